@@ -1,0 +1,210 @@
+// What the BPF programs and user space tell each other. Times are CLOCK_MONOTONIC.
+#pragma once
+#include <linux/types.h>
+
+#define NAME_BYTES 16
+#define KERNEL_FRAMES 127
+#define PAGE_BYTES 4096
+#define STACK_BYTES_MAX (256 * 1024)
+#define ARGV_BYTES 4096
+#define MAX_RINGS 8
+
+// General registers in DWARF order, so that unwind rules index them directly.
+enum { REG_BX = 3, REG_BP = 6, REG_SP = 7, REG_PC = 16, REG_COUNT };
+
+enum thread_state { STATE_RUNNING, STATE_RUNNABLE, STATE_BLOCKED, STATE_COUNT };
+
+enum record_type {
+	RECORD_CPU = 1, // a tick of the sampling clock
+	RECORD_WAIT,	// a wait that has ended
+	RECORD_PREEMPT, // the stack of a wait that begins now and will end without one
+	RECORD_SYSCALL, // a stack taken for its place in time only
+	RECORD_SPAWN,	// the parent's side of a fork or clone
+	RECORD_BIRTH,	// the child's side
+	RECORD_EXEC,
+	RECORD_EXIT,
+	RECORD_SWEEP,
+	RECORD_FIRST_USER = 64, // from here on, records that user space adds to the stream
+};
+
+// Starts every record. size includes it and is a multiple of 8.
+struct record {
+	__u16 type;
+	__u16 cpu;
+	__u32 size;
+	__u64 time_ns;
+};
+
+struct identity {
+	__u64 id; // differs between threads that had the same tid; fits a JSON number
+	__u64 process_id;
+	__u64 parent_id;
+	__u64 start_ns;
+	__u64 cgroup_id;
+	__u32 pid; // as the daemon's pid namespace sees it
+	__u32 tid;
+	__u32 uid;
+	__u32 owner; // uid, or 0 for a process that holds more than one
+	__u32 exec_id;
+	__u32 mount_ns;
+	char comm[NAME_BYTES];
+	char thread[NAME_BYTES];
+};
+
+// Blocked from start to wake, then runnable until end. A time not yet reached is 0.
+struct wait {
+	__u64 seq;
+	__u64 start_ns;
+	__u64 wake_ns;
+	__u64 end_ns;
+};
+
+// Counted from first_ns. lost_ns is the part of ns whose samples were dropped.
+struct totals {
+	__u64 first_ns;
+	__u64 ns[STATE_COUNT];
+	__u64 lost_ns[STATE_COUNT];
+};
+
+enum event_flags {
+	EVENT_STACK = 1 << 0,	      // a struct stack follows
+	EVENT_KERNEL_THREAD = 1 << 1, // never runs user code
+	EVENT_NO_USER = 1 << 2,	      // has no user stack just now: in exec or exit
+	EVENT_COMPAT = 1 << 3,	      // a 32-bit program or syscall
+	EVENT_SOFTIRQ = 1 << 4,
+	EVENT_EXACT = 1 << 5,	  // the wait counts with its true length
+	EVENT_IDLE_SITE = 1 << 6, // the wait drew on the idle budget
+	EVENT_OPEN = 1 << 7,	  // swept in a wait long enough to report
+	EVENT_AT_LEAST = 1 << 8,  // the wait began before we watched
+	EVENT_UNINTERRUPTIBLE = 1 << 9,
+	EVENT_FIRST_RUN = 1 << 10, // the wait of a new thread for its first CPU
+	EVENT_LAST = 1 << 11,	   // the exit that ends the process
+	EVENT_CAPPED = 1 << 12,	   // the stack or argv was larger than we copy
+};
+
+struct event {
+	struct record head;
+	struct identity who;
+	__u32 flags;
+	__s32 syscall; // -1 outside one
+	__u64 weight_ns;
+	__u64 threshold_ns;
+	__u64 site;
+	struct wait wait;
+	struct totals totals;
+	union {
+		__u64 peer_id;	  // SPAWN: the child
+		__u32 peer_pid;	  // BIRTH: the parent's process
+		__u32 exit_code;  // EXIT: as wait(2) reports it
+		__u32 argv_bytes; // EXEC: this many follow
+		struct {
+			__u32 runs;	// SWEEP: times scheduled in; 0 if the kernel does not count
+			__u32 switches; // times scheduled out
+		};
+	};
+};
+
+struct region {
+	__u64 address;
+	__u64 bytes;
+};
+
+// The regions' bytes follow, each at a multiple of PAGE_BYTES given by region_room().
+struct stack {
+	__u64 regs[REG_COUNT];
+	struct region regions[2];
+	__u64 kernel_depth;
+	__u64 kernel[KERNEL_FRAMES];
+};
+
+// The verifier wants a whole page of room behind every piece that we copy.
+static inline __u64 region_room(const struct region *region)
+{
+	if (!region->bytes)
+		return 0;
+	__u64 end = (region->address + region->bytes + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1ULL);
+	return (end - region->address + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1ULL);
+}
+
+enum drop {
+	DROP_RING_FULL,
+	DROP_OVER_BUDGET,
+	DROP_NO_STORAGE,
+	DROP_MISSED_SWITCH,
+	DROP_SYSCALL_TABLE,
+	DROP_COUNT,
+};
+
+struct cpu_state {
+	__u64 drops[DROP_COUNT];
+	__u64 spent_until_ns; // the token bucket
+	__u64 tick_ns;
+};
+
+enum scope {
+	SCOPE_HOST,
+	SCOPE_PROCESS, // target_pid and its descendants
+	SCOPE_COMMAND, // the same, but from target_pid's exec on
+};
+
+// Fixed before the programs load, so that the verifier removes what is not used.
+struct settings {
+	__u64 period_ns;
+	__u64 threshold_ns;
+	__u64 token_ns; // a CPU earns one capture in this time
+	__u64 ring_bytes;
+	__u32 ring_count;
+	__u32 stack_bytes;
+	__u32 pid_ns; // inode
+	__u32 scope;
+	__u32 target_pid;
+	__u32 resume_sees_all; // the resume hook runs after in-kernel preemption too
+	__u32 resume_locked;   // it holds the run-queue lock
+	__u32 keep_argv;
+	__u32 syscall_stacks;
+	__u32 pad;
+};
+
+// Set by user space for a process that would exceed its share of the budget.
+struct thresholds {
+	__u64 ns[2]; // for ordinary and for idle sites
+};
+
+#define SYSCALL_COMPAT 0x40000000u
+#define LATENCY_BUCKETS 64
+
+struct syscall_key {
+	__u64 id;
+	__u32 exec_id;
+	__u32 number; // with SYSCALL_COMPAT for the 32-bit table
+};
+
+struct syscall_counts {
+	__u64 total_ns;
+	__u64 max_ns;
+	__u32 count;
+	__u32 errors;
+	__u32 buckets[LATENCY_BUCKETS];
+};
+
+// Bucket 0 is below 96 ns; then two buckets for each power of two, the last without an end.
+static inline __u32 latency_bucket(__u64 ns)
+{
+	__u64 v = ns >> 5;
+	if (v < 2)
+		return 0;
+	if (v >> 33)
+		return LATENCY_BUCKETS - 1;
+	// Without branches, which would multiply the verifier's work.
+	__u32 log = 0;
+	__u64 rest = v;
+#ifdef __bpf__
+#pragma unroll
+#endif
+	for (__u32 step = 32; step; step >>= 1) {
+		__u32 shift = ((0 - (rest >> step)) >> 63) * step;
+		rest >>= shift;
+		log += shift;
+	}
+	return (2 * (log - 1) + ((v >> (log - 1)) & 1)) & (LATENCY_BUCKETS - 1);
+}

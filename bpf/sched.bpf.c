@@ -1,0 +1,213 @@
+// Off-CPU time: exact totals from the scheduler's hooks, and stacks when a thread resumes.
+#include "send.h"
+#include "wait.h"
+
+static __always_inline __u64 elapsed(const struct thread *thread, __u64 now)
+{
+	return now > thread->since_ns ? now - thread->since_ns : 0;
+}
+
+static __always_inline void change_begin(struct thread *thread)
+{
+	thread->changes++;
+	fence();
+}
+
+static __always_inline void change_end(struct thread *thread, __u32 state, __u64 now)
+{
+	thread->state = state;
+	thread->since_ns = now;
+	fence();
+	thread->changes++;
+}
+
+// Returns whether the pending wait is to be sent, with e ready for that.
+static __noinline bool take_pending(struct event *e, struct task_struct *task,
+				    struct thread *thread)
+{
+	__u64 weight = thread->pending_ns;
+
+	thread->pending_ns = 0;
+	e->flags = 0;
+	e->wait = thread->wait;
+	classify_wait(e, task, thread);
+	if (!keep_wait(e, thread, weight))
+		return false;
+
+	__u64 site = e->site, threshold = e->threshold_ns;
+	__u32 flags = e->flags;
+	weight = e->weight_ns;
+	event_init(e, task, thread, RECORD_WAIT, bpf_ktime_get_ns());
+	e->flags |= flags;
+	e->site = site;
+	e->threshold_ns = threshold;
+	e->weight_ns = weight;
+	e->wait = thread->wait;
+	return true;
+}
+
+// For a wait that no resume hook sees. User space may have its stack from elsewhere.
+static __noinline void send_bare_wait(struct event *e, struct task_struct *task,
+				      struct thread *thread)
+{
+	if (take_pending(e, task, thread) && !send_event(e))
+		lose_wait(e, thread);
+}
+
+// Runs at the last switch, so the totals include the time that exiting took.
+static __noinline void send_exit(struct event *e, struct task_struct *task, struct thread *thread,
+				 __u64 now)
+{
+	event_init(e, task, thread, RECORD_EXIT, now);
+	totals_until(&e->totals, thread, now);
+	e->exit_code = task->exit_code;
+	if (!BPF_CORE_READ(task, signal, live.counter))
+		e->flags |= EVENT_LAST;
+	thread->since_ns = 0;
+	send_event(e);
+}
+
+// fexit/schedule does not run after preemption inside the kernel, so take that stack now.
+// Its length is not known yet: while the budget is short, only when a sample is owed.
+static __always_inline void send_preempt_stack(void *ctx, struct event *e, struct task_struct *task,
+					       struct thread *thread)
+{
+	__u64 now = thread->since_ns;
+
+	thread->flags |= THREAD_NO_RESUME;
+	if (budget_debt_ns(now) > (thread->preempt_debt_ns ? BURST_NS / 2 : BURST_NS / 16))
+		return;
+	budget_take(now);
+	event_init(e, task, thread, RECORD_PREEMPT, now);
+	e->wait = thread->wait;
+	if (send_stack(ctx, e, thread, LOCKED_STACK_BYTES))
+		thread->flags |= THREAD_HAS_STACK;
+}
+
+static __always_inline void switch_out(struct thread *thread, __u32 task_state, __u64 now)
+{
+	if (thread->state != STATE_RUNNING && thread->wait.seq > 1)
+		count_drop(DROP_MISSED_SWITCH);
+
+	change_begin(thread);
+	thread->totals.ns[STATE_RUNNING] += elapsed(thread, now);
+	thread->wait.seq++;
+	thread->wait.start_ns = now;
+	thread->wait.wake_ns = task_state ? 0 : now;
+	thread->wait.end_ns = 0;
+	bool in_io = (task_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+	thread->flags = in_io ? THREAD_UNINTERRUPTIBLE : 0;
+	change_end(thread, task_state ? STATE_BLOCKED : STATE_RUNNABLE, now);
+}
+
+// Returns the length of the wait that ends.
+static __always_inline __u64 switch_in(struct thread *thread, __u64 now)
+{
+	if (thread->state != STATE_RUNNABLE && thread->wait.seq > 1)
+		count_drop(DROP_MISSED_SWITCH);
+
+	change_begin(thread);
+	if (thread->state == STATE_RUNNABLE) {
+		thread->totals.ns[STATE_RUNNABLE] += elapsed(thread, now);
+	} else {
+		thread->totals.ns[STATE_BLOCKED] += elapsed(thread, now);
+		thread->wait.start_ns = thread->since_ns;
+		thread->wait.wake_ns = now;
+	}
+	thread->wait.end_ns = now;
+	change_end(thread, STATE_RUNNING, now);
+	return now > thread->wait.start_ns ? now - thread->wait.start_ns : 0;
+}
+
+// A short in-kernel preemption without a stack hands its weight to the next one that has one.
+static __always_inline __u64 settle_preempt_debt(struct thread *thread, __u64 length, __u64 weight)
+{
+	if (length >= settings.threshold_ns || thread->flags & (THREAD_AT_LEAST | THREAD_FIRST_RUN))
+		return weight;
+	weight += thread->preempt_debt_ns;
+	bool pay = thread->flags & THREAD_HAS_STACK || weight > 4 * settings.threshold_ns;
+	thread->preempt_debt_ns = pay ? 0 : weight;
+	return pay ? weight : 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+	__u64 now = bpf_ktime_get_ns();
+	struct event e;
+
+	struct thread *thread = thread_get(prev);
+	if (thread) {
+		if (thread->pending_ns)
+			send_bare_wait(&e, prev, thread);
+		// Not the tracepoint's prev_state, which some kernels get wrong on a signal.
+		__u32 state = preempt ? 0 : prev->__state;
+		if (state == TASK_DEAD)
+			send_exit(&e, prev, thread, now);
+		else
+			switch_out(thread, state, now);
+		if (preempt && !settings.resume_sees_all)
+			send_preempt_stack(ctx, &e, prev, thread);
+	}
+
+	thread = thread_get(next);
+	if (!thread)
+		return 0;
+	__u64 length = switch_in(thread, now);
+	thread->pending_ns = pick_wait(thread, length);
+	if (thread->flags & THREAD_NO_RESUME) {
+		thread->pending_ns = settle_preempt_debt(thread, length, thread->pending_ns);
+		if (thread->pending_ns)
+			send_bare_wait(&e, next, thread);
+	}
+	return 0;
+}
+
+// Also fires for a thread that was about to sleep and never did.
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task)
+{
+	struct thread *thread = thread_get(task);
+	if (!thread || thread->state != STATE_BLOCKED)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+	change_begin(thread);
+	thread->totals.ns[STATE_BLOCKED] += elapsed(thread, now);
+	thread->wait.wake_ns = now;
+	change_end(thread, STATE_RUNNABLE, now);
+	return 0;
+}
+
+static __always_inline int resume(void *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_find(task);
+	struct event e;
+
+	if (!thread || !thread->pending_ns || !take_pending(&e, task, thread))
+		return 0;
+	__u64 limit = settings.resume_locked ? LOCKED_STACK_BYTES : STACK_BYTES_MAX;
+	if (!budget_take(e.head.time_ns) || !send_stack(ctx, &e, thread, limit))
+		lose_wait(&e, thread);
+	return 0;
+}
+
+// User space loads one of these three: the first that the kernel can attach.
+SEC("tp_btf/sched_exit_tp")
+int resume_tracepoint(void *ctx)
+{
+	return resume(ctx);
+}
+
+SEC("fexit/schedule")
+int resume_fexit(void *ctx)
+{
+	return resume(ctx);
+}
+
+SEC("kprobe")
+int resume_kprobe(void *ctx)
+{
+	return resume(ctx);
+}

@@ -1,0 +1,104 @@
+// Forks and execs. Exits are reported at the last context switch, in sched.bpf.c.
+#include "send.h"
+
+static __always_inline void send_birth(struct event *e, struct task_struct *child,
+				       const struct thread *thread, __u32 parent_pid)
+{
+	event_init(e, child, thread, RECORD_BIRTH, thread->since_ns);
+	e->peer_pid = parent_pid;
+	e->totals.first_ns = thread->since_ns;
+	send_event(e);
+}
+
+// Runs in the parent, before the child can be scheduled.
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	struct thread *spawner = thread_get(parent);
+	if (!spawner && (settings.scope != SCOPE_HOST || !visible_tid(child)))
+		return 0;
+	struct thread *thread = thread_create(child);
+	if (!thread)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns(), sp = user_regs(child)->sp;
+	if (sp != user_regs(parent)->sp)
+		thread->stack_top = sp;
+	else if (spawner)
+		thread->stack_top = spawner->stack_top;
+	thread->parent_id = spawner ? spawner->id : task_id(parent);
+	thread->start_ns = now;
+	thread->flags = THREAD_FIRST_RUN | THREAD_NO_RESUME;
+	thread_begin(thread, STATE_RUNNABLE, now);
+
+	struct event e;
+	send_birth(&e, child, thread, spawner ? spawner->pid : 0);
+	if (!spawner)
+		return 0;
+	event_init(&e, parent, spawner, RECORD_SPAWN, now);
+	e.peer_id = thread->id;
+	// The count stays exact even when the stack has to go.
+	if (!budget_take(now) || !send_stack(ctx, &e, spawner, STACK_BYTES_MAX))
+		send_event(&e);
+	return 0;
+}
+
+struct exec_record {
+	struct event event;
+	char argv[ARGV_BYTES];
+};
+
+// The kernel has just written the arguments, so their pages are resident.
+static __always_inline bool send_argv(const struct event *e, struct mm_struct *mm)
+{
+	void *ring = this_ring();
+	struct exec_record *record = ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
+	if (!record)
+		return false;
+
+	record->event = *e;
+	record->event.head.size = sizeof(*record);
+	__u64 bytes = mm->arg_end - mm->arg_start;
+	opaque(bytes);
+	if (bytes > ARGV_BYTES) {
+		bytes = ARGV_BYTES;
+		record->event.flags |= EVENT_CAPPED;
+	}
+	if (!bpf_probe_read_user(record->argv, bytes, (void *)mm->arg_start))
+		record->event.argv_bytes = bytes;
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return true;
+}
+
+static __always_inline struct thread *begin_command(struct task_struct *task, __u64 now)
+{
+	if (settings.scope != SCOPE_COMMAND || visible_tid(task) != settings.target_pid)
+		return NULL;
+	struct thread *thread = thread_create(task);
+	if (thread) {
+		thread->start_ns = now;
+		thread_begin(thread, STATE_RUNNING, now);
+	}
+	return thread;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task)
+{
+	__u64 now = bpf_ktime_get_ns();
+	struct thread *thread = thread_get(task) ?: begin_command(task, now);
+	if (!thread)
+		return 0;
+
+	// A thread that execs takes over its leader's tid.
+	thread_read_pids(thread, task);
+	thread->stack_top = 0;
+
+	struct event e;
+	event_init(&e, task, thread, RECORD_EXEC, now);
+	totals_until(&e.totals, thread, now);
+	struct mm_struct *mm = task->mm;
+	if (!settings.keep_argv || !mm || !send_argv(&e, mm))
+		send_event(&e);
+	return 0;
+}

@@ -1,0 +1,172 @@
+// Visits every thread for its totals, and reports the waits that have not ended.
+#include "stack.h"
+#include "wait.h"
+
+#define MAX_ANCESTORS 64
+// A runnable thread soon resumes and brings its own stack, unless it is being starved.
+#define STARVED_NS 500000000ULL
+
+// Only the one reader of the iterator uses it.
+struct sweep_record {
+	struct event event;
+	struct stack stack;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sweep_record);
+} scratch SEC(".maps");
+
+struct ancestry {
+	struct task_struct *task;
+	bool found;
+};
+
+static long ancestry_step(__u32 step, struct ancestry *walk)
+{
+	struct task_struct *task = walk->task;
+	__u32 pid = visible_tid(BPF_CORE_READ(task, group_leader));
+
+	walk->found = pid == settings.target_pid;
+	walk->task = BPF_CORE_READ(task, real_parent);
+	return walk->found || !pid;
+}
+
+static __always_inline bool in_scope(struct task_struct *task)
+{
+	if (settings.scope == SCOPE_HOST)
+		return visible_tid(task);
+	if (settings.scope == SCOPE_COMMAND)
+		return false;
+
+	struct ancestry walk = { .task = BPF_CORE_READ(task, group_leader) };
+	bpf_loop(MAX_ANCESTORS, ancestry_step, &walk, 0);
+	return walk.found;
+}
+
+// Starts to account for a thread that is older than we are.
+static __always_inline struct thread *adopt(struct task_struct *task)
+{
+	// A task that has never run is still in fork, whose hook is about to create its storage.
+	if (task->exit_state || !(task->nvcsw + task->nivcsw + task->on_cpu) || !in_scope(task))
+		return NULL;
+	struct thread *thread = thread_create(task);
+	if (!thread)
+		return NULL;
+
+	__u32 state = task->__state;
+	thread->flags = THREAD_AT_LEAST | (settings.resume_sees_all ? 0 : THREAD_NO_RESUME);
+	if ((state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE)
+		thread->flags |= THREAD_UNINTERRUPTIBLE;
+	__u64 now = bpf_ktime_get_ns();
+	thread_begin(thread,
+		     task->on_cpu ? STATE_RUNNING :
+		     state	  ? STATE_BLOCKED :
+				    STATE_RUNNABLE,
+		     now);
+	return thread;
+}
+
+// Returns false if the scheduler was writing on another CPU meanwhile.
+static __noinline bool try_read_totals(struct event *e, __u32 *state, struct task_struct *task,
+				       const struct thread *thread)
+{
+	__u32 changes = thread->changes;
+
+	fence();
+	e->head.time_ns = bpf_ktime_get_ns();
+	e->switches = task->nvcsw + task->nivcsw;
+	if (bpf_core_field_exists(task->sched_info.pcount))
+		e->runs = task->sched_info.pcount;
+	e->wait = thread->wait;
+	*state = thread->state;
+	totals_until(&e->totals, thread, e->head.time_ns);
+	fence();
+	return !(changes & 1) && changes == thread->changes;
+}
+
+// Returns the thread's state. One that changes too often to be read is not waiting.
+static __always_inline __u32 read_totals(struct event *e, struct task_struct *task,
+					 const struct thread *thread)
+{
+	__u32 state = STATE_RUNNING;
+
+	if (try_read_totals(e, &state, task, thread))
+		return state;
+	if (try_read_totals(e, &state, task, thread))
+		return state;
+	return try_read_totals(e, &state, task, thread) ? state : STATE_RUNNING;
+}
+
+// Only waits that sampling would keep anyway, so that none counts twice.
+static __always_inline bool worth_reporting(const struct event *e, const struct thread *thread,
+					    __u32 state)
+{
+	__u64 age = e->head.time_ns - e->wait.start_ns;
+
+	if (state == STATE_RUNNING)
+		return false;
+	if (e->flags & EVENT_AT_LEAST || thread->swept_seq == e->wait.seq)
+		return true;
+	if (state == STATE_RUNNABLE && e->head.time_ns - e->wait.wake_ns < STARVED_NS)
+		return false;
+	return age >= e->threshold_ns;
+}
+
+// Names the user stack's extent without its bytes: a helper reads those from outside.
+static __always_inline void add_stack(struct sweep_record *record, struct task_struct *task,
+				      const struct thread *thread)
+{
+	struct stack *stack = &record->stack;
+	long bytes = bpf_get_task_stack(task, stack->kernel, sizeof(stack->kernel), 0);
+
+	stack->kernel_depth = bytes > 0 ? (__u64)bytes / 8 : 0;
+	arch_copy_regs(stack->regs, user_regs(task));
+	__builtin_memset(stack->regions, 0, sizeof(stack->regions));
+
+	__u64 sp = stack->regs[REG_SP];
+	if (!(record->event.flags & EVENT_NO_USER) &&
+	    set_region(&stack->regions[0], sp, stack_top(task, thread, sp), settings.stack_bytes))
+		record->event.flags |= EVENT_CAPPED;
+	record->event.flags |= EVENT_STACK;
+	record->event.head.size = sizeof(*record);
+}
+
+SEC("iter/task")
+int sweep(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	__u32 zero = 0;
+	struct sweep_record *record = bpf_map_lookup_elem(&scratch, &zero);
+	if (!task || !record)
+		return 0;
+	struct thread *thread = thread_find(task) ?: adopt(task);
+	if (!thread || !thread->since_ns)
+		return 0;
+
+	struct event *e = &record->event;
+	event_init(e, task, thread, RECORD_SWEEP, 0);
+	__u32 state = read_totals(e, task, thread);
+	classify_wait(e, task, thread);
+	if (!worth_reporting(e, thread, state)) {
+		bpf_seq_write(ctx->meta->seq, e, sizeof(*e));
+		return 0;
+	}
+
+	e->flags |= EVENT_OPEN;
+	long failed;
+	if (thread->swept_seq == e->wait.seq) {
+		failed = bpf_seq_write(ctx->meta->seq, e, sizeof(*e));
+	} else {
+		add_stack(record, task, thread);
+		failed = bpf_seq_write(ctx->meta->seq, record, sizeof(*record));
+	}
+	// When its buffer is full, the kernel runs us again for the same task.
+	if (!failed) {
+		thread->swept_seq = e->wait.seq;
+		thread->swept_ns = e->head.time_ns;
+	}
+	return 0;
+}

@@ -1,0 +1,95 @@
+// Exact syscall counts and latencies. These hooks tax every syscall on the host, so user space
+// attaches them only while someone wants the result.
+#include "send.h"
+
+// Holds the per-CPU hash in use. Swapping it waits for running programs, which lets user
+// space read the old one exactly.
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1);
+	__uint(key_size, 4);
+	__uint(value_size, 4);
+} syscall_tables SEC(".maps");
+
+// Calls that began before this were entered under an earlier attachment.
+__u64 counting_since_ns;
+
+static const struct syscall_counts no_counts;
+
+static __always_inline struct syscall_counts *find_counts(const struct thread *thread)
+{
+	struct syscall_key key = { thread->id, thread->exec_id, thread->syscall };
+	__u32 zero = 0;
+	void *table = bpf_map_lookup_elem(&syscall_tables, &zero);
+	if (!table)
+		return NULL;
+
+	struct syscall_counts *counts = bpf_map_lookup_elem(table, &key);
+	if (counts)
+		return counts;
+	bpf_map_update_elem(table, &key, &no_counts, BPF_NOEXIST);
+	counts = bpf_map_lookup_elem(table, &key);
+	if (!counts)
+		count_drop(DROP_SYSCALL_TABLE);
+	return counts;
+}
+
+static __always_inline void count_call(const struct thread *thread, __u64 ns, bool failed)
+{
+	struct syscall_counts *counts = find_counts(thread);
+	if (!counts)
+		return;
+	counts->count++;
+	counts->errors += failed;
+	counts->total_ns += ns;
+	if (ns > counts->max_ns)
+		counts->max_ns = ns;
+	counts->buckets[latency_bucket(ns) & (LATENCY_BUCKETS - 1)]++;
+}
+
+// Gives a thread that is rarely sampled some points in time to infer its runs from.
+static __noinline void send_syscall_stack(void *ctx, struct task_struct *task,
+					  struct thread *thread, __u64 now)
+{
+	struct event e;
+
+	if (budget_debt_ns(now) > BURST_NS / 4 || !budget_take(now))
+		return;
+	event_init(&e, task, thread, RECORD_SYSCALL, now);
+	send_stack(ctx, &e, thread, STACK_BYTES_MAX);
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(on_sys_enter, struct pt_regs *regs, long number)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_get(task);
+	if (!thread)
+		return 0;
+
+	bool compat = arch_in_compat_syscall(task);
+	__u64 now = bpf_ktime_get_ns();
+	if (settings.syscall_stacks && now - thread->last_stack_ns > settings.period_ns) {
+		send_syscall_stack(ctx, task, thread, now);
+		now = bpf_ktime_get_ns();
+	}
+	thread->syscall = (number & ~SYSCALL_COMPAT) | (compat ? SYSCALL_COMPAT : 0);
+	thread->syscall_ns = now;
+	if (arch_never_returns(number, compat))
+		count_call(thread, 0, false);
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_sys_exit, struct pt_regs *regs, long result)
+{
+	struct thread *thread = thread_find(bpf_get_current_task_btf());
+	// A new thread returns from a clone that it never entered.
+	if (!thread || thread->syscall_ns <= counting_since_ns)
+		return 0;
+
+	count_call(thread, bpf_ktime_get_ns() - thread->syscall_ns,
+		   result < 0 && result >= -MAX_ERRNO);
+	thread->syscall_ns = 0;
+	return 0;
+}

@@ -1,0 +1,148 @@
+// A thread's identity and storage.
+#pragma once
+#include "maps.h"
+#include "x86_64.h"
+
+static __always_inline struct thread *thread_find(struct task_struct *task)
+{
+	return bpf_task_storage_get(&threads, task, 0, 0);
+}
+
+// Needs no storage, so it can name a parent that is not in scope.
+static __always_inline __u64 task_id(struct task_struct *task)
+{
+	__u64 id = BPF_CORE_READ(task, start_time) + BPF_CORE_READ(task, pid) * 0x9e3779b97f4a7c15;
+	return (id & ((1ULL << 53) - 1)) ?: 1;
+}
+
+// The task's number in our pid namespace, or 0 if it is outside. The kernel's helper for this
+// matches only a task's innermost namespace.
+static __noinline __u32 visible_tid(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u32 depth = BPF_CORE_READ(pid, level);
+	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+
+	for (__u32 level = 0; level <= depth && level < MAX_PID_NS_LEVEL; level++) {
+		struct upid *upid = (void *)(numbers + level * bpf_core_type_size(struct upid));
+		if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_ns)
+			return BPF_CORE_READ(upid, nr);
+	}
+	return 0;
+}
+
+static __always_inline void thread_read_pids(struct thread *thread, struct task_struct *task)
+{
+	thread->tid = visible_tid(task);
+	thread->pid = visible_tid(BPF_CORE_READ(task, group_leader));
+	thread->exec_id = task->self_exec_id;
+}
+
+// Never call this from a scheduler hook: before 6.4 it allocates, and under the run-queue
+// lock that can deadlock. The hooks ignore the thread until thread_begin().
+static __always_inline struct thread *thread_create(struct task_struct *task)
+{
+	struct thread *thread = bpf_task_storage_get(&threads, task, 0,
+						     BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!thread) {
+		count_drop(DROP_NO_STORAGE);
+		return NULL;
+	}
+	thread->id = task_id(task);
+	thread->process_id = task_id(BPF_CORE_READ(task, group_leader));
+	thread->parent_id = task->pid == task->tgid ? task_id(BPF_CORE_READ(task, real_parent)) :
+						      thread->process_id;
+	thread->start_ns = task->start_time;
+	thread_read_pids(thread, task);
+
+	thread->phase_ns = bpf_get_prandom_u32() % settings.threshold_ns;
+	thread->gap_ns = (__s64)thread->phase_ns;
+	thread->coarse[0] = bpf_get_prandom_u32();
+	thread->coarse[1] = bpf_get_prandom_u32();
+	return thread;
+}
+
+static __always_inline void thread_begin(struct thread *thread, __u32 state, __u64 now)
+{
+	thread->state = state;
+	thread->totals.first_ns = now;
+	thread->wait = (struct wait){
+		.seq = 1,
+		.start_ns = now,
+		.wake_ns = state == STATE_BLOCKED ? 0 : now,
+	};
+	fence();
+	thread->since_ns = now;
+}
+
+// The thread, if the hooks account for it.
+static __always_inline struct thread *thread_get(struct task_struct *task)
+{
+	struct thread *thread = thread_find(task);
+	return thread && thread->since_ns ? thread : NULL;
+}
+
+static __always_inline void describe_task(struct identity *who, struct task_struct *task)
+{
+	const struct cred *cred = task->real_cred;
+	__u32 uid = cred->euid.val;
+
+	who->uid = uid;
+	who->owner = cred->uid.val == uid && cred->suid.val == uid ? uid : 0;
+	who->exec_id = task->self_exec_id;
+	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+	who->mount_ns = task->nsproxy->mnt_ns->ns.inum;
+	bpf_probe_read_kernel(who->thread, NAME_BYTES, task->comm);
+	bpf_probe_read_kernel(who->comm, NAME_BYTES, task->group_leader->comm);
+}
+
+static __always_inline __u32 task_flags(struct task_struct *task, const struct thread *thread)
+{
+	if (task->flags & PF_KTHREAD)
+		return EVENT_KERNEL_THREAD | EVENT_NO_USER;
+	// io_uring workers have an address space but no registers of their own.
+	if (!user_regs(task)->ip)
+		return EVENT_KERNEL_THREAD | EVENT_NO_USER;
+	// In the middle of exec the registers still belong to the old program.
+	struct mm_struct *mm = task->mm;
+	if (!mm || !mm->start_code || (task->flags & PF_EXITING) ||
+	    thread->exec_id != (__u32)task->self_exec_id)
+		return EVENT_NO_USER;
+	return 0;
+}
+
+// Fills in what every event has. The rest is zero.
+static __noinline void event_init(struct event *e, struct task_struct *task,
+				  const struct thread *thread, __u32 type, __u64 now)
+{
+	__builtin_memset(e, 0, sizeof(*e));
+	e->head.type = type;
+	e->head.cpu = bpf_get_smp_processor_id();
+	e->head.size = sizeof(*e);
+	e->head.time_ns = now;
+	e->who.id = thread->id;
+	e->who.process_id = thread->process_id;
+	e->who.parent_id = thread->parent_id;
+	e->who.start_ns = thread->start_ns;
+	e->who.pid = thread->pid;
+	e->who.tid = thread->tid;
+	describe_task(&e->who, task);
+
+	e->flags = task_flags(task, thread);
+	e->syscall = e->flags & EVENT_KERNEL_THREAD ? -1 : arch_syscall(user_regs(task));
+	if (arch_in_compat_syscall(task))
+		e->flags |= EVENT_COMPAT;
+}
+
+// The thread's totals, with the time spent so far in its current state.
+static __always_inline void totals_until(struct totals *to, const struct thread *thread, __u64 now)
+{
+	__u64 since = thread->since_ns;
+	__u64 extra = now > since ? now - since : 0;
+	__u32 state = thread->state;
+
+	*to = thread->totals;
+	to->ns[STATE_RUNNING] += state == STATE_RUNNING ? extra : 0;
+	to->ns[STATE_RUNNABLE] += state == STATE_RUNNABLE ? extra : 0;
+	to->ns[STATE_BLOCKED] += state == STATE_BLOCKED ? extra : 0;
+}

@@ -1,0 +1,15 @@
+// Tells waiting for work from waiting in the middle of work. docs/method.md has the syntax.
+#pragma once
+#include "base/error.h"
+#include "profile/profile.h"
+
+// Immutable once loaded, so threads may share it.
+typedef struct IdleRules IdleRules;
+
+// The rules in the file at path, if not NULL, and after them the built-in ones.
+IdleRules *idle_rules_load(const char *path, GError **err);
+void idle_rules_free(IdleRules *rules);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleRules, idle_rules_free)
+
+// Sets SAMPLE_IDLE on the blocked samples that the rules call idle.
+void idle_mark(const IdleRules *rules, Profile *profile);

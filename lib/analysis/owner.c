@@ -1,0 +1,110 @@
+#include "analysis/owner.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+typedef enum { UNSEEN, RUNTIME, SYSTEM_LIBRARY, PROGRAM } Grade;
+
+static bool matches_any(const char *text, const char *const *patterns)
+{
+	for (; *patterns; patterns++)
+		if (g_pattern_match_simple(*patterns, text))
+			return true;
+	return false;
+}
+
+static Grade grade_module(const char *path)
+{
+	static const char *const runtimes[] = {
+		"libc.so*",	"libc-*",	"libm.so*",	"libpthread*", "ld-*",
+		"libstdc++*",	"libc++*",	"libgcc_s*",	"librt.so*",   "libdl.so*",
+		"libjemalloc*", "libtcmalloc*", "libmimalloc*", "libgomp*",    "libstd-*",
+		"[*]",		NULL,
+	};
+	// Deeper directories hold one program's own libraries and plugins.
+	static const char *const shared[] = { "/lib",	  "/lib64",	"/lib/*-linux-*",
+					      "/usr/lib", "/usr/lib64", "/usr/lib/*-linux-*",
+					      NULL };
+	g_autofree char *directory = g_path_get_dirname(path);
+
+	if (matches_any(text_basename(path), runtimes))
+		return RUNTIME;
+	const char *last = text_basename(directory);
+	return strstr(path, ".so") && matches_any(directory, shared) &&
+			       (g_str_has_prefix(last, "lib") || strstr(last, "-linux-")) ?
+		       SYSTEM_LIBRARY :
+		       PROGRAM;
+}
+
+// Library code that was inlined or linked into the program.
+static bool is_borrowed(const char *function, const char *file)
+{
+	static const char *const files[] = { "/usr/include/*",	  "/usr/lib/gcc/*",
+					     "/usr/lib/llvm*",	  "/rustc/*",
+					     "*/library/*/src/*", NULL };
+	static const char *const functions[] = { "*@plt",	 "_start",     "std::*",
+						 "core::*",	 "alloc::*",   "<std::*",
+						 "<core::*",	 "<alloc::*",  "runtime.*",
+						 "syscall.*",	 "internal/*", "__libc_*",
+						 "__gnu_cxx::*", NULL };
+	return matches_any(file, files) || matches_any(function, functions);
+}
+
+typedef struct {
+	const Tree *tree;
+	uint8_t *frames, *modules; // Grade
+	bool *has_lines;	   // for each module
+} Grader;
+
+static Grade grade_frame(Grader *grader, uint32_t index)
+{
+	const Dict *dict = grader->tree->profile->dict;
+	const Frame *frame = dict_frame(dict, index);
+
+	if (!frame->function || frame->flags & (FRAME_KERNEL | FRAME_MARKER) ||
+	    is_borrowed(dict_string(dict, frame->function), dict_string(dict, frame->file)))
+		return RUNTIME;
+	if (!frame->module)
+		return frame->flags & FRAME_UNNAMED ? RUNTIME : PROGRAM;
+	if (!grader->modules[frame->module])
+		grader->modules[frame->module] =
+			grade_module(dict_string(dict, dict_module(dict, frame->module)->path));
+	// In a program that has lines, code without them came from a static library.
+	if (grader->has_lines[frame->module] && !frame->file)
+		return MIN(grader->modules[frame->module], SYSTEM_LIBRARY);
+	return grader->modules[frame->module];
+}
+
+static Grade grade_node(Grader *grader, uint32_t index)
+{
+	uint32_t frame = tree_node(grader->tree, index)->frame;
+
+	if (!grader->frames[frame])
+		grader->frames[frame] = grade_frame(grader, frame);
+	return grader->frames[frame];
+}
+
+bool *find_own_code(const Tree *tree)
+{
+	const Dict *dict = tree->profile->dict;
+	g_autofree uint8_t *frames = g_malloc0(dict->frames.count);
+	g_autofree uint8_t *modules = g_malloc0(dict->modules.count);
+	g_autofree bool *has_lines = g_new0(bool, dict->modules.count);
+	// For each process, by name: how many of its nodes are in its program.
+	g_autofree uint32_t *program_nodes = g_new0(uint32_t, dict->strings->len);
+	Grader grader = { tree, frames, modules, has_lines };
+	bool *own = g_new0(bool, tree->nodes->len);
+
+	for (uint32_t i = 1; i < dict->frames.count; i++)
+		has_lines[dict_frame(dict, i)->module] |= dict_frame(dict, i)->line > 0;
+	for (guint i = 1; i < tree->nodes->len; i++)
+		if (grade_node(&grader, i) == PROGRAM &&
+		    !(tree_frame(tree, i)->flags & FRAME_UNNAMED))
+			program_nodes[tree_node(tree, i)->process]++;
+	// Where the program shows no names, its libraries are the best lead.
+	for (guint i = 1; i < tree->nodes->len; i++)
+		own[i] = grade_node(&grader, i) >=
+			 (program_nodes[tree_node(tree, i)->process] ? PROGRAM : SYSTEM_LIBRARY);
+	return own;
+}

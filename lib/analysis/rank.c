@@ -1,0 +1,288 @@
+#include "analysis/rank.h"
+
+#include "analysis/owner.h"
+
+// A callee under this share of its process is no finding by itself.
+#define SMALL_SHARE 0.02
+// Nor is it if at least MANY of its siblings are each under SLIVER of their caller.
+#define SLIVER 0.1
+#define MANY 5
+// Holding this much of a cost is accounting for it.
+#define MOST (2.0 / 3)
+// Callees whose runs are this much shorter than their caller's are the steps of its loop.
+#define STEP_RATIO 4
+#define MAX_CALLEES 3
+
+static void clear_finding(void *item)
+{
+	Finding *finding = item;
+
+	g_clear_pointer(&finding->path, g_array_unref);
+	g_clear_pointer(&finding->callees, g_array_unref);
+}
+
+static int by_cost(const void *left, const void *right)
+{
+	const Step *a = left, *b = right;
+	return COMPARE(b->cost, a->cost) ?: COMPARE(a->node, b->node);
+}
+
+// Sorts candidates (Step), keeps the best, and returns as many empty findings.
+static GArray *shortlist(GArray *candidates, size_t limit, size_t *count)
+{
+	GArray *findings = array_new(Finding);
+
+	*count = candidates->len;
+	g_array_sort(candidates, by_cost);
+	g_array_set_size(candidates, MIN(candidates->len, limit));
+	g_array_set_clear_func(findings, clear_finding);
+	return g_array_set_size(findings, candidates->len);
+}
+
+static void add_own(Finding *finding, const Node *node)
+{
+	finding->samples += node->own_samples;
+	for (int state = 0; state < STATE_COUNT; state++)
+		finding->cost_by_state[state] += node->own_cost_by_state[state];
+}
+
+static void begin_finding(Finding *finding, const Tree *tree, Step head)
+{
+	g_autoptr(GArray) path = array_new(uint32_t);
+
+	finding->process = tree_node(tree, head.node)->process;
+	finding->cost = head.cost;
+	finding->path = array_new(Step);
+	finding->callees = array_new(Step);
+	tree_path(tree, head.node, path);
+	array_each(const uint32_t, node, path)
+		g_array_append_vals(finding->path, &(Step){ *node, head.cost }, 1);
+}
+
+typedef struct {
+	const Tree *tree;
+	bool *own;	 // the program's own code
+	bool *own_below; // in the node or under it
+	uint32_t *heads; // the node at which each one's own cost is gathered
+	uint64_t *costs; // scratch: one finding's cost within each node
+} Ranking;
+
+static bool is_mostly_blocked(const Node *node)
+{
+	return node->state_ns[STATE_BLOCKED] >
+	       node->state_ns[STATE_RUNNING] + node->state_ns[STATE_RUNNABLE];
+}
+
+// Something that starts, does one job and returns, unlike a main loop.
+static bool is_operation(const Node *node, const Node *root)
+{
+	return !node->idle_ns && 2 * node->cut_ns < node->latency_ns[AGGRESSIVE] &&
+	       2 * node->longest_ns[AGGRESSIVE] < root->longest_ns[AGGRESSIVE];
+}
+
+static bool is_step_of(const Node *child, const Node *parent)
+{
+	return (double)child->cost < MOST * (double)parent->cost &&
+	       STEP_RATIO * node_typical_ns(child) < node_typical_ns(parent) &&
+	       is_mostly_blocked(child) == is_mostly_blocked(parent);
+}
+
+static bool is_sliver(const Node *child, const Node *parent)
+{
+	return child->cost && (double)child->cost < SLIVER * (double)parent->cost;
+}
+
+// Decides for each child whether it stands alone or is gathered with its parent.
+static void split_children(Ranking *ranking, uint32_t index, const uint32_t *outermost,
+			   uint32_t *roots, bool *gathered)
+{
+	const Tree *tree = ranking->tree;
+	const Node *node = tree_node(tree, index), *root = tree_node(tree, roots[index]);
+	double small = SMALL_SHARE * (double)tree_node(tree, root->parent)->cost;
+	bool operation = ranking->own[index] && is_operation(node, root);
+	int slivers = 0;
+
+	for (uint32_t c = node->first_child; c; c = tree_node(tree, c)->next_sibling)
+		slivers += is_sliver(tree_node(tree, c), node);
+	for (uint32_t c = node->first_child; c; c = tree_node(tree, c)->next_sibling) {
+		const Node *child = tree_node(tree, c);
+		roots[c] = roots[index];
+		gathered[c] = gathered[index] || !ranking->own_below[c] ||
+			      ((double)child->cost < small && (double)node->cost >= small) ||
+			      (slivers >= MANY && is_sliver(child, node)) ||
+			      (operation && is_step_of(child, node));
+		// Each level of a recursion would otherwise be a finding of its own.
+		ranking->heads[c] = gathered[c] ? ranking->heads[index] : outermost[c];
+	}
+}
+
+static void find_heads(Ranking *ranking)
+{
+	const Tree *tree = ranking->tree;
+	g_autofree uint32_t *outermost = tree_outermost(tree);
+	g_autofree uint32_t *roots = g_new0(uint32_t,
+					    tree->nodes->len); // each one's outermost frame
+	g_autofree bool *gathered = g_new0(bool, tree->nodes->len);
+
+	for (guint i = tree->nodes->len; i-- > 1;) {
+		ranking->own_below[i] |= ranking->own[i];
+		ranking->own_below[tree_node(tree, i)->parent] |= ranking->own_below[i];
+	}
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		if (tree_node(tree, i)->depth <= 2)
+			roots[i] = ranking->heads[i] = i;
+		if (tree_node(tree, i)->depth >= 2)
+			split_children(ranking, i, outermost, roots, gathered);
+	}
+}
+
+static void list_callees(const Ranking *ranking, uint32_t index, GArray *callees)
+{
+	g_array_set_size(callees, 0);
+	for (uint32_t c = tree_node(ranking->tree, index)->first_child; c;
+	     c = tree_node(ranking->tree, c)->next_sibling)
+		if (ranking->costs[c])
+			g_array_append_vals(callees, &(Step){ c, ranking->costs[c] }, 1);
+	g_array_sort(callees, by_cost);
+}
+
+// Follows the costliest callee for as long as it costs more than its caller does itself.
+static void extend_path(const Ranking *ranking, Finding *finding, uint32_t head)
+{
+	GArray *callees = finding->callees;
+
+	for (uint32_t at = head;;) {
+		list_callees(ranking, at, callees);
+		uint64_t own = ranking->heads[at] == head ? tree_node(ranking->tree, at)->own_cost :
+							    0;
+		if (!callees->len || g_array_index(callees, Step, 0).cost <= own)
+			return;
+		g_array_append_val(finding->path, g_array_index(callees, Step, 0));
+		at = g_array_index(callees, Step, 0).node;
+	}
+}
+
+// The deepest frame of the program's own code that accounts for the cost. Failing that the
+// deepest outside the kernel, and failing that the deepest.
+static guint find_culprit(const Ranking *ranking, const Finding *finding)
+{
+	guint culprit = 0;
+	int best = 0;
+
+	for (guint i = 0; i < finding->path->len; i++) {
+		const Step *step = &g_array_index(finding->path, Step, i);
+		uint32_t flags = tree_frame(ranking->tree, step->node)->flags;
+		int merit = ranking->own[step->node] ? 2 : !(flags & (FRAME_KERNEL | FRAME_MARKER));
+		if ((double)step->cost >= MOST * (double)finding->cost && merit >= best) {
+			best = merit;
+			culprit = i;
+		}
+	}
+	return culprit;
+}
+
+// members links the nodes that have this head, in descending order, so children come first.
+static void build_finding(Ranking *ranking, Finding *finding, Step head, uint32_t last,
+			  const uint32_t *members)
+{
+	const Tree *tree = ranking->tree;
+	g_autoptr(GArray) touched = array_new(uint32_t);
+
+	begin_finding(finding, tree, head);
+	for (uint32_t member = last; member; member = members[member]) {
+		const Node *node = tree_node(tree, member);
+		add_own(finding, node);
+		finding->variance += node->own_variance;
+		for (uint32_t at = member; at != head.node; at = tree_node(tree, at)->parent) {
+			if (!ranking->costs[at])
+				g_array_append_val(touched, at);
+			ranking->costs[at] += node->own_cost;
+		}
+	}
+	extend_path(ranking, finding, head.node);
+	finding->culprit = find_culprit(ranking, finding);
+	if (finding->path->len)
+		list_callees(ranking, g_array_index(finding->path, Step, finding->culprit).node,
+			     finding->callees);
+	g_array_set_size(finding->callees, MIN(finding->callees->len, MAX_CALLEES));
+	array_each(const uint32_t, node, touched)
+		ranking->costs[*node] = 0;
+}
+
+GArray *rank_findings(const Tree *tree, size_t limit, size_t *count)
+{
+	guint nodes = tree->nodes->len;
+	g_autofree bool *own = find_own_code(tree);
+	g_autofree bool *own_below = g_new0(bool, nodes);
+	g_autofree uint32_t *heads = g_new0(uint32_t, nodes);
+	g_autofree uint32_t *last = g_new0(uint32_t, nodes);
+	g_autofree uint32_t *members = g_new0(uint32_t, nodes);
+	g_autofree uint64_t *costs = g_new0(uint64_t, nodes);
+	g_autoptr(GArray) candidates = array_new(Step);
+	Ranking ranking = { tree, own, own_below, heads, costs };
+
+	find_heads(&ranking);
+	for (guint i = 1; i < nodes; i++) {
+		if (!tree_node(tree, i)->own_cost)
+			continue;
+		costs[heads[i]] += tree_node(tree, i)->own_cost;
+		members[i] = last[heads[i]];
+		last[heads[i]] = i;
+	}
+	for (guint i = 1; i < nodes; i++) {
+		if (costs[i])
+			g_array_append_vals(candidates, &(Step){ i, costs[i] }, 1);
+		costs[i] = 0;
+	}
+
+	GArray *findings = shortlist(candidates, limit, count);
+	for (guint i = 0; i < findings->len; i++) {
+		Step head = g_array_index(candidates, Step, i);
+		build_finding(&ranking, &g_array_index(findings, Finding, i), head, last[head.node],
+			      members);
+	}
+	return findings;
+}
+
+static uint64_t shown_latency(const Node *node, int estimate)
+{
+	return node->own_latency_ns[estimate] -
+	       MIN(node->own_latency_ns[estimate], node->own_idle_ns);
+}
+
+static void build_path(const Tree *tree, Finding *finding, Step leaf, int estimate)
+{
+	uint64_t most = 0;
+
+	begin_finding(finding, tree, leaf);
+	for (guint i = 0; i < finding->path->len; i++) {
+		Step *step = &g_array_index(finding->path, Step, i);
+		const Node *node = tree_node(tree, step->node);
+		add_own(finding, node);
+		step->cost = shown_latency(node, estimate);
+		if (step->cost >= most) {
+			most = step->cost;
+			finding->culprit = i;
+		}
+	}
+}
+
+GArray *rank_paths(const Tree *tree, int estimate, size_t limit, size_t *count)
+{
+	g_autofree uint64_t *costs = g_new0(uint64_t, tree->nodes->len);
+	g_autoptr(GArray) candidates = array_new(Step);
+
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		const Node *node = tree_node(tree, i);
+		costs[i] = costs[node->parent] + shown_latency(node, estimate);
+		if (!node->first_child && node->depth > 1 && node->idle_ns <= node->cost &&
+		    costs[i])
+			g_array_append_vals(candidates, &(Step){ i, costs[i] }, 1);
+	}
+
+	GArray *findings = shortlist(candidates, limit, count);
+	for (guint i = 0; i < findings->len; i++)
+		build_path(tree, &g_array_index(findings, Finding, i),
+			   g_array_index(candidates, Step, i), estimate);
+	return findings;
+}

@@ -1,0 +1,27 @@
+// Ranks the paths of a calling-context tree. docs/method.md explains both rankings.
+#pragma once
+#include "analysis/tree.h"
+
+typedef struct {
+	uint32_t node;
+	uint64_t cost; // of the finding, within this node
+} Step;
+
+typedef struct {
+	uint32_t process;
+	uint64_t cost;
+	uint64_t cost_by_state[STATE_COUNT];
+	uint64_t samples;
+	double variance;
+	GArray *path;	 // Step, outermost first; down to where the cost is greatest
+	guint culprit;	 // in path: the function to look at
+	GArray *callees; // Step: the culprit's costliest
+} Finding;
+
+// Each returns at most limit Findings, costliest first, and stores how many there were in all.
+
+// By the samples' weights. Each sample belongs to one finding.
+GArray *rank_findings(const Tree *tree, size_t limit, size_t *count);
+
+// As IntroPerf does: each path to a leaf costs the own latencies of its nodes.
+GArray *rank_paths(const Tree *tree, int estimate, size_t limit, size_t *count);

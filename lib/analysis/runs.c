@@ -1,0 +1,173 @@
+#include "analysis/runs.h"
+
+typedef struct {
+	uint32_t node;
+	bool has_waited;
+	int64_t first_ns;
+} Run;
+
+// The open runs of one thread, outermost first. They were all last seen at last_ns.
+typedef struct {
+	GArray *runs;
+	int64_t last_ns;
+} Lane;
+
+typedef struct {
+	uint64_t thread_id;
+	int64_t time_ns;
+	uint32_t sample;
+} Event;
+
+typedef struct {
+	Tree *tree;
+	GArray *path;
+	// A stack without its root says nothing about the callers, so it closes none of their runs.
+	Lane whole, rootless;
+} Inference;
+
+static void close_runs(Tree *tree, Lane *lane, guint keep, int64_t now_ns, bool cut)
+{
+	for (guint i = keep; i < lane->runs->len; i++) {
+		const Run *run = &g_array_index(lane->runs, Run, i);
+		Node *node = tree_node(tree, run->node);
+		uint64_t ns[ESTIMATES] = { lane->last_ns - run->first_ns, now_ns - run->first_ns };
+
+		node->runs++;
+		node->cut_runs += cut;
+		node->cut_ns += cut ? ns[AGGRESSIVE] : 0;
+		node->squared_latency += (double)ns[AGGRESSIVE] * (double)ns[AGGRESSIVE];
+		for (int estimate = 0; estimate < ESTIMATES; estimate++) {
+			node->latency_ns[estimate] += ns[estimate];
+			node->longest_ns[estimate] = MAX(node->longest_ns[estimate], ns[estimate]);
+		}
+	}
+	g_array_set_size(lane->runs, MIN(keep, lane->runs->len));
+}
+
+static void cut_all(Inference *inference)
+{
+	close_runs(inference->tree, &inference->whole, 0, inference->whole.last_ns, true);
+	close_runs(inference->tree, &inference->rootless, 0, inference->rootless.last_ns, true);
+}
+
+// The place in the path of the call that waits: the function that entered the kernel, or for a
+// thread that was interrupted, the kernel's first.
+static guint blocking_call(const Inference *inference, const Sample *sample)
+{
+	const GArray *path = inference->path;
+	guint user = path->len;
+
+	while (user && tree_frame(inference->tree, g_array_index(path, uint32_t, user - 1))->flags &
+			       FRAME_KERNEL)
+		user--;
+	if (!user) // A kernel thread: only its last function.
+		return MAX(path->len, 1) - 1;
+	return sample->syscall || (user == path->len && sample->kind == SAMPLE_BLOCKED) ? user - 1 :
+											  user;
+}
+
+static void observe(Inference *inference, Lane *lane, const Sample *sample)
+{
+	const uint32_t *path = (const uint32_t *)inference->path->data;
+	int64_t now_ns = MAX(sample->time_ns, lane->last_ns);
+	bool is_wait = sample->kind == SAMPLE_BLOCKED || sample->kind == SAMPLE_RUNNABLE;
+	guint call = is_wait ? blocking_call(inference, sample) : G_MAXUINT, common = 0;
+
+	for (; common < MIN(lane->runs->len, inference->path->len); common++) {
+		const Run *run = &g_array_index(lane->runs, Run, common);
+		// Two waits never share a run of the blocking call.
+		if (run->node != path[common] ||
+		    (common == call && run->has_waited && !(sample->flags & SAMPLE_CONTINUES)))
+			break;
+	}
+	close_runs(inference->tree, lane, common, now_ns, false);
+	for (guint i = common; i < inference->path->len; i++)
+		g_array_append_vals(lane->runs, &(Run){ path[i], false, now_ns }, 1);
+	if (call < lane->runs->len)
+		g_array_index(lane->runs, Run, call).has_waited = true;
+	lane->last_ns = MAX(now_ns, sample_end(sample));
+}
+
+static void add_event(Inference *inference, uint32_t index)
+{
+	const Sample *sample = &g_array_index(inference->tree->profile->samples, Sample, index);
+	Lane *rootless = &inference->rootless;
+
+	if (sample->flags & SAMPLE_LOST)
+		return cut_all(inference);
+	tree_path(inference->tree, inference->tree->sample_nodes[index], inference->path);
+	if (sample->flags & SAMPLE_INCOMPLETE)
+		return observe(inference, rootless, sample);
+	close_runs(inference->tree, rootless, 0, MAX(sample->time_ns, rootless->last_ns), false);
+	observe(inference, &inference->whole, sample);
+}
+
+static int by_thread_and_time(const void *left, const void *right)
+{
+	const Event *a = left, *b = right;
+	return COMPARE(a->thread_id, b->thread_id) ?: COMPARE(a->time_ns, b->time_ns);
+}
+
+static GArray *sorted_events(const Profile *profile)
+{
+	GArray *events = g_array_sized_new(FALSE, FALSE, sizeof(Event), profile->samples->len);
+
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const Sample *sample = &g_array_index(profile->samples, Sample, i);
+		Event event = { dict_thread(profile->dict, sample->thread)->id, sample->time_ns,
+				i };
+		g_array_append_val(events, event);
+	}
+	g_array_sort(events, by_thread_and_time); // Stable, so the parts of a wait stay in order.
+	return events;
+}
+
+// Id 0 is the softirqs of all idle CPUs, whose stacks have nothing to do with each other.
+static bool is_continuous(const Profile *profile, const Event *before, const Event *event)
+{
+	const Sample *samples = (const Sample *)profile->samples->data;
+
+	if (!event->thread_id || before->thread_id != event->thread_id ||
+	    dict_thread(profile->dict, samples[before->sample].thread)->exec_id !=
+		    dict_thread(profile->dict, samples[event->sample].thread)->exec_id)
+		return false;
+	array_each(const Span, gap, profile->gaps)
+		if (before->time_ns < gap->start_ns && event->time_ns >= gap->start_ns)
+			return false;
+	return true;
+}
+
+static void subtract_children(Tree *tree)
+{
+	for (guint i = tree->nodes->len; i-- > 1;) {
+		Node *node = tree_node(tree, i), *parent = tree_node(tree, node->parent);
+		for (int estimate = 0; estimate < ESTIMATES; estimate++) {
+			if (node->depth > 1)
+				node->own_latency_ns[estimate] += node->latency_ns[estimate];
+			if (node->depth > 2)
+				parent->own_latency_ns[estimate] -= node->latency_ns[estimate];
+			else
+				parent->latency_ns[estimate] += node->latency_ns[estimate];
+		}
+	}
+}
+
+void runs_infer(Tree *tree)
+{
+	g_autoptr(GArray) events = sorted_events(tree->profile);
+	g_autoptr(GArray) path = array_new(uint32_t);
+	g_autoptr(GArray) whole = array_new(Run);
+	g_autoptr(GArray) rootless = array_new(Run);
+	Inference inference = { tree, path, { whole, 0 }, { rootless, 0 } };
+
+	array_each(const Event, event, events) {
+		if (event != (const Event *)events->data &&
+		    !is_continuous(tree->profile, event - 1, event)) {
+			cut_all(&inference);
+			inference.whole.last_ns = inference.rootless.last_ns = 0;
+		}
+		add_event(&inference, event->sample);
+	}
+	cut_all(&inference);
+	subtract_children(tree);
+}

@@ -1,0 +1,246 @@
+#include "analysis/tree.h"
+
+#include "analysis/runs.h"
+
+// A stack within a process. Several belong to one node when they differ only in lines.
+typedef struct {
+	uint32_t parent, node, frame;
+	uint64_t weight, own_weight;
+} Context;
+
+typedef struct {
+	Tree *tree;
+	const Dict *dict;
+	Intern node_keys;    // (parent, function)
+	Intern context_keys; // (process, stack)
+	GArray *contexts;
+	GArray *path;
+	GArray *heaviest; // for each node, the weight of the sample that gave it its syscall
+} Builder;
+
+uint64_t function_key(const Dict *dict, const Frame *frame)
+{
+	return (uint64_t)dict_module(dict, frame->module)->path << 32 | frame->function;
+}
+
+static uint32_t find_node(Builder *builder, uint32_t parent, uint64_t key, uint32_t process,
+			  uint32_t frame)
+{
+	Tree *tree = builder->tree;
+	uint32_t index = intern_add(&builder->node_keys, (uint64_t[]){ parent + 1, key });
+
+	if (index == tree->nodes->len) {
+		Node *above = tree_node(tree, parent);
+		Node node = { .parent = parent,
+			      .next_sibling = above->first_child,
+			      .depth = above->depth + 1,
+			      .process = process,
+			      .frame = frame };
+		above->first_child = index;
+		g_array_append_val(tree->nodes, node);
+	}
+	return index;
+}
+
+static Context *context_at(const Builder *builder, uint32_t index)
+{
+	return &g_array_index(builder->contexts, Context, index);
+}
+
+static uint32_t add_context(Builder *builder, uint32_t parent, uint32_t process, uint32_t stack)
+{
+	uint32_t frame = dict_stack(builder->dict, stack)->frame;
+	uint64_t key = stack ? function_key(builder->dict, dict_frame(builder->dict, frame)) :
+			       process;
+	Context context = { .parent = parent,
+			    .node = find_node(builder, context_at(builder, parent)->node, key,
+					      process, frame),
+			    .frame = frame };
+
+	g_array_append_val(builder->contexts, context);
+	return intern_add(&builder->context_keys, (uint32_t[]){ process + 1, stack });
+}
+
+static uint32_t find_context(Builder *builder, uint32_t process, uint32_t stack)
+{
+	uint32_t context;
+
+	while (!(context = intern_find(&builder->context_keys,
+				       (uint32_t[]){ process + 1, stack }))) {
+		g_array_append_val(builder->path, stack);
+		if (!stack)
+			break;
+		stack = dict_stack(builder->dict, stack)->parent;
+	}
+	for (guint i = builder->path->len; i-- > 0;)
+		context = add_context(builder, context, process,
+				      g_array_index(builder->path, uint32_t, i));
+	if (builder->path->len)
+		g_array_set_size(builder->path, 0);
+	return context;
+}
+
+static void add_cost(Builder *builder, Context *context, const Sample *sample)
+{
+	Node *node = tree_node(builder->tree, context->node);
+	uint64_t *heaviest = array_slot(builder->heaviest, uint64_t, context->node);
+
+	context->own_weight += sample->weight;
+	node->own_cost += sample->weight;
+	node->own_samples++;
+	if (sample->kind <= SAMPLE_BLOCKED)
+		node->own_cost_by_state[sample->kind] += sample->weight;
+	if (sample->kind <= SAMPLE_BLOCKED && !(sample->flags & (SAMPLE_SPAN | SAMPLE_LOST)))
+		node->own_variance += (double)sample->weight * (double)sample->weight;
+	if (sample->weight > *heaviest) {
+		*heaviest = sample->weight;
+		node->syscall = sample->syscall;
+	}
+}
+
+static uint32_t add_sample(Builder *builder, const Sample *sample, Metric metric, bool show_idle)
+{
+	uint32_t process = dict_thread(builder->dict, sample->thread)->labels[LABEL_COMM];
+	uint32_t index = find_context(builder, process, sample->stack);
+	Context *context = context_at(builder, index);
+	Node *node = tree_node(builder->tree, context->node);
+
+	if (sample->flags & SAMPLE_IDLE && !show_idle) {
+		node->own_idle_ns += sample->weight;
+		return context->node;
+	}
+	if (sample->kind <= SAMPLE_BLOCKED)
+		node->state_ns[sample->kind] += sample->weight;
+	if (metric_counts(metric, sample))
+		add_cost(builder, context, sample);
+	return context->node;
+}
+
+// Finds, for each node and each of three roles, the source line with the most weight.
+typedef struct {
+	const Dict *dict;
+	Intern lines;
+	GArray *weights; // for each line
+	uint64_t *best;	 // for each node and role
+} Election;
+
+enum { ROLE_FRAME, ROLE_OWN, ROLE_CALL, ROLES };
+
+static void vote(Election *election, uint32_t node, int role, uint32_t frame, uint64_t weight,
+		 uint32_t *winner)
+{
+	const Frame *place = dict_frame(election->dict, frame);
+	uint32_t line = intern_add(&election->lines,
+				   (uint32_t[]){ node, role, place->file, place->line });
+	uint64_t total = *array_slot(election->weights, uint64_t, line) += weight;
+	uint64_t *best = &election->best[(size_t)node * ROLES + role];
+
+	if (total > *best || !*winner) {
+		*best = MAX(total, *best);
+		*winner = frame;
+	}
+}
+
+static void choose_lines(Builder *builder)
+{
+	g_autoptr(GArray) weights = array_new(uint64_t);
+	g_autofree uint64_t *best = g_new0(uint64_t, (size_t)builder->tree->nodes->len * ROLES);
+	Election election = { .dict = builder->dict, .weights = weights, .best = best };
+
+	intern_init(&election.lines, 4 * sizeof(uint32_t));
+	for (guint i = builder->contexts->len - 1; i > 0; i--) {
+		Context *context = context_at(builder, i),
+			*parent = context_at(builder, context->parent);
+		Node *node = tree_node(builder->tree, context->node);
+		context->weight += context->own_weight;
+		parent->weight += context->weight;
+		vote(&election, context->node, ROLE_FRAME, context->frame, context->weight,
+		     &node->frame);
+		vote(&election, context->node, ROLE_CALL, parent->frame, context->weight,
+		     &node->call_frame);
+		if (context->own_weight)
+			vote(&election, context->node, ROLE_OWN, context->frame,
+			     context->own_weight, &node->own_frame);
+	}
+	intern_clear(&election.lines);
+}
+
+static void add_to_parents(Tree *tree)
+{
+	for (guint i = tree->nodes->len; i-- > 0;) {
+		Node *node = tree_node(tree, i), *parent = tree_node(tree, node->parent);
+		node->cost += node->own_cost;
+		node->idle_ns += node->own_idle_ns;
+		if (!i)
+			break;
+		parent->cost += node->cost;
+		parent->idle_ns += node->idle_ns;
+		for (int state = 0; state < STATE_COUNT; state++)
+			parent->state_ns[state] += node->state_ns[state];
+	}
+}
+
+Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
+{
+	Tree *tree = g_new0(Tree, 1);
+	g_autoptr(GArray) contexts = array_new(Context);
+	g_autoptr(GArray) path = array_new(uint32_t);
+	g_autoptr(GArray) heaviest = array_new(uint64_t);
+	Builder builder = { tree, profile->dict, .contexts = contexts, .path = path,
+			    .heaviest = heaviest };
+
+	tree->profile = profile;
+	tree->nodes = g_array_set_size(array_new(Node), 1);
+	tree->sample_nodes = g_new(uint32_t, profile->samples->len);
+	g_array_set_size(contexts, 1);
+	intern_init(&builder.node_keys, 2 * sizeof(uint64_t));
+	intern_init(&builder.context_keys, 2 * sizeof(uint32_t));
+	for (guint i = 0; i < profile->samples->len; i++)
+		tree->sample_nodes[i] = add_sample(
+			&builder, &g_array_index(profile->samples, Sample, i), metric, show_idle);
+	intern_clear(&builder.node_keys);
+	intern_clear(&builder.context_keys);
+
+	choose_lines(&builder);
+	add_to_parents(tree);
+	runs_infer(tree);
+	return tree;
+}
+
+void tree_free(Tree *tree)
+{
+	g_array_unref(tree->nodes);
+	g_free(tree->sample_nodes);
+	g_free(tree);
+}
+
+// Depth first, without recursion: a stack can be thousands deep.
+uint32_t *tree_outermost(const Tree *tree)
+{
+	uint32_t *outermost = g_new0(uint32_t, tree->nodes->len);
+	g_autoptr(GHashTable) on_path = idmap_new(NULL);
+	const Dict *dict = tree->profile->dict;
+
+	for (uint32_t at = tree_node(tree, 0)->first_child; at;) {
+		void *key = ID(function_key(dict, tree_frame(tree, at)));
+		outermost[at] = GPOINTER_TO_UINT(g_hash_table_lookup(on_path, key)) ?: at;
+		g_hash_table_insert(on_path, key, ID(outermost[at]));
+
+		uint32_t next = tree_node(tree, at)->first_child;
+		for (; !next && at; at = tree_node(tree, at)->parent) {
+			if (outermost[at] == at)
+				g_hash_table_remove(on_path,
+						    ID(function_key(dict, tree_frame(tree, at))));
+			next = tree_node(tree, at)->next_sibling;
+		}
+		at = next;
+	}
+	return outermost;
+}
+
+void tree_path(const Tree *tree, uint32_t index, GArray *path)
+{
+	g_array_set_size(path, MAX(tree_node(tree, index)->depth, 1) - 1);
+	for (guint i = path->len; i-- > 0; index = tree_node(tree, index)->parent)
+		g_array_index(path, uint32_t, i) = index;
+}

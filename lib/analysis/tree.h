@@ -1,0 +1,71 @@
+// The calling-context tree: a node for each path of functions, with its cost and its latency.
+#pragma once
+#include "profile/profile.h"
+
+enum { CONSERVATIVE, AGGRESSIVE, ESTIMATES };
+
+// Node 0 is the root, its children are processes by name, and below those come functions.
+// A parent's index is below its children's.
+typedef struct {
+	uint32_t parent, first_child, next_sibling;
+	uint32_t depth;	     // 1 for a process
+	uint32_t process;    // its name
+	uint32_t frame;	     // of this function, at the line that costs most
+	uint32_t own_frame;  // at the line that costs most itself, or 0
+	uint32_t call_frame; // the parent's, at the line that calls this most
+	uint32_t syscall;    // that of its own heaviest sample
+
+	// In the metric's unit, without hidden idle waits.
+	uint64_t cost, own_cost;
+	uint64_t own_cost_by_state[STATE_COUNT];
+	uint64_t own_samples;
+	double own_variance; // of own_cost, from sampling
+
+	uint64_t state_ns[STATE_COUNT]; // whatever the metric, without hidden idle waits
+	uint64_t idle_ns, own_idle_ns;	// hidden
+
+	uint64_t runs, cut_runs;
+	uint64_t latency_ns[ESTIMATES], own_latency_ns[ESTIMATES];
+	uint64_t longest_ns[ESTIMATES];
+	uint64_t cut_ns;	// the part of the latency that is in cut runs
+	double squared_latency; // aggressive, summed over runs
+} Node;
+
+typedef struct {
+	const Profile *profile;
+	GArray *nodes;
+	uint32_t *sample_nodes; // each sample's leaf
+} Tree;
+
+// Borrows profile, whose idle waits must have been marked.
+Tree *tree_new(const Profile *profile, Metric metric, bool show_idle);
+void tree_free(Tree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)
+
+static inline Node *tree_node(const Tree *tree, uint32_t index)
+{
+	return &g_array_index(tree->nodes, Node, index);
+}
+
+static inline const Frame *tree_frame(const Tree *tree, uint32_t index)
+{
+	return dict_frame(tree->profile->dict, tree_node(tree, index)->frame);
+}
+
+// Equal for frames of one function, whatever their lines.
+uint64_t function_key(const Dict *dict, const Frame *frame);
+
+// For each node, the outermost one on its path that has the same function: itself, unless it is
+// a recursive call. Caller frees.
+uint32_t *tree_outermost(const Tree *tree);
+
+// Replaces the contents of path (uint32_t) with the functions' nodes from the outermost to index.
+void tree_path(const Tree *tree, uint32_t index, GArray *path);
+
+// The length of the run that a random moment of the node's time falls in.
+static inline double node_typical_ns(const Node *node)
+{
+	return node->latency_ns[AGGRESSIVE] ?
+		       node->squared_latency / (double)node->latency_ns[AGGRESSIVE] :
+		       0;
+}

@@ -1,0 +1,115 @@
+#include "base/intern.h"
+
+#include <string.h>
+
+#define FIRST_SLOTS 64
+
+static uint64_t mix(uint64_t x)
+{
+	x *= 0x9e3779b97f4a7c15;
+	return x ^ x >> 32;
+}
+
+static uint32_t *find_slot(const Intern *table, const char *item)
+{
+	uint64_t hash = 0;
+
+	for (size_t at = 0; at < table->size; at += 8) {
+		uint64_t word;
+		memcpy(&word, item + at, 8);
+		hash = mix(hash ^ word);
+	}
+	for (uint32_t i = mix(hash);; i++) {
+		uint32_t *slot = &table->slots[i & table->mask];
+		if (!*slot || !memcmp(intern_get(table, *slot - 1), item, table->size))
+			return slot;
+	}
+}
+
+// Keeps the table at most half full.
+static void resize(Intern *table, uint32_t slots)
+{
+	g_free(table->slots);
+	table->slots = g_new0(uint32_t, slots);
+	table->mask = slots - 1;
+	table->items = g_realloc_n(table->items, slots / 2, table->size);
+	for (uint32_t i = 0; i < table->count; i++)
+		*find_slot(table, intern_get(table, i)) = i + 1;
+}
+
+void intern_init(Intern *table, size_t item_size)
+{
+	g_autofree void *zero = g_malloc0(item_size);
+
+	g_assert(item_size % 8 == 0);
+	*table = (Intern){ .size = item_size };
+	resize(table, FIRST_SLOTS);
+	intern_add(table, zero);
+}
+
+void intern_clear(Intern *table)
+{
+	g_clear_pointer(&table->slots, g_free);
+	g_clear_pointer(&table->items, g_free);
+}
+
+static uint32_t insert(Intern *table, uint32_t *slot, const void *item)
+{
+	memcpy(table->items + table->count * table->size, item, table->size);
+	*slot = ++table->count;
+	if (table->count == (table->mask + 1) / 2)
+		resize(table, 2 * (table->mask + 1));
+	return table->count - 1;
+}
+
+uint32_t intern_add(Intern *table, const void *item)
+{
+	uint32_t *slot = find_slot(table, item);
+	return *slot ? *slot - 1 : insert(table, slot, item);
+}
+
+uint32_t intern_find(const Intern *table, const void *item)
+{
+	return MAX(*find_slot(table, item), 1) - 1;
+}
+
+void intern_append(Intern *table, const void *item)
+{
+	insert(table, find_slot(table, item), item);
+}
+
+static guint hash_id(const void *key)
+{
+	return (guint)mix(GPOINTER_TO_SIZE(key));
+}
+
+GHashTable *idmap_new(GDestroyNotify free_value)
+{
+	G_STATIC_ASSERT(sizeof(void *) == sizeof(uint64_t));
+	return g_hash_table_new_full(hash_id, NULL, NULL, free_value);
+}
+
+size_t count_up_to(GArray *array, size_t key_offset, uint64_t key)
+{
+	size_t low = 0, high = array->len, size = g_array_get_element_size(array);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (G_STRUCT_MEMBER(uint64_t, array->data + middle * size, key_offset) <= key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static int by_value(const void *a, const void *b, void *table)
+{
+	uint64_t left = GPOINTER_TO_SIZE(a), right = GPOINTER_TO_SIZE(b);
+	return COMPARE(idmap_get(table, right), idmap_get(table, left)) ?: COMPARE(left, right);
+}
+
+GList *idmap_by_value(GHashTable *table)
+{
+	return g_list_sort_with_data(g_hash_table_get_keys(table), by_value, table);
+}

@@ -1,0 +1,69 @@
+// Hash tables for numbers and for small records.
+#pragma once
+#include <glib.h>
+#include <stdint.h>
+
+// Gives equal records the same index. Records are compared as bytes, so they must have no
+// padding, and a size that is a multiple of 8. Index 0 is the all-zero record.
+typedef struct {
+	size_t size;
+	uint32_t count;
+	uint32_t mask;
+	uint32_t *slots;
+	char *items;
+} Intern;
+
+void intern_init(Intern *table, size_t item_size);
+void intern_clear(Intern *table);
+uint32_t intern_add(Intern *table, const void *item);
+// 0 if it is not there.
+uint32_t intern_find(const Intern *table, const void *item);
+// Gives item the next index even if an equal record has one. For reading back a table whose
+// writer knew more fields, where indexes must stay as they were.
+void intern_append(Intern *table, const void *item);
+
+// Borrowed until the next intern_add().
+static inline const void *intern_get(const Intern *table, uint32_t index)
+{
+	return table->items + index * table->size;
+}
+
+// A table keyed by ID(number).
+GHashTable *idmap_new(GDestroyNotify free_value);
+#define ID(number) GSIZE_TO_POINTER(number)
+
+// For a table whose values are numbers too; a missing one is 0.
+static inline uint64_t idmap_get(GHashTable *table, uint64_t key)
+{
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(table, ID(key)));
+}
+
+static inline void idmap_add(GHashTable *table, uint64_t key, uint64_t amount)
+{
+	g_hash_table_insert(table, ID(key), ID(idmap_get(table, key) + amount));
+}
+
+// Its keys, the one with the highest number first. Caller frees the list.
+GList *idmap_by_value(GHashTable *table);
+
+// An array that grows with zeroes. Returns the element, borrowed until the next call.
+#define array_slot(array, type, index) ((type *)array_grow_to(array, index) + (index))
+#define array_new(type) g_array_new(FALSE, TRUE, sizeof(type))
+
+static inline void *array_grow_to(GArray *array, size_t index)
+{
+	if (index >= array->len)
+		g_array_set_size(array, index + 1);
+	return array->data;
+}
+
+#define array_each(type, item, array)            \
+	for (type *item = (type *)(array)->data; \
+	     (array)->len && item < (type *)(array)->data + (array)->len; item++)
+
+// For sort functions: -1, 0 or 1.
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+// In an array sorted by the uint64_t at key_offset, the number of elements whose key is at most
+// key. The last of them is the one that may cover it.
+size_t count_up_to(GArray *array, size_t key_offset, uint64_t key);

@@ -1,0 +1,16 @@
+// Hands items from one thread to the next, and makes the first wait when the second lags.
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct Queue Queue;
+
+Queue *queue_new(size_t capacity);
+// It must be empty.
+void queue_free(Queue *queue);
+
+// Waits while the items in the queue weigh more than its capacity. item is not NULL.
+void queue_push(Queue *queue, void *item, size_t weight);
+// Waits for an item. NULL once the queue is closed and empty.
+void *queue_pop(Queue *queue);
+void queue_close(Queue *queue);

@@ -1,0 +1,42 @@
+// Text for people and from people.
+#pragma once
+#include "base/error.h"
+
+#include <stdint.h>
+
+// A short string by value, so that it can be an argument to printf: text_duration(ns).s
+typedef struct {
+	char s[48];
+} Short;
+
+// Three significant digits: "850 ns", "12.3 ms", "4.20 s", "3m05s".
+Short text_duration(int64_t ns);
+// "1,234,567"
+Short text_count(uint64_t count);
+// "12.3%"; never "0.0%" or "100%" unless that is exact.
+Short text_percent(double share);
+// RFC 3339 in UTC, with nanoseconds.
+Short text_instant(int64_t unix_ns);
+
+// Appends text with everything that could steer a terminal written as an escape.
+void text_append_safe(GString *out, const char *text);
+// The same as a new string, shortened in the middle to at most width characters if width > 0.
+char *text_safe(const char *text, int width);
+
+// The part after the last slash. Borrowed from path.
+const char *text_basename(const char *path);
+
+// Each names the accepted forms when it fails.
+bool text_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *number,
+		       GError **err);
+bool text_parse_bool(const char *text, bool *value, GError **err);
+// "90s", "10m", "1h30m", "2d"; a bare number counts in bare_unit_ns unless that is 0.
+bool text_parse_duration(const char *text, int64_t bare_unit_ns, int64_t *ns, GError **err);
+// "10m" (ago), "now", "03:10" (its latest occurrence, local time), RFC 3339 or Unix time.
+bool text_parse_instant(const char *text, int64_t now_ns, int64_t *unix_ns, GError **err);
+// Returns the index of text among the NULL-terminated choices, or -1.
+int text_parse_choice(const char *text, const char *const *choices, GError **err);
+
+// A small text file that a person wrote, as UTF-8 with LF line ends, whether it was saved with
+// a byte order mark, as UTF-16, or with CR LF. Caller frees.
+char *text_read_file(const char *path, size_t max_bytes, GError **err);

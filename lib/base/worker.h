@@ -1,0 +1,51 @@
+// A child process that does what might crash or hang, one request at a time.
+#pragma once
+#include "base/error.h"
+
+#include <stdint.h>
+
+// The daemon's side. For one thread only.
+typedef struct Worker Worker;
+
+// Starts `PROGRAM worker ROLE` at the first call, and again after it has died. PROGRAM is this
+// executable, whose main must then call worker_serve().
+Worker *worker_new(const char *role, int timeout_ms);
+void worker_free(Worker *worker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
+
+// Optional: spares the first call the wait.
+bool worker_start(Worker *worker, GError **err);
+
+typedef struct {
+	uint32_t op;
+	GVariant *args; // a floating reference is consumed
+	int fd;		// lent to the worker, or -1
+	const char *reply_type;
+} Call;
+
+// Returns the reply, which may come from a subverted worker: check what it says. If reply_fd
+// is not NULL, the caller owns what is stored there (-1 for none). A worker that dies or runs
+// out of time is killed and forgets everything.
+GVariant *worker_call(Worker *worker, Call call, int *reply_fd, GError **err);
+
+// Notices a worker that was killed between calls, which is no fault of the next request.
+void worker_check(Worker *worker);
+// Changes whenever the worker has forgotten everything.
+uint64_t worker_generation(const Worker *worker);
+
+typedef struct {
+	int64_t cpu_ns;
+	uint64_t resident_bytes;
+} Cost;
+
+// Of this process and all its workers. Any thread may ask.
+Cost workers_cost(void);
+
+// The worker's side. A handler owns fd, and may store a descriptor to send back in reply_fd.
+typedef struct {
+	const char *args_type;
+	GVariant *(*run)(GVariant *args, int fd, int *reply_fd);
+} Handler;
+
+// Answers calls with handlers[op] until the daemon goes away.
+G_GNUC_NORETURN void worker_serve(const Handler *handlers, size_t count);

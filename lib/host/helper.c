@@ -1,0 +1,136 @@
+#include "host/helper.h"
+
+#include "base/worker.h"
+#include "host/cgroups.h"
+#include "host/files.h"
+#include "records.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define MAX_MAPS_BYTES (32u << 20)
+
+static GVariant *bytes_value(const void *bytes, size_t count)
+{
+	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, bytes, count, 1);
+}
+
+static uint64_t number_after(const char *text, const char *key)
+{
+	const char *at = strstr(text, key);
+	return at ? g_ascii_strtoull(at + strlen(key), NULL, 10) : 0;
+}
+
+// schedstat counts each time the thread gets a CPU. Without it, only a thread that is still
+// asleep can be told to have stayed so.
+static bool has_run(uint32_t tid, uint32_t runs, uint32_t switches)
+{
+	g_autoptr(GString) text = read_proc(tid, runs ? "schedstat" : "status", 1 << 20);
+	if (!text || !text->len)
+		return true;
+	if (runs)
+		return (uint32_t)g_ascii_strtoull(strrchr(text->str, ' ') ?: "", NULL, 10) != runs;
+	return strstr(text->str, "\nState:\tR") ||
+	       (uint32_t)(number_after(text->str, "\nvoluntary_ctxt_switches:") +
+			  number_after(text->str, "\nnonvoluntary_ctxt_switches:")) != switches;
+}
+
+// Stops at the first page that is not mapped.
+static GVariant *read_stack(GVariant *args, int fd, int *reply_fd)
+{
+	guint32 tid, runs, switches;
+	guint64 address, count;
+
+	g_variant_get(args, "(uttuu)", &tid, &address, &count, &runs, &switches);
+	g_autofree char *bytes = g_malloc(MIN(count, STACK_BYTES_MAX));
+	struct iovec local = { bytes, MIN(count, STACK_BYTES_MAX) };
+	struct iovec remote = { (void *)address, local.iov_len };
+	ssize_t got = process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
+	bool moved = has_run(tid, runs, switches);
+	return g_variant_new("(b@ay)", moved, bytes_value(bytes, moved ? 0 : MAX(got, 0)));
+}
+
+// "7f2c4a1d5000-7f2c4a32b000 r-xp 00026000 fe:01 1311 /usr/lib/libc.so.6"
+static void add_mapping(GVariantBuilder *mappings, const char *line)
+{
+	uint64_t start, end, offset, major, minor, inode;
+	char rights[5];
+	int path = 0;
+
+	// NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
+	if (sscanf(line,
+		   "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %" SCNx64 ":%" SCNx64 " %" SCNu64 " %n",
+		   &start, &end, rights, &offset, &major, &minor, &inode, &path) == 7 &&
+	    rights[2] == 'x')
+		g_variant_builder_add(mappings, "(ttttt^ay)", start, end, offset,
+				      major << 32 | minor, inode, line + path);
+}
+
+static GVariant *read_process(GVariant *args, int fd, int *reply_fd)
+{
+	GVariantBuilder mappings;
+	guint32 tid;
+	gboolean with_argv;
+
+	g_variant_get(args, "(ub)", &tid, &with_argv);
+	g_autoptr(GString) maps = read_proc(tid, "maps", MAX_MAPS_BYTES);
+	g_auto(GStrv) lines = g_strsplit(maps ? maps->str : "", "\n", 0);
+	g_variant_builder_init(&mappings, G_VARIANT_TYPE("a" MAPPING_TYPE));
+	for (char **line = lines; *line; line++)
+		add_mapping(&mappings, *line);
+
+	g_autofree char *link = g_strdup_printf("/proc/%u/exe", tid);
+	g_autofree char *exe = g_file_read_link(link, NULL) ?: g_strdup("");
+	g_autoptr(GString) argv = with_argv ? read_proc(tid, "cmdline", ARGV_BYTES) : NULL;
+	strip_deleted(exe);
+	return g_variant_new("(^ay@aya" MAPPING_TYPE ")", exe,
+			     bytes_value(argv ? argv->str : "", argv ? argv->len : 0), &mappings);
+}
+
+static GVariant *serve_open_mapped(GVariant *args, int fd, int *reply_fd)
+{
+	MappedFile file;
+
+	g_variant_get(args, "(uuutttx^&ay)", &file.tid, &file.neighbour, &file.mount_ns,
+		      &file.start, &file.end, &file.inode, &file.mapped_ns, &file.path);
+	*reply_fd = open_mapped(&file);
+	return g_variant_new("()");
+}
+
+static GVariant *serve_open_debug(GVariant *args, int fd, int *reply_fd)
+{
+	guint32 pid, owner;
+	const char *path;
+
+	g_variant_get(args, "(uu^&ay)", &pid, &owner, &path);
+	*reply_fd = open_for_owner(pid, owner, path);
+	return g_variant_new("()");
+}
+
+static GVariant *read_cgroup(GVariant *args, int fd, int *reply_fd)
+{
+	guint64 id;
+	guint32 tid;
+
+	g_variant_get(args, "(tu)", &id, &tid);
+	g_autofree char *path = cgroup_path(id, tid);
+	return bytes_value(path ?: "", path ? strlen(path) : 0);
+}
+
+void helper_main(void)
+{
+	static const Handler handlers[] = {
+		[HELPER_READ_STACK] = { "(uttuu)", read_stack },
+		[HELPER_READ_PROCESS] = { "(ub)", read_process },
+		[HELPER_OPEN_MAPPED] = { "(uuutttxay)", serve_open_mapped },
+		[HELPER_OPEN_DEBUG] = { "(uuay)", serve_open_debug },
+		[HELPER_READ_CGROUP] = { "(tu)", read_cgroup },
+	};
+
+	if (chdir("/"))
+		_exit(1);
+	worker_serve(handlers, G_N_ELEMENTS(handlers));
+}

@@ -1,0 +1,28 @@
+// Looks at other processes and their files. Any of this can block for good, on a process that
+// holds its memory lock or on a stalled file system, so an expendable worker does it. That
+// worker keeps the daemon's privileges and parses nothing that others wrote.
+#pragma once
+#include <glib.h>
+
+typedef enum {
+	// (tid, address, bytes, runs, switches) -> (whether the thread has run since, the bytes)
+	HELPER_READ_STACK,
+	// (tid, with arguments) -> (program, arguments, [(start, end, offset, device, inode,
+	// path)])
+	HELPER_READ_PROCESS,
+	// (tid, a process of its mount namespace, that namespace, start, end, inode, Unix time,
+	// path)
+	// -> () and the file
+	HELPER_OPEN_MAPPED,
+	// (pid, the binary's owner, path) -> () and the file
+	HELPER_OPEN_DEBUG,
+	// (cgroup id, tid) -> the text of a cgroup_record
+	HELPER_READ_CGROUP,
+} HelperOp;
+
+#define MAPPING_TYPE "(tttttay)"
+
+#define HELPER_ROLE "host"
+#define HELPER_TIMEOUT_MS 3000
+
+G_GNUC_NORETURN void helper_main(void);

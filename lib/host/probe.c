@@ -1,0 +1,343 @@
+#include "host/probe.h"
+
+#include "base/clock.h"
+#include "base/worker.h"
+#include "host/files.h"
+#include "host/helper.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_FILE_KEYS 16384
+#define MAX_CGROUPS 8192
+#define SWEEPS_TO_FORGET 3
+// After a process or a file system has made the helper hang, it is left alone this long.
+#define AVOID_NS (60 * SECOND)
+#define CGROUP_FIELDS 5
+
+typedef struct {
+	uint64_t id;
+	uint64_t seen_sweep;
+	uint32_t mount_ns;
+	bool has_maps; // the stream so far holds all of its mappings
+	int64_t avoid_until_ns;
+} Known;
+
+struct Probe {
+	ProbeOptions options;
+	Binaries *binaries;
+	Binary *vdso;
+	Worker *helper;
+	uint64_t sweeps;
+	GHashTable *processes;	// ID(pid) to Known
+	GHashTable *neighbours; // ID(mount namespace) to ID(the lowest tid that the last sweep saw
+				// in it)
+	GHashTable *files;	// a mapping's key to ID(binary id)
+	GHashTable *stalled;	// ID(device) to ID(until when)
+	GHashTable *cgroups;	// ID(id) of those that have been sent
+};
+
+static Known *add_known(Probe *probe, uint32_t pid)
+{
+	Known *known = g_new0(Known, 1);
+
+	known->seen_sweep = probe->sweeps;
+	g_hash_table_insert(probe->processes, ID(pid), known);
+	return known;
+}
+
+Probe *probe_new(Binaries *binaries, ProbeOptions options)
+{
+	Probe *probe = g_new0(Probe, 1);
+
+	probe->options = options;
+	probe->binaries = binaries;
+	probe->vdso = binaries_add(binaries, vdso_open(), "[vdso]", 0);
+	probe->helper = worker_new(HELPER_ROLE, HELPER_TIMEOUT_MS);
+	probe->processes = idmap_new(g_free);
+	probe->neighbours = idmap_new(NULL);
+	probe->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	probe->stalled = idmap_new(NULL);
+	probe->cgroups = idmap_new(NULL);
+	worker_start(probe->helper,
+		     NULL); // Now, so that it is in time for the first short process.
+	return probe;
+}
+
+void probe_free(Probe *probe)
+{
+	binary_unref(probe->vdso);
+	worker_free(probe->helper);
+	g_hash_table_unref(probe->processes);
+	g_hash_table_unref(probe->neighbours);
+	g_hash_table_unref(probe->files);
+	g_hash_table_unref(probe->stalled);
+	g_hash_table_unref(probe->cgroups);
+	g_free(probe);
+}
+
+static void emit(Probe *probe, void *record)
+{
+	probe->options.emit(probe->options.context, record);
+}
+
+static GVariant *ask_about(Probe *probe, Known *known, Call call)
+{
+	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
+	g_autoptr(GError) error = NULL;
+
+	if (monotonic_ns() < known->avoid_until_ns)
+		return NULL;
+	GVariant *reply = worker_call(probe->helper, call, NULL, &error);
+	if (error && error->code == ERROR_TIMEOUT)
+		known->avoid_until_ns = monotonic_ns() + AVOID_NS;
+	return reply;
+}
+
+static int open_file(Probe *probe, const Known *known, const struct map_record *map)
+{
+	g_autoptr(GError) error = NULL;
+	int64_t now_ns = monotonic_ns();
+	int fd = -1;
+
+	if (now_ns < (int64_t)idmap_get(probe->stalled, map->device))
+		return -1;
+	GVariant *args = g_variant_new(
+		"(uuutttx^ay)", map->tid, (guint32)idmap_get(probe->neighbours, known->mount_ns),
+		known->mount_ns, map->start, map->start + map->length, map->inode,
+		clock_ns(CLOCK_REALTIME) - now_ns + (int64_t)map->head.time_ns, map->path);
+	g_autoptr(GVariant) reply = worker_call(
+		probe->helper, (Call){ HELPER_OPEN_MAPPED, args, -1, "()" }, &fd, &error);
+	if (error && error->code == ERROR_TIMEOUT)
+		g_hash_table_insert(probe->stalled, ID(map->device), ID(monotonic_ns() + AVOID_NS));
+	return fd;
+}
+
+// While we hold a file open, its inode number cannot go to another.
+static Binary *find_binary(Probe *probe, const Known *known, const struct map_record *map)
+{
+	g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64 " %" PRIx64 " %x %s",
+					       map->device, map->inode, map->generation,
+					       known->mount_ns, map->path);
+	Binary *binary = binaries_get(probe->binaries,
+				      GPOINTER_TO_SIZE(g_hash_table_lookup(probe->files, key)));
+	if (binary)
+		return binary;
+
+	binary = binaries_add(probe->binaries, open_file(probe, known, map), map->path, map->pid);
+	if (g_hash_table_size(probe->files) >= MAX_FILE_KEYS)
+		g_hash_table_remove_all(probe->files);
+	g_hash_table_insert(probe->files, g_steal_pointer(&key), ID(binary->id));
+	return binary;
+}
+
+// Shared and huge anonymous memory have files too, which only the kernel sees.
+static bool is_anonymous(const struct map_record *map)
+{
+	return !map->inode || map->path[0] != '/' || !strcmp(map->path, "/dev/zero") ||
+	       !strcmp(map->path, "/anon_hugepage") || g_str_has_prefix(map->path, "/SYSV");
+}
+
+static void emit_map(Probe *probe, const Known *known, struct map_record *map)
+{
+	strip_deleted(map->path);
+	if (!strcmp(map->path, "[vdso]") && map->start > UINT32_MAX) {
+		map->binary = binary_ref(probe->vdso);
+		map->offset = 0;
+	} else if (!is_anonymous(map)) {
+		map->binary = find_binary(probe, known, map);
+	}
+	emit(probe, map);
+}
+
+static void emit_listed_map(Probe *probe, const Known *known, GVariant *entry, uint32_t pid,
+			    uint32_t tid)
+{
+	g_autoptr(GVariant) path_value = g_variant_get_child_value(entry, 5);
+	const char *path = g_variant_get_bytestring(path_value);
+	struct map_record *map = RECORD_NEW(map_record, RECORD_MAP, monotonic_ns(),
+					    strlen(path) + 1);
+
+	map->pid = pid;
+	map->tid = tid;
+	g_variant_get(entry, "(ttttt@ay)", &map->start, &map->length, &map->offset, &map->device,
+		      &map->inode, NULL);
+	map->length -= map->start;
+	g_stpcpy(map->path, path);
+	emit_map(probe, known, map);
+}
+
+// Through a thread that is known to live: /proc shows nothing for a leader that has exited.
+static void read_mappings(Probe *probe, Known *known, uint32_t pid, uint32_t tid)
+{
+	Call call = { HELPER_READ_PROCESS, g_variant_new("(ub)", tid, probe->options.keep_argv), -1,
+		      "(ayaya" MAPPING_TYPE ")" };
+	g_autoptr(GVariant) reply = ask_about(probe, known, call);
+	g_autoptr(GVariant) argv = NULL;
+	g_autoptr(GVariantIter) entries = NULL;
+	const char *exe = "";
+
+	if (reply)
+		g_variant_get(reply, "(^&ay@aya" MAPPING_TYPE ")", &exe, &argv, &entries);
+	size_t argv_bytes = argv ? g_variant_get_size(argv) : 0;
+	struct process_record *clear = RECORD_NEW(process_record, RECORD_CLEAR, monotonic_ns(),
+						  strlen(exe) + 1 + argv_bytes);
+	clear->pid = pid;
+	clear->argv_bytes = argv_bytes;
+	char *after_exe = g_stpcpy(clear->text, exe) + 1;
+	if (argv_bytes)
+		g_variant_store(argv, after_exe);
+	emit(probe, clear);
+
+	known->has_maps = entries && g_variant_iter_n_children(entries);
+	for (GVariant *entry; entries && (entry = g_variant_iter_next_value(entries));) {
+		emit_listed_map(probe, known, entry, pid, tid);
+		g_variant_unref(entry);
+	}
+}
+
+static void send_cgroup(Probe *probe, const struct identity *who)
+{
+	if (!who->cgroup_id || g_hash_table_contains(probe->cgroups, ID(who->cgroup_id)))
+		return;
+	if (g_hash_table_size(probe->cgroups) >= MAX_CGROUPS)
+		g_hash_table_remove_all(probe->cgroups);
+	g_hash_table_add(probe->cgroups, ID(who->cgroup_id));
+
+	Call call = { HELPER_READ_CGROUP, g_variant_new("(tu)", who->cgroup_id, who->tid), -1,
+		      "ay" };
+	g_autoptr(GVariant) reply = worker_call(probe->helper, call, NULL, NULL);
+	if (!reply || !g_variant_get_size(reply))
+		return;
+	struct cgroup_record *record = RECORD_NEW(cgroup_record, RECORD_CGROUP, monotonic_ns(),
+						  g_variant_get_size(reply) + CGROUP_FIELDS);
+	record->id = who->cgroup_id;
+	g_variant_store(reply, record->text);
+	emit(probe, record);
+}
+
+// Returns the event, perhaps moved, with the bytes of its stack appended.
+static struct event *peek_stack(Probe *probe, Known *known, struct event *event)
+{
+	struct region *region = &((struct stack *)(event + 1))->regions[0];
+	GVariant *args = g_variant_new("(uttuu)", event->who.tid, region->address, region->bytes,
+				       event->runs, event->switches);
+	g_autoptr(GVariant) reply = ask_about(probe, known,
+					      (Call){ HELPER_READ_STACK, args, -1, "(bay)" });
+	g_autoptr(GVariant) bytes = NULL;
+	gboolean has_run = FALSE;
+
+	if (reply)
+		g_variant_get(reply, "(b@ay)", &has_run, &bytes);
+	event->flags |= has_run ? EVENT_RESUMED : 0;
+	region->bytes = bytes ? g_variant_get_size(bytes) : 0;
+	if (!region->bytes)
+		return event;
+
+	size_t before = event->head.size, room = region_room(region);
+	event = g_realloc(event, before + room);
+	memset((char *)event + before, 0, room);
+	g_variant_store(bytes, (char *)event + before);
+	event->head.size += room;
+	return event;
+}
+
+static Known *know(Probe *probe, const struct identity *who)
+{
+	Known *known = g_hash_table_lookup(probe->processes, ID(who->pid));
+
+	if (!known || (known->id && known->id != who->process_id))
+		known = add_known(probe, who->pid);
+	known->id = who->process_id;
+	known->seen_sweep = probe->sweeps;
+	known->mount_ns = who->mount_ns ?: known->mount_ns;
+	return known;
+}
+
+// A child starts with its parent's mappings, if we have those.
+static void inherit(Probe *probe, const struct event *birth)
+{
+	const Known *parent = g_hash_table_lookup(probe->processes, ID(birth->peer_pid));
+	bool has_maps = birth->peer_pid && parent && parent->has_maps;
+
+	add_known(probe, birth->who.pid)->has_maps = has_maps;
+}
+
+static void on_event(Probe *probe, struct event *event)
+{
+	int type = event->head.type;
+
+	if (type == RECORD_BIRTH && event->who.pid == event->who.tid)
+		inherit(probe, event);
+	Known *known = know(probe, &event->who);
+	if (!known->has_maps && !(event->flags & EVENT_NO_USER))
+		read_mappings(probe, known, event->who.pid, event->who.tid);
+	send_cgroup(probe, &event->who);
+
+	if (type == RECORD_SWEEP && !(event->flags & EVENT_NO_USER)) {
+		if (!g_hash_table_contains(probe->neighbours, ID(known->mount_ns)))
+			g_hash_table_insert(probe->neighbours, ID(known->mount_ns),
+					    ID(event->who.tid));
+		if (event_stack(event))
+			event = peek_stack(probe, known, event);
+	}
+	if (type == RECORD_EXIT && event->flags & EVENT_LAST)
+		g_hash_table_remove(probe->processes, ID(event->who.pid));
+	emit(probe, event);
+}
+
+// perf reports the whole host, whatever the scope.
+static void on_clear(Probe *probe, struct process_record *clear)
+{
+	Known *known = g_hash_table_lookup(probe->processes, ID(clear->pid));
+
+	if (!known && (probe->options.whole_host || clear->pid == probe->options.first_pid))
+		known = add_known(probe, clear->pid);
+	if (!known)
+		return record_free(&clear->head);
+	known->has_maps = true;
+	emit(probe, clear);
+}
+
+static void on_map(Probe *probe, struct map_record *map)
+{
+	const Known *known = g_hash_table_lookup(probe->processes, ID(map->pid));
+
+	if (known && known->has_maps)
+		emit_map(probe, known, map);
+	else
+		record_free(&map->head);
+}
+
+static void forget_maps(void *pid, void *known, void *unused)
+{
+	((Known *)known)->has_maps = false;
+}
+
+static gboolean is_stale(void *pid, void *known, void *probe)
+{
+	return ((Probe *)probe)->sweeps - ((Known *)known)->seen_sweep >= SWEEPS_TO_FORGET;
+}
+
+static gboolean is_gone(void *mount_ns, void *tid, void *probe)
+{
+	return !g_hash_table_contains(((Probe *)probe)->processes, tid);
+}
+
+void probe_record(Probe *probe, struct record *record)
+{
+	if (record_is_event(record))
+		return on_event(probe, (void *)record);
+	if (record->type == RECORD_CLEAR)
+		return on_clear(probe, (void *)record);
+	if (record->type == RECORD_MAP)
+		return on_map(probe, (void *)record);
+	if (record->type == RECORD_MAPS_LOST)
+		g_hash_table_foreach(probe->processes, forget_maps, NULL);
+	if (record->type == RECORD_SWEPT) {
+		probe->sweeps++;
+		g_hash_table_foreach_remove(probe->processes, is_stale, probe);
+		g_hash_table_foreach_remove(probe->neighbours, is_gone, probe);
+	}
+	emit(probe, record);
+}

@@ -1,0 +1,21 @@
+// Completes the stream of records with what only the host can tell: the mappings of old
+// processes, open files, the stacks of sleeping threads, and cgroup paths. For one thread only.
+#pragma once
+#include "ingest/stream.h"
+
+typedef struct Probe Probe;
+
+typedef struct {
+	bool whole_host; // otherwise only processes that BPF reports, and first_pid
+	uint32_t first_pid;
+	bool keep_argv;
+	// Gets each record of the completed stream, and owns it.
+	void (*emit)(void *context, struct record *record);
+	void *context;
+} ProbeOptions;
+
+Probe *probe_new(Binaries *binaries, ProbeOptions options);
+void probe_free(Probe *probe);
+
+// Takes the record.
+void probe_record(Probe *probe, struct record *record);

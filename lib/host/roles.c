@@ -1,0 +1,15 @@
+#include "host/roles.h"
+
+#include "host/helper.h"
+#include "object/service.h"
+
+#include <string.h>
+
+void run_if_worker(int argc, char **argv)
+{
+	if (argc != 3 || strcmp(argv[1], "worker") != 0)
+		return;
+	if (!strcmp(argv[2], HELPER_ROLE))
+		helper_main();
+	object_service_main();
+}

@@ -1,0 +1,77 @@
+// Running totals from the kernel become accounts of intervals.
+#include "ingest/private.h"
+
+// The state that took all of the account's time, or -1.
+static int only_state(const Account *account)
+{
+	for (int state = 0; state < STATE_COUNT; state++)
+		if ((int64_t)account->ns[state] == span_length(account->span))
+			return state;
+	return -1;
+}
+
+// Most threads sleep through a whole chunk, and then need only one row.
+static bool extend_last(Ingest *ingest, const Tracked *tracked, const Account *account)
+{
+	int state = only_state(account);
+	if (state < 0 || tracked->account_batch != ingest->batch_number)
+		return false;
+
+	Account *last = &g_array_index(ingest->batch->profile->accounts, Account,
+				       tracked->account_index);
+	if (last->thread != account->thread || only_state(last) != state)
+		return false;
+	last->span.end_ns = account->span.end_ns;
+	last->ns[state] += account->ns[state];
+	return true;
+}
+
+// A sweep that raced with the scheduler can read a total that is too high for a moment.
+static uint64_t advance(__u64 *reported, uint64_t total)
+{
+	uint64_t step = total > *reported ? total - *reported : 0;
+
+	*reported += step;
+	return step;
+}
+
+static void emit_lost(Ingest *ingest, uint32_t thread, int state, int64_t time_ns, uint64_t weight)
+{
+	g_autoptr(Trace) trace = trace_new();
+
+	trace_add_marker(trace, MARKER_LOST);
+	Sample sample = { .time_ns = time_ns,
+			  .weight = weight,
+			  .thread = thread,
+			  .stack = batch_add_trace(ingest->batch, trace),
+			  .kind = state,
+			  .flags = SAMPLE_STACKLESS | SAMPLE_LOST };
+	g_array_append_val(ingest->batch->profile->samples, sample);
+}
+
+void account_update(Ingest *ingest, Tracked *tracked, uint32_t thread, const struct event *event)
+{
+	GArray *accounts = ingest->batch->profile->accounts;
+	Account account = {
+		.span = { tracked->totals_ns ?: (int64_t)event->totals.first_ns,
+			  (int64_t)event->head.time_ns },
+		.thread = thread,
+	};
+
+	if (!span_length(account.span))
+		return;
+	tracked->totals_ns = account.span.end_ns;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		account.ns[state] = advance(&tracked->totals.ns[state], event->totals.ns[state]);
+		uint64_t lost = advance(&tracked->totals.lost_ns[state],
+					event->totals.lost_ns[state]);
+		if (lost)
+			emit_lost(ingest, thread, state,
+				  account.span.start_ns + span_length(account.span) / 2, lost);
+	}
+	if (extend_last(ingest, tracked, &account))
+		return;
+	tracked->account_batch = ingest->batch_number;
+	tracked->account_index = accounts->len;
+	g_array_append_val(accounts, account);
+}

@@ -1,0 +1,76 @@
+#include "ingest/batch.h"
+
+Trace *trace_new(void)
+{
+	Trace trace = {
+		.user = g_array_sized_new(FALSE, FALSE, sizeof(RawFrame), 16),
+		.kernel = g_array_sized_new(FALSE, FALSE, sizeof(RawFrame), 16),
+	};
+	return g_memdup2(&trace, sizeof(trace));
+}
+
+void trace_free(Trace *trace)
+{
+	array_each(RawFrame, frame, trace->user)
+		g_clear_pointer(&frame->binary, binary_unref);
+	g_array_unref(trace->user);
+	g_array_unref(trace->kernel);
+	g_free(trace);
+}
+
+void trace_add(GArray *part, RawFrame frame)
+{
+	if (frame.binary)
+		binary_ref(frame.binary);
+	g_array_append_val(part, frame);
+}
+
+void trace_add_marker(Trace *trace, const char *marker)
+{
+	trace_add(trace->user, (RawFrame){ .address = (uintptr_t)marker, .kind = RAW_MARKER });
+}
+
+Batch *batch_new(void)
+{
+	Batch *batch = g_new0(Batch, 1);
+
+	batch->profile = profile_new();
+	intern_init(&batch->frames, sizeof(RawFrame));
+	intern_init(&batch->stacks, sizeof(Stack));
+	intern_init(&batch->wholes, sizeof(RawStack));
+	batch->binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL);
+	batch->sites = array_new(WaitSite);
+	return batch;
+}
+
+void batch_free(Batch *batch)
+{
+	profile_free(batch->profile);
+	intern_clear(&batch->frames);
+	intern_clear(&batch->stacks);
+	intern_clear(&batch->wholes);
+	g_hash_table_unref(batch->binaries);
+	g_array_unref(batch->sites);
+	g_free(batch);
+}
+
+static uint32_t add_part(Batch *batch, const GArray *part)
+{
+	uint32_t stack = 0;
+
+	array_each(const RawFrame, frame, part) {
+		uint32_t known = batch->frames.count, index = intern_add(&batch->frames, frame);
+		if (index == known && frame->binary &&
+		    !g_hash_table_contains(batch->binaries, frame->binary))
+			g_hash_table_add(batch->binaries, binary_ref(frame->binary));
+		stack = intern_add(&batch->stacks, &(Stack){ stack, index });
+	}
+	return stack;
+}
+
+uint32_t batch_add_trace(Batch *batch, const Trace *trace)
+{
+	RawStack whole = { add_part(batch, trace->user), add_part(batch, trace->kernel),
+			   trace->from_hook, !!(trace->flags & SAMPLE_SOFTIRQ) };
+	return intern_add(&batch->wholes, &whole);
+}

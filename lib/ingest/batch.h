@@ -1,0 +1,60 @@
+// A chunk whose stacks are unwound but not yet named. It holds no stack bytes.
+#pragma once
+#include "object/binary.h"
+#include "profile/profile.h"
+
+typedef enum {
+	RAW_FILE = 1,  // address is an offset in binary
+	RAW_ANONYMOUS, // code that a JIT made
+	RAW_UNMAPPED,
+	RAW_KERNEL,
+	RAW_MARKER, // address is a static string
+} RawKind;
+
+typedef struct {
+	uint64_t address;
+	Binary *binary;
+	uint32_t kind;
+	uint32_t pid; // for anonymous code
+} RawFrame;
+
+// A stack, outermost first, that can outlive a batch. It holds references to its binaries.
+typedef struct {
+	GArray *user, *kernel; // RawFrame
+	uint32_t flags;	       // SAMPLE_INCOMPLETE, SAMPLE_SOFTIRQ and SAMPLE_JOIN
+	bool from_hook;	       // the kernel's part ends in our own frames
+} Trace;
+
+Trace *trace_new(void);
+void trace_free(Trace *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
+void trace_add(GArray *part, RawFrame frame);
+void trace_add_marker(Trace *trace, const char *marker);
+
+typedef struct {
+	uint32_t user, kernel; // in Batch.stacks
+	uint32_t from_hook, in_softirq;
+} RawStack;
+
+// The kernel's key for the place where a sample waited.
+typedef struct {
+	uint64_t site;
+	uint32_t sample;
+	bool was_idle; // as the kernel side knew it
+} WaitSite;
+
+typedef struct {
+	Profile *profile;     // a sample's stack is an index into wholes until the batch is named
+	Intern frames;	      // RawFrame
+	Intern stacks;	      // Stack
+	Intern wholes;	      // RawStack
+	GHashTable *binaries; // a reference to each that frames has
+	GArray *sites;	      // WaitSite
+} Batch;
+
+Batch *batch_new(void);
+void batch_free(Batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+
+// Returns what a sample's stack is to be.
+uint32_t batch_add_trace(Batch *batch, const Trace *trace);

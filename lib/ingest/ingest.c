@@ -1,0 +1,355 @@
+#include "ingest/private.h"
+
+#include "ingest/syscalls.h"
+
+#include <string.h>
+
+// A thread that this many sweeps have not seen is gone, even if its exit was lost.
+#define SWEEPS_TO_FORGET 3
+
+static void process_free(void *item)
+{
+	Process *process = item;
+
+	space_unref(process->space);
+	program_clear(&process->program);
+	g_free(process);
+}
+
+static void tracked_free(void *item)
+{
+	Tracked *tracked = item;
+
+	g_clear_pointer(&tracked->open.trace, trace_free);
+	g_ptr_array_unref(tracked->descriptions);
+	g_free(tracked);
+}
+
+Ingest *ingest_new(Binaries *binaries, const char *host)
+{
+	Ingest ingest = {
+		.rules = rules_new(binaries),
+		.labeller = labeller_new(host),
+		.processes = idmap_new(process_free),
+		.threads = idmap_new(tracked_free),
+		.batch = batch_new(),
+		.batch_number = 1,
+	};
+	return g_memdup2(&ingest, sizeof(ingest));
+}
+
+void ingest_free(Ingest *ingest)
+{
+	g_hash_table_unref(ingest->processes);
+	g_hash_table_unref(ingest->threads);
+	batch_free(ingest->batch);
+	labeller_free(ingest->labeller);
+	rules_free(ingest->rules);
+	g_free(ingest);
+}
+
+static Process *new_process(Ingest *ingest, uint32_t pid)
+{
+	Process *process = g_new0(Process, 1);
+
+	process->seen_sweep = ingest->sweeps;
+	g_hash_table_insert(ingest->processes, ID(pid), process);
+	return process;
+}
+
+static Process *process_of_pid(Ingest *ingest, uint32_t pid)
+{
+	return g_hash_table_lookup(ingest->processes, ID(pid)) ?: new_process(ingest, pid);
+}
+
+// Nothing is kept from an earlier process with the same pid.
+static Process *process_of(Ingest *ingest, const struct identity *who)
+{
+	Process *process = process_of_pid(ingest, who->pid);
+
+	if (process->id && process->id != who->process_id)
+		process = new_process(ingest, who->pid);
+	process->id = who->process_id;
+	process->seen_sweep = ingest->sweeps;
+	return process;
+}
+
+static void on_map(Ingest *ingest, const struct map_record *map)
+{
+	Process *process = process_of_pid(ingest, map->pid);
+
+	// Exec maps the program before anything else.
+	if (!process->space && !process->program.exe && map->binary)
+		process->program.exe = g_ref_string_new_intern(map->binary->path);
+	space_map(&process->space,
+		  (Mapping){ map->start, map->start + map->length, map->offset, map->binary });
+}
+
+static void on_clear(Ingest *ingest, const struct process_record *record)
+{
+	Process *process = new_process(ingest, record->pid);
+
+	if (record->text[0])
+		process->program.exe = g_ref_string_new_intern(record->text);
+	program_set_argv(&process->program, record->text + strlen(record->text) + 1,
+			 record->argv_bytes, record->argv_bytes >= ARGV_BYTES);
+}
+
+static void on_fork(Ingest *ingest, const struct event *event)
+{
+	const Process *parent = g_hash_table_lookup(ingest->processes, ID(event->peer_pid));
+	Process *child = new_process(ingest, event->who.pid);
+
+	if (parent && event->peer_pid) {
+		child->space = space_ref(parent->space);
+		program_copy(&child->program, &parent->program);
+	}
+}
+
+static Description *current_description(const Tracked *tracked)
+{
+	GPtrArray *all = tracked->descriptions;
+	return all->len ? all->pdata[all->len - 1] : NULL;
+}
+
+static uint32_t index_of(Ingest *ingest, Description *description)
+{
+	return description_index(description, ingest->batch->profile->dict, ingest->batch_number);
+}
+
+uint32_t tracked_index(Ingest *ingest, Tracked *tracked)
+{
+	return index_of(ingest, current_description(tracked));
+}
+
+// The thread as it was while it ran its exec_id'th program.
+static uint32_t index_at_exec(Ingest *ingest, Tracked *tracked, uint32_t exec_id)
+{
+	for (guint i = tracked->descriptions->len; i-- > 0;) {
+		Description *description = tracked->descriptions->pdata[i];
+		if (description->who.exec_id == exec_id)
+			return index_of(ingest, description);
+	}
+	return tracked_index(ingest, tracked);
+}
+
+static Tracked *track(Ingest *ingest, const struct event *event)
+{
+	Tracked *tracked = g_hash_table_lookup(ingest->threads, ID(event->who.id));
+	const Process *process = process_of(ingest, &event->who);
+
+	if (!tracked) {
+		tracked = g_new0(Tracked, 1);
+		tracked->descriptions =
+			g_ptr_array_new_with_free_func((GDestroyNotify)description_free);
+		tracked->start_ns = (int64_t)event->who.start_ns;
+		g_hash_table_insert(ingest->threads, ID(event->who.id), tracked);
+	}
+	tracked->seen_sweep = ingest->sweeps;
+
+	// Until an exec is complete, the thread's time still goes to the old program.
+	const Description *known = current_description(tracked);
+	bool is_exec = event->head.type == RECORD_EXEC;
+	if (known && !is_exec &&
+	    (description_fits(known, event) ||
+	     (event->flags & EVENT_NO_USER && known->who.exec_id != event->who.exec_id &&
+	      event->head.type != RECORD_EXIT)))
+		return tracked;
+	if (known && is_exec)
+		tracked->start_ns = (int64_t)event->head.time_ns;
+	g_ptr_array_add(tracked->descriptions,
+			describe(ingest->labeller, event, &process->program, tracked->start_ns));
+	return tracked;
+}
+
+Trace *ingest_trace(Ingest *ingest, const struct event *event)
+{
+	return walk_event(event, process_of(ingest, &event->who)->space, ingest->rules);
+}
+
+Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
+		     const Trace *trace)
+{
+	Sample sample = {
+		.time_ns = (int64_t)event->head.time_ns,
+		.thread = tracked_index(ingest, tracked),
+		.stack = batch_add_trace(ingest->batch, trace),
+		.cpu = event->head.cpu,
+		.flags = trace->flags,
+	};
+
+	// A new thread's registers are still those of its parent's clone.
+	if (event->syscall >= 0 && !(event->flags & EVENT_FIRST_RUN))
+		sample.syscall = dict_add_string(
+			ingest->batch->profile->dict,
+			syscall_name(event->syscall, event->flags & EVENT_COMPAT).s);
+	return sample;
+}
+
+static void add_sample(Ingest *ingest, Tracked *tracked, const struct event *event, SampleKind kind,
+		       uint64_t weight)
+{
+	g_autoptr(Trace) trace = ingest_trace(ingest, event);
+	Sample sample = ingest_sample(ingest, tracked, event, trace);
+
+	sample.kind = kind;
+	sample.weight = weight;
+	sample.peer_id = kind == SAMPLE_SPAWN ? event->peer_id : 0;
+	g_array_append_val(ingest->batch->profile->samples, sample);
+}
+
+static void on_exit_event(Ingest *ingest, Tracked *tracked, const struct event *event)
+{
+	Exit exit = { (int64_t)event->head.time_ns, tracked_index(ingest, tracked),
+		      event->exit_code };
+
+	wait_swept(ingest, tracked, event);
+	account_update(ingest, tracked, exit.thread, event);
+	g_array_append_val(ingest->batch->profile->exits, exit);
+	if (event->flags & EVENT_LAST)
+		g_hash_table_remove(ingest->processes, ID(event->who.pid));
+}
+
+static void on_event(Ingest *ingest, const struct event *event)
+{
+	if (event->head.type == RECORD_BIRTH && event->who.pid == event->who.tid)
+		on_fork(ingest, event);
+	if (event->head.type == RECORD_EXEC)
+		program_set_argv(&process_of(ingest, &event->who)->program,
+				 (const char *)(event + 1), event->argv_bytes,
+				 event->flags & EVENT_CAPPED);
+
+	Tracked *tracked = track(ingest, event);
+	switch (event->head.type) {
+	case RECORD_CPU:
+		return add_sample(ingest, tracked, event, SAMPLE_CPU, event->weight_ns);
+	case RECORD_SYSCALL:
+		return add_sample(ingest, tracked, event, SAMPLE_POINT, 0);
+	case RECORD_SPAWN:
+		return add_sample(ingest, tracked, event, SAMPLE_SPAWN, 1);
+	case RECORD_WAIT:
+		return wait_ended(ingest, tracked, event);
+	case RECORD_PREEMPT:
+		return wait_began(ingest, tracked, event);
+	case RECORD_EXEC:
+		return account_update(ingest, tracked,
+				      index_at_exec(ingest, tracked, event->who.exec_id - 1),
+				      event);
+	case RECORD_EXIT:
+		return on_exit_event(ingest, tracked, event);
+	case RECORD_SWEEP:
+		wait_swept(ingest, tracked, event);
+		return account_update(ingest, tracked, tracked_index(ingest, tracked), event);
+	}
+}
+
+static void on_calls(Ingest *ingest, const struct calls_record *record)
+{
+	Profile *profile = ingest->batch->profile;
+	Tracked *tracked = g_hash_table_lookup(ingest->threads, ID(record->key.id));
+	uint32_t number = record->key.number;
+
+	if (!tracked) { // Every event of this thread was lost.
+		profile->lost[LOSS_RING_FULL] += record->counts.count;
+		return;
+	}
+	Calls calls = {
+		.span = record->span,
+		.thread = index_at_exec(ingest, tracked, record->key.exec_id),
+		.name = dict_add_string(
+			profile->dict,
+			syscall_name(number & ~SYSCALL_COMPAT, number & SYSCALL_COMPAT).s),
+		.counts = record->counts,
+	};
+	g_array_append_val(profile->calls, calls);
+}
+
+static gboolean tidy_thread(void *id, void *item, void *context)
+{
+	enum { KEPT_DESCRIPTIONS = 8 };
+	Ingest *ingest = context;
+	Tracked *tracked = item;
+	guint count = tracked->descriptions->len;
+
+	if (count > KEPT_DESCRIPTIONS)
+		g_ptr_array_remove_range(tracked->descriptions, 0, count - KEPT_DESCRIPTIONS);
+	if (ingest->sweeps - tracked->seen_sweep < SWEEPS_TO_FORGET)
+		return FALSE;
+	wait_flush(ingest, tracked);
+	return TRUE;
+}
+
+static gboolean is_stale_process(void *pid, void *process, void *ingest)
+{
+	return ((Ingest *)ingest)->sweeps - ((Process *)process)->seen_sweep >= SWEEPS_TO_FORGET;
+}
+
+// What lies before the first chunk is incomplete, and would show up in a gap.
+static void clip_to_start(Profile *profile, int64_t first_ns)
+{
+	Span window = { first_ns, INT64_MAX };
+	guint kept = 0;
+
+	// Samples stay where they are, since wait sites refer to them.
+	array_each(Sample, sample, profile->samples)
+		if (!sample_clip(sample, window))
+			*sample = (Sample){ .time_ns = first_ns, .kind = SAMPLE_POINT };
+	array_each(Account, account, profile->accounts)
+		if (account_clip(account, window))
+			g_array_index(profile->accounts, Account, kept++) = *account;
+	g_array_set_size(profile->accounts, kept);
+}
+
+static void flush_wait(void *id, void *tracked, void *ingest)
+{
+	wait_flush(ingest, tracked);
+}
+
+static Batch *cut(Ingest *ingest, int64_t end_ns)
+{
+	Batch *batch = ingest->batch;
+
+	g_hash_table_foreach(ingest->threads, flush_wait, ingest);
+	if (!ingest->first_ns)
+		ingest->first_ns = ingest->cut_ns = end_ns;
+	batch->profile->window = (Span){ ingest->cut_ns, end_ns };
+	clip_to_start(batch->profile, ingest->first_ns);
+	ingest->cut_ns = end_ns;
+	ingest->batch = batch_new();
+	ingest->batch_number++;
+	return batch;
+}
+
+static Batch *on_swept(Ingest *ingest, const struct swept_record *record)
+{
+	Profile *profile = ingest->batch->profile;
+
+	profile->period_ns = record->period_ns;
+	for (int cause = 0; cause < LOSS_COUNT; cause++)
+		profile->lost[cause] += record->lost[cause];
+	if (span_length(record->counted))
+		g_array_append_val(profile->counted, record->counted);
+
+	ingest->sweeps++;
+	g_hash_table_foreach_remove(ingest->threads, tidy_thread, ingest);
+	g_hash_table_foreach_remove(ingest->processes, is_stale_process, ingest);
+	rules_tidy(ingest->rules);
+	return record->ends_chunk ? cut(ingest, record->start_ns) : NULL;
+}
+
+Batch *ingest_record(Ingest *ingest, const struct record *record)
+{
+	if (record_is_event(record))
+		on_event(ingest, (const void *)record);
+	else if (record->type == RECORD_MAP)
+		on_map(ingest, (const void *)record);
+	else if (record->type == RECORD_CLEAR)
+		on_clear(ingest, (const void *)record);
+	else if (record->type == RECORD_CGROUP)
+		labeller_add_cgroup(ingest->labeller, (const void *)record);
+	else if (record->type == RECORD_CALLS)
+		on_calls(ingest, (const void *)record);
+	else if (record->type == RECORD_SWEPT)
+		return on_swept(ingest, (const void *)record);
+	return NULL;
+}

@@ -1,0 +1,188 @@
+#include "ingest/naming.h"
+
+#include <string.h>
+
+#define UNKNOWN "[unknown]"
+#define ANONYMOUS "[anonymous code]"
+#define KERNEL "[kernel]"
+
+typedef struct {
+	const Batch *batch;
+	Dict *dict;
+	Names *names;
+	const Kallsyms *kallsyms;
+	uint32_t *user_stacks; // for each raw stack; 0 until named
+	Frame *kernel_frames;  // for each raw frame, twice: as a return address and as it is
+	GArray *path;
+} Naming;
+
+static const Stack *raw_stack(const Naming *naming, uint32_t index)
+{
+	return intern_get(&naming->batch->stacks, index);
+}
+
+static const RawFrame *raw_frame(const Naming *naming, uint32_t index)
+{
+	return intern_get(&naming->batch->frames, index);
+}
+
+static void prepare_binaries(const Naming *naming)
+{
+	g_autoptr(GHashTable) wanted = g_hash_table_new_full(NULL, NULL, NULL,
+							     (GDestroyNotify)g_array_unref);
+	GHashTableIter iter;
+	void *binary, *offsets;
+
+	for (uint32_t i = 1; i < naming->batch->frames.count; i++) {
+		const RawFrame *frame = raw_frame(naming, i);
+		if (frame->kind != RAW_FILE)
+			continue;
+		if (!g_hash_table_contains(wanted, frame->binary))
+			g_hash_table_insert(wanted, frame->binary, array_new(uint64_t));
+		g_array_append_val(g_hash_table_lookup(wanted, frame->binary), frame->address);
+	}
+	g_hash_table_iter_init(&iter, wanted);
+	while (g_hash_table_iter_next(&iter, &binary, &offsets))
+		names_prepare(naming->names, binary, offsets);
+}
+
+static uint32_t add_user_frame(Naming *naming, uint32_t parent, const RawFrame *raw)
+{
+	Dict *dict = naming->dict;
+
+	if (raw->kind == RAW_FILE)
+		return names_add_frames(naming->names, raw->binary, raw->address, dict, parent);
+	if (raw->kind == RAW_MARKER)
+		return dict_add_marker(dict, parent, (const char *)(uintptr_t)raw->address, 0);
+	// An address would tell other users where the process has its code.
+	Frame frame = { .function = dict_add_string(dict, raw->kind == RAW_ANONYMOUS ? ANONYMOUS :
+										       UNKNOWN),
+			.flags = FRAME_UNNAMED };
+	return dict_add_call(dict, parent, &frame);
+}
+
+static uint32_t name_user_stack(Naming *naming, uint32_t stack)
+{
+	g_array_set_size(naming->path, 0);
+	for (uint32_t at = stack; at && !naming->user_stacks[at];
+	     at = raw_stack(naming, at)->parent)
+		g_array_append_val(naming->path, at);
+	for (guint i = naming->path->len; i-- > 0;) {
+		uint32_t at = g_array_index(naming->path, uint32_t, i);
+		const Stack *raw = raw_stack(naming, at);
+		naming->user_stacks[at] = add_user_frame(naming, naming->user_stacks[raw->parent],
+							 raw_frame(naming, raw->frame));
+	}
+	return naming->user_stacks[stack];
+}
+
+static const Frame *kernel_frame(Naming *naming, uint32_t raw, bool is_exact)
+{
+	Frame *frame = &naming->kernel_frames[2 * raw + is_exact];
+	if (frame->function)
+		return frame;
+
+	const char *module;
+	const char *name = kallsyms_find(naming->kallsyms,
+					 raw_frame(naming, raw)->address - !is_exact, &module);
+	Module entry = { .path = dict_add_string(naming->dict, module) };
+	*frame = (Frame){
+		.function = dict_add_string(naming->dict, name ?: KERNEL),
+		.module = intern_add(&naming->dict->modules, &entry),
+		.flags = FRAME_KERNEL | (name ? 0 : FRAME_UNNAMED),
+	};
+	return frame;
+}
+
+static bool has_any_prefix(const char *name, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (g_str_has_prefix(name, *prefixes))
+			return true;
+	return false;
+}
+
+// Our own hooks, and the switch itself, which each way of taking a stack shows differently.
+static bool is_hook_frame(const char *name)
+{
+	static const char *const prefixes[] = {
+		KERNEL,
+		"bpf_prog_",
+		"bpf_get_stack",
+		"__bpf_get_stack",
+		"bpf_trace_run",
+		"__bpf_trace_",
+		"bpf_trampoline",
+		"__traceiter_",
+		"trace_call_bpf",
+		"kprobe_",
+		"ftrace_",
+		"finish_task_switch",
+		"__schedule",
+		"__switch_to",
+		"syscall_trace_enter",
+		"trace_syscall_enter",
+		NULL,
+	};
+	return has_any_prefix(name, prefixes) || !strcmp(name, "schedule");
+}
+
+static bool starts_softirq(const char *name)
+{
+	return !strcmp(name, "__do_softirq") || !strcmp(name, "handle_softirqs");
+}
+
+static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack *whole)
+{
+	Dict *dict = naming->dict;
+	const Frame *frames[KERNEL_FRAMES]; // leaf first
+	size_t count = 0, leaf = 0, softirq = SIZE_MAX;
+	bool is_exact = !whole->from_hook;
+
+	for (uint32_t at = whole->kernel; at; at = raw_stack(naming, at)->parent, count++) {
+		frames[count] = kernel_frame(naming, raw_stack(naming, at)->frame, is_exact);
+		const char *name = dict_string(dict, frames[count]->function);
+		// Above an interrupt's entry stands the instruction that it interrupted.
+		is_exact = g_str_has_prefix(name, "asm_");
+		leaf += whole->from_hook && leaf == count && is_hook_frame(name);
+		softirq = starts_softirq(name) ? count : softirq;
+	}
+	if (leaf == count && !kallsyms_is_usable(naming->kallsyms))
+		leaf = 0;
+	for (size_t i = count; i-- > leaf;) {
+		if (whole->in_softirq && i == MIN(softirq, count - 1))
+			stack = dict_add_marker(dict, stack, MARKER_SOFTIRQ, FRAME_KERNEL);
+		if (!(frames[i]->flags & FRAME_UNNAMED) || i + 1 == count ||
+		    !(frames[i + 1]->flags & FRAME_UNNAMED))
+			stack = dict_add_call(dict, stack, frames[i]);
+	}
+	return stack;
+}
+
+static uint32_t name_whole(Naming *naming, const RawStack *whole)
+{
+	uint32_t stack = add_kernel_stack(naming, name_user_stack(naming, whole->user), whole);
+	return stack ?: dict_add_marker(naming->dict, 0, MARKER_NO_STACK, 0);
+}
+
+void batch_name(Batch *batch, Names *names, const Kallsyms *kallsyms)
+{
+	g_autofree uint32_t *user_stacks = g_new0(uint32_t, batch->stacks.count);
+	g_autofree uint32_t *wholes = g_new0(uint32_t, batch->wholes.count);
+	g_autofree Frame *kernel_frames = g_new0(Frame, 2 * (size_t)batch->frames.count);
+	g_autoptr(GArray) path = array_new(uint32_t);
+	Naming naming = { batch,       batch->profile->dict, names, kallsyms,
+			  user_stacks, kernel_frames,	     path };
+
+	prepare_binaries(&naming);
+	array_each(Sample, sample, batch->profile->samples) {
+		if (!wholes[sample->stack])
+			wholes[sample->stack] =
+				name_whole(&naming, intern_get(&batch->wholes, sample->stack));
+		sample->stack = wholes[sample->stack];
+	}
+	if (!kallsyms_is_usable(kallsyms))
+		profile_note(
+			batch->profile,
+			"The kernel hides its addresses, so its frames have no names; set the sysctl kernel.kptr_restrict to 1 and run dwell with CAP_SYSLOG.");
+}

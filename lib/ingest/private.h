@@ -1,0 +1,63 @@
+// Shared by the files that make up Ingest.
+#pragma once
+#include "ingest/ingest.h"
+#include "ingest/labels.h"
+#include "ingest/walk.h"
+
+typedef struct {
+	uint64_t id; // 0 until an event has told us
+	Space *space;
+	Program program;
+	uint64_t seen_sweep;
+} Process;
+
+// A wait whose stack or start we know before it has ended.
+typedef struct {
+	struct event event; // as last seen
+	Trace *trace;	    // NULL if there is no such wait
+	int64_t seen_ns;    // it was still going on then; 0 if no sweep has said so
+} OpenWait;
+
+typedef struct {
+	GPtrArray *descriptions; // the last is current; earlier ones serve late syscall counts
+	int64_t start_ns;	 // of its life, or of its program after an exec
+	uint64_t seen_sweep;
+
+	struct totals totals; // as last reported
+	int64_t totals_ns;
+	uint64_t account_batch; // where its last account is
+	guint account_index;
+
+	OpenWait open;
+	int64_t covered_ns; // its waits up to here have been emitted
+} Tracked;
+
+struct Ingest {
+	Rules *rules;
+	Labeller *labeller;
+	GHashTable *processes; // ID(pid)
+	GHashTable *threads;   // ID(id) to Tracked
+	uint64_t sweeps;
+
+	Batch *batch;
+	uint64_t batch_number;
+	int64_t first_ns; // where the first real chunk starts; 0 before that
+	int64_t cut_ns;	  // where the current one does
+};
+
+// ingest.c
+uint32_t tracked_index(Ingest *ingest, Tracked *tracked);
+Trace *ingest_trace(Ingest *ingest, const struct event *event);
+// A sample with everything that does not depend on its kind.
+Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
+		     const Trace *trace);
+
+// waits.c
+void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event);
+void wait_began(Ingest *ingest, Tracked *tracked, const struct event *event);
+void wait_swept(Ingest *ingest, Tracked *tracked, const struct event *event);
+// Emits the part of an open wait that sweeps have confirmed.
+void wait_flush(Ingest *ingest, Tracked *tracked);
+
+// accounts.c
+void account_update(Ingest *ingest, Tracked *tracked, uint32_t thread, const struct event *event);

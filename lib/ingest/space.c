@@ -1,0 +1,89 @@
+#include "ingest/space.h"
+
+#include "base/intern.h"
+
+// The kernel does not report unmapping, so a JIT can pile these up. It is also the kernel's
+// default limit on live mappings.
+#define MAX_MAPPINGS 65530
+
+struct Space {
+	int users;
+	GArray *mappings; // sorted, and disjoint
+};
+
+static void clear_mapping(void *item)
+{
+	g_clear_pointer(&((Mapping *)item)->binary, binary_unref);
+}
+
+static void insert(Space *space, size_t index, Mapping mapping)
+{
+	if (mapping.binary)
+		binary_ref(mapping.binary);
+	g_array_insert_val(space->mappings, index, mapping);
+}
+
+static Space *space_copy(const Space *original)
+{
+	Space *space = g_memdup2(&(Space){ 1, array_new(Mapping) }, sizeof(Space));
+
+	g_array_set_clear_func(space->mappings, clear_mapping);
+	for (guint i = 0; original && i < original->mappings->len; i++)
+		insert(space, i, g_array_index(original->mappings, Mapping, i));
+	return space;
+}
+
+Space *space_ref(Space *space)
+{
+	if (space)
+		space->users++;
+	return space;
+}
+
+void space_unref(Space *space)
+{
+	if (!space || --space->users)
+		return;
+	g_array_unref(space->mappings);
+	g_free(space);
+}
+
+// Makes address the start of a mapping, if one spans it. Returns how many lie below it.
+static size_t split_at(Space *space, uint64_t address)
+{
+	size_t below = count_up_to(space->mappings, offsetof(Mapping, start), address);
+	Mapping *last = below ? &g_array_index(space->mappings, Mapping, below - 1) : NULL;
+
+	if (last && last->start == address)
+		return below - 1;
+	if (last && last->end > address) {
+		Mapping upper = { address, last->end, last->offset + address - last->start,
+				  last->binary };
+		last->end = address;
+		insert(space, below, upper);
+	}
+	return below;
+}
+
+void space_map(Space **space, Mapping mapping)
+{
+	if (mapping.end <= mapping.start)
+		return;
+	if (!*space || (*space)->users > 1) {
+		Space *own = space_copy(*space);
+		space_unref(*space);
+		*space = own;
+	}
+	size_t first = split_at(*space, mapping.start), end = split_at(*space, mapping.end);
+	if (end > first)
+		g_array_remove_range((*space)->mappings, first, end - first);
+	if ((*space)->mappings->len < MAX_MAPPINGS)
+		insert(*space, first, mapping);
+}
+
+const Mapping *space_find(const Space *space, uint64_t address)
+{
+	size_t after = space ? count_up_to(space->mappings, offsetof(Mapping, start), address) : 0;
+	const Mapping *mapping = after ? &g_array_index(space->mappings, Mapping, after - 1) : NULL;
+	return mapping && address < mapping->end ? mapping : NULL;
+}

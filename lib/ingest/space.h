@@ -1,0 +1,20 @@
+// A process's executable mappings. Forked processes share one until either changes it.
+#pragma once
+#include "object/binary.h"
+
+typedef struct {
+	uint64_t start, end, offset;
+	Binary *binary; // NULL for anonymous memory
+} Mapping;
+
+// NULL is the empty space.
+typedef struct Space Space;
+
+Space *space_ref(Space *space);
+void space_unref(Space *space);
+
+// Replaces whatever was mapped there. Takes its own reference to the binary.
+void space_map(Space **space, Mapping mapping);
+
+// Borrowed until the space changes.
+const Mapping *space_find(const Space *space, uint64_t address);

@@ -1,0 +1,73 @@
+// The records that user space merges into the stream from BPF.
+#pragma once
+#include "object/binary.h"
+#include "profile/profile.h"
+
+enum {
+	RECORD_MAP = RECORD_FIRST_USER, // struct map_record
+	RECORD_CLEAR,			// struct process_record: all mappings are gone
+	RECORD_MAPS_LOST,		// struct record
+	RECORD_CGROUP,			// struct cgroup_record
+	RECORD_CALLS,			// struct calls_record
+	RECORD_SWEPT,			// struct swept_record: follows a sweep's last thread
+};
+
+// Set on a swept event if the thread resumed before its stack could be read from outside. The
+// end of its wait is then on its way, with the stack.
+#define EVENT_RESUMED (1u << 29)
+
+struct map_record {
+	struct record head;
+	uint32_t pid, tid;
+	uint64_t start, length, offset;
+	uint64_t device, inode, generation;
+	Binary *binary; // a reference; NULL for anonymous memory
+	char path[];
+};
+
+struct process_record {
+	struct record head;
+	uint32_t pid;
+	uint32_t argv_bytes;
+	// If the mappings that follow were read from /proc: its program's path, then its arguments.
+	char text[];
+};
+
+struct cgroup_record {
+	struct record head;
+	uint64_t id;
+	// Its path, then the container's name, image, pod and namespace; each ends with a NUL.
+	char text[];
+};
+
+struct calls_record {
+	struct record head;
+	Span span;
+	struct syscall_key key;
+	struct syscall_counts counts;
+};
+
+struct swept_record {
+	struct record head;
+	int64_t start_ns; // the totals that it read are all from this time or later
+	Span counted;	  // when syscalls were counted since the sweep before
+	uint64_t lost[LOSS_COUNT];
+	uint64_t period_ns;
+	bool ends_chunk;
+};
+
+// A zeroed record with extra bytes after it. Free with record_free().
+void *record_new(int type, int64_t time_ns, size_t size, size_t extra);
+#define RECORD_NEW(name, type, time_ns, extra) \
+	((struct name *)record_new(type, time_ns, sizeof(struct name), extra))
+void record_free(struct record *record);
+
+static inline bool record_is_event(const struct record *record)
+{
+	return record->type < RECORD_FIRST_USER;
+}
+
+static inline const struct stack *event_stack(const struct event *event)
+{
+	return event->flags & EVENT_STACK ? (const struct stack *)(event + 1) : NULL;
+}

@@ -1,0 +1,136 @@
+// Waits become samples, whether the resume hook reports them, the sweep, or both.
+#include "ingest/private.h"
+
+#include "base/clock.h"
+
+static Sample wait_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
+			  const Trace *trace)
+{
+	Sample sample = ingest_sample(ingest, tracked, event, trace);
+
+	sample.threshold_us = event->threshold_ns / MICROSECOND;
+	sample.flags |= event->flags & EVENT_AT_LEAST ? SAMPLE_AT_LEAST : 0;
+	sample.flags |= event->flags & EVENT_UNINTERRUPTIBLE ? SAMPLE_UNINTERRUPTIBLE : 0;
+	return sample;
+}
+
+static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_ns, int64_t weight,
+		 const struct event *event)
+{
+	GArray *samples = ingest->batch->profile->samples;
+
+	if (weight <= 0)
+		return;
+	sample->kind = kind;
+	sample->time_ns = time_ns;
+	sample->weight = weight;
+	if (kind == SAMPLE_BLOCKED)
+		g_array_append_vals(ingest->batch->sites,
+				    &(WaitSite){ event->site, samples->len,
+						 event->flags & EVENT_IDLE_SITE },
+				    1);
+	g_array_append_vals(samples, sample, 1);
+	sample->flags |= SAMPLE_CONTINUES;
+}
+
+// Emits the wait up to end_ns, less what has been emitted of it before.
+static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *event,
+		       const Trace *trace, int64_t end_ns, uint32_t flags)
+{
+	int64_t start_ns = MAX((int64_t)event->wait.start_ns, tracked->covered_ns);
+	if (start_ns >= end_ns)
+		return;
+
+	int64_t wake_ns = event->wait.wake_ns ?
+				  CLAMP((int64_t)event->wait.wake_ns, start_ns, end_ns) :
+				  end_ns;
+	Sample sample = wait_sample(ingest, tracked, event, trace);
+	sample.flags |= SAMPLE_SPAN | flags;
+	sample.flags |= start_ns > (int64_t)event->wait.start_ns ? SAMPLE_CONTINUES : 0;
+	emit(ingest, &sample, SAMPLE_BLOCKED, start_ns, wake_ns - start_ns, event);
+	emit(ingest, &sample, SAMPLE_RUNNABLE, wake_ns, end_ns - wake_ns, event);
+	tracked->covered_ns = end_ns;
+}
+
+// The weight is shared between the two states as the wait itself was.
+static void emit_sampled(Ingest *ingest, Tracked *tracked, const struct event *event,
+			 const Trace *trace)
+{
+	const struct wait *wait = &event->wait;
+	Span whole = { (int64_t)wait->start_ns, (int64_t)wait->end_ns };
+	int64_t wake_ns = CLAMP((int64_t)wait->wake_ns, whole.start_ns, whole.end_ns);
+	int64_t weight = (int64_t)event->weight_ns;
+	int64_t blocked = (int64_t)((__int128)weight * (wake_ns - whole.start_ns) /
+				    MAX(span_length(whole), 1));
+	Sample sample = wait_sample(ingest, tracked, event, trace);
+
+	emit(ingest, &sample, SAMPLE_BLOCKED, whole.start_ns, blocked, event);
+	emit(ingest, &sample, SAMPLE_RUNNABLE, wake_ns, weight - blocked, event);
+}
+
+void wait_flush(Ingest *ingest, Tracked *tracked)
+{
+	const OpenWait *open = &tracked->open;
+
+	if (open->trace && open->seen_ns && !(open->event.flags & EVENT_RESUMED))
+		emit_exact(ingest, tracked, &open->event, open->trace, open->seen_ns, SAMPLE_OPEN);
+}
+
+// For a wait whose end we missed, what the sweeps saw is all there is.
+static void close_open_wait(Ingest *ingest, Tracked *tracked)
+{
+	tracked->open.event.flags &= ~EVENT_RESUMED;
+	wait_flush(ingest, tracked);
+	g_clear_pointer(&tracked->open.trace, trace_free);
+	tracked->open.seen_ns = 0;
+}
+
+static bool is_open(const Tracked *tracked, const struct event *event)
+{
+	return tracked->open.trace && tracked->open.event.wait.seq == event->wait.seq;
+}
+
+void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
+{
+	OpenWait *open = &tracked->open;
+	g_autoptr(Trace) trace = NULL;
+	bool was_swept = is_open(tracked, event) && open->seen_ns;
+
+	// The parts of one wait keep one stack, unless the later one is better.
+	if (is_open(tracked, event) &&
+	    (!event_stack(event) || !(open->trace->flags & SAMPLE_INCOMPLETE)))
+		trace = g_steal_pointer(&open->trace);
+	else
+		trace = ingest_trace(ingest, event);
+	if (is_open(tracked, event))
+		open->seen_ns = 0;
+	if (open->event.wait.seq <= event->wait.seq)
+		close_open_wait(ingest, tracked);
+
+	if (was_swept || event->flags & EVENT_EXACT)
+		emit_exact(ingest, tracked, event, trace, (int64_t)event->wait.end_ns, 0);
+	else
+		emit_sampled(ingest, tracked, event, trace);
+}
+
+void wait_began(Ingest *ingest, Tracked *tracked, const struct event *event)
+{
+	close_open_wait(ingest, tracked);
+	tracked->open = (OpenWait){ *event, ingest_trace(ingest, event), 0 };
+}
+
+void wait_swept(Ingest *ingest, Tracked *tracked, const struct event *event)
+{
+	OpenWait *open = &tracked->open;
+
+	if (!(event->flags & EVENT_OPEN)) {
+		// A thread that is on its CPU again may be just about to report the end.
+		if (!is_open(tracked, event))
+			close_open_wait(ingest, tracked);
+		return;
+	}
+	if (!is_open(tracked, event))
+		wait_began(ingest, tracked, event);
+	open->event = *event;
+	open->seen_ns = (int64_t)event->head.time_ns;
+}

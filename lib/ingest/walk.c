@@ -1,0 +1,126 @@
+#include "ingest/walk.h"
+
+#include "ingest/stream.h"
+#include "unwind/unwind.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+typedef struct {
+	const Space *space;
+	Rules *rules;
+	const Mapping *last; // consecutive frames are mostly in one file
+} Context;
+
+static const Mapping *find_mapping(Context *context, uint64_t pc)
+{
+	if (!context->last || pc < context->last->start || pc >= context->last->end)
+		context->last = space_find(context->space, pc);
+	return context->last;
+}
+
+static bool is_code(void *context, uint64_t pc)
+{
+	return find_mapping(context, pc);
+}
+
+// Only code that a JIT made is trusted to keep a frame pointer: elsewhere that guess would
+// skip a caller or invent one.
+static const Rule *find_rule(void *data, uint64_t pc)
+{
+	Context *context = data;
+	const Mapping *mapping = find_mapping(context, pc);
+
+	if (!mapping)
+		return NULL;
+	if (!mapping->binary)
+		return &rule_frame_pointer;
+	return rules_find(context->rules, mapping->binary, pc - mapping->start + mapping->offset);
+}
+
+static RawFrame locate(Context *context, uint64_t pc, uint32_t pid)
+{
+	const Mapping *mapping = find_mapping(context, pc);
+
+	if (!mapping)
+		return (RawFrame){ .kind = RAW_UNMAPPED };
+	if (!mapping->binary)
+		return (RawFrame){ .kind = RAW_ANONYMOUS, .address = pc, .pid = pid };
+	return (RawFrame){ pc - mapping->start + mapping->offset, mapping->binary, RAW_FILE, 0 };
+}
+
+static Snapshot snapshot_of(const struct event *event, const struct stack *stack)
+{
+	const uint8_t *bytes = (const uint8_t *)(stack + 1),
+		      *end = (const uint8_t *)event + event->head.size;
+	Snapshot snapshot = {};
+
+	for (int reg = 0; reg < REG_COUNT; reg++)
+		snapshot.regs[reg] = stack->regs[reg];
+	for (int i = 0; i < 2; i++) {
+		const struct region *region = &stack->regions[i];
+		if (region_room(region) > (size_t)(end - bytes))
+			break;
+		snapshot.memory[i] = (Memory){ region->address, region->bytes, bytes };
+		bytes += region_room(region);
+	}
+	return snapshot;
+}
+
+static void walk_user(Trace *trace, const struct event *event, Context *context)
+{
+	Snapshot snapshot = snapshot_of(event, event_stack(event));
+	RuleSource source = { is_code, find_rule, context };
+	uint64_t pcs[MAX_USER_FRAMES];
+	size_t count;
+
+	UnwindEnd end = unwind(&snapshot, &source, pcs, &count);
+	if (end != UNWIND_COMPLETE) {
+		bool too_large = event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES;
+		trace->flags |= end == UNWIND_OUT_OF_BYTES && too_large ? SAMPLE_CAPPED :
+									  SAMPLE_BROKEN;
+		trace_add_marker(trace, MARKER_TRUNCATED);
+	}
+	while (count--)
+		trace_add(trace->user, locate(context, pcs[count], event->who.pid));
+}
+
+// In a stripped glibc, pthread_join leaves no named frame. It is the one wait on a shared futex
+// that expects a tid at that field's place in the thread's control block.
+static bool is_join(const struct event *event, const struct stack *stack)
+{
+	enum { ADDRESS = 5, OPERATION = 4, EXPECTED = 1, TID_FIELD = 0x10, BLOCK_ALIGNMENT = 64 };
+	uint32_t operation = stack->regs[OPERATION] & ~FUTEX_CLOCK_REALTIME;
+	uint32_t expected = stack->regs[EXPECTED];
+
+	return event->syscall == SYS_futex && !(event->flags & EVENT_COMPAT) &&
+	       (operation == FUTEX_WAIT_BITSET || operation == FUTEX_WAIT) && expected > 2 &&
+	       expected <= 1 << 22 && stack->regs[ADDRESS] % BLOCK_ALIGNMENT == TID_FIELD;
+}
+
+Trace *walk_event(const struct event *event, const Space *space, Rules *rules)
+{
+	const struct stack *stack = event_stack(event);
+	Context context = { space, rules, NULL };
+	Trace *trace = trace_new();
+
+	if (!stack && event->flags & EVENT_FIRST_RUN) {
+		trace_add_marker(trace, MARKER_NEW_THREAD);
+		return trace;
+	}
+	if (!stack) {
+		trace->flags = SAMPLE_STACKLESS;
+		trace_add_marker(trace, MARKER_NO_STACK);
+		return trace;
+	}
+
+	if (!(event->flags & EVENT_NO_USER))
+		walk_user(trace, event, &context);
+	for (size_t i = MIN(stack->kernel_depth, KERNEL_FRAMES); i-- > 0;)
+		trace_add(trace->kernel,
+			  (RawFrame){ .address = stack->kernel[i], .kind = RAW_KERNEL });
+	trace->from_hook = event->head.type != RECORD_CPU;
+	trace->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
+			(is_join(event, stack) ? SAMPLE_JOIN : 0);
+	return trace;
+}

@@ -1,0 +1,16 @@
+// Unwind rules from an image's .eh_frame and .debug_frame.
+#pragma once
+#include "object/image.h"
+#include "unwind/rule.h"
+
+typedef struct Cfi Cfi;
+
+// Borrows image.
+Cfi *cfi_new(const Image *image);
+void cfi_free(Cfi *cfi);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cfi, cfi_free)
+
+bool cfi_rule(Cfi *cfi, uint64_t address, Rule *rule);
+
+// Where the function that holds address begins, as far as the tables tell.
+bool cfi_function_start(Cfi *cfi, uint64_t address, uint64_t *start);

@@ -1,0 +1,5 @@
+#pragma once
+
+// The function's name as its author knows it: C++ and Rust demangled without parameters or
+// hashes, and without symbol versions or the compiler's suffixes (.cold, .isra.0). Caller frees.
+char *demangle(const char *symbol);

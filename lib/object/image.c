@@ -1,0 +1,171 @@
+#include "object/image.h"
+
+#include "base/fd.h"
+#include "base/intern.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <string.h>
+
+#define MAX_BUILD_ID_BYTES 64
+
+char *hex_string(const void *bytes, size_t size)
+{
+	GString *text = g_string_new(NULL);
+
+	for (size_t i = 0; i < size; i++)
+		g_string_append_printf(text, "%02x", ((const uint8_t *)bytes)[i]);
+	return g_string_free(text, FALSE);
+}
+
+static Image *parse(Image *opened, GError **err)
+{
+	g_autoptr(Image) image = opened;
+	size_t count = 0;
+
+	image->segments = array_new(GElf_Phdr);
+	if (!image->elf || elf_kind(image->elf) != ELF_K_ELF ||
+	    !gelf_getehdr(image->elf, &image->header))
+		return fail_null(err, ERROR_FAILED, "it is not an ELF file");
+	elf_getphdrnum(image->elf, &count);
+	GElf_Phdr segment;
+	for (size_t i = 0; i < count && gelf_getphdr(image->elf, (int)i, &segment); i++)
+		if (segment.p_type == PT_LOAD || segment.p_type == PT_GNU_EH_FRAME)
+			g_array_append_val(image->segments, segment);
+
+	const void *id = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(image->elf, &id);
+	image->build_id = hex_string(id, CLAMP(size, 0, MAX_BUILD_ID_BYTES));
+	return g_steal_pointer(&image);
+}
+
+Image *image_open(int fd, GError **err)
+{
+	Image *image = g_new0(Image, 1);
+
+	elf_version(EV_CURRENT);
+	image->fd = fd;
+	image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	return parse(image, err);
+}
+
+Image *image_from_memory(void *memory, size_t size, GError **err)
+{
+	Image *image = g_new0(Image, 1);
+
+	elf_version(EV_CURRENT);
+	image->fd = -1;
+	image->memory = memory;
+	image->elf = elf_memory(memory, size);
+	return parse(image, err);
+}
+
+void image_free(Image *image)
+{
+	elf_end(image->elf);
+	fd_clear(&image->fd);
+	g_array_unref(image->segments);
+	g_free(image->build_id);
+	g_free(image->memory);
+	g_free(image);
+}
+
+bool image_address(const Image *image, uint64_t offset, uint64_t *address)
+{
+	array_each(const GElf_Phdr, segment, image->segments) {
+		if (segment->p_type == PT_LOAD && offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const GElf_Phdr *segment_at(const Image *image, uint64_t address)
+{
+	array_each(const GElf_Phdr, segment, image->segments)
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	return NULL;
+}
+
+bool image_offset(const Image *image, uint64_t address, uint64_t *offset)
+{
+	const GElf_Phdr *segment = segment_at(image, address);
+
+	if (segment)
+		*offset = address - segment->p_vaddr + segment->p_offset;
+	return segment;
+}
+
+const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *size)
+{
+	const GElf_Phdr *segment = segment_at(image, address);
+	size_t file_size = 0;
+	const char *file = elf_rawfile(image->elf, &file_size);
+	if (!segment || !file)
+		return NULL;
+
+	uint64_t into = address - segment->p_vaddr, offset = into + segment->p_offset;
+	if (offset >= file_size)
+		return NULL;
+	*size = MIN(segment->p_filesz - into, file_size - offset);
+	return (const uint8_t *)file + offset;
+}
+
+Elf_Scn *image_section(const Image *image, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(image->elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+			continue;
+		if (!g_strcmp0(elf_strptr(image->elf, names, header->sh_name), name))
+			return section;
+	}
+	return NULL;
+}
+
+static int32_t int32_at(const uint8_t *bytes)
+{
+	int32_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return value;
+}
+
+// Every linker writes the table the same way: pairs of 32-bit offsets from its start.
+static bool search_table(const Image *image, uint64_t base, uint64_t address, uint64_t *start)
+{
+	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	enum { COUNT_AT = 8, TABLE_AT = 12, ENTRY_BYTES = 8 };
+	size_t size = 0;
+	const uint8_t *bytes = image_bytes(image, base, &size);
+	if (!bytes || size < TABLE_AT || memcmp(bytes, usual, sizeof(usual)) != 0)
+		return false;
+
+	size_t low = 0,
+	       high = MIN((uint32_t)int32_at(bytes + COUNT_AT), (size - TABLE_AT) / ENTRY_BYTES);
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		uint64_t candidate = base + int32_at(bytes + TABLE_AT + middle * ENTRY_BYTES);
+		if (candidate <= address) {
+			*start = candidate;
+			low = middle + 1;
+		} else {
+			high = middle;
+		}
+	}
+	return low;
+}
+
+bool image_function_before(const Image *image, uint64_t address, uint64_t *start)
+{
+	array_each(const GElf_Phdr, segment, image->segments)
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			return search_table(image, segment->p_vaddr, address, start);
+	return false;
+}

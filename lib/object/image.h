@@ -1,0 +1,37 @@
+// An ELF file, parsed. Anyone on the host can have made it, so only workers use this.
+#pragma once
+#include "base/error.h"
+
+#include <gelf.h>
+#include <stdint.h>
+
+typedef struct {
+	int fd;
+	Elf *elf;
+	GElf_Ehdr header;
+	GArray *segments; // GElf_Phdr
+	char *build_id;	  // in hex; empty if there is none
+	void *memory;	  // what elf reads from, if not fd
+} Image;
+
+// Takes fd, also on failure.
+Image *image_open(int fd, GError **err);
+// Takes memory, which g_free releases, also on failure.
+Image *image_from_memory(void *memory, size_t size, GError **err);
+void image_free(Image *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
+
+// Between an offset in the file and the address that the file's tables use for that code.
+bool image_address(const Image *image, uint64_t offset, uint64_t *address);
+bool image_offset(const Image *image, uint64_t address, uint64_t *offset);
+
+// The file's bytes from address to the end of its segment, or NULL. Borrowed.
+const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *size);
+
+// NULL if there is none, or if it has no contents in this file.
+Elf_Scn *image_section(const Image *image, const char *name, GElf_Shdr *header);
+
+// The start of the last function in .eh_frame_hdr that does not begin after address.
+bool image_function_before(const Image *image, uint64_t address, uint64_t *start);
+
+char *hex_string(const void *bytes, size_t size);

@@ -1,0 +1,28 @@
+// Source lines and inlined calls from DWARF.
+#pragma once
+#include "object/image.h"
+
+// One function's part in an address. The strings belong to it.
+typedef struct {
+	char *function; // NULL if unknown
+	char *file;	// likewise
+	uint32_t line;
+} Place;
+
+// An array of Place that frees their strings.
+GArray *places_new(void);
+
+typedef struct Lines Lines;
+
+// NULL if the image has no DWARF. Borrows image.
+Lines *lines_new(const Image *image);
+void lines_free(Lines *lines);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, lines_free)
+
+// The build id and path of the file that dwz moved shared entries to. False if there is none.
+bool lines_wanted_supplement(Lines *lines, char **build_id, const char **path);
+// Before the first lookup. Borrows image.
+void lines_set_supplement(Lines *lines, const Image *image);
+
+// Appends the function that holds address and then those inlined into it, outermost first.
+void lines_find(Lines *lines, uint64_t address, GArray *places);

@@ -1,0 +1,299 @@
+#include "object/names.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "object/reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define DEBUG_ROOT "/usr/lib/debug"
+#define MAX_CACHE_BYTES (16u << 20)
+#define OFFSETS_PER_CALL 256
+#define MAX_INLINE_DEPTH 256
+// Debug files can be installed at any time, so look again; less often as time goes on.
+#define FIRST_LOOK_NS SECOND
+#define LAST_LOOK_NS MINUTE
+
+// What is known about one binary. Frames are kept as short stacks in the cache's dictionary.
+typedef struct {
+	GHashTable *stacks; // ID(offset) to ID(stack)
+	char *build_id;
+	char *refusal;	   // why a debug file was not used
+	char **candidates; // where a debug file may yet turn up
+	int64_t next_look_ns, look_interval_ns;
+} Known;
+
+struct Names {
+	Reader *reader;
+	OpenDebug *open_debug;
+	void *context;
+	Dict *cache;
+	GHashTable *known; // ID(binary id)
+	GArray *frames;
+};
+
+static void known_free(void *item)
+{
+	Known *known = item;
+
+	g_hash_table_unref(known->stacks);
+	g_free(known->build_id);
+	g_free(known->refusal);
+	g_strfreev(known->candidates);
+	g_free(known);
+}
+
+static Known *known_of(Names *names, const Binary *binary)
+{
+	Known *known = g_hash_table_lookup(names->known, ID(binary->id));
+
+	if (!known) {
+		known = g_new0(Known, 1);
+		known->stacks = idmap_new(NULL);
+		known->look_interval_ns = FIRST_LOOK_NS;
+		g_hash_table_insert(names->known, ID(binary->id), known);
+	}
+	return known;
+}
+
+static bool is_build_id(const char *text)
+{
+	size_t length = strspn(text, "0123456789abcdef");
+	return length >= 4 && length <= 128 && !text[length];
+}
+
+// The places where gdb looks. A dwz link is a path, absolute or from the file that holds it.
+static char **debug_candidates(const char *file, const char *build_id, const char *link)
+{
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+	g_autofree char *directory = g_path_get_dirname(file);
+	const char *const formats[][2] = { { "", "" }, { "", "/.debug" }, { DEBUG_ROOT, "" } };
+
+	if (is_build_id(build_id)) {
+		g_autofree char *path = g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug",
+							build_id, build_id + 2);
+		g_strv_builder_add(paths, path);
+	}
+	if (link[0] == '/')
+		g_strv_builder_add(paths, link);
+	for (size_t i = 0; *link && link[0] != '/' && file[0] == '/' && i < G_N_ELEMENTS(formats);
+	     i++) {
+		g_autofree char *path = g_strconcat(formats[i][0], directory, formats[i][1], "/",
+						    link, NULL);
+		if (strcmp(path, file) != 0)
+			g_strv_builder_add(paths, path);
+	}
+	return g_strv_builder_end(paths);
+}
+
+// Returns the path of the file that the worker took, borrowed from known.
+static const char *offer_candidates(Names *names, Binary *binary, Known *known)
+{
+	for (char **path = known->candidates; *path; path++) {
+		auto_fd fd = names->open_debug(names->context, binary, *path);
+		if (fd < 0)
+			continue;
+		Call call = { OBJECT_ADD_DEBUG, g_variant_new_uint64(binary->id), fd, "s" };
+		g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
+		if (!reply)
+			return NULL;
+		g_clear_pointer(&known->refusal, g_free);
+		if (!*g_variant_get_string(reply, NULL))
+			return *path;
+		known->refusal = g_strdup_printf("its debug file %s was not used: %s", *path,
+						 g_variant_get_string(reply, NULL));
+	}
+	return NULL;
+}
+
+// holder is the file whose link is followed. Returns the path of what was found.
+static char *add_wanted_file(Names *names, Binary *binary, Known *known, const char *holder)
+{
+	Call call = { OBJECT_WANTED, g_variant_new_uint64(binary->id), -1, "(ss)" };
+	g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
+	if (!reply)
+		return NULL;
+
+	const char *build_id, *link;
+	g_variant_get(reply, "(&s&s)", &build_id, &link);
+	g_strfreev(known->candidates);
+	known->candidates = debug_candidates(holder, build_id, link);
+	return g_strdup(offer_candidates(names, binary, known));
+}
+
+static void on_open(void *context, Binary *binary, const char *build_id)
+{
+	Names *names = context;
+	Known *known = known_of(names, binary);
+
+	g_free(known->build_id);
+	known->build_id = g_strdup(is_build_id(build_id) ? build_id : "");
+	known->next_look_ns = monotonic_ns() + known->look_interval_ns;
+
+	g_autofree char *debug = add_wanted_file(names, binary, known, binary->path);
+	if (!debug)
+		return;
+	g_hash_table_remove_all(known->stacks);
+	g_autofree char *supplement = add_wanted_file(names, binary, known, debug);
+	if (supplement)
+		g_clear_pointer(&known->candidates, g_strfreev);
+}
+
+Names *names_new(Binaries *binaries, OpenDebug *open_debug, void *context)
+{
+	Names *names = g_new0(Names, 1);
+
+	names->reader = reader_new(binaries, "names", on_open, names);
+	names->open_debug = open_debug;
+	names->context = context;
+	names->cache = dict_new();
+	names->known = idmap_new(known_free);
+	names->frames = array_new(uint32_t);
+	return names;
+}
+
+void names_free(Names *names)
+{
+	reader_free(names->reader);
+	dict_free(names->cache);
+	g_hash_table_unref(names->known);
+	g_array_unref(names->frames);
+	g_free(names);
+}
+
+// Starts over with the binary if a debug file has turned up since it was read.
+static void look_again(Names *names, Binary *binary, Known *known)
+{
+	if (!known->candidates || monotonic_ns() < known->next_look_ns)
+		return;
+	known->look_interval_ns = MIN(2 * known->look_interval_ns, LAST_LOOK_NS);
+	known->next_look_ns = monotonic_ns() + known->look_interval_ns;
+	for (char **path = known->candidates; *path; path++) {
+		auto_fd fd = names->open_debug(names->context, binary, *path);
+		if (fd >= 0) {
+			reader_close(names->reader, binary->id);
+			g_hash_table_remove_all(known->stacks);
+			return;
+		}
+	}
+}
+
+static Frame unnamed_frame(Dict *dict, const Binary *binary, uint64_t offset)
+{
+	g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, text_basename(binary->path),
+						offset);
+	return (Frame){ .function = dict_add_string(dict, name), .flags = FRAME_UNNAMED };
+}
+
+// Unnamed code is called by where its function starts, so that its samples stay together.
+static uint32_t cache_places(Dict *cache, const Binary *binary, GVariant *answer)
+{
+	g_autoptr(GVariantIter) places = NULL;
+	const char *function, *file;
+	guint64 start;
+	guint32 line;
+	uint32_t stack = 0;
+
+	g_variant_get(answer, PLACES_TYPE, &start, &places);
+	for (int depth = 0; depth < MAX_INLINE_DEPTH &&
+			    g_variant_iter_next(places, "(&s&su)", &function, &file, &line);
+	     depth++) {
+		if (stack && !*function)
+			continue;
+		Frame frame = *function ? (Frame){ .function = dict_add_string(cache, function) } :
+					  unnamed_frame(cache, binary, start);
+		frame.file = dict_add_string(cache, file);
+		frame.line = line;
+		frame.flags |= stack ? FRAME_INLINED : 0;
+		stack = dict_add_call(cache, stack, &frame);
+	}
+	return stack;
+}
+
+static bool ask(Names *names, Binary *binary, Known *known, const uint64_t *offsets, size_t count)
+{
+	GVariant *list = g_variant_new_fixed_array(G_VARIANT_TYPE_UINT64, offsets, count, 8);
+	Call call = { OBJECT_PLACES, g_variant_new("(t@at)", binary->id, list), -1,
+		      "a" PLACES_TYPE };
+	g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
+	if (!reply || g_variant_n_children(reply) != count)
+		return false;
+
+	for (size_t i = 0; i < count; i++) {
+		g_autoptr(GVariant) answer = g_variant_get_child_value(reply, i);
+		g_hash_table_insert(known->stacks, ID(offsets[i]),
+				    ID(cache_places(names->cache, binary, answer)));
+	}
+	return true;
+}
+
+static bool ask_missing(Names *names, Binary *binary, Known *known, const GArray *offsets)
+{
+	g_autoptr(GArray) missing = array_new(uint64_t);
+
+	array_each(const uint64_t, offset, offsets)
+		if (!g_hash_table_contains(known->stacks, ID(*offset)))
+			g_array_append_val(missing, *offset);
+	for (guint i = 0; i < missing->len; i += OFFSETS_PER_CALL)
+		if (!ask(names, binary, known, &g_array_index(missing, uint64_t, i),
+			 MIN(missing->len - i, OFFSETS_PER_CALL)))
+			break;
+	return missing->len;
+}
+
+void names_prepare(Names *names, Binary *binary, const GArray *offsets)
+{
+	Known *known = known_of(names, binary);
+
+	look_again(names, binary, known);
+	// The second round is for a worker that died, or that found a debug file.
+	if (ask_missing(names, binary, known, offsets))
+		ask_missing(names, binary, known, offsets);
+}
+
+uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
+			  uint32_t parent)
+{
+	const Known *known = known_of(names, binary);
+	Module module = {
+		.path = dict_add_string(dict, binary->path),
+		.build_id = dict_add_string(dict, known->build_id),
+		.problem = dict_add_string(dict,
+					   reader_problem(names->reader, binary) ?: known->refusal),
+	};
+	uint32_t module_index = intern_add(&dict->modules, &module);
+	uint32_t stack = idmap_get(known->stacks, offset);
+
+	if (!stack) {
+		Frame frame = unnamed_frame(names->cache, binary, offset);
+		stack = dict_add_call(names->cache, 0, &frame);
+	}
+	dict_stack_frames(names->cache, stack, names->frames);
+	array_each(const uint32_t, index, names->frames) {
+		Frame frame = *dict_frame(names->cache, *index);
+		frame.function = dict_add_string(dict, dict_string(names->cache, frame.function));
+		frame.file = dict_add_string(dict, dict_string(names->cache, frame.file));
+		frame.module = module_index;
+		frame.offset = offset;
+		parent = dict_add_call(dict, parent, &frame);
+	}
+	return parent;
+}
+
+void names_tidy(Names *names)
+{
+	enum { BYTES_PER_BINARY = 2048 };
+
+	if (dict_bytes(names->cache) + g_hash_table_size(names->known) * BYTES_PER_BINARY >
+	    MAX_CACHE_BYTES) {
+		g_autoptr(GList) ids = g_hash_table_get_keys(names->known);
+		for (GList *id = ids; id; id = id->next)
+			reader_close(names->reader, GPOINTER_TO_SIZE(id->data));
+		g_hash_table_remove_all(names->known);
+		dict_free(names->cache);
+		names->cache = dict_new();
+	}
+	reader_tidy(names->reader);
+}

@@ -1,0 +1,24 @@
+// Functions and lines by file and offset, fetched from a worker once each. For one thread only.
+#pragma once
+#include "object/binary.h"
+#include "profile/dict.h"
+
+typedef struct Names Names;
+
+// Opens path as the binary's process would see it, or as we do. -1 if it is not there.
+typedef int OpenDebug(void *context, const Binary *binary, const char *path);
+
+Names *names_new(Binaries *binaries, OpenDebug *open_debug, void *context);
+void names_free(Names *names);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Names, names_free)
+
+// Looks up, in few requests, those of the offsets (uint64_t) that are not known yet.
+void names_prepare(Names *names, Binary *binary, const GArray *offsets);
+
+// Appends the frames at a prepared offset to the stack parent, outermost first. Code without a
+// name becomes file+offset.
+uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
+			  uint32_t parent);
+
+// Between batches: bounds the cache, and lets the worker close files.
+void names_tidy(Names *names);

@@ -1,0 +1,32 @@
+// All that a worker knows about one binary: its own tables and its separate debug data.
+#pragma once
+#include "object/lines.h"
+#include "unwind/rule.h"
+
+typedef struct Object Object;
+
+// Takes fd, also on failure. Without use_dwarf it gives symbols only, which is the way out when
+// a file's DWARF has killed a worker.
+Object *object_open(int fd, bool use_dwarf, GError **err);
+void object_free(Object *object);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_free)
+
+const char *object_build_id(const Object *object);
+
+// The separate file that would tell more. Both are empty if there is no such file.
+typedef struct {
+	const char *build_id;
+	const char *link; // a file name, or for dwz a path
+} Wanted;
+
+// Borrowed until the next call on object.
+Wanted object_wanted(Object *object);
+// Takes fd. Refuses a file that is not the wanted one, and says why.
+bool object_add_debug(Object *object, int fd, GError **err);
+
+// offset is in the file.
+bool object_rule(Object *object, uint64_t offset, Rule *rule);
+
+// Appends at least one place, outermost first. Returns the offset at which the function starts
+// if that is known, and offset otherwise.
+uint64_t object_places(Object *object, uint64_t offset, GArray *places);

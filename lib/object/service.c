@@ -1,0 +1,117 @@
+#include "object/service.h"
+
+#include "base/fd.h"
+#include "base/intern.h"
+#include "base/sandbox.h"
+#include "base/worker.h"
+#include "object/object.h"
+
+#include <malloc.h>
+
+#define MEMORY_LIMIT (2ULL << 30)
+
+static GHashTable *objects;
+
+static GVariant *text_value(const char *text)
+{
+	return g_variant_new_take_string(g_utf8_make_valid(text ?: "", -1));
+}
+
+// The daemon asks only about objects that it has opened.
+static Object *find_object(uint64_t id)
+{
+	Object *object = g_hash_table_lookup(objects, ID(id));
+	if (!object)
+		_exit(1);
+	return object;
+}
+
+static GVariant *serve_open(GVariant *args, int fd, int *reply_fd)
+{
+	g_autoptr(GError) error = NULL;
+	guint64 id;
+	gboolean use_dwarf;
+
+	g_variant_get(args, "(tb)", &id, &use_dwarf);
+	Object *object = object_open(fd, use_dwarf, &error);
+	if (!object)
+		return g_variant_new("(@ss)", text_value(error->message), "");
+	g_hash_table_insert(objects, ID(id), object);
+	return g_variant_new("(ss)", "", object_build_id(object));
+}
+
+static GVariant *serve_close(GVariant *args, int fd, int *reply_fd)
+{
+	g_hash_table_remove(objects, ID(g_variant_get_uint64(args)));
+	malloc_trim(0);
+	return g_variant_new("()");
+}
+
+static GVariant *serve_wanted(GVariant *args, int fd, int *reply_fd)
+{
+	Wanted wanted = object_wanted(find_object(g_variant_get_uint64(args)));
+	return g_variant_new("(s@s)", wanted.build_id, text_value(wanted.link));
+}
+
+static GVariant *serve_add_debug(GVariant *args, int fd, int *reply_fd)
+{
+	g_autoptr(GError) error = NULL;
+
+	object_add_debug(find_object(g_variant_get_uint64(args)), fd, &error);
+	return text_value(error ? error->message : "");
+}
+
+static GVariant *serve_rule(GVariant *args, int fd, int *reply_fd)
+{
+	guint64 id, offset;
+	Rule rule;
+
+	g_variant_get(args, "(tt)", &id, &offset);
+	bool found = object_rule(find_object(id), offset, &rule);
+	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &rule, found ? sizeof(rule) : 0, 1);
+}
+
+static GVariant *places_value(Object *object, uint64_t offset)
+{
+	g_autoptr(GArray) places = places_new();
+	uint64_t start = object_places(object, offset, places);
+	GVariantBuilder list;
+
+	g_variant_builder_init(&list, G_VARIANT_TYPE("a(ssu)"));
+	array_each(const Place, place, places)
+		g_variant_builder_add(&list, "(@s@su)", text_value(place->function),
+				      text_value(place->file), place->line);
+	return g_variant_new(PLACES_TYPE, start, &list);
+}
+
+static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
+{
+	g_autoptr(GVariant) list = NULL;
+	GVariantBuilder reply;
+	guint64 id;
+	gsize count;
+
+	g_variant_get(args, "(t@at)", &id, &list);
+	const guint64 *offsets = g_variant_get_fixed_array(list, &count, sizeof(*offsets));
+	g_variant_builder_init(&reply, G_VARIANT_TYPE("a" PLACES_TYPE));
+	for (size_t i = 0; i < count; i++)
+		g_variant_builder_add_value(&reply, places_value(find_object(id), offsets[i]));
+	return g_variant_builder_end(&reply);
+}
+
+void object_service_main(void)
+{
+	static const Handler handlers[] = {
+		[OBJECT_OPEN] = { "(tb)", serve_open },
+		[OBJECT_CLOSE] = { "t", serve_close },
+		[OBJECT_WANTED] = { "t", serve_wanted },
+		[OBJECT_ADD_DEBUG] = { "t", serve_add_debug },
+		[OBJECT_RULE] = { "(tt)", serve_rule },
+		[OBJECT_PLACES] = { "(tat)", serve_places },
+	};
+
+	objects = idmap_new((GDestroyNotify)object_free);
+	if (!sandbox_enter(MEMORY_LIMIT, NULL))
+		_exit(1);
+	worker_serve(handlers, G_N_ELEMENTS(handlers));
+}

@@ -1,0 +1,23 @@
+// What the daemon can ask of a worker that parses binaries. Types are GVariant's.
+#pragma once
+#include <glib.h>
+
+typedef enum {
+	// (id, use DWARF) and the file -> (error, build id)
+	OBJECT_OPEN,
+	// id -> ()
+	OBJECT_CLOSE,
+	// id -> (build id, link) of the separate file that would help
+	OBJECT_WANTED,
+	// id and that file -> error
+	OBJECT_ADD_DEBUG,
+	// (id, offset) -> the bytes of a Rule, or none
+	OBJECT_RULE,
+	// (id, offsets) -> for each (start of the function, [(function, file, line)])
+	OBJECT_PLACES,
+} ObjectOp;
+
+#define PLACES_TYPE "(ta(ssu))"
+
+// Gives up every privilege, then serves until the daemon goes away.
+G_GNUC_NORETURN void object_service_main(void);

@@ -1,0 +1,188 @@
+#include "object/stubs.h"
+
+#include <string.h>
+
+#define PLT_ENTRY_BYTES 16
+// ld.so's entry code, the longest.
+#define ENTRY_BYTES 64
+// crtstuff has four small functions in a row; its constructor is the last of them.
+#define CRTSTUFF_BEFORE_CONSTRUCTOR 0xc0
+#define CRTSTUFF_CONSTRUCTOR_BYTES 16
+#define CRTSTUFF_DESTRUCTOR_BYTES 0x40
+
+#define PUSH_BP 0x55
+#define POP_BP 0x5d
+#define RETURN 0xc3
+
+static bool has_code(const Image *image, uint64_t address, const char *code, size_t length)
+{
+	size_t size = 0;
+	const uint8_t *bytes = image_bytes(image, address, &size);
+	return bytes && size >= length && !memcmp(bytes, code, length);
+}
+
+#define HAS_CODE(image, address, code) has_code(image, address, code, sizeof(code) - 1)
+
+static uint64_t after_endbr(const Image *image, uint64_t address)
+{
+	return address + (HAS_CODE(image, address, "\xf3\x0f\x1e\xfa") ? 4 : 0);
+}
+
+static bool in_section(const Image *image, const char *name, uint64_t address, GElf_Shdr *header)
+{
+	return image_section(image, name, header) && address - header->sh_addr < header->sh_size;
+}
+
+static bool in_plt(const Image *image, uint64_t address, GElf_Shdr *header)
+{
+	return in_section(image, ".plt", address, header) ||
+	       in_section(image, ".plt.sec", address, header) ||
+	       in_section(image, ".plt.got", address, header) ||
+	       in_section(image, ".iplt", address, header);
+}
+
+// Only lazy binding pushes: the entry its index, and then the table's head one word more.
+static int plt_depth(const Image *image, uint64_t address, const GElf_Shdr *plt)
+{
+	uint64_t entry = address - (address - plt->sh_addr) % PLT_ENTRY_BYTES;
+
+	if (entry == plt->sh_addr && HAS_CODE(image, entry, "\xff\x35"))
+		return address == entry ? 1 : 2;
+	for (uint64_t at = entry; at + 5 <= address; at++)
+		if ((at == after_endbr(image, entry) || at == entry + 6) &&
+		    HAS_CODE(image, at, "\x68"))
+			return 1;
+	return 0;
+}
+
+// _init and _fini move the stack pointer by one word with their first instruction.
+static int init_depth(const Image *image, uint64_t address, const GElf_Shdr *section)
+{
+	return address > after_endbr(image, section->sh_addr) &&
+	       address < section->sh_addr + section->sh_size - 1;
+}
+
+// With RELA the array holds zeroes and the relocation the address.
+static uint64_t relocated_word(const Image *image, uint64_t address)
+{
+	GElf_Shdr header;
+	GElf_Rela rela;
+	uint64_t word = 0;
+	size_t size = 0;
+	const uint8_t *bytes = image_bytes(image, address, &size);
+
+	if (bytes && size >= sizeof(word))
+		memcpy(&word, bytes, sizeof(word));
+	Elf_Data *data = word ? NULL :
+				elf_getdata(image_section(image, ".rela.dyn", &header), NULL);
+	for (int i = 0; data && gelf_getrela(data, i, &rela); i++)
+		if (rela.r_offset == address && GELF_R_TYPE(rela.r_info) == R_X86_64_RELATIVE)
+			return rela.r_addend;
+	return word;
+}
+
+// Constructors with a priority come first, so crtstuff's is known by its code.
+static uint64_t find_in_array(const Image *image, const char *name, const char *opening)
+{
+	GElf_Shdr array;
+
+	if (!image_section(image, name, &array))
+		return 0;
+	for (uint64_t at = 0; at < MIN(array.sh_size, 64); at += 8) {
+		uint64_t function = relocated_word(image, array.sh_addr + at);
+		if (has_code(image, after_endbr(image, function), opening, strlen(opening)))
+			return function;
+	}
+	return 0;
+}
+
+// Only the destructor has a frame, from its `push %rbp` to its `pop %rbp; ret`.
+static int destructor_depth(const Image *image, uint64_t start, uint64_t address)
+{
+	enum { TEST_AND_JUMP_BYTES = 9 };
+	uint64_t push = after_endbr(image, start) + TEST_AND_JUMP_BYTES;
+
+	if (address <= push || !has_code(image, push, (char[]){ PUSH_BP }, 1))
+		return 0;
+	for (uint64_t at = push; at < address; at++)
+		if (has_code(image, at, (char[]){ POP_BP, (char)RETURN }, 2))
+			return 0;
+	return 1;
+}
+
+// Returns the words on the stack above the return address, or -1 outside crtstuff.
+static int crtstuff_depth(const Image *image, uint64_t address)
+{
+	uint64_t constructor = find_in_array(image, ".init_array", "\xe9");
+	uint64_t destructor = find_in_array(image, ".fini_array", "\x80\x3d");
+
+	if (!constructor || constructor - destructor > CRTSTUFF_DESTRUCTOR_BYTES ||
+	    address + CRTSTUFF_BEFORE_CONSTRUCTOR < constructor ||
+	    address >= constructor + CRTSTUFF_CONSTRUCTOR_BYTES)
+		return -1;
+	return address >= destructor && address < constructor ?
+		       destructor_depth(image, destructor, address) :
+		       0;
+}
+
+bool stub_rule(const Image *image, uint64_t address, Rule *rule)
+{
+	GElf_Shdr section;
+	int depth;
+
+	if (in_plt(image, address, &section))
+		depth = plt_depth(image, address, &section);
+	else if (in_section(image, ".init", address, &section) ||
+		 in_section(image, ".fini", address, &section))
+		depth = init_depth(image, address, &section);
+	else
+		depth = crtstuff_depth(image, address);
+
+	if (depth >= 0) {
+		*rule = rule_plain(REG_SP, 8 + 8 * depth);
+		return true;
+	}
+	*rule = (Rule){ .flags = RULE_ROOT };
+	return image->header.e_entry && address - image->header.e_entry < ENTRY_BYTES;
+}
+
+static const char *symbol_of_slot(const Image *image, const char *table, uint64_t slot)
+{
+	GElf_Shdr header, symbols_header;
+	GElf_Rela rela;
+	GElf_Sym symbol;
+	Elf_Data *data = elf_getdata(image_section(image, table, &header), NULL);
+
+	for (int i = 0; data && gelf_getrela(data, i, &rela); i++) {
+		if (rela.r_offset != slot)
+			continue;
+		Elf_Scn *symbols = elf_getscn(image->elf, header.sh_link);
+		if (gelf_getshdr(symbols, &symbols_header) &&
+		    gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(rela.r_info), &symbol))
+			return elf_strptr(image->elf, symbols_header.sh_link, symbol.st_name);
+	}
+	return NULL;
+}
+
+// Samples land on the jump through the entry's slot, or on the endbr64 before it.
+char *stub_name(const Image *image, uint64_t address)
+{
+	enum { JUMP_BYTES = 6 };
+	GElf_Shdr plt;
+
+	if (image->header.e_machine != EM_X86_64 || !in_plt(image, address, &plt))
+		return NULL;
+	uint64_t jump = after_endbr(image, address);
+	jump += HAS_CODE(image, jump, "\xf2");
+	size_t size = 0;
+	const uint8_t *code = image_bytes(image, jump, &size);
+	if (!code || size < JUMP_BYTES || !HAS_CODE(image, jump, "\xff\x25"))
+		return NULL;
+
+	int32_t distance;
+	memcpy(&distance, code + 2, sizeof(distance));
+	uint64_t slot = jump + JUMP_BYTES + distance;
+	const char *name = symbol_of_slot(image, ".rela.plt", slot) ?:
+				   symbol_of_slot(image, ".rela.dyn", slot);
+	return name && *name ? g_strconcat(name, "@plt", NULL) : NULL;
+}

@@ -1,0 +1,179 @@
+#include "profile/dict.h"
+
+#include <string.h>
+
+const char *const label_names[LABEL_COUNT + 1] = {
+	"comm",	     "thread",	       "user",	"exe", "unit",	  "cgroup",
+	"container", "container_name", "image", "pod", "pod_uid", "namespace",
+	"host",	     "service_name",   "pid",	"tid",
+};
+
+Dict *dict_new(void)
+{
+	Dict *dict = g_new0(Dict, 1);
+
+	dict->strings = g_ptr_array_new();
+	dict->string_index = g_hash_table_new(g_str_hash, g_str_equal);
+	dict->text = g_string_chunk_new(16384);
+	g_ptr_array_add(dict->strings, "");
+	intern_init(&dict->modules, sizeof(Module));
+	intern_init(&dict->frames, sizeof(Frame));
+	intern_init(&dict->stacks, sizeof(Stack));
+	intern_init(&dict->threads, sizeof(Thread));
+	return dict;
+}
+
+void dict_free(Dict *dict)
+{
+	g_ptr_array_unref(dict->strings);
+	g_hash_table_unref(dict->string_index);
+	g_string_chunk_free(dict->text);
+	intern_clear(&dict->modules);
+	intern_clear(&dict->frames);
+	intern_clear(&dict->stacks);
+	intern_clear(&dict->threads);
+	g_free(dict);
+}
+
+size_t dict_bytes(const Dict *dict)
+{
+	const Intern *tables[] = { &dict->modules, &dict->frames, &dict->stacks, &dict->threads };
+	size_t bytes = dict->text_bytes + dict->strings->len * 4 * sizeof(void *);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+		bytes += tables[i]->count * tables[i]->size + tables[i]->mask * sizeof(uint32_t);
+	return bytes;
+}
+
+static uint32_t add_valid_string(Dict *dict, const char *text)
+{
+	uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(dict->string_index, text));
+	if (index)
+		return index;
+
+	char *copy = g_string_chunk_insert(dict->text, text);
+	dict->text_bytes += strlen(text) + 1;
+	g_hash_table_insert(dict->string_index, copy, GUINT_TO_POINTER(dict->strings->len));
+	g_ptr_array_add(dict->strings, copy);
+	return dict->strings->len - 1;
+}
+
+uint32_t dict_add_string(Dict *dict, const char *text)
+{
+	if (!text || !*text)
+		return 0;
+	size_t length = strnlen(text, MAX_STRING_BYTES + 1);
+	if (length <= MAX_STRING_BYTES && g_utf8_validate(text, (gssize)length, NULL))
+		return add_valid_string(dict, text);
+
+	g_autofree char *valid = g_utf8_make_valid(text, (gssize)length);
+	if (strlen(valid) > MAX_STRING_BYTES)
+		*g_utf8_find_prev_char(valid, valid + MAX_STRING_BYTES + 1) = '\0';
+	return add_valid_string(dict, valid);
+}
+
+uint32_t dict_add_call(Dict *dict, uint32_t parent, const Frame *frame)
+{
+	return intern_add(&dict->stacks, &(Stack){ parent, intern_add(&dict->frames, frame) });
+}
+
+uint32_t dict_add_marker(Dict *dict, uint32_t parent, const char *marker, uint32_t flags)
+{
+	Frame frame = { .function = dict_add_string(dict, marker), .flags = FRAME_MARKER | flags };
+	return dict_add_call(dict, parent, &frame);
+}
+
+void dict_stack_frames(const Dict *dict, uint32_t stack, GArray *frames)
+{
+	guint depth = 0;
+
+	for (uint32_t at = stack; at; at = dict_stack(dict, at)->parent)
+		depth++;
+	g_array_set_size(frames, depth);
+	for (uint32_t at = stack; at; at = dict_stack(dict, at)->parent)
+		g_array_index(frames, uint32_t, --depth) = dict_stack(dict, at)->frame;
+}
+
+struct DictMap {
+	const Dict *from;
+	Dict *to;
+	int64_t shift_ns;
+	uint32_t *strings, *frames, *stacks, *threads; // 0 until copied
+	GArray *path;
+};
+
+DictMap *dictmap_new(const Dict *from, Dict *to, int64_t shift_ns)
+{
+	DictMap map = {
+		.from = from,
+		.to = to,
+		.shift_ns = shift_ns,
+		.strings = g_new0(uint32_t, from->strings->len),
+		.frames = g_new0(uint32_t, from->frames.count),
+		.stacks = g_new0(uint32_t, from->stacks.count),
+		.threads = g_new0(uint32_t, from->threads.count),
+		.path = array_new(uint32_t),
+	};
+	return g_memdup2(&map, sizeof(map));
+}
+
+void dictmap_free(DictMap *map)
+{
+	g_free(map->strings);
+	g_free(map->frames);
+	g_free(map->stacks);
+	g_free(map->threads);
+	g_array_unref(map->path);
+	g_free(map);
+}
+
+uint32_t dictmap_string(DictMap *map, uint32_t string)
+{
+	if (string && !map->strings[string])
+		map->strings[string] = add_valid_string(map->to, dict_string(map->from, string));
+	return map->strings[string];
+}
+
+static uint32_t map_frame(DictMap *map, uint32_t index)
+{
+	if (map->frames[index])
+		return map->frames[index];
+
+	Frame frame = *dict_frame(map->from, index);
+	Module module = *dict_module(map->from, frame.module);
+	module.path = dictmap_string(map, module.path);
+	module.build_id = dictmap_string(map, module.build_id);
+	module.problem = dictmap_string(map, module.problem);
+	frame.module = intern_add(&map->to->modules, &module);
+	frame.function = dictmap_string(map, frame.function);
+	frame.file = dictmap_string(map, frame.file);
+	return map->frames[index] = intern_add(&map->to->frames, &frame);
+}
+
+uint32_t dictmap_stack(DictMap *map, uint32_t stack)
+{
+	for (uint32_t at = stack; at && !map->stacks[at]; at = dict_stack(map->from, at)->parent)
+		g_array_append_val(map->path, at);
+	for (guint i = map->path->len; i-- > 0;) {
+		uint32_t at = g_array_index(map->path, uint32_t, i);
+		const Stack *old = dict_stack(map->from, at);
+		Stack new = { map->stacks[old->parent], map_frame(map, old->frame) };
+		map->stacks[at] = intern_add(&map->to->stacks, &new);
+	}
+	if (map->path->len)
+		g_array_set_size(map->path, 0);
+	return map->stacks[stack];
+}
+
+uint32_t dictmap_thread(DictMap *map, uint32_t index)
+{
+	if (!index || map->threads[index])
+		return map->threads[index];
+
+	Thread thread = *dict_thread(map->from, index);
+	thread.start_ns += map->shift_ns;
+	thread.argv = dictmap_string(map, thread.argv);
+	for (int label = 0; label < LABEL_STRINGS; label++)
+		thread.labels[label] = dictmap_string(map, thread.labels[label]);
+	return map->threads[index] = intern_add(&map->to->threads, &thread);
+}

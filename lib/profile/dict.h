@@ -1,0 +1,147 @@
+// The strings, frames, stacks and threads that samples refer to by index. Index 0 is "none".
+#pragma once
+#include "base/intern.h"
+
+#include <stdbool.h>
+
+// Longer strings are cut to this many bytes.
+#define MAX_STRING_BYTES 8192
+
+typedef struct {
+	uint32_t path, build_id;
+	uint32_t problem; // why names may be missing
+	uint32_t unused;
+} Module;
+
+enum {
+	FRAME_KERNEL = 1 << 0,
+	FRAME_INLINED = 1 << 1, // into the frame before it
+	FRAME_UNNAMED = 1 << 2, // function is file+offset
+	FRAME_MARKER = 1 << 3,	// not code: a statement about the stack
+};
+
+#define MARKER_TRUNCATED "[truncated]"
+#define MARKER_NO_STACK "[no stack]"
+#define MARKER_LOST "[lost]"
+#define MARKER_NEW_THREAD "[new thread]"
+#define MARKER_SOFTIRQ "[softirq]"
+
+typedef struct {
+	uint64_t offset; // in the module's file; 0 for the kernel, whose addresses are secret
+	uint32_t function, file, line, module, flags, unused;
+} Frame;
+
+// A stack is its leaf in a tree of callers. A parent's index is below its children's.
+typedef struct {
+	uint32_t parent, frame;
+} Stack;
+
+typedef enum {
+	LABEL_COMM,
+	LABEL_THREAD,
+	LABEL_USER,
+	LABEL_EXE,
+	LABEL_UNIT,
+	LABEL_CGROUP,
+	LABEL_CONTAINER,
+	LABEL_CONTAINER_NAME,
+	LABEL_IMAGE,
+	LABEL_POD,
+	LABEL_POD_UID,
+	LABEL_NAMESPACE,
+	LABEL_HOST,
+	LABEL_SERVICE_NAME,
+	LABEL_STRINGS, // the ones below are numbers, kept in fields of their own
+	LABEL_PID = LABEL_STRINGS,
+	LABEL_TID,
+	LABEL_COUNT,
+} Label;
+
+// NULL-terminated.
+extern const char *const label_names[LABEL_COUNT + 1];
+
+enum {
+	THREAD_KERNEL = 1 << 0,
+	THREAD_ARGV_CUT = 1 << 1,
+};
+
+#define ARGV_SEPARATOR "\x1f"
+
+// A thread while its labels stay the same: after an exec or a rename, id has another entry.
+typedef struct {
+	uint64_t id, process_id, parent_id;
+	int64_t start_ns;
+	uint32_t pid, tid;
+	uint32_t owner; // the uid that may see it
+	uint32_t flags;
+	uint32_t argv; // each argument followed by ARGV_SEPARATOR
+	uint32_t exec_id;
+	uint32_t labels[LABEL_STRINGS];
+} Thread;
+
+typedef struct {
+	GPtrArray *strings;
+	GHashTable *string_index;
+	GStringChunk *text;
+	size_t text_bytes;
+	Intern modules, frames, stacks, threads;
+} Dict;
+
+Dict *dict_new(void);
+void dict_free(Dict *dict);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dict, dict_free)
+
+// Roughly the memory that it takes.
+size_t dict_bytes(const Dict *dict);
+
+// Stores text as valid UTF-8. NULL is the empty string.
+uint32_t dict_add_string(Dict *dict, const char *text);
+// The stack that results when the leaf of parent calls frame.
+uint32_t dict_add_call(Dict *dict, uint32_t parent, const Frame *frame);
+uint32_t dict_add_marker(Dict *dict, uint32_t parent, const char *marker, uint32_t flags);
+
+// Strings are borrowed for the dictionary's life, the rest until the next addition.
+static inline const char *dict_string(const Dict *dict, uint32_t index)
+{
+	return dict->strings->pdata[index];
+}
+
+static inline const Module *dict_module(const Dict *dict, uint32_t index)
+{
+	return intern_get(&dict->modules, index);
+}
+
+static inline const Frame *dict_frame(const Dict *dict, uint32_t index)
+{
+	return intern_get(&dict->frames, index);
+}
+
+static inline const Stack *dict_stack(const Dict *dict, uint32_t index)
+{
+	return intern_get(&dict->stacks, index);
+}
+
+static inline const Thread *dict_thread(const Dict *dict, uint32_t index)
+{
+	return intern_get(&dict->threads, index);
+}
+
+static inline const char *dict_label(const Dict *dict, uint32_t thread, Label label)
+{
+	return dict_string(dict, dict_thread(dict, thread)->labels[label]);
+}
+
+// Replaces the contents of frames (uint32_t) with the stack's, outermost first.
+void dict_stack_frames(const Dict *dict, uint32_t stack, GArray *frames);
+
+// Copies entries from one dictionary to another on demand, each once.
+typedef struct DictMap DictMap;
+
+// shift_ns is added to the times of threads.
+DictMap *dictmap_new(const Dict *from, Dict *to, int64_t shift_ns);
+void dictmap_free(DictMap *map);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DictMap, dictmap_free)
+
+uint32_t dictmap_string(DictMap *map, uint32_t string);
+uint32_t dictmap_stack(DictMap *map, uint32_t stack);
+uint32_t dictmap_thread(DictMap *map, uint32_t thread);

@@ -1,0 +1,152 @@
+#include "profile/profile.h"
+
+G_STATIC_ASSERT((int)LOSS_MAPPINGS == (int)DROP_COUNT);
+G_STATIC_ASSERT((int)SAMPLE_BLOCKED == (int)STATE_BLOCKED);
+
+#define MAX_NOTES 64
+
+const LossCause loss_causes[LOSS_COUNT] = {
+	{ "ring_full", "events did not fit the kernel's buffer",
+	  "raise --buffer-mb or lower --frequency" },
+	{ "over_budget", "stacks were skipped to protect the host", "raise --budget" },
+	{ "no_storage", "threads could not be tracked at first", "the kernel was short of memory" },
+	{ "missed_switch", "scheduler events were missed",
+	  "their time is counted in the state before" },
+	{ "syscall_table_full", "syscalls were not counted", "raise --syscall-entries" },
+	{ "mapping_events", "notices of newly mapped code were lost",
+	  "some stacks may be truncated; raise --buffer-mb" },
+	{ "nested_hook", "hooks were skipped because they interrupted themselves",
+	  "the kernel allows no more" },
+	{ "store_failed", "samples could not be stored",
+	  "see the daemon's log and free some space" },
+	{ "other", "events were lost for a cause that a later release names", "upgrade dwell" },
+};
+
+const char *const metric_names[METRIC_COUNT + 1] = { "wall",   "cpu",	  "runnable", "blocked",
+						     "offcpu", "syscall", "spawn" };
+const char *const state_names[STATE_COUNT] = { "running", "runnable", "blocked" };
+
+Profile *profile_new(void)
+{
+	Profile profile = {
+		.dict = dict_new(),
+		.samples = array_new(Sample),
+		.accounts = array_new(Account),
+		.exits = array_new(Exit),
+		.calls = array_new(Calls),
+		.counted = array_new(Span),
+		.notes = g_ptr_array_new_with_free_func(g_free),
+		.gaps = array_new(Span),
+		.spawn_stacks = idmap_new(NULL),
+	};
+	return g_memdup2(&profile, sizeof(profile));
+}
+
+void profile_free(Profile *profile)
+{
+	dict_free(profile->dict);
+	g_array_unref(profile->samples);
+	g_array_unref(profile->accounts);
+	g_array_unref(profile->exits);
+	g_array_unref(profile->calls);
+	g_array_unref(profile->counted);
+	g_ptr_array_unref(profile->notes);
+	g_array_unref(profile->gaps);
+	g_hash_table_unref(profile->spawn_stacks);
+	g_free(profile);
+}
+
+void profile_note(Profile *profile, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *text = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_autofree char *note = g_utf8_make_valid(text, -1);
+	if (profile->notes->len < MAX_NOTES &&
+	    !g_ptr_array_find_with_equal_func(profile->notes, note, g_str_equal, NULL))
+		g_ptr_array_add(profile->notes, g_steal_pointer(&note));
+}
+
+void spans_add(GArray *spans, Span span)
+{
+	Span *last = spans->len ? &g_array_index(spans, Span, spans->len - 1) : NULL;
+
+	if (!span_length(span))
+		return;
+	if (last && span.start_ns >= last->start_ns && span.start_ns <= last->end_ns)
+		last->end_ns = MAX(last->end_ns, span.end_ns);
+	else
+		g_array_append_val(spans, span);
+}
+
+int64_t spans_length(const GArray *spans)
+{
+	int64_t length = 0;
+
+	array_each(const Span, span, spans)
+		length += span_length(*span);
+	return length;
+}
+
+bool sample_clip(Sample *sample, Span window)
+{
+	if (!(sample->flags & SAMPLE_SPAN))
+		return span_holds(window, sample->time_ns);
+
+	Span whole = { sample->time_ns, sample_end(sample) }, part = span_clip(whole, window);
+	if (part.start_ns > whole.start_ns)
+		sample->flags |= SAMPLE_CONTINUES;
+	if (part.end_ns < whole.end_ns)
+		sample->flags |= SAMPLE_OPEN;
+	sample->time_ns = part.start_ns;
+	sample->weight = span_length(part);
+	return sample->weight;
+}
+
+// The share of total that falls before time_ns, if it is spread evenly over span.
+static uint64_t share_before(uint64_t total, Span span, int64_t time_ns)
+{
+	return (unsigned __int128)total * (time_ns - span.start_ns) / span_length(span);
+}
+
+bool account_clip(Account *account, Span window)
+{
+	Span whole = account->span, part = span_clip(whole, window);
+
+	if (!span_length(part))
+		return false;
+	if (span_length(part) == span_length(whole))
+		return true;
+	for (int state = 0; state < STATE_COUNT; state++)
+		account->ns[state] = share_before(account->ns[state], whole, part.end_ns) -
+				     share_before(account->ns[state], whole, part.start_ns);
+	account->span = part;
+	return true;
+}
+
+const char *metric_unit(Metric metric)
+{
+	return metric == METRIC_SPAWN ? "count" : "nanoseconds";
+}
+
+bool metric_counts(Metric metric, const Sample *sample)
+{
+	switch (metric) {
+	case METRIC_CPU:
+		return sample->kind == SAMPLE_CPU;
+	case METRIC_RUNNABLE:
+		return sample->kind == SAMPLE_RUNNABLE;
+	case METRIC_BLOCKED:
+		return sample->kind == SAMPLE_BLOCKED;
+	case METRIC_OFFCPU:
+		return sample->kind == SAMPLE_RUNNABLE || sample->kind == SAMPLE_BLOCKED;
+	case METRIC_SYSCALL:
+		return sample->kind <= SAMPLE_BLOCKED && sample->syscall;
+	case METRIC_SPAWN:
+		return sample->kind == SAMPLE_SPAWN;
+	default:
+		return sample->kind <= SAMPLE_BLOCKED;
+	}
+}

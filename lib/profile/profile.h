@@ -1,0 +1,159 @@
+// The one sample model: a chunk fresh from capture and the answer to a query are both a Profile.
+#pragma once
+#include "profile/dict.h"
+
+#include "records.h"
+
+// Stored as numbers: only ever add at the end. The first three equal enum thread_state.
+typedef enum {
+	SAMPLE_CPU,
+	SAMPLE_RUNNABLE,
+	SAMPLE_BLOCKED,
+	SAMPLE_SPAWN, // weighs 1
+	SAMPLE_POINT, // weighs nothing; only says where the thread was
+	SAMPLE_KINDS,
+} SampleKind;
+
+enum {
+	SAMPLE_SPAN = 1 << 0, // lasted from time_ns for weight; otherwise weight is an estimate
+	SAMPLE_CONTINUES = 1 << 1, // a later part of a wait
+	SAMPLE_OPEN = 1 << 2,	   // the wait went on after this part
+	SAMPLE_AT_LEAST = 1 << 3,  // the wait began before capture did
+	SAMPLE_SOFTIRQ = 1 << 4,
+	SAMPLE_UNINTERRUPTIBLE = 1 << 5,
+	SAMPLE_CAPPED = 1 << 6,	   // truncated because the stack was too large
+	SAMPLE_BROKEN = 1 << 7,	   // truncated because unwinding failed
+	SAMPLE_STACKLESS = 1 << 8, // the stack is a marker
+	SAMPLE_JOIN = 1 << 9,	   // waiting for a thread to end
+	SAMPLE_LOST = 1 << 10,	   // stands for samples that were dropped
+	SAMPLE_IDLE = 1 << 15,	   // set by idle_mark(); never stored
+};
+
+#define SAMPLE_TRUNCATED (SAMPLE_CAPPED | SAMPLE_BROKEN)
+#define SAMPLE_INCOMPLETE (SAMPLE_TRUNCATED | SAMPLE_STACKLESS)
+
+typedef struct {
+	int64_t time_ns;
+	uint64_t weight;  // nanoseconds, or 1 for a spawn
+	uint64_t peer_id; // the thread that a spawn made
+	uint32_t thread, stack;
+	uint32_t syscall;      // a string; 0 outside one
+	uint32_t threshold_us; // waits shorter than this were sampled
+	uint16_t cpu, kind, flags;
+} Sample;
+
+typedef struct {
+	int64_t start_ns, end_ns;
+} Span;
+
+// A thread's exact time in each state.
+typedef struct {
+	Span span;
+	uint64_t ns[STATE_COUNT];
+	uint32_t thread;
+} Account;
+
+typedef struct {
+	int64_t time_ns;
+	uint32_t thread;
+	uint32_t status; // as wait(2) reports it
+} Exit;
+
+// The calls of one syscall by one thread that returned within span.
+typedef struct {
+	Span span;
+	uint32_t thread, name;
+	struct syscall_counts counts;
+} Calls;
+
+// The first ones equal enum drop.
+typedef enum {
+	LOSS_RING_FULL,
+	LOSS_OVER_BUDGET,
+	LOSS_NO_STORAGE,
+	LOSS_MISSED_SWITCH,
+	LOSS_SYSCALL_TABLE,
+	LOSS_MAPPINGS,
+	LOSS_NESTED_HOOK,
+	LOSS_STORE,
+	LOSS_OTHER, // a cause that only a later release knows
+	LOSS_COUNT,
+} Loss;
+
+typedef struct {
+	const char *name, *what, *remedy;
+} LossCause;
+
+extern const LossCause loss_causes[LOSS_COUNT];
+
+typedef struct {
+	Dict *dict;
+	Span window;
+	uint64_t period_ns; // between on-CPU samples
+	GArray *samples;    // Sample, in no order
+	GArray *accounts;   // Account
+	GArray *exits;	    // Exit
+	GArray *calls;	    // Calls
+	GArray *counted;    // Span: when syscalls were being counted
+	uint64_t lost[LOSS_COUNT];
+	GPtrArray *notes; // sentences for the reader
+
+	// Only in the answer to a query.
+	GArray *gaps;		  // Span: parts of the window when nothing was captured
+	GHashTable *spawn_stacks; // ID(thread id) to its parent's stack
+	bool own_only;		  // other users' threads were left out
+} Profile;
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+// Adds the note unless it is there already.
+void profile_note(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Adds span at the end of spans, joined to the last one if they touch.
+void spans_add(GArray *spans, Span span);
+int64_t spans_length(const GArray *spans);
+
+static inline int64_t span_length(Span span)
+{
+	return MAX(span.end_ns - span.start_ns, 0);
+}
+
+static inline Span span_clip(Span span, Span to)
+{
+	return (Span){ MAX(span.start_ns, to.start_ns), MIN(span.end_ns, to.end_ns) };
+}
+
+static inline bool span_holds(Span span, int64_t time_ns)
+{
+	return time_ns >= span.start_ns && time_ns < span.end_ns;
+}
+
+static inline int64_t sample_end(const Sample *sample)
+{
+	return sample->time_ns + (sample->flags & SAMPLE_SPAN ? (int64_t)sample->weight : 0);
+}
+
+// Each cuts its item down to the window and returns whether anything is left. What adjacent
+// windows keep adds up to the whole.
+bool sample_clip(Sample *sample, Span window);
+bool account_clip(Account *account, Span window);
+
+typedef enum {
+	METRIC_WALL,
+	METRIC_CPU,
+	METRIC_RUNNABLE,
+	METRIC_BLOCKED,
+	METRIC_OFFCPU,
+	METRIC_SYSCALL,
+	METRIC_SPAWN,
+	METRIC_COUNT,
+} Metric;
+
+// NULL-terminated.
+extern const char *const metric_names[METRIC_COUNT + 1];
+extern const char *const state_names[STATE_COUNT];
+
+const char *metric_unit(Metric metric);
+bool metric_counts(Metric metric, const Sample *sample);

@@ -1,0 +1,65 @@
+// What someone wants to know. Command-line options and URL parameters both fill one in.
+#pragma once
+#include "base/clock.h"
+#include "profile/profile.h"
+#include "profile/selector.h"
+
+#define MAX_SECONDS 3600
+#define EVERYONE (-1)
+
+typedef enum { ESTIMATE_WEIGHTS, ESTIMATE_CONSERVATIVE, ESTIMATE_AGGRESSIVE } Estimate;
+typedef enum { FORMAT_PPROF, FORMAT_FOLDED } Format;
+
+extern const char *const estimate_names[];
+extern const char *const format_names[];
+
+typedef struct {
+	int64_t now_ns; // what "10m" counts back from
+	Metric metric;
+	int64_t seconds_ns;	    // the next so long; 0 if not asked for
+	int64_t since_ns, until_ns; // Unix time; -1 if not asked for
+	Selector *selector;
+	uint32_t pid; // kept out of the selector, because children can widen it
+	bool children;
+	int64_t viewer; // the uid whose threads alone may be seen, or EVERYONE
+
+	bool idle, bottom_up;
+	Estimate estimate;
+	Format format;
+	uint32_t limit; // on rows; 0 for the report's default
+} Query;
+
+// Which commands and routes take a parameter.
+enum {
+	FOR_RANK = 1 << 0,
+	FOR_TREE = 1 << 1,
+	FOR_TOP = 1 << 2,
+	FOR_THREADS = 1 << 3,
+	FOR_SYSCALLS = 1 << 4,
+	FOR_EXPORT = 1 << 5,
+	FOR_LABELS = 1 << 6,
+	FOR_ALL = (1 << 7) - 1,
+};
+
+typedef struct {
+	const char *name;
+	const char *value_name; // NULL for a switch
+	const char *help;
+	unsigned users;
+	bool (*set)(Query *query, const char *value, GError **err);
+} Parameter;
+
+// Ends with a NULL name.
+extern const Parameter query_parameters[];
+
+Query *query_new(void);
+void query_free(Query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
+
+// user is one FOR_ flag. The error starts with the parameter's name.
+bool query_set(Query *query, unsigned user, const char *name, const char *value, GError **err);
+// Finds parameters that contradict each other.
+bool query_check(const Query *query, GError **err);
+
+// The selection in words, or NULL if it is everything. Caller frees.
+char *query_selection(const Query *query);

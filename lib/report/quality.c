@@ -1,0 +1,170 @@
+#include "report/quality.h"
+
+#include "base/text.h"
+
+// Below this share of the answer, a weakness is in the figures but gets no sentence.
+#define NOTEWORTHY 0.01
+#define MAX_MODULE_NOTES 3
+
+typedef struct {
+	uint64_t *stacks; // the weight of each, and later of all that go through it
+	uint64_t capped, broken, stackless;
+	uint32_t coarsest; // the thread with the highest threshold
+} Tally;
+
+static void count_sample(Quality *quality, Tally *tally, const Sample *sample)
+{
+	quality->samples += !(sample->flags & SAMPLE_LOST);
+	quality->total += sample->weight;
+	if (sample->kind <= SAMPLE_BLOCKED)
+		quality->by_state[sample->kind] += sample->weight;
+	tally->stacks[sample->stack] += sample->weight;
+	tally->capped += sample->flags & SAMPLE_CAPPED ? sample->weight : 0;
+	tally->broken += sample->flags & SAMPLE_BROKEN ? sample->weight : 0;
+	tally->stackless += sample->flags & SAMPLE_STACKLESS ? sample->weight : 0;
+
+	uint64_t threshold_ns = sample->threshold_us * (uint64_t)MICROSECOND;
+	if (threshold_ns > quality->threshold_ns && sample->kind == SAMPLE_BLOCKED) {
+		quality->threshold_ns = threshold_ns;
+		tally->coarsest = sample->thread;
+	}
+}
+
+static void note_module(Profile *profile, const Module *module, double share)
+{
+	const char *path = dict_string(profile->dict, module->path);
+
+	if (module->problem)
+		profile_note(profile, "Names are missing for %s: %s.", path,
+			     dict_string(profile->dict, module->problem));
+	else if (path[0] == '/')
+		profile_note(
+			profile,
+			"%s of the frames are in %s and have no names; install its debug symbols.",
+			text_percent(share).s, path);
+}
+
+// Returns the share of frames that have names.
+static double assess_names(Profile *profile, uint64_t *weights)
+{
+	const Dict *dict = profile->dict;
+	g_autofree double *unnamed = g_new0(double, dict->modules.count);
+	double all = 0, all_unnamed = 0;
+
+	for (uint32_t i = dict->stacks.count - 1; i > 0; i--) {
+		const Frame *frame = dict_frame(dict, dict_stack(dict, i)->frame);
+		weights[dict_stack(dict, i)->parent] += weights[i];
+		all += frame->flags & FRAME_MARKER ? 0 : (double)weights[i];
+		if (frame->flags & FRAME_UNNAMED) {
+			unnamed[frame->module] += (double)weights[i];
+			all_unnamed += (double)weights[i];
+		}
+	}
+	for (int notes = 0; all > 0 && notes < MAX_MODULE_NOTES; notes++) {
+		uint32_t worst = 0;
+		for (uint32_t i = 1; i < dict->modules.count; i++)
+			worst = !worst || unnamed[i] > unnamed[worst] ? i : worst;
+		const Module *module = dict_module(dict, worst);
+		if (worst &&
+		    unnamed[worst] > (module->problem ? NOTEWORTHY : 15 * NOTEWORTHY) * all)
+			note_module(profile, module, unnamed[worst] / all);
+		unnamed[worst] = 0;
+	}
+	return all > 0 ? 1 - all_unnamed / all : 1;
+}
+
+static void note_stacks(Profile *profile, const Quality *quality, const Tally *tally)
+{
+	double total = (double)quality->total;
+
+	if ((double)tally->capped > NOTEWORTHY * total)
+		profile_note(
+			profile,
+			"%s has stacks too large to copy whole; they are under " MARKER_TRUNCATED
+			". The limit is --stack-kb.",
+			text_percent((double)tally->capped / total).s);
+	if ((double)tally->broken > NOTEWORTHY * total)
+		profile_note(
+			profile,
+			"%s has stacks that could not be unwound to their start; they are under " MARKER_TRUNCATED
+			". The usual cause is code without unwind tables.",
+			text_percent((double)tally->broken / total).s);
+	if ((double)tally->stackless > NOTEWORTHY * total)
+		profile_note(profile,
+			     "%s has no stack; it is counted under " MARKER_NO_STACK
+			     " and " MARKER_LOST ".",
+			     text_percent((double)tally->stackless / total).s);
+	if (quality->threshold_ns > 2 * MAX(profile->period_ns, 10 * MILLISECOND))
+		profile_note(
+			profile,
+			"To stay within the budget, waits shorter than %s were sampled (most coarsely in %s). Totals hold; single waits may be missing. See --budget.",
+			text_duration((int64_t)quality->threshold_ns).s,
+			dict_label(profile->dict, tally->coarsest, LABEL_COMM));
+}
+
+static void note_losses(Profile *profile)
+{
+	for (int cause = 0; cause < LOSS_COUNT; cause++)
+		if (profile->lost[cause])
+			profile_note(profile, "Lost (%s): %s %s; %s.", loss_causes[cause].name,
+				     text_count(profile->lost[cause]).s, loss_causes[cause].what,
+				     loss_causes[cause].remedy);
+}
+
+static void note_emptiness(Profile *profile, const Query *query, const Quality *quality)
+{
+	g_autofree char *selection = query_selection(query);
+	bool has_threads = profile->accounts->len || profile->samples->len;
+
+	if (spans_length(profile->gaps) >= span_length(profile->window))
+		profile_note(
+			profile,
+			"Nothing was captured in this window; choose another with --since and --until.");
+	else if (!has_threads && selection)
+		profile_note(
+			profile,
+			"No thread matches %s in this window; `dwell labels` lists what there is.",
+			selection);
+	else if (!has_threads)
+		profile_note(profile, "No thread that you may see was alive in this window.");
+	else if (quality->idle_hidden_ns)
+		profile_note(profile, "The threads only waited for work; --idle shows where.");
+	else
+		profile_note(
+			profile,
+			"The threads were alive but gave no samples of the metric %s; try a longer window or another --metric.",
+			metric_names[query->metric]);
+}
+
+Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
+{
+	g_autofree uint64_t *stacks = g_new0(uint64_t, profile->dict->stacks.count);
+	g_autoptr(GHashTable) threads = idmap_new(NULL);
+	Tally tally = { .stacks = stacks };
+	Quality quality = {};
+
+	array_each(const Sample, sample, profile->samples) {
+		if (!metric_counts(query->metric, sample))
+			continue;
+		if (sample->flags & SAMPLE_IDLE && !show_idle)
+			quality.idle_hidden_ns += sample->weight;
+		else
+			count_sample(&quality, &tally, sample);
+	}
+	array_each(const Account, account, profile->accounts)
+		g_hash_table_add(threads, ID(dict_thread(profile->dict, account->thread)->id));
+	quality.threads = g_hash_table_size(threads);
+	quality.complete_stacks = 1 - (double)(tally.capped + tally.broken + tally.stackless) /
+					      (double)MAX(quality.total, 1);
+
+	if (!quality.total)
+		note_emptiness(profile, query, &quality);
+	if (profile->own_only)
+		profile_note(
+			profile,
+			"Only your own processes are shown; root and the group dwell see all.");
+	note_losses(profile);
+	note_stacks(profile, &quality, &tally);
+	quality.named_frames = assess_names(profile, stacks);
+	return quality;
+}

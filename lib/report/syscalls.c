@@ -1,0 +1,258 @@
+#include "report/parts.h"
+
+#include "analysis/owner.h"
+
+#define MAX_CALLERS 3
+// Counts are shown only if they cover this much of what was captured.
+#define MIN_COVERAGE 0.9
+
+typedef struct {
+	uint32_t name;
+	uint64_t count, errors, total_ns, max_ns;
+	uint64_t buckets[LATENCY_BUCKETS];
+	uint64_t sampled_ns, idle_ns;
+	uint64_t order;	     // time that was not idle
+	GHashTable *callers; // ID(node) to weight
+} Row;
+
+static void clear_row(void *row)
+{
+	g_hash_table_unref(((Row *)row)->callers);
+}
+
+static Row *row_of(GArray *rows, GHashTable *index, uint32_t name)
+{
+	if (!idmap_get(index, name)) {
+		g_array_append_vals(rows, &(Row){ .name = name, .callers = idmap_new(NULL) }, 1);
+		idmap_add(index, name, rows->len);
+	}
+	return &g_array_index(rows, Row, idmap_get(index, name) - 1);
+}
+
+static void add_counts(Row *row, const struct syscall_counts *counts)
+{
+	row->count += counts->count;
+	row->errors += counts->errors;
+	row->total_ns += counts->total_ns;
+	row->max_ns = MAX(row->max_ns, counts->max_ns);
+	for (int i = 0; i < LATENCY_BUCKETS; i++)
+		row->buckets[i] += counts->buckets[i];
+}
+
+// The deepest node of the program's own code, or else the deepest outside the kernel.
+static uint32_t calling_node(const Tree *tree, const bool *own, uint32_t leaf)
+{
+	uint32_t user = 0;
+
+	for (uint32_t at = leaf; tree_node(tree, at)->depth > 1; at = tree_node(tree, at)->parent) {
+		if (own[at])
+			return at;
+		if (!user && !(tree_frame(tree, at)->flags & FRAME_KERNEL))
+			user = at;
+	}
+	return user;
+}
+
+static void add_samples(const Tree *tree, bool show_idle, GArray *rows, GHashTable *index)
+{
+	g_autofree bool *own = find_own_code(tree);
+	const GArray *samples = tree->profile->samples;
+
+	for (guint i = 0; i < samples->len; i++) {
+		const Sample *sample = &g_array_index(samples, Sample, i);
+		if (!sample->syscall)
+			continue;
+		Row *row = row_of(rows, index, sample->syscall);
+		uint64_t weight = sample->kind <= SAMPLE_BLOCKED ? sample->weight : 0;
+		row->sampled_ns += weight;
+		row->idle_ns += sample->flags & SAMPLE_IDLE ? weight : 0;
+		uint32_t caller = calling_node(tree, own, tree->sample_nodes[i]);
+		if (caller)
+			idmap_add(row->callers, caller, weight);
+	}
+	array_each(Row, row, rows) {
+		double busy = show_idle ?
+				      1 :
+				      1 - (double)row->idle_ns / (double)MAX(row->sampled_ns, 1);
+		row->order =
+			(uint64_t)(busy * (double)(row->count ? row->total_ns : row->sampled_ns));
+	}
+}
+
+static uint64_t bucket_start(int bucket)
+{
+	return bucket ? (2ULL + bucket % 2) << (bucket / 2 + 5) : 0;
+}
+
+// Assumes that the calls in a bucket are spread evenly over it.
+static uint64_t percentile(const Row *row, double share)
+{
+	double wanted = share * (double)row->count;
+
+	for (int i = 0; i < LATENCY_BUCKETS; i++) {
+		double here = (double)row->buckets[i];
+		uint64_t end = i + 1 < LATENCY_BUCKETS ? MIN(bucket_start(i + 1), row->max_ns) :
+							 row->max_ns;
+		uint64_t start = MIN(bucket_start(i), end);
+		if (here > 0 && wanted <= here)
+			return row->count == 1 ?
+				       end :
+				       start + (uint64_t)((double)(end - start) * wanted / here);
+		wanted -= here;
+	}
+	return row->max_ns;
+}
+
+static json_t *histogram_json(const Row *row)
+{
+	json_t *histogram = json_array();
+
+	for (int i = 0; i < LATENCY_BUCKETS; i++)
+		if (row->buckets[i])
+			json_array_append_new(histogram,
+					      json_pack("{so so so}", "from_ns",
+							json_count(bucket_start(i)), "to_ns",
+							i + 1 < LATENCY_BUCKETS ?
+								json_count(bucket_start(i + 1)) :
+								json_null(),
+							"count", json_count(row->buckets[i])));
+	return histogram;
+}
+
+static json_t *caller_json(const Tree *tree, uint32_t node, uint64_t weight)
+{
+	g_autoptr(GArray) path = array_new(uint32_t);
+	const Dict *dict = tree->profile->dict;
+	json_t *frames = json_array();
+
+	tree_path(tree, node, path);
+	for (guint i = 0; i < path->len; i++) {
+		const uint32_t *at = &g_array_index(path, uint32_t, i);
+		json_array_append_new(frames,
+				      json_frame(dict, i + 1 < path->len ?
+							       tree_node(tree, at[1])->call_frame :
+							       tree_node(tree, *at)->frame));
+	}
+	return json_pack("{ss so so}", "process", dict_string(dict, tree_node(tree, node)->process),
+			 "sampled_ns", json_count(weight), "frames", frames);
+}
+
+static json_t *row_json(const Tree *tree, const Row *row, bool counted)
+{
+	g_autoptr(GList) nodes = idmap_by_value(row->callers);
+	json_t *callers = json_array();
+	bool timed = counted && row->count;
+
+	for (GList *at = nodes; at && json_array_size(callers) < MAX_CALLERS; at = at->next)
+		json_array_append_new(
+			callers, caller_json(tree, GPOINTER_TO_UINT(at->data),
+					     idmap_get(row->callers, GPOINTER_TO_SIZE(at->data))));
+	return json_pack("{ss so so so so so so so so so so}", "name",
+			 dict_string(tree->profile->dict, row->name), "count",
+			 counted ? json_count(row->count) : json_null(), "errors",
+			 counted ? json_count(row->errors) : json_null(), "total_ns",
+			 json_count(timed ? row->total_ns : row->sampled_ns), "p50_ns",
+			 timed ? json_count(percentile(row, 0.5)) : json_null(), "p99_ns",
+			 timed ? json_count(percentile(row, 0.99)) : json_null(), "max_ns",
+			 timed ? json_count(row->max_ns) : json_null(), "sampled_ns",
+			 json_count(row->sampled_ns), "idle_ns", json_count(row->idle_ns),
+			 "histogram", counted ? histogram_json(row) : json_null(), "callers",
+			 callers);
+}
+
+static int by_order(const void *left, const void *right)
+{
+	const Row *a = left, *b = right;
+	return COMPARE(b->order, a->order) ?: COMPARE(b->count, a->count);
+}
+
+static bool check_coverage(Profile *profile)
+{
+	int64_t captured = span_length(profile->window) - spans_length(profile->gaps);
+	int64_t counted = spans_length(profile->counted);
+	bool enough = counted && (double)counted >= MIN_COVERAGE * (double)captured;
+
+	if (captured && !enough)
+		profile_note(
+			profile,
+			"Calls were not being counted throughout this window, so the times are from samples. Ask a daemon with --seconds N, or run it with --count-syscalls.");
+	else if (ABS(captured - counted) > captured / 50)
+		profile_note(profile, "Counts are kept by the second; these cover %s.",
+			     text_duration(counted).s);
+	return enough;
+}
+
+static void build(json_t *report, Profile *profile, const Query *query, size_t limit)
+{
+	g_autoptr(Tree) tree = tree_new(profile, METRIC_SYSCALL, true);
+	g_autoptr(GHashTable) index = idmap_new(NULL);
+	g_autoptr(GArray) rows = array_new(Row);
+	bool counted = check_coverage(profile);
+	json_t *syscalls = json_array();
+
+	g_array_set_clear_func(rows, clear_row);
+	if (counted)
+		array_each(const Calls, calls, profile->calls)
+			add_counts(row_of(rows, index, calls->name), &calls->counts);
+	add_samples(tree, query->idle, rows, index);
+	g_array_sort(rows, by_order);
+	for (size_t i = 0; i < MIN(rows->len, limit); i++)
+		json_array_append_new(syscalls,
+				      row_json(tree, &g_array_index(rows, Row, i), counted));
+	json_object_set_new(report, "counted_ns",
+			    counted ? json_count(spans_length(profile->counted)) : json_null());
+	json_object_set_new(report, "syscalls", syscalls);
+	json_object_set_new(report, "omitted", json_count(rows->len - json_array_size(syscalls)));
+}
+
+static Short count_or_dash(const json_t *row, const char *key)
+{
+	return field_is_set(row, key) ? text_count(field_number(row, key)) : (Short){ "-" };
+}
+
+static Short duration_or_dash(const json_t *row, const char *key)
+{
+	return field_is_set(row, key) ? text_duration(field_number(row, key)) : (Short){ "-" };
+}
+
+static void print_row(Page *page, const json_t *row)
+{
+	const json_t *frames = json_object_get(json_array_get(json_object_get(row, "callers"), 0),
+					       "frames");
+	bool is_idle = 2 * field_number(row, "idle_ns") > field_number(row, "sampled_ns");
+
+	page_text(page, INK_PLAIN, field_text(row, "name"), 18);
+	page_pad(page, 18);
+	page_printf(page, INK_PLAIN, " %9s %7s %8s%s %8s %8s", count_or_dash(row, "count").s,
+		    count_or_dash(row, "errors").s, duration_or_dash(row, "total_ns").s,
+		    is_idle ? "*" : " ", duration_or_dash(row, "p50_ns").s,
+		    duration_or_dash(row, "p99_ns").s);
+	if (json_array_size(frames)) {
+		page_printf(page, INK_PLAIN, "  ");
+		page_frame(page, INK_PLAIN, json_array_get(frames, json_array_size(frames) - 1),
+			   page_room(page));
+	}
+	page_printf(page, INK_PLAIN, "\n");
+}
+
+static void print(Page *page, const json_t *report)
+{
+	const json_t *rows = json_object_get(report, "syscalls");
+
+	if (!json_array_size(rows))
+		return;
+	page_printf(page, INK_DIM, "%-18s %9s %7s %8s  %8s %8s  MOSTLY FROM\n", "SYSCALL", "CALLS",
+		    "ERRORS", "TIME", "P50", "P99");
+	json_each(row, rows)
+		print_row(page, row);
+	page_printf(page, INK_DIM, "* mostly waiting for work\n");
+	page_omitted(page, report, "syscalls");
+}
+
+const Report report_syscalls = {
+	"syscalls",   "syscall counts, errors and latency, and the code that calls",
+	FOR_SYSCALLS, 2000,
+	25,	      METRIC_SYSCALL,
+	true,	      build,
+	print,
+};

@@ -1,0 +1,330 @@
+#include "store/chunk.h"
+
+#include "store/table.h"
+
+#include <string.h>
+#include <zstd.h>
+
+#define MAX_CHUNK_BYTES (256u << 20)
+// Four years. Sums of a query's weights must not overflow.
+#define MAX_WEIGHT (1ULL << 57)
+
+#define LABEL_COLUMN(name, label) COLUMN(Thread, name, labels[label], TO_STRING)
+
+static const Column module_columns[] = {
+	COLUMN(Module, "path", path, TO_STRING),
+	COLUMN(Module, "build_id", build_id, TO_STRING),
+	COLUMN(Module, "problem", problem, TO_STRING),
+	{ NULL },
+};
+
+static const Column frame_columns[] = {
+	COLUMN(Frame, "function", function, TO_STRING),
+	COLUMN(Frame, "file", file, TO_STRING),
+	COLUMN(Frame, "line", line, PLAIN),
+	COLUMN(Frame, "module", module, TO_MODULE),
+	COLUMN(Frame, "offset", offset, PLAIN),
+	COLUMN(Frame, "flags", flags, PLAIN),
+	{ NULL },
+};
+
+static const Column stack_columns[] = {
+	COLUMN(Stack, "parent", parent, TO_STACK),
+	COLUMN(Stack, "frame", frame, TO_FRAME),
+	{ NULL },
+};
+
+static const Column thread_columns[] = {
+	COLUMN(Thread, "id", id, PLAIN),
+	COLUMN(Thread, "process_id", process_id, PLAIN),
+	COLUMN(Thread, "parent_id", parent_id, PLAIN),
+	COLUMN(Thread, "start_ns", start_ns, TIME),
+	COLUMN(Thread, "pid", pid, PLAIN),
+	COLUMN(Thread, "tid", tid, PLAIN),
+	COLUMN(Thread, "owner", owner, PLAIN),
+	COLUMN(Thread, "flags", flags, PLAIN),
+	COLUMN(Thread, "argv", argv, TO_STRING),
+	COLUMN(Thread, "exec_id", exec_id, PLAIN),
+	LABEL_COLUMN("comm", LABEL_COMM),
+	LABEL_COLUMN("thread", LABEL_THREAD),
+	LABEL_COLUMN("user", LABEL_USER),
+	LABEL_COLUMN("exe", LABEL_EXE),
+	LABEL_COLUMN("unit", LABEL_UNIT),
+	LABEL_COLUMN("cgroup", LABEL_CGROUP),
+	LABEL_COLUMN("container", LABEL_CONTAINER),
+	LABEL_COLUMN("container_name", LABEL_CONTAINER_NAME),
+	LABEL_COLUMN("image", LABEL_IMAGE),
+	LABEL_COLUMN("pod", LABEL_POD),
+	LABEL_COLUMN("pod_uid", LABEL_POD_UID),
+	LABEL_COLUMN("namespace", LABEL_NAMESPACE),
+	LABEL_COLUMN("host", LABEL_HOST),
+	LABEL_COLUMN("service_name", LABEL_SERVICE_NAME),
+	{ NULL },
+};
+
+static const Column sample_columns[] = {
+	COLUMN(Sample, "time_ns", time_ns, TIME),
+	COLUMN(Sample, "weight", weight, PLAIN),
+	COLUMN(Sample, "peer_id", peer_id, PLAIN),
+	COLUMN(Sample, "thread", thread, TO_THREAD),
+	COLUMN(Sample, "stack", stack, TO_STACK),
+	COLUMN(Sample, "syscall", syscall, TO_STRING),
+	COLUMN(Sample, "threshold_us", threshold_us, PLAIN),
+	COLUMN(Sample, "cpu", cpu, PLAIN),
+	COLUMN(Sample, "kind", kind, PLAIN),
+	COLUMN(Sample, "flags", flags, PLAIN),
+	{ NULL },
+};
+
+static const Column account_columns[] = {
+	COLUMN(Account, "start_ns", span.start_ns, TIME),
+	COLUMN(Account, "end_ns", span.end_ns, TIME),
+	COLUMN(Account, "thread", thread, TO_THREAD),
+	COLUMN(Account, "running_ns", ns[STATE_RUNNING], PLAIN),
+	COLUMN(Account, "runnable_ns", ns[STATE_RUNNABLE], PLAIN),
+	COLUMN(Account, "blocked_ns", ns[STATE_BLOCKED], PLAIN),
+	{ NULL },
+};
+
+static const Column exit_columns[] = {
+	COLUMN(Exit, "time_ns", time_ns, TIME),
+	COLUMN(Exit, "thread", thread, TO_THREAD),
+	COLUMN(Exit, "status", status, PLAIN),
+	{ NULL },
+};
+
+static const Column calls_columns[] = {
+	COLUMN(Calls, "start_ns", span.start_ns, TIME),
+	COLUMN(Calls, "end_ns", span.end_ns, TIME),
+	COLUMN(Calls, "thread", thread, TO_THREAD),
+	COLUMN(Calls, "name", name, TO_STRING),
+	COLUMN(Calls, "count", counts.count, PLAIN),
+	COLUMN(Calls, "errors", counts.errors, PLAIN),
+	COLUMN(Calls, "total_ns", counts.total_ns, PLAIN),
+	COLUMN(Calls, "max_ns", counts.max_ns, PLAIN),
+	{ "buckets", offsetof(Calls, counts.buckets), sizeof(uint32_t), PLAIN, LATENCY_BUCKETS },
+	{ NULL },
+};
+
+static const Column span_columns[] = {
+	COLUMN(Span, "start_ns", start_ns, TIME),
+	COLUMN(Span, "end_ns", end_ns, TIME),
+	{ NULL },
+};
+
+// In the order that lets each refer to those before it.
+static const struct {
+	Layout layout;
+	size_t table, mark;
+} dict_tables[] = {
+#define DICT_TABLE(name, type, columns)                                                          \
+	{                                                                                        \
+		{ #name, sizeof(type), columns }, offsetof(Dict, name), offsetof(DictMark, name) \
+	}
+	DICT_TABLE(modules, Module, module_columns),
+	DICT_TABLE(frames, Frame, frame_columns),
+	DICT_TABLE(stacks, Stack, stack_columns),
+	DICT_TABLE(threads, Thread, thread_columns),
+};
+
+static const struct {
+	Layout layout;
+	size_t array;
+} chunk_tables[] = {
+#define CHUNK_TABLE(name, type, columns)                                  \
+	{                                                                 \
+		{ #name, sizeof(type), columns }, offsetof(Profile, name) \
+	}
+	CHUNK_TABLE(samples, Sample, sample_columns),
+	CHUNK_TABLE(accounts, Account, account_columns),
+	CHUNK_TABLE(exits, Exit, exit_columns),
+	CHUNK_TABLE(calls, Calls, calls_columns),
+	CHUNK_TABLE(counted, Span, span_columns),
+};
+
+DictMark dict_mark(const Dict *dict)
+{
+	return (DictMark){ dict->strings->len, dict->modules.count, dict->frames.count,
+			   dict->stacks.count, dict->threads.count };
+}
+
+static GBytes *pack(const ProtobufCMessage *message)
+{
+	size_t size = protobuf_c_message_get_packed_size(message), room = ZSTD_compressBound(size);
+	g_autofree uint8_t *plain = g_malloc(size + 1);
+	char *packed = g_malloc(room);
+	ZSTD_CCtx *context = ZSTD_createCCtx();
+
+	protobuf_c_message_pack(message, plain);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	size_t length = ZSTD_compress2(context, packed, room, plain, size);
+	ZSTD_freeCCtx(context);
+	if (ZSTD_isError(length)) // Given that much room, only memory can be short.
+		g_error("zstd: %s", ZSTD_getErrorName(length));
+	return g_bytes_new_take(packed, length);
+}
+
+static void free_message(ProtobufCMessage *message)
+{
+	protobuf_c_message_free_unpacked(message, NULL);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProtobufCMessage, free_message)
+
+static ProtobufCMessage *unpack(GBytes *bytes, const ProtobufCMessageDescriptor *type, GError **err)
+{
+	size_t length;
+	const void *packed = g_bytes_get_data(bytes, &length);
+	unsigned long long size = ZSTD_getFrameContentSize(packed, length);
+	if (size > MAX_CHUNK_BYTES)
+		return fail_null(err, ERROR_FAILED, "its header is unreadable");
+
+	g_autofree uint8_t *plain = g_malloc(size + 1);
+	size_t got = ZSTD_decompress(plain, size, packed, length);
+	if (ZSTD_isError(got))
+		return fail_null(err, ERROR_FAILED, "%s", ZSTD_getErrorName(got));
+	return protobuf_c_message_unpack(type, NULL, got, plain) ?:
+		       fail_null(err, ERROR_FAILED, "it is not valid protobuf");
+}
+
+static void map_references(const Layout *layout, GArray *rows, DictMap *map)
+{
+	for (const Column *column = layout->columns; column->name; column++) {
+		for (size_t row = 0; column->kind >= TO_STRING && row < rows->len; row++) {
+			uint32_t *at =
+				(void *)(rows->data + row * layout->row_size + column->offset);
+			*at = column->kind == TO_STRING ? dictmap_string(map, *at) :
+			      column->kind == TO_STACK	? dictmap_stack(map, *at) :
+							  dictmap_thread(map, *at);
+		}
+	}
+}
+
+GBytes *chunk_encode(const Profile *profile, Dict *shared)
+{
+	g_autoptr(GPtrArray) garbage = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(DictMap) map = dictmap_new(profile->dict, shared, 0);
+	Dwell__Table *tables[G_N_ELEMENTS(chunk_tables)];
+	Dwell__Loss losses[LOSS_COUNT], *loss_list[LOSS_COUNT];
+	Dwell__Chunk chunk = DWELL__CHUNK__INIT;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(chunk_tables); i++) {
+		GArray *original = G_STRUCT_MEMBER(GArray *, profile, chunk_tables[i].array);
+		if (!original->len)
+			continue;
+		g_autoptr(GArray) rows = g_array_copy(original);
+		map_references(&chunk_tables[i].layout, rows, map);
+		tables[chunk.n_tables++] = table_encode(&chunk_tables[i].layout, rows->data,
+							rows->len, garbage);
+	}
+	for (int cause = 0; cause < LOSS_COUNT; cause++) {
+		dwell__loss__init(&losses[cause]);
+		losses[cause].cause = (char *)loss_causes[cause].name;
+		losses[cause].count = profile->lost[cause];
+		if (profile->lost[cause])
+			loss_list[chunk.n_losses++] = &losses[cause];
+	}
+	chunk.period_ns = profile->period_ns;
+	chunk.tables = tables;
+	chunk.losses = loss_list;
+	chunk.n_notes = profile->notes->len;
+	chunk.notes = (char **)profile->notes->pdata;
+	return pack(&chunk.base);
+}
+
+GBytes *chunk_encode_dictionary(const Dict *shared, DictMark since)
+{
+	g_autoptr(GPtrArray) garbage = g_ptr_array_new_with_free_func(g_free);
+	Dwell__Table *tables[G_N_ELEMENTS(dict_tables)];
+	Dwell__Dictionary dictionary = DWELL__DICTIONARY__INIT;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(dict_tables); i++) {
+		const Intern *table = G_STRUCT_MEMBER_P(shared, dict_tables[i].table);
+		uint32_t first = G_STRUCT_MEMBER(uint32_t, &since, dict_tables[i].mark);
+		if (table->count > first)
+			tables[dictionary.n_tables++] = table_encode(&dict_tables[i].layout,
+								     intern_get(table, first),
+								     table->count - first, garbage);
+	}
+	dictionary.tables = tables;
+	dictionary.n_strings = shared->strings->len - since.strings;
+	dictionary.strings = (char **)shared->strings->pdata + since.strings;
+	return pack(&dictionary.base);
+}
+
+static bool bad_row(const Layout *layout, GError **err)
+{
+	return fail(err, ERROR_FAILED, "the %s table has an impossible row", layout->name);
+}
+
+static bool decode_entries(const Dwell__Dictionary *dictionary, const Layout *layout, Intern *table,
+			   const Dict *shared, GError **err)
+{
+	g_autoptr(GArray) rows = g_array_new(FALSE, TRUE, layout->row_size);
+
+	if (!table_decode(layout, dictionary->tables, dictionary->n_tables, rows, err))
+		return false;
+	for (size_t i = 0; i < rows->len; i++) {
+		const char *row = rows->data + i * layout->row_size;
+		if (!table_row_is_valid(layout, row, shared))
+			return bad_row(layout, err);
+		intern_append(table, row);
+	}
+	return true;
+}
+
+bool chunk_decode_dictionary(GBytes *bytes, Dict *shared, GError **err)
+{
+	g_autoptr(ProtobufCMessage) message = unpack(bytes, &dwell__dictionary__descriptor, err);
+	if (!message)
+		return false;
+
+	const Dwell__Dictionary *dictionary = (void *)message;
+	for (size_t i = 0; i < dictionary->n_strings; i++)
+		if (dict_add_string(shared, dictionary->strings[i]) != shared->strings->len - 1)
+			return fail(err, ERROR_FAILED, "a string stands twice in its dictionary");
+	for (size_t i = 0; i < G_N_ELEMENTS(dict_tables); i++)
+		if (!decode_entries(dictionary, &dict_tables[i].layout,
+				    G_STRUCT_MEMBER_P(shared, dict_tables[i].table), shared, err))
+			return false;
+	return true;
+}
+
+static void decode_losses(const Dwell__Chunk *chunk, Profile *profile)
+{
+	for (size_t i = 0; i < chunk->n_losses; i++) {
+		int cause = 0;
+		while (cause < LOSS_OTHER &&
+		       strcmp(loss_causes[cause].name, chunk->losses[i]->cause) != 0)
+			cause++;
+		profile->lost[cause] += chunk->losses[i]->count;
+	}
+}
+
+Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err)
+{
+	g_autoptr(ProtobufCMessage) message = unpack(bytes, &dwell__chunk__descriptor, err);
+	if (!message)
+		return NULL;
+
+	const Dwell__Chunk *chunk = (void *)message;
+	g_autoptr(Profile) profile = profile_new();
+	for (size_t i = 0; i < G_N_ELEMENTS(chunk_tables); i++) {
+		const Layout *layout = &chunk_tables[i].layout;
+		GArray *rows = G_STRUCT_MEMBER(GArray *, profile, chunk_tables[i].array);
+		if (!table_decode(layout, chunk->tables, chunk->n_tables, rows, err))
+			return NULL;
+		for (size_t row = 0; row < rows->len; row++)
+			if (!table_row_is_valid(layout, rows->data + row * layout->row_size,
+						shared))
+				return bad_row(layout, err), NULL;
+	}
+	array_each(const Sample, sample, profile->samples)
+		if (sample->weight > MAX_WEIGHT)
+			return bad_row(&chunk_tables[0].layout, err), NULL;
+
+	profile->period_ns = chunk->period_ns;
+	decode_losses(chunk, profile);
+	for (size_t i = 0; i < chunk->n_notes; i++)
+		profile_note(profile, "%.1000s", chunk->notes[i]);
+	return g_steal_pointer(&profile);
+}

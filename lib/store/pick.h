@@ -1,0 +1,23 @@
+// Copies the part of stored chunks that a query asks for, and may see, into its answer.
+#pragma once
+#include "profile/query.h"
+
+// The threads of a process tree, gathered over all the dictionaries that a query reads.
+typedef struct Family Family;
+
+Family *family_new(void);
+void family_free(Family *family);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Family, family_free)
+void family_learn(Family *family, const Dict *dict, uint32_t root_pid);
+
+// Serves the chunks of one segment.
+typedef struct Picker Picker;
+
+// family is needed only if the query has children. clock_ns turns chunk time into Unix time.
+Picker *picker_new(const Dict *shared, int64_t clock_ns, const Query *query, Family *family,
+		   Profile *answer, GError **err);
+void picker_free(Picker *picker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Picker, picker_free)
+
+// chunk->window must be set.
+void picker_add(Picker *picker, const Profile *chunk);

@@ -1,0 +1,44 @@
+// The SQLite file that holds a recording or a daemon's history. Threads may share a Store.
+#pragma once
+#include "base/error.h"
+#include "profile/query.h"
+
+#define STORE_FORMAT 1
+
+typedef struct Store Store;
+
+typedef enum {
+	STORE_READ,
+	STORE_RECORDING, // one plain file, which works on any file system
+	STORE_HISTORY,	 // with a write-ahead log, so that others can read meanwhile
+} StoreMode;
+
+// Creates the file in the writing modes. Never changes a file that it does not understand.
+Store *store_open(const char *path, StoreMode mode, GError **err);
+void store_close(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+// What turns a chunk's monotonic times into Unix time.
+typedef struct {
+	int64_t suspended_ns; // CLOCK_BOOTTIME - CLOCK_MONOTONIC
+	int64_t boot_ns;      // CLOCK_REALTIME - CLOCK_BOOTTIME
+} Clocks;
+
+Clocks clocks_read(void);
+
+// Adds a chunk in one transaction. If the wall clock was stepped, it dates the earlier chunks
+// of this Store anew. After a failure the file is as it was and the next append may succeed.
+bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **err);
+// Unix time for a monotonic one, as of the last chunk.
+int64_t store_unix_ns(Store *store, int64_t monotonic_ns);
+
+// Drops the oldest segments while the file is larger than max_bytes or they ended before
+// oldest_ns. max_bytes also bounds the size of later segments.
+bool store_trim(Store *store, uint64_t max_bytes, int64_t oldest_ns, GError **err);
+
+// From the start of the first chunk to the end of the last, in Unix time; zeroes if empty.
+bool store_span(Store *store, Span *span, GError **err);
+uint64_t store_bytes(Store *store);
+
+// The threads that the query selects and may see, cut to the window, in Unix time.
+Profile *store_load(Store *store, Span window, const Query *query, GError **err);

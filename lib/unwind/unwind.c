@@ -1,0 +1,173 @@
+#include "unwind/unwind.h"
+
+#include "unwind/x86_64.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+typedef struct {
+	const Snapshot *snapshot;
+	uint64_t regs[REG_COUNT + 1]; // the last is REG_CFA
+	uint32_t known;		      // a bit for each
+	bool ran_out;
+} Walk;
+
+const Rule rule_frame_pointer = {
+	.cfa_count = 1,
+	.cfa = { { 16, DW_OP_bregx, REG_BP } },
+	.saved_count = 2,
+	.saved = { { -8, REG_PC, REG_CFA, true }, { -16, REG_BP, REG_CFA, true } },
+};
+
+Rule rule_plain(int reg, int offset)
+{
+	return (Rule){
+		.cfa_count = 1,
+		.cfa = { { offset, DW_OP_bregx, reg } },
+		.saved_count = 1,
+		.saved = { { -8, REG_PC, REG_CFA, true } },
+	};
+}
+
+bool rule_is_valid(const Rule *rule)
+{
+	if (rule->cfa_count > MAX_CFA_OPS || rule->saved_count > REG_COUNT)
+		return false;
+	for (size_t i = 0; i < rule->cfa_count; i++)
+		if (rule->cfa[i].reg >= REG_COUNT)
+			return false;
+	for (size_t i = 0; i < rule->saved_count; i++)
+		if (rule->saved[i].reg >= REG_COUNT || rule->saved[i].base > REG_CFA)
+			return false;
+	return true;
+}
+
+static bool read_word(Walk *walk, uint64_t address, uint64_t *word)
+{
+	for (size_t i = 0; i < 2; i++) {
+		const Memory *memory = &walk->snapshot->memory[i];
+		if (memory->size >= 8 && address - memory->address <= memory->size - 8) {
+			memcpy(word, memory->bytes + (address - memory->address), 8);
+			return true;
+		}
+	}
+	walk->ran_out |= address >= walk->regs[REG_SP];
+	return false;
+}
+
+static bool apply_binary(int atom, uint64_t *left, uint64_t right)
+{
+	switch (atom) {
+	case DW_OP_plus:
+		*left += right;
+		return true;
+	case DW_OP_minus:
+		*left -= right;
+		return true;
+	case DW_OP_mul:
+		*left *= right;
+		return true;
+	case DW_OP_and:
+		*left &= right;
+		return true;
+	case DW_OP_shl:
+		*left <<= right & 63;
+		return true;
+	case DW_OP_ge:
+		*left = (int64_t)*left >= (int64_t)right;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool find_cfa(Walk *walk, const Rule *rule)
+{
+	uint64_t stack[MAX_CFA_OPS];
+	size_t depth = 0;
+
+	for (const CfaOp *op = rule->cfa; op < rule->cfa + rule->cfa_count; op++) {
+		if (op->atom == DW_OP_bregx) {
+			if (!(walk->known & 1u << op->reg))
+				return false;
+			stack[depth++] = walk->regs[op->reg] + op->number;
+		} else if (op->atom == DW_OP_consts) {
+			stack[depth++] = (int64_t)op->number;
+		} else if (op->atom == DW_OP_deref) {
+			if (!depth || !read_word(walk, stack[depth - 1], &stack[depth - 1]))
+				return false;
+		} else {
+			if (depth < 2 ||
+			    !apply_binary(op->atom, &stack[depth - 2], stack[depth - 1]))
+				return false;
+			depth--;
+		}
+	}
+	if (!depth)
+		return false;
+	walk->regs[REG_CFA] = stack[depth - 1];
+	walk->known |= 1u << REG_CFA;
+	return true;
+}
+
+// A register that cannot be read matters only if a later rule needs it.
+static void restore_registers(Walk *walk, const Rule *rule)
+{
+	uint64_t values[REG_COUNT];
+	uint32_t known = (walk->known & CALLEE_SAVED) | 1u << REG_SP;
+
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		const Saved *saved = &rule->saved[i];
+		values[i] = walk->regs[saved->base] + saved->offset;
+		bool good = walk->known & 1u << saved->base &&
+			    (!saved->in_memory || read_word(walk, values[i], &values[i]));
+		known = good ? known | 1u << saved->reg : known & ~(1u << saved->reg);
+	}
+	walk->regs[REG_SP] = walk->regs[REG_CFA];
+	for (size_t i = 0; i < rule->saved_count; i++)
+		walk->regs[rule->saved[i].reg] = values[i];
+	walk->known = known;
+}
+
+static bool step(Walk *walk, const Rule *rule)
+{
+	uint64_t sp = walk->regs[REG_SP], pc = walk->regs[REG_PC];
+
+	walk->ran_out = false;
+	if (!find_cfa(walk, rule))
+		return false;
+	restore_registers(walk, rule);
+	if (!(walk->known & 1u << REG_PC) || !(walk->known & 1u << REG_SP))
+		return false;
+	// Only a signal moves to another stack. vfork holds its return address in a register.
+	return rule->flags & RULE_SIGNAL || walk->regs[REG_SP] > sp ||
+	       (walk->regs[REG_SP] == sp && walk->regs[REG_PC] != pc);
+}
+
+UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
+		 size_t *count)
+{
+	Walk walk = { .snapshot = snapshot, .known = (1u << REG_COUNT) - 1 };
+	uint64_t pc = snapshot->regs[REG_PC];
+
+	memcpy(walk.regs, snapshot->regs, sizeof(snapshot->regs));
+	for (*count = 0; *count < MAX_USER_FRAMES;) {
+		pcs[(*count)++] = pc;
+		const Rule *rule = source->find(source->context, pc);
+		if (!rule)
+			return UNWIND_BROKEN;
+		if (rule->flags & RULE_ROOT)
+			return UNWIND_COMPLETE;
+		// A handler returns to the first byte of a trampoline that never called it.
+		bool is_signal = rule->flags & RULE_SIGNAL;
+		if (is_signal)
+			pcs[*count - 1] = walk.regs[REG_PC];
+
+		if (!step(&walk, rule))
+			return walk.ran_out ? UNWIND_OUT_OF_BYTES : UNWIND_BROKEN;
+		pc = walk.regs[REG_PC] - !is_signal;
+		if (!source->is_code(source->context, pc))
+			return UNWIND_BROKEN;
+	}
+	return UNWIND_OUT_OF_BYTES;
+}

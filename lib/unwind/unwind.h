@@ -1,0 +1,37 @@
+// Turns registers and a copy of the stack into the addresses of its frames.
+#pragma once
+#include "unwind/rule.h"
+
+#include <stddef.h>
+
+#define MAX_USER_FRAMES 4096
+
+typedef struct {
+	uint64_t address;
+	size_t size;
+	const uint8_t *bytes;
+} Memory;
+
+typedef struct {
+	uint64_t regs[REG_COUNT];
+	Memory memory[2];
+} Snapshot;
+
+typedef struct {
+	// Whether there is code at pc at all.
+	bool (*is_code)(void *context, uint64_t pc);
+	// NULL if nothing is known. Borrowed until the next call.
+	const Rule *(*find)(void *context, uint64_t pc);
+	void *context;
+} RuleSource;
+
+typedef enum {
+	UNWIND_COMPLETE,
+	UNWIND_OUT_OF_BYTES, // a caller lies beyond what was copied, or beyond MAX_USER_FRAMES
+	UNWIND_BROKEN,	     // no rule, or one that led nowhere
+} UnwindEnd;
+
+// Stores at least one address, leaf first. Each lies within the instruction that was executing:
+// a return address is taken one byte back, since a call can be a function's last instruction.
+UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
+		 size_t *count);

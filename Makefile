@@ -1,0 +1,95 @@
+# make          builds build/dwell, and installs nothing
+# make run      installs what is missing, builds, and runs the daemon on this machine's kernel
+# make demo     the same in a QEMU guest, with a few slow programs
+# make check    installs what is missing, and runs the linters and every test
+# make format   formats the C sources
+
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
+CFLAGS ?= -O2 -g
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# Expanded late, so that `make run` can install the packages first.
+LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma jansson libseccomp
+DAEMON_PACKAGES = libbpf libmicrohttpd libcurl
+pkg = $(shell pkg-config --silence-errors $(1) $(LIB_PACKAGES) $(2))
+INCLUDES = -D_GNU_SOURCE -iquote lib -iquote bpf -isystem $(GEN) \
+	$(patsubst -I%,-isystem %,$(call pkg,--cflags,$(DAEMON_PACKAGES)))
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+HARDENING = -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+COMPILE = $(CC) -std=gnu11 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) -MMD -MP
+LIB_LIBS = $(call pkg,--libs) -liberty -lm -pthread
+DAEMON_LIBS = $(call pkg,--libs,$(DAEMON_PACKAGES)) $(LIB_LIBS)
+BPF_FLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Wall -Wno-unused-function $(WERROR) \
+	-fdebug-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(shell $(CC) -dumpmachine)
+
+GEN = $(BUILD)/gen
+PROTO_SOURCES = $(patsubst proto/%.proto,$(GEN)/%.pb-c.c,$(wildcard proto/*.proto))
+LIB_SOURCES = $(wildcard lib/*/*.c)
+DAEMON_SOURCES = $(wildcard daemon/*.c daemon/*/*.c)
+BPF_SOURCES = $(wildcard bpf/*.bpf.c)
+GENERATED = $(PROTO_SOURCES) $(GEN)/syscalls_64.inc $(GEN)/syscalls_32.inc $(GEN)/idle_rules.inc \
+	$(GEN)/dwell.skel.h
+objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
+
+.PHONY: all run demo check format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all:
+	@scripts/packages check build
+	@$(MAKE) $(JOBS) $(BUILD)/dwell
+
+run:
+	@scripts/packages install build
+	@$(MAKE) $(JOBS) $(BUILD)/dwell
+	$(if $(filter 0,$(shell id -u)),,sudo) $(BUILD)/dwell serve $(ARGS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/dwell: $(call objects,obj,$(DAEMON_SOURCES) $(LIB_SOURCES) $(PROTO_SOURCES))
+	@echo "  LINK  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,-z,relro,-z,now -o $@ $^ $(DAEMON_LIBS)
+
+$(BUILD)/obj/daemon/%.o: INCLUDES += -iquote daemon
+$(BUILD)/obj/%.o: %.c | $(GENERATED)
+	@echo "  CC    $<"
+	@mkdir -p $(@D)
+	@$(COMPILE) $(HARDENING) $(CFLAGS) -c -o $@ $<
+
+# The compiler leaves system headers out of its dependency lists, and the generated ones count
+# as such.
+$(call objects,obj,$(wildcard daemon/capture/*.c)): $(GEN)/dwell.skel.h
+$(foreach kind,obj asan,$(call objects,$(kind),lib/analysis/idle.c)): $(GEN)/idle_rules.inc
+$(foreach kind,obj asan,$(call objects,$(kind),$(wildcard lib/store/*.c) lib/format/pprof.c)): $(PROTO_SOURCES)
+
+$(BUILD)/bpf/%.o: bpf/%.c $(wildcard bpf/*.h)
+	@echo "  BPF   $<"
+	@mkdir -p $(@D)
+	@$(CLANG) $(BPF_FLAGS) -c -o $@ $<
+
+$(GEN)/dwell.skel.h: $(patsubst %.c,$(BUILD)/%.o,$(BPF_SOURCES))
+	@mkdir -p $(@D)
+	@$(BPFTOOL) gen object $(BUILD)/bpf/dwell.o $^
+	@$(BPFTOOL) gen skeleton $(BUILD)/bpf/dwell.o name dwell_bpf >$@
+
+$(GEN)/%.pb-c.c: proto/%.proto
+	@mkdir -p $(@D)
+	@protoc-c --proto_path=proto --c_out=$(GEN) $<
+
+$(GEN)/syscalls_%.inc:
+	@mkdir -p $(@D)
+	@echo '#include <asm/unistd_$*.h>' | $(CC) -E -dM - | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort >$@
+
+$(GEN)/idle_rules.inc: lib/analysis/idle.rules
+	@mkdir -p $(@D)
+	@sed 's/.*/"&\\n"/' $< >$@
+
+include tests/tests.mk
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,283 @@
+#include "capture/capture.h"
+
+#include "base/worker.h"
+#include "capture/kernel_names.h"
+#include "capture/source.h"
+#include "host/helper.h"
+#include "host/probe.h"
+#include "ingest/ingest.h"
+#include "ingest/naming.h"
+#include "log.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+
+#define QUEUED_BATCHES 8
+#define CUT_TIMEOUT_NS (30 * SECOND)
+#define STORE_TIMEOUT_NS (60 * SECOND)
+#define START_TIMEOUT_NS (5 * MINUTE)
+
+struct Capture {
+	CaptureOptions options;
+	Sink sink;
+	Programs *programs;
+	Binaries *binaries;
+	Source *source;
+	Queue *ordered, *probed, *batches;
+	GThread *threads[3];
+
+	GMutex lock; // for the rest
+	GCond changed;
+	CaptureStatus status;
+	GError *store_error; // the first
+};
+
+typedef struct {
+	GPtrArray *records;
+	size_t bytes;
+} Parcel;
+
+static void add_to_parcel(void *context, struct record *record)
+{
+	Parcel *parcel = context;
+
+	g_ptr_array_add(parcel->records, record);
+	parcel->bytes += record->size;
+}
+
+static void *run_probe(void *context)
+{
+	Capture *capture = context;
+	Parcel parcel;
+	Probe *probe = probe_new(capture->binaries,
+				 (ProbeOptions){ capture->options.scope == SCOPE_HOST,
+						 capture->options.pid, capture->options.keep_argv,
+						 add_to_parcel, &parcel });
+
+	for (GPtrArray *records; (records = queue_pop(capture->ordered));
+	     g_ptr_array_unref(records)) {
+		parcel = (Parcel){ g_ptr_array_new_with_free_func((GDestroyNotify)record_free), 0 };
+		for (guint i = 0; i < records->len; i++)
+			probe_record(probe, records->pdata[i]);
+		queue_push(capture->probed, parcel.records, parcel.bytes);
+	}
+	queue_close(capture->probed);
+	probe_free(probe);
+	return NULL;
+}
+
+static void *run_ingest(void *context)
+{
+	Capture *capture = context;
+	g_autoptr(Ingest) ingest = ingest_new(capture->binaries, g_get_host_name());
+
+	for (GPtrArray *records; (records = queue_pop(capture->probed));
+	     g_ptr_array_unref(records)) {
+		for (guint i = 0; i < records->len; i++) {
+			if (capture->sink.tap)
+				capture->sink.tap(records->pdata[i]);
+			Batch *batch = ingest_record(ingest, records->pdata[i]);
+			if (batch)
+				queue_push(capture->batches, batch, 1);
+		}
+	}
+	queue_close(capture->batches);
+	return NULL;
+}
+
+static int open_debug(void *helper, const Binary *binary, const char *path)
+{
+	GVariant *args = g_variant_new("(uu^ay)", g_atomic_int_get(&binary->pid), binary->uid,
+				       path);
+	int fd = -1;
+	g_autoptr(GVariant) reply = worker_call(helper, (Call){ HELPER_OPEN_DEBUG, args, -1, "()" },
+						&fd, NULL);
+	return fd;
+}
+
+// Tells the kernel side which waits turned out to be idle, so that they get their own budget.
+static void teach_idle_sites(const Capture *capture, Batch *batch)
+{
+	g_autoptr(GHashTable) taught = idmap_new(NULL);
+
+	idle_mark(capture->sink.idle_rules, batch->profile);
+	array_each(const WaitSite, site, batch->sites) {
+		const Sample *sample = &g_array_index(batch->profile->samples, Sample,
+						      site->sample);
+		bool is_idle = sample->flags & SAMPLE_IDLE;
+		if (sample->kind == SAMPLE_BLOCKED && !(sample->flags & SAMPLE_INCOMPLETE) &&
+		    is_idle != site->was_idle && g_hash_table_add(taught, ID(site->site)))
+			programs_set_idle_site(capture->programs, site->site, is_idle);
+	}
+	array_each(Sample, sample, batch->profile->samples)
+		sample->flags &= ~SAMPLE_IDLE;
+}
+
+// Trims first, which may make the room that the chunk needs.
+static bool store_chunk(const Sink *sink, const Profile *chunk, GError **err)
+{
+	return (!sink->max_bytes || store_trim(sink->store, sink->max_bytes,
+					       clock_ns(CLOCK_REALTIME) - sink->max_age_ns, err)) &&
+	       store_append(sink->store, chunk, clocks_read(), err);
+}
+
+static void publish(Capture *capture, const Profile *chunk, const GError *error,
+		    bool has_kernel_names)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
+	CaptureStatus *status = &capture->status;
+
+	if (error && !status->store_is_failing)
+		say("warning: %s", error->message);
+	if (error && !capture->store_error)
+		capture->store_error = g_error_copy(error);
+	status->store_is_failing = error;
+	status->has_kernel_names = has_kernel_names;
+	status->started_ns = status->started_ns ?: chunk->window.start_ns;
+	status->stored_ns = chunk->window.end_ns;
+	status->samples += chunk->samples->len;
+	status->lost[LOSS_STORE] += error ? chunk->samples->len : 0;
+	for (int cause = 0; cause < LOSS_COUNT; cause++)
+		status->lost[cause] += cause == LOSS_STORE ? 0 : chunk->lost[cause];
+	g_cond_broadcast(&capture->changed);
+}
+
+static void *run_naming(void *context)
+{
+	Capture *capture = context;
+	g_autoptr(Worker) helper = worker_new(HELPER_ROLE, HELPER_TIMEOUT_MS);
+	g_autoptr(Names) names = names_new(capture->binaries, open_debug, helper);
+	KernelNames kernel = {};
+	uint64_t unstored = 0;
+
+	kernel_names_refresh(&kernel);
+	for (Batch *batch; (batch = queue_pop(capture->batches));) {
+		g_autoptr(GError) error = NULL;
+		kernel_names_refresh(&kernel);
+		batch_name(batch, names, kernel.kallsyms);
+		teach_idle_sites(capture, batch);
+		batch->profile->lost[LOSS_STORE] = unstored;
+		unstored = store_chunk(&capture->sink, batch->profile, &error) ?
+				   0 :
+				   unstored + batch->profile->samples->len;
+		publish(capture, batch->profile, error, kallsyms_is_usable(kernel.kallsyms));
+		batch_free(batch);
+		binaries_close_unused(capture->binaries);
+		names_tidy(names);
+		malloc_trim(0);
+	}
+	kernel_names_clear(&kernel);
+	return NULL;
+}
+
+// Every binary that some process runs takes a descriptor.
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+static Capture *capture_new(const CaptureOptions *options, const Sink *sink, Programs *programs)
+{
+	Capture *capture = g_new0(Capture, 1);
+	size_t queue_bytes = (size_t)options->buffer_mb << 20;
+
+	capture->options = *options;
+	capture->sink = *sink;
+	capture->programs = programs;
+	capture->status.resume_hook = programs->resume_hook;
+	capture->binaries = binaries_new();
+	capture->ordered = queue_new(queue_bytes);
+	capture->probed = queue_new(queue_bytes);
+	capture->batches = queue_new(QUEUED_BATCHES);
+	g_mutex_init(&capture->lock);
+	g_cond_init(&capture->changed);
+	capture->threads[0] = g_thread_new("dwell-probe", run_probe, capture);
+	capture->threads[1] = g_thread_new("dwell-ingest", run_ingest, capture);
+	capture->threads[2] = g_thread_new("dwell-naming", run_naming, capture);
+	return capture;
+}
+
+static bool too_slow(GError **err)
+{
+	return fail(
+		err, ERROR_UNAVAILABLE,
+		"capture is falling behind, perhaps for lack of CPU time or a stalled disk; try again shortly");
+}
+
+static bool await_stored(Capture *capture, int64_t time_ns, int64_t timeout_ns, GError **err)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
+	int64_t deadline_us = (monotonic_ns() + timeout_ns) / MICROSECOND;
+
+	while (capture->status.stored_ns < time_ns)
+		if (!g_cond_wait_until(&capture->changed, &capture->lock, deadline_us))
+			return too_slow(err);
+	return true;
+}
+
+Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError **err)
+{
+	allow_many_files();
+	Programs *programs = programs_start(options, err);
+	if (!programs)
+		return NULL;
+
+	Capture *capture = capture_new(options, sink, programs);
+	int64_t start_ns;
+	capture->source = source_start(programs, options, capture->ordered, err);
+	if (capture->source && capture_cut(capture, &start_ns, err) &&
+	    await_stored(capture, start_ns, START_TIMEOUT_NS, err))
+		return capture;
+	capture_stop(capture, NULL);
+	return NULL;
+}
+
+bool capture_stop(Capture *capture, GError **err)
+{
+	if (capture->source)
+		source_stop(capture->source);
+	queue_close(capture->ordered);
+	for (size_t i = 0; i < G_N_ELEMENTS(capture->threads); i++)
+		g_thread_join(capture->threads[i]);
+
+	GError *error = capture->store_error;
+	queue_free(capture->ordered);
+	queue_free(capture->probed);
+	queue_free(capture->batches);
+	binaries_free(capture->binaries);
+	programs_free(capture->programs);
+	g_cond_clear(&capture->changed);
+	g_mutex_clear(&capture->lock);
+	g_free(capture);
+	if (error)
+		g_propagate_error(err, error);
+	return !error;
+}
+
+bool capture_cut(Capture *capture, int64_t *monotonic_ns, GError **err)
+{
+	*monotonic_ns = source_cut(capture->source, CUT_TIMEOUT_NS);
+	return *monotonic_ns || too_slow(err);
+}
+
+bool capture_await(Capture *capture, int64_t monotonic_ns, GError **err)
+{
+	return await_stored(capture, monotonic_ns, STORE_TIMEOUT_NS, err);
+}
+
+void capture_count_syscalls(Capture *capture, bool start)
+{
+	source_count_syscalls(capture->source, start);
+}
+
+CaptureStatus capture_status(Capture *capture)
+{
+	bool is_counting = source_is_counting(capture->source);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
+
+	capture->status.is_counting = is_counting;
+	return capture->status;
+}

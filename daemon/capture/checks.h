@@ -1,0 +1,19 @@
+// What can be said about a host before anything is loaded into its kernel.
+#pragma once
+#include "base/error.h"
+
+typedef enum { CHECK_OK, CHECK_WARNING, CHECK_FAILED } Verdict;
+
+typedef struct {
+	const char *name;
+	Verdict verdict;
+	char *text; // with the remedy, unless all is well
+} Check;
+
+// An array of Check that frees their texts.
+GArray *checks_run(bool allow_unsafe_kernel);
+void checks_add(GArray *checks, const char *name, Verdict verdict, const char *format, ...)
+	G_GNUC_PRINTF(4, 5);
+
+// Fails with the first check that does, and logs the warnings otherwise.
+bool checks_require(bool allow_unsafe_kernel, GError **err);

@@ -1,0 +1,106 @@
+#include "capture/counter.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "ingest/stream.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+struct Counter {
+	Programs *programs;
+	int tables[2]; // the first is in use
+	struct bpf_link *enter, *exit;
+	int64_t since_ns;
+};
+
+// The kernel returns only when no program can still be using the table that was there.
+static bool install(const Counter *counter, int table)
+{
+	return !bpf_map_update_elem(bpf_map__fd(counter->programs->bpf->maps.syscall_tables),
+				    &(uint32_t){ 0 }, &table, BPF_ANY);
+}
+
+Counter *counter_start(Programs *programs, GError **err)
+{
+	Counter *counter = g_new0(Counter, 1);
+	struct dwell_bpf *bpf = programs->bpf;
+
+	counter->programs = programs;
+	counter->tables[0] = programs_new_syscall_table(programs->syscall_entries);
+	counter->tables[1] = programs_new_syscall_table(programs->syscall_entries);
+	bpf->bss->counting_since_ns = monotonic_ns();
+	if (counter->tables[0] >= 0 && counter->tables[1] >= 0 &&
+	    install(counter, counter->tables[0]) &&
+	    (counter->exit = bpf_program__attach(bpf->progs.on_sys_exit)) &&
+	    (counter->enter = bpf_program__attach(bpf->progs.on_sys_enter))) {
+		counter->since_ns = monotonic_ns();
+		return counter;
+	}
+	g_set_error(err, DWELL_ERROR, ERROR_FAILED,
+		    "cannot count syscalls: %s; if memory is short, lower --syscall-entries",
+		    g_strerror(errno));
+	counter_free(counter);
+	return NULL;
+}
+
+void counter_free(Counter *counter)
+{
+	bpf_link__destroy(counter->enter);
+	bpf_link__destroy(counter->exit);
+	bpf_map_delete_elem(bpf_map__fd(counter->programs->bpf->maps.syscall_tables),
+			    &(uint32_t){ 0 });
+	fd_clear(&counter->tables[0]);
+	fd_clear(&counter->tables[1]);
+	g_free(counter);
+}
+
+static void add_counts(struct syscall_counts *sum, const struct syscall_counts *part)
+{
+	sum->count += part->count;
+	sum->errors += part->errors;
+	sum->total_ns += part->total_ns;
+	sum->max_ns = MAX(sum->max_ns, part->max_ns);
+	for (int i = 0; part->count && i < LATENCY_BUCKETS; i++)
+		sum->buckets[i] += part->buckets[i];
+}
+
+static void empty_table(const Counter *counter, int table, Span span, GPtrArray *records)
+{
+	enum { BATCH = 128 };
+	size_t cpus = counter->programs->cpu_count;
+	g_autofree struct syscall_counts *values = g_new(struct syscall_counts, BATCH * cpus);
+	struct syscall_key keys[BATCH];
+	uint32_t position = 0;
+
+	for (bool more = true; more;) {
+		uint32_t count = BATCH;
+		more = !bpf_map_lookup_and_delete_batch(table, &position, &position, keys, values,
+							&count, NULL);
+		if (!more && errno != ENOENT)
+			return;
+		for (uint32_t i = 0; i < count; i++) {
+			struct calls_record *calls = RECORD_NEW(calls_record, RECORD_CALLS,
+								monotonic_ns(), 0);
+			calls->span = span;
+			calls->key = keys[i];
+			for (size_t cpu = 0; cpu < cpus; cpu++)
+				add_counts(&calls->counts, &values[i * cpus + cpu]);
+			g_ptr_array_add(records, calls);
+		}
+	}
+}
+
+Span counter_collect(Counter *counter, GPtrArray *records)
+{
+	Span span = { counter->since_ns, monotonic_ns() };
+	int full = counter->tables[0];
+
+	if (!install(counter, counter->tables[1]))
+		return (Span){};
+	counter->tables[0] = counter->tables[1];
+	counter->tables[1] = full;
+	counter->since_ns = span.end_ns;
+	empty_table(counter, full, span, records);
+	return span;
+}

@@ -1,0 +1,55 @@
+#include "capture/kernel_names.h"
+
+#include "base/fd.h"
+
+#include <bpf/bpf.h>
+#include <string.h>
+
+#define MAX_PROGRAMS 4096
+#define MAX_FUNCTIONS 256
+
+static void add_program(Kallsyms *kallsyms, uint32_t id)
+{
+	uint64_t addresses[MAX_FUNCTIONS] = {};
+	uint32_t sizes[MAX_FUNCTIONS] = {};
+	struct bpf_prog_info info = { .nr_jited_ksyms = MAX_FUNCTIONS,
+				      .nr_jited_func_lens = MAX_FUNCTIONS,
+				      .jited_ksyms = (uintptr_t)addresses,
+				      .jited_func_lens = (uintptr_t)sizes };
+	uint32_t size = sizeof(info);
+
+	auto_fd fd = bpf_prog_get_fd_by_id(id);
+	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
+		return;
+	g_autofree char *name = g_strdup_printf("bpf_prog_%.*s", BPF_OBJ_NAME_LEN, info.name);
+	for (size_t i = 0; i < MIN(info.nr_jited_ksyms, MAX_FUNCTIONS); i++)
+		kallsyms_add_program(kallsyms, addresses[i], sizes[i], name);
+}
+
+// Reading kallsyms takes tens of milliseconds, so only a change of modules repeats it.
+void kernel_names_refresh(KernelNames *names)
+{
+	g_autoptr(GRegex) changing = g_regex_new("^(\\S+ \\S+) \\S+ \\S+ \\S+",
+						 G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+	g_autofree char *modules = NULL;
+
+	g_file_get_contents("/proc/modules", &modules, NULL, NULL);
+	g_autofree char *stable = g_regex_replace(changing, modules ?: "", -1, 0, "\\1", 0, NULL);
+	if (!names->kallsyms || g_strcmp0(stable, names->modules) != 0) {
+		g_autoptr(FILE) symbols = fopen("/proc/kallsyms", "re");
+		kernel_names_clear(names);
+		names->kallsyms = kallsyms_parse(symbols, modules ?: "");
+		names->modules = g_steal_pointer(&stable);
+	}
+
+	kallsyms_clear_programs(names->kallsyms);
+	uint32_t id = 0;
+	for (int i = 0; i < MAX_PROGRAMS && !bpf_prog_get_next_id(id, &id); i++)
+		add_program(names->kallsyms, id);
+}
+
+void kernel_names_clear(KernelNames *names)
+{
+	g_clear_pointer(&names->kallsyms, kallsyms_free);
+	g_clear_pointer(&names->modules, g_free);
+}

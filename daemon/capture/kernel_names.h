@@ -1,0 +1,12 @@
+// Keeps the kernel's symbols current as modules and BPF programs come and go.
+#pragma once
+#include "object/kallsyms.h"
+
+typedef struct {
+	Kallsyms *kallsyms;
+	char *modules; // /proc/modules when they were read, without the use counts
+} KernelNames;
+
+// Starts from a zeroed one.
+void kernel_names_refresh(KernelNames *names);
+void kernel_names_clear(KernelNames *names);

@@ -1,0 +1,35 @@
+#pragma once
+#include "records.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { RESUME_AUTO, RESUME_TRACEPOINT, RESUME_FEXIT, RESUME_KPROBE } ResumeHook;
+
+// NULL-terminated.
+extern const char *const resume_hook_names[];
+
+typedef struct {
+	enum scope scope;
+	uint32_t pid;
+	uint32_t frequency_hz;
+	uint32_t budget; // captured waits a second for each CPU; 0 to follow the frequency
+	uint32_t buffer_mb;
+	uint32_t stack_kb;
+	uint32_t syscall_entries; // 0 to follow the number of CPUs
+	uint32_t resume_hook;	  // ResumeHook
+	bool count_syscalls;	  // all the time
+	bool syscall_stacks;
+	bool keep_argv;
+	bool allow_unsafe_kernel;
+} CaptureOptions;
+
+static inline uint32_t capture_budget(const CaptureOptions *options)
+{
+	return options->budget ?: options->frequency_hz < 50 ? 200 : 4 * options->frequency_hz;
+}
+
+static inline uint64_t capture_period_ns(const CaptureOptions *options)
+{
+	return 1000000000 / options->frequency_hz;
+}

@@ -1,0 +1,326 @@
+#include "capture/source.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "capture/clocks.h"
+#include "capture/counter.h"
+#include "ingest/budget.h"
+#include "ingest/stream.h"
+#include "log.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#define DRAIN_NS (50 * MILLISECOND)
+// A record is stamped before it is written, so the newest may not have arrived yet.
+#define ORDER_SLACK_NS (10 * MILLISECOND)
+#define SWEEP_NS SECOND
+#define CHUNK_NS (5 * SECOND)
+// Clients can ask for sweeps, but not for more than this.
+#define MIN_CUT_GAP_NS (100 * MILLISECOND)
+#define MAX_SWEEP_DUTY 5
+
+struct Source {
+	Programs *programs;
+	uint64_t period_ns;
+	Queue *out;
+	int epoll_fd, wake_fd;
+	struct ring_buffer *rings;
+	CpuClocks *clocks;
+	Counter *counter; // NULL while syscalls are not counted
+	Budget *budget;
+	GThread *thread;
+
+	GPtrArray *pending; // records not yet known to be in order
+	size_t drained_bytes;
+	uint64_t lost[LOSS_COUNT]; // reported so far
+	int64_t tended_ns, next_cut_ns, urgent_ns;
+
+	GMutex lock; // for the rest
+	GCond changed;
+	bool cut_wanted, stopping, is_counting;
+	int count_wanted;
+	int64_t decided_ns, cut_ns; // when the last cut was decided on, and made
+};
+
+// A negative result makes libbpf return, so that a flood cannot keep us here for good.
+static int take_event(void *context, void *data, size_t size)
+{
+	Source *source = context;
+	const struct event *event = data;
+	const struct stack *stack = event_stack(event);
+
+	if (event->head.type == RECORD_WAIT)
+		budget_count(source->budget, event->who.pid, event->flags & EVENT_IDLE_SITE,
+			     stack ? stack->regions[0].bytes : 0);
+	g_ptr_array_add(source->pending, g_memdup2(data, size));
+	source->drained_bytes += size;
+	const struct settings *settings = &source->programs->bpf->rodata->settings;
+	return source->drained_bytes > settings->ring_bytes * settings->ring_count ? -EAGAIN : 0;
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return COMPARE((*(struct record *const *)a)->time_ns,
+		       (*(struct record *const *)b)->time_ns);
+}
+
+static void release_until(Source *source, int64_t time_ns)
+{
+	GPtrArray *pending = source->pending, *ready = g_ptr_array_new();
+	size_t bytes = 0;
+
+	g_ptr_array_sort(pending, by_time);
+	while (ready->len < pending->len) {
+		struct record *record = pending->pdata[ready->len];
+		if ((int64_t)record->time_ns > time_ns)
+			break;
+		bytes += record->size;
+		g_ptr_array_add(ready, record);
+	}
+	g_ptr_array_remove_range(pending, 0, ready->len);
+	if (ready->len)
+		queue_push(source->out, ready, bytes);
+	else
+		g_ptr_array_unref(ready);
+}
+
+// Samples first: the mapping of any code that one of them ran is then already in its buffer.
+static void drain(Source *source)
+{
+	int64_t start_ns = monotonic_ns();
+
+	source->drained_bytes = 0;
+	ring_buffer__consume(source->rings);
+	cpu_clocks_drain(source->clocks, source->pending);
+	release_until(source, start_ns - ORDER_SLACK_NS);
+}
+
+static void read_sweep(Source *source)
+{
+	auto_fd fd = bpf_iter_create(bpf_link__fd(source->programs->bpf->links.sweep));
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	uint8_t block[32768];
+	struct record head;
+
+	// EAGAIN means that the kernel has skipped very many tasks and wants a breath.
+	for (ssize_t got; fd >= 0 && (got = read(fd, block, sizeof(block)));) {
+		if (got < 0 && errno != EAGAIN && errno != EINTR)
+			break;
+		g_byte_array_append(bytes, block, MAX(got, 0));
+	}
+	for (size_t at = 0; at + sizeof(head) <= bytes->len; at += head.size) {
+		memcpy(&head, bytes->data + at, sizeof(head));
+		if (head.size < sizeof(struct event) || head.size > bytes->len - at)
+			break;
+		g_ptr_array_add(source->pending, g_memdup2(bytes->data + at, head.size));
+	}
+}
+
+static void report_losses(Source *source, struct swept_record *swept)
+{
+	uint64_t lost[LOSS_COUNT] = { [LOSS_MAPPINGS] = cpu_clocks_lost(source->clocks) };
+
+	programs_read_losses(source->programs, lost);
+	for (int cause = 0; cause < LOSS_COUNT; cause++) {
+		swept->lost[cause] = MAX(lost[cause], source->lost[cause]) - source->lost[cause];
+		source->lost[cause] += swept->lost[cause];
+	}
+}
+
+static void start_counting(Source *source)
+{
+	g_autoptr(GError) error = NULL;
+
+	source->counter = counter_start(source->programs, &error);
+	if (error)
+		say("warning: %s", error->message);
+}
+
+// Returns the time at which the chunk ends, if it does.
+static int64_t sweep(Source *source, bool ends_chunk, bool count_syscalls)
+{
+	struct swept_record *swept = RECORD_NEW(swept_record, RECORD_SWEPT, 0, 0);
+	bool was_counting = source->counter;
+
+	if (count_syscalls && !was_counting && ends_chunk)
+		start_counting(source);
+	int64_t start_ns = swept->start_ns = monotonic_ns();
+	read_sweep(source);
+	source->next_cut_ns = start_ns +
+			      MAX(MIN_CUT_GAP_NS, MAX_SWEEP_DUTY * (monotonic_ns() - start_ns));
+	if (was_counting)
+		swept->counted = counter_collect(source->counter, source->pending);
+	report_losses(source, swept);
+	swept->period_ns = source->period_ns;
+	swept->ends_chunk = ends_chunk;
+	swept->head.time_ns = monotonic_ns();
+	source->urgent_ns = (int64_t)swept->head.time_ns + ORDER_SLACK_NS;
+	g_ptr_array_add(source->pending, swept);
+	// A client that is about to ask for its last cut still wants the counts up to it.
+	if (!count_syscalls && ends_chunk)
+		g_clear_pointer(&source->counter, counter_free);
+	return start_ns;
+}
+
+static void tend(Source *source, int64_t now_ns)
+{
+	budget_adjust(source->budget, now_ns - source->tended_ns, programs_set_thresholds,
+		      source->programs);
+	cpu_clocks_tend(source->clocks, source->pending);
+	source->tended_ns = now_ns;
+}
+
+// Returns false after the last sweep.
+static bool sweep_if_due(Source *source)
+{
+	g_mutex_lock(&source->lock);
+	int64_t now_ns = monotonic_ns();
+	bool regular = now_ns - source->tended_ns >= SWEEP_NS;
+	bool stopping = source->stopping, count = source->count_wanted;
+	bool cut = stopping || (source->cut_wanted && now_ns >= source->next_cut_ns) ||
+		   (regular && now_ns - source->cut_ns >= CHUNK_NS - SWEEP_NS / 2);
+	source->cut_wanted &= !cut;
+	g_mutex_unlock(&source->lock);
+
+	if (regular)
+		tend(source, now_ns);
+	int64_t end_ns = cut || regular ? sweep(source, cut, count) : 0;
+	if (cut) {
+		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+		source->cut_ns = end_ns;
+		source->decided_ns = now_ns;
+		source->is_counting = source->counter;
+		g_cond_broadcast(&source->changed);
+	}
+	return !stopping;
+}
+
+static void wait_for_work(Source *source)
+{
+	int64_t now_ns = monotonic_ns();
+	int64_t wait_ns = source->urgent_ns > now_ns ? source->urgent_ns - now_ns : DRAIN_NS;
+	struct epoll_event events[8];
+	eventfd_t count;
+
+	if (epoll_wait(source->epoll_fd, events, G_N_ELEMENTS(events),
+		       (int)(wait_ns / MILLISECOND) + 1) > 0)
+		eventfd_read(source->wake_fd, &count);
+}
+
+static void *run(void *context)
+{
+	Source *source = context;
+
+	while (sweep_if_due(source)) {
+		wait_for_work(source);
+		drain(source);
+	}
+	g_usleep(ORDER_SLACK_NS / MICROSECOND);
+	drain(source);
+	release_until(source, INT64_MAX);
+	return NULL;
+}
+
+// Edge-triggered, because a ring reads as ready whenever it is not empty.
+static bool open_rings(Source *source, GError **err)
+{
+	const Programs *programs = source->programs;
+	struct epoll_event readable = { EPOLLIN | EPOLLET };
+
+	source->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	source->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	source->rings = ring_buffer__new(programs->ring_fds[0], take_event, source, NULL);
+	bool good = source->rings &&
+		    !epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, source->wake_fd, &readable);
+	for (size_t i = 0; good && i < MAX_RINGS && programs->ring_fds[i] >= 0; i++)
+		good = (!i || !ring_buffer__add(source->rings, programs->ring_fds[i], take_event,
+						source)) &&
+		       !epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, programs->ring_fds[i],
+				  &readable);
+	return good ||
+	       fail(err, ERROR_FAILED, "cannot map the BPF ring buffers: %s; lower --buffer-mb",
+		    g_strerror(errno));
+}
+
+static void source_free(Source *source)
+{
+	g_clear_pointer(&source->counter, counter_free);
+	g_clear_pointer(&source->clocks, cpu_clocks_free);
+	ring_buffer__free(source->rings);
+	fd_clear(&source->epoll_fd);
+	fd_clear(&source->wake_fd);
+	budget_free(source->budget);
+	g_ptr_array_unref(source->pending);
+	g_cond_clear(&source->changed);
+	g_mutex_clear(&source->lock);
+	g_free(source);
+}
+
+Source *source_start(Programs *programs, const CaptureOptions *options, Queue *out, GError **err)
+{
+	Source *source = g_new0(Source, 1);
+
+	source->programs = programs;
+	source->period_ns = capture_period_ns(options);
+	source->out = out;
+	source->budget =
+		budget_new(source->period_ns,
+			   (double)capture_budget(options) * (double)sysconf(_SC_NPROCESSORS_ONLN));
+	source->pending = g_ptr_array_new();
+	source->count_wanted = options->count_syscalls;
+	g_mutex_init(&source->lock);
+	g_cond_init(&source->changed);
+	if (!open_rings(source, err) ||
+	    !(source->clocks = cpu_clocks_start(programs, source->period_ns, source->epoll_fd,
+						err))) {
+		source_free(source);
+		return NULL;
+	}
+	// This sweep adopts the threads that are already there. The first cut comes after it.
+	sweep(source, false, false);
+	source->tended_ns = source->cut_ns = monotonic_ns();
+	source->thread = g_thread_new("dwell-source", run, source);
+	return source;
+}
+
+void source_stop(Source *source)
+{
+	g_mutex_lock(&source->lock);
+	source->stopping = true;
+	g_mutex_unlock(&source->lock);
+	eventfd_write(source->wake_fd, 1);
+	g_thread_join(source->thread);
+	queue_close(source->out);
+	source_free(source);
+}
+
+// A cut that was already under way may have missed what the caller did just before.
+int64_t source_cut(Source *source, int64_t timeout_ns)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+	int64_t asked_ns = monotonic_ns();
+
+	source->cut_wanted = true;
+	eventfd_write(source->wake_fd, 1);
+	while (source->decided_ns < asked_ns)
+		if (!g_cond_wait_until(&source->changed, &source->lock,
+				       (asked_ns + timeout_ns) / MICROSECOND))
+			return 0;
+	return source->cut_ns;
+}
+
+void source_count_syscalls(Source *source, bool start)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+	source->count_wanted += start ? 1 : -1;
+}
+
+bool source_is_counting(Source *source)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+	return source->is_counting;
+}

@@ -1,0 +1,67 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/question.h"
+#include "log.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static GBytes *from_daemon(Question *question, GPtrArray **notes, GError **err)
+{
+	// The route would look ahead, as Go's does.
+	if (!question_has(question, "seconds") && !question_has(question, "until"))
+		question_default(question, "since", "5m");
+	*notes = g_ptr_array_new_with_free_func(g_free);
+	return question_ask_daemon(question, "/debug/pprof/wall", *notes, err);
+}
+
+static GBytes *from_recording(Question *question, GPtrArray **notes, GError **err)
+{
+	g_autoptr(Profile) profile = load_recording(question->source, question->query, err);
+	return profile ? report_export(profile, question->query, question->idle_rules, notes) :
+			 NULL;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+static bool check_output(const Question *question, const char *path, GError **err)
+{
+	if (!question_has(question, "format"))
+		return options_misused(question->options, err,
+				       "choose --format pprof or --format folded");
+	if (!path && question->query->format == FORMAT_PPROF && isatty(STDOUT_FILENO))
+		return fail(err, ERROR_USAGE, "pprof is binary; write it to a file with -o FILE");
+	if (path && is_same_file(path, question->source))
+		return fail(err, ERROR_USAGE,
+			    "%s is the recording itself; choose another name with -o", path);
+	return true;
+}
+
+int export_main(int argc, char **argv)
+{
+	g_autoptr(Question) question = question_new(
+		options_new("export", "[SOURCE] --format FORMAT [OPTION]...",
+			    "Writes a profile for other tools, idle waits included.\n" SOURCE_HELP),
+		FOR_EXPORT);
+	g_autoptr(GPtrArray) notes = NULL;
+	g_autoptr(GError) error = NULL;
+	const char *path = NULL;
+
+	options_add(question->options,
+		    (Option){ "output", 'o', "FILE", "write here instead of to standard output",
+			      OPTION_TEXT, &path });
+	if (!question_parse(question, argc, argv, &error) || !check_output(question, path, &error))
+		return exit_for(error);
+	g_autoptr(GBytes) bytes = (question->is_daemon ? from_daemon :
+							 from_recording)(question, &notes, &error);
+	if (!bytes || !output_bytes(path, bytes, &error))
+		return exit_for(error);
+	for (guint i = 0; i < notes->len; i++)
+		say("note: %s", (char *)notes->pdata[i]);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,69 @@
+#include "cli/output.h"
+
+#include "base/fd.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#define PLAIN_WIDTH 100
+#define MIN_WIDTH 60
+#define MAX_WIDTH 200
+
+static bool write_all(FILE *out, const void *bytes, size_t size, GError **err)
+{
+	if (out && (!size || fwrite(bytes, size, 1, out) == 1) && !fflush(out))
+		return true;
+	return fail(err, ERROR_FAILED, "cannot write the output: %s; check where it goes",
+		    g_strerror(errno));
+}
+
+Page output_page(FILE *out, GString *text)
+{
+	struct winsize size = {};
+	bool is_terminal = !ioctl(fileno(out), TIOCGWINSZ, &size);
+
+	return (Page){
+		.text = text,
+		.colour = is_terminal && !*(g_getenv("NO_COLOR") ?: "") &&
+			  g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+		.width = size.ws_col ? CLAMP(size.ws_col, MIN_WIDTH, MAX_WIDTH) : PLAIN_WIDTH,
+	};
+}
+
+bool output_report(FILE *out, const Report *report, const json_t *json, GError **err)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	Page page = output_page(out, text);
+
+	report_print(report, json, &page);
+	return write_all(out, text->str, text->len, err);
+}
+
+// As ASCII, because names can hold control characters that JSON would let through.
+bool output_json(const json_t *json, GError **err)
+{
+	g_autofree char *text = json_dumps(json, JSON_INDENT(2) | JSON_ENSURE_ASCII |
+							 JSON_REAL_PRECISION(6));
+	return write_all(stdout, text, strlen(text), err) && write_all(stdout, "\n", 1, err);
+}
+
+bool output_bytes(const char *path, GBytes *bytes, GError **err)
+{
+	size_t size;
+	const char *data = g_bytes_get_data(bytes, &size);
+	struct stat status;
+
+	if (!path || !strcmp(path, "-"))
+		return write_all(stdout, data, size, err);
+	// Renaming would replace the link or the device itself.
+	if (!lstat(path, &status) && !S_ISREG(status.st_mode)) {
+		g_autoptr(FILE) out = fopen(path, "we");
+		return write_all(out, data, size, err);
+	}
+	if (g_file_set_contents(path, data ?: "", (gssize)size, NULL))
+		return true;
+	return fail(err, ERROR_FAILED, "cannot write %s: %s; choose another place with -o", path,
+		    g_strerror(errno));
+}

@@ -1,0 +1,137 @@
+#include "cli/question.h"
+
+#include "base/text.h"
+#include "cli/client.h"
+#include "http/listen.h"
+#include "log.h"
+#include "store/store.h"
+
+#include <string.h>
+#include <unistd.h>
+
+Question *question_new(Options *options, unsigned user)
+{
+	Question *question = g_new0(Question, 1);
+
+	question->options = options;
+	question->user = user;
+	question->parameters = g_ptr_array_new();
+	question->texts = g_string_chunk_new(64);
+	question->query = query_new();
+	for (const Parameter *p = query_parameters; p->name; p++)
+		if (p->users & user)
+			options_add(options, (Option){ p->name, !strcmp(p->name, "pid") ? 'p' : 0,
+						       p->value_name, p->help, OPTION_PAIR,
+						       question->parameters });
+	options_add(options, (Option){ "idle-rules", 0, "FILE",
+				       "for a recording: more rules for what is idle", OPTION_TEXT,
+				       &question->idle_rules_path });
+	return question;
+}
+
+void question_free(Question *question)
+{
+	options_free(question->options);
+	g_ptr_array_unref(question->parameters);
+	g_string_chunk_free(question->texts);
+	query_free(question->query);
+	g_clear_pointer(&question->idle_rules, idle_rules_free);
+	g_free(question);
+}
+
+// A time of day or a date means the client's zone, which the daemon does not know. "10m" is left
+// to the daemon, whose clock may differ.
+static char *for_daemon(Question *question, const char *name, char *value)
+{
+	const Query *query = question->query;
+	bool is_since = !strcmp(name, "since");
+
+	if ((!is_since && strcmp(name, "until") != 0) || !strchr(value, ':'))
+		return value;
+	return g_string_chunk_insert(question->texts,
+				     text_instant(is_since ? query->since_ns : query->until_ns).s);
+}
+
+static bool read_parameters(Question *question, GError **err)
+{
+	char **words = (char **)question->parameters->pdata;
+
+	for (guint i = 0; i < question->parameters->len; i += 2) {
+		if (!query_set(question->query, question->user, words[i], words[i + 1], err)) {
+			g_prefix_error(err, "--");
+			return false;
+		}
+		words[i + 1] = for_daemon(question, words[i], words[i + 1]);
+	}
+	return query_check(question->query, err);
+}
+
+bool question_parse(Question *question, int argc, char **argv, GError **err)
+{
+	char **operands = options_parse(question->options, argc, argv, false, err);
+	const char *url = g_getenv("DWELL_URL");
+
+	if (!operands || !read_parameters(question, err))
+		return false;
+	if (operands[0] && operands[1])
+		return options_misused(question->options, err, "\"%.64s\" is one SOURCE too many",
+				       operands[1]);
+	question->source = operands[0] ?: url && *url ? url : "http://" DEFAULT_ADDRESS;
+	question->is_daemon = !operands[0] || is_daemon_address(question->source);
+	if (question->is_daemon && question->idle_rules_path)
+		return fail(err, ERROR_USAGE,
+			    "a daemon uses its own idle rules; give --idle-rules to `dwell serve`");
+	question->idle_rules = idle_rules_load(question->idle_rules_path, err);
+	return question->idle_rules;
+}
+
+bool question_has(const Question *question, const char *name)
+{
+	for (guint i = 0; i < question->parameters->len; i += 2)
+		if (!strcmp(question->parameters->pdata[i], name))
+			return true;
+	return false;
+}
+
+void question_default(Question *question, const char *name, const char *value)
+{
+	if (question_has(question, name))
+		return;
+	g_ptr_array_add(question->parameters, (void *)name);
+	g_ptr_array_add(question->parameters, g_string_chunk_insert(question->texts, value));
+	query_set(question->query, question->user, name, value, NULL);
+}
+
+GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArray *notes,
+			    GError **err)
+{
+	int64_t wait_ns = question->query->seconds_ns;
+
+	if (wait_ns && isatty(STDERR_FILENO))
+		say("watching for %s", text_duration(wait_ns).s);
+	return client_get(question->source, path, question->parameters, wait_ns, notes, err);
+}
+
+Profile *load_recording(const char *path, const Query *query, GError **err)
+{
+	g_autoptr(Store) store = store_open(path, STORE_READ, err);
+	Span all;
+
+	if (!store || !store_span(store, &all, err))
+		return NULL;
+	if (query->seconds_ns)
+		return fail_null(
+			err, ERROR_USAGE,
+			"--seconds waits for a daemon's next seconds; for a recording use --since and --until");
+
+	Span window = { query->since_ns < 0 ? all.start_ns : query->since_ns,
+			query->until_ns < 0 ? all.end_ns : query->until_ns };
+	if (query->since_ns < 0)
+		window.start_ns = MIN(window.start_ns, window.end_ns);
+	window.end_ns = MAX(window.start_ns, window.end_ns);
+	Profile *profile = store_load(store, window, query, err);
+	if (profile && all.end_ns && !span_length(span_clip(window, all)))
+		profile_note(profile, "%s covers %s to %s.", path, text_instant(all.start_ns).s,
+			     text_instant(all.end_ns).s);
+	return profile;
+}

@@ -1,0 +1,36 @@
+// What the commands that read a SOURCE have in common.
+#pragma once
+#include "analysis/idle.h"
+#include "cli/options.h"
+#include "profile/query.h"
+
+#define SOURCE_HELP                                                                         \
+	"SOURCE is a recording or a daemon's URL; the default is $DWELL_URL, or else the\n" \
+	"local daemon. The window is the whole recording, or the daemon's last five minutes."
+
+typedef struct {
+	Options *options;
+	unsigned user;
+	const char *source, *idle_rules_path;
+	bool is_daemon;
+	GPtrArray *parameters; // names and values in turn, as a daemon takes them
+	GStringChunk *texts;
+	Query *query;
+	IdleRules *idle_rules;
+} Question;
+
+// Takes options, and adds those of the query. user is the command's FOR_ flag.
+Question *question_new(Options *options, unsigned user);
+void question_free(Question *question);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Question, question_free)
+
+bool question_parse(Question *question, int argc, char **argv, GError **err);
+// Sets a parameter unless the user has.
+void question_default(Question *question, const char *name, const char *value);
+bool question_has(const Question *question, const char *name);
+
+GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArray *notes,
+			    GError **err);
+
+// The part of a recording that the query asks for.
+Profile *load_recording(const char *path, const Query *query, GError **err);

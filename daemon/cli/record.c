@@ -1,0 +1,250 @@
+#include "cli/record.h"
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "capture/checks.h"
+#include "cli/commands.h"
+#include "cli/launch.h"
+#include "cli/output.h"
+#include "cli/question.h"
+#include "cli/watch.h"
+#include "log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define SUMMARY_PATHS 3
+// After Ctrl-C, most commands are about to exit, and their exit belongs in the recording.
+#define EXIT_GRACE_NS SECOND
+// A parent hears of an exit just before the last context switch, which is where we do.
+#define LAST_SWITCH_US 20000
+#define CANNOT_EXECUTE 126
+#define NOT_FOUND 127
+
+typedef struct {
+	CaptureOptions capture;
+	char **command; // NULL if there is none
+	int64_t length_ns;
+	Caller caller;
+	char *path;
+	char *partial; // where it is written until it is whole
+	Launch launch;
+	int start_error; // errno, if the command could not be run
+} Recording;
+
+static void recording_clear(Recording *recording)
+{
+	launch_cancel(&recording->launch);
+	if (recording->partial)
+		unlink(recording->partial);
+	g_free(recording->partial);
+	g_free(recording->path);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
+
+static char *default_path(void)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	return g_date_time_format(now, "dwell-%Y%m%d-%H%M%S.dwell");
+}
+
+static bool read_options(Recording *recording, int argc, char **argv, GError **err)
+{
+	g_autoptr(Options) options = options_new(
+		"record", "[OPTION]... (-- COMMAND... | -p PID | -a)",
+		"Records a command or a process with all its descendants, or the whole host, until it\n"
+		"ends or you press Ctrl-C. Under sudo, the command runs as you.");
+	CaptureOptions *capture = &recording->capture;
+	const char *path = NULL, *seconds = NULL;
+	bool whole_host = false;
+
+	options_add(options, (Option){ "output", 'o', "FILE",
+				       "where to save it (default dwell-DATE-TIME.dwell)",
+				       OPTION_TEXT, &path });
+	options_add(options, (Option){ "pid", 'p', "PID", "record this running process",
+				       OPTION_NUMBER, &capture->pid, 1, 1 << 22 });
+	options_add(options, (Option){ "all", 'a', NULL, "record the whole host", OPTION_SWITCH,
+				       &whole_host });
+	options_add(options, (Option){ "seconds", 0, "N", "stop recording after N seconds",
+				       OPTION_TEXT, &seconds });
+	options_add_capture(options, capture);
+	char **command = options_parse(options, argc, argv, true, err);
+	if (!command)
+		return false;
+	if (!!*command + !!capture->pid + whole_host != 1)
+		return options_misused(
+			options, err, "name exactly one thing to record: -- COMMAND, -p PID or -a");
+	if (seconds && (!text_parse_duration(seconds, SECOND, &recording->length_ns, NULL) ||
+			!recording->length_ns))
+		return fail(err, ERROR_USAGE,
+			    "--seconds: \"%.64s\" is not a duration such as 30, 2.5 or 5m",
+			    seconds);
+
+	recording->command = *command ? command : NULL;
+	recording->path = path ? g_strdup(path) : default_path();
+	capture->scope = *command ? SCOPE_COMMAND : whole_host ? SCOPE_HOST : SCOPE_PROCESS;
+	return true;
+}
+
+// A recording that is already there stays until the new one is whole.
+static Store *create_file(Recording *recording, GError **err)
+{
+	g_autofree char *partial = g_strconcat(recording->path, ".part-XXXXXX", NULL);
+	struct stat status;
+
+	if (!strcmp(recording->path, "-") ||
+	    (!stat(recording->path, &status) && !S_ISREG(status.st_mode)))
+		return fail_null(err, ERROR_USAGE, "%s is not a regular file; name one with -o",
+				 recording->path);
+	auto_fd fd = g_mkstemp_full(partial, O_RDWR | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return fail_null(err, ERROR_FAILED,
+				 "cannot create %s: %s; choose another place with -o",
+				 recording->path, g_strerror(errno));
+	if (recording->caller.used_sudo && fchown(fd, recording->caller.uid, recording->caller.gid))
+		say("warning: %s will belong to root: %s", recording->path, g_strerror(errno));
+	recording->partial = g_steal_pointer(&partial);
+	return store_open(recording->partial, STORE_RECORDING, err);
+}
+
+static bool release_command(Recording *recording, const Watch *watch, GError **err)
+{
+	if (watch_has_signal(watch))
+		return fail(err, ERROR_FAILED, "interrupted before %s was started",
+			    recording->command[0]);
+	recording->start_error = launch_release(&recording->launch);
+	return !recording->start_error ||
+	       fail(err, ERROR_FAILED, "cannot run %s: %s; check the name%s", recording->command[0],
+		    g_strerror(recording->start_error),
+		    recording->caller.used_sudo ? ", and note that sudo has its own PATH" : "");
+}
+
+static bool follow(Recording *recording, const Watch *watch, GError **err)
+{
+	if (recording->command && !release_command(recording, watch, err))
+		return false;
+	if (!recording->command && recording->length_ns)
+		say("recording for %s", text_duration(recording->length_ns).s);
+	else if (!recording->command)
+		say("recording; press Ctrl-C to stop");
+
+	WatchEnd end = watch_wait(watch, recording->length_ns);
+	if (end == WATCH_INTERRUPTED && recording->command)
+		end = watch_wait(watch, EXIT_GRACE_NS);
+	if (end == WATCH_EXITED)
+		g_usleep(LAST_SWITCH_US);
+	else if (recording->command)
+		say("the recording ends here; %s goes on, and dwell will wait for it",
+		    recording->command[0]);
+	return true;
+}
+
+static void print_summary(const Recording *recording, const IdleRules *rules)
+{
+	g_autoptr(Query) query = query_new();
+	g_autoptr(GError) error = NULL;
+	g_autofree char *quoted = g_regex_match_simple("^[\\w./-]+$", recording->path, G_REGEX_RAW,
+						       0) ?
+					  g_strdup(recording->path) :
+					  g_shell_quote(recording->path);
+
+	query->limit = SUMMARY_PATHS;
+	g_autoptr(Profile) profile = load_recording(recording->path, query, &error);
+	g_autoptr(json_t) json = profile ? report_build(&report_rank, profile, query, rules) : NULL;
+	fputc('\n', stderr);
+	if (json) {
+		json_object_del(json, "omitted");
+		output_report(stderr, &report_rank, json, NULL);
+	} else {
+		say("no summary: %s", error->message);
+	}
+	say("saved %s; see more with `dwell rank %s`, or tree, top, threads, syscalls",
+	    recording->path, quoted);
+}
+
+// What could be stored is kept even if some could not.
+static bool save(Recording *recording, GError *store_error, GError **err)
+{
+	g_autofree char *partial = g_steal_pointer(&recording->partial);
+
+	if (store_error)
+		return fail(err, ERROR_FAILED, "the recording is incomplete, and was left in %s",
+			    partial);
+	if (rename(partial, recording->path))
+		return fail(err, ERROR_FAILED, "cannot save as %s: %s; the recording is in %s",
+			    recording->path, g_strerror(errno), partial);
+	return true;
+}
+
+static bool capture_to_file(Recording *recording, const Watch *watch,
+			    void (*tap)(const struct record *), GError **err)
+{
+	g_autoptr(IdleRules) rules = idle_rules_load(NULL, err);
+	g_autoptr(Store) store = rules ? create_file(recording, err) : NULL;
+	g_autoptr(GError) store_error = NULL;
+	Capture *capture = store ? capture_start(&recording->capture,
+						 &(Sink){ store, rules, .tap = tap }, err) :
+				   NULL;
+	if (!capture)
+		return false;
+
+	bool followed = follow(recording, watch, err);
+	capture_stop(capture, &store_error);
+	g_clear_pointer(&store, store_close);
+	if (!followed || !save(recording, store_error, err))
+		return false;
+	print_summary(recording, rules);
+	return true;
+}
+
+static int record_command(Recording *recording, void (*tap)(const struct record *))
+{
+	g_autoptr(GError) error = NULL;
+	g_auto(Watch) watch = { -1, -1, 0 };
+
+	if (checks_require(recording->capture.allow_unsafe_kernel, &error) &&
+	    launch_prepare(&recording->launch, recording->command, recording->caller, &error) &&
+	    watch_start(&watch, recording->launch.pid, true, &error)) {
+		recording->capture.pid = recording->launch.pid;
+		if (capture_to_file(recording, &watch, tap, &error))
+			return watch_reap(&watch);
+	}
+	int status = exit_for(error);
+	if (recording->start_error)
+		return recording->start_error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
+	if (watch.child && recording->launch.socket < 0)
+		watch_reap(&watch);
+	return status == EXIT_USAGE ? status : EXIT_RECORD_FAILED;
+}
+
+int record_with_tap(int argc, char **argv, void (*tap)(const struct record *record))
+{
+	g_auto(Recording) recording = {
+		.capture = { .frequency_hz = 997,
+			     .buffer_mb = 64,
+			     .stack_kb = STACK_BYTES_MAX / 1024,
+			     .count_syscalls = true,
+			     .syscall_stacks = true,
+			     .keep_argv = true },
+		.caller = caller_find(),
+	};
+	g_autoptr(GError) error = NULL;
+	g_auto(Watch) watch = { -1, -1, 0 };
+
+	if (!read_options(&recording, argc, argv, &error))
+		return exit_for(error);
+	if (recording.command)
+		return record_command(&recording, tap);
+	return checks_require(recording.capture.allow_unsafe_kernel, &error) &&
+			       watch_start(&watch, (pid_t)recording.capture.pid, false, &error) &&
+			       capture_to_file(&recording, &watch, tap, &error) ?
+		       EXIT_SUCCESS :
+		       exit_for(error);
+}
+
+int record_main(int argc, char **argv)
+{
+	return record_with_tap(argc, argv, NULL);
+}

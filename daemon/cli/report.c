@@ -1,0 +1,53 @@
+// rank, tree, top, threads, syscalls and labels.
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/question.h"
+
+static json_t *from_daemon(const Report *report, const Question *question, GError **err)
+{
+	g_autofree char *path = g_strconcat("/api/v1/", report->name, NULL);
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GBytes) body = question_ask_daemon(question, path, notes, err);
+	if (!body)
+		return NULL;
+
+	g_autoptr(json_t) json = json_loadb(g_bytes_get_data(body, NULL), g_bytes_get_size(body), 0,
+					    NULL);
+	if (!json_object_get(json, "quality"))
+		return fail_null(err, ERROR_FAILED,
+				 "%s did not answer with a report; is it a dwell daemon?",
+				 question->source);
+	return g_steal_pointer(&json);
+}
+
+static json_t *from_recording(const Report *report, const Question *question, GError **err)
+{
+	g_autoptr(Profile) profile = load_recording(question->source, question->query, err);
+	return profile ? report_build(report, profile, question->query, question->idle_rules) :
+			 NULL;
+}
+
+int report_main(const Report *report, int argc, char **argv)
+{
+	g_autofree char *summary = g_strdup_printf("Shows %s.\n" SOURCE_HELP, report->summary);
+	g_autoptr(Question) question = question_new(
+		options_new(report->name, "[SOURCE] [OPTION]...", summary), report->user);
+	g_autofree char *rows = g_strdup_printf("%u", report->text_rows);
+	g_autoptr(GError) error = NULL;
+	bool as_json = false;
+
+	options_add(question->options,
+		    (Option){ "json", 0, NULL, "print JSON", OPTION_SWITCH, &as_json });
+	question->query->metric = report->metric;
+	if (!question_parse(question, argc, argv, &error))
+		return exit_for(error);
+	if (!as_json)
+		question_default(question, "limit", rows);
+
+	g_autoptr(json_t) json = (question->is_daemon ? from_daemon :
+							from_recording)(report, question, &error);
+	if (!json ||
+	    !(as_json ? output_json(json, &error) : output_report(stdout, report, json, &error)))
+		return exit_for(error);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,11 @@
+// HTTP, with a thread for each connection so that a request can simply wait out its seconds.
+#pragma once
+#include "http/service.h"
+
+typedef struct Server Server;
+
+// Borrows the listeners and everything that service refers to. Only the fields of service above
+// stop_fd need be set.
+Server *server_start(const GPtrArray *listeners, const Service *service, GError **err);
+// Interrupts the requests that are waiting, and waits for the rest.
+void server_stop(Server *server);

@@ -1,0 +1,110 @@
+#include "http/service.h"
+
+#include "base/text.h"
+
+#include <poll.h>
+
+#define MAX_REQUESTS_PER_USER 32
+#define MAX_COMPUTING 2
+
+bool service_enter(Service *service, const Peer *peer, GError **err)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+
+	if (idmap_get(service->requests, peer->uid) >= MAX_REQUESTS_PER_USER)
+		return fail(err, ERROR_UNAVAILABLE,
+			    "you have %d requests under way; wait for one to finish",
+			    MAX_REQUESTS_PER_USER);
+	idmap_add(service->requests, peer->uid, 1);
+	return true;
+}
+
+void service_leave(Service *service, const Peer *peer)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+
+	idmap_add(service->requests, peer->uid, (uint64_t)-1);
+	if (!idmap_get(service->requests, peer->uid))
+		g_hash_table_remove(service->requests, ID(peer->uid));
+}
+
+static bool sleep_until(const Service *service, int64_t time_ns, int client_fd, GError **err)
+{
+	struct pollfd ends[] = { { service->stop_fd, POLLIN, 0 }, { client_fd, POLLRDHUP, 0 } };
+
+	for (int64_t left; (left = time_ns - monotonic_ns()) > 0;)
+		if (poll(ends, G_N_ELEMENTS(ends), (int)(left / MILLISECOND) + 1) > 0)
+			return fail(
+				err, ERROR_UNAVAILABLE,
+				ends[0].revents ?
+					"the daemon is stopping; ask again when it is back" :
+					"the client closed its side of the connection; keep it open");
+	return true;
+}
+
+// All requests read the one capture that runs anyway; they only mark their edges in it.
+static bool next_seconds(Service *service, int64_t length_ns, bool count_syscalls, int client_fd,
+			 Span *window, GError **err)
+{
+	Capture *capture = service->capture;
+
+	if (count_syscalls)
+		capture_count_syscalls(capture, true);
+	bool good = capture_cut(capture, &window->start_ns, err) &&
+		    sleep_until(service, window->start_ns + length_ns, client_fd, err);
+	if (count_syscalls)
+		capture_count_syscalls(capture, false);
+	if (!good || !capture_cut(capture, &window->end_ns, err) ||
+	    !capture_await(capture, window->end_ns, err))
+		return false;
+	*window = (Span){ store_unix_ns(service->sink->store, window->start_ns),
+			  store_unix_ns(service->sink->store, window->end_ns) };
+	return true;
+}
+
+static bool past_window(Service *service, const Query *query, Span *window, GError **err)
+{
+	// Waits that are still going on are stored with a later chunk than their start.
+	enum { SETTLED_SECONDS = 30 };
+	int64_t now_ns = query->now_ns;
+
+	if (query->since_ns >= now_ns)
+		return fail(err, ERROR_USAGE,
+			    "since (%s) is in the future; to look ahead, use seconds",
+			    text_instant(query->since_ns).s);
+	if (query->until_ns < 0 || query->until_ns > now_ns - SETTLED_SECONDS * SECOND) {
+		if (!capture_cut(service->capture, &now_ns, err) ||
+		    !capture_await(service->capture, now_ns, err))
+			return false;
+		now_ns = store_unix_ns(service->sink->store, now_ns);
+	}
+	window->end_ns = query->until_ns < 0 ? now_ns : MIN(query->until_ns, now_ns);
+	window->start_ns = query->since_ns < 0 ? MAX(window->end_ns - DEFAULT_WINDOW_NS, 0) :
+						 MIN(query->since_ns, window->end_ns);
+	return true;
+}
+
+bool service_window(Service *service, const Query *query, bool count_syscalls, int client_fd,
+		    Span *window, GError **err)
+{
+	return query->seconds_ns ? next_seconds(service, query->seconds_ns, count_syscalls,
+						client_fd, window, err) :
+				   past_window(service, query, window, err);
+}
+
+void service_begin_computing(Service *service)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+
+	while (service->computing >= MAX_COMPUTING)
+		g_cond_wait(&service->changed, &service->lock);
+	service->computing++;
+}
+
+void service_end_computing(Service *service)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+
+	service->computing--;
+	g_cond_signal(&service->changed);
+}

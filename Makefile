@@ -63,7 +63,7 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 
 # The compiler leaves system headers out of its dependency lists, and the generated ones count
 # as such.
-$(call objects,obj,$(wildcard daemon/capture/*.c)): $(GEN)/dwell.skel.h
+$(foreach kind,obj asan,$(call objects,$(kind),$(wildcard daemon/capture/*.c))): $(GEN)/dwell.skel.h
 $(foreach kind,obj asan,$(call objects,$(kind),lib/analysis/idle.c)): $(GEN)/idle_rules.inc
 $(foreach kind,obj asan,$(call objects,$(kind),$(wildcard lib/store/*.c) lib/format/pprof.c)): $(PROTO_SOURCES)
 

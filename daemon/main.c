@@ -15,12 +15,6 @@ static const struct command {
 	{ "export", "write a profile as pprof or folded stacks", export_main },
 };
 
-int exit_for(const GError *error)
-{
-	say("%s", error->message);
-	return error_code(error) == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
-}
-
 static void print_usage(FILE *out)
 {
 	fputs("dwell shows where every thread's time goes: running, waiting for a CPU, or blocked.\n\n"

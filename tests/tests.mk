@@ -1,0 +1,78 @@
+# Tests, linters and the demo. Included by the Makefile.
+
+SANITIZE = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+WORKLOAD_FLAGS = -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -pthread -Wall $(WERROR)
+KERNELS ?= 6.1 6.12 latest
+PORT ?= 7117
+
+UNIT_SOURCES = $(wildcard tests/unit/*.c)
+WORKLOADS = $(patsubst tests/%,$(BUILD)/%,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))
+TEST_PROGRAMS = $(BUILD)/dwell $(WORKLOADS) \
+	$(addprefix $(BUILD)/tests/,unit dwell replay tap uname.so)
+ASAN_LIB = $(call objects,asan,$(LIB_SOURCES) $(PROTO_SOURCES))
+C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
+SHELL_FILES = .ci/run scripts/packages tests/guest tests/demo
+
+.PHONY: test-programs lint unit
+
+check:
+	@scripts/packages install build guest test
+	@$(MAKE) $(JOBS) WERROR=-Werror test-programs lint
+	@BUILD=$(BUILD) tests/run $(KERNELS)
+
+test-programs: $(TEST_PROGRAMS)
+
+unit:
+	@$(MAKE) $(JOBS) $(BUILD)/tests/unit $(WORKLOADS)
+	@$(BUILD)/tests/unit --quiet
+
+demo:
+	@scripts/packages install build guest
+	@$(MAKE) $(JOBS) $(BUILD)/dwell $(WORKLOADS)
+	@tests/guest -p $(PORT) -t 86400 -- tests/demo $(BUILD) $(PORT)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
+	@clang-format --dry-run --Werror $(C_FILES)
+	@shellcheck $(SHELL_FILES)
+	@flake8 --max-line-length 100 tests tests/run
+
+TIDY_FLAGS = -std=gnu11 $(INCLUDES) -iquote daemon
+$(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
+$(BUILD)/tidy/%.cc.ok: TIDY_FLAGS = -D_GNU_SOURCE
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
+	@echo "  TIDY  $<"
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; false; }
+
+$(BUILD)/asan/daemon/%.o $(BUILD)/asan/tests/%.o $(BUILD)/obj/tests/%.o: INCLUDES += -iquote daemon
+$(BUILD)/asan/%.o: %.c | $(GENERATED)
+	@echo "  ASAN  $<"
+	@mkdir -p $(@D)
+	@$(COMPILE) $(SANITIZE) -c -o $@ $<
+
+$(BUILD)/tests/unit: $(call objects,asan,$(UNIT_SOURCES) daemon/http/guard.c) $(ASAN_LIB)
+$(BUILD)/tests/replay: $(call objects,asan,tests/tools/replay.c) $(ASAN_LIB)
+$(BUILD)/tests/dwell: $(call objects,asan,$(DAEMON_SOURCES)) $(ASAN_LIB)
+$(addprefix $(BUILD)/tests/,unit replay dwell):
+	@mkdir -p $(@D)
+	@$(CC) $(SANITIZE) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
+
+$(BUILD)/tests/tap: $(call objects,obj,tests/tools/tap.c $(filter-out daemon/main.c,$(DAEMON_SOURCES)) \
+		$(LIB_SOURCES) $(PROTO_SOURCES))
+	@mkdir -p $(@D)
+	@$(CC) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
+
+$(BUILD)/tests/uname.so: tests/tools/uname.c
+	@mkdir -p $(@D)
+	@$(CC) $(WORKLOAD_FLAGS) -shared -fPIC -o $@ $<
+
+$(BUILD)/workloads/%: tests/workloads/%.c tests/workloads/truth.h
+	@mkdir -p $(@D)
+	@$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+
+$(BUILD)/workloads/%: tests/workloads/%.cc tests/workloads/truth.h
+	@mkdir -p $(@D)
+	@$(CXX) $(WORKLOAD_FLAGS) -o $@ $<

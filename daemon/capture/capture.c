@@ -194,9 +194,6 @@ static Capture *capture_new(const CaptureOptions *options, const Sink *sink, Pro
 	capture->batches = queue_new(QUEUED_BATCHES);
 	g_mutex_init(&capture->lock);
 	g_cond_init(&capture->changed);
-	capture->threads[0] = g_thread_new("dwell-probe", run_probe, capture);
-	capture->threads[1] = g_thread_new("dwell-ingest", run_ingest, capture);
-	capture->threads[2] = g_thread_new("dwell-naming", run_naming, capture);
 	return capture;
 }
 
@@ -228,6 +225,9 @@ Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError *
 	Capture *capture = capture_new(options, sink, programs);
 	int64_t start_ns;
 	capture->source = source_start(programs, options, capture->ordered, err);
+	capture->threads[0] = g_thread_new("dwell-probe", run_probe, capture);
+	capture->threads[1] = g_thread_new("dwell-ingest", run_ingest, capture);
+	capture->threads[2] = g_thread_new("dwell-naming", run_naming, capture);
 	if (capture->source && capture_cut(capture, &start_ns, err) &&
 	    await_stored(capture, start_ns, START_TIMEOUT_NS, err))
 		return capture;

@@ -152,7 +152,7 @@ static int64_t sweep(Source *source, bool ends_chunk, bool count_syscalls)
 	read_sweep(source);
 	source->next_cut_ns = start_ns +
 			      MAX(MIN_CUT_GAP_NS, MAX_SWEEP_DUTY * (monotonic_ns() - start_ns));
-	if (was_counting)
+	if (was_counting && source->cut_ns)
 		swept->counted = counter_collect(source->counter, source->pending);
 	report_losses(source, swept);
 	swept->period_ns = source->period_ns;
@@ -280,6 +280,8 @@ Source *source_start(Programs *programs, const CaptureOptions *options, Queue *o
 		source_free(source);
 		return NULL;
 	}
+	if (options->count_syscalls)
+		start_counting(source);
 	// This sweep adopts the threads that are already there. The first cut comes after it.
 	sweep(source, false, false);
 	source->tended_ns = source->cut_ns = monotonic_ns();

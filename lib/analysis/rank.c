@@ -12,6 +12,7 @@
 // Callees whose runs are this much shorter than their caller's are the steps of its loop.
 #define STEP_RATIO 4
 #define MAX_CALLEES 3
+#define MAX_NAMELESS 2
 
 static void clear_finding(void *item)
 {
@@ -162,6 +163,22 @@ static void extend_path(const Ranking *ranking, Finding *finding, uint32_t head)
 	}
 }
 
+// In a stripped program, a named caller says more than a nameless function that only passes on.
+static guint prefer_named(const Ranking *ranking, const Finding *finding, guint culprit)
+{
+	const Step *steps = (const Step *)finding->path->data;
+
+	for (guint at = culprit; at + 1 < finding->path->len && ranking->own[steps[at].node];
+	     at--) {
+		if (!(tree_frame(ranking->tree, steps[at].node)->flags & FRAME_UNNAMED))
+			return at;
+		if (!at || culprit - at == MAX_NAMELESS ||
+		    (double)steps[at + 1].cost < MOST * (double)steps[at].cost)
+			break;
+	}
+	return culprit;
+}
+
 // The deepest frame of the program's own code that accounts for the cost. Failing that the
 // deepest outside the kernel, and failing that the deepest.
 static guint find_culprit(const Ranking *ranking, const Finding *finding)
@@ -178,7 +195,7 @@ static guint find_culprit(const Ranking *ranking, const Finding *finding)
 			culprit = i;
 		}
 	}
-	return culprit;
+	return prefer_named(ranking, finding, culprit);
 }
 
 // members links the nodes that have this head, in descending order, so children come first.

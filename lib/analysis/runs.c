@@ -71,7 +71,8 @@ static void observe(Inference *inference, Lane *lane, const Sample *sample)
 	const uint32_t *path = (const uint32_t *)inference->path->data;
 	int64_t now_ns = MAX(sample->time_ns, lane->last_ns);
 	bool is_wait = sample->kind == SAMPLE_BLOCKED || sample->kind == SAMPLE_RUNNABLE;
-	guint call = is_wait ? blocking_call(inference, sample) : G_MAXUINT, common = 0;
+	// The outermost frame is never called twice.
+	guint call = is_wait ? blocking_call(inference, sample) ?: 1 : G_MAXUINT, common = 0;
 
 	for (; common < MIN(lane->runs->len, inference->path->len); common++) {
 		const Run *run = &g_array_index(lane->runs, Run, common);

@@ -20,7 +20,7 @@ static const char *const allowed[] = {
 	"munmap",	  "newfstatat",	  "poll",	   "ppoll",
 	"pread64",	  "read",	  "recvmsg",	   "restart_syscall",
 	"rt_sigprocmask", "rt_sigreturn", "sched_yield",   "sendmsg",
-	"setitimer",	  "sysinfo",	  "write",
+	"setitimer",	  "sigaltstack",  "sysinfo",	   "write",
 };
 
 static bool drop_privileges(void)

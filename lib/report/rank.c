@@ -119,6 +119,9 @@ static void print_cost(Page *page, const json_t *report, const json_t *path)
 	if (field_is_set(path, "syscall") &&
 	    2 * field_number(path, "blocked_ns") > field_number(path, "cost"))
 		g_string_append_printf(line, "; waits in %s", field_text(path, "syscall"));
+	else if (field_is_set(path, "syscall") &&
+		 2 * field_number(path, "runnable_ns") > field_number(path, "cost"))
+		g_string_append_printf(line, "; delayed in %s", field_text(path, "syscall"));
 	print_label(page, "cost");
 	page_wrap(page, INK_PLAIN, line->str, INDENT + LABEL_WIDTH);
 }

@@ -76,7 +76,9 @@ INLINE void burn(int64_t ns)
 
 INLINE void nap(int64_t ns)
 {
-	nanosleep(&(struct timespec){ ns / (1000 * MS), ns % (1000 * MS) }, NULL);
+	struct timespec length = { ns / (1000 * MS), ns % (1000 * MS) };
+
+	nanosleep(&length, NULL);
 }
 
 // Says "ready", and waits for a line or the end of its input.

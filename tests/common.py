@@ -1,0 +1,111 @@
+"""What the Python tests share."""
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("BUILD", ROOT / "build")).resolve()
+OUT = Path(os.environ.get("OUT", BUILD / "guest-out"))
+# Outside the guest, only commands that read recordings are run, and under the sanitizers.
+DWELL = BUILD / ("dwell" if os.environ.get("DWELL_TEST_GUEST") else "tests/dwell")
+MS = 1_000_000
+SECOND = 1000 * MS
+STATES = ("cpu_ns", "runnable_ns", "blocked_ns")
+
+
+def workload(name):
+    return str(BUILD / "workloads" / name)
+
+
+def run(*command, check=True, **options):
+    options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                          errors="replace", timeout=300, **options)
+    if check and done.returncode:
+        raise AssertionError(f"{command} exited with {done.returncode}: {done.stderr}")
+    return done
+
+
+def dwell(*arguments, **options):
+    return run(DWELL, *arguments, **options)
+
+
+def report(*arguments):
+    return json.loads(dwell(*arguments, "--json").stdout)
+
+
+def instant_ns(text):
+    seconds = datetime.fromisoformat(text[:19] + "+00:00").timestamp()
+    return int(seconds) * SECOND + int(text[20:29])
+
+
+def length_ns(span):
+    return instant_ns(span["end"]) - instant_ns(span["start"])
+
+
+def functions(frames):
+    return [frame["function"] for frame in frames]
+
+
+def truths(output):
+    """What a workload measured of itself, by function."""
+    found = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    for truth in found:
+        truth["blocked_ns"] = truth["wall_ns"] - truth["cpu_ns"] - truth["runnable_ns"]
+    return {truth["function"]: truth for truth in found}
+
+
+class Stacks(Counter):
+    """Folded stacks: tuples of names, with their values."""
+
+    @classmethod
+    def parse(cls, text):
+        stacks = cls()
+        for line in text.splitlines():
+            stack, value = line.rsplit(" ", 1)
+            stacks[tuple(stack.split(";"))] += int(value)
+        return stacks
+
+    def where(self, test):
+        return Stacks({stack: value for stack, value in self.items() if test(stack)})
+
+    def through(self, *names):
+        return self.where(lambda stack: all(name in stack for name in names))
+
+
+def folded(*arguments):
+    return Stacks.parse(dwell("export", "--format", "folded", *arguments).stdout)
+
+
+def has_chain(stack, *names):
+    """Whether the names follow each other directly."""
+    return any(stack[i:i + len(names)] == names for i in range(len(stack)))
+
+
+class TestCase(unittest.TestCase):
+    @classmethod
+    def scratch(cls):
+        """A folder that every user can write to."""
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        os.chmod(folder.name, 0o1777)
+        return Path(folder.name)
+
+    def assert_refused(self, done, status, *words):
+        """One line on standard error that has the words, and nothing on standard output."""
+        self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
+        self.assertEqual(len(done.stderr.splitlines()), 1, done.stderr)
+        for word in words:
+            self.assertIn(word, done.stderr)
+
+    def assert_share(self, part, whole, least):
+        rest = Stacks(whole - part)
+        self.assertGreater(whole.total(), 0)
+        self.assertGreaterEqual(part.total() / whole.total(), least,
+                                [(stack[:3], stack[-12:], value)
+                                 for stack, value in rest.most_common(4)])

@@ -1,0 +1,107 @@
+"""Daemons and workloads that end with the test class that started them."""
+import http.client
+import json
+import subprocess
+import time
+
+import common
+from common import DWELL, Stacks
+
+
+def as_user(uid, *groups):
+    """A prefix for a command."""
+    membership = f"--groups={','.join(map(str, groups))}" if groups else "--clear-groups"
+    return ["setpriv", f"--reuid={uid}", f"--regid={uid}", membership]
+
+
+def wait_until(condition, what, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting until {what}")
+        time.sleep(0.2)
+    return result
+
+
+def end(process):
+    process.kill()
+    process.wait()
+    for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
+        pipe.close()
+
+
+def read_until(pipe, word):
+    text = ""
+    while word not in text:
+        line = pipe.readline()
+        if not line:
+            raise AssertionError(f"the output ended before {word!r}: {text}")
+        text += line
+    return text
+
+
+class Daemon:
+    def __init__(self, process):
+        self.process = process
+        self.log = read_until(process.stderr, "capturing this host")
+        self.urls = [line.split()[-1] for line in self.log.splitlines() if "listening on" in line]
+        self.url = self.urls[0]
+
+    def request(self, path, method="GET", **headers):
+        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=120)
+        try:
+            connection.request(method, path, headers={name.replace("_", "-"): value
+                                                      for name, value in headers.items()})
+            response = connection.getresponse()
+            response.body = response.read()
+            return response
+        finally:
+            connection.close()
+
+    def get(self, path):
+        response = self.request(path)
+        if response.status != 200:
+            raise AssertionError(f"{path}: {response.status} {response.body}")
+        return response.body
+
+    def api(self, path):
+        return json.loads(self.get("/api/v1/" + path))
+
+    def folded(self, query):
+        return Stacks.parse(self.get("/debug/pprof/wall?format=folded&" + query).decode())
+
+    def now(self):
+        """An instant at which every thread's totals were read."""
+        return self.api("labels?since=1s&pid=1")["window"]["end"]
+
+
+class LiveTest(common.TestCase):
+    @classmethod
+    def start(cls, *command, **options):
+        pipe = subprocess.PIPE
+        options = {"stdin": pipe, "stdout": pipe, "stderr": pipe, **options}
+        process = subprocess.Popen([str(word) for word in command], text=True, **options)
+        cls.addClassCleanup(end, process)
+        return process
+
+    @classmethod
+    def start_ready(cls, *command, **options):
+        process = cls.start(*command, **options)
+        read_until(process.stdout, "ready")
+        return process
+
+    @classmethod
+    def serve(cls, *options, state_dir=None, prefix=()):
+        return Daemon(cls.start(*prefix, DWELL, "serve", "--listen", "127.0.0.1:0",
+                                "--state-dir", state_dir or cls.scratch(), *options))
+
+    @classmethod
+    def record(cls, *arguments, **options):
+        """Returns the recording's path and the finished process."""
+        path = cls.scratch() / "test.dwell"
+        return path, common.dwell("record", "-o", path, *arguments, **options)
+
+    @staticmethod
+    def go(process):
+        process.stdin.write("\n")
+        process.stdin.flush()

@@ -1,0 +1,18 @@
+"""Debian's Redis, under its own benchmark."""
+import subprocess
+
+from common import run
+from live.harness import LiveTest, wait_until
+
+PORT = 16379
+CLI = ("redis-cli", "-p", PORT)
+
+
+class RedisTest(LiveTest):
+    @classmethod
+    def start_redis(cls):
+        cls.redis = cls.start("redis-server", "--port", PORT, "--bind", "127.0.0.1", "--save", "",
+                              "--enable-debug-command", "local", stdout=subprocess.DEVNULL)
+        wait_until(lambda: "PONG" in run(*CLI, "ping", check=False).stdout, "Redis answers")
+        cls.start("redis-benchmark", "-p", PORT, "-q", "-l", "-c", 20, "-t", "get,set",
+                  stdout=subprocess.DEVNULL)

@@ -1,0 +1,200 @@
+"""Every thread's time is accounted for, and lands in the function that spent it."""
+import math
+import time
+
+from common import (MS, SECOND, STATES, folded, functions, instant_ns, length_ns, report, truths,
+                    workload)
+from live.harness import LiveTest, read_until
+
+SECONDS = 5
+
+
+def comparable_states(function):
+    """The kernel's CPU clock for a thread starts at its wake-up, before the thread is on a CPU;
+    dwell counts that moment as runnable. Over thousands of naps it adds up, so there the two
+    can be compared only as a sum."""
+    if function == "short_naps":
+        return [("cpu_ns", "runnable_ns"), ("blocked_ns",)]
+    return [(state,) for state in STATES]
+
+
+class Accounts:
+    """Checks on a run of the account workload. A subclass captures it in its own way."""
+    source = ()
+    period_ns = 0
+
+    @classmethod
+    def load(cls, output):
+        cls.truths = truths(output)
+        cls.report = report("threads", *cls.source)
+        cls.threads = {thread["thread"]: thread for thread in cls.report["threads"]}
+        cls.stacks = {state: folded(*cls.source, "--metric", state.removesuffix("_ns"))
+                      for state in STATES}
+
+    def lifetime_ns(self, thread):
+        window = self.report["window"]
+        start = max(instant_ns(thread["start"]), instant_ns(window["start"]))
+        return instant_ns(thread["end"] or window["end"]) - start
+
+    def test_states_add_up_to_each_threads_lifetime(self):
+        self.assertEqual(len(self.threads), 9)
+        for name, thread in self.threads.items():
+            lifetime = self.lifetime_ns(thread)
+            self.assertAlmostEqual(sum(thread[state] for state in STATES), lifetime,
+                                   delta=0.02 * lifetime, msg=name)
+
+    def test_totals_match_each_threads_own_clocks(self):
+        for name, thread in self.threads.items():
+            own = [truth for truth in self.truths.values() if truth["tid"] == thread["tid"]]
+            for states in comparable_states(own[0]["function"]) if own else ():
+                self.assertAlmostEqual(sum(thread[state] for state in states),
+                                       sum(truth[state] for truth in own for state in states),
+                                       delta=self.clock_error_ns(thread), msg=(name, states))
+
+    def clock_error_ns(self, thread):
+        """The time before and after the measured functions, and the accuracy asked for."""
+        lifetime = self.lifetime_ns(thread)
+        measured = sum(truth["wall_ns"] for truth in self.truths.values()
+                       if truth["tid"] == thread["tid"])
+        return max(lifetime - measured, 0) + 0.02 * lifetime
+
+    def test_each_function_has_its_time_within_sampling_error(self):
+        self.assertEqual(len(self.truths), 9)
+        threads = {thread["tid"]: thread for thread in self.threads.values()}
+        for name, truth in self.truths.items():
+            for states in comparable_states(name):
+                expected = sum(truth[state] for state in states)
+                # Four standard deviations of a count of samples, and the clocks' own error.
+                error = (4 * math.sqrt(max(expected, self.period_ns) * self.period_ns) +
+                         0.02 * self.lifetime_ns(threads[truth["tid"]]))
+                self.assertAlmostEqual(
+                    sum(self.stacks[state].through(name).total() for state in states), expected,
+                    delta=error, msg=(name, states))
+
+    def test_two_spinners_on_one_cpu_are_runnable_and_never_blocked(self):
+        for name in ("spin_left", "spin_right"):
+            wall = self.truths[name]["wall_ns"]
+            self.assertGreater(self.stacks["runnable_ns"].through(name).total(), 0.45 * wall)
+            self.assertLess(self.stacks["blocked_ns"].through(name).total(), 0.01 * wall)
+
+    def test_a_thread_that_never_wakes_has_all_its_time_and_its_stack(self):
+        lifetime = self.lifetime_ns(self.threads["ancient"])
+        asleep = self.stacks["blocked_ns"].through("sleep_for_good", "asleep_from_the_start")
+        self.assertAlmostEqual(asleep.total(), lifetime, delta=0.02 * lifetime)
+
+    def test_nothing_was_lost(self):
+        self.assertEqual({cause: count for cause, count in self.report["quality"]["lost"].items()
+                          if count}, {})
+        self.assertGreater(self.report["quality"]["complete_stacks"], 0.99)
+
+
+class Recorded(Accounts, LiveTest):
+    period_ns = SECOND / 997
+    options = ()
+
+    @classmethod
+    def setUpClass(cls):
+        path, done = cls.record(*cls.options, "--", workload("account"), SECONDS)
+        cls.source = (path,)
+        cls.load(done.stdout)
+
+
+class RecordedWithKprobe(Recorded):
+    period_ns = SECOND / 199
+    options = ("--resume-hook", "kprobe", "-F", 199)
+
+
+class Served(Accounts, LiveTest):
+    period_ns = SECOND / 49
+
+    @classmethod
+    def setUpClass(cls):
+        process = cls.start_ready(workload("account"), SECONDS)
+        cls.daemon = cls.serve()
+        cls.pid, cls.since = process.pid, cls.daemon.now()
+        cls.go(process)
+        output = read_until(process.stdout, "ready")
+        cls.until = cls.daemon.now()
+        cls.source = (cls.daemon.url, "--pid", cls.pid, "--since", cls.since, "--until", cls.until)
+        cls.load(output)
+
+    def totals(self, since, until):
+        query = f"pid={self.pid}&since={since}&until={until}"
+        threads = self.daemon.api("threads?" + query)["threads"]
+        return [self.daemon.folded(query).total(),
+                *(sum(thread[state] for thread in threads) for state in STATES)]
+
+    def test_adjacent_windows_add_up_exactly(self):
+        start = instant_ns(self.since)
+        cuts = [f"{time // SECOND}.{time % SECOND:09}"
+                for time in (start + 1234 * MS, start + 3777 * MS)]
+        parts = map(self.totals, [self.since, *cuts], [*cuts, self.until])
+        self.assertEqual(list(map(sum, zip(*parts))), self.totals(self.since, self.until))
+
+    def test_the_time_before_the_daemon_is_a_gap(self):
+        answer = self.daemon.api(f"threads?pid={self.pid}")
+        gaps = answer["window"]["gaps"]
+        self.assertEqual([gap["start"] for gap in gaps], [answer["window"]["start"]])
+        ancient, = [thread for thread in answer["threads"] if thread["thread"] == "ancient"]
+        self.assertAlmostEqual(ancient["blocked_ns"],
+                               length_ns(answer["window"]) - length_ns(gaps[0]), delta=MS)
+
+
+class Counts:
+    """Checks on a run of the counts workload."""
+
+    def test_syscall_counts_and_errors_are_exact(self):
+        counted = {row["name"]: (row["count"], row["errors"]) for row in self.syscalls["syscalls"]}
+        expected = {"getppid": (20000, 0), "fchdir": (1200, 1200), "syscall_999": (4, 4),
+                    "32:getpid": (7, 0), "clock_nanosleep": (10, 0), "execve": (3, 0),
+                    "exit_group": (29, 0), "clone": (25, 0)}
+        self.assertEqual({name: counted.get(name) for name in expected}, expected)
+
+    def test_latency_and_the_calling_code(self):
+        row, = [row for row in self.syscalls["syscalls"] if row["name"] == "clock_nanosleep"]
+        self.assertTrue(300 * MS <= row["total_ns"] <= self.truth["wall_ns"], row)
+        # A bucket spans at most half of its lower bound.
+        self.assertTrue(20 * MS <= row["p50_ns"] <= row["p99_ns"] <= row["max_ns"], row)
+        self.assertEqual(sum(bucket["count"] for bucket in row["histogram"]), 10)
+        self.assertIn("sleep_ten_times", functions(row["callers"][0]["frames"]))
+
+    def test_spawn_counts_are_exact_by_stack(self):
+        stacks = folded(*self.source, "--metric", "spawn")
+        expected = {"start_threads": 4, "fork_children": 25, "spawn_programs": 3}
+        self.assertEqual({name: stacks.through("main", name).total() for name in expected},
+                         expected)
+        self.assertEqual(stacks.total(), 32)
+
+    def test_the_spawn_tree_has_parents_stacks_and_exits(self):
+        root, *children = report("threads", *self.source)["threads"]
+        self.assertEqual([child["parent_id"] for child in children], [root["id"]] * 32)
+        forked = [child for child in children if "fork_children" in functions(child["spawn_stack"])]
+        self.assertEqual([child["exit_status"] for child in forked], list(range(25)))
+        self.assertEqual([child["argv"] for child in children if child["comm"] == "true"],
+                         [self.true_argv] * 3)
+
+
+class RecordedCounts(Counts, LiveTest):
+    true_argv = ["true", "an argument"]
+
+    @classmethod
+    def setUpClass(cls):
+        path, done = cls.record("--", workload("counts"))
+        cls.source = (path,)
+        cls.truth = truths(done.stdout)["sleep_ten_times"]
+        cls.syscalls = report("syscalls", path)
+
+
+class ServedCounts(Counts, LiveTest):
+    true_argv = None  # Arguments can hold secrets.
+
+    @classmethod
+    def setUpClass(cls):
+        cls.daemon = cls.serve("--count-syscalls")
+        process = cls.start_ready(workload("counts"))
+        since = cls.daemon.now()
+        cls.truth = truths(process.communicate("\n")[0])["sleep_ten_times"]
+        time.sleep(0.1)
+        cls.source = (cls.daemon.url, "--pid", process.pid, "--children", "--since", since,
+                      "--until", cls.daemon.now())
+        cls.syscalls = report("syscalls", *cls.source)

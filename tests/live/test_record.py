@@ -1,0 +1,100 @@
+"""`dwell record` stays out of its command's way."""
+import os
+import pty
+import signal
+import time
+
+from common import BUILD, DWELL, OUT, SECOND, dwell, folded, report, run, workload
+from live.harness import LiveTest, as_user, read_until
+
+NOBODY = 65534
+
+
+class Record(LiveTest):
+    def test_input_output_and_exit_status_are_the_commands(self):
+        script = "cat; echo warning >&2; ls /proc/$$/fd; grep SigBlk /proc/self/status; exit 42"
+        path, done = self.record("--", "sh", "-c", script, input="hello\n", check=False)
+        self.assertEqual((done.returncode, done.stdout),
+                         (42, "hello\n0\n1\n2\nSigBlk:\t0000000000000000\n"))
+        self.assertTrue(done.stderr.startswith("warning\n"))
+        self.assertIn(f"saved {path}", done.stderr)
+        self.assertEqual([(thread["comm"], thread["exit_status"])
+                          for thread in report("threads", path)["threads"]],
+                         [("sh", 42), ("cat", 0), ("ls", 0), ("grep", 0)])
+
+    def test_under_sudo_the_command_and_the_file_are_the_callers(self):
+        folder = self.scratch()
+        rules = "/etc/sudoers.d/dwell-test"
+        with open(rules, "w") as file:
+            file.write("nobody ALL=(ALL) NOPASSWD: ALL\nDefaults !fqdn, !pam_acct_mgmt\n")
+        self.addCleanup(os.unlink, rules)
+        program = folder / "dwell"
+        run("cp", DWELL, program)
+        done = run(*as_user(NOBODY), "sudo", program, "record", "-o", folder / "x.dwell", "--",
+                   "sh", "-c", "id -u; id -G; echo $USER; kill -TERM $$", cwd=folder, check=False)
+        self.assertEqual((done.returncode, done.stdout), (143, f"{NOBODY}\n{NOBODY}\nnobody\n"),
+                         done.stderr)
+        self.assertEqual((folder / "x.dwell").stat().st_uid, NOBODY)
+        run(*as_user(NOBODY), program, "rank", "x.dwell", cwd=folder)
+
+    def test_ctrl_c_saves_what_there_is(self):
+        path = self.scratch() / "x.dwell"
+        terminal, inside = pty.openpty()
+        process = self.start("setsid", "--ctty", DWELL, "record", "-o", path, "--", "sh", "-c",
+                             "echo ready; exec sleep 1000", stdin=inside)
+        read_until(process.stdout, "ready")
+        time.sleep(1.5)
+        os.write(terminal, b"\x03")
+        self.assertEqual(process.wait(60), 128 + signal.SIGINT)
+        os.close(terminal)
+        os.close(inside)
+        thread, = report("threads", path)["threads"]
+        self.assertEqual((thread["argv"], thread["signal"]), (["sleep", "1000"], signal.SIGINT))
+        self.assertGreater(thread["blocked_ns"], SECOND)
+        self.assertEqual(os.listdir(path.parent), ["x.dwell"])
+
+    def test_a_running_process_is_recorded_alone_and_left_running(self):
+        target = self.start_ready(workload("account"), 1)
+        path = self.scratch() / "x.dwell"
+        process = self.start(DWELL, "record", "-o", path, "-p", target.pid)
+        read_until(process.stderr, "Ctrl-C")
+        self.go(target)
+        read_until(target.stdout, "ready")
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(60), 0)
+        self.assertIsNone(target.poll())
+        threads = report("threads", path)["threads"]
+        self.assertEqual([thread["pid"] for thread in threads], [target.pid] * 9)
+        self.assertGreater(folded(path).through("asleep_from_the_start").total(), SECOND)
+
+    def test_the_whole_host_to_a_network_file_system(self):
+        dwell("record", "-a", "--seconds", 1, "-F", 99, "-o", OUT / "host.dwell")
+        names = report("labels", OUT / "host.dwell")["labels"]["comm"]
+        self.assertLessEqual({"kthreadd", "python3", "dwell"}, set(names))
+
+    def test_a_command_that_cannot_run_leaves_an_older_file_alone(self):
+        path = self.scratch() / "x.dwell"
+        path.write_text("older")
+        self.assert_refused(dwell("record", "-o", path, "--", "/no/such", check=False), 127,
+                            "cannot run /no/such")
+        self.assertEqual((os.listdir(path.parent), path.read_text()), (["x.dwell"], "older"))
+
+    def test_wrong_calls(self):
+        for arguments, status, words in [
+            ((), 2, "exactly one thing"),
+            (("-a", "-p", 1), 2, "exactly one thing"),
+            (("-a", "-F", 0), 2, "from 1 to 10000"),
+            (("-a", "--seconds", "soon"), 2, "not a duration"),
+            (("-a", "-o", "/dev/null"), 2, "not a regular file"),
+            (("-p", 4000000), 1, "no process 4000000"),
+            (("-o", "/no/such/x", "--", "echo", "ran"), 125, "cannot create /no/such/x"),
+        ]:
+            self.assert_refused(dwell("record", *arguments, check=False), status, words)
+
+    def test_raw_records_are_saved_for_the_replay_tests(self):
+        raw = OUT / "raw"
+        raw.mkdir(exist_ok=True)
+        run(BUILD / "tests/tap", raw, "record", "-F", 199, "-o", raw / "live.dwell", "--", "sh",
+            "-c", f"{workload('stacks')}; {workload('shapes')}; {workload('counts')}; "
+            "head -c 2000000 /usr/bin/perf >/dev/null")
+        self.assertEqual(sum(report("rank", raw / "live.dwell")["quality"]["lost"].values()), 0)

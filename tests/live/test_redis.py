@@ -1,0 +1,60 @@
+"""A stock server without frame pointers, read by stock clients."""
+import os
+import re
+import subprocess
+
+from common import OUT, dwell, functions, report, run
+from live.harness import end
+from live.redis import CLI, RedisTest
+
+ROUTES = {"profile": "cpu", "offcpu": "offcpu", "wall": "wall", "syscalls": "syscall",
+          "spawns": "spawn"}
+# glibc's two frames below a thread's own function have names only with its debug symbols.
+THREAD_START = re.compile(r"_*clone3?|libc\.so\.6\+0x")
+
+
+class Redis(RedisTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.daemon = cls.serve()
+        cls.start_redis()
+
+    def test_go_pprof_reads_all_five_routes_at_once(self):
+        tool = run("go", "tool", "-n", "pprof").stdout.strip()
+        environment = {**os.environ, "PPROF_TMPDIR": str(self.scratch())}
+        self.start("sh", "-c", "for i in $(seq 15); do sleep 1; done")
+        clients = {route: self.start(*(("go", "tool", "pprof") if route == "profile" else (tool,)),
+                                     "-top", "-cum", "-seconds", 8, "-nodefraction=0",
+                                     f"{self.daemon.url}/debug/pprof/{route}", env=environment)
+                   for route in ROUTES}
+        for route, client in clients.items():
+            output, errors = client.communicate(timeout=120)
+            self.assertEqual(client.returncode, 0, errors)
+            self.assertEqual([line for line in errors.splitlines() if not line.startswith(
+                ("Fetching profile over HTTP", "Please wait...", "Saved profile in"))], [])
+            self.assertIn(f"Type: {ROUTES[route]}\n", output)
+            self.assertIn("kernel_clone" if route == "spawns" else "aeMain", output)
+
+    def test_stacks_reach_main_or_their_threads_start(self):
+        window = self.daemon.api("labels?seconds=10")["window"]
+        query = f"pid={self.redis.pid}&since={window['start']}&until={window['end']}&metric="
+        for metric in ("cpu", "offcpu", "runnable"):
+            stacks = self.daemon.folded(query + metric)
+            whole = stacks.where(lambda stack: "main" in stack or THREAD_START.match(stack[1]))
+            self.assert_share(whole, stacks, 0.995)
+
+    def test_the_first_path_goes_through_keys_command(self):
+        run(*CLI, "debug", "populate", 300000)
+        client = self.start(*CLI, "-r", 1000, "keys", "*", stdout=subprocess.DEVNULL)
+        answer = report("rank", self.daemon.url, "--comm", "redis-server", "--seconds", 10)
+        end(client)
+        first = answer["paths"][0]
+        self.assertIn("keysCommand", functions(first["frames"]))
+        self.assertEqual(first["frames"][first["culprit"]]["function"], "keysCommand")
+        self.assertLessEqual(sum(path["cost"] for path in answer["paths"]), answer["total"])
+
+        text = dwell("rank", self.daemon.url, "--comm", "redis-server", "--since",
+                     answer["window"]["start"], "--until", answer["window"]["end"]).stdout
+        (OUT / "rank-redis.txt").write_text(text)
+        self.assertRegex(text, r" 1\. [\d.]+% keysCommand.* in redis-server\n")
+        self.assertLessEqual(len(text.splitlines()), 36)

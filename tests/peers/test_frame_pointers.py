@@ -1,0 +1,22 @@
+"""Profilers that follow frame pointers cannot get through Debian's Redis."""
+from common import run
+from live.redis import RedisTest
+
+
+class FramePointers(RedisTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.start_redis()
+
+    def test_perf_record_reaches_main_in_no_stack(self):
+        path = self.scratch() / "perf.data"
+        run("perf", "record", "-g", "-e", "cpu-clock", "-F", 99, "-N", "-B", "-p", self.redis.pid,
+            "-o", path, "--", "sleep", 3)
+        stacks = run("perf", "script", "-i", path, "-F", "ip,sym").stdout.split("\n\n")
+        self.assertGreater(len(stacks), 50)
+        self.assertEqual([stack for stack in stacks if "main" in stack.split()], [])
+
+    def test_offcputime_reaches_main_in_no_stack(self):
+        output = run("/usr/sbin/offcputime", "-p", self.redis.pid, 3).stdout
+        self.assertIn("redis-server", output)
+        self.assertNotIn("main", output.split())

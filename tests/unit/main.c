@@ -1,0 +1,76 @@
+#include "test.h"
+
+#include "base/text.h"
+#include "host/roles.h"
+
+#include <glib/gstdio.h>
+
+#define MAX_TESTS 512
+
+static struct {
+	const char *file, *name;
+	GTestFunc run;
+} tests[MAX_TESTS];
+static size_t test_count;
+static char *scratch;
+
+void test_register(const char *file, const char *name, GTestFunc run)
+{
+	g_assert(test_count < MAX_TESTS);
+	tests[test_count++] = (typeof(tests[0])){ file, name, run };
+}
+
+char *scratch_path(const char *name)
+{
+	static int serial;
+	return g_strdup_printf("%s/%d-%s", scratch, serial++, name);
+}
+
+char *scratch_file(const char *name, const char *contents, gssize length)
+{
+	char *path = scratch_path(name);
+
+	g_assert_true(g_file_set_contents_full(path, contents, length, G_FILE_SET_CONTENTS_NONE,
+					       0700, NULL));
+	return path;
+}
+
+char *workload_path(const char *name)
+{
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *path = g_build_filename(self, "../../workloads", name, NULL);
+	return g_canonicalize_filename(path, NULL);
+}
+
+GRand *seeded_random(void)
+{
+	return g_rand_new_with_seed(20261225);
+}
+
+static void remove_scratch(void)
+{
+	g_autoptr(GDir) directory = g_dir_open(scratch, 0, NULL);
+
+	for (const char *name; (name = g_dir_read_name(directory));) {
+		g_autofree char *path = g_build_filename(scratch, name, NULL);
+		g_remove(path);
+	}
+	g_rmdir(scratch);
+}
+
+int main(int argc, char **argv)
+{
+	run_if_worker(argc, argv);
+	g_setenv("TZ", "Europe/Berlin", TRUE);
+	g_test_init(&argc, &argv, NULL);
+	scratch = g_dir_make_tmp("dwell-test-XXXXXX", NULL);
+	for (size_t i = 0; i < test_count; i++) {
+		const char *file = text_basename(tests[i].file);
+		g_autofree char *path = g_strdup_printf("/%.*s/%s", (int)strcspn(file, "."), file,
+							tests[i].name);
+		g_test_add_func(path, tests[i].run);
+	}
+	int status = g_test_run();
+	remove_scratch();
+	return status;
+}

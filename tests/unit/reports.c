@@ -1,0 +1,260 @@
+// What the reports say about profiles whose answer is known.
+#include "test.h"
+
+#include "report/parts.h"
+
+typedef struct {
+	Profile *profile;
+	uint32_t thread;
+	int64_t now_ns;
+} Story;
+
+static Story story_begin(void)
+{
+	Profile *profile = profile_new();
+	return (Story){ profile, add_thread(profile, "app", 1, 1), 0 };
+}
+
+static void work(Story *story, int samples, const char *stack)
+{
+	for (; samples > 0; samples--, story->now_ns += MILLISECOND)
+		add_sample(story->profile, story->thread, SAMPLE_CPU, story->now_ns, MILLISECOND,
+			   stack);
+}
+
+static Sample *block(Story *story, int ms, const char *syscall, const char *stack)
+{
+	story->now_ns += ms * MILLISECOND;
+	return add_wait(story->profile, story->thread, story->now_ns - ms * MILLISECOND,
+			ms * MILLISECOND, syscall, stack);
+}
+
+// Ends the story. parameter may be NULL.
+static json_t *tell(Story *story, const Report *report, const char *parameter)
+{
+	g_autoptr(Profile) profile = story->profile;
+	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
+	g_autoptr(Query) query = query_new();
+
+	g_assert_true(!parameter || query_set(query, report->user, parameter, "", NULL));
+	return report_build(report, profile, query, rules);
+}
+
+static const json_t *row(const json_t *report, const char *list, size_t index)
+{
+	return json_array_get(json_object_get(report, list), index);
+}
+
+static void assert_path(const json_t *report, size_t rank, const char *culprit, int ms)
+{
+	const json_t *path = row(report, "paths", rank - 1);
+
+	g_assert_cmpstr(field_text(row(path, "frames", field_number(path, "culprit")), "function"),
+			==, culprit);
+	g_assert_cmpint(field_number(path, "cost"), ==, ms * MILLISECOND);
+}
+
+TEST(the_culprit_is_own_code_with_the_line_that_calls)
+{
+	Story story = story_begin();
+
+	work(&story, 70, "main:3 shout:21 libc`strlen");
+	work(&story, 10, "main:3 shout:22 libc`toupper");
+	work(&story, 20, "main:4 save:9 libc`write k`vfs_write");
+	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+	assert_path(report, 1, "shout", 80);
+	assert_path(report, 2, "save", 20);
+	g_assert_cmpint(field_number(row(row(report, "paths", 0), "frames", 1), "line"), ==, 21);
+	g_assert_cmpint(field_number(row(row(report, "paths", 1), "frames", 0), "line"), ==, 4);
+}
+
+TEST(cost_spread_over_many_small_paths_is_gathered)
+{
+	Story story = story_begin();
+
+	for (int i = 0; i < 20; i++) {
+		g_autofree char *stack = g_strdup_printf("main refresh item%d", i);
+		work(&story, 3, stack);
+	}
+	work(&story, 40, "main draw");
+	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+	assert_path(report, 1, "refresh", 60);
+	assert_path(report, 2, "draw", 40);
+}
+
+TEST(the_steps_of_a_slow_operation_are_one_finding_but_a_loops_are_not)
+{
+	Story story = story_begin();
+
+	for (int request = 0; request < 5; request++) {
+		for (int item = 0; item < 10; item++) {
+			work(&story, 1, "main loop scan next");
+			work(&story, 1, "main loop scan match");
+		}
+		work(&story, 15, "main loop reply");
+		block(&story, 30, "epoll_wait", "main loop libc`epoll_wait");
+	}
+	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+	assert_path(report, 1, "scan", 100);
+	assert_path(report, 2, "reply", 75);
+	g_assert_cmpint(field_number(json_object_get(report, "quality"), "idle_hidden_ns"), ==,
+			150 * MILLISECOND);
+}
+
+TEST(recursion_is_one_finding_and_counts_once_in_a_total)
+{
+	for (int flat = 0; flat < 2; flat++) {
+		Story story = story_begin();
+		work(&story, 20, "main fib");
+		work(&story, 20, "main fib fib");
+		work(&story, 20, "main fib fib fib");
+		work(&story, 40, "main print");
+		g_autoptr(json_t) report = tell(&story, flat ? &report_top : &report_rank, NULL);
+		if (flat)
+			g_assert_cmpint(field_number(row(report, "functions", 0), "total"), ==,
+					60 * MILLISECOND);
+		else
+			assert_path(report, 1, "fib", 60);
+	}
+}
+
+TEST(bottom_up_puts_callers_below)
+{
+	static const struct {
+		const char *function;
+		int depth, ms;
+	} nodes[] = { { "", 0, 10 }, { "leaf", 1, 9 }, { "b", 2, 6 },	{ "main", 3, 6 },
+		      { "a", 2, 3 }, { "main", 3, 3 }, { "main", 1, 1 } };
+	Story story = story_begin();
+
+	work(&story, 3, "main a leaf");
+	work(&story, 6, "main b leaf");
+	work(&story, 1, "main");
+	g_autoptr(json_t) report = tell(&story, &report_tree, "bottom-up");
+	g_assert_cmpuint(json_array_size(json_object_get(report, "nodes")), ==,
+			 G_N_ELEMENTS(nodes));
+	each(node, nodes) {
+		const json_t *found = row(report, "nodes", node - nodes);
+		g_assert_cmpstr(field_text(found, "function"), ==, node->function);
+		g_assert_cmpint(field_number(found, "depth"), ==, node->depth);
+		g_assert_cmpint(field_number(found, "cost"), ==, node->ms * MILLISECOND);
+	}
+}
+
+static bool is_idle(const IdleRules *rules, const char *syscall, const char *stack, int flags)
+{
+	Story story = story_begin();
+	g_autoptr(Profile) profile = story.profile;
+	Sample *sample = block(&story, 1, syscall, stack);
+
+	sample->flags |= flags;
+	idle_mark(rules, profile);
+	return sample->flags & SAMPLE_IDLE;
+}
+
+TEST(waiting_for_work_is_idle_and_waiting_in_work_is_not)
+{
+	static const struct {
+		bool idle;
+		const char *syscall, *stack;
+		int flags;
+	} cases[] = {
+		{ true, "epoll_wait", "main libc`epoll_wait" },
+		{ true, "accept4", "main libc`accept4" },
+		{ true, "wait4", "main libc`waitpid" },
+		{ true, "futex", "worker libc`pthread_cond_timedwait" },
+		{ true, "futex", "main libc`libc.so.6+0x85da0", SAMPLE_JOIN },
+		{ true, "read", "main libc`read k`n_tty_read" },
+		{ false, "futex", "handle libc`pthread_mutex_lock" },
+		{ false, "futex", "take_gil libc`pthread_cond_timedwait" },
+		{ false, "poll", "libc`getaddrinfo libc`poll" },
+		{ false, "read", "handle libc`read k`pipe_read" },
+		{ false, "clock_nanosleep", "retry libc`nanosleep" },
+		{ false, "epoll_wait", "main libc`epoll_wait k`do_swap_page",
+		  SAMPLE_UNINTERRUPTIBLE },
+	};
+	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
+
+	each(c, cases)
+		if (is_idle(rules, c->syscall, c->stack, c->flags) != c->idle)
+			g_error("wrong verdict on %s", c->stack);
+}
+
+TEST(a_users_idle_rules_come_first_however_the_file_was_saved)
+{
+	g_autofree char *path = scratch_file(
+		"rules",
+		"\xef\xbb\xbf# mine\r\n\r\nidle  function=next_job* syscall=read\r\nbusy\tfunction=ask_db # waits",
+		-1);
+	g_autoptr(IdleRules) rules = idle_rules_load(path, NULL);
+
+	g_assert_true(is_idle(rules, "read", "next_job_v2 libc`read", 0));
+	g_assert_false(is_idle(rules, "write", "next_job_v2 libc`write", 0));
+	g_assert_false(is_idle(rules, "poll", "ask_db libc`poll", 0));
+
+	g_autofree char *bad = scratch_file("rules", "idle syscall=read\nidle fnction=x\n", -1);
+	g_autoptr(GError) error = NULL;
+	g_assert_null(idle_rules_load(bad, &error));
+	assert_contains(error->message, "rules:2: \"fnction\" is not one of: syscall, function");
+}
+
+TEST(percentiles_come_within_a_bucket_of_the_truth)
+{
+	Story story = story_begin();
+	Calls calls = { { 0, SECOND }, story.thread, dict_add_string(story.profile->dict, "read") };
+
+	for (uint64_t ns = MICROSECOND; ns <= 1000 * MICROSECOND; ns += MICROSECOND) {
+		calls.counts.count++;
+		calls.counts.max_ns = ns;
+		calls.counts.buckets[latency_bucket(ns)]++;
+	}
+	story.profile->window = calls.span;
+	g_array_append_val(story.profile->calls, calls);
+	spans_add(story.profile->counted, calls.span);
+	g_autoptr(json_t) report = tell(&story, &report_syscalls, NULL);
+	const json_t *read = row(report, "syscalls", 0);
+	g_assert_cmpfloat_with_epsilon(field_real(read, "p50_ns"), 500e3, 2e3);
+	g_assert_cmpfloat_with_epsilon(field_real(read, "p99_ns"), 990e3, 2e3);
+	json_each(bucket, json_object_get(read, "histogram")) {
+		uint64_t from = field_number(bucket, "from_ns"), to = field_number(bucket, "to_ns");
+		g_assert_cmpuint(latency_bucket(from), ==, latency_bucket(to - 1));
+		g_assert_cmpuint(latency_bucket(from) + 1, ==, latency_bucket(to));
+	}
+}
+
+TEST(names_cannot_steer_the_terminal_in_any_report)
+{
+	for (const Report *const *report = reports; *report; report++) {
+		Story story = story_begin();
+		story.thread = add_thread(story.profile, "a\033[2Jb\n", 1, 1);
+		block(&story, 5, "re\033ad",
+		      "main\033]0;x\007 \xc2\x9b"
+		      "caller \xe2\x80\xaevil");
+		g_array_append_vals(story.profile->accounts,
+				    &(Account){ { 0, 5 }, { 5 }, story.thread }, 1);
+		g_autoptr(json_t) json = tell(&story, *report, NULL);
+		g_autoptr(GString) text = g_string_new(NULL);
+		report_print(*report, json, &(Page){ text, false, 100 });
+		assert_contains(text->str, "\\x1b");
+		g_assert_null(strpbrk(text->str, "\033\007\x9b\xae"));
+	}
+}
+
+TEST(text_survives_any_json_from_a_daemon)
+{
+	static const char *const answers[] = {
+		"{}",
+		"{\"paths\": [{\"culprit\": 9, \"frames\": []}, 3, {\"frames\": [1, {}], \"culprit\": -1}]}",
+		"{\"nodes\": [{\"id\": 1, \"parent_id\": 1}, null], \"functions\": [[]], \"labels\": {\"a\": [1]}}",
+		"{\"threads\": [{\"id\": 0, \"signal\": 999}, {\"id\": 2, \"parent_id\": 2}], \"syscalls\": [{}]}",
+	};
+
+	each(answer, answers) {
+		g_autoptr(json_t) json = json_loads(*answer, 0, NULL);
+		for (const Report *const *report = reports; *report; report++) {
+			g_autoptr(GString) text = g_string_new(NULL);
+			report_print(*report, json, &(Page){ text, true, 60 });
+			g_assert_true(g_str_has_suffix(text->str, "\n"));
+		}
+	}
+}

@@ -1,0 +1,157 @@
+// From the kernel's records to samples and accounts.
+#include "test.h"
+
+#include "ingest/budget.h"
+#include "ingest/ingest.h"
+
+typedef struct {
+	Binaries *binaries;
+	Ingest *ingest;
+	uint64_t weights[STATE_COUNT], lost;
+	int new_waits;
+} Run;
+
+static struct event event_at(int type, uint64_t time_ns, struct wait wait, uint32_t flags)
+{
+	return (struct event){
+		.head = { type, 0, sizeof(struct event), time_ns },
+		.who = { .id = 1, .process_id = 1, .pid = 1, .tid = 1, .comm = "app" },
+		.flags = flags,
+		.syscall = -1,
+		.wait = wait,
+		.totals.first_ns = 1
+	};
+}
+
+static void feed(Run *run, struct event event)
+{
+	g_assert_null(ingest_record(run->ingest, &event.head));
+}
+
+static void cut(Run *run, int64_t time_ns)
+{
+	struct swept_record swept = { { RECORD_SWEPT }, time_ns, .ends_chunk = true };
+	g_autoptr(Batch) batch = ingest_record(run->ingest, &swept.head);
+
+	array_each(const Sample, sample, batch->profile->samples) {
+		if (sample->kind > SAMPLE_BLOCKED)
+			continue;
+		*(sample->flags & SAMPLE_LOST ? &run->lost :
+						&run->weights[sample->kind]) += sample->weight;
+		run->new_waits += !(sample->flags & (SAMPLE_CONTINUES | SAMPLE_LOST));
+	}
+}
+
+static Run run_begin(int64_t time_ns)
+{
+	Run run = { binaries_new() };
+
+	run.ingest = ingest_new(run.binaries, "host");
+	cut(&run, time_ns);
+	return run;
+}
+
+static void run_end(Run *run, uint64_t blocked, uint64_t runnable, int waits)
+{
+	cut(run, 100000);
+	g_assert_cmpuint(run->weights[STATE_BLOCKED], ==, blocked);
+	g_assert_cmpuint(run->weights[STATE_RUNNABLE], ==, runnable);
+	g_assert_cmpint(run->new_waits, ==, waits);
+	ingest_free(run->ingest);
+	binaries_free(run->binaries);
+}
+
+TEST(a_wait_counts_once_however_sweeps_and_cuts_fall)
+{
+	g_autoptr(GRand) random = seeded_random();
+
+	for (int round = 0; round < 200; round++) {
+		Run run = run_begin(10);
+		for (uint64_t now = 150; now < 1000; now += g_rand_int_range(random, 1, 400)) {
+			feed(&run,
+			     event_at(RECORD_SWEEP, now,
+				      (struct wait){ 7, 100, now > 900 ? 900 : 0 }, EVENT_OPEN));
+			if (g_rand_boolean(random))
+				cut(&run, (int64_t)now);
+		}
+		// When it raced with the sweep, the kernel may take it for a short wait.
+		struct event end = event_at(RECORD_WAIT, 1001, (struct wait){ 7, 100, 900, 1000 },
+					    g_rand_boolean(random) ? EVENT_EXACT : 0);
+		end.weight_ns = 5000;
+		feed(&run, end);
+		run_end(&run, 800, 100, 1);
+	}
+}
+
+TEST(a_wait_whose_end_was_lost_keeps_what_the_sweeps_saw)
+{
+	Run run = run_begin(10);
+	struct event later = event_at(RECORD_SWEEP, 900, (struct wait){ 8, 850 }, 0);
+
+	feed(&run, event_at(RECORD_SWEEP, 500, (struct wait){ 7, 100 }, EVENT_OPEN));
+	later.totals.lost_ns[STATE_BLOCKED] = 200;
+	feed(&run, later);
+	run_end(&run, 400, 0, 1);
+	g_assert_cmpuint(run.lost, ==, 200);
+}
+
+TEST(a_sampled_wait_shares_its_weight_as_it_was_shared)
+{
+	Run run = run_begin(10);
+	struct event end = event_at(RECORD_WAIT, 141, (struct wait){ 7, 100, 130, 140 }, 0);
+
+	end.weight_ns = 2000;
+	feed(&run, end);
+	run_end(&run, 1500, 500, 1);
+}
+
+TEST(nothing_from_before_the_start_is_kept)
+{
+	Run run = run_begin(300);
+
+	feed(&run, event_at(RECORD_WAIT, 1001, (struct wait){ 7, 100, 900, 1000 }, EVENT_EXACT));
+	run_end(&run, 600, 100, 0);
+}
+
+enum { QUIET, NOISY, TICKING, PROCESSES };
+#define BASE_NS (20 * MILLISECOND)
+
+static void set_thresholds(void *all, uint32_t pid, const struct thresholds *thresholds)
+{
+	((struct thresholds *)all)[pid] = thresholds ? *thresholds :
+						       (struct thresholds){ { BASE_NS, BASE_NS } };
+}
+
+// Threads that always wait give one capture for each threshold. Returns the captures.
+static int simulate_second(Budget *budget, struct thresholds *now, int noisy_threads)
+{
+	const int threads[PROCESSES][2] = { { 1, 0 }, { noisy_threads, 0 }, { 1, 1000 } };
+	int total = 0;
+
+	for (int pid = 0; pid < PROCESSES; pid++)
+		for (int idle = 0; idle < 2; idle++)
+			for (uint64_t n = threads[pid][idle] * SECOND / now[pid].ns[idle]; n > 0;
+			     n--, total++)
+				budget_count(budget, pid, idle, 0);
+	budget_adjust(budget, SECOND, set_thresholds, now);
+	return total;
+}
+
+TEST(a_noisy_process_coarsens_only_itself_and_recovers)
+{
+	Budget *budget = budget_new(BASE_NS, 400);
+	struct thresholds now[PROCESSES];
+
+	for (int pid = 0; pid < PROCESSES; pid++)
+		set_thresholds(now, pid, NULL);
+	for (int second = 0; second < 20; second++) {
+		int captures = simulate_second(budget, now, 300);
+		g_assert_true(second < 4 || (captures <= 500 && captures > 200));
+		g_assert_cmpuint(now[QUIET].ns[0], ==, BASE_NS);
+		g_assert_cmpuint(now[TICKING].ns[0], ==, BASE_NS);
+	}
+	for (int second = 0; second < 10; second++)
+		simulate_second(budget, now, 1);
+	g_assert_cmpuint(now[NOISY].ns[0], ==, BASE_NS);
+	budget_free(budget);
+}

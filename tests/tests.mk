@@ -9,6 +9,8 @@ UNIT_SOURCES = $(wildcard tests/unit/*.c)
 WORKLOADS = $(patsubst tests/%,$(BUILD)/%,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))
 TEST_PROGRAMS = $(BUILD)/dwell $(WORKLOADS) \
 	$(addprefix $(BUILD)/tests/,unit dwell replay tap uname.so)
+# Each of these adds the programs of some tests in tests/field to TEST_PROGRAMS.
+include $(wildcard tests/field/*.mk)
 ASAN_LIB = $(call objects,asan,$(LIB_SOURCES) $(PROTO_SOURCES))
 C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = .ci/run scripts/packages tests/guest tests/demo

@@ -17,14 +17,16 @@
 
 static void copy_endpoint(const struct sockaddr_storage *from, __be32 address[4], __be16 *port)
 {
-	const struct sockaddr_in *v4 = (const void *)from;
-	const struct sockaddr_in6 *v6 = (const void *)from;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
 
-	*port = from->ss_family == AF_INET ? v4->sin_port : v6->sin6_port;
+	memcpy(&v4, from, sizeof(v4));
+	memcpy(&v6, from, sizeof(v6));
+	*port = from->ss_family == AF_INET ? v4.sin_port : v6.sin6_port;
 	if (from->ss_family == AF_INET)
-		address[0] = v4->sin_addr.s_addr;
+		address[0] = v4.sin_addr.s_addr;
 	else
-		memcpy(address, &v6->sin6_addr, sizeof(v6->sin6_addr));
+		memcpy(address, &v6.sin6_addr, sizeof(v6.sin6_addr));
 }
 
 // Asks the kernel for the client's own socket. Failing an exact match it would offer a listener,

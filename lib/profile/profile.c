@@ -108,7 +108,7 @@ bool sample_clip(Sample *sample, Span window)
 // The share of total that falls before time_ns, if it is spread evenly over span.
 static uint64_t share_before(uint64_t total, Span span, int64_t time_ns)
 {
-	return (unsigned __int128)total * (time_ns - span.start_ns) / span_length(span);
+	return (unsigned __int128)total * (time_ns - span.start_ns) / (span.end_ns - span.start_ns);
 }
 
 bool account_clip(Account *account, Span window)

@@ -182,6 +182,11 @@ static GPtrArray *names_between(const json_t *frames, size_t from, size_t to)
 	return names;
 }
 
+static bool is_kernel_entry(const char *function)
+{
+	return g_str_has_prefix(function, "entry_") || strstr(function, "do_syscall_64");
+}
+
 // Of the kernel's frames only the last few, which say what it was doing or waiting for.
 static GPtrArray *names_below(const json_t *frames, size_t from, size_t to)
 {
@@ -189,6 +194,9 @@ static GPtrArray *names_below(const json_t *frames, size_t from, size_t to)
 
 	while (kernel < to && !field_is_set(json_array_get(frames, kernel), "kernel"))
 		kernel++;
+	// Every syscall passes through the same few, which say nothing.
+	if (to > kernel && is_kernel_entry(field_text(json_array_get(frames, to - 1), "function")))
+		to = kernel;
 	GPtrArray *names = names_between(frames, from, kernel);
 	g_autoptr(GPtrArray) last =
 		names_between(frames, MAX(kernel + KERNEL_NAMES, to) - KERNEL_NAMES, to);
@@ -254,8 +262,10 @@ static void print_below(Page *page, const json_t *path, size_t culprit)
 		end++;
 	if (end > culprit + 1) {
 		g_autoptr(GPtrArray) names = names_below(frames, culprit + 1, end);
-		print_label(page, "into");
-		print_chain(page, names);
+		if (names->len) {
+			print_label(page, "into");
+			print_chain(page, names);
+		}
 	} else if (10 * field_number(first, "cost") >= cost && !field_is_set(first, "kernel")) {
 		print_callees(page, path);
 	}

@@ -61,9 +61,10 @@ class Stacks(Replayed):
             self.assertEqual(sum(callers), handled.total())
 
     def test_the_vdso_is_unwound(self):
-        clock = self.stacks["cpu"].where(lambda stack: any("vdso" in name for name in stack))
-        self.assertGreater(clock.through("main", "read_clock").total(), 20 * MS)
-        self.assertEqual(clock.through("[truncated]").where(lambda s: "recurse" not in s), {})
+        rows = report("top", self.path, "--comm", "stacks", "--metric", "cpu")["functions"]
+        self.assertGreater(sum(row["own"] for row in rows if row["module"] == "[vdso]"), 20 * MS)
+        self.assertEqual(self.stacks["cpu"].through("[truncated]"),
+                         self.stacks["cpu"].through("[truncated]", "recurse"))
 
     def test_a_call_that_ends_its_function(self):
         self.assert_chain("main", "ends_in_a_call", "never_returns", "work")

@@ -40,7 +40,7 @@ FRAME static void too_deep(void)
 
 FRAME static void large_frame(int depth)
 {
-	volatile char locals[64 * 1024];
+	volatile unsigned char locals[64 * 1024];
 
 	locals[0] = 1;
 	if (depth > 1)

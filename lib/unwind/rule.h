@@ -23,8 +23,10 @@ typedef struct {
 } Saved;
 
 enum {
-	RULE_ROOT = 1 << 0,   // there is no caller
-	RULE_SIGNAL = 1 << 1, // the caller was interrupted; it did not call
+	RULE_ROOT = 1 << 0,	 // there is no caller
+	RULE_SIGNAL = 1 << 1,	 // the caller was interrupted; it did not call
+	RULE_ANY_STACK = 1 << 2, // the caller may be on another stack
+	RULE_RESUME = 1 << 3,	 // if the snapshot has a suspended stack, the caller is there
 };
 
 typedef struct {

@@ -9,7 +9,7 @@ typedef struct {
 	const Snapshot *snapshot;
 	uint64_t regs[REG_COUNT + 1]; // the last is REG_CFA
 	uint32_t known;		      // a bit for each
-	bool ran_out;
+	bool ran_out, has_resumed;
 } Walk;
 
 const Rule rule_frame_pointer = {
@@ -139,9 +139,19 @@ static bool step(Walk *walk, const Rule *rule)
 	restore_registers(walk, rule);
 	if (!(walk->known & 1u << REG_PC) || !(walk->known & 1u << REG_SP))
 		return false;
-	// Only a signal moves to another stack. vfork holds its return address in a register.
-	return rule->flags & RULE_SIGNAL || walk->regs[REG_SP] > sp ||
+	// vfork holds its return address in a register.
+	return rule->flags & (RULE_SIGNAL | RULE_ANY_STACK) || walk->regs[REG_SP] > sp ||
 	       (walk->regs[REG_SP] == sp && walk->regs[REG_PC] != pc);
+}
+
+// The saved pc is the first byte of a stub, or a return address. Taken as one past an
+// instruction, it is right either way.
+static void resume(Walk *walk)
+{
+	walk->regs[REG_PC] = walk->snapshot->resume_pc + 1;
+	walk->regs[REG_SP] = walk->snapshot->resume_sp;
+	walk->known = 1u << REG_PC | 1u << REG_SP;
+	walk->has_resumed = true;
 }
 
 UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
@@ -152,6 +162,8 @@ UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pc
 
 	memcpy(walk.regs, snapshot->regs, sizeof(snapshot->regs));
 	for (*count = 0; *count < MAX_USER_FRAMES;) {
+		if (source->sps)
+			source->sps[*count] = walk.regs[REG_SP];
 		pcs[(*count)++] = pc;
 		const Rule *rule = source->find(source->context, pc);
 		if (!rule)
@@ -163,7 +175,9 @@ UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pc
 		if (is_signal)
 			pcs[*count - 1] = walk.regs[REG_PC];
 
-		if (!step(&walk, rule))
+		if (rule->flags & RULE_RESUME && snapshot->resume_pc && !walk.has_resumed)
+			resume(&walk);
+		else if (!step(&walk, rule))
 			return walk.ran_out ? UNWIND_OUT_OF_BYTES : UNWIND_BROKEN;
 		pc = walk.regs[REG_PC] - !is_signal;
 		if (!source->is_code(source->context, pc))

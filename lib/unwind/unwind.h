@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
 	uint64_t regs[REG_COUNT];
 	Memory memory[2];
+	uint64_t resume_pc, resume_sp; // a goroutine that waits while its thread works for it, or 0
 } Snapshot;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
 	// NULL if nothing is known. Borrowed until the next call.
 	const Rule *(*find)(void *context, uint64_t pc);
 	void *context;
+	uint64_t *sps; // if not NULL, gets each frame's stack pointer
 } RuleSource;
 
 typedef enum {

@@ -12,7 +12,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 # Expanded late, so that `make run` can install the packages first.
-LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma jansson libseccomp
+LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma jansson libseccomp \
+	libdebuginfod
 DAEMON_PACKAGES = libbpf libmicrohttpd libcurl
 pkg = $(shell pkg-config --silence-errors $(1) $(LIB_PACKAGES) $(2))
 INCLUDES = -D_GNU_SOURCE -iquote lib -iquote bpf -isystem $(GEN) \

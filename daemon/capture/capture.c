@@ -1,9 +1,8 @@
 #include "capture/capture.h"
 
-#include "base/worker.h"
+#include "capture/debug_files.h"
 #include "capture/kernel_names.h"
 #include "capture/source.h"
-#include "host/helper.h"
 #include "host/probe.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
@@ -85,16 +84,6 @@ static void *run_ingest(void *context)
 	return NULL;
 }
 
-static int open_debug(void *helper, const Binary *binary, const char *path)
-{
-	GVariant *args = g_variant_new("(uu^ay)", g_atomic_int_get(&binary->pid), binary->uid,
-				       path);
-	int fd = -1;
-	g_autoptr(GVariant) reply = worker_call(helper, (Call){ HELPER_OPEN_DEBUG, args, -1, "()" },
-						&fd, NULL);
-	return fd;
-}
-
 // Tells the kernel side which waits turned out to be idle, so that they get their own budget.
 static void teach_idle_sites(const Capture *capture, Batch *batch)
 {
@@ -145,8 +134,8 @@ static void publish(Capture *capture, const Profile *chunk, const GError *error,
 static void *run_naming(void *context)
 {
 	Capture *capture = context;
-	g_autoptr(Worker) helper = worker_new(HELPER_ROLE, HELPER_TIMEOUT_MS);
-	g_autoptr(Names) names = names_new(capture->binaries, open_debug, helper);
+	g_autoptr(DebugFiles) debug_files = debug_files_new(capture->options.debuginfod);
+	g_autoptr(Names) names = names_new(capture->binaries, debug_files_open, debug_files);
 	KernelNames kernel = {};
 	uint64_t unstored = 0;
 

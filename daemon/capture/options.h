@@ -18,6 +18,7 @@ typedef struct {
 	uint32_t stack_kb;
 	uint32_t syscall_entries; // 0 to follow the number of CPUs
 	uint32_t resume_hook;	  // ResumeHook
+	const char *debuginfod;	  // URLs, separated by spaces; NULL for none
 	bool count_syscalls;	  // all the time
 	bool syscall_stacks;
 	bool keep_argv;

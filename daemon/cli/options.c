@@ -11,6 +11,8 @@
 #define MAX_CONFIG_BYTES 65536
 // getopt's values for long options start above every letter.
 #define FIRST_LONG 256
+// An option with this name for its value takes one URL, or several with spaces between them.
+#define URL_VALUE "URL"
 
 struct Options {
 	const char *command, *usage, *summary;
@@ -53,6 +55,8 @@ void options_add_capture(Options *options, CaptureOptions *capture)
 		  &capture->syscall_entries, 16, 1 << 20 },
 		{ "resume-hook", 0, "HOOK", "auto, sched_exit_tp, fexit or kprobe", OPTION_CHOICE,
 		  &capture->resume_hook, .choices = resume_hook_names },
+		{ "debuginfod", 0, URL_VALUE, "fetch missing debug files from this server",
+		  OPTION_TEXT, &capture->debuginfod },
 		{ "allow-unsafe-kernel", 0, NULL,
 		  "run even on a kernel version that is known to freeze", OPTION_SWITCH,
 		  &capture->allow_unsafe_kernel },
@@ -68,6 +72,14 @@ bool options_misused(const Options *options, GError **err, const char *format, .
 	g_autofree char *message = g_strdup_vprintf(format, args);
 	va_end(args);
 	return fail(err, ERROR_USAGE, "%s; see `dwell %s --help`", message, options->command);
+}
+
+// Interned, because a capture can outlive the Options.
+static bool set_urls(const Option *option, const char *value, GError **err)
+{
+	*(const char **)option->target = g_intern_string(value);
+	return g_regex_match_simple("^(https?://[^ /][^ ]*( +|$))+$", value, G_REGEX_RAW, 0) ||
+	       fail(err, ERROR_USAGE, "expected a URL that starts with http:// or https://");
 }
 
 static bool set_option(Options *options, const Option *option, const char *value, GError **err)
@@ -92,7 +104,8 @@ static bool set_option(Options *options, const Option *option, const char *value
 		return index >= 0;
 	case OPTION_TEXT:
 		*(const char **)option->target = kept;
-		return true;
+		return g_strcmp0(option->value_name, URL_VALUE) != 0 ||
+		       set_urls(option, value, err);
 	default:
 		if (option->kind == OPTION_PAIR)
 			g_ptr_array_add(option->target, (void *)option->name);

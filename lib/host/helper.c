@@ -1,7 +1,9 @@
 #include "host/helper.h"
 
+#include "base/fd.h"
 #include "base/worker.h"
 #include "host/cgroups.h"
+#include "host/download.h"
 #include "host/files.h"
 #include "records.h"
 
@@ -117,7 +119,20 @@ static GVariant *read_cgroup(GVariant *args, int fd, int *reply_fd)
 
 	g_variant_get(args, "(tu)", &id, &tid);
 	g_autofree char *path = cgroup_path(id, tid);
-	return bytes_value(path ?: "", path ? strlen(path) : 0);
+	g_autoptr(GString) text = g_string_new(path);
+	return bytes_value(text->str, text->len);
+}
+
+static GVariant *serve_download(GVariant *args, int fd, int *reply_fd)
+{
+	auto_fd cancel_fd = fd;
+	Download download = { .cancel_fd = cancel_fd };
+
+	g_variant_get(args, "(^&ay&stu)", &download.urls, &download.build_id, &download.max_bytes,
+		      &download.max_seconds);
+	int result = download_debug_file(&download);
+	*reply_fd = MAX(result, -1);
+	return g_variant_new_uint16(MAX(-result, 0));
 }
 
 void helper_main(void)
@@ -128,6 +143,7 @@ void helper_main(void)
 		[HELPER_OPEN_MAPPED] = { "(uuutttxay)", serve_open_mapped },
 		[HELPER_OPEN_DEBUG] = { "(uuay)", serve_open_debug },
 		[HELPER_READ_CGROUP] = { "(tu)", read_cgroup },
+		[HELPER_DOWNLOAD] = { "(aystu)", serve_download },
 	};
 
 	if (chdir("/"))

@@ -1,6 +1,6 @@
 // Looks at other processes and their files. Any of this can block for good, on a process that
 // holds its memory lock or on a stalled file system, so an expendable worker does it. That
-// worker keeps the daemon's privileges and parses nothing that others wrote.
+// worker keeps the daemon's privileges and parses nothing that other users wrote.
 #pragma once
 #include <glib.h>
 
@@ -18,6 +18,9 @@ typedef enum {
 	HELPER_OPEN_DEBUG,
 	// (cgroup id, tid) -> the text of a cgroup_record
 	HELPER_READ_CGROUP,
+	// (URLs, build id, most bytes, most seconds) and a pipe that cancels -> errno and the file.
+	// The worker gives up its privileges first, and is then of no use for the other calls.
+	HELPER_DOWNLOAD,
 } HelperOp;
 
 #define MAPPING_TYPE "(tttttay)"

@@ -64,7 +64,8 @@ static bool is_build_id(const char *text)
 	return length >= 4 && length <= 128 && !text[length];
 }
 
-// The places where gdb looks. A dwz link is a path, absolute or from the file that holds it.
+// The places where gdb looks, the network last. A dwz link is a path, absolute or from the file
+// that holds it.
 static char **debug_candidates(const char *file, const char *build_id, const char *link)
 {
 	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
@@ -84,6 +85,10 @@ static char **debug_candidates(const char *file, const char *build_id, const cha
 						    link, NULL);
 		if (strcmp(path, file) != 0)
 			g_strv_builder_add(paths, path);
+	}
+	if (is_build_id(build_id)) {
+		g_autofree char *path = g_strconcat(ON_SERVER, build_id, NULL);
+		g_strv_builder_add(paths, path);
 	}
 	return g_strv_builder_end(paths);
 }

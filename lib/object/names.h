@@ -5,7 +5,11 @@
 
 typedef struct Names Names;
 
-// Opens path as the binary's process would see it, or as we do. -1 if it is not there.
+// Followed by a build id, this stands for the file that a debuginfod server may have.
+#define ON_SERVER "debuginfod:"
+
+// Opens path as the binary's process would see it, or as we do. -1 if it is not there, or not yet.
+// path is absolute, or starts with ON_SERVER.
 typedef int OpenDebug(void *context, const Binary *binary, const char *path);
 
 Names *names_new(Binaries *binaries, OpenDebug *open_debug, void *context);

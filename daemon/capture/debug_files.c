@@ -1,0 +1,60 @@
+#include "capture/debug_files.h"
+
+#include "base/worker.h"
+#include "host/fetcher.h"
+#include "host/helper.h"
+#include "log.h"
+
+#include <string.h>
+
+#define MAX_FILE_BYTES (1ULL << 30)
+#define MAX_CACHE_BYTES (2ULL << 30)
+#define MAX_SECONDS 100
+
+struct DebugFiles {
+	Worker *helper;
+	Fetcher *fetcher; // or NULL
+};
+
+static void warn(const char *build_id, const char *reason)
+{
+	say("warning: cannot get the debug file for build id %s from debuginfod: %s", build_id,
+	    reason);
+}
+
+DebugFiles *debug_files_new(const char *debuginfod)
+{
+	DebugFiles *files = g_new0(DebugFiles, 1);
+
+	files->helper = worker_new(HELPER_ROLE, HELPER_TIMEOUT_MS);
+	if (debuginfod)
+		files->fetcher = fetcher_new((FetcherOptions){
+			debuginfod, MAX_FILE_BYTES, MAX_CACHE_BYTES, MAX_SECONDS, warn });
+	return files;
+}
+
+void debug_files_free(DebugFiles *files)
+{
+	g_clear_pointer(&files->fetcher, fetcher_free);
+	worker_free(files->helper);
+	g_free(files);
+}
+
+static int open_on_disk(Worker *helper, const Binary *binary, const char *path)
+{
+	GVariant *args = g_variant_new("(uu^ay)", g_atomic_int_get(&binary->pid), binary->uid,
+				       path);
+	int fd = -1;
+	g_autoptr(GVariant) reply = worker_call(helper, (Call){ HELPER_OPEN_DEBUG, args, -1, "()" },
+						&fd, NULL);
+	return fd;
+}
+
+int debug_files_open(void *context, const Binary *binary, const char *path)
+{
+	const DebugFiles *files = context;
+
+	if (!g_str_has_prefix(path, ON_SERVER))
+		return open_on_disk(files->helper, binary, path);
+	return files->fetcher ? fetcher_open(files->fetcher, path + strlen(ON_SERVER)) : -1;
+}

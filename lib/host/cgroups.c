@@ -62,3 +62,19 @@ char *cgroup_path(uint64_t id, uint32_t tid)
 	const char *mount = unified_mount();
 	return (mount ? path_by_handle(mount, id) : NULL) ?: path_by_process(mount, id, tid);
 }
+
+// Cgroups that have been removed are judged by the nearest one above them.
+bool cgroup_is_named_by_root(const char *path, const char *name)
+{
+	g_autofree char *directory = g_strconcat(unified_mount() ?: "/sys/fs/cgroup", path, NULL);
+	char *end = g_strrstr(directory, name);
+	struct stat status;
+
+	for (; end; end = strrchr(directory, '/')) {
+		bool is_parent = *end == '/';
+		*end = '\0';
+		if (is_parent && !stat(directory, &status))
+			return !status.st_uid;
+	}
+	return false;
+}

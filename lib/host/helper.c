@@ -3,8 +3,10 @@
 #include "base/fd.h"
 #include "base/worker.h"
 #include "host/cgroups.h"
+#include "host/containers.h"
 #include "host/download.h"
 #include "host/files.h"
+#include "ingest/cgroup.h"
 #include "records.h"
 
 #include <inttypes.h>
@@ -119,7 +121,10 @@ static GVariant *read_cgroup(GVariant *args, int fd, int *reply_fd)
 
 	g_variant_get(args, "(tu)", &id, &tid);
 	g_autofree char *path = cgroup_path(id, tid);
+	g_autofree char *container = path ? cgroup_container(path) : NULL;
 	g_autoptr(GString) text = g_string_new(path);
+	if (container && cgroup_is_named_by_root(path, container))
+		container_append_fields(text, "/", container);
 	return bytes_value(text->str, text->len);
 }
 

@@ -41,7 +41,8 @@ struct thread {
 	// Kept here because a dying task loses its pids before its last switch.
 	__u64 id, process_id, parent_id, start_ns;
 	__u32 pid, tid;
-	__u64 stack_top; // as given to clone
+	__u64 stack_top;	    // as given to clone
+	__u64 resume_pc, resume_sp; // found with the regions of the stack that is being sent
 };
 
 struct {
@@ -79,6 +80,14 @@ struct {
 	__type(key, __u64);
 	__type(value, __u8);
 } idle_sites SEC(".maps") __weak;
+
+// By process id.
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u64);
+	__type(value, struct python_layout);
+} pythons SEC(".maps") __weak;
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

@@ -80,6 +80,7 @@ enum event_flags {
 	EVENT_FIRST_RUN = 1 << 10, // the wait of a new thread for its first CPU
 	EVENT_LAST = 1 << 11,	   // the exit that ends the process
 	EVENT_CAPPED = 1 << 12,	   // the stack or argv was larger than we copy
+	EVENT_PYTHON = 1 << 13,	   // the record ends with a struct python_stack
 };
 
 struct event {
@@ -113,6 +114,8 @@ struct region {
 struct stack {
 	__u64 regs[REG_COUNT];
 	struct region regions[2];
+	__u64 thread_pointer;
+	__u64 resume_pc, resume_sp; // a goroutine that waits while its thread is on another stack
 	__u64 kernel_depth;
 	__u64 kernel[KERNEL_FRAMES];
 };
@@ -125,6 +128,37 @@ static inline __u64 region_room(const struct region *region)
 	__u64 end = (region->address + region->bytes + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1ULL);
 	return (end - region->address + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1ULL);
 }
+
+#define PYTHON_FRAMES 512
+#define PYTHON_FRAME_BYTES 104
+#define PYTHON_OBJECT_BYTES 184 // as much of a thread state or a code object as we need
+#define PYTHON_OWNED_BY_C 3
+
+// Where one version of CPython keeps things. All but the first two are offsets in its structs.
+struct python_layout {
+	__u64 interpreter_at; // the address of the pointer to the main interpreter
+	__u32 exec_id;	      // of the process that this is for
+	__u32 minor;
+	__u32 interpreter_threads;
+	__u32 state_thread, state_frame, state_cframe;
+	__u32 cframe_frame, cframe_previous;
+	__u32 frame_previous, frame_code, frame_place, frame_mark;
+	__u32 code_name, code_file, code_first_line, code_lines, code_start;
+	__u32 text_start; // of an ASCII string
+};
+
+// With code 0, place is an address in the native frame that runs the frames before this one.
+struct python_frame {
+	__u64 code, place, fingerprint;
+};
+
+struct python_stack {
+	__u64 count;
+	__u64 next;			     // not 0 if there were more frames than fit
+	__u64 thread_pointer, state, cframe; // the walker's own
+	__u8 scratch[256];
+	struct python_frame frames[PYTHON_FRAMES]; // leaf first
+};
 
 enum drop {
 	DROP_RING_FULL,

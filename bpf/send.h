@@ -2,6 +2,10 @@
 #pragma once
 #include "stack.h"
 
+#define PYTHON_READ(to, bytes, address) (!bpf_probe_read_user(to, bytes, (void *)(address)))
+#define PYTHON_LOOP(limit, step, context) bpf_loop(limit, step, context, 0)
+#include "python.h"
+
 // With the run-queue lock held, other CPUs may be waiting for us.
 #define LOCKED_STACK_BYTES (32 * 1024)
 // A CPU may spend this much of its future budget at once.
@@ -54,9 +58,15 @@ static __always_inline bool budget_take(__u64 now)
 	return true;
 }
 
+// BPF has little stack, so the two jobs share theirs.
 struct copy {
 	struct bpf_dynptr to;
-	__u64 offset, at, end;
+	union {
+		struct {
+			__u64 offset, at, end;
+		};
+		struct python_walk python;
+	};
 };
 
 // Page by page, because one absent page would fail a larger read. Those arrive as zeroes.
@@ -91,20 +101,47 @@ struct stack_record {
 	struct stack stack;
 };
 
-static __always_inline void fill_stack(void *ctx, struct stack *stack, struct task_struct *task)
+static __always_inline void fill_stack(void *ctx, struct stack *stack, const struct thread *thread)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	long bytes = bpf_get_stack(ctx, stack->kernel, sizeof(stack->kernel), 0);
 
 	stack->kernel_depth = bytes > 0 ? (__u64)bytes / 8 : 0;
+	stack->thread_pointer = arch_thread_pointer(task);
+	stack->resume_pc = thread ? thread->resume_pc : 0;
+	stack->resume_sp = thread ? thread->resume_sp : 0;
 	arch_copy_regs(stack->regs, user_regs(task));
+}
+
+static __always_inline const struct python_layout *python_of(const struct event *e)
+{
+	const struct python_layout *layout = bpf_map_lookup_elem(&pythons, &e->who.process_id);
+	return layout && layout->exec_id == e->who.exec_id && !(e->flags & EVENT_NO_USER) ? layout :
+											    NULL;
+}
+
+static __always_inline void add_python(struct copy *copy, struct stack_record *record,
+				       const struct python_layout *layout)
+{
+	copy->python.layout = layout;
+	copy->python.out = bpf_dynptr_data(&copy->to,
+					   record->event.head.size - sizeof(struct python_stack),
+					   sizeof(struct python_stack));
+	if (!copy->python.out)
+		return;
+	python_walk(&copy->python, record->stack.thread_pointer);
+	record->event.flags |= EVENT_PYTHON;
 }
 
 // Sends e with the current thread's stack. If there is no room for that, returns false and
 // counts nothing. The last quarter of a ring is kept for events without stacks.
-static __noinline bool try_send_stack(void *ctx, struct event *e, const struct region regions[2])
+static __noinline bool try_send_stack(void *ctx, struct event *e, const struct region regions[2],
+				      const struct thread *thread)
 {
+	const struct python_layout *python = python_of(e);
 	__u64 first = region_room(&regions[0]);
-	__u64 size = sizeof(struct stack_record) + first + region_room(&regions[1]);
+	__u64 size = sizeof(struct stack_record) + first + region_room(&regions[1]) +
+		     (python ? sizeof(struct python_stack) : 0);
 	void *ring = this_ring();
 	if (!ring)
 		return false;
@@ -124,9 +161,11 @@ static __noinline bool try_send_stack(void *ctx, struct event *e, const struct r
 	record->event.flags |= EVENT_STACK;
 	record->stack.regions[0] = regions[0];
 	record->stack.regions[1] = regions[1];
-	fill_stack(ctx, &record->stack, bpf_get_current_task_btf());
+	fill_stack(ctx, &record->stack, thread);
 	copy_region(&copy, sizeof(*record), &regions[0]);
 	copy_region(&copy, sizeof(*record) + first, &regions[1]);
+	if (python)
+		add_python(&copy, record, python);
 	bpf_ringbuf_submit_dynptr(&copy.to, wakeup_flags(used, size));
 	return true;
 }
@@ -142,7 +181,7 @@ static __always_inline bool send_stack(void *ctx, struct event *e, struct thread
 	if (!(e->flags & EVENT_NO_USER) &&
 	    plan_regions(regions, bpf_get_current_task_btf(), thread, limit))
 		e->flags |= EVENT_CAPPED;
-	if (!try_send_stack(ctx, e, regions)) {
+	if (!try_send_stack(ctx, e, regions, thread)) {
 		count_drop(DROP_RING_FULL);
 		return false;
 	}

@@ -1,6 +1,6 @@
 // Finds the used part of a thread's user stack.
 #pragma once
-#include "thread.h"
+#include "go.h"
 
 // Copied when nothing says where the stack ends.
 #define BLIND_BYTES (16 * 1024)
@@ -53,16 +53,46 @@ static long sigframe_step(__u32 step, struct sigframe_search *search)
 	return 1;
 }
 
+// A goroutine has a stack of its own. In the runtime or in C, its thread is on another, and then
+// both are needed. The goroutine's saved place is stale during a call of the vDSO, which is why
+// that stack is copied from further down.
+static __always_inline bool plan_go(struct region regions[2], struct task_struct *task,
+				    struct thread *thread, __u64 m, __u64 limit)
+{
+	__u64 sp = user_regs(task)->sp, g = go_current(m);
+	struct pair own = g ? user_pair(g) : (struct pair){};
+
+	if (sp >= own.first && sp < own.second)
+		return set_region(&regions[0], sp, own.second, limit);
+	if (g) {
+		struct pair saved = user_pair(g + G_SCHED);
+		__u64 from = own.second - own.first > BLIND_BYTES ? own.second - BLIND_BYTES :
+								    own.first;
+		thread->resume_sp = saved.first;
+		thread->resume_pc = saved.first ? saved.second : 0;
+		if (saved.first >= own.first && saved.first < from)
+			from = saved.first;
+		set_region(&regions[1], from, own.second, limit);
+	}
+	// The scheduler's recorded bound can lie below the frames that started the thread.
+	__u64 top = nearer_top(sp + PLAUSIBLE_BYTES, user_word(user_word(m) + 8) + PAGE_BYTES, sp);
+	return set_region(&regions[0], sp, nearer_top(top, stack_top(task, thread, sp), sp), limit);
+}
+
 // Chooses what to copy of the current thread's stack. On an alternate signal stack that
 // includes the stack that the signal interrupted. Returns whether the limit cut it.
 static __noinline bool plan_regions(struct region regions[2], struct task_struct *task,
-				    const struct thread *thread, __u64 limit)
+				    struct thread *thread, __u64 limit)
 {
 	struct sigframe_search search = { .base = task->sas_ss_sp, .size = task->sas_ss_size };
 	__u64 sp = user_regs(task)->sp;
 
-	if (sp - search.base >= search.size)
-		return set_region(&regions[0], sp, stack_top(task, thread, sp), limit);
+	thread->resume_pc = 0;
+	if (sp - search.base >= search.size) {
+		__u64 m = go_machine(task);
+		return m ? plan_go(regions, task, thread, m, limit) :
+			   set_region(&regions[0], sp, stack_top(task, thread, sp), limit);
+	}
 
 	bool capped = set_region(&regions[0], sp, search.base + search.size, limit);
 	bpf_loop(SIGFRAME_SEARCH_STEPS, sigframe_step, &search, 0);

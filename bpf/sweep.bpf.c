@@ -123,6 +123,7 @@ static __always_inline void add_stack(struct sweep_record *record, struct task_s
 	long bytes = bpf_get_task_stack(task, stack->kernel, sizeof(stack->kernel), 0);
 
 	stack->kernel_depth = bytes > 0 ? (__u64)bytes / 8 : 0;
+	stack->thread_pointer = arch_thread_pointer(task);
 	arch_copy_regs(stack->regs, user_regs(task));
 	__builtin_memset(stack->regions, 0, sizeof(stack->regions));
 

@@ -51,7 +51,8 @@ static void *run_probe(void *context)
 	Probe *probe = probe_new(capture->binaries,
 				 (ProbeOptions){ capture->options.scope == SCOPE_HOST,
 						 capture->options.pid, capture->options.keep_argv,
-						 add_to_parcel, &parcel });
+						 add_to_parcel, &parcel, programs_set_python,
+						 capture->programs });
 
 	for (GPtrArray *records; (records = queue_pop(capture->ordered));
 	     g_ptr_array_unref(records)) {

@@ -227,3 +227,9 @@ void programs_set_idle_site(const Programs *programs, uint64_t site, bool is_idl
 	else
 		bpf_map_delete_elem(fd, &site);
 }
+
+void programs_set_python(void *programs, uint64_t process_id, const struct python_layout *layout)
+{
+	bpf_map_update_elem(bpf_map__fd(((Programs *)programs)->bpf->maps.pythons), &process_id,
+			    layout, BPF_ANY);
+}

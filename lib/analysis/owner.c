@@ -19,8 +19,9 @@ static Grade grade_module(const char *path)
 	static const char *const runtimes[] = {
 		"libc.so*",	"libc-*",	"libm.so*",	"libpthread*", "ld-*",
 		"libstdc++*",	"libc++*",	"libgcc_s*",	"librt.so*",   "libdl.so*",
-		"libjemalloc*", "libtcmalloc*", "libmimalloc*", "libgomp*",    "libstd-*",
-		"[*]",		NULL,
+		"libjemalloc*", "libtcmalloc*", "libmimalloc*", "libgomp*",    "libjvm.so",
+		"libjli.so",	"libjava.so",	"libnode.so*",	"libstd-*",    "[*]",
+		NULL,
 	};
 	// Deeper directories hold one program's own libraries and plugins.
 	static const char *const shared[] = { "/lib",	  "/lib64",	"/lib/*-linux-*",
@@ -40,14 +41,25 @@ static Grade grade_module(const char *path)
 // Library code that was inlined or linked into the program.
 static bool is_borrowed(const char *function, const char *file)
 {
-	static const char *const files[] = { "/usr/include/*",	  "/usr/lib/gcc/*",
-					     "/usr/lib/llvm*",	  "/rustc/*",
-					     "*/library/*/src/*", NULL };
-	static const char *const functions[] = { "*@plt",	 "_start",     "std::*",
-						 "core::*",	 "alloc::*",   "<std::*",
-						 "<core::*",	 "<alloc::*",  "runtime.*",
-						 "syscall.*",	 "internal/*", "__libc_*",
-						 "__gnu_cxx::*", NULL };
+	static const char *const files[] = { "/usr/include/*",
+					     "/usr/lib/gcc/*",
+					     "/usr/lib/llvm*",
+					     "/rustc/*",
+					     "*/library/*/src/*",
+					     "<frozen *",
+					     "*/lib/python3*",
+					     "*/src/runtime/*",
+					     "*/src/syscall/*",
+					     "*/src/os/*",
+					     "*/src/time/*",
+					     "*/src/sync/*",
+					     NULL };
+	static const char *const functions[] = {
+		"*@plt",	 "_start",    "std::*",	   "core::*",	"alloc::*",   "<std::*",
+		"<core::*",	 "<alloc::*", "runtime.*", "syscall.*", "internal/*", "__libc_*",
+		"__gnu_cxx::*",	 "* java.*",  "* jdk.*",   "*node:*",	"Builtin*",   "Interpreter",
+		"StubRoutines*", "call_stub", NULL
+	};
 	return matches_any(file, files) || matches_any(function, functions);
 }
 
@@ -93,6 +105,7 @@ bool *find_own_code(const Tree *tree)
 	g_autofree bool *has_lines = g_new0(bool, dict->modules.count);
 	// For each process, by name: how many of its nodes are in its program.
 	g_autofree uint32_t *program_nodes = g_new0(uint32_t, dict->strings->len);
+	g_autofree bool *is_managed = g_new0(bool, dict->strings->len);
 	Grader grader = { tree, frames, modules, has_lines };
 	bool *own = g_new0(bool, tree->nodes->len);
 
@@ -102,9 +115,16 @@ bool *find_own_code(const Tree *tree)
 		if (grade_node(&grader, i) == PROGRAM &&
 		    !(tree_frame(tree, i)->flags & FRAME_UNNAMED))
 			program_nodes[tree_node(tree, i)->process]++;
+	for (guint i = 1; i < tree->nodes->len; i++)
+		if (grade_node(&grader, i) == PROGRAM && tree_frame(tree, i)->flags & FRAME_MANAGED)
+			is_managed[tree_node(tree, i)->process] = true;
 	// Where the program shows no names, its libraries are the best lead.
 	for (guint i = 1; i < tree->nodes->len; i++)
 		own[i] = grade_node(&grader, i) >=
 			 (program_nodes[tree_node(tree, i)->process] ? PROGRAM : SYSTEM_LIBRARY);
+	// An interpreter is not its user's code.
+	for (guint i = 1; i < tree->nodes->len; i++)
+		own[i] &= !is_managed[tree_node(tree, i)->process] ||
+			  tree_frame(tree, i)->flags & FRAME_MANAGED;
 	return own;
 }

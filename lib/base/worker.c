@@ -278,6 +278,19 @@ GVariant *worker_call(Worker *worker, Call call, int *reply_fd, GError **err)
 	return reply;
 }
 
+GVariant *worker_call_unless_hung(Worker *worker, Call call, int *reply_fd, int64_t *avoid_until_ns)
+{
+	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
+	g_autoptr(GError) error = NULL;
+
+	if (monotonic_ns() < *avoid_until_ns)
+		return NULL;
+	GVariant *reply = worker_call(worker, call, reply_fd, &error);
+	if (error && error->code == ERROR_TIMEOUT)
+		*avoid_until_ns = monotonic_ns() + MINUTE;
+	return reply;
+}
+
 uint64_t worker_generation(const Worker *worker)
 {
 	return worker->generation;

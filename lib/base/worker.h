@@ -28,6 +28,11 @@ typedef struct {
 // out of time is killed and forgets everything.
 GVariant *worker_call(Worker *worker, Call call, int *reply_fd, GError **err);
 
+// For calls about something that can hang the worker: once it has, it is left alone for a minute.
+// avoid_until_ns belongs to that thing, and starts as 0.
+GVariant *worker_call_unless_hung(Worker *worker, Call call, int *reply_fd,
+				  int64_t *avoid_until_ns);
+
 // Notices a worker that was killed between calls, which is no fault of the next request.
 void worker_check(Worker *worker);
 // Changes whenever the worker has forgotten everything.

@@ -4,6 +4,7 @@
 #include "base/worker.h"
 #include "host/files.h"
 #include "host/helper.h"
+#include "host/runtimes.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,6 +22,7 @@ typedef struct {
 	uint32_t mount_ns;
 	bool has_maps; // the stream so far holds all of its mappings
 	int64_t avoid_until_ns;
+	Runtime runtime;
 } Known;
 
 struct Probe {
@@ -28,6 +30,7 @@ struct Probe {
 	Binaries *binaries;
 	Binary *vdso;
 	Worker *helper;
+	Runtimes *runtimes;
 	uint64_t sweeps;
 	GHashTable *processes;	// ID(pid) to Known
 	GHashTable *neighbours; // ID(mount namespace) to ID(the lowest tid that the last sweep saw
@@ -36,6 +39,12 @@ struct Probe {
 	GHashTable *stalled;	// ID(device) to ID(until when)
 	GHashTable *cgroups;	// ID(id) of those that have been sent
 };
+
+static void known_free(void *known)
+{
+	runtime_clear(&((Known *)known)->runtime);
+	g_free(known);
+}
 
 static Known *add_known(Probe *probe, uint32_t pid)
 {
@@ -54,7 +63,8 @@ Probe *probe_new(Binaries *binaries, ProbeOptions options)
 	probe->binaries = binaries;
 	probe->vdso = binaries_add(binaries, vdso_open(), "[vdso]", 0);
 	probe->helper = worker_new(HELPER_ROLE, HELPER_TIMEOUT_MS);
-	probe->processes = idmap_new(g_free);
+	probe->runtimes = runtimes_new(binaries, &probe->options);
+	probe->processes = idmap_new(known_free);
 	probe->neighbours = idmap_new(NULL);
 	probe->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	probe->stalled = idmap_new(NULL);
@@ -68,6 +78,7 @@ void probe_free(Probe *probe)
 {
 	binary_unref(probe->vdso);
 	worker_free(probe->helper);
+	runtimes_free(probe->runtimes);
 	g_hash_table_unref(probe->processes);
 	g_hash_table_unref(probe->neighbours);
 	g_hash_table_unref(probe->files);
@@ -83,15 +94,7 @@ static void emit(Probe *probe, void *record)
 
 static GVariant *ask_about(Probe *probe, Known *known, Call call)
 {
-	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
-	g_autoptr(GError) error = NULL;
-
-	if (monotonic_ns() < known->avoid_until_ns)
-		return NULL;
-	GVariant *reply = worker_call(probe->helper, call, NULL, &error);
-	if (error && error->code == ERROR_TIMEOUT)
-		known->avoid_until_ns = monotonic_ns() + AVOID_NS;
-	return reply;
+	return worker_call_unless_hung(probe->helper, call, NULL, &known->avoid_until_ns);
 }
 
 static int open_file(Probe *probe, const Known *known, const struct map_record *map)
@@ -138,7 +141,7 @@ static bool is_anonymous(const struct map_record *map)
 	       !strcmp(map->path, "/anon_hugepage") || g_str_has_prefix(map->path, "/SYSV");
 }
 
-static void emit_map(Probe *probe, const Known *known, struct map_record *map)
+static void emit_map(Probe *probe, Known *known, struct map_record *map)
 {
 	strip_deleted(map->path);
 	if (!strcmp(map->path, "[vdso]") && map->start > UINT32_MAX) {
@@ -147,11 +150,11 @@ static void emit_map(Probe *probe, const Known *known, struct map_record *map)
 	} else if (!is_anonymous(map)) {
 		map->binary = find_binary(probe, known, map);
 	}
+	runtime_see_map(probe->runtimes, &known->runtime, map);
 	emit(probe, map);
 }
 
-static void emit_listed_map(Probe *probe, const Known *known, GVariant *entry, uint32_t pid,
-			    uint32_t tid)
+static void emit_listed_map(Probe *probe, Known *known, GVariant *entry, uint32_t pid, uint32_t tid)
 {
 	g_autoptr(GVariant) path_value = g_variant_get_child_value(entry, 5);
 	const char *path = g_variant_get_bytestring(path_value);
@@ -188,6 +191,7 @@ static void read_mappings(Probe *probe, Known *known, uint32_t pid, uint32_t tid
 	if (argv_bytes)
 		g_variant_store(argv, after_exe);
 	emit(probe, clear);
+	runtime_clear(&known->runtime);
 
 	known->has_maps = entries && g_variant_iter_n_children(entries);
 	for (GVariant *entry; entries && (entry = g_variant_iter_next_value(entries));) {
@@ -219,6 +223,9 @@ static void send_cgroup(Probe *probe, const struct identity *who)
 // Returns the event, perhaps moved, with the bytes of its stack appended.
 static struct event *peek_stack(Probe *probe, Known *known, struct event *event)
 {
+	// First, so that the check below that the thread has not run holds for these too.
+	g_autofree struct python_stack *python = runtime_peek_python(probe->runtimes,
+								     &known->runtime, event);
 	struct region *region = &((struct stack *)(event + 1))->regions[0];
 	GVariant *args = g_variant_new("(uttuu)", event->who.tid, region->address, region->bytes,
 				       event->runs, event->switches);
@@ -235,10 +242,15 @@ static struct event *peek_stack(Probe *probe, Known *known, struct event *event)
 		return event;
 
 	size_t before = event->head.size, room = region_room(region);
-	event = g_realloc(event, before + room);
+	event = g_realloc(event, before + room + (python ? sizeof(*python) : 0));
 	memset((char *)event + before, 0, room);
 	g_variant_store(bytes, (char *)event + before);
 	event->head.size += room;
+	if (python) {
+		memcpy((char *)event + event->head.size, python, sizeof(*python));
+		event->head.size += sizeof(*python);
+		event->flags |= EVENT_PYTHON;
+	}
 	return event;
 }
 
@@ -260,7 +272,11 @@ static void inherit(Probe *probe, const struct event *birth)
 	const Known *parent = g_hash_table_lookup(probe->processes, ID(birth->peer_pid));
 	bool has_maps = birth->peer_pid && parent && parent->has_maps;
 
-	add_known(probe, birth->who.pid)->has_maps = has_maps;
+	Runtime runtime = has_maps ? runtime_fork(&parent->runtime) : (Runtime){};
+	Known *child = add_known(probe, birth->who.pid);
+
+	child->has_maps = has_maps;
+	child->runtime = runtime;
 }
 
 static void on_event(Probe *probe, struct event *event)
@@ -281,6 +297,7 @@ static void on_event(Probe *probe, struct event *event)
 		if (event_stack(event))
 			event = peek_stack(probe, known, event);
 	}
+	runtime_see_event(probe->runtimes, &known->runtime, event);
 	if (type == RECORD_EXIT && event->flags & EVENT_LAST)
 		g_hash_table_remove(probe->processes, ID(event->who.pid));
 	emit(probe, event);
@@ -296,12 +313,13 @@ static void on_clear(Probe *probe, struct process_record *clear)
 	if (!known)
 		return record_free(&clear->head);
 	known->has_maps = true;
+	runtime_clear(&known->runtime);
 	emit(probe, clear);
 }
 
 static void on_map(Probe *probe, struct map_record *map)
 {
-	const Known *known = g_hash_table_lookup(probe->processes, ID(map->pid));
+	Known *known = g_hash_table_lookup(probe->processes, ID(map->pid));
 
 	if (known && known->has_maps)
 		emit_map(probe, known, map);
@@ -336,6 +354,7 @@ void probe_record(Probe *probe, struct record *record)
 		g_hash_table_foreach(probe->processes, forget_maps, NULL);
 	if (record->type == RECORD_SWEPT) {
 		probe->sweeps++;
+		runtimes_tidy(probe->runtimes);
 		g_hash_table_foreach_remove(probe->processes, is_stale, probe);
 		g_hash_table_foreach_remove(probe->neighbours, is_gone, probe);
 	}

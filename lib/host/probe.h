@@ -12,6 +12,9 @@ typedef struct {
 	// Gets each record of the completed stream, and owns it.
 	void (*emit)(void *context, struct record *record);
 	void *context;
+	// Tells the kernel side how to find a process's Python frames.
+	void (*set_python)(void *kernel, uint64_t process_id, const struct python_layout *layout);
+	void *kernel;
 } ProbeOptions;
 
 Probe *probe_new(Binaries *binaries, ProbeOptions options);

@@ -1,6 +1,7 @@
 #include "host/roles.h"
 
 #include "host/helper.h"
+#include "host/runtime_helper.h"
 #include "object/service.h"
 
 #include <string.h>
@@ -11,5 +12,7 @@ void run_if_worker(int argc, char **argv)
 		return;
 	if (!strcmp(argv[2], HELPER_ROLE))
 		helper_main();
+	if (!strcmp(argv[2], RUNTIME_ROLE))
+		runtime_helper_main();
 	object_service_main();
 }

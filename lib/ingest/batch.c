@@ -1,5 +1,25 @@
 #include "ingest/batch.h"
 
+static void hold(const RawFrame *frame)
+{
+	if (frame->binary)
+		binary_ref(frame->binary);
+	if (frame->function)
+		g_ref_string_acquire(frame->function);
+	if (frame->file)
+		g_ref_string_acquire(frame->file);
+}
+
+static void release(const RawFrame *frame)
+{
+	if (frame->binary)
+		binary_unref(frame->binary);
+	if (frame->function)
+		g_ref_string_release(frame->function);
+	if (frame->file)
+		g_ref_string_release(frame->file);
+}
+
 Trace *trace_new(void)
 {
 	Trace trace = {
@@ -12,7 +32,7 @@ Trace *trace_new(void)
 void trace_free(Trace *trace)
 {
 	array_each(RawFrame, frame, trace->user)
-		g_clear_pointer(&frame->binary, binary_unref);
+		release(frame);
 	g_array_unref(trace->user);
 	g_array_unref(trace->kernel);
 	g_free(trace);
@@ -20,8 +40,7 @@ void trace_free(Trace *trace)
 
 void trace_add(GArray *part, RawFrame frame)
 {
-	if (frame.binary)
-		binary_ref(frame.binary);
+	hold(&frame);
 	g_array_append_val(part, frame);
 }
 
@@ -38,7 +57,7 @@ Batch *batch_new(void)
 	intern_init(&batch->frames, sizeof(RawFrame));
 	intern_init(&batch->stacks, sizeof(Stack));
 	intern_init(&batch->wholes, sizeof(RawStack));
-	batch->binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL);
+
 	batch->sites = array_new(WaitSite);
 	return batch;
 }
@@ -46,10 +65,12 @@ Batch *batch_new(void)
 void batch_free(Batch *batch)
 {
 	profile_free(batch->profile);
+	for (uint32_t i = 1; i < batch->frames.count; i++)
+		release(intern_get(&batch->frames, i));
 	intern_clear(&batch->frames);
 	intern_clear(&batch->stacks);
 	intern_clear(&batch->wholes);
-	g_hash_table_unref(batch->binaries);
+
 	g_array_unref(batch->sites);
 	g_free(batch);
 }
@@ -60,9 +81,8 @@ static uint32_t add_part(Batch *batch, const GArray *part)
 
 	array_each(const RawFrame, frame, part) {
 		uint32_t known = batch->frames.count, index = intern_add(&batch->frames, frame);
-		if (index == known && frame->binary &&
-		    !g_hash_table_contains(batch->binaries, frame->binary))
-			g_hash_table_add(batch->binaries, binary_ref(frame->binary));
+		if (index == known)
+			hold(frame);
 		stack = intern_add(&batch->stacks, &(Stack){ stack, index });
 	}
 	return stack;

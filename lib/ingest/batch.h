@@ -9,16 +9,19 @@ typedef enum {
 	RAW_UNMAPPED,
 	RAW_KERNEL,
 	RAW_MARKER, // address is a static string
+	RAW_NAMED,  // by its runtime: function is its name
 } RawKind;
 
 typedef struct {
 	uint64_t address;
 	Binary *binary;
 	uint32_t kind;
-	uint32_t pid; // for anonymous code
+	uint32_t line;
+	char *function, *file; // GRefStrings
 } RawFrame;
 
-// A stack, outermost first, that can outlive a batch. It holds references to its binaries.
+// A stack, outermost first, that can outlive a batch. It holds references to its binaries and
+// strings.
 typedef struct {
 	GArray *user, *kernel; // RawFrame
 	uint32_t flags;	       // SAMPLE_INCOMPLETE, SAMPLE_SOFTIRQ and SAMPLE_JOIN
@@ -44,12 +47,12 @@ typedef struct {
 } WaitSite;
 
 typedef struct {
-	Profile *profile;     // a sample's stack is an index into wholes until the batch is named
-	Intern frames;	      // RawFrame
-	Intern stacks;	      // Stack
-	Intern wholes;	      // RawStack
-	GHashTable *binaries; // a reference to each that frames has
-	GArray *sites;	      // WaitSite
+	Profile *profile; // a sample's stack is an index into wholes until the batch is named
+	Intern frames;	  // RawFrame, each with its references
+	Intern stacks;	  // Stack
+	Intern wholes;	  // RawStack
+
+	GArray *sites; // WaitSite
 } Batch;
 
 Batch *batch_new(void);

@@ -12,6 +12,7 @@ static void process_free(void *item)
 	Process *process = item;
 
 	space_unref(process->space);
+	g_clear_pointer(&process->jit, jit_free);
 	program_clear(&process->program);
 	g_free(process);
 }
@@ -30,6 +31,7 @@ Ingest *ingest_new(Binaries *binaries, const char *host)
 	Ingest ingest = {
 		.rules = rules_new(binaries),
 		.labeller = labeller_new(host),
+		.codes = codes_new(),
 		.processes = idmap_new(process_free),
 		.threads = idmap_new(tracked_free),
 		.batch = batch_new(),
@@ -44,6 +46,7 @@ void ingest_free(Ingest *ingest)
 	g_hash_table_unref(ingest->threads);
 	batch_free(ingest->batch);
 	labeller_free(ingest->labeller);
+	codes_free(ingest->codes);
 	rules_free(ingest->rules);
 	g_free(ingest);
 }
@@ -83,6 +86,15 @@ static void on_map(Ingest *ingest, const struct map_record *map)
 		process->program.exe = g_ref_string_new_intern(map->binary->path);
 	space_map(&process->space,
 		  (Mapping){ map->start, map->start + map->length, map->offset, map->binary });
+}
+
+static void on_jit(Ingest *ingest, const struct jit_record *record)
+{
+	Process *process = process_of_pid(ingest, record->pid);
+
+	process->jit = process->jit ?: jit_new();
+	jit_feed(process->jit, record->format, (Bytes){ record->data, record->bytes },
+		 record->from_start);
 }
 
 static void on_clear(Ingest *ingest, const struct process_record *record)
@@ -164,7 +176,9 @@ static Tracked *track(Ingest *ingest, const struct event *event)
 
 Trace *ingest_trace(Ingest *ingest, const struct event *event)
 {
-	return walk_event(event, process_of(ingest, &event->who)->space, ingest->rules);
+	const Process *process = process_of(ingest, &event->who);
+	return walk_event(event, (Surroundings){ process->space, ingest->rules, process->jit,
+						 ingest->codes });
 }
 
 Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
@@ -347,6 +361,10 @@ Batch *ingest_record(Ingest *ingest, const struct record *record)
 		on_clear(ingest, (const void *)record);
 	else if (record->type == RECORD_CGROUP)
 		labeller_add_cgroup(ingest->labeller, (const void *)record);
+	else if (record->type == RECORD_CODE)
+		codes_add(ingest->codes, (const void *)record);
+	else if (record->type == RECORD_JIT)
+		on_jit(ingest, (const void *)record);
 	else if (record->type == RECORD_CALLS)
 		on_calls(ingest, (const void *)record);
 	else if (record->type == RECORD_SWEPT)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define UNKNOWN "[unknown]"
-#define ANONYMOUS "[anonymous code]"
+
 #define KERNEL "[kernel]"
 
 typedef struct {
@@ -54,9 +54,15 @@ static uint32_t add_user_frame(Naming *naming, uint32_t parent, const RawFrame *
 		return names_add_frames(naming->names, raw->binary, raw->address, dict, parent);
 	if (raw->kind == RAW_MARKER)
 		return dict_add_marker(dict, parent, (const char *)(uintptr_t)raw->address, 0);
+	if (raw->kind == RAW_NAMED)
+		return dict_add_call(dict, parent,
+				     &(Frame){ .function = dict_add_string(dict, raw->function),
+					       .file = dict_add_string(dict, raw->file),
+					       .line = raw->line,
+					       .flags = FRAME_MANAGED });
 	// An address would tell other users where the process has its code.
-	Frame frame = { .function = dict_add_string(dict, raw->kind == RAW_ANONYMOUS ? ANONYMOUS :
-										       UNKNOWN),
+	Frame frame = { .function = dict_add_string(
+				dict, raw->kind == RAW_ANONYMOUS ? ANONYMOUS_CODE : UNKNOWN),
 			.flags = FRAME_UNNAMED };
 	return dict_add_call(dict, parent, &frame);
 }

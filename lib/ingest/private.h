@@ -8,6 +8,7 @@ typedef struct {
 	uint64_t id; // 0 until an event has told us
 	Space *space;
 	Program program;
+	Jit *jit; // NULL until it has a perf map or a jitdump
 	uint64_t seen_sweep;
 } Process;
 
@@ -35,6 +36,7 @@ typedef struct {
 struct Ingest {
 	Rules *rules;
 	Labeller *labeller;
+	Codes *codes;
 	GHashTable *processes; // ID(pid)
 	GHashTable *threads;   // ID(id) to Tracked
 	uint64_t sweeps;

@@ -10,11 +10,15 @@ enum {
 	RECORD_CGROUP,			// struct cgroup_record
 	RECORD_CALLS,			// struct calls_record
 	RECORD_SWEPT,			// struct swept_record: follows a sweep's last thread
+	RECORD_CODE,			// struct code_record
+	RECORD_JIT,			// struct jit_record
 };
 
 // Set on a swept event if the thread resumed before its stack could be read from outside. The
 // end of its wait is then on its way, with the stack.
 #define EVENT_RESUMED (1u << 29)
+// Set on events of a Python whose frames we cannot read.
+#define EVENT_UNKNOWN_PYTHON (1u << 30)
 
 struct map_record {
 	struct record head;
@@ -56,6 +60,22 @@ struct swept_record {
 	bool ends_chunk;
 };
 
+// A Python code object.
+struct code_record {
+	struct record head;
+	uint64_t key; // code_key()
+	uint32_t minor, first_line, code_start, lines_bytes;
+	char text[]; // its line table, then its name and its file, each ended by a NUL
+};
+
+// The next bytes of a process's perf map or jitdump.
+struct jit_record {
+	struct record head;
+	uint32_t pid, format, bytes;
+	bool from_start;
+	uint8_t data[];
+};
+
 // A zeroed record with extra bytes after it. Free with record_free().
 void *record_new(int type, int64_t time_ns, size_t size, size_t extra);
 #define RECORD_NEW(name, type, time_ns, extra) \
@@ -70,4 +90,17 @@ static inline bool record_is_event(const struct record *record)
 static inline const struct stack *event_stack(const struct event *event)
 {
 	return event->flags & EVENT_STACK ? (const struct stack *)(event + 1) : NULL;
+}
+
+static inline const struct python_stack *event_python(const struct event *event)
+{
+	const char *end = (const char *)event + event->head.size;
+	return event->flags & EVENT_PYTHON ? (const struct python_stack *)end - 1 : NULL;
+}
+
+static inline uint64_t code_key(const struct identity *who, const struct python_frame *frame)
+{
+	return ((who->process_id + who->exec_id) * 0x9e3779b97f4a7c15 ^ frame->code) *
+		       0xbf58476d1ce4e5b9 +
+	       frame->fingerprint;
 }

@@ -7,15 +7,14 @@
 #include <sys/syscall.h>
 
 typedef struct {
-	const Space *space;
-	Rules *rules;
+	Surroundings around;
 	const Mapping *last; // consecutive frames are mostly in one file
 } Context;
 
 static const Mapping *find_mapping(Context *context, uint64_t pc)
 {
 	if (!context->last || pc < context->last->start || pc >= context->last->end)
-		context->last = space_find(context->space, pc);
+		context->last = space_find(context->around.space, pc);
 	return context->last;
 }
 
@@ -24,8 +23,8 @@ static bool is_code(void *context, uint64_t pc)
 	return find_mapping(context, pc);
 }
 
-// Only code that a JIT made is trusted to keep a frame pointer: elsewhere that guess would
-// skip a caller or invent one.
+// Only a JIT's code is trusted to keep a frame pointer, with the part that was made ahead of time
+// and put in its binary without tables. Elsewhere that guess would skip a caller or invent one.
 static const Rule *find_rule(void *data, uint64_t pc)
 {
 	Context *context = data;
@@ -35,25 +34,30 @@ static const Rule *find_rule(void *data, uint64_t pc)
 		return NULL;
 	if (!mapping->binary)
 		return &rule_frame_pointer;
-	return rules_find(context->rules, mapping->binary, pc - mapping->start + mapping->offset);
+	return rules_find(context->around.rules, mapping->binary, pc - mapping->start + mapping->offset) ?:
+		       context->around.jit ? &rule_frame_pointer :
+					     NULL;
 }
 
-static RawFrame locate(Context *context, uint64_t pc, uint32_t pid)
+static RawFrame locate(Context *context, uint64_t pc)
 {
 	const Mapping *mapping = find_mapping(context, pc);
 
 	if (!mapping)
 		return (RawFrame){ .kind = RAW_UNMAPPED };
-	if (!mapping->binary)
-		return (RawFrame){ .kind = RAW_ANONYMOUS, .address = pc, .pid = pid };
-	return (RawFrame){ pc - mapping->start + mapping->offset, mapping->binary, RAW_FILE, 0 };
+	// Some JITs keep their code in a memfd.
+	bool may_be_jit = !mapping->binary || g_str_has_prefix(mapping->binary->path, "/memfd:");
+	char *name = may_be_jit && context->around.jit ? jit_find(context->around.jit, pc) : NULL;
+	if (name || !mapping->binary)
+		return (RawFrame){ .kind = name ? RAW_NAMED : RAW_ANONYMOUS, .function = name };
+	return (RawFrame){ pc - mapping->start + mapping->offset, mapping->binary, RAW_FILE };
 }
 
 static Snapshot snapshot_of(const struct event *event, const struct stack *stack)
 {
 	const uint8_t *bytes = (const uint8_t *)(stack + 1),
 		      *end = (const uint8_t *)event + event->head.size;
-	Snapshot snapshot = {};
+	Snapshot snapshot = { .resume_pc = stack->resume_pc, .resume_sp = stack->resume_sp };
 
 	for (int reg = 0; reg < REG_COUNT; reg++)
 		snapshot.regs[reg] = stack->regs[reg];
@@ -70,19 +74,24 @@ static Snapshot snapshot_of(const struct event *event, const struct stack *stack
 static void walk_user(Trace *trace, const struct event *event, Context *context)
 {
 	Snapshot snapshot = snapshot_of(event, event_stack(event));
-	RuleSource source = { is_code, find_rule, context };
-	uint64_t pcs[MAX_USER_FRAMES];
+	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
 	size_t count;
 
-	UnwindEnd end = unwind(&snapshot, &source, pcs, &count);
-	if (end != UNWIND_COMPLETE) {
-		bool too_large = event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES;
-		trace->flags |= end == UNWIND_OUT_OF_BYTES && too_large ? SAMPLE_CAPPED :
-									  SAMPLE_BROKEN;
+	UnwindEnd end = unwind(&snapshot, &(RuleSource){ is_code, find_rule, context, sps }, pcs,
+			       &count);
+	Splice python = splice_begin(context->around.codes, event);
+	if (end != UNWIND_COMPLETE || python.is_cut) {
+		bool too_large = (end == UNWIND_OUT_OF_BYTES &&
+				  (event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES)) ||
+				 python.is_cut;
+		trace->flags |= too_large ? SAMPLE_CAPPED : SAMPLE_BROKEN;
 		trace_add_marker(trace, MARKER_TRUNCATED);
 	}
-	while (count--)
-		trace_add(trace->user, locate(context, pcs[count], event->who.pid));
+	// Outermost first: the Python frames that the native ones so far have run, then the next.
+	while (count--) {
+		trace_add(trace->user, locate(context, pcs[count]));
+		splice_above(&python, sps[count], trace);
+	}
 }
 
 // In a stripped glibc, pthread_join leaves no named frame. It is the one wait on a shared futex
@@ -98,10 +107,10 @@ static bool is_join(const struct event *event, const struct stack *stack)
 	       expected <= 1 << 22 && stack->regs[ADDRESS] % BLOCK_ALIGNMENT == TID_FIELD;
 }
 
-Trace *walk_event(const struct event *event, const Space *space, Rules *rules)
+Trace *walk_event(const struct event *event, Surroundings surroundings)
 {
 	const struct stack *stack = event_stack(event);
-	Context context = { space, rules, NULL };
+	Context context = { surroundings, NULL };
 	Trace *trace = trace_new();
 
 	if (!stack && event->flags & EVENT_FIRST_RUN) {
@@ -121,6 +130,7 @@ Trace *walk_event(const struct event *event, const Space *space, Rules *rules)
 			  (RawFrame){ .address = stack->kernel[i], .kind = RAW_KERNEL });
 	trace->from_hook = event->head.type != RECORD_CPU;
 	trace->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
-			(is_join(event, stack) ? SAMPLE_JOIN : 0);
+			(is_join(event, stack) ? SAMPLE_JOIN : 0) |
+			(event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_PYTHON : 0);
 	return trace;
 }

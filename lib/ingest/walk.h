@@ -1,8 +1,17 @@
 // Unwinds an event's stack against its process's mappings.
 #pragma once
 #include "ingest/batch.h"
+#include "ingest/python.h"
 #include "ingest/space.h"
 #include "object/rules.h"
+#include "runtime/jit.h"
+
+typedef struct {
+	const Space *space;
+	Rules *rules;
+	const Jit *jit; // NULL unless the process names code of its own making
+	const Codes *codes;
+} Surroundings;
 
 // Never NULL: what could not be had is a marker.
-Trace *walk_event(const struct event *event, const Space *space, Rules *rules);
+Trace *walk_event(const struct event *event, Surroundings surroundings);

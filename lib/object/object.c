@@ -4,6 +4,7 @@
 #include "object/demangle.h"
 #include "object/stubs.h"
 #include "object/symtab.h"
+#include "runtime/detect.h"
 
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
@@ -16,6 +17,8 @@ struct Object {
 	Image *image, *debug, *supplement, *mini;
 	bool use_dwarf;
 	Cfi *cfi;
+	bool is_go;
+	GoTable go;
 	Symtab *symtab; // built on first use
 	Lines *lines;
 	bool tried_lines;
@@ -28,6 +31,7 @@ Object *object_open(int fd, bool use_dwarf, GError **err)
 	if (!image)
 		return NULL;
 	Object object = { .image = image, .use_dwarf = use_dwarf, .cfi = cfi_new(image) };
+	object.is_go = detect_go(image, &object.go);
 	return g_memdup2(&object, sizeof(object));
 }
 
@@ -114,7 +118,13 @@ bool object_rule(Object *object, uint64_t offset, Rule *rule)
 {
 	uint64_t address;
 	return image_address(object->image, offset, &address) &&
-	       cfi_rule(object->cfi, address, rule);
+	       ((object->is_go && gotab_rule(&object->go, address, rule)) ||
+		cfi_rule(object->cfi, address, rule));
+}
+
+bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout)
+{
+	return detect_python(object->image, code_offset, layout);
 }
 
 // MiniDebugInfo: the symbols that .dynsym lacks, in an ELF file compressed with xz.
@@ -167,6 +177,8 @@ uint64_t object_places(Object *object, uint64_t offset, GArray *places)
 		g_array_set_size(places, first + 1);
 		return offset;
 	}
+	if (object->is_go && gotab_places(&object->go, address, places))
+		return offset;
 	if (get_lines(object))
 		lines_find(object->lines, address, places);
 	g_array_set_size(places, MAX(places->len, first + 1));

@@ -27,6 +27,9 @@ bool object_add_debug(Object *object, int fd, GError **err);
 // offset is in the file.
 bool object_rule(Object *object, uint64_t offset, Rule *rule);
 
+// As detect_python().
+bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout);
+
 // Appends at least one place, outermost first. Returns the offset at which the function starts
 // if that is known, and offset otherwise.
 uint64_t object_places(Object *object, uint64_t offset, GArray *places);

@@ -71,6 +71,17 @@ static GVariant *serve_rule(GVariant *args, int fd, int *reply_fd)
 	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &rule, found ? sizeof(rule) : 0, 1);
 }
 
+static GVariant *serve_python(GVariant *args, int fd, int *reply_fd)
+{
+	guint64 id, offset;
+	struct python_layout layout;
+
+	g_variant_get(args, "(tt)", &id, &offset);
+	bool found = object_python(find_object(id), offset, &layout);
+	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &layout, found ? sizeof(layout) : 0,
+					 1);
+}
+
 static GVariant *places_value(Object *object, uint64_t offset)
 {
 	g_autoptr(GArray) places = places_new();
@@ -108,6 +119,7 @@ void object_service_main(void)
 		[OBJECT_ADD_DEBUG] = { "t", serve_add_debug },
 		[OBJECT_RULE] = { "(tt)", serve_rule },
 		[OBJECT_PLACES] = { "(tat)", serve_places },
+		[OBJECT_PYTHON] = { "(tt)", serve_python },
 	};
 
 	objects = idmap_new((GDestroyNotify)object_free);

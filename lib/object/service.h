@@ -15,6 +15,8 @@ typedef enum {
 	OBJECT_RULE,
 	// (id, offsets) -> for each (start of the function, [(function, file, line)])
 	OBJECT_PLACES,
+	// (id, offset of mapped code) -> the bytes of a python_layout, or none
+	OBJECT_PYTHON,
 } ObjectOp;
 
 #define PLACES_TYPE "(ta(ssu))"

@@ -18,6 +18,7 @@ enum {
 	FRAME_INLINED = 1 << 1, // into the frame before it
 	FRAME_UNNAMED = 1 << 2, // function is file+offset
 	FRAME_MARKER = 1 << 3,	// not code: a statement about the stack
+	FRAME_MANAGED = 1 << 4, // run by an interpreter or made by a JIT
 };
 
 #define MARKER_TRUNCATED "[truncated]"
@@ -25,6 +26,7 @@ enum {
 #define MARKER_LOST "[lost]"
 #define MARKER_NEW_THREAD "[new thread]"
 #define MARKER_SOFTIRQ "[softirq]"
+#define ANONYMOUS_CODE "[anonymous code]"
 
 typedef struct {
 	uint64_t offset; // in the module's file; 0 for the kernel, whose addresses are secret

@@ -26,7 +26,8 @@ enum {
 	SAMPLE_STACKLESS = 1 << 8, // the stack is a marker
 	SAMPLE_JOIN = 1 << 9,	   // waiting for a thread to end
 	SAMPLE_LOST = 1 << 10,	   // stands for samples that were dropped
-	SAMPLE_IDLE = 1 << 15,	   // set by idle_mark(); never stored
+	SAMPLE_UNKNOWN_PYTHON = 1 << 11,
+	SAMPLE_IDLE = 1 << 15, // set by idle_mark(); never stored
 };
 
 #define SAMPLE_TRUNCATED (SAMPLE_CAPPED | SAMPLE_BROKEN)

@@ -40,6 +40,8 @@ json_t *json_frame(const Dict *dict, uint32_t index)
 
 	if (frame->flags & FRAME_KERNEL)
 		json_object_set_new(json, "kernel", json_true());
+	if (frame->flags & FRAME_MANAGED)
+		json_object_set_new(json, "managed", json_true());
 	if (frame->flags & FRAME_INLINED)
 		json_object_set_new(json, "inlined", json_true());
 	return json;

@@ -8,7 +8,7 @@
 
 typedef struct {
 	uint64_t *stacks; // the weight of each, and later of all that go through it
-	uint64_t capped, broken, stackless;
+	uint64_t capped, broken, stackless, unknown_python;
 	uint32_t coarsest; // the thread with the highest threshold
 } Tally;
 
@@ -22,6 +22,8 @@ static void count_sample(Quality *quality, Tally *tally, const Sample *sample)
 	tally->capped += sample->flags & SAMPLE_CAPPED ? sample->weight : 0;
 	tally->broken += sample->flags & SAMPLE_BROKEN ? sample->weight : 0;
 	tally->stackless += sample->flags & SAMPLE_STACKLESS ? sample->weight : 0;
+
+	tally->unknown_python += sample->flags & SAMPLE_UNKNOWN_PYTHON ? sample->weight : 0;
 
 	uint64_t threshold_ns = sample->threshold_us * (uint64_t)MICROSECOND;
 	if (threshold_ns > quality->threshold_ns && sample->kind == SAMPLE_BLOCKED) {
@@ -102,6 +104,45 @@ static void note_stacks(Profile *profile, const Quality *quality, const Tally *t
 			dict_label(profile->dict, tally->coarsest, LABEL_COMM));
 }
 
+static bool has_module(const Dict *dict, const char *pattern)
+{
+	for (uint32_t i = 1; i < dict->modules.count; i++)
+		if (g_pattern_match_simple(pattern, dict_string(dict, dict_module(dict, i)->path)))
+			return true;
+	return false;
+}
+
+// weights are those of all stacks that go through each.
+static void note_runtimes(Profile *profile, const Quality *quality, const Tally *tally,
+			  const uint64_t *weights)
+{
+	const Dict *dict = profile->dict;
+	double least = NOTEWORTHY * (double)quality->total, anonymous = 0;
+
+	for (uint32_t i = 1; i < dict->stacks.count; i++)
+		if (g_str_equal(dict_string(dict,
+					    dict_frame(dict, dict_stack(dict, i)->frame)->function),
+				ANONYMOUS_CODE))
+			anonymous += (double)weights[i];
+	bool has_java = has_module(dict, "*/libjvm.so"),
+	     has_node = has_module(dict, "*/node") || has_module(dict, "*/libnode.so*");
+	if (anonymous > least && has_java)
+		profile_note(
+			profile,
+			"Java code has no names; run java with -XX:+PreserveFramePointer, and `jcmd PID Compiler.perfmap` from time to time.");
+	if (anonymous > least && has_node)
+		profile_note(profile,
+			     "JavaScript code has no names; run node with --perf-basic-prof.");
+	if (anonymous > least && !has_java && !has_node)
+		profile_note(
+			profile,
+			"Code made at run time has no names; have its runtime write a perf map or a jitdump (java: -XX:+PreserveFramePointer and `jcmd PID Compiler.perfmap`; node: --perf-basic-prof).");
+	if ((double)tally->unknown_python > least)
+		profile_note(
+			profile,
+			"A Python of an unknown version shows only native frames; dwell knows CPython 3.10 to 3.14, with the GIL.");
+}
+
 static void note_losses(Profile *profile)
 {
 	for (int cause = 0; cause < LOSS_COUNT; cause++)
@@ -166,5 +207,6 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 	note_losses(profile);
 	note_stacks(profile, &quality, &tally);
 	quality.named_frames = assess_names(profile, stacks);
+	note_runtimes(profile, &quality, &tally, stacks);
 	return quality;
 }

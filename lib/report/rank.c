@@ -167,7 +167,16 @@ static GPtrArray *names_between(const json_t *frames, size_t from, size_t to)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
+	bool has_managed = false;
+
+	for (size_t i = from; i < to; i++)
+		has_managed |= field_is_set(json_array_get(frames, i), "managed");
 	while (from < to) {
+		// Between a script's frames stand only its interpreter's.
+		if (has_managed && !field_is_set(json_array_get(frames, from), "managed")) {
+			from++;
+			continue;
+		}
 		const char *function = field_text(json_array_get(frames, from), "function");
 		size_t times = 1;
 		while (from + times < to &&

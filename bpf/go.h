@@ -1,0 +1,50 @@
+// Finds a Go thread's stacks from its thread pointer. It needs no word from user space, so it
+// works from a program's first instruction.
+#pragma once
+#include "thread.h"
+
+// Offsets that have not moved since Go 1.17, but for the last.
+#define G_M 48
+#define G_SCHED 56
+#define M_CURG 192
+#define M_CURG_SINCE_1_25 184
+#define LOWEST_POINTER 0x10000
+
+struct pair {
+	__u64 first, second;
+};
+
+static __always_inline __u64 user_word(__u64 address)
+{
+	__u64 word = 0;
+
+	if (address >= LOWEST_POINTER) // A fault costs ten times as much as this test.
+		bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+static __always_inline struct pair user_pair(__u64 address)
+{
+	struct pair pair = {};
+
+	bpf_probe_read_user(&pair, sizeof(pair), (void *)address);
+	return pair;
+}
+
+// The thread's m, or 0 if it is not Go's. An m and its scheduling goroutine point at each other.
+static __always_inline __u64 go_machine(struct task_struct *task)
+{
+	__u64 m = user_word(user_word(arch_thread_pointer(task) - 8) + G_M);
+	return m && user_word(user_word(m) + G_M) == m ? m : 0;
+}
+
+// The goroutine that the thread works for, or 0.
+static __always_inline __u64 go_current(__u64 m)
+{
+	__u64 g = user_word(m + M_CURG);
+
+	if (user_word(g + G_M) == m)
+		return g;
+	g = user_word(m + M_CURG_SINCE_1_25);
+	return user_word(g + G_M) == m ? g : 0;
+}

@@ -1,0 +1,107 @@
+// Walks CPython's frames, which live on the heap. BPF compiles this for the current thread, and
+// a helper for threads that sleep. The includer defines PYTHON_READ(to, bytes, address), true on
+// success, and PYTHON_LOOP(limit, step, context), which stops when step returns 1.
+#pragma once
+#include "records.h"
+
+#define PYTHON_MAX_THREADS 2048
+
+struct python_walk {
+	const struct python_layout *layout;
+	struct python_stack *out;
+};
+
+// The masks are for the verifier.
+#define PYTHON_FIELD(out, offset) (*(__u64 *)((out)->scratch + ((offset)&0xf8)))
+
+static inline __attribute__((always_inline)) __u64 python_word(struct python_stack *out,
+							       __u64 address)
+{
+	return PYTHON_READ(out->scratch, 8, address) ? PYTHON_FIELD(out, 0) : 0;
+}
+
+// Tells a code object from a later one at its address. It must be in scratch.
+static inline __attribute__((always_inline)) __u64 python_fingerprint(
+	const struct python_layout *layout, struct python_stack *out)
+{
+	return PYTHON_FIELD(out, 8) + PYTHON_FIELD(out, layout->code_name) * 3 +
+	       PYTHON_FIELD(out, layout->code_file) * 5 + PYTHON_FIELD(out, layout->code_lines) * 7;
+}
+
+// A thread state holds its pthread_t, which is the thread pointer. So the GIL does not matter.
+static long python_find_thread(__u32 step, struct python_walk *walk)
+{
+	struct python_stack *out = walk->out;
+
+	if (!out->state || !PYTHON_READ(out->scratch, PYTHON_OBJECT_BYTES, out->state)) {
+		out->state = 0;
+		return 1;
+	}
+	if (PYTHON_FIELD(out, walk->layout->state_thread) == out->thread_pointer)
+		return 1;
+	out->state = PYTHON_FIELD(out, 8);
+	return 0;
+}
+
+static inline __attribute__((always_inline)) void python_add(struct python_stack *out, __u64 code,
+							     __u64 place, __u64 fingerprint)
+{
+	struct python_frame *frame = &out->frames[out->count & (PYTHON_FRAMES - 1)];
+
+	frame->code = code;
+	frame->place = place;
+	frame->fingerprint = fingerprint;
+	out->count++;
+}
+
+// Each call of the C interpreter keeps something on the C stack, whose address places its
+// Python frames among the native ones: before 3.12 a "cframe", and since then a frame of its own.
+static long python_step(__u32 step, struct python_walk *walk)
+{
+	const struct python_layout *layout = walk->layout;
+	struct python_stack *out = walk->out;
+	__u64 frame = out->next;
+
+	if (!frame || out->count + 2 > PYTHON_FRAMES ||
+	    !PYTHON_READ(out->scratch, PYTHON_FRAME_BYTES, frame))
+		return 1;
+	__u64 code = PYTHON_FIELD(out, layout->frame_code) & ~3ULL; // 3.14 tags the low bits
+	__u64 place = PYTHON_FIELD(out, layout->frame_place);
+	__u8 mark = out->scratch[layout->frame_mark & 0xff];
+
+	out->next = PYTHON_FIELD(out, layout->frame_previous);
+	if (layout->minor >= 12 && mark >= PYTHON_OWNED_BY_C) {
+		python_add(out, 0, frame, 0);
+		return 0;
+	}
+	if (PYTHON_READ(out->scratch, PYTHON_OBJECT_BYTES, code))
+		python_add(out, code, place, python_fingerprint(layout, out));
+	if (layout->minor == 10 || (layout->minor == 11 && mark)) {
+		python_add(out, 0, out->cframe, 0);
+		out->cframe = python_word(out, out->cframe + layout->cframe_previous);
+	}
+	return 0;
+}
+
+// Fills in out for the thread with that thread pointer.
+static inline __attribute__((always_inline)) void python_walk(struct python_walk *walk,
+							      __u64 thread_pointer)
+{
+	const struct python_layout *layout = walk->layout;
+	struct python_stack *out = walk->out;
+
+	out->count = 0;
+	out->next = 0;
+	out->thread_pointer = thread_pointer;
+	__u64 interpreter = python_word(out, layout->interpreter_at);
+	out->state = interpreter ? python_word(out, interpreter + layout->interpreter_threads) : 0;
+	PYTHON_LOOP(PYTHON_MAX_THREADS, python_find_thread, walk);
+	if (!out->state || PYTHON_FIELD(out, layout->state_thread) != thread_pointer)
+		return;
+
+	out->cframe = PYTHON_FIELD(out, layout->state_cframe);
+	out->next = PYTHON_FIELD(out, layout->state_frame);
+	if (layout->minor == 11 || layout->minor == 12)
+		out->next = python_word(out, out->cframe + layout->cframe_frame);
+	PYTHON_LOOP(PYTHON_FRAMES, python_step, walk);
+}

@@ -1,0 +1,248 @@
+#include "host/runtimes.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "host/helper.h"
+#include "host/runtime_helper.h"
+#include "object/reader.h"
+
+#define MAX_CODES 16384
+#define MAX_JIT_FILE_BYTES (1LL << 30)
+#define JIT_READS_AT_ONCE 8
+
+// For a process that makes code but has no file of names, so far.
+#define JIT_SEARCH_INTERVAL_NS (500 * MILLISECOND)
+
+struct Runtimes {
+	const ProbeOptions *options;
+	Reader *reader;
+	Worker *helper;
+	GHashTable *codes; // ID(key) of those that have been asked for
+};
+
+void runtime_clear(Runtime *runtime)
+{
+	g_clear_pointer(&runtime->jitdump, binary_unref);
+	*runtime = (Runtime){};
+}
+
+Runtime runtime_fork(const Runtime *parent)
+{
+	return (Runtime){ .is_python = parent->is_python,
+			  .python = parent->python,
+			  .makes_code = parent->makes_code };
+}
+
+Runtimes *runtimes_new(Binaries *binaries, const ProbeOptions *options)
+{
+	Runtimes runtimes = { options, reader_new(binaries, "detection", NULL, NULL),
+			      worker_new(RUNTIME_ROLE, HELPER_TIMEOUT_MS), idmap_new(NULL) };
+	return g_memdup2(&runtimes, sizeof(runtimes));
+}
+
+void runtimes_free(Runtimes *runtimes)
+{
+	reader_free(runtimes->reader);
+	worker_free(runtimes->helper);
+	g_hash_table_unref(runtimes->codes);
+	g_free(runtimes);
+}
+
+void runtimes_tidy(Runtimes *runtimes)
+{
+	reader_tidy(runtimes->reader);
+}
+
+static void detect_python(Runtimes *runtimes, Runtime *runtime, const struct map_record *map)
+{
+	// The mapping may start in the padding before its segment; its middle is inside.
+	uint64_t middle = map->length / 2;
+	Call call = { OBJECT_PYTHON, g_variant_new("(tt)", map->binary->id, map->offset + middle),
+		      -1, "ay" };
+	g_autoptr(GVariant) reply = reader_call(runtimes->reader, map->binary, call);
+
+	if (!reply || g_variant_get_size(reply) != sizeof(runtime->python))
+		return;
+	g_variant_store(reply, &runtime->python);
+	runtime->python.interpreter_at += map->start + middle;
+	runtime->is_python = true;
+	runtime->has_told_kernel = false;
+}
+
+// Only files with the name are opened for this, which spares most hosts a worker.
+void runtime_see_map(Runtimes *runtimes, Runtime *runtime, const struct map_record *map)
+{
+	const char *name = text_basename(map->path);
+
+	if (!map->binary || g_str_has_prefix(map->path, "/memfd:")) {
+		runtime->makes_code |= strcmp(map->path, "[vsyscall]") != 0;
+	} else if (g_pattern_match_simple("jit-*.dump", name)) {
+		g_clear_pointer(&runtime->jitdump, binary_unref);
+		runtime->jitdump = binary_ref(map->binary);
+		runtime->files[JIT_DUMP].offset = 0;
+	} else if (!runtime->is_python && strstr(name, "python") && !strstr(name, ".cpython-")) {
+		detect_python(runtimes, runtime, map);
+	}
+}
+
+static GVariant *ask(Runtimes *runtimes, Runtime *runtime, Call call)
+{
+	return worker_call_unless_hung(runtimes->helper, call, NULL, &runtime->avoid_until_ns);
+}
+
+static GVariant *layout_value(const Runtime *runtime)
+{
+	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &runtime->python,
+					 sizeof(runtime->python), 1);
+}
+
+struct python_stack *runtime_peek_python(Runtimes *runtimes, Runtime *runtime,
+					 const struct event *event)
+{
+	if (!runtime->python.minor)
+		return NULL;
+	GVariant *args = g_variant_new("(u@ayt)", event->who.tid, layout_value(runtime),
+				       event_stack(event)->thread_pointer);
+	g_autoptr(GVariant) reply = ask(runtimes, runtime,
+					(Call){ RUNTIME_WALK_PYTHON, args, -1, "ay" });
+	return reply && g_variant_get_size(reply) == sizeof(struct python_stack) ?
+		       g_memdup2(g_variant_get_data(reply), sizeof(struct python_stack)) :
+		       NULL;
+}
+
+// Through the process, unless its first thread has gone: the sampled one may have since.
+static GVariant *read_code(Runtimes *runtimes, Runtime *runtime, const struct identity *who,
+			   const struct python_frame *frame)
+{
+	const uint32_t tids[] = { who->pid, who->tid };
+
+	for (size_t i = 0; i < (who->pid == who->tid ? 1 : 2); i++) {
+		GVariant *args = g_variant_new("(u@aytt)", tids[i], layout_value(runtime),
+					       frame->code, frame->fingerprint);
+		g_autoptr(GVariant) reply = ask(runtimes, runtime,
+						(Call){ RUNTIME_READ_CODE, args, -1, "(uayss)" });
+		const char *name = "";
+		if (reply)
+			g_variant_get_child(reply, 2, "&s", &name);
+		if (*name)
+			return g_steal_pointer(&reply);
+	}
+	return NULL;
+}
+
+static void emit_code(Runtimes *runtimes, const Runtime *runtime, uint64_t key, GVariant *reply)
+{
+	g_autoptr(GVariant) lines = NULL;
+	const char *name, *file;
+	guint32 first_line;
+
+	g_variant_get(reply, "(u@ay&s&s)", &first_line, &lines, &name, &file);
+	size_t size = g_variant_get_size(lines);
+	struct code_record *code = RECORD_NEW(code_record, RECORD_CODE, monotonic_ns(),
+					      size + strlen(name) + strlen(file) + 2);
+	code->key = key;
+	code->minor = runtime->python.minor;
+	code->first_line = first_line;
+	code->code_start = runtime->python.code_start;
+	code->lines_bytes = size;
+	g_variant_store(lines, code->text);
+	g_stpcpy(g_stpcpy(code->text + size, name) + 1, file);
+	runtimes->options->emit(runtimes->options->context, &code->head);
+}
+
+static void send_codes(Runtimes *runtimes, Runtime *runtime, const struct event *event)
+{
+	const struct python_stack *stack = event_python(event);
+
+	if (g_hash_table_size(runtimes->codes) >= MAX_CODES)
+		g_hash_table_remove_all(runtimes->codes);
+	for (size_t i = 0; stack && i < MIN(stack->count, PYTHON_FRAMES); i++) {
+		const struct python_frame *frame = &stack->frames[i];
+		uint64_t key = code_key(&event->who, frame);
+		if (!frame->code || !g_hash_table_add(runtimes->codes, ID(key)))
+			continue;
+		g_autoptr(GVariant) reply = read_code(runtimes, runtime, &event->who, frame);
+		if (reply)
+			emit_code(runtimes, runtime, key, reply);
+	}
+}
+
+static void emit_jit(Runtimes *runtimes, uint32_t pid, JitFormat format, Bytes bytes,
+		     bool from_start)
+{
+	struct jit_record *record = RECORD_NEW(jit_record, RECORD_JIT, monotonic_ns(), bytes.size);
+
+	record->pid = pid;
+	record->format = format;
+	record->bytes = bytes.size;
+	record->from_start = from_start;
+	memcpy(record->data, bytes.data, bytes.size);
+	runtimes->options->emit(runtimes->options->context, &record->head);
+}
+
+// Returns whether there may be more to read.
+static bool read_jit_piece(Runtimes *runtimes, Runtime *runtime, const struct identity *who,
+			   JitFormat format)
+{
+	JitFile *file = &runtime->files[format];
+	size_t overlap = MIN(file->offset, JIT_TAIL_BYTES);
+
+	int64_t start_ns = clock_ns(CLOCK_REALTIME) - monotonic_ns() + runtime->start_ns;
+	GVariant *args = g_variant_new("(uuxx)", who->tid, who->uid, start_ns,
+				       file->offset - (int64_t)overlap);
+	g_autoptr(GVariant) reply = ask(runtimes, runtime,
+					(Call){ RUNTIME_READ_JIT, args,
+						format == JIT_DUMP ? runtime->jitdump->fd : -1,
+						"ay" });
+	if (!reply || !g_variant_get_size(reply))
+		return false;
+
+	Bytes bytes = { g_variant_get_data(reply), g_variant_get_size(reply) },
+	      fresh = bytes_from(bytes, overlap);
+	if (bytes.size < overlap || memcmp(bytes.data, file->tail, overlap) != 0) {
+		file->offset = 0;
+		return true;
+	}
+	if (fresh.size)
+		emit_jit(runtimes, who->pid, format, fresh, !file->offset);
+	file->offset += (int64_t)fresh.size;
+	overlap = MIN(file->offset, JIT_TAIL_BYTES);
+	memcpy(file->tail, bytes.data + bytes.size - overlap, overlap);
+	return bytes.size == JIT_READ_BYTES;
+}
+
+// Whatever code an event ran in was announced before the event, so a read after it finds that.
+static void follow_jit(Runtimes *runtimes, Runtime *runtime, const struct event *event)
+{
+	if ((int64_t)event->head.time_ns < runtime->next_read_ns)
+		return;
+	int64_t now_ns = monotonic_ns();
+	for (int format = 0; format < JIT_FORMATS; format++)
+		for (int reads = 0;
+		     reads < JIT_READS_AT_ONCE &&
+		     runtime->files[format].offset < MAX_JIT_FILE_BYTES &&
+		     (format == JIT_PERF_MAP || (runtime->jitdump && runtime->jitdump->fd >= 0)) &&
+		     read_jit_piece(runtimes, runtime, &event->who, format);
+		     reads++)
+			;
+	bool has_names = runtime->files[JIT_PERF_MAP].offset || runtime->jitdump;
+	runtime->next_read_ns = now_ns + (has_names ? 0 : JIT_SEARCH_INTERVAL_NS);
+}
+
+void runtime_see_event(Runtimes *runtimes, Runtime *runtime, struct event *event)
+{
+	if (event->flags & EVENT_NO_USER)
+		return;
+	runtime->start_ns = MIN(runtime->start_ns ?: INT64_MAX, (int64_t)event->who.start_ns);
+	if (runtime->python.minor && !runtime->has_told_kernel) {
+		runtime->python.exec_id = event->who.exec_id;
+		runtimes->options->set_python(runtimes->options->kernel, event->who.process_id,
+					      &runtime->python);
+		runtime->has_told_kernel = true;
+	}
+	if (runtime->is_python && !runtime->python.minor)
+		event->flags |= EVENT_UNKNOWN_PYTHON;
+	send_codes(runtimes, runtime, event);
+	if (runtime->makes_code && event_stack(event))
+		follow_jit(runtimes, runtime, event);
+}

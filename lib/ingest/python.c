@@ -1,0 +1,95 @@
+#include "ingest/python.h"
+
+#include "runtime/pylines.h"
+
+// The probe forgets what it has sent at a lower count, and then sends each one again.
+#define MAX_CODES 32768
+
+typedef struct {
+	char *function, *file;
+	struct code_record *record;
+} Code;
+
+struct Codes {
+	GHashTable *recent, *older; // ID(key) to Code
+	char *unknown;
+};
+
+static void code_free(void *item)
+{
+	Code *code = item;
+
+	g_ref_string_release(code->function);
+	g_ref_string_release(code->file);
+	g_free(code->record);
+	g_free(code);
+}
+
+Codes *codes_new(void)
+{
+	Codes codes = { idmap_new(code_free), idmap_new(code_free), g_ref_string_new("[python]") };
+	return g_memdup2(&codes, sizeof(codes));
+}
+
+void codes_free(Codes *codes)
+{
+	g_hash_table_unref(codes->recent);
+	g_hash_table_unref(codes->older);
+	g_ref_string_release(codes->unknown);
+	g_free(codes);
+}
+
+void codes_add(Codes *codes, const struct code_record *record)
+{
+	const char *function = record->text + record->lines_bytes;
+	Code code = { g_ref_string_new_intern(function),
+		      g_ref_string_new_intern(function + strlen(function) + 1),
+		      g_memdup2(record, sizeof(*record) + record->lines_bytes) };
+
+	if (g_hash_table_size(codes->recent) >= MAX_CODES) {
+		g_hash_table_unref(codes->older);
+		codes->older = codes->recent;
+		codes->recent = idmap_new(code_free);
+	}
+	g_hash_table_insert(codes->recent, ID(record->key), g_memdup2(&code, sizeof(code)));
+}
+
+Splice splice_begin(const Codes *codes, const struct event *event)
+{
+	const struct python_stack *stack = event_python(event);
+	size_t count = stack ? MIN(stack->count, PYTHON_FRAMES) : 0;
+	return (Splice){ codes, event, stack, count,
+			 stack && stack->next && count + 2 > PYTHON_FRAMES };
+}
+
+// 3.10 keeps the instruction's index, and later versions its address.
+static RawFrame name_frame(const Splice *splice, const struct python_frame *frame)
+{
+	void *key = ID(code_key(&splice->event->who, frame));
+	const Code *code = g_hash_table_lookup(splice->codes->recent, key) ?:
+				   g_hash_table_lookup(splice->codes->older, key);
+	if (!code)
+		return (RawFrame){ .kind = RAW_NAMED, .function = splice->codes->unknown };
+
+	const struct code_record *record = code->record;
+	int64_t offset = record->minor == 10 ?
+				 2 * (int64_t)(int32_t)frame->place :
+				 (int64_t)(frame->place - frame->code - record->code_start);
+	Bytes lines = { (const uint8_t *)record->text, record->lines_bytes };
+	return (RawFrame){ .kind = RAW_NAMED,
+			   .function = code->function,
+			   .file = code->file,
+			   .line = python_line((int)record->minor, lines, record->first_line,
+					       offset) };
+}
+
+void splice_above(Splice *splice, uint64_t sp, Trace *trace)
+{
+	for (; splice->left; splice->left--) {
+		const struct python_frame *frame = &splice->stack->frames[splice->left - 1];
+		if (!frame->code && frame->place < sp)
+			return;
+		if (frame->code)
+			trace_add(trace->user, name_frame(splice, frame));
+	}
+}

@@ -1,0 +1,196 @@
+#include "runtime/gotab.h"
+
+#define MAGIC_1_18 0xfffffff0
+#define MAGIC_1_20 0xfffffff1
+#define MAX_INLINE_DEPTH 100
+
+// Offsets in the header, and in a function's entry.
+enum {
+	FUNCTION_COUNT = 8,
+	TEXT = 24,
+	NAMES = 32,
+	UNITS = 40,
+	FILES = 48,
+	VALUES = 56,
+	FUNCTIONS = 64
+};
+enum { NAME = 4, SP_TABLE = 16, FILE_TABLE = 20, LINE_TABLE = 24, TABLE_COUNT = 28, UNIT = 32 };
+enum { INLINE_INDEX_TABLE = 2, INLINE_TREE_DATA = 3 };
+enum { TOP_FRAME = 1, WRITES_SP = 2 };
+
+typedef struct {
+	const GoTable *table;
+	uint64_t start, end;
+	Bytes entry;
+	Bytes tail; // from its id, flags and count of data on
+} Function;
+
+bool gotab_parse(Bytes bytes, GoTable *table)
+{
+	enum { QUANTUM_1_POINTERS_8 = 0x08010000 };
+	uint32_t magic = bytes_u32(bytes, 0);
+
+	*table = (GoTable){
+		.is_since_1_20 = magic == MAGIC_1_20,
+		.function_count = bytes_u64(bytes, FUNCTION_COUNT),
+		.text = bytes_u64(bytes, TEXT),
+		.names = bytes_from(bytes, bytes_u64(bytes, NAMES)),
+		.units = bytes_from(bytes, bytes_u64(bytes, UNITS)),
+		.files = bytes_from(bytes, bytes_u64(bytes, FILES)),
+		.values = bytes_from(bytes, bytes_u64(bytes, VALUES)),
+		.functions = bytes_from(bytes, bytes_u64(bytes, FUNCTIONS)),
+	};
+	return (magic == MAGIC_1_18 || magic == MAGIC_1_20) &&
+	       bytes_u32(bytes, 4) == QUANTUM_1_POINTERS_8 && table->function_count &&
+	       table->function_count < table->functions.size / 8;
+}
+
+// The index holds pairs of where a function starts and where its entry is, and one last end.
+static bool find_function(const GoTable *table, uint64_t address, Function *function)
+{
+	uint64_t low = 0, high = table->function_count, offset = address - table->text;
+
+	while (high - low > 1) {
+		uint64_t middle = low + (high - low) / 2;
+		*(bytes_u32(table->functions, 8 * middle) <= offset ? &low : &high) = middle;
+	}
+	Bytes entry = bytes_from(table->functions, bytes_u32(table->functions, 8 * low + 4));
+	*function = (Function){ table, table->text + bytes_u32(table->functions, 8 * low),
+				table->text + bytes_u32(table->functions, 8 * low + 8), entry,
+				bytes_from(entry, table->is_since_1_20 ? 40 : 36) };
+	return address >= function->start && address < function->end;
+}
+
+static uint32_t take_varint(Bytes *bytes)
+{
+	uint32_t value = 0;
+
+	for (int shift = 0, byte = 0x80; byte & 0x80 && shift < 32; shift += 7) {
+		byte = bytes_take(bytes);
+		value |= (uint32_t)(byte & 0x7f) << shift;
+	}
+	return value;
+}
+
+// A table is a list of changes of value, each with how many bytes it holds for. -1 is "none".
+static int32_t value_at(const Function *function, uint32_t table, uint64_t address)
+{
+	Bytes bytes = table ? bytes_from(function->table->values, table) : (Bytes){};
+	uint32_t value = UINT32_MAX;
+
+	for (uint64_t pc = function->start; bytes.size;) {
+		uint32_t change = take_varint(&bytes);
+		if (!change && pc != function->start)
+			break;
+		value += change & 1 ? ~(change >> 1) : change >> 1;
+		pc += take_varint(&bytes);
+		if (address < pc)
+			return (int32_t)value;
+	}
+	return -1;
+}
+
+static const char *name_at(const GoTable *table, uint32_t offset)
+{
+	return offset && bytes_number(table->names, offset - 1, 1) ?
+		       NULL :
+		       bytes_string(table->names, offset);
+}
+
+static bool is_one_of(const char *name, const char *const *choices)
+{
+	return g_str_has_prefix(name, "runtime.") &&
+	       g_strv_contains(choices, name + strlen("runtime."));
+}
+
+bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
+{
+	// Under mcall the scheduler works for no one goroutine.
+	static const char *const roots[] = { "mcall", NULL };
+	static const char *const switches[] = { "systemstack", "asmcgocall", "morestack", NULL };
+	static const char *const injected[] = { "asyncPreempt", "sigpanic0", "sigpanic", NULL };
+	Function function;
+
+	if (!find_function(table, address, &function))
+		return false;
+	const char *name = name_at(table, bytes_u32(function.entry, NAME)) ?: "";
+	int32_t depth = value_at(&function, bytes_u32(function.entry, SP_TABLE), address);
+	uint8_t flags = bytes_number(function.tail, 1, 1);
+	if (depth < 0 || depth > INT32_MAX - 8)
+		return false;
+
+	*rule = rule_plain(REG_SP, depth + 8);
+	if (depth)
+		rule->saved[rule->saved_count++] = (Saved){ -16, REG_BP, REG_CFA, true, 0 };
+	if (flags & TOP_FRAME || is_one_of(name, roots)) {
+		rule->flags = RULE_ROOT;
+	} else if (is_one_of(name, switches)) {
+		rule->flags = RULE_RESUME;
+	} else if (is_one_of(name, injected)) {
+		rule->flags = RULE_SIGNAL;
+	} else if (flags & WRITES_SP && depth) { // It calls the vDSO or C on another stack.
+		*rule = rule_frame_pointer;
+		rule->flags = RULE_ANY_STACK;
+	}
+	return true;
+}
+
+static Place place_at(const Function *function, const char *name, uint64_t address)
+{
+	const GoTable *table = function->table;
+	int32_t file = value_at(function, bytes_u32(function->entry, FILE_TABLE), address);
+	int32_t line = value_at(function, bytes_u32(function->entry, LINE_TABLE), address);
+	uint64_t slot = 4 * ((uint64_t)bytes_u32(function->entry, UNIT) + (uint32_t)file);
+
+	return (Place){ g_strdup(name),
+			file < 0 ?
+				NULL :
+				g_strdup(bytes_string(table->files, bytes_u32(table->units, slot))),
+			MAX(line, 0) };
+}
+
+// False outside inlined code. Otherwise sets its name, NULL if the tree cannot be read, and moves
+// address to the call.
+static bool leave_inlined(const Function *function, uint64_t *address, const char **name)
+{
+	const GoTable *table = function->table;
+	uint64_t tables = bytes_u32(function->entry, TABLE_COUNT);
+	uint32_t index_table = tables > INLINE_INDEX_TABLE ?
+				       bytes_u32(function->tail, 4 + 4 * INLINE_INDEX_TABLE) :
+				       0;
+	int32_t index = value_at(function, index_table, *address);
+	if (index < 0)
+		return false;
+
+	Bytes tree = bytes_from(table->function_data,
+				bytes_u32(function->tail, 4 + 4 * (tables + INLINE_TREE_DATA)));
+	Bytes call = bytes_from(tree,
+				table->is_since_1_20 ? 16ULL * index + 4 : 20ULL * index + 12);
+	*address = function->start + bytes_u32(call, 4);
+	*name = call.size && *address < function->end ? name_at(table, bytes_u32(call, 0)) : NULL;
+	return true;
+}
+
+bool gotab_places(const GoTable *table, uint64_t address, GArray *places)
+{
+	guint first = places->len;
+	Function function;
+	const char *name;
+
+	if (!find_function(table, address, &function))
+		return false;
+	const char *outermost = name_at(table, bytes_u32(function.entry, NAME));
+	for (uint64_t at = address; leave_inlined(&function, &address, &name); at = address) {
+		// Without the tree, the line would be in some other function.
+		if (!name || places->len - first == MAX_INLINE_DEPTH) {
+			g_array_set_size(places, first);
+			g_array_append_vals(places, &(Place){ g_strdup(outermost) }, 1);
+			return true;
+		}
+		Place place = place_at(&function, name, at);
+		g_array_insert_val(places, first, place);
+	}
+	Place place = place_at(&function, outermost, address);
+	g_array_insert_val(places, first, place);
+	return true;
+}

@@ -1,0 +1,21 @@
+// The table that the Go runtime (1.18 and later) uses for its own tracebacks. Stripping keeps it.
+#pragma once
+#include "object/lines.h"
+#include "runtime/bytes.h"
+#include "unwind/rule.h"
+
+typedef struct {
+	bool is_since_1_20;
+	uint64_t function_count;
+	uint64_t text;	     // the address that functions are counted from
+	Bytes function_data; // for inlined calls; may be empty
+	Bytes names, units, files, values, functions;
+} GoTable;
+
+// Borrows bytes. False if they do not start with such a table.
+bool gotab_parse(Bytes bytes, GoTable *table);
+
+// Each is false for an address outside the table's functions.
+bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule);
+// Appends the function and those inlined into it, outermost first.
+bool gotab_places(const GoTable *table, uint64_t address, GArray *places);

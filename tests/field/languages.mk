@@ -1,0 +1,33 @@
+# Programs for test_go.py, test_jits.py and test_python.py.
+LANGUAGES = tests/field/languages
+LANGUAGE_BUILD = $(BUILD)/field/languages
+PYTHONS = 3.9 3.10 3.11 3.12 3.13 3.14
+PYTHON_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dwell/python
+GO_BUILD = GOCACHE=$(abspath $(BUILD))/go-cache GO111MODULE=off go build -o $@
+
+TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,go-plain go-stripped go-cgo toy_jit Spin.class pythons)
+
+$(LANGUAGE_BUILD)/go-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
+	@CGO_ENABLED=0 $(GO_BUILD) $^
+$(LANGUAGE_BUILD)/go-stripped: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
+	@CGO_ENABLED=0 $(GO_BUILD) -buildmode=pie -ldflags='-s -w' $^
+$(LANGUAGE_BUILD)/go-cgo: $(LANGUAGES)/service.go $(LANGUAGES)/with_c.go
+	@CGO_ENABLED=1 $(GO_BUILD) $^
+
+$(LANGUAGE_BUILD)/toy_jit: $(LANGUAGES)/toy_jit.c tests/workloads/truth.h
+	@mkdir -p $(@D)
+	@$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+
+$(LANGUAGE_BUILD)/Spin.class: $(LANGUAGES)/Spin.java
+	@javac -d $(@D) $<
+
+# Debian has one Python. Without micromamba, the tests of the others count as skipped.
+$(LANGUAGE_BUILD)/pythons:
+	@mkdir -p $(@D) $(PYTHON_CACHE)
+	@for version in $(if $(shell command -v micromamba),$(PYTHONS)); do \
+		[ -x $(PYTHON_CACHE)/$$version/bin/python ] || { \
+			echo "Installing Python $$version from conda-forge in $(PYTHON_CACHE)"; \
+			micromamba create -q -y -p $(PYTHON_CACHE)/$$version -c conda-forge python=$$version >/dev/null; \
+		} || exit; \
+	done
+	@ln -sfn $(PYTHON_CACHE) $@

@@ -1,0 +1,62 @@
+// An HTTP service that is its own client, with garbage to collect and, if built so, calls of C.
+package main
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+)
+
+var kept [][]byte
+
+func mix(sum, i int) int {
+	return (sum*31 + i) % 1000003 // the inlined line
+}
+
+//go:noinline
+func checksum(rounds int) (sum int) {
+	for i := 0; i < rounds; i++ {
+		sum = mix(sum, i) // the line that calls mix
+	}
+	return sum
+}
+
+//go:noinline
+func allocate() {
+	kept = kept[:0]
+	for i := 0; i < 20; i++ {
+		kept = append(kept, make([]byte, 70000))
+	}
+}
+
+//go:noinline
+func readClock() {
+	for i := 0; i < 2000; i++ {
+		time.Now()
+	}
+}
+
+func handle(w http.ResponseWriter, r *http.Request) {
+	allocate()
+	readClock()
+	fmt.Fprint(w, checksum(200000)+foreign())
+}
+
+func main() {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		panic(err)
+	}
+	go http.Serve(listener, http.HandlerFunc(handle))
+	fmt.Println("ready")
+	for {
+		response, err := http.Get("http://" + listener.Addr().String())
+		if err != nil {
+			panic(err)
+		}
+		io.Copy(io.Discard, response.Body)
+		response.Body.Close()
+	}
+}

@@ -1,0 +1,15 @@
+// Keeps one function hot.
+function innerLoop(rounds) {
+  let sum = 0;
+  for (let i = 0; i < rounds; i++) sum = (sum * 31 + i) % 1000003;
+  return sum;
+}
+
+function outerLoop() {
+  for (let round = 0; ; round++) {
+    innerLoop(200000);
+    if (round === 30) require("fs").writeSync(1, "ready\n");
+  }
+}
+
+outerLoop();

@@ -1,0 +1,5 @@
+package main
+
+func foreign() int {
+	return 0
+}

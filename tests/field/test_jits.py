@@ -1,0 +1,81 @@
+"""Code that is made at run time, named through perf maps and jitdump files."""
+from common import BUILD, ROOT, SECOND, run
+from live.harness import LiveTest, end
+
+PROGRAMS = BUILD / "field/languages"
+SCRIPT = ROOT / "tests/field/languages/spin.js"
+
+
+class Jits(LiveTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.daemon = cls.serve()
+
+    def in_container(self):
+        """A prefix: its own pids, and its own /tmp unless this checkout is in there."""
+        own_tmp = "" if ROOT.is_relative_to("/tmp") else "mount -t tmpfs none /tmp &&"
+        return ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c",
+                f'{own_tmp} exec "$@"', "sh"]
+
+    def watch(self, process):
+        """Returns its CPU stacks of the next seconds, and the notes on them."""
+        query = f"pid={process.pid}&children&metric=cpu"
+        answer = self.daemon.api(f"top?seconds=2&{query}")
+        window = answer["window"]
+        return (self.daemon.folded(f"{query}&since={window['start']}&until={window['end']}"),
+                " ".join(answer["quality"]["notes"]))
+
+    def run_toy(self, mode):
+        process = self.start(*self.in_container(), PROGRAMS / "toy_jit", mode)
+        self.assertEqual(process.wait(), 0)
+        return f"pid={process.pid}&children&metric=cpu&since=1m"
+
+    def test_a_later_name_wins_from_then_on(self):
+        for mode in ("map", "dump"):
+            stacks = self.daemon.folded(self.run_toy(mode))
+            for name in ("first version", "second version"):
+                # Four standard deviations of 49 samples.
+                self.assertAlmostEqual(stacks.through("main", "run_code", name).total(), SECOND,
+                                       delta=0.6 * SECOND, msg=(mode, stacks))
+            self.assertEqual(stacks.through("half writ"), {})
+
+    def test_a_missing_map_costs_only_those_names(self):
+        query = self.run_toy("none")
+        stacks = self.daemon.folded(query)
+        self.assertGreater(stacks.through("main", "run_code", "[anonymous code]").total(), SECOND)
+        self.assertIn("perf map", " ".join(self.daemon.api("top?" + query)["quality"]["notes"]))
+
+    def assert_named(self, stacks, inner, outer, root):
+        def is_whole(stack):
+            text = ";".join(stack)
+            return "[truncated]" not in stack and -1 < text.find(root) < text.find(outer)
+
+        hot = stacks.where(lambda stack: inner in ";".join(stack))
+        self.assert_share(hot, stacks, 0.6)
+        self.assert_share(hot.where(is_whole), hot, 0.99)
+
+    def test_node_in_a_container(self):
+        node = self.start_ready(*self.in_container(), "node", "--perf-basic-prof",
+                                "--no-turbo-inlining", SCRIPT, cwd=self.scratch())
+        stacks, notes = self.watch(node)
+        end(node)
+        self.assert_named(stacks, "innerLoop", "outerLoop", "node::Start")
+        self.assertNotIn("--perf-basic-prof", notes)
+
+    def test_node_without_its_flag_is_told_so(self):
+        node = self.start_ready("node", SCRIPT)
+        _, notes = self.watch(node)
+        end(node)
+        self.assertIn("run node with --perf-basic-prof", notes)
+
+    def test_java_before_and_after_it_writes_its_map(self):
+        java = self.start_ready("java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xshare:auto",
+                                "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", PROGRAMS,
+                                "Spin")
+        self.assertIn("-XX:+PreserveFramePointer", self.watch(java)[1])
+        run("jcmd", "-J-Xint", java.pid, "Compiler.perfmap")
+        self.daemon.api("labels?seconds=1&pid=1")  # The map is looked for twice a second.
+        stacks, notes = self.watch(java)
+        end(java)
+        self.assert_named(stacks, "Spin.innerLoop", "Spin.innerLoop", "JavaMain")
+        self.assertNotIn("Java code has no names", notes)

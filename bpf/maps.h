@@ -26,8 +26,9 @@ struct thread {
 	__u32 exec_id;
 
 	__u64 pending_ns; // weight of the last wait, if it was picked and not yet sent
-	__s64 gap_ns;	  // waiting time left until the next sampling point
-	__u64 phase_ns;	  // that point's place within its threshold
+	__u64 pending_site;
+	__s64 gap_ns;	// waiting time left until the next sampling point
+	__u64 phase_ns; // that point's place within its threshold
 	__u64 preempt_debt_ns;
 	__u32 coarse[2]; // fractions of a raised threshold gathered so far
 	__u64 swept_seq;

@@ -54,6 +54,18 @@ static __noinline void send_bare_wait(struct event *e, struct task_struct *task,
 		lose_wait(e, thread);
 }
 
+// schedule() can give the CPU away again before it returns, and so before the resume hook. The
+// stack is then still that of the wait.
+static __always_inline void send_overtaken_wait(void *ctx, struct event *e,
+						struct task_struct *task, struct thread *thread)
+{
+	if (thread->pending_site != wait_site(task, thread))
+		send_bare_wait(e, task, thread);
+	else if (take_pending(e, task, thread) &&
+		 (!budget_take(e->head.time_ns) || !send_stack(ctx, e, thread, LOCKED_STACK_BYTES)))
+		lose_wait(e, thread);
+}
+
 // Runs at the last switch, so the totals include the time that exiting took.
 static __noinline void send_exit(struct event *e, struct task_struct *task, struct thread *thread,
 				 __u64 now)
@@ -139,7 +151,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct thread *thread = thread_get(prev);
 	if (thread) {
 		if (thread->pending_ns)
-			send_bare_wait(&e, prev, thread);
+			send_overtaken_wait(ctx, &e, prev, thread);
 		// Not the tracepoint's prev_state, which some kernels get wrong on a signal.
 		__u32 state = preempt ? 0 : prev->__state;
 		if (state == TASK_DEAD)
@@ -155,6 +167,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		return 0;
 	__u64 length = switch_in(thread, now);
 	thread->pending_ns = pick_wait(thread, length);
+	if (thread->pending_ns)
+		thread->pending_site = wait_site(next, thread);
 	if (thread->flags & THREAD_NO_RESUME) {
 		thread->pending_ns = settle_preempt_debt(thread, length, thread->pending_ns);
 		if (thread->pending_ns)

@@ -58,6 +58,15 @@ static __always_inline bool budget_take(__u64 now)
 	return true;
 }
 
+// For stacks that no threshold steers. They must leave room for the waits of other processes.
+static __always_inline bool budget_take_spare(__u64 now)
+{
+	if (budget_debt_ns(now) < BURST_NS / 2)
+		return budget_take(now);
+	count_drop(DROP_OVER_BUDGET);
+	return false;
+}
+
 // BPF has little stack, so the two jobs share theirs.
 struct copy {
 	struct bpf_dynptr to;
@@ -188,7 +197,7 @@ static __always_inline bool send_stack(void *ctx, struct event *e, struct thread
 	thread->last_stack_ns = e->head.time_ns;
 
 	struct cpu_state *cpu = this_cpu();
-	if (cpu)
+	if (cpu && (e->head.type == RECORD_WAIT || budget_debt_ns(e->head.time_ns) < BURST_NS / 2))
 		cpu->spent_until_ns += regions[0].bytes / BYTES_PER_TOKEN * settings.token_ns;
 	return true;
 }

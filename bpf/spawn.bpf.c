@@ -38,7 +38,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	event_init(&e, parent, spawner, RECORD_SPAWN, now);
 	e.peer_id = thread->id;
 	// The count stays exact even when the stack has to go.
-	if (!budget_take(now) || !send_stack(ctx, &e, spawner, STACK_BYTES_MAX))
+	if (!budget_take_spare(now) || !send_stack(ctx, &e, spawner, STACK_BYTES_MAX))
 		send_event(&e);
 	return 0;
 }

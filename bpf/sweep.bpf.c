@@ -3,7 +3,7 @@
 #include "wait.h"
 
 #define MAX_ANCESTORS 64
-// A runnable thread soon resumes and brings its own stack, unless it is being starved.
+// A preempted thread soon resumes and brings its own stack, unless it is being starved.
 #define STARVED_NS 500000000ULL
 
 // Only the one reader of the iterator uses it.
@@ -111,7 +111,7 @@ static __always_inline bool worth_reporting(const struct event *e, const struct 
 	if (e->flags & EVENT_AT_LEAST || thread->swept_seq == e->wait.seq)
 		return true;
 	if (state == STATE_RUNNABLE && e->head.time_ns - e->wait.wake_ns < STARVED_NS)
-		return false;
+		return e->wait.wake_ns - e->wait.start_ns >= e->threshold_ns;
 	return age >= e->threshold_ns;
 }
 

@@ -25,7 +25,7 @@ def workload(name):
 def run(*command, check=True, **options):
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
-                          errors="replace", timeout=300, **options)
+                          errors="replace", **{"timeout": 300, **options})
     if check and done.returncode:
         raise AssertionError(f"{command} exited with {done.returncode}: {done.stderr}")
     return done

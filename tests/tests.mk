@@ -8,14 +8,14 @@ PORT ?= 7117
 UNIT_SOURCES = $(wildcard tests/unit/*.c)
 WORKLOADS = $(patsubst tests/%,$(BUILD)/%,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))
 TEST_PROGRAMS = $(BUILD)/dwell $(WORKLOADS) \
-	$(addprefix $(BUILD)/tests/,unit dwell replay tap uname.so)
+	$(addprefix $(BUILD)/tests/,unit dwell replay tap fuzz uname.so)
 # Each of these adds the programs of some tests in tests/field to TEST_PROGRAMS.
 include $(wildcard tests/field/*.mk)
 ASAN_LIB = $(call objects,asan,$(LIB_SOURCES) $(PROTO_SOURCES))
 C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = .ci/run scripts/packages tests/guest tests/demo
 
-.PHONY: test-programs lint unit
+.PHONY: test-programs lint unit fuzz
 
 check:
 	@scripts/packages install build guest test
@@ -27,6 +27,9 @@ test-programs: $(TEST_PROGRAMS)
 unit:
 	@$(MAKE) $(JOBS) $(BUILD)/tests/unit $(WORKLOADS)
 	@$(BUILD)/tests/unit --quiet
+
+fuzz: $(BUILD)/tests/fuzz
+	@FUZZ_RUNS=20000000 python3 -B tests/runner.py fuzz
 
 demo:
 	@scripts/packages install build guest
@@ -66,6 +69,11 @@ $(BUILD)/tests/tap: $(call objects,obj,tests/tools/tap.c $(filter-out daemon/mai
 		$(LIB_SOURCES) $(PROTO_SOURCES))
 	@mkdir -p $(@D)
 	@$(CC) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
+
+$(BUILD)/tests/fuzz: tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,gotab.c jit.c pylines.c) \
+		$(wildcard lib/runtime/*.h lib/unwind/*.h)
+	@mkdir -p $(@D)
+	@$(CLANG) -std=gnu11 $(INCLUDES) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^) $(LIB_LIBS)
 
 $(BUILD)/tests/uname.so: tests/tools/uname.c
 	@mkdir -p $(@D)

@@ -12,6 +12,7 @@
 #include <sys/resource.h>
 
 #define QUEUED_BATCHES 8
+#define PARCEL_BYTES (1u << 20)
 #define CUT_TIMEOUT_NS (30 * SECOND)
 #define STORE_TIMEOUT_NS (60 * SECOND)
 #define START_TIMEOUT_NS (5 * MINUTE)
@@ -32,22 +33,35 @@ struct Capture {
 };
 
 typedef struct {
+	Queue *queue;
 	GPtrArray *records;
 	size_t bytes;
 } Parcel;
 
+static void send_parcel(Parcel *parcel)
+{
+	if (parcel->records)
+		queue_push(parcel->queue, g_steal_pointer(&parcel->records), parcel->bytes);
+	parcel->bytes = 0;
+}
+
+// One sweep can grow by the stacks of all sleeping threads, so it is passed on in pieces.
 static void add_to_parcel(void *context, struct record *record)
 {
 	Parcel *parcel = context;
 
+	if (!parcel->records)
+		parcel->records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
 	g_ptr_array_add(parcel->records, record);
 	parcel->bytes += record->size;
+	if (parcel->bytes >= PARCEL_BYTES)
+		send_parcel(parcel);
 }
 
 static void *run_probe(void *context)
 {
 	Capture *capture = context;
-	Parcel parcel;
+	Parcel parcel = { capture->probed };
 	Probe *probe = probe_new(capture->binaries,
 				 (ProbeOptions){ capture->options.scope == SCOPE_HOST,
 						 capture->options.pid, capture->options.keep_argv,
@@ -56,13 +70,13 @@ static void *run_probe(void *context)
 
 	for (GPtrArray *records; (records = queue_pop(capture->ordered));
 	     g_ptr_array_unref(records)) {
-		parcel = (Parcel){ g_ptr_array_new_with_free_func((GDestroyNotify)record_free), 0 };
 		for (guint i = 0; i < records->len; i++)
 			probe_record(probe, records->pdata[i]);
-		queue_push(capture->probed, parcel.records, parcel.bytes);
+		send_parcel(&parcel);
 	}
-	queue_close(capture->probed);
 	probe_free(probe);
+	send_parcel(&parcel);
+	queue_close(capture->probed);
 	return NULL;
 }
 
@@ -111,11 +125,17 @@ static bool store_chunk(const Sink *sink, const Profile *chunk, GError **err)
 	       store_append(sink->store, chunk, clocks_read(), err);
 }
 
-static void publish(Capture *capture, const Profile *chunk, const GError *error,
+static void publish(Capture *capture, const Batch *batch, const GError *error,
 		    bool has_kernel_names)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
 	CaptureStatus *status = &capture->status;
+	const Profile *chunk = batch->profile;
+
+	status->stored_ns = chunk->window.end_ns;
+	g_cond_broadcast(&capture->changed);
+	if (batch->is_warm_up)
+		return;
 
 	if (error && !status->store_is_failing)
 		say("warning: %s", error->message);
@@ -124,12 +144,10 @@ static void publish(Capture *capture, const Profile *chunk, const GError *error,
 	status->store_is_failing = error;
 	status->has_kernel_names = has_kernel_names;
 	status->started_ns = status->started_ns ?: chunk->window.start_ns;
-	status->stored_ns = chunk->window.end_ns;
 	status->samples += chunk->samples->len;
 	status->lost[LOSS_STORE] += error ? chunk->samples->len : 0;
 	for (int cause = 0; cause < LOSS_COUNT; cause++)
 		status->lost[cause] += cause == LOSS_STORE ? 0 : chunk->lost[cause];
-	g_cond_broadcast(&capture->changed);
 }
 
 static void *run_naming(void *context)
@@ -147,10 +165,11 @@ static void *run_naming(void *context)
 		batch_name(batch, names, kernel.kallsyms);
 		teach_idle_sites(capture, batch);
 		batch->profile->lost[LOSS_STORE] = unstored;
-		unstored = store_chunk(&capture->sink, batch->profile, &error) ?
+		unstored = batch->is_warm_up ||
+					   store_chunk(&capture->sink, batch->profile, &error) ?
 				   0 :
 				   unstored + batch->profile->samples->len;
-		publish(capture, batch->profile, error, kallsyms_is_usable(kernel.kallsyms));
+		publish(capture, batch, error, kallsyms_is_usable(kernel.kallsyms));
 		batch_free(batch);
 		binaries_close_unused(capture->binaries);
 		names_tidy(names);
@@ -205,6 +224,18 @@ static bool await_stored(Capture *capture, int64_t time_ns, int64_t timeout_ns, 
 	return true;
 }
 
+static bool warm_up(Capture *capture, GError **err)
+{
+	int64_t time_ns;
+
+	if (!capture_cut(capture, &time_ns, err) ||
+	    !await_stored(capture, time_ns, START_TIMEOUT_NS, err))
+		return false;
+	source_end_warm_up(capture->source);
+	return capture_cut(capture, &time_ns, err) &&
+	       await_stored(capture, time_ns, START_TIMEOUT_NS, err);
+}
+
 Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError **err)
 {
 	allow_many_files();
@@ -213,13 +244,11 @@ Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError *
 		return NULL;
 
 	Capture *capture = capture_new(options, sink, programs);
-	int64_t start_ns;
 	capture->source = source_start(programs, options, capture->ordered, err);
 	capture->threads[0] = g_thread_new("dwell-probe", run_probe, capture);
 	capture->threads[1] = g_thread_new("dwell-ingest", run_ingest, capture);
 	capture->threads[2] = g_thread_new("dwell-naming", run_naming, capture);
-	if (capture->source && capture_cut(capture, &start_ns, err) &&
-	    await_stored(capture, start_ns, START_TIMEOUT_NS, err))
+	if (capture->source && warm_up(capture, err))
 		return capture;
 	capture_stop(capture, NULL);
 	return NULL;

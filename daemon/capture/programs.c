@@ -156,7 +156,7 @@ static Programs *start_with(const CaptureOptions *options, ResumeHook hook, GErr
 		return fail_null(err, ERROR_FAILED,
 				 "cannot read /sys/devices/system/cpu/possible; mount /sys");
 	size_t fitting = SYSCALL_TABLE_BYTES / sizeof(struct syscall_counts) / programs->cpu_count;
-	programs->syscall_entries = options->syscall_entries ?: CLAMP(fitting, 4096, 16384);
+	programs->syscall_entries = options->syscall_entries ?: CLAMP(fitting, 1024, 16384);
 	return load(programs, options, err) && attach(programs, err) ? g_steal_pointer(&programs) :
 								       NULL;
 }

@@ -43,6 +43,7 @@ struct Source {
 	GCond changed;
 	bool cut_wanted, stopping, is_counting;
 	int count_wanted;
+	int is_warm;
 	int64_t decided_ns, cut_ns; // when the last cut was decided on, and made
 };
 
@@ -99,7 +100,7 @@ static void drain(Source *source)
 	release_until(source, start_ns - ORDER_SLACK_NS);
 }
 
-static void read_sweep(Source *source)
+static bool read_sweep(Source *source)
 {
 	auto_fd fd = bpf_iter_create(bpf_link__fd(source->programs->bpf->links.sweep));
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
@@ -107,7 +108,8 @@ static void read_sweep(Source *source)
 	struct record head;
 
 	// EAGAIN means that the kernel has skipped very many tasks and wants a breath.
-	for (ssize_t got; fd >= 0 && (got = read(fd, block, sizeof(block)));) {
+	ssize_t got = -1;
+	while (fd >= 0 && (got = read(fd, block, sizeof(block)))) {
 		if (got < 0 && errno != EAGAIN && errno != EINTR)
 			break;
 		g_byte_array_append(bytes, block, MAX(got, 0));
@@ -118,6 +120,7 @@ static void read_sweep(Source *source)
 			break;
 		g_ptr_array_add(source->pending, g_memdup2(bytes->data + at, head.size));
 	}
+	return !got;
 }
 
 static void report_losses(Source *source, struct swept_record *swept)
@@ -149,14 +152,16 @@ static int64_t sweep(Source *source, bool ends_chunk, bool count_syscalls)
 	if (count_syscalls && !was_counting && ends_chunk)
 		start_counting(source);
 	int64_t start_ns = swept->start_ns = monotonic_ns();
-	read_sweep(source);
+	swept->failed = !read_sweep(source);
 	source->next_cut_ns = start_ns +
 			      MAX(MIN_CUT_GAP_NS, MAX_SWEEP_DUTY * (monotonic_ns() - start_ns));
 	if (was_counting && source->cut_ns)
 		swept->counted = counter_collect(source->counter, source->pending);
 	report_losses(source, swept);
+	swept->lost[LOSS_SWEEP] = swept->failed;
 	swept->period_ns = source->period_ns;
 	swept->ends_chunk = ends_chunk;
+	swept->is_warm_up = !g_atomic_int_get(&source->is_warm);
 	swept->head.time_ns = monotonic_ns();
 	source->urgent_ns = (int64_t)swept->head.time_ns + ORDER_SLACK_NS;
 	g_ptr_array_add(source->pending, swept);
@@ -313,6 +318,11 @@ int64_t source_cut(Source *source, int64_t timeout_ns)
 				       (asked_ns + timeout_ns) / MICROSECOND))
 			return 0;
 	return source->cut_ns;
+}
+
+void source_end_warm_up(Source *source)
+{
+	g_atomic_int_set(&source->is_warm, 1);
 }
 
 void source_count_syscalls(Source *source, bool start)

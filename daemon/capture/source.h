@@ -16,6 +16,9 @@ void source_stop(Source *source);
 // Ends the current chunk with a sweep, and returns its end, or 0 if that took too long.
 int64_t source_cut(Source *source, int64_t timeout_ns);
 
+// Chunks until then are not kept. Reading every process's files for the first time can take long.
+void source_end_warm_up(Source *source);
+
 // Syscalls are counted from the next cut on, for as long as more have asked than have stopped.
 void source_count_syscalls(Source *source, bool start);
 bool source_is_counting(Source *source);

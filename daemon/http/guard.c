@@ -41,9 +41,9 @@ bool guard_request(const GuardedHeaders *headers, const char *const *allowed_hos
 			err, ERROR_DENIED,
 			"the Host \"%.100s\" is not this daemon's; use localhost, or start it with --allow-host NAME",
 			headers->host);
-	// An image or a script tag sends no Origin. Following a link is harmless.
+	// An image, a frame or a script tag sends no Origin. Following a link is harmless.
 	bool is_embedded = headers->fetch_site && g_str_has_suffix(headers->fetch_site, "-site") &&
-			   g_strcmp0(headers->fetch_mode, "navigate") != 0;
+			   g_strcmp0(headers->fetch_destination, "document") != 0;
 	if (is_embedded || (headers->origin && !is_same_origin(headers->origin, headers->host)))
 		return fail(
 			err, ERROR_DENIED,

@@ -3,7 +3,7 @@
 #include "base/error.h"
 
 typedef struct {
-	const char *host, *origin, *fetch_site, *fetch_mode; // NULL if absent
+	const char *host, *origin, *fetch_site, *fetch_destination; // NULL if absent
 } GuardedHeaders;
 
 // allowed_hosts is NULL-terminated.

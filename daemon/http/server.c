@@ -47,7 +47,7 @@ static bool guard(const Service *service, struct MHD_Connection *connection, GEr
 	GuardedHeaders headers = { is_tcp ? header(connection, "Host") : NULL,
 				   header(connection, "Origin"),
 				   header(connection, "Sec-Fetch-Site"),
-				   header(connection, "Sec-Fetch-Mode") };
+				   header(connection, "Sec-Fetch-Dest") };
 
 	return guard_request(&headers, service->allowed_hosts, err);
 }

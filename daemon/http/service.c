@@ -6,6 +6,10 @@
 
 #define MAX_REQUESTS_PER_USER 32
 #define MAX_COMPUTING 2
+// Each cut stores a row for every thread on the host, and counting slows every syscall on it.
+// Users without full rights get less of both.
+#define OTHERS_CUT_GAP_NS SECOND
+#define OTHERS_COUNTING_SECONDS 60
 
 bool service_enter(Service *service, const Peer *peer, GError **err)
 {
@@ -42,19 +46,41 @@ static bool sleep_until(const Service *service, int64_t time_ns, int client_fd, 
 	return true;
 }
 
+static bool cut(Service *service, const Query *query, int client_fd, int64_t *time_ns, GError **err)
+{
+	if (query->viewer != EVERYONE) {
+		g_mutex_lock(&service->lock);
+		int64_t now_ns = monotonic_ns();
+		if (service->others_cut_ns < now_ns) // Otherwise join those who wait already.
+			service->others_cut_ns = MAX(now_ns,
+						     service->others_cut_ns + OTHERS_CUT_GAP_NS);
+		int64_t due_ns = service->others_cut_ns;
+		g_mutex_unlock(&service->lock);
+		if (!sleep_until(service, due_ns, client_fd, err))
+			return false;
+	}
+	return capture_cut(service->capture, time_ns, err);
+}
+
 // All requests read the one capture that runs anyway; they only mark their edges in it.
-static bool next_seconds(Service *service, int64_t length_ns, bool count_syscalls, int client_fd,
+static bool next_seconds(Service *service, const Query *query, bool count_syscalls, int client_fd,
 			 Span *window, GError **err)
 {
 	Capture *capture = service->capture;
 
+	if (count_syscalls && query->viewer != EVERYONE &&
+	    query->seconds_ns > OTHERS_COUNTING_SECONDS * SECOND)
+		return fail(
+			err, ERROR_DENIED,
+			"counting syscalls slows the whole host; ask for at most %d seconds, or join the group " FULL_ACCESS_GROUP,
+			OTHERS_COUNTING_SECONDS);
 	if (count_syscalls)
 		capture_count_syscalls(capture, true);
-	bool good = capture_cut(capture, &window->start_ns, err) &&
-		    sleep_until(service, window->start_ns + length_ns, client_fd, err);
+	bool good = cut(service, query, client_fd, &window->start_ns, err) &&
+		    sleep_until(service, window->start_ns + query->seconds_ns, client_fd, err);
 	if (count_syscalls)
 		capture_count_syscalls(capture, false);
-	if (!good || !capture_cut(capture, &window->end_ns, err) ||
+	if (!good || !cut(service, query, client_fd, &window->end_ns, err) ||
 	    !capture_await(capture, window->end_ns, err))
 		return false;
 	*window = (Span){ store_unix_ns(service->sink->store, window->start_ns),
@@ -62,7 +88,8 @@ static bool next_seconds(Service *service, int64_t length_ns, bool count_syscall
 	return true;
 }
 
-static bool past_window(Service *service, const Query *query, Span *window, GError **err)
+static bool past_window(Service *service, const Query *query, int client_fd, Span *window,
+			GError **err)
 {
 	// Waits that are still going on are stored with a later chunk than their start.
 	enum { SETTLED_SECONDS = 30 };
@@ -73,7 +100,7 @@ static bool past_window(Service *service, const Query *query, Span *window, GErr
 			    "since (%s) is in the future; to look ahead, use seconds",
 			    text_instant(query->since_ns).s);
 	if (query->until_ns < 0 || query->until_ns > now_ns - SETTLED_SECONDS * SECOND) {
-		if (!capture_cut(service->capture, &now_ns, err) ||
+		if (!cut(service, query, client_fd, &now_ns, err) ||
 		    !capture_await(service->capture, now_ns, err))
 			return false;
 		now_ns = store_unix_ns(service->sink->store, now_ns);
@@ -87,9 +114,9 @@ static bool past_window(Service *service, const Query *query, Span *window, GErr
 bool service_window(Service *service, const Query *query, bool count_syscalls, int client_fd,
 		    Span *window, GError **err)
 {
-	return query->seconds_ns ? next_seconds(service, query->seconds_ns, count_syscalls,
-						client_fd, window, err) :
-				   past_window(service, query, window, err);
+	return query->seconds_ns ?
+		       next_seconds(service, query, count_syscalls, client_fd, window, err) :
+		       past_window(service, query, client_fd, window, err);
 }
 
 void service_begin_computing(Service *service)

@@ -16,6 +16,7 @@ typedef struct {
 	GCond changed;
 	GHashTable *requests; // ID(uid) to ID(how many of that user's are under way)
 	int computing;
+	int64_t others_cut_ns; // the last or next cut for a user without full rights
 } Service;
 
 // Refuses a user who has too many requests under way. Each success needs its service_leave().

@@ -89,6 +89,23 @@ static void observe(Inference *inference, Lane *lane, const Sample *sample)
 	lane->last_ns = MAX(now_ns, sample_end(sample));
 }
 
+// Even a stack without its root shows that the last wait and the kernel's calls are over.
+static void close_leaf_end(Inference *inference, int64_t now_ns)
+{
+	guint keep = 0;
+
+	array_each(const Run, run, inference->whole.runs) {
+		if (keep && (run->has_waited ||
+			     tree_frame(inference->tree, run->node)->flags & FRAME_KERNEL))
+			break;
+		keep++;
+	}
+	if (keep == inference->whole.runs->len)
+		return;
+	close_runs(inference->tree, &inference->whole, keep, now_ns, false);
+	inference->whole.last_ns = now_ns; // A caller lasts at least as long as its callee.
+}
+
 static void add_event(Inference *inference, uint32_t index)
 {
 	const Sample *sample = &g_array_index(inference->tree->profile->samples, Sample, index);
@@ -97,8 +114,11 @@ static void add_event(Inference *inference, uint32_t index)
 	if (sample->flags & SAMPLE_LOST)
 		return cut_all(inference);
 	tree_path(inference->tree, inference->tree->sample_nodes[index], inference->path);
-	if (sample->flags & SAMPLE_INCOMPLETE)
+	if (sample->flags & SAMPLE_INCOMPLETE) {
+		if (!(sample->flags & SAMPLE_CONTINUES))
+			close_leaf_end(inference, MAX(sample->time_ns, inference->whole.last_ns));
 		return observe(inference, rootless, sample);
+	}
 	close_runs(inference->tree, rootless, 0, MAX(sample->time_ns, rootless->last_ns), false);
 	observe(inference, &inference->whole, sample);
 }

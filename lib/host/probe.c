@@ -8,9 +8,13 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MAX_FILE_KEYS 16384
 #define MAX_CGROUPS 8192
+// Unmapping is not reported, so a process that keeps mapping new files would pin them all.
+#define MAX_FILES_PER_PROCESS 2048
+#define MAX_OPEN_FILES 32768
 #define SWEEPS_TO_FORGET 3
 // After a process or a file system has made the helper hang, it is left alone this long.
 #define AVOID_NS (60 * SECOND)
@@ -20,7 +24,9 @@ typedef struct {
 	uint64_t id;
 	uint64_t seen_sweep;
 	uint32_t mount_ns;
-	bool has_maps; // the stream so far holds all of its mappings
+	bool has_maps;	       // the stream so far holds all of its mappings
+	uint64_t failed_sweep; // 1 + the sweep in which /proc last had nothing for it
+	uint32_t files_opened;
 	int64_t avoid_until_ns;
 	Runtime runtime;
 } Known;
@@ -31,7 +37,11 @@ struct Probe {
 	Binary *vdso;
 	Worker *helper;
 	Runtimes *runtimes;
+	size_t max_files;
 	uint64_t sweeps;
+	struct record
+		*held; // the end of a sweep, kept back until the stream has passed held_until_ns
+	int64_t held_until_ns;
 	GHashTable *processes;	// ID(pid) to Known
 	GHashTable *neighbours; // ID(mount namespace) to ID(the lowest tid that the last sweep saw
 				// in it)
@@ -61,6 +71,7 @@ Probe *probe_new(Binaries *binaries, ProbeOptions options)
 
 	probe->options = options;
 	probe->binaries = binaries;
+	probe->max_files = MIN(sysconf(_SC_OPEN_MAX) * 2 / 3, MAX_OPEN_FILES);
 	probe->vdso = binaries_add(binaries, vdso_open(), "[vdso]", 0);
 	probe->helper = worker_new(HELPER_ROLE, HELPER_TIMEOUT_MS);
 	probe->runtimes = runtimes_new(binaries, &probe->options);
@@ -74,8 +85,20 @@ Probe *probe_new(Binaries *binaries, ProbeOptions options)
 	return probe;
 }
 
+static void emit(Probe *probe, void *record)
+{
+	probe->options.emit(probe->options.context, record);
+}
+
+static void release_held(Probe *probe)
+{
+	if (probe->held)
+		emit(probe, g_steal_pointer(&probe->held));
+}
+
 void probe_free(Probe *probe)
 {
+	release_held(probe);
 	binary_unref(probe->vdso);
 	worker_free(probe->helper);
 	runtimes_free(probe->runtimes);
@@ -85,11 +108,6 @@ void probe_free(Probe *probe)
 	g_hash_table_unref(probe->stalled);
 	g_hash_table_unref(probe->cgroups);
 	g_free(probe);
-}
-
-static void emit(Probe *probe, void *record)
-{
-	probe->options.emit(probe->options.context, record);
 }
 
 static GVariant *ask_about(Probe *probe, Known *known, Call call)
@@ -117,7 +135,7 @@ static int open_file(Probe *probe, const Known *known, const struct map_record *
 }
 
 // While we hold a file open, its inode number cannot go to another.
-static Binary *find_binary(Probe *probe, const Known *known, const struct map_record *map)
+static Binary *find_binary(Probe *probe, Known *known, const struct map_record *map)
 {
 	g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64 " %" PRIx64 " %x %s",
 					       map->device, map->inode, map->generation,
@@ -127,6 +145,11 @@ static Binary *find_binary(Probe *probe, const Known *known, const struct map_re
 	if (binary)
 		return binary;
 
+	if (binaries_count(probe->binaries) >= probe->max_files)
+		binaries_close_unused(probe->binaries);
+	if (binaries_count(probe->binaries) >= probe->max_files ||
+	    ++known->files_opened > MAX_FILES_PER_PROCESS)
+		return binaries_add(probe->binaries, -1, "[too many open files]", 0);
 	binary = binaries_add(probe->binaries, open_file(probe, known, map), map->path, map->pid);
 	if (g_hash_table_size(probe->files) >= MAX_FILE_KEYS)
 		g_hash_table_remove_all(probe->files);
@@ -182,7 +205,12 @@ static void read_mappings(Probe *probe, Known *known, uint32_t pid, uint32_t tid
 
 	if (reply)
 		g_variant_get(reply, "(^&ay@aya" MAPPING_TYPE ")", &exe, &argv, &entries);
-	size_t argv_bytes = argv ? g_variant_get_size(argv) : 0;
+	// For a process that has gone, what we have is the best there is.
+	if (!entries || !g_variant_iter_n_children(entries)) {
+		known->failed_sweep = probe->sweeps + 1;
+		return;
+	}
+	size_t argv_bytes = g_variant_get_size(argv);
 	struct process_record *clear = RECORD_NEW(process_record, RECORD_CLEAR, monotonic_ns(),
 						  strlen(exe) + 1 + argv_bytes);
 	clear->pid = pid;
@@ -193,8 +221,8 @@ static void read_mappings(Probe *probe, Known *known, uint32_t pid, uint32_t tid
 	emit(probe, clear);
 	runtime_clear(&known->runtime);
 
-	known->has_maps = entries && g_variant_iter_n_children(entries);
-	for (GVariant *entry; entries && (entry = g_variant_iter_next_value(entries));) {
+	known->has_maps = true;
+	for (GVariant *entry; (entry = g_variant_iter_next_value(entries));) {
 		emit_listed_map(probe, known, entry, pid, tid);
 		g_variant_unref(entry);
 	}
@@ -236,10 +264,15 @@ static struct event *peek_stack(Probe *probe, Known *known, struct event *event)
 
 	if (reply)
 		g_variant_get(reply, "(b@ay)", &has_run, &bytes);
-	event->flags |= has_run ? EVENT_RESUMED : 0;
+	if (has_run) {
+		event->flags |= EVENT_RESUMED;
+		probe->held_until_ns = monotonic_ns();
+	}
 	region->bytes = bytes ? g_variant_get_size(bytes) : 0;
-	if (!region->bytes)
+	if (!region->bytes) {
+		event->flags &= ~EVENT_CAPPED;
 		return event;
+	}
 
 	size_t before = event->head.size, room = region_room(region);
 	event = g_realloc(event, before + room + (python ? sizeof(*python) : 0));
@@ -286,7 +319,8 @@ static void on_event(Probe *probe, struct event *event)
 	if (type == RECORD_BIRTH && event->who.pid == event->who.tid)
 		inherit(probe, event);
 	Known *known = know(probe, &event->who);
-	if (!known->has_maps && !(event->flags & EVENT_NO_USER))
+	if (!known->has_maps && known->failed_sweep <= probe->sweeps &&
+	    !(event->flags & EVENT_NO_USER))
 		read_mappings(probe, known, event->who.pid, event->who.tid);
 	send_cgroup(probe, &event->who);
 
@@ -344,6 +378,8 @@ static gboolean is_gone(void *mount_ns, void *tid, void *probe)
 
 void probe_record(Probe *probe, struct record *record)
 {
+	if ((int64_t)record->time_ns > probe->held_until_ns || record->type == RECORD_SWEPT)
+		release_held(probe);
 	if (record_is_event(record))
 		return on_event(probe, (void *)record);
 	if (record->type == RECORD_CLEAR)
@@ -352,11 +388,15 @@ void probe_record(Probe *probe, struct record *record)
 		return on_map(probe, (void *)record);
 	if (record->type == RECORD_MAPS_LOST)
 		g_hash_table_foreach(probe->processes, forget_maps, NULL);
-	if (record->type == RECORD_SWEPT) {
+	if (record->type == RECORD_SWEPT && !((struct swept_record *)record)->failed) {
 		probe->sweeps++;
 		runtimes_tidy(probe->runtimes);
 		g_hash_table_foreach_remove(probe->processes, is_stale, probe);
 		g_hash_table_foreach_remove(probe->neighbours, is_gone, probe);
 	}
-	emit(probe, record);
+	// A wait that ended between the sweep and our look at it belongs in the chunk that ends.
+	if (record->type == RECORD_SWEPT && (int64_t)record->time_ns < probe->held_until_ns)
+		probe->held = record;
+	else
+		emit(probe, record);
 }

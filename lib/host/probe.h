@@ -18,6 +18,7 @@ typedef struct {
 } ProbeOptions;
 
 Probe *probe_new(Binaries *binaries, ProbeOptions options);
+// May emit a last record.
 void probe_free(Probe *probe);
 
 // Takes the record.

@@ -9,7 +9,8 @@ typedef enum {
 	RAW_UNMAPPED,
 	RAW_KERNEL,
 	RAW_MARKER, // address is a static string
-	RAW_NAMED,  // by its runtime: function is its name
+	RAW_NAMED,  // by its JIT: function is its name
+	RAW_SCRIPT, // likewise, but run by the native frame before it
 } RawKind;
 
 typedef struct {
@@ -52,7 +53,8 @@ typedef struct {
 	Intern stacks;	  // Stack
 	Intern wholes;	  // RawStack
 
-	GArray *sites; // WaitSite
+	bool is_warm_up; // to be named, but not stored
+	GArray *sites;	 // WaitSite
 } Batch;
 
 Batch *batch_new(void);

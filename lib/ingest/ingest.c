@@ -101,6 +101,7 @@ static void on_clear(Ingest *ingest, const struct process_record *record)
 {
 	Process *process = new_process(ingest, record->pid);
 
+	process->is_fresh = true;
 	if (record->text[0])
 		process->program.exe = g_ref_string_new_intern(record->text);
 	program_set_argv(&process->program, record->text + strlen(record->text) + 1,
@@ -116,6 +117,17 @@ static void on_fork(Ingest *ingest, const struct event *event)
 		child->space = space_ref(parent->space);
 		program_copy(&child->program, &parent->program);
 	}
+}
+
+// If the notice of the new address space was lost, the old one would give wrong names.
+static void on_exec(Ingest *ingest, const struct event *event)
+{
+	if (!process_of(ingest, &event->who)->is_fresh)
+		new_process(ingest, event->who.pid);
+	Process *process = process_of(ingest, &event->who);
+	process->is_fresh = false;
+	program_set_argv(&process->program, (const char *)(event + 1), event->argv_bytes,
+			 event->flags & EVENT_CAPPED);
 }
 
 static Description *current_description(const Tracked *tracked)
@@ -229,9 +241,7 @@ static void on_event(Ingest *ingest, const struct event *event)
 	if (event->head.type == RECORD_BIRTH && event->who.pid == event->who.tid)
 		on_fork(ingest, event);
 	if (event->head.type == RECORD_EXEC)
-		program_set_argv(&process_of(ingest, &event->who)->program,
-				 (const char *)(event + 1), event->argv_bytes,
-				 event->flags & EVENT_CAPPED);
+		on_exec(ingest, event);
 
 	Tracked *tracked = track(ingest, event);
 	switch (event->head.type) {
@@ -319,16 +329,19 @@ static void flush_wait(void *id, void *tracked, void *ingest)
 	wait_flush(ingest, tracked);
 }
 
-static Batch *cut(Ingest *ingest, int64_t end_ns)
+static Batch *cut(Ingest *ingest, const struct swept_record *record)
 {
 	Batch *batch = ingest->batch;
 
 	g_hash_table_foreach(ingest->threads, flush_wait, ingest);
 	if (!ingest->first_ns)
-		ingest->first_ns = ingest->cut_ns = end_ns;
-	batch->profile->window = (Span){ ingest->cut_ns, end_ns };
+		ingest->cut_ns = record->start_ns;
+	if (!ingest->first_ns && !record->is_warm_up)
+		ingest->first_ns = record->start_ns;
+	batch->is_warm_up = record->is_warm_up;
+	batch->profile->window = (Span){ ingest->cut_ns, record->start_ns };
 	clip_to_start(batch->profile, ingest->first_ns);
-	ingest->cut_ns = end_ns;
+	ingest->cut_ns = record->start_ns;
 	ingest->batch = batch_new();
 	ingest->batch_number++;
 	return batch;
@@ -344,11 +357,11 @@ static Batch *on_swept(Ingest *ingest, const struct swept_record *record)
 	if (span_length(record->counted))
 		g_array_append_val(profile->counted, record->counted);
 
-	ingest->sweeps++;
+	ingest->sweeps += !record->failed;
 	g_hash_table_foreach_remove(ingest->threads, tidy_thread, ingest);
 	g_hash_table_foreach_remove(ingest->processes, is_stale_process, ingest);
 	rules_tidy(ingest->rules);
-	return record->ends_chunk ? cut(ingest, record->start_ns) : NULL;
+	return record->ends_chunk ? cut(ingest, record) : NULL;
 }
 
 Batch *ingest_record(Ingest *ingest, const struct record *record)

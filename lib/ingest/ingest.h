@@ -9,6 +9,6 @@ Ingest *ingest_new(Binaries *binaries, const char *host);
 void ingest_free(Ingest *ingest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ingest, ingest_free)
 
-// Returns a batch, which the caller owns, when the record ends a chunk. The first chunk has an
-// empty window: it marks the start, before which not every thread was known.
+// Returns a batch, which the caller owns, when the record ends a chunk. The first after the
+// warm-up has an empty window: it marks the start, before which not every thread was known.
 Batch *ingest_record(Ingest *ingest, const struct record *record);

@@ -54,7 +54,11 @@ static uint32_t add_user_frame(Naming *naming, uint32_t parent, const RawFrame *
 		return names_add_frames(naming->names, raw->binary, raw->address, dict, parent);
 	if (raw->kind == RAW_MARKER)
 		return dict_add_marker(dict, parent, (const char *)(uintptr_t)raw->address, 0);
-	if (raw->kind == RAW_NAMED)
+	// What is inlined into the interpreter's loop works for the script, and did not call it.
+	while (raw->kind == RAW_SCRIPT &&
+	       dict_frame(dict, dict_stack(dict, parent)->frame)->flags & FRAME_INLINED)
+		parent = dict_stack(dict, parent)->parent;
+	if (raw->kind == RAW_NAMED || raw->kind == RAW_SCRIPT)
 		return dict_add_call(dict, parent,
 				     &(Frame){ .function = dict_add_string(dict, raw->function),
 					       .file = dict_add_string(dict, raw->file),

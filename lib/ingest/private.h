@@ -7,6 +7,7 @@
 typedef struct {
 	uint64_t id; // 0 until an event has told us
 	Space *space;
+	bool is_fresh; // its mappings have been listed anew since its fork or its last exec
 	Program program;
 	Jit *jit; // NULL until it has a perf map or a jitdump
 	uint64_t seen_sweep;

@@ -69,14 +69,14 @@ static RawFrame name_frame(const Splice *splice, const struct python_frame *fram
 	const Code *code = g_hash_table_lookup(splice->codes->recent, key) ?:
 				   g_hash_table_lookup(splice->codes->older, key);
 	if (!code)
-		return (RawFrame){ .kind = RAW_NAMED, .function = splice->codes->unknown };
+		return (RawFrame){ .kind = RAW_SCRIPT, .function = splice->codes->unknown };
 
 	const struct code_record *record = code->record;
 	int64_t offset = record->minor == 10 ?
 				 2 * (int64_t)(int32_t)frame->place :
 				 (int64_t)(frame->place - frame->code - record->code_start);
 	Bytes lines = { (const uint8_t *)record->text, record->lines_bytes };
-	return (RawFrame){ .kind = RAW_NAMED,
+	return (RawFrame){ .kind = RAW_SCRIPT,
 			   .function = code->function,
 			   .file = code->file,
 			   .line = python_line((int)record->minor, lines, record->first_line,

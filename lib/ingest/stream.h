@@ -58,6 +58,8 @@ struct swept_record {
 	uint64_t lost[LOSS_COUNT];
 	uint64_t period_ns;
 	bool ends_chunk;
+	bool is_warm_up; // that chunk only fills caches
+	bool failed;	 // not every thread was visited
 };
 
 // A Python code object.

@@ -96,9 +96,12 @@ void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 	g_autoptr(Trace) trace = NULL;
 	bool was_swept = is_open(tracked, event) && open->seen_ns;
 
-	// The parts of one wait keep one stack, unless the later one is better.
+	// The parts of one wait keep one stack, unless the later one is better. Otherwise the
+	// resume hook's is preferred: the kernel leaves its scheduling functions out of the
+	// sweep's.
+	bool has_parts = tracked->covered_ns > (int64_t)event->wait.start_ns;
 	if (is_open(tracked, event) &&
-	    (!event_stack(event) || !(open->trace->flags & SAMPLE_INCOMPLETE)))
+	    (!event_stack(event) || (has_parts && !(open->trace->flags & SAMPLE_INCOMPLETE))))
 		trace = g_steal_pointer(&open->trace);
 	else
 		trace = ingest_trace(ingest, event);

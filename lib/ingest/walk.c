@@ -77,6 +77,11 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
 	size_t count;
 
+	// A syscall that does not return, such as rt_sigreturn, can be a function's last
+	// instruction.
+	if (event->syscall >= 0 && !find_rule(context, snapshot.regs[REG_PC]) &&
+	    find_rule(context, snapshot.regs[REG_PC] - 1))
+		snapshot.regs[REG_PC]--;
 	UnwindEnd end = unwind(&snapshot, &(RuleSource){ is_code, find_rule, context, sps }, pcs,
 			       &count);
 	Splice python = splice_begin(context->around.codes, event);

@@ -19,6 +19,8 @@ const LossCause loss_causes[LOSS_COUNT] = {
 	  "the kernel allows no more" },
 	{ "store_failed", "samples could not be stored",
 	  "see the daemon's log and free some space" },
+	{ "sweep_failed", "readings of all threads' totals failed",
+	  "the next one made up for them; raise the limit on open files" },
 	{ "other", "events were lost for a cause that a later release names", "upgrade dwell" },
 };
 

@@ -77,6 +77,7 @@ typedef enum {
 	LOSS_MAPPINGS,
 	LOSS_NESTED_HOOK,
 	LOSS_STORE,
+	LOSS_SWEEP,
 	LOSS_OTHER, // a cause that only a later release knows
 	LOSS_COUNT,
 } Loss;

@@ -131,8 +131,9 @@ static void note_runtimes(Profile *profile, const Quality *quality, const Tally 
 			profile,
 			"Java code has no names; run java with -XX:+PreserveFramePointer, and `jcmd PID Compiler.perfmap` from time to time.");
 	if (anonymous > least && has_node)
-		profile_note(profile,
-			     "JavaScript code has no names; run node with --perf-basic-prof.");
+		profile_note(
+			profile,
+			"JavaScript code has no names; run node with --perf-basic-prof and --interpreted-frames-native-stack.");
 	if (anonymous > least && !has_java && !has_node)
 		profile_note(
 			profile,

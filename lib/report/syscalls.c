@@ -74,8 +74,7 @@ static void add_samples(const Tree *tree, bool show_idle, GArray *rows, GHashTab
 		double busy = show_idle ?
 				      1 :
 				      1 - (double)row->idle_ns / (double)MAX(row->sampled_ns, 1);
-		row->order =
-			(uint64_t)(busy * (double)(row->count ? row->total_ns : row->sampled_ns));
+		row->order = (uint64_t)(busy * (double)MAX(row->total_ns, row->sampled_ns));
 	}
 }
 
@@ -215,6 +214,13 @@ static Short duration_or_dash(const json_t *row, const char *key)
 	return field_is_set(row, key) ? text_duration(field_number(row, key)) : (Short){ "-" };
 }
 
+// Only calls that began and returned within the window are counted, and a stuck one does neither.
+static bool is_unfinished(const json_t *row)
+{
+	return field_number(row, "sampled_ns") >
+	       2 * field_number(row, "total_ns") + 200 * MILLISECOND;
+}
+
 static void print_row(Page *page, const json_t *row)
 {
 	const json_t *frames = json_object_get(json_array_get(json_object_get(row, "callers"), 0),
@@ -224,9 +230,12 @@ static void print_row(Page *page, const json_t *row)
 	page_text(page, INK_PLAIN, field_text(row, "name"), 18);
 	page_pad(page, 18);
 	page_printf(page, INK_PLAIN, " %9s %7s %8s%s %8s %8s", count_or_dash(row, "count").s,
-		    count_or_dash(row, "errors").s, duration_or_dash(row, "total_ns").s,
-		    is_idle ? "*" : " ", duration_or_dash(row, "p50_ns").s,
-		    duration_or_dash(row, "p99_ns").s);
+		    count_or_dash(row, "errors").s,
+		    duration_or_dash(row, is_unfinished(row) ? "sampled_ns" : "total_ns").s,
+		    is_idle	       ? "*" :
+		    is_unfinished(row) ? "+" :
+					 " ",
+		    duration_or_dash(row, "p50_ns").s, duration_or_dash(row, "p99_ns").s);
 	if (json_array_size(frames)) {
 		page_printf(page, INK_PLAIN, "  ");
 		page_frame(page, INK_PLAIN, json_array_get(frames, json_array_size(frames) - 1),
@@ -245,7 +254,8 @@ static void print(Page *page, const json_t *report)
 		    "ERRORS", "TIME", "P50", "P99");
 	json_each(row, rows)
 		print_row(page, row);
-	page_printf(page, INK_DIM, "* mostly waiting for work\n");
+	page_printf(page, INK_DIM,
+		    "* mostly waiting for work   + mostly in calls that cross the window's edge\n");
 	page_omitted(page, report, "syscalls");
 }
 

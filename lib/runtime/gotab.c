@@ -1,5 +1,7 @@
 #include "runtime/gotab.h"
 
+#include <dwarf.h>
+
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 #define MAX_INLINE_DEPTH 100
@@ -103,11 +105,24 @@ static bool is_one_of(const char *name, const char *const *choices)
 	       g_strv_contains(choices, name + strlen("runtime."));
 }
 
+// The stack holds the kernel's ucontext_t.
+static const Rule signal_return = {
+	.flags = RULE_SIGNAL,
+	.cfa_count = 1,
+	.cfa = { { 0, DW_OP_bregx, REG_SP } },
+	.saved_count = 3,
+	.saved = { { 120, REG_BP, REG_CFA, true },
+		   { 160, REG_SP, REG_CFA, true },
+		   { 168, REG_PC, REG_CFA, true } },
+};
+
 bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
 {
 	// Under mcall the scheduler works for no one goroutine.
 	static const char *const roots[] = { "mcall", NULL };
-	static const char *const switches[] = { "systemstack", "asmcgocall", "morestack", NULL };
+	static const char *const switches[] = { "systemstack", "asmcgocall", NULL };
+	// Also how a goroutine is preempted, after which the thread has none.
+	static const char *const growers[] = { "morestack", NULL };
 	static const char *const injected[] = { "asyncPreempt", "sigpanic0", "sigpanic", NULL };
 	Function function;
 
@@ -126,6 +141,10 @@ bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
 		rule->flags = RULE_ROOT;
 	} else if (is_one_of(name, switches)) {
 		rule->flags = RULE_RESUME;
+	} else if (is_one_of(name, growers)) {
+		rule->flags = RULE_RESUME | RULE_ROOT;
+	} else if (g_str_has_prefix(name, "runtime.sigreturn")) {
+		*rule = signal_return;
 	} else if (is_one_of(name, injected)) {
 		rule->flags = RULE_SIGNAL;
 	} else if (flags & WRITES_SP && depth) { // It calls the vDSO or C on another stack.

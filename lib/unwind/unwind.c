@@ -168,14 +168,19 @@ UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pc
 		const Rule *rule = source->find(source->context, pc);
 		if (!rule)
 			return UNWIND_BROKEN;
-		if (rule->flags & RULE_ROOT)
+		bool resumes = rule->flags & RULE_RESUME && snapshot->resume_pc &&
+			       !walk.has_resumed;
+		if (rule->flags & RULE_ROOT && !resumes)
 			return UNWIND_COMPLETE;
+		// What lies beyond is left from other work, and could pass for a caller.
+		if (rule->flags & RULE_RESUME && !resumes && *count > 1)
+			return UNWIND_BROKEN;
 		// A handler returns to the first byte of a trampoline that never called it.
 		bool is_signal = rule->flags & RULE_SIGNAL;
 		if (is_signal)
 			pcs[*count - 1] = walk.regs[REG_PC];
 
-		if (rule->flags & RULE_RESUME && snapshot->resume_pc && !walk.has_resumed)
+		if (resumes)
 			resume(&walk);
 		else if (!step(&walk, rule))
 			return walk.ran_out ? UNWIND_OUT_OF_BYTES : UNWIND_BROKEN;

@@ -56,7 +56,8 @@ class Jits(LiveTest):
 
     def test_node_in_a_container(self):
         node = self.start_ready(*self.in_container(), "node", "--perf-basic-prof",
-                                "--no-turbo-inlining", SCRIPT, cwd=self.scratch())
+                                "--interpreted-frames-native-stack", "--no-turbo-inlining", SCRIPT,
+                                cwd=self.scratch())
         stacks, notes = self.watch(node)
         end(node)
         self.assert_named(stacks, "innerLoop", "outerLoop", "node::Start")

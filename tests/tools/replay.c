@@ -60,7 +60,7 @@ int main(int argc, char **argv)
 	g_assert_nonnull(file);
 	for (struct record *record; (record = read_record(file, binaries)); record_free(record)) {
 		g_autoptr(Batch) batch = ingest_record(ingest, record);
-		if (!batch)
+		if (!batch || batch->is_warm_up)
 			continue;
 		batch_name(batch, names, kallsyms);
 		store_append(store, batch->profile, clocks_read(), &error);

@@ -191,6 +191,19 @@ TEST(a_truncated_stack_closes_nothing_above_its_cut)
 	assert_runs(tree, "[truncated] deep", 1, 0, 20);
 }
 
+TEST(a_finished_wait_does_not_grow_through_truncated_stacks)
+{
+	g_autoptr(Profile) profile = profile_new();
+	uint32_t thread = add_thread(profile, "app", 1, 1);
+
+	add_wait(profile, thread, 0, 100, "read", "main libc`read k`pipe_read");
+	add_sample(profile, thread, SAMPLE_CPU, 110, 1, "[truncated] deep");
+	add_sample(profile, thread, SAMPLE_CPU, 500, 1, "main");
+	g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
+	assert_runs(tree, "main read", 1, 100, 110);
+	assert_runs(tree, "main", 1, 500, 500);
+}
+
 TEST(loss_exec_gaps_and_other_threads_cut_runs)
 {
 	g_autoptr(Profile) profile = profile_new();

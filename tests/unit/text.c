@@ -181,15 +181,15 @@ TEST(only_our_own_hosts_and_origins_pass)
 		{ true, { "[::1]:7117" } },
 		{ true, { "Grafana.Test:80" } },
 		{ true, { NULL } },
-		{ true, { "localhost:7117", "http://localhost:7117", "same-origin", "cors" } },
-		{ true, { "localhost:7117", NULL, "cross-site", "navigate" } },
+		{ true, { "localhost:7117", "http://localhost:7117", "same-origin", "empty" } },
+		{ true, { "localhost:7117", NULL, "cross-site", "document" } },
 		{ false, { "evil.test" } },
 		{ false, { "127.0.0.1.evil.test" } },
 		{ false, { "localhost.evil.test:7117" } },
 		{ false, { "localhost:7117", "http://localhost:3000" } },
 		{ false, { "localhost:7117", "null" } },
 		{ false, { NULL, "http://evil.test" } },
-		{ false, { "localhost:7117", NULL, "cross-site", "no-cors" } },
+		{ false, { "localhost:7117", NULL, "cross-site", "iframe" } },
 	};
 
 	each(c, cases)

@@ -12,7 +12,11 @@ import (
 var kept [][]byte
 
 func mix(sum, i int) int {
-	return (sum*31 + i) % 1000003 // the inlined line
+	// An emulator takes interrupts only at branches, so this needs some of its own.
+	for j := 0; j < 8; j++ { // the inlined line
+		sum = sum*31 + i // the inlined line
+	}
+	return sum
 }
 
 //go:noinline
@@ -26,14 +30,14 @@ func checksum(rounds int) (sum int) {
 //go:noinline
 func allocate() {
 	kept = kept[:0]
-	for i := 0; i < 20; i++ {
+	for i := 0; i < 5; i++ {
 		kept = append(kept, make([]byte, 70000))
 	}
 }
 
 //go:noinline
 func readClock() {
-	for i := 0; i < 2000; i++ {
+	for i := 0; i < 500; i++ {
 		time.Now()
 	}
 }
@@ -41,7 +45,7 @@ func readClock() {
 func handle(w http.ResponseWriter, r *http.Request) {
 	allocate()
 	readClock()
-	fmt.Fprint(w, checksum(200000)+foreign())
+	fmt.Fprint(w, checksum(100000)+foreign())
 }
 
 func main() {

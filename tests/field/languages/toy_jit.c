@@ -6,7 +6,8 @@
 #include <sys/mman.h>
 
 // push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret
-static const unsigned char loop[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
+static const unsigned char loop[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
+				      0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
 
 static int open_dump(void)
 {
@@ -15,7 +16,8 @@ static int open_dump(void)
 
 	snprintf(path, sizeof(path), "/tmp/jit-%d.dump", getpid());
 	int fd = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
-	if (write(fd, header, sizeof(header)) < 0 || mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED)
+	if (write(fd, header, sizeof(header)) < 0 ||
+	    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED)
 		abort();
 	return fd;
 }
@@ -43,14 +45,17 @@ static void announce_in_dump(int fd, void *code, const char *name)
 
 FRAME static void run_code(void (*code)(long))
 {
-	for (int64_t end = now_on(CLOCK_THREAD_CPUTIME_ID) + 1000 * MS; now_on(CLOCK_THREAD_CPUTIME_ID) < end;)
+	for (int64_t end = now_on(CLOCK_THREAD_CPUTIME_ID) + 1000 * MS;
+	     now_on(CLOCK_THREAD_CPUTIME_ID) < end;)
 		code(1000000);
 }
 
 int main(int argc, char **argv)
 {
-	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	int dump = strcmp(argv[1], "dump") ? -1 : open_dump(), map = strcmp(argv[1], "map") ? -1 : open_map();
+	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int dump = strcmp(argv[1], "dump") ? -1 : open_dump(),
+	    map = strcmp(argv[1], "map") ? -1 : open_map();
 	const char *const names[] = { "first version", "second version" };
 
 	memcpy(code, loop, sizeof(loop));

@@ -28,19 +28,23 @@ static inline __attribute__((always_inline)) __u64 python_fingerprint(
 	       PYTHON_FIELD(out, layout->code_file) * 5 + PYTHON_FIELD(out, layout->code_lines) * 7;
 }
 
-// A thread state holds its pthread_t, which is the thread pointer. So the GIL does not matter.
+// A thread state holds its pthread_t, which is the thread pointer. So the GIL does not matter. The
+// state of a thread that is being started holds its creator's for a while, but has no frames.
 static long python_find_thread(__u32 step, struct python_walk *walk)
 {
+	const struct python_layout *layout = walk->layout;
 	struct python_stack *out = walk->out;
 
-	if (!out->state || !PYTHON_READ(out->scratch, PYTHON_OBJECT_BYTES, out->state)) {
-		out->state = 0;
-		return 1;
-	}
-	if (PYTHON_FIELD(out, walk->layout->state_thread) == out->thread_pointer)
+	if (!out->state || !PYTHON_READ(out->scratch, PYTHON_OBJECT_BYTES, out->state))
 		return 1;
 	out->state = PYTHON_FIELD(out, 8);
-	return 0;
+	if (PYTHON_FIELD(out, layout->state_thread) != out->thread_pointer)
+		return 0;
+	out->cframe = PYTHON_FIELD(out, layout->state_cframe);
+	out->next = PYTHON_FIELD(out, layout->state_frame);
+	if (layout->minor == 11 || layout->minor == 12)
+		out->next = python_word(out, out->cframe + layout->cframe_frame);
+	return out->next != 0;
 }
 
 static inline __attribute__((always_inline)) void python_add(struct python_stack *out, __u64 code,
@@ -96,12 +100,5 @@ static inline __attribute__((always_inline)) void python_walk(struct python_walk
 	__u64 interpreter = python_word(out, layout->interpreter_at);
 	out->state = interpreter ? python_word(out, interpreter + layout->interpreter_threads) : 0;
 	PYTHON_LOOP(PYTHON_MAX_THREADS, python_find_thread, walk);
-	if (!out->state || PYTHON_FIELD(out, layout->state_thread) != thread_pointer)
-		return;
-
-	out->cframe = PYTHON_FIELD(out, layout->state_cframe);
-	out->next = PYTHON_FIELD(out, layout->state_frame);
-	if (layout->minor == 11 || layout->minor == 12)
-		out->next = python_word(out, out->cframe + layout->cframe_frame);
 	PYTHON_LOOP(PYTHON_FRAMES, python_step, walk);
 }

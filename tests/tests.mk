@@ -43,6 +43,9 @@ lint: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)
 	@flake8 --max-line-length 100 tests tests/run
+	@! gofmt -l tests | grep .
+	@GO111MODULE=off go vet $(addprefix tests/field/languages/,service.go without_c.go)
+	@node --check tests/field/languages/spin.js
 
 TIDY_FLAGS = -std=gnu11 $(INCLUDES) -iquote daemon
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)

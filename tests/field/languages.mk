@@ -19,7 +19,7 @@ $(LANGUAGE_BUILD)/toy_jit: $(LANGUAGES)/toy_jit.c tests/workloads/truth.h
 	@$(CC) $(WORKLOAD_FLAGS) -o $@ $<
 
 $(LANGUAGE_BUILD)/Spin.class: $(LANGUAGES)/Spin.java
-	@javac -d $(@D) $<
+	@javac -Xlint:all -Werror -d $(@D) $<
 
 # Debian has one Python. Without micromamba, the tests of the others count as skipped.
 $(LANGUAGE_BUILD)/pythons:

@@ -1,12 +1,14 @@
 """CPython, unmodified and with no flags."""
+from pathlib import Path
+
 from common import BUILD, ROOT, functions
-from live.harness import LiveTest, end
+from live.harness import LiveTest, end, read_until
 
 SCRIPT = ROOT / "tests/field/languages/service.py"
 LINES = SCRIPT.read_text().splitlines()
 PYTHONS = {version: BUILD / f"field/languages/pythons/{version}/bin/python{version}"
            for version in ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14")}
-PYTHONS["debian"] = ROOT / "/usr/bin/python3"
+PYTHONS["debian"] = Path("/usr/bin/python3")
 
 
 class Python(LiveTest):
@@ -23,6 +25,7 @@ class Python(LiveTest):
             self.skipTest(f"Python {version} comes from conda-forge, which needs micromamba")
         service = self.services[version]
         self.go(service)
+        read_until(service.stdout, "serving")
         window = self.daemon.api("labels?seconds=3&pid=1")["window"]
         end(service)
         return f"pid={service.pid}&since={window['start']}&until={window['end']}"

@@ -56,7 +56,8 @@ class BadHosts(LiveTest):
     def test_a_kernel_that_is_known_to_freeze(self):
         old = on_kernel("6.1.0-9-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1 (2023-05-08)")
         self.assert_all_refuse(old, "6.1.27 can freeze", "6.1.36", "--allow-unsafe-kernel")
-        self.assertIn("dwell works here", run(*old, DWELL, "doctor", "--allow-unsafe-kernel").stdout)
+        allowed = run(*old, DWELL, "doctor", "--allow-unsafe-kernel")
+        self.assertIn("dwell works here", allowed.stdout)
 
     def test_a_port_in_use(self):
         with socket.create_server(("127.0.0.1", 0)) as other:

@@ -103,7 +103,8 @@ class Routes(LiveTest):
         for query, words in [("metric=heat", "wall, cpu"), ("seconds=0", "from 0.1 to 3600"),
                              ("seconds=1&since=5m", "one or the other"), ("sinse=5m", "sinse"),
                              ("since=2200-01-01T00:00:00Z", "in the future"), ("pid=-1", "number"),
-                             ("select=%7Bcomm%3D~%22(%22%7D", "regular expression"), ("%ff=1", "such")]:
+                             ("select=%7Bcomm%3D~%22(%22%7D", "regular expression"),
+                             ("%ff=1", "such")]:
             self.assert_error(request("/api/v1/rank?" + query), 400, "invalid_argument", words)
         self.assert_error(request("/api/v1/nothing"), 404, "not_found", "/api/v1/nothing")
         self.assert_error(request("/api/v1/rank", "POST"), 405, "method_not_allowed", "GET")

@@ -53,6 +53,8 @@ def main():
     listener = socket.create_server(("127.0.0.1", 0))
     _thread.start_new_thread(serve, (listener,))
     _thread.start_new_thread(compete, ())
+    time.sleep(0.3)
+    print("serving", flush=True)
     ask(listener.getsockname())
 
 

@@ -1,0 +1,105 @@
+// libFuzzer's entry for the parsers that we wrote. An input's first byte chooses one.
+#include "object/lines.h"
+#include "runtime/gotab.h"
+#include "runtime/jit.h"
+#include "runtime/pylines.h"
+#include "unwind/unwind.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+typedef struct {
+	Bytes rules;
+	Rule rule;
+} Rules;
+
+static bool is_code(void *context, uint64_t pc)
+{
+	return pc;
+}
+
+static const Rule *next_rule(void *context, uint64_t pc)
+{
+	Rules *rules = context;
+
+	if (rules->rules.size < sizeof(Rule))
+		return &rule_frame_pointer;
+	memcpy(&rules->rule, rules->rules.data, sizeof(Rule));
+	rules->rules = bytes_from(rules->rules, sizeof(Rule));
+	return rule_is_valid(&rules->rule) ? &rules->rule : NULL;
+}
+
+// The same bytes serve as registers, as stack and as rules.
+static void fuzz_unwinder(Bytes bytes)
+{
+	static uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
+	Snapshot snapshot = { .memory = { { 0, bytes.size, bytes.data } },
+			      .resume_pc = bytes_u32(bytes, 0) };
+	size_t count;
+
+	for (int reg = 0; reg < REG_COUNT; reg++)
+		snapshot.regs[reg] = bytes_number(bytes, reg, 1);
+	unwind(&snapshot,
+	       &(RuleSource){ is_code, next_rule, &(Rules){ bytes_from(bytes, REG_COUNT) }, sps },
+	       pcs, &count);
+	g_assert_cmpuint(count - 1, <, MAX_USER_FRAMES);
+}
+
+static void clear_place(void *place)
+{
+	g_free(((Place *)place)->function);
+	g_free(((Place *)place)->file);
+}
+
+static void fuzz_go_table(Bytes bytes)
+{
+	g_autoptr(GArray) places = g_array_new(FALSE, TRUE, sizeof(Place));
+	GoTable table;
+	Rule rule;
+
+	g_array_set_clear_func(places, clear_place);
+	if (!gotab_parse(bytes, &table))
+		return;
+	table.function_data = bytes;
+	for (uint64_t at = 0; at < 64; at += 3) {
+		g_assert_true(!gotab_rule(&table, table.text + at, &rule) || rule_is_valid(&rule));
+		gotab_places(&table, table.text + at, places);
+	}
+}
+
+// However a file is cut into pieces, it gives the same names.
+static void fuzz_jit(Bytes bytes, JitFormat format)
+{
+	g_autoptr(Jit) whole = jit_new();
+	g_autoptr(Jit) pieces = jit_new();
+	size_t step = bytes.size % 37 + 1;
+
+	jit_feed(whole, format, bytes, true);
+	for (size_t at = 0; at < bytes.size; at += step)
+		jit_feed(pieces, format, (Bytes){ bytes.data + at, MIN(step, bytes.size - at) },
+			 !at);
+	for (uint64_t address = 0; address < 256; address += 5)
+		g_assert_cmpstr(jit_find(whole, address), ==, jit_find(pieces, address));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	Bytes bytes = { data, size };
+
+	switch (bytes_take(&bytes)) {
+	case 'u':
+		fuzz_unwinder(bytes);
+		break;
+	case 'g':
+		fuzz_go_table(bytes);
+		break;
+	case 'm':
+		fuzz_jit(bytes, JIT_PERF_MAP);
+		break;
+	case 'd':
+		fuzz_jit(bytes, JIT_DUMP);
+		break;
+	default:
+		python_line(10 + (int)(size % 2), bytes, 1, (int64_t)size);
+	}
+	return 0;
+}

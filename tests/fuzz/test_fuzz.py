@@ -1,0 +1,51 @@
+"""A short, seeded run of libFuzzer on each parser that we wrote. FUZZ_RUNS makes it longer."""
+import os
+import struct
+
+from common import BUILD, TestCase, run
+
+
+def go_table():
+    """One function of 64 bytes, with another inlined into it."""
+    names, files, values = b"main.f\0main.g\0", b"f.go\0\0\0\0", b"\0\x02\x20\x02\x20\0\0\0"
+    entry = struct.pack("<9I4B7I", 0, 0, 0, 0, 1, 1, 1, 3, 0, 0, 0, 0, 4, 0, 0, 1, 0, 0, 0, 0)
+    index = struct.pack("<4I", 0, 16, 64, 0)
+    parts = [names, struct.pack("<2I", 0, 0), files, values, index + entry]
+    offsets = [72 + sum(map(len, parts[:i])) for i in range(len(parts))]
+    return struct.pack("<I4B8Q", 0xfffffff0, 0, 0, 1, 8, 1, 1, 4096, *offsets) + b"".join(parts)
+
+
+def jitdump():
+    header = struct.pack("<6I2Q", 0x4a695444, 1, 40, 62, 0, 1, 0, 0)
+    load = struct.pack("<2IQ2I4Q", 0, 64, 0, 1, 1, 16, 16, 32, 0) + b"name\0\0\0\0"
+    return header + load + struct.pack("<2IQ2I5Q", 1, 64, 0, 1, 1, 100, 16, 100, 32, 0)
+
+
+def unwinder_input():
+    rule = struct.pack("<I2Hi2H88xi4B128x", 0, 1, 1, 16, 0x92, 7, -8, 16, 17, 1, 0)
+    return bytes(range(8, 25)) + rule * 3
+
+
+class Fuzz(TestCase):
+    def fuzz(self, seed):
+        corpus = self.scratch()
+        (corpus / "seed").write_bytes(seed)
+        runs = os.environ.get("FUZZ_RUNS", "30000")
+        done = run(BUILD / "tests/fuzz", "-seed=1", f"-runs={runs}", "-max_len=3000", corpus,
+                   f"-artifact_prefix={BUILD}/", timeout=None)
+        self.assertIn(f"Done {runs} runs", done.stderr)
+
+    def test_the_unwinder(self):
+        self.fuzz(b"u" + unwinder_input())
+
+    def test_go_tables(self):
+        self.fuzz(b"g" + go_table())
+
+    def test_perf_maps(self):
+        self.fuzz(b"m10 20 first\n0x18 40 second name\r\n80 8 half")
+
+    def test_jitdump(self):
+        self.fuzz(b"d" + jitdump())
+
+    def test_python_line_tables(self):
+        self.fuzz(b"p\xf0\x03\x01\x01\x01\xd8\x04\x05\xe8\x42\x01\xf8")

@@ -1,0 +1,44 @@
+// The tables of language runtimes.
+#include "test.h"
+
+#include "runtime/jit.h"
+#include "runtime/pylines.h"
+
+#define BYTES(text) ((Bytes){ (const uint8_t *)(text), sizeof(text) - 1 })
+
+TEST(a_perf_map_is_read_as_it_grows)
+{
+	g_autoptr(Jit) jit = jit_new();
+
+	jit_feed(jit, JIT_PERF_MAP,
+		 BYTES("1000 40 old name\r\nnot a line\n0x2000\t0X10  spaced \n1020 8 ne"), true);
+	g_assert_cmpstr(jit_find(jit, 0x1020), ==, "old name");
+	g_assert_cmpstr(jit_find(jit, 0x200f), ==, "spaced");
+	g_assert_null(jit_find(jit, 0x2010));
+
+	jit_feed(jit, JIT_PERF_MAP, BYTES("w\n"), false);
+	g_assert_cmpstr(jit_find(jit, 0x1020), ==, "new");
+	g_assert_null(jit_find(jit, 0x1000));
+}
+
+TEST(a_line_that_never_ends_costs_only_itself)
+{
+	g_autofree char *junk = g_strnfill(10000, 'a');
+	g_autoptr(Jit) jit = jit_new();
+
+	jit_feed(jit, JIT_PERF_MAP, (Bytes){ (uint8_t *)junk, strlen(junk) }, true);
+	jit_feed(jit, JIT_PERF_MAP, BYTES(" 5 tail\n10 1 next\n"), false);
+	g_assert_cmpstr(jit_find(jit, 0x10), ==, "next");
+}
+
+TEST(python_line_tables_of_both_kinds)
+{
+	static const uint32_t lines[] = { 11, 11, 0, 8, 0 };
+	// Two instructions one line on, one without a line, and one three lines back.
+	Bytes older = BYTES("\x04\x01\x02\x80\x02\xfd"), newer = BYTES("\xd9\x04\x05\xf8\xe8\x07");
+
+	each(line, lines) {
+		g_assert_cmpuint(python_line(10, older, 10, 2 * (line - lines)), ==, *line);
+		g_assert_cmpuint(python_line(13, newer, 10, 2 * (line - lines)), ==, *line);
+	}
+}

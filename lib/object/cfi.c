@@ -1,5 +1,6 @@
 #include "object/cfi.h"
 
+#include "object/scan.h"
 #include "object/stubs.h"
 #include "unwind/x86_64.h"
 
@@ -181,12 +182,21 @@ static bool clone_rule(Cfi *cfi, uint64_t address, Rule *rule)
 	return false;
 }
 
+// Go moves between stacks in ways that its code does not show, and has tables of its own.
+static bool is_go(const Image *image)
+{
+	GElf_Shdr header;
+	return image_section(image, ".go.buildinfo", &header) ||
+	       image_section(image, ".gopclntab", &header);
+}
+
 bool cfi_rule(Cfi *cfi, uint64_t address, Rule *rule)
 {
 	if (cfi->image->header.e_machine != NATIVE_MACHINE)
 		return false;
 	return table_rule(cfi, address, rule) || clone_rule(cfi, address, rule) ||
-	       stub_rule(cfi->image, address, rule);
+	       stub_rule(cfi->image, address, rule) ||
+	       (!is_go(cfi->image) && scan_rule(cfi->image, address, rule));
 }
 
 bool cfi_function_start(Cfi *cfi, uint64_t address, uint64_t *start)

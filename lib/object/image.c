@@ -113,6 +113,13 @@ const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *size)
 	return (const uint8_t *)file + offset;
 }
 
+bool image_has_code(const Image *image, uint64_t address, const char *code, size_t length)
+{
+	size_t size = 0;
+	const uint8_t *bytes = image_bytes(image, address, &size);
+	return bytes && size >= length && !memcmp(bytes, code, length);
+}
+
 Elf_Scn *image_section(const Image *image, const char *name, GElf_Shdr *header)
 {
 	size_t names;

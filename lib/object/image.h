@@ -28,6 +28,9 @@ bool image_offset(const Image *image, uint64_t address, uint64_t *offset);
 // The file's bytes from address to the end of its segment, or NULL. Borrowed.
 const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *size);
 
+bool image_has_code(const Image *image, uint64_t address, const char *code, size_t length);
+#define HAS_CODE(image, address, code) image_has_code(image, address, code, sizeof(code) - 1)
+
 // NULL if there is none, or if it has no contents in this file.
 Elf_Scn *image_section(const Image *image, const char *name, GElf_Shdr *header);
 

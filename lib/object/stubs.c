@@ -14,15 +14,6 @@
 #define POP_BP 0x5d
 #define RETURN 0xc3
 
-static bool has_code(const Image *image, uint64_t address, const char *code, size_t length)
-{
-	size_t size = 0;
-	const uint8_t *bytes = image_bytes(image, address, &size);
-	return bytes && size >= length && !memcmp(bytes, code, length);
-}
-
-#define HAS_CODE(image, address, code) has_code(image, address, code, sizeof(code) - 1)
-
 static uint64_t after_endbr(const Image *image, uint64_t address)
 {
 	return address + (HAS_CODE(image, address, "\xf3\x0f\x1e\xfa") ? 4 : 0);
@@ -90,7 +81,7 @@ static uint64_t find_in_array(const Image *image, const char *name, const char *
 		return 0;
 	for (uint64_t at = 0; at < MIN(array.sh_size, 64); at += 8) {
 		uint64_t function = relocated_word(image, array.sh_addr + at);
-		if (has_code(image, after_endbr(image, function), opening, strlen(opening)))
+		if (image_has_code(image, after_endbr(image, function), opening, strlen(opening)))
 			return function;
 	}
 	return 0;
@@ -102,10 +93,10 @@ static int destructor_depth(const Image *image, uint64_t start, uint64_t address
 	enum { TEST_AND_JUMP_BYTES = 9 };
 	uint64_t push = after_endbr(image, start) + TEST_AND_JUMP_BYTES;
 
-	if (address <= push || !has_code(image, push, (char[]){ PUSH_BP }, 1))
+	if (address <= push || !image_has_code(image, push, (char[]){ PUSH_BP }, 1))
 		return 0;
 	for (uint64_t at = push; at < address; at++)
-		if (has_code(image, at, (char[]){ POP_BP, (char)RETURN }, 2))
+		if (image_has_code(image, at, (char[]){ POP_BP, (char)RETURN }, 2))
 			return 0;
 	return 1;
 }

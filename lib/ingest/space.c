@@ -8,7 +8,8 @@
 
 struct Space {
 	int users;
-	GArray *mappings; // sorted, and disjoint
+	GArray *mappings;    // sorted, and disjoint
+	uint64_t program_id; // of the first binary that was mapped, which exec chose
 };
 
 static void clear_mapping(void *item)
@@ -28,6 +29,7 @@ static Space *space_copy(const Space *original)
 	Space *space = g_memdup2(&(Space){ 1, array_new(Mapping) }, sizeof(Space));
 
 	g_array_set_clear_func(space->mappings, clear_mapping);
+	space->program_id = original ? original->program_id : 0;
 	for (guint i = 0; original && i < original->mappings->len; i++)
 		insert(space, i, g_array_index(original->mappings, Mapping, i));
 	return space;
@@ -65,8 +67,18 @@ static size_t split_at(Space *space, uint64_t address)
 	return below;
 }
 
+// A library may have been unloaded and its place taken by a JIT, but a program never is.
+// Anonymous code over it is a copy of its own, made to get huge pages.
+static bool is_moved_text(const Space *space, const Mapping *mapping)
+{
+	const Mapping *old = mapping->binary ? NULL : space_find(space, mapping->start);
+	return old && old->binary && old->binary->id == space->program_id;
+}
+
 void space_map(Space **space, Mapping mapping)
 {
+	if (is_moved_text(*space, &mapping))
+		mapping.start = space_find(*space, mapping.start)->end;
 	if (mapping.end <= mapping.start)
 		return;
 	if (!*space || (*space)->users > 1) {
@@ -74,6 +86,8 @@ void space_map(Space **space, Mapping mapping)
 		space_unref(*space);
 		*space = own;
 	}
+	if (!(*space)->mappings->len && mapping.binary)
+		(*space)->program_id = mapping.binary->id;
 	size_t first = split_at(*space, mapping.start), end = split_at(*space, mapping.end);
 	if (end > first)
 		g_array_remove_range((*space)->mappings, first, end - first);

@@ -120,6 +120,13 @@ static bool is_in_namespace(uint32_t pid, uint32_t mount_ns)
 	return !stat(path, &status) && status.st_ino == mount_ns;
 }
 
+// A time in the future is from before the clock was set back.
+static bool changed_since(const struct stat *status, int64_t time_ns)
+{
+	int64_t changed_ns = status->st_ctim.tv_sec * SECOND + status->st_ctim.tv_nsec;
+	return changed_ns > time_ns && changed_ns <= clock_ns(CLOCK_REALTIME);
+}
+
 // A file that changed after the mapping was made may be a new one with a reused inode number.
 static int open_by_path(const MappedFile *file, uint32_t pid)
 {
@@ -127,7 +134,7 @@ static int open_by_path(const MappedFile *file, uint32_t pid)
 	struct stat status;
 
 	if (!is_same_inode(fd, file, is_in_namespace(pid, file->mount_ns)) || fstat(fd, &status) ||
-	    status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec > file->mapped_ns)
+	    changed_since(&status, file->mapped_ns))
 		return -1;
 	return g_steal_fd(&fd);
 }

@@ -1,0 +1,60 @@
+"""What makes a recording's stacks true."""
+import math
+import re
+
+from common import BUILD, MS, SECOND, dwell, folded, report
+from field.extents import check_names
+from live.harness import LiveTest
+
+MARKS = ("[truncated]", "[no stack]", "[lost]")
+WORKS = ("old_work", "new_work")
+# Where a program, the dynamic linker or a thread starts.
+START = re.compile(r"_start|ld-linux\S*\+0x\w+|_*clone3?|\[new thread\]")
+
+
+def native(name):
+    return BUILD / "field/native" / name
+
+
+def is_marked(stack):
+    return stack[1] in MARKS
+
+
+def is_whole(stack):
+    """A stripped program's entry has no name, but calls libc's. During exec and exit there are
+    only the kernel's frames."""
+    user = [name for name in stack[1:] if not name.endswith("_[k]")]
+    return (not user or START.fullmatch(user[0]) or
+            "+0x" in user[0] and user[1:2] in ([], ["__libc_start_main"]))
+
+
+class StackTest(LiveTest):
+    frequency = 199
+
+    def assert_names_are_right(self, path, at_least, *selection):
+        pprof = self.scratch() / "wall.pb.gz"
+        dwell("export", "--format", "pprof", "-o", pprof, path, *selection)
+        checked, wrong = check_names(pprof.read_bytes())
+        self.assertEqual(wrong[:5], [])
+        self.assertGreater(checked, at_least)
+
+    def assert_whole_or_marked(self, path):
+        for metric in ("cpu", "offcpu"):
+            stacks = folded(path, "--metric", metric)
+            whole = stacks.where(is_whole)
+            self.assertEqual([stack for stack in stacks - whole if not is_marked(stack)][:3], [])
+            self.assert_share(whole, stacks, 0.99)
+        self.assertEqual(sum(report("top", path)["quality"]["lost"].values()), 0)
+
+    def sampling_error_ns(self, expected_ns):
+        """Four standard deviations of a count of samples."""
+        return 4 * math.sqrt(expected_ns * SECOND / self.frequency)
+
+    def assert_sampled(self, stacks, expected_ns, message=None):
+        self.assertAlmostEqual(stacks.total(), expected_ns, msg=message,
+                               delta=self.sampling_error_ns(expected_ns))
+
+    def assert_only_work(self, stacks, name, ms):
+        """The two builds of the work program have their functions at the same place."""
+        self.assertEqual({frame for stack in stacks for frame in stack if frame in WORKS}, {name})
+        self.assert_sampled(stacks.through(name), ms * MS)

@@ -1,0 +1,129 @@
+"""Durations and totals hold whatever the scheduler, the CPUs and the clock do."""
+import math
+import socket
+import time
+from pathlib import Path
+
+from common import MS, SECOND, STATES, instant_ns, truths
+from field.stacks import StackTest, native
+
+SECOND_CPU = Path("/sys/devices/system/cpu/cpu1/online")
+
+
+def step_clock(seconds):
+    time.clock_settime(time.CLOCK_REALTIME, time.time() + seconds)
+
+
+class Times(StackTest):
+    @classmethod
+    def setUpClass(cls):
+        SECOND_CPU.write_text("0")
+        try:
+            cls.daemon = cls.serve("-F", cls.frequency)
+        finally:
+            SECOND_CPU.write_text("1")
+        cls.wait_for_clocks()
+
+    @classmethod
+    def wait_for_clocks(cls):
+        """The daemon looks at its clocks once a second. One that has just stopped takes two."""
+        time.sleep(3)
+        cls.daemon.now()
+
+    def measure(self, *names, prefix=(), meanwhile=lambda: None):
+        process = self.start_ready(*prefix, native("rhythms"), *names)
+        self.go(process)
+        meanwhile()
+        found = truths(process.communicate(timeout=120)[0])
+        self.assertEqual(set(found), set(names))
+        self.daemon.now()
+        return found
+
+    def assert_true_to_its_clocks(self, truth, *groups):
+        """The sum of each group of states, both as a total and as samples."""
+        name, query = truth["function"], f"since=5m&tid={truth['tid']}"
+        thread, = self.daemon.api("threads?" + query)["threads"]
+        life_ns = instant_ns(thread["end"]) - instant_ns(thread["start"])
+        self.assertAlmostEqual(sum(thread[state] for state in STATES), life_ns,
+                               delta=0.02 * life_ns, msg=name)
+        for states in groups or zip(STATES):
+            expected = sum(truth[state] for state in states)
+            self.assertAlmostEqual(sum(thread[state] for state in states), expected,
+                                   delta=1.02 * life_ns - truth["wall_ns"], msg=(name, states))
+            sampled = sum(self.daemon.folded(f"{query}&metric={state.removesuffix('_ns')}")
+                          .through(name).total() for state in states)
+            period_ns = SECOND / self.frequency
+            self.assertAlmostEqual(
+                sampled, expected, msg=(name, states),
+                delta=4 * math.sqrt(max(expected, period_ns) * period_ns) + 0.02 * life_ns)
+
+    def test_a_thread_that_is_moved_in_its_sleep_while_others_come_and_go(self):
+        found = self.measure("migrate", "move_migrant", "churn")
+        self.assert_true_to_its_clocks(found["migrate"])
+
+    def test_naps_of_microseconds_keep_their_total(self):
+        """The kernel's clocks divide a wake-up differently, so only their sum is the judge."""
+        truth = self.measure("tiny_naps", "churn")["tiny_naps"]
+        query = f"since=5m&tid={truth['tid']}"
+        thread, = self.daemon.api("threads?" + query)["threads"]
+        life_ns = instant_ns(thread["end"]) - instant_ns(thread["start"])
+        self.assertAlmostEqual(sum(thread[state] for state in STATES), truth["wall_ns"],
+                               delta=1.02 * life_ns - truth["wall_ns"])
+        for state in ("runnable", "blocked"):
+            self.assert_sampled(self.daemon.folded(f"{query}&metric={state}").through("tiny_naps"),
+                                thread[f"{state}_ns"], state)
+
+    def test_light_and_heavy_loads(self):
+        for truth in self.measure("light_load", "half_load", "full_load").values():
+            self.assert_true_to_its_clocks(truth, ["cpu_ns"])
+
+    def test_a_job_with_the_period_of_the_samples(self):
+        self.assert_true_to_its_clocks(self.measure("in_step")["in_step"], ["cpu_ns"])
+
+    def test_a_quota_makes_a_thread_runnable_and_never_blocked(self):
+        group = Path("/sys/fs/cgroup/fifth")
+        (group.parent / "cgroup.subtree_control").write_text("+cpu")
+        group.mkdir()
+        self.addCleanup(group.rmdir)
+        (group / "cpu.max").write_text("20000 100000")
+        enter = ("sh", "-c", f'echo $$ >{group}/cgroup.procs && exec "$@"', "sh")
+        truth = self.measure("full_load", prefix=enter)["full_load"]
+        thread, = self.daemon.api(f"threads?tid={truth['tid']}")["threads"]
+        self.assertGreater(thread["runnable_ns"], 0.75 * truth["wall_ns"])
+        self.assert_true_to_its_clocks(truth, ["cpu_ns"], ["runnable_ns", "blocked_ns"])
+
+    def test_network_work_in_softirqs_is_labelled(self):
+        with socket.socket(type=socket.SOCK_DGRAM) as both:
+            both.bind(("127.0.0.1", 0))
+            end = time.thread_time() + 2
+            while time.thread_time() < end:
+                both.sendto(b"x", both.getsockname())
+                both.recv(1)
+        self.daemon.now()
+        stacks = self.daemon.folded("since=5m&metric=cpu")
+        receiving = stacks.through("net_rx_action_[k]")
+        self.assert_share(receiving.through("[softirq]_[k]"), receiving, 1)
+        self.assertTrue(stacks.through("__sys_recvfrom_[k]").where(
+            lambda stack: "[softirq]_[k]" not in stack))
+
+    def test_a_cpu_that_was_offline_is_sampled(self):
+        on_second = ("taskset", "-c", 1)
+        self.assert_true_to_its_clocks(self.measure("full_load", prefix=on_second)["full_load"])
+        SECOND_CPU.write_text("0")
+        SECOND_CPU.write_text("1")
+        self.wait_for_clocks()
+        self.assert_true_to_its_clocks(self.measure("full_load", prefix=on_second)["full_load"])
+
+    def test_steps_of_the_clock_change_no_duration(self):
+        def step(seconds):
+            time.sleep(1)
+            step_clock(seconds)
+
+        earlier = []
+        for seconds in (3600, -3600):
+            earlier.append(self.measure("half_load", meanwhile=lambda: step(seconds))["half_load"])
+            for truth in earlier:
+                self.assert_true_to_its_clocks(truth)
+            window = self.daemon.api("threads?pid=1&since=2s")["window"]
+            self.assertAlmostEqual(window["captured_ns"], 2 * SECOND, delta=40 * MS)
+            self.assertAlmostEqual(instant_ns(window["end"]), time.time_ns(), delta=60 * SECOND)

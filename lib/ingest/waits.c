@@ -24,6 +24,7 @@ static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_n
 	sample->kind = kind;
 	sample->time_ns = time_ns;
 	sample->weight = weight;
+	sample->waited_ns = sample->flags & SAMPLE_SPAN ? time_ns - event->wait.start_ns : 0;
 	if (kind == SAMPLE_BLOCKED)
 		g_array_append_vals(ingest->batch->sites,
 				    &(WaitSite){ event->site, samples->len,

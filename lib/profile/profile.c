@@ -102,6 +102,7 @@ bool sample_clip(Sample *sample, Span window)
 		sample->flags |= SAMPLE_CONTINUES;
 	if (part.end_ns < whole.end_ns)
 		sample->flags |= SAMPLE_OPEN;
+	sample->waited_ns += part.start_ns - whole.start_ns;
 	sample->time_ns = part.start_ns;
 	sample->weight = span_length(part);
 	return sample->weight;

@@ -35,8 +35,9 @@ enum {
 
 typedef struct {
 	int64_t time_ns;
-	uint64_t weight;  // nanoseconds, or 1 for a spawn
-	uint64_t peer_id; // the thread that a spawn made
+	uint64_t weight;    // nanoseconds, or 1 for a spawn
+	uint64_t waited_ns; // for a later part of a wait, how long that had lasted before
+	uint64_t peer_id;   // the thread that a spawn made
 	uint32_t thread, stack;
 	uint32_t syscall;      // a string; 0 outside one
 	uint32_t threshold_us; // waits shorter than this were sampled

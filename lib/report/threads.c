@@ -11,6 +11,7 @@ typedef struct {
 	uint32_t latest; // its last entry in the dictionary
 	int64_t latest_ns, start_ns;
 	const Exit *exit;
+	const Sample *wait; // the one that it is in at the window's end
 	uint64_t ns[STATE_COUNT], observed_ns;
 } Life;
 
@@ -45,6 +46,10 @@ static GArray *gather(const Profile *profile)
 	}
 	array_each(const Exit, exit, profile->exits)
 		life_of(lives, index, profile->dict, exit->thread, exit->time_ns)->exit = exit;
+	array_each(const Sample, sample, profile->samples)
+		if (sample->flags & SAMPLE_OPEN && sample_end(sample) == profile->window.end_ns)
+			life_of(lives, index, profile->dict, sample->thread, sample->time_ns)
+				->wait = sample;
 	return lives;
 }
 
@@ -91,6 +96,11 @@ static json_t *life_json(const Profile *profile, const Life *life, GHashTable *l
 	set_exit(json, life->exit);
 	json_object_set_new(json, "observed_ns", json_count(life->observed_ns));
 	json_set_states(json, life->ns);
+	json_object_set_new(json, "waiting_ns",
+			    life->wait ? json_count(life->wait->waited_ns + life->wait->weight) :
+					 json_null());
+	json_object_set_new(json, "at_least",
+			    json_boolean(life->wait && life->wait->flags & SAMPLE_AT_LEAST));
 	json_object_set_new(json, "spawn_stack", stack ? json_stack(dict, stack) : json_null());
 	return json;
 }
@@ -147,8 +157,10 @@ static char *thread_title(const json_t *thread)
 
 	if (is_leader)
 		json_each(argument, json_object_get(thread, "argv"))
-			g_string_append_printf(title, "%s%s", title->len ? " " : "",
-					       json_string_value(argument) ?: "");
+			g_string_append_printf(
+				title, "%s%s", title->len ? " " : "",
+				title->len ? json_string_value(argument) ?: "" :
+					     text_basename(json_string_value(argument) ?: ""));
 	if (!title->len)
 		g_string_printf(title, is_leader ? "%s" : "{%s}", field_text(thread, "thread"));
 	return g_string_free(title, FALSE);
@@ -158,6 +170,7 @@ static void print_thread(Page *page, const json_t *thread, int depth)
 {
 	g_autofree char *title = thread_title(thread);
 	const char *from = spawner(json_object_get(thread, "spawn_stack"));
+	int64_t waiting = field_number(thread, "waiting_ns");
 	const char *signal = sigabbrev_np((int)field_number(thread, "signal"));
 	Short status = field_is_set(thread, "exit_status") ?
 			       text_count(field_number(thread, "exit_status")) :
@@ -170,8 +183,11 @@ static void print_thread(Page *page, const json_t *thread, int depth)
 		    text_duration(field_number(thread, "blocked_ns")).s,
 		    field_is_set(thread, "signal") && signal ? signal : status.s,
 		    MIN(2 * depth, MAX_INDENT), "");
-	page_text(page, INK_PLAIN, title, MAX(page_room(page) - (from ? 16 : 0), 20));
-	if (from) {
+	page_text(page, INK_PLAIN, title, MAX(page_room(page) - (from || waiting ? 18 : 0), 20));
+	if (waiting)
+		page_printf(page, INK_DIM, "  waiting %s%s",
+			    field_is_set(thread, "at_least") ? ">" : "", text_duration(waiting).s);
+	if (from && (!waiting || page_room(page) > 22)) {
 		page_printf(page, INK_DIM, "  from ");
 		page_text(page, INK_DIM, from, MAX(page_room(page), 16));
 	}

@@ -65,6 +65,7 @@ static const Column thread_columns[] = {
 static const Column sample_columns[] = {
 	COLUMN(Sample, "time_ns", time_ns, TIME),
 	COLUMN(Sample, "weight", weight, PLAIN),
+	COLUMN(Sample, "waited_ns", waited_ns, PLAIN),
 	COLUMN(Sample, "peer_id", peer_id, PLAIN),
 	COLUMN(Sample, "thread", thread, TO_THREAD),
 	COLUMN(Sample, "stack", stack, TO_STACK),

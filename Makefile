@@ -42,11 +42,11 @@ objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
 all:
 	@scripts/packages check build
-	@$(MAKE) $(JOBS) $(BUILD)/dwell
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell
 
 run:
 	@scripts/packages install build
-	@$(MAKE) $(JOBS) $(BUILD)/dwell
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell
 	$(if $(filter 0,$(shell id -u)),,sudo) $(BUILD)/dwell serve $(ARGS)
 
 clean:

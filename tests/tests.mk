@@ -19,13 +19,13 @@ SHELL_FILES = .ci/run scripts/packages tests/guest tests/demo
 
 check:
 	@scripts/packages install build guest test
-	@$(MAKE) $(JOBS) WERROR=-Werror test-programs lint
+	@$(MAKE) -s $(JOBS) WERROR=-Werror test-programs lint
 	@BUILD=$(BUILD) tests/run $(KERNELS)
 
 test-programs: $(TEST_PROGRAMS)
 
 unit:
-	@$(MAKE) $(JOBS) $(BUILD)/tests/unit $(WORKLOADS)
+	@$(MAKE) -s $(JOBS) $(BUILD)/tests/unit $(WORKLOADS)
 	@$(BUILD)/tests/unit --quiet
 
 fuzz: $(BUILD)/tests/fuzz
@@ -33,7 +33,7 @@ fuzz: $(BUILD)/tests/fuzz
 
 demo:
 	@scripts/packages install build guest
-	@$(MAKE) $(JOBS) $(BUILD)/dwell $(WORKLOADS)
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(WORKLOADS)
 	@tests/guest -p $(PORT) -t 86400 -- tests/demo $(BUILD) $(PORT)
 
 format:

@@ -135,6 +135,9 @@ void wait_swept(Ingest *ingest, Tracked *tracked, const struct event *event)
 	}
 	if (!is_open(tracked, event))
 		wait_began(ingest, tracked, event);
+	// The probe can be several sweeps behind when it learns that the thread has resumed.
+	uint32_t resumed = open->event.flags & EVENT_RESUMED;
 	open->event = *event;
+	open->event.flags |= resumed;
 	open->seen_ns = (int64_t)event->head.time_ns;
 }

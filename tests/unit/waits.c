@@ -95,6 +95,19 @@ TEST(a_wait_whose_end_was_lost_keeps_what_the_sweeps_saw)
 	g_assert_cmpuint(run.lost, ==, 200);
 }
 
+TEST(a_wait_that_is_known_to_have_ended_waits_for_its_stack)
+{
+	Run run = run_begin(10);
+
+	feed(&run,
+	     event_at(RECORD_SWEEP, 300, (struct wait){ 7, 100 }, EVENT_OPEN | EVENT_RESUMED));
+	feed(&run, event_at(RECORD_SWEEP, 500, (struct wait){ 7, 100 }, EVENT_OPEN));
+	cut(&run, 500);
+	g_assert_cmpuint(run.weights[STATE_BLOCKED], ==, 0);
+	feed(&run, event_at(RECORD_WAIT, 1001, (struct wait){ 7, 100, 900, 1000 }, EVENT_EXACT));
+	run_end(&run, 800, 100, 1);
+}
+
 TEST(a_sampled_wait_shares_its_weight_as_it_was_shared)
 {
 	Run run = run_begin(10);

@@ -6,6 +6,7 @@
 #include "host/containers.h"
 #include "host/download.h"
 #include "host/files.h"
+#include "host/moved.h"
 #include "ingest/cgroup.h"
 #include "records.h"
 
@@ -57,20 +58,48 @@ static GVariant *read_stack(GVariant *args, int fd, int *reply_fd)
 	return g_variant_new("(b@ay)", moved, bytes_value(bytes, moved ? 0 : MAX(got, 0)));
 }
 
+typedef struct {
+	Range range;
+	uint64_t device, inode;
+	bool is_code;
+	const char *path;
+} Line;
+
 // "7f2c4a1d5000-7f2c4a32b000 r-xp 00026000 fe:01 1311 /usr/lib/libc.so.6"
-static void add_mapping(GVariantBuilder *mappings, const char *line)
+static Line parse_line(const char *text)
 {
 	uint64_t start, end, offset, major, minor, inode;
 	char rights[5];
 	int path = 0;
 
 	// NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
-	if (sscanf(line,
+	if (sscanf(text,
 		   "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %" SCNx64 ":%" SCNx64 " %" SCNu64 " %n",
-		   &start, &end, rights, &offset, &major, &minor, &inode, &path) == 7 &&
-	    rights[2] == 'x')
-		g_variant_builder_add(mappings, "(ttttt^ay)", start, end, offset,
-				      major << 32 | minor, inode, line + path);
+		   &start, &end, rights, &offset, &major, &minor, &inode, &path) != 7)
+		return (Line){ .path = "" };
+	return (Line){
+		{ start, end, offset }, major << 32 | minor, inode, rights[2] == 'x', text + path
+	};
+}
+
+static void add_mappings(GVariantBuilder *mappings, char **lines, uint32_t tid, const char *exe)
+{
+	for (Line before = { .path = "" }, line; *lines; lines++, before = line) {
+		line = parse_line(*lines);
+		if (!line.is_code)
+			continue;
+		uint64_t offset;
+		if ((!line.inode || g_str_has_prefix(line.path, "/anon_hugepage")) && *exe &&
+		    !strcmp(before.path, exe) &&
+		    find_moved_text(tid, before.range, line.range.start, &offset))
+			line = (Line){ { line.range.start, line.range.end, offset },
+				       before.device,
+				       before.inode,
+				       true,
+				       exe };
+		g_variant_builder_add(mappings, "(ttttt^ay)", line.range.start, line.range.end,
+				      line.range.offset, line.device, line.inode, line.path);
+	}
 }
 
 static GVariant *read_process(GVariant *args, int fd, int *reply_fd)
@@ -82,13 +111,12 @@ static GVariant *read_process(GVariant *args, int fd, int *reply_fd)
 	g_variant_get(args, "(ub)", &tid, &with_argv);
 	g_autoptr(GString) maps = read_proc(tid, "maps", MAX_MAPS_BYTES);
 	g_auto(GStrv) lines = g_strsplit(maps ? maps->str : "", "\n", 0);
-	g_variant_builder_init(&mappings, G_VARIANT_TYPE("a" MAPPING_TYPE));
-	for (char **line = lines; *line; line++)
-		add_mapping(&mappings, *line);
-
 	g_autofree char *link = g_strdup_printf("/proc/%u/exe", tid);
 	g_autofree char *exe = g_file_read_link(link, NULL) ?: g_strdup("");
 	g_autoptr(GString) argv = with_argv ? read_proc(tid, "cmdline", ARGV_BYTES) : NULL;
+
+	g_variant_builder_init(&mappings, G_VARIANT_TYPE("a" MAPPING_TYPE));
+	add_mappings(&mappings, lines, tid, exe);
 	strip_deleted(exe);
 	return g_variant_new("(^ay@aya" MAPPING_TYPE ")", exe,
 			     bytes_value(argv ? argv->str : "", argv ? argv->len : 0), &mappings);

@@ -18,6 +18,8 @@ class Changes(StackTest):
         # The daemon learns of earlier processes from /proc, and of later ones from perf.
         cls.earlier = cls.start_lost_files()
         cls.leaderless = cls.start_ready(CHANGES, "end-leader")
+        cls.moved = [cls.start_work("env", f"LD_PRELOAD={native(f'move-{way}.so')}", OLD)
+                     for way in ("mmap", "mremap")]
         cls.daemon = cls.serve("-F", cls.frequency)
 
     @classmethod
@@ -89,6 +91,11 @@ class Changes(StackTest):
 
     def test_files_that_are_lost_while_it_runs(self):
         self.assert_each_has_its_own_file(self.start_lost_files())
+
+    def test_code_that_moved_to_anonymous_memory_before_the_daemon_started(self):
+        self.let_work(*self.moved)
+        for process in self.moved:
+            self.assert_only_work(self.cpu_of(process), "old_work", WORK_MS)
 
     def test_plugins_that_take_turns_at_one_address(self):
         process, output = self.finish(CHANGES, "swap-plugins", f"{OLD}.so", f"{NEW}.so")

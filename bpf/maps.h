@@ -13,6 +13,7 @@ enum thread_flags {
 	THREAD_HAS_STACK = 1 << 2, // its stack was sent as it began
 	THREAD_FIRST_RUN = 1 << 3,
 	THREAD_UNINTERRUPTIBLE = 1 << 4,
+	THREAD_THROTTLED = 1 << 5,
 };
 
 // Only threads in scope have one, so the hooks need no other filter.

@@ -81,6 +81,7 @@ enum event_flags {
 	EVENT_LAST = 1 << 11,	   // the exit that ends the process
 	EVENT_CAPPED = 1 << 12,	   // the stack or argv was larger than we copy
 	EVENT_PYTHON = 1 << 13,	   // the record ends with a struct python_stack
+	EVENT_THROTTLED = 1 << 14, // a cgroup's CPU quota began the wait
 };
 
 struct event {

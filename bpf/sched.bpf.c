@@ -112,6 +112,14 @@ static __always_inline void switch_out(struct thread *thread, __u32 task_state, 
 	change_end(thread, task_state ? STATE_BLOCKED : STATE_RUNNABLE, now);
 }
 
+// Whether its cgroup, or one above, has used up its CPU quota.
+static __always_inline bool is_throttled(struct task_struct *task)
+{
+	struct cfs_rq *queue = NULL;
+
+	return bpf_core_field_exists(queue->throttle_count) && task->se.cfs_rq->throttle_count;
+}
+
 // Returns the length of the wait that ends.
 static __always_inline __u64 switch_in(struct thread *thread, __u64 now)
 {
@@ -158,6 +166,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 			send_exit(&e, prev, thread, now);
 		else
 			switch_out(thread, state, now);
+		if (!state && is_throttled(prev))
+			thread->flags |= THREAD_THROTTLED;
 		if (preempt && !settings.resume_sees_all)
 			send_preempt_stack(ctx, &e, prev, thread);
 	}

@@ -132,6 +132,9 @@ static __noinline void event_init(struct event *e, struct task_struct *task,
 	e->syscall = e->flags & EVENT_KERNEL_THREAD ? -1 : arch_syscall(user_regs(task));
 	if (arch_in_compat_syscall(task))
 		e->flags |= EVENT_COMPAT;
+	if (thread->flags & THREAD_THROTTLED &&
+	    (type == RECORD_WAIT || type == RECORD_PREEMPT || type == RECORD_SWEEP))
+		e->flags |= EVENT_THROTTLED;
 }
 
 // The thread's totals, with the time spent so far in its current state.

@@ -130,6 +130,8 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 
 	if (!(event->flags & EVENT_NO_USER))
 		walk_user(trace, event, &context);
+	if (event->flags & EVENT_THROTTLED)
+		trace_add_marker(trace, MARKER_QUOTA);
 	for (size_t i = MIN(stack->kernel_depth, KERNEL_FRAMES); i-- > 0;)
 		trace_add(trace->kernel,
 			  (RawFrame){ .address = stack->kernel[i], .kind = RAW_KERNEL });

@@ -27,6 +27,7 @@ enum {
 #define MARKER_NEW_THREAD "[new thread]"
 #define MARKER_SOFTIRQ "[softirq]"
 #define ANONYMOUS_CODE "[anonymous code]"
+#define MARKER_QUOTA "[cpu quota]"
 
 typedef struct {
 	uint64_t offset; // in the module's file; 0 for the kernel, whose addresses are secret

@@ -91,6 +91,14 @@ class Times(StackTest):
         thread, = self.daemon.api(f"threads?tid={truth['tid']}")["threads"]
         self.assertGreater(thread["runnable_ns"], 0.75 * truth["wall_ns"])
         self.assert_true_to_its_clocks(truth, ["cpu_ns"], ["runnable_ns", "blocked_ns"])
+        waits = self.daemon.folded(f"since=5m&metric=runnable&tid={truth['tid']}")
+        self.assert_share(waits.through("full_load", "[cpu quota]"), waits, 0.8)
+
+    def test_a_neighbour_is_not_a_quota(self):
+        truth = self.measure("full_load", "half_load", prefix=("taskset", "-c", 0))["full_load"]
+        waits = self.daemon.folded(f"since=5m&metric=runnable&tid={truth['tid']}")
+        self.assertTrue(waits)
+        self.assertFalse(waits.through("[cpu quota]"))
 
     def test_network_work_in_softirqs_is_labelled(self):
         with socket.socket(type=socket.SOCK_DGRAM) as both:

@@ -74,6 +74,7 @@ $(BUILD)/tests/tap: $(call objects,obj,tests/tools/tap.c $(filter-out daemon/mai
 	@$(CC) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
 
 $(BUILD)/tests/fuzz: tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,gotab.c jit.c pylines.c) \
+		$(addprefix lib/object/,scan.c decode.c image.c) lib/base/error.c lib/base/intern.c \
 		$(wildcard lib/runtime/*.h lib/unwind/*.h)
 	@mkdir -p $(@D)
 	@$(CLANG) -std=gnu11 $(INCLUDES) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^) $(LIB_LIBS)

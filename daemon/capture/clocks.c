@@ -13,9 +13,10 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#define ALL_BUFFERS_BYTES (4u << 20)
 #define MIN_BUFFER_BYTES (64u << 10)
-#define MAX_BUFFER_BYTES (512u << 10)
+#define MAX_BUFFER_BYTES (4u << 20)
+// The buffers for mappings come on top of the rings, and are this much smaller.
+#define RINGS_PER_BUFFERS 4
 // So that a job with a fixed period cannot stay in step with the clock.
 #define JITTER 0.1
 
@@ -120,7 +121,9 @@ CpuClocks *cpu_clocks_start(const Programs *programs, uint64_t period_ns, int ep
 {
 	g_autoptr(GArray) online = online_cpus();
 	CpuClocks *clocks = g_new0(CpuClocks, 1);
-	size_t share = (size_t)1 << (g_bit_storage(ALL_BUFFERS_BYTES / g_get_num_processors()) - 1);
+	const struct settings *settings = &programs->bpf->rodata->settings;
+	size_t all_bytes = settings->ring_bytes * settings->ring_count / RINGS_PER_BUFFERS;
+	size_t share = (size_t)1 << (g_bit_storage(all_bytes / g_get_num_processors()) - 1);
 
 	clocks->cpus = g_new0(Clock, programs->cpu_count);
 	clocks->program_fd = bpf_program__fd(programs->bpf->progs.on_tick);

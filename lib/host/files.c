@@ -150,16 +150,34 @@ int open_mapped(const MappedFile *file)
 	return fd;
 }
 
+// Whether every directory above the file lets that user through. Where the path is of another
+// mount namespace and leads nowhere here, only the file's own rights count.
+static bool can_reach(int fd, uint32_t uid)
+{
+	g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fd);
+	g_autofree char *path = g_file_read_link(self, NULL);
+	struct stat status;
+
+	for (char *slash; path && (slash = strrchr(path, '/')) && slash != path;) {
+		*slash = '\0';
+		if (!stat(path, &status) && status.st_uid != uid && !(status.st_mode & S_IXOTH))
+			return false;
+	}
+	return path;
+}
+
 // The path comes from the binary, so its owner could name any file to have it parsed.
 int open_for_owner(uint32_t pid, uint32_t owner, const char *path)
 {
 	const uint32_t viewpoints[] = { pid, getpid() };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(viewpoints); i++) {
-		auto_fd fd = open_in_root_of(viewpoints[i], path);
+		g_autofree char *root = g_strdup_printf("/proc/%u/root", viewpoints[i]);
+		auto_fd fd = open_beneath(root, path);
 		struct stat status;
 		if (fd >= 0 && !fstat(fd, &status) &&
-		    (!owner || status.st_uid == owner || status.st_mode & S_IROTH))
+		    (!owner || status.st_uid == owner ||
+		     (status.st_mode & S_IROTH && can_reach(fd, owner))))
 			return g_steal_fd(&fd);
 	}
 	return -1;

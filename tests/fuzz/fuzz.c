@@ -1,5 +1,6 @@
 // libFuzzer's entry for the parsers that we wrote. An input's first byte chooses one.
 #include "object/lines.h"
+#include "object/scan.h"
 #include "runtime/gotab.h"
 #include "runtime/jit.h"
 #include "runtime/pylines.h"
@@ -42,6 +43,28 @@ static void fuzz_unwinder(Bytes bytes)
 	       &(RuleSource){ is_code, next_rule, &(Rules){ bytes_from(bytes, REG_COUNT) }, sps },
 	       pcs, &count);
 	g_assert_cmpuint(count - 1, <, MAX_USER_FRAMES);
+}
+
+// The bytes are the code of a file that has no tables.
+static void fuzz_code(Bytes bytes)
+{
+	struct {
+		Elf64_Ehdr file;
+		Elf64_Phdr segment;
+	} head = {
+		{ ELFMAG "\2\1\1", ET_DYN, EM_X86_64, EV_CURRENT, .e_phoff = sizeof(Elf64_Ehdr),
+		  .e_phentsize = sizeof(Elf64_Phdr), .e_phnum = 1 },
+		{ PT_LOAD, PF_X, .p_filesz = sizeof(head) + bytes.size },
+	};
+	char *memory = memcpy(g_malloc(sizeof(head) + bytes.size), &head, sizeof(head));
+	Rule rule;
+
+	if (bytes.size)
+		memcpy(memory + sizeof(head), bytes.data, bytes.size);
+	g_autoptr(Image) image = image_from_memory(memory, sizeof(head) + bytes.size, NULL);
+	g_assert_nonnull(image);
+	for (uint64_t at = 0; at < 4; at++)
+		g_assert_true(!scan_rule(image, sizeof(head) + at, &rule) || rule_is_valid(&rule));
 }
 
 static void clear_place(void *place)
@@ -88,6 +111,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	switch (bytes_take(&bytes)) {
 	case 'u':
 		fuzz_unwinder(bytes);
+		break;
+	case 'e':
+		fuzz_code(bytes);
 		break;
 	case 'g':
 		fuzz_go_table(bytes);

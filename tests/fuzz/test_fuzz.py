@@ -38,6 +38,9 @@ class Fuzz(TestCase):
     def test_the_unwinder(self):
         self.fuzz(b"u" + unwinder_input())
 
+    def test_code_without_unwind_tables(self):
+        self.fuzz(b"e\x55\x48\x89\xe5\x48\x83\xec\x20\x74\x05\xe8\0\0\0\0\xc9\xc3")
+
     def test_go_tables(self):
         self.fuzz(b"g" + go_table())
 

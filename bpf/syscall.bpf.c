@@ -48,8 +48,8 @@ static __always_inline void count_call(const struct thread *thread, __u64 ns, bo
 }
 
 // Gives a thread that is rarely sampled some points in time to infer its runs from.
-static __noinline void send_syscall_stack(void *ctx, struct task_struct *task,
-					  struct thread *thread, __u64 now)
+static __always_inline void send_syscall_stack(void *ctx, struct task_struct *task,
+					       struct thread *thread, __u64 now)
 {
 	struct event e;
 

@@ -11,7 +11,6 @@ static __always_inline __u64 tick_weight(__u64 gap_ns, __u64 running_ns)
 // Softirqs that run on an idle CPU are real work that belongs to no thread.
 static __noinline void send_idle_softirq(void *ctx, struct event *e, __u64 now, __u64 gap_ns)
 {
-	struct region none[2] = {};
 
 	__builtin_memset(e, 0, sizeof(*e));
 	e->head.type = RECORD_CPU;
@@ -20,7 +19,7 @@ static __noinline void send_idle_softirq(void *ctx, struct event *e, __u64 now, 
 	e->flags = EVENT_KERNEL_THREAD | EVENT_NO_USER | EVENT_SOFTIRQ;
 	e->syscall = -1;
 	e->weight_ns = tick_weight(gap_ns, 0);
-	if (!try_send_stack(ctx, e, none, NULL))
+	if (!try_send_stack(ctx, e, NULL))
 		count_drop(DROP_RING_FULL);
 }
 

@@ -84,6 +84,11 @@ enum event_flags {
 	EVENT_THROTTLED = 1 << 14, // a cgroup's CPU quota began the wait
 };
 
+struct region {
+	__u64 address;
+	__u64 bytes;
+};
+
 struct event {
 	struct record head;
 	struct identity who;
@@ -93,7 +98,12 @@ struct event {
 	__u64 threshold_ns;
 	__u64 site;
 	struct wait wait;
-	struct totals totals;
+	union {
+		struct totals totals; // BIRTH, EXEC, EXIT and SWEEP
+		// For the others, room in which to plan their stack: BPF has only 512 bytes of its
+		// own.
+		struct region plan[2];
+	};
 	union {
 		__u64 peer_id;	  // SPAWN: the child
 		__u32 peer_pid;	  // BIRTH: the parent's process
@@ -104,11 +114,6 @@ struct event {
 			__u32 switches; // times scheduled out
 		};
 	};
-};
-
-struct region {
-	__u64 address;
-	__u64 bytes;
 };
 
 // The regions' bytes follow, each at a multiple of PAGE_BYTES given by region_room().

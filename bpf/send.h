@@ -144,9 +144,9 @@ static __always_inline void add_python(struct copy *copy, struct stack_record *r
 
 // Sends e with the current thread's stack. If there is no room for that, returns false and
 // counts nothing. The last quarter of a ring is kept for events without stacks.
-static __noinline bool try_send_stack(void *ctx, struct event *e, const struct region regions[2],
-				      const struct thread *thread)
+static __noinline bool try_send_stack(void *ctx, struct event *e, const struct thread *thread)
 {
+	const struct region *regions = e->plan;
 	const struct python_layout *python = python_of(e);
 	__u64 first = region_room(&regions[0]);
 	__u64 size = sizeof(struct stack_record) + first + region_room(&regions[1]) +
@@ -183,14 +183,14 @@ static __noinline bool try_send_stack(void *ctx, struct event *e, const struct r
 static __always_inline bool send_stack(void *ctx, struct event *e, struct thread *thread,
 				       __u64 limit)
 {
-	struct region regions[2] = {};
+	struct region *regions = e->plan;
 
 	if (limit > settings.stack_bytes)
 		limit = settings.stack_bytes;
 	if (!(e->flags & EVENT_NO_USER) &&
 	    plan_regions(regions, bpf_get_current_task_btf(), thread, limit))
 		e->flags |= EVENT_CAPPED;
-	if (!try_send_stack(ctx, e, regions, thread)) {
+	if (!try_send_stack(ctx, e, thread)) {
 		count_drop(DROP_RING_FULL);
 		return false;
 	}

@@ -1,7 +1,7 @@
 // Finds a Go thread's stacks from its thread pointer. It needs no word from user space, so it
 // works from a program's first instruction.
 #pragma once
-#include "thread.h"
+#include "user.h"
 
 // Offsets that have not moved since Go 1.17, but for the last.
 #define G_M 48
@@ -14,32 +14,32 @@ struct pair {
 	__u64 first, second;
 };
 
-static __always_inline __u64 user_word(__u64 address)
+SHARED __u64 user_word(__u64 address)
 {
 	__u64 word = 0;
 
 	if (address >= LOWEST_POINTER) // A fault costs ten times as much as this test.
-		bpf_probe_read_user(&word, sizeof(word), (void *)address);
+		(void)READ_USER(&word, sizeof(word), address);
 	return word;
 }
 
-static __always_inline struct pair user_pair(__u64 address)
+SHARED struct pair user_pair(__u64 address)
 {
 	struct pair pair = {};
 
-	bpf_probe_read_user(&pair, sizeof(pair), (void *)address);
+	(void)READ_USER(&pair, sizeof(pair), address);
 	return pair;
 }
 
 // The thread's m, or 0 if it is not Go's. An m and its scheduling goroutine point at each other.
-static __always_inline __u64 go_machine(struct task_struct *task)
+SHARED __u64 go_machine(__u64 thread_pointer)
 {
-	__u64 m = user_word(user_word(arch_thread_pointer(task) - 8) + G_M);
+	__u64 m = user_word(user_word(thread_pointer - 8) + G_M);
 	return m && user_word(user_word(m) + G_M) == m ? m : 0;
 }
 
 // The goroutine that the thread works for, or 0.
-static __always_inline __u64 go_current(__u64 m)
+SHARED __u64 go_current(__u64 m)
 {
 	__u64 g = user_word(m + M_CURG);
 

@@ -43,8 +43,8 @@ struct thread {
 	// Kept here because a dying task loses its pids before its last switch.
 	__u64 id, process_id, parent_id, start_ns;
 	__u32 pid, tid;
-	__u64 stack_top;	    // as given to clone
-	__u64 resume_pc, resume_sp; // found with the regions of the stack that is being sent
+	__u64 stack_top;      // as given to clone
+	struct bounds bounds; // of the stack that is being sent
 };
 
 struct {

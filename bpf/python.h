@@ -1,8 +1,6 @@
-// Walks CPython's frames, which live on the heap. BPF compiles this for the current thread, and
-// a helper for threads that sleep. The includer defines PYTHON_READ(to, bytes, address), true on
-// success, and PYTHON_LOOP(limit, step, context), which stops when step returns 1.
+// Walks CPython's frames, which live on the heap.
 #pragma once
-#include "records.h"
+#include "user.h"
 
 #define PYTHON_MAX_THREADS 2048
 
@@ -14,15 +12,13 @@ struct python_walk {
 // The masks are for the verifier.
 #define PYTHON_FIELD(out, offset) (*(__u64 *)((out)->scratch + ((offset)&0xf8)))
 
-static inline __attribute__((always_inline)) __u64 python_word(struct python_stack *out,
-							       __u64 address)
+SHARED __u64 python_word(struct python_stack *out, __u64 address)
 {
-	return PYTHON_READ(out->scratch, 8, address) ? PYTHON_FIELD(out, 0) : 0;
+	return READ_USER(out->scratch, 8, address) ? PYTHON_FIELD(out, 0) : 0;
 }
 
 // Tells a code object from a later one at its address. It must be in scratch.
-static inline __attribute__((always_inline)) __u64 python_fingerprint(
-	const struct python_layout *layout, struct python_stack *out)
+SHARED __u64 python_fingerprint(const struct python_layout *layout, struct python_stack *out)
 {
 	return PYTHON_FIELD(out, 8) + PYTHON_FIELD(out, layout->code_name) * 3 +
 	       PYTHON_FIELD(out, layout->code_file) * 5 + PYTHON_FIELD(out, layout->code_lines) * 7;
@@ -35,7 +31,7 @@ static long python_find_thread(__u32 step, struct python_walk *walk)
 	const struct python_layout *layout = walk->layout;
 	struct python_stack *out = walk->out;
 
-	if (!out->state || !PYTHON_READ(out->scratch, PYTHON_OBJECT_BYTES, out->state))
+	if (!out->state || !READ_USER(out->scratch, PYTHON_OBJECT_BYTES, out->state))
 		return 1;
 	out->state = PYTHON_FIELD(out, 8);
 	if (PYTHON_FIELD(out, layout->state_thread) != out->thread_pointer)
@@ -47,8 +43,7 @@ static long python_find_thread(__u32 step, struct python_walk *walk)
 	return out->next != 0;
 }
 
-static inline __attribute__((always_inline)) void python_add(struct python_stack *out, __u64 code,
-							     __u64 place, __u64 fingerprint)
+SHARED void python_add(struct python_stack *out, __u64 code, __u64 place, __u64 fingerprint)
 {
 	struct python_frame *frame = &out->frames[out->count & (PYTHON_FRAMES - 1)];
 
@@ -67,7 +62,7 @@ static long python_step(__u32 step, struct python_walk *walk)
 	__u64 frame = out->next;
 
 	if (!frame || out->count + 2 > PYTHON_FRAMES ||
-	    !PYTHON_READ(out->scratch, PYTHON_FRAME_BYTES, frame))
+	    !READ_USER(out->scratch, PYTHON_FRAME_BYTES, frame))
 		return 1;
 	__u64 code = PYTHON_FIELD(out, layout->frame_code) & ~3ULL; // 3.14 tags the low bits
 	__u64 place = PYTHON_FIELD(out, layout->frame_place);
@@ -78,7 +73,7 @@ static long python_step(__u32 step, struct python_walk *walk)
 		python_add(out, 0, frame, 0);
 		return 0;
 	}
-	if (PYTHON_READ(out->scratch, PYTHON_OBJECT_BYTES, code))
+	if (READ_USER(out->scratch, PYTHON_OBJECT_BYTES, code))
 		python_add(out, code, place, python_fingerprint(layout, out));
 	if (layout->minor == 10 || (layout->minor == 11 && mark)) {
 		python_add(out, 0, out->cframe, 0);
@@ -88,8 +83,7 @@ static long python_step(__u32 step, struct python_walk *walk)
 }
 
 // Fills in out for the thread with that thread pointer.
-static inline __attribute__((always_inline)) void python_walk(struct python_walk *walk,
-							      __u64 thread_pointer)
+SHARED void python_walk(struct python_walk *walk, __u64 thread_pointer)
 {
 	const struct python_layout *layout = walk->layout;
 	struct python_stack *out = walk->out;
@@ -99,6 +93,6 @@ static inline __attribute__((always_inline)) void python_walk(struct python_walk
 	out->thread_pointer = thread_pointer;
 	__u64 interpreter = python_word(out, layout->interpreter_at);
 	out->state = interpreter ? python_word(out, interpreter + layout->interpreter_threads) : 0;
-	PYTHON_LOOP(PYTHON_MAX_THREADS, python_find_thread, walk);
-	PYTHON_LOOP(PYTHON_FRAMES, python_step, walk);
+	LOOP(PYTHON_MAX_THREADS, python_find_thread, walk);
+	LOOP(PYTHON_FRAMES, python_step, walk);
 }

@@ -116,12 +116,19 @@ struct event {
 	};
 };
 
+// What the kernel knows of where a thread's stacks are, and what the planner adds.
+struct bounds {
+	__u64 sp, limit;
+	__u64 thread_pointer, first_sp, clone_sp; // each may be the top of the stack
+	__u64 alternate_base, alternate_size;	  // the signal stack
+	__u64 resume_pc, resume_sp; // a goroutine that waits while its thread is on another stack
+};
+
 // The regions' bytes follow, each at a multiple of PAGE_BYTES given by region_room().
 struct stack {
 	__u64 regs[REG_COUNT];
 	struct region regions[2];
-	__u64 thread_pointer;
-	__u64 resume_pc, resume_sp; // a goroutine that waits while its thread is on another stack
+	struct bounds bounds;
 	__u64 kernel_depth;
 	__u64 kernel[KERNEL_FRAMES];
 };

@@ -1,10 +1,8 @@
 // Puts events on the rings, with or without the current thread's stack.
 #pragma once
-#include "stack.h"
-
-#define PYTHON_READ(to, bytes, address) (!bpf_probe_read_user(to, bytes, (void *)(address)))
-#define PYTHON_LOOP(limit, step, context) bpf_loop(limit, step, context, 0)
 #include "python.h"
+#include "stack.h"
+#include "thread.h"
 
 // With the run-queue lock held, other CPUs may be waiting for us.
 #define LOCKED_STACK_BYTES (32 * 1024)
@@ -116,9 +114,8 @@ static __always_inline void fill_stack(void *ctx, struct stack *stack, const str
 	long bytes = bpf_get_stack(ctx, stack->kernel, sizeof(stack->kernel), 0);
 
 	stack->kernel_depth = bytes > 0 ? (__u64)bytes / 8 : 0;
-	stack->thread_pointer = arch_thread_pointer(task);
-	stack->resume_pc = thread ? thread->resume_pc : 0;
-	stack->resume_sp = thread ? thread->resume_sp : 0;
+	if (thread)
+		stack->bounds = thread->bounds;
 	arch_copy_regs(stack->regs, user_regs(task));
 }
 
@@ -138,7 +135,7 @@ static __always_inline void add_python(struct copy *copy, struct stack_record *r
 					   sizeof(struct python_stack));
 	if (!copy->python.out)
 		return;
-	python_walk(&copy->python, record->stack.thread_pointer);
+	python_walk(&copy->python, record->stack.bounds.thread_pointer);
 	record->event.flags |= EVENT_PYTHON;
 }
 
@@ -185,10 +182,8 @@ static __always_inline bool send_stack(void *ctx, struct event *e, struct thread
 {
 	struct region *regions = e->plan;
 
-	if (limit > settings.stack_bytes)
-		limit = settings.stack_bytes;
-	if (!(e->flags & EVENT_NO_USER) &&
-	    plan_regions(regions, bpf_get_current_task_btf(), thread, limit))
+	read_bounds(&thread->bounds, bpf_get_current_task_btf(), thread, limit);
+	if (!(e->flags & EVENT_NO_USER) && plan_regions(regions, &thread->bounds))
 		e->flags |= EVENT_CAPPED;
 	if (!try_send_stack(ctx, e, thread)) {
 		count_drop(DROP_RING_FULL);

@@ -2,6 +2,12 @@
 #pragma once
 #include "go.h"
 
+// On x86-64: a leaf may use this much below sp, and a signal frame holds the alternate stack's
+// base, then its size, and the interrupted sp further on.
+#define RED_ZONE 128
+#define SIGFRAME_SIZE_AFTER_BASE 16
+#define SIGFRAME_SP_AFTER_BASE 144
+
 // Copied when nothing says where the stack ends.
 #define BLIND_BYTES (16 * 1024)
 // A top further above sp than this belongs to some other stack.
@@ -9,24 +15,23 @@
 // The largest signal frame, with AMX state, is about 11 KiB.
 #define SIGFRAME_SEARCH_STEPS (12 * 1024 / 16)
 
-static __always_inline __u64 nearer_top(__u64 best, __u64 top, __u64 sp)
+SHARED __u64 nearer_top(__u64 best, __u64 top, __u64 sp)
 {
 	return top - sp < best - sp ? top : best;
 }
 
-static __noinline __u64 stack_top(struct task_struct *task, const struct thread *thread, __u64 sp)
+SHARED __u64 stack_top(const struct bounds *bounds, __u64 sp)
 {
-	struct mm_struct *mm = task->mm;
 	__u64 none = sp + PLAUSIBLE_BYTES;
-	__u64 top = nearer_top(none, mm ? mm->start_stack : 0, sp);
+	__u64 top = nearer_top(none, bounds->first_sp, sp);
 
-	top = nearer_top(top, thread->stack_top, sp);
-	top = nearer_top(top, arch_thread_pointer(task), sp);
+	top = nearer_top(top, bounds->clone_sp, sp);
+	top = nearer_top(top, bounds->thread_pointer, sp);
 	return top == none ? sp + BLIND_BYTES : top;
 }
 
 // Returns whether it had to leave something out.
-static __always_inline bool set_region(struct region *region, __u64 sp, __u64 top, __u64 limit)
+SHARED bool set_region(struct region *region, __u64 sp, __u64 top, __u64 limit)
 {
 	__u64 start = (sp - RED_ZONE) & ~7ULL;
 	__u64 bytes = (top - start + 15) & ~7ULL;
@@ -45,21 +50,20 @@ static long sigframe_step(__u32 step, struct sigframe_search *search)
 	__u64 at = ((search->base + search->size) & ~15ULL) - (step + 2) * 16ULL;
 	__u64 words[SIGFRAME_SIZE_AFTER_BASE / 8 + 1];
 
-	if (at < search->base || bpf_probe_read_user(words, sizeof(words), (void *)at))
+	if (at < search->base || !READ_USER(words, sizeof(words), at))
 		return 1;
 	if (words[0] != search->base || words[SIGFRAME_SIZE_AFTER_BASE / 8] != search->size)
 		return 0;
-	bpf_probe_read_user(&search->sp, 8, (void *)(at + SIGFRAME_SP_AFTER_BASE));
+	(void)READ_USER(&search->sp, 8, at + SIGFRAME_SP_AFTER_BASE);
 	return 1;
 }
 
 // A goroutine has a stack of its own. In the runtime or in C, its thread is on another, and then
 // both are needed. The goroutine's saved place is stale during a call of the vDSO, which is why
 // that stack is copied from further down.
-static __always_inline bool plan_go(struct region regions[2], struct task_struct *task,
-				    struct thread *thread, __u64 m, __u64 limit)
+SHARED bool plan_go(struct region regions[2], struct bounds *bounds, __u64 m)
 {
-	__u64 sp = user_regs(task)->sp, g = go_current(m);
+	__u64 sp = bounds->sp, limit = bounds->limit, g = go_current(m);
 	struct pair own = g ? user_pair(g) : (struct pair){};
 
 	if (sp >= own.first && sp < own.second)
@@ -68,36 +72,33 @@ static __always_inline bool plan_go(struct region regions[2], struct task_struct
 		struct pair saved = user_pair(g + G_SCHED);
 		__u64 from = own.second - own.first > BLIND_BYTES ? own.second - BLIND_BYTES :
 								    own.first;
-		thread->resume_sp = saved.first;
-		thread->resume_pc = saved.first ? saved.second : 0;
+		bounds->resume_sp = saved.first;
+		bounds->resume_pc = saved.first ? saved.second : 0;
 		if (saved.first >= own.first && saved.first < from)
 			from = saved.first;
 		set_region(&regions[1], from, own.second, limit);
 	}
 	// The scheduler's recorded bound can lie below the frames that started the thread.
 	__u64 top = nearer_top(sp + PLAUSIBLE_BYTES, user_word(user_word(m) + 8) + PAGE_BYTES, sp);
-	return set_region(&regions[0], sp, nearer_top(top, stack_top(task, thread, sp), sp), limit);
+	return set_region(&regions[0], sp, nearer_top(top, stack_top(bounds, sp), sp), limit);
 }
 
-// Chooses what to copy of the current thread's stack. On an alternate signal stack that
+// Chooses what to copy of a thread's stack. On an alternate signal stack that
 // includes the stack that the signal interrupted. Returns whether the limit cut it.
-static __noinline bool plan_regions(struct region regions[2], struct task_struct *task,
-				    struct thread *thread, __u64 limit)
+static __attribute__((noinline)) bool plan_regions(struct region regions[2], struct bounds *bounds)
 {
-	struct sigframe_search search = { .base = task->sas_ss_sp, .size = task->sas_ss_size };
-	__u64 sp = user_regs(task)->sp;
+	struct sigframe_search search = { bounds->alternate_base, bounds->alternate_size, 0 };
+	__u64 sp = bounds->sp, limit = bounds->limit;
 
-	thread->resume_pc = 0;
 	if (sp - search.base >= search.size) {
-		__u64 m = go_machine(task);
-		return m ? plan_go(regions, task, thread, m, limit) :
-			   set_region(&regions[0], sp, stack_top(task, thread, sp), limit);
+		__u64 m = go_machine(bounds->thread_pointer);
+		return m ? plan_go(regions, bounds, m) :
+			   set_region(&regions[0], sp, stack_top(bounds, sp), limit);
 	}
 
 	bool capped = set_region(&regions[0], sp, search.base + search.size, limit);
-	bpf_loop(SIGFRAME_SEARCH_STEPS, sigframe_step, &search, 0);
+	LOOP(SIGFRAME_SEARCH_STEPS, sigframe_step, &search);
 	if (search.sp)
-		capped |= set_region(&regions[1], search.sp, stack_top(task, thread, search.sp),
-				     limit);
+		capped |= set_region(&regions[1], search.sp, stack_top(bounds, search.sp), limit);
 	return capped;
 }

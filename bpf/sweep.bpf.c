@@ -1,5 +1,4 @@
 // Visits every thread for its totals, and reports the waits that have not ended.
-#include "stack.h"
 #include "wait.h"
 
 #define MAX_ANCESTORS 64
@@ -115,7 +114,7 @@ static __always_inline bool worth_reporting(const struct event *e, const struct 
 	return age >= e->threshold_ns;
 }
 
-// Names the user stack's extent without its bytes: a helper reads those from outside.
+// Without the user stack's bytes: a helper reads those from outside.
 static __always_inline void add_stack(struct sweep_record *record, struct task_struct *task,
 				      const struct thread *thread)
 {
@@ -123,14 +122,9 @@ static __always_inline void add_stack(struct sweep_record *record, struct task_s
 	long bytes = bpf_get_task_stack(task, stack->kernel, sizeof(stack->kernel), 0);
 
 	stack->kernel_depth = bytes > 0 ? (__u64)bytes / 8 : 0;
-	stack->thread_pointer = arch_thread_pointer(task);
+	read_bounds(&stack->bounds, task, thread, STACK_BYTES_MAX);
 	arch_copy_regs(stack->regs, user_regs(task));
 	__builtin_memset(stack->regions, 0, sizeof(stack->regions));
-
-	__u64 sp = stack->regs[REG_SP];
-	if (!(record->event.flags & EVENT_NO_USER) &&
-	    set_region(&stack->regions[0], sp, stack_top(task, thread, sp), settings.stack_bytes))
-		record->event.flags |= EVENT_CAPPED;
 	record->event.flags |= EVENT_STACK;
 	record->event.head.size = sizeof(*record);
 }

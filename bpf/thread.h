@@ -149,3 +149,18 @@ static __always_inline void totals_until(struct totals *to, const struct thread 
 	to->ns[STATE_RUNNABLE] += state == STATE_RUNNABLE ? extra : 0;
 	to->ns[STATE_BLOCKED] += state == STATE_BLOCKED ? extra : 0;
 }
+
+static __always_inline void read_bounds(struct bounds *bounds, struct task_struct *task,
+					const struct thread *thread, __u64 limit)
+{
+	struct mm_struct *mm = task->mm;
+
+	bounds->sp = user_regs(task)->sp;
+	bounds->limit = limit < settings.stack_bytes ? limit : settings.stack_bytes;
+	bounds->thread_pointer = arch_thread_pointer(task);
+	bounds->first_sp = mm ? mm->start_stack : 0;
+	bounds->clone_sp = thread->stack_top;
+	bounds->alternate_base = task->sas_ss_sp;
+	bounds->alternate_size = task->sas_ss_size;
+	bounds->resume_pc = 0;
+}

@@ -4,7 +4,6 @@
 #include "records.h"
 
 #define TS_COMPAT 0x2
-#define RED_ZONE 128
 
 static __always_inline struct pt_regs *user_regs(struct task_struct *task)
 {
@@ -53,10 +52,6 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 {
 	return task->thread.fsbase;
 }
-
-// A signal frame holds the alternate stack's base and size, and the interrupted sp further on.
-#define SIGFRAME_SIZE_AFTER_BASE 16
-#define SIGFRAME_SP_AFTER_BASE 144
 
 extern const int __preempt_count __ksym __weak;
 extern const struct pcpu_hot pcpu_hot __ksym __weak;

@@ -54,3 +54,9 @@ typedef struct {
 
 // Answers calls with handlers[op] until the daemon goes away.
 G_GNUC_NORETURN void worker_serve(const Handler *handlers, size_t count);
+
+// For either side: a copy of the bytes, as a floating value of type "ay".
+static inline GVariant *bytes_value(const void *bytes, size_t count)
+{
+	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, bytes, count, 1);
+}

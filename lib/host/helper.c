@@ -8,20 +8,14 @@
 #include "host/files.h"
 #include "host/moved.h"
 #include "ingest/cgroup.h"
-#include "records.h"
+#include "stack.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #define MAX_MAPS_BYTES (32u << 20)
-
-static GVariant *bytes_value(const void *bytes, size_t count)
-{
-	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, bytes, count, 1);
-}
 
 static uint64_t number_after(const char *text, const char *key)
 {
@@ -43,19 +37,27 @@ static bool has_run(uint32_t tid, uint32_t runs, uint32_t switches)
 			  number_after(text->str, "\nnonvoluntary_ctxt_switches:")) != switches;
 }
 
-// Stops at the first page that is not mapped.
+// Plans and copies as BPF does for a thread that runs.
 static GVariant *read_stack(GVariant *args, int fd, int *reply_fd)
 {
+	g_autoptr(GVariant) given = NULL;
 	guint32 tid, runs, switches;
-	guint64 address, count;
+	struct stack stack;
 
-	g_variant_get(args, "(uttuu)", &tid, &address, &count, &runs, &switches);
-	g_autofree char *bytes = g_malloc(MIN(count, STACK_BYTES_MAX));
-	struct iovec local = { bytes, MIN(count, STACK_BYTES_MAX) };
-	struct iovec remote = { (void *)address, local.iov_len };
-	ssize_t got = process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
-	bool moved = has_run(tid, runs, switches);
-	return g_variant_new("(b@ay)", moved, bytes_value(bytes, moved ? 0 : MAX(got, 0)));
+	g_variant_get(args, "(u@ayuu)", &tid, &given, &runs, &switches);
+	g_assert(g_variant_get_size(given) == sizeof(stack));
+	g_variant_store(given, &stack);
+	remote_choose(tid);
+	bool capped = plan_regions(stack.regions, &stack.bounds);
+
+	size_t size = sizeof(stack) + region_room(&stack.regions[0]) +
+		      region_room(&stack.regions[1]);
+	g_autofree char *record = memcpy(g_malloc0(size), &stack, sizeof(stack));
+	char *to = record + sizeof(stack);
+	for (int i = 0; i < 2; to += region_room(&stack.regions[i++]))
+		remote_read(to, stack.regions[i].bytes, stack.regions[i].address);
+	return g_variant_new("(bb@ay)", has_run(tid, runs, switches), capped,
+			     bytes_value(record, size));
 }
 
 typedef struct {
@@ -171,7 +173,7 @@ static GVariant *serve_download(GVariant *args, int fd, int *reply_fd)
 void helper_main(void)
 {
 	static const Handler handlers[] = {
-		[HELPER_READ_STACK] = { "(uttuu)", read_stack },
+		[HELPER_READ_STACK] = { "(uayuu)", read_stack },
 		[HELPER_READ_PROCESS] = { "(ub)", read_process },
 		[HELPER_OPEN_MAPPED] = { "(uuutttxay)", serve_open_mapped },
 		[HELPER_OPEN_DEBUG] = { "(uuay)", serve_open_debug },

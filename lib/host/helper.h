@@ -5,7 +5,8 @@
 #include <glib.h>
 
 typedef enum {
-	// (tid, address, bytes, runs, switches) -> (whether the thread has run since, the bytes)
+	// (tid, a struct stack, runs, switches) -> (whether the thread has run since, whether the
+	// stack was too large, that struct with its regions and their bytes)
 	HELPER_READ_STACK,
 	// (tid, with arguments) -> (program, arguments, [(start, end, offset, device, inode,
 	// path)])

@@ -254,36 +254,30 @@ static struct event *peek_stack(Probe *probe, Known *known, struct event *event)
 	// First, so that the check below that the thread has not run holds for these too.
 	g_autofree struct python_stack *python = runtime_peek_python(probe->runtimes,
 								     &known->runtime, event);
-	struct region *region = &((struct stack *)(event + 1))->regions[0];
-	GVariant *args = g_variant_new("(uttuu)", event->who.tid, region->address, region->bytes,
-				       event->runs, event->switches);
+	GVariant *args = g_variant_new("(u@ayuu)", event->who.tid,
+				       bytes_value(event + 1, sizeof(struct stack)), event->runs,
+				       event->switches);
 	g_autoptr(GVariant) reply = ask_about(probe, known,
-					      (Call){ HELPER_READ_STACK, args, -1, "(bay)" });
-	g_autoptr(GVariant) bytes = NULL;
-	gboolean has_run = FALSE;
+					      (Call){ HELPER_READ_STACK, args, -1, "(bbay)" });
+	g_autoptr(GVariant) stack = NULL;
+	gboolean has_run, capped;
 
-	if (reply)
-		g_variant_get(reply, "(b@ay)", &has_run, &bytes);
+	if (!reply)
+		return event;
+	g_variant_get(reply, "(bb@ay)", &has_run, &capped, &stack);
 	if (has_run) {
 		event->flags |= EVENT_RESUMED;
 		probe->held_until_ns = monotonic_ns();
-	}
-	region->bytes = bytes ? g_variant_get_size(bytes) : 0;
-	if (!region->bytes) {
-		event->flags &= ~EVENT_CAPPED;
 		return event;
 	}
-
-	size_t before = event->head.size, room = region_room(region);
-	event = g_realloc(event, before + room + (python ? sizeof(*python) : 0));
-	memset((char *)event + before, 0, room);
-	g_variant_store(bytes, (char *)event + before);
-	event->head.size += room;
-	if (python) {
-		memcpy((char *)event + event->head.size, python, sizeof(*python));
-		event->head.size += sizeof(*python);
-		event->flags |= EVENT_PYTHON;
-	}
+	size_t size = sizeof(*event) + g_variant_get_size(stack),
+	       extra = python ? sizeof(*python) : 0;
+	event = g_realloc(event, size + extra);
+	g_variant_store(stack, event + 1);
+	if (python)
+		memcpy((char *)event + size, python, extra);
+	event->head.size = size + extra;
+	event->flags |= (capped ? EVENT_CAPPED : 0) | (python ? EVENT_PYTHON : 0);
 	return event;
 }
 

@@ -4,38 +4,24 @@
 #include "base/fd.h"
 #include "base/worker.h"
 #include "host/files.h"
+#include "python.h"
 #include "runtime/bytes.h"
 
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #define MAX_TEXT_LENGTH 1024
 #define MAX_LINES_BYTES 16384
 
-static pid_t target;
-
-static bool read_target(void *to, size_t bytes, uint64_t address)
-{
-	return process_vm_readv(target, &(struct iovec){ to, bytes }, 1,
-				&(struct iovec){ (void *)address, bytes }, 1, 0) == (ssize_t)bytes;
-}
-
-#define PYTHON_READ read_target
-#define PYTHON_LOOP(limit, step, context) for (__u32 i = 0; i < (limit) && !step(i, context); i++)
-#include "python.h"
-
-static GVariant *bytes_value(const void *bytes, size_t count)
-{
-	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, bytes, count, 1);
-}
-
-// Sets the target, too.
+// Chooses the thread, too.
 static struct python_layout layout_from(GVariant *args)
 {
 	g_autoptr(GVariant) bytes = g_variant_get_child_value(args, 1);
 	struct python_layout layout = {};
 
-	g_variant_get_child(args, 0, "u", &target);
+	guint32 tid;
+
+	g_variant_get_child(args, 0, "u", &tid);
+	remote_choose(tid);
 	if (g_variant_get_size(bytes) == sizeof(layout))
 		g_variant_store(bytes, &layout);
 	return layout;
@@ -59,12 +45,12 @@ static char *read_text(const struct python_layout *layout, uint64_t address)
 	uint8_t head[STATE + 8], text[4 * MAX_TEXT_LENGTH];
 	GString *utf8 = g_string_new(NULL);
 
-	if (!read_target(head, sizeof(head), address) || !(head[STATE] & COMPACT))
+	if (!remote_read(head, sizeof(head), address) || !(head[STATE] & COMPACT))
 		return g_string_free(utf8, FALSE);
 	size_t width = MIN(head[STATE] >> 2 & 7, 4),
 	       length = MIN(bytes_u64((Bytes){ head, sizeof(head) }, LENGTH), MAX_TEXT_LENGTH);
 	size_t extra = head[STATE] & ASCII ? 0 : layout->minor < 12 ? 24 : 16;
-	if (width && read_target(text, length * width, address + layout->text_start + extra)) {
+	if (width && remote_read(text, length * width, address + layout->text_start + extra)) {
 		for (size_t i = 0; i < length; i++) {
 			gunichar c = bytes_number((Bytes){ text, length * width }, i * width,
 						  width);
@@ -80,16 +66,16 @@ static GVariant *read_lines(uint64_t address)
 	uint8_t table[MAX_LINES_BYTES];
 	uint64_t size = 0;
 
-	read_target(&size, sizeof(size), address + SIZE);
+	remote_read(&size, sizeof(size), address + SIZE);
 	size = MIN(size, sizeof(table));
-	return bytes_value(table, read_target(table, size, address + DATA) ? size : 0);
+	return bytes_value(table, remote_read(table, size, address + DATA) ? size : 0);
 }
 
 // A freed object keeps its fields, but its count is 0 or has become a link in a free list.
 static bool is_same_code(const struct python_layout *layout, struct python_stack *room,
 			 uint64_t code, uint64_t fingerprint)
 {
-	if (!read_target(room->scratch, PYTHON_OBJECT_BYTES, code))
+	if (!remote_read(room->scratch, PYTHON_OBJECT_BYTES, code))
 		return false;
 	uint64_t count = PYTHON_FIELD(room, 0);
 	return count && (count >> 32 < 0x1000 || count >> 32 > 0xffff) &&

@@ -92,8 +92,7 @@ static GVariant *ask(Runtimes *runtimes, Runtime *runtime, Call call)
 
 static GVariant *layout_value(const Runtime *runtime)
 {
-	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &runtime->python,
-					 sizeof(runtime->python), 1);
+	return bytes_value(&runtime->python, sizeof(runtime->python));
 }
 
 struct python_stack *runtime_peek_python(Runtimes *runtimes, Runtime *runtime,
@@ -102,7 +101,7 @@ struct python_stack *runtime_peek_python(Runtimes *runtimes, Runtime *runtime,
 	if (!runtime->python.minor)
 		return NULL;
 	GVariant *args = g_variant_new("(u@ayt)", event->who.tid, layout_value(runtime),
-				       event_stack(event)->thread_pointer);
+				       event_stack(event)->bounds.thread_pointer);
 	g_autoptr(GVariant) reply = ask(runtimes, runtime,
 					(Call){ RUNTIME_WALK_PYTHON, args, -1, "ay" });
 	return reply && g_variant_get_size(reply) == sizeof(struct python_stack) ?

@@ -57,7 +57,8 @@ static Snapshot snapshot_of(const struct event *event, const struct stack *stack
 {
 	const uint8_t *bytes = (const uint8_t *)(stack + 1),
 		      *end = (const uint8_t *)event + event->head.size;
-	Snapshot snapshot = { .resume_pc = stack->resume_pc, .resume_sp = stack->resume_sp };
+	Snapshot snapshot = { .resume_pc = stack->bounds.resume_pc,
+			      .resume_sp = stack->bounds.resume_sp };
 
 	for (int reg = 0; reg < REG_COUNT; reg++)
 		snapshot.regs[reg] = stack->regs[reg];

@@ -68,7 +68,7 @@ static GVariant *serve_rule(GVariant *args, int fd, int *reply_fd)
 
 	g_variant_get(args, "(tt)", &id, &offset);
 	bool found = object_rule(find_object(id), offset, &rule);
-	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &rule, found ? sizeof(rule) : 0, 1);
+	return bytes_value(&rule, found ? sizeof(rule) : 0);
 }
 
 static GVariant *serve_python(GVariant *args, int fd, int *reply_fd)
@@ -78,8 +78,7 @@ static GVariant *serve_python(GVariant *args, int fd, int *reply_fd)
 
 	g_variant_get(args, "(tt)", &id, &offset);
 	bool found = object_python(find_object(id), offset, &layout);
-	return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &layout, found ? sizeof(layout) : 0,
-					 1);
+	return bytes_value(&layout, found ? sizeof(layout) : 0);
 }
 
 static GVariant *places_value(Object *object, uint64_t offset)

@@ -34,6 +34,10 @@ class Edges(LiveTest):
 
         middle = instant_ns(edges[2]) - instant_ns(edges[1])
         self.assertEqual(parts[1][1].through("deadlock", "pthread_mutex_lock").total(), 2 * middle)
+        self.assertEqual(
+            parts[1][1].through("take_signal_on_alternate_stack", "doze_in_handler").total(),
+            middle)
+        self.assertTrue(threads["signalled"]["at_least"])
         for name in ("left", "right"):
             ages = [part[name]["waiting_ns"] for part, _ in parts]
             self.assertEqual((ages[1] - ages[0], threads[name]["at_least"]), (middle, False))

@@ -46,6 +46,9 @@ class Go(LiveTest):
         self.check("go-stripped")
 
     def test_across_cgo(self):
-        for stacks in self.check("go-cgo"):
+        cpu, blocked = self.check("go-cgo")
+        self.assertGreater(blocked.through("runtime.goexit", "main.doze", "doze_in_c").total(),
+                           3.9e9)
+        for stacks in (cpu, blocked):
             in_c = stacks.through("work_in_c")
             self.assert_share(in_c.through(*SERVED, "main.foreign", "runtime.cgocall"), in_c, 0.99)

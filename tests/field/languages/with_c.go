@@ -12,8 +12,22 @@ __attribute__((noinline)) static int work_in_c(void)
 	usleep(2000);
 	return sum;
 }
+
+__attribute__((noinline)) static int doze_in_c(void)
+{
+	return sleep(3600) + 1;
+}
 */
 import "C"
+
+//go:noinline
+func doze() {
+	C.doze_in_c()
+}
+
+func init() {
+	go doze()
+}
 
 //go:noinline
 func foreign() int {

@@ -14,7 +14,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 # Expanded late, so that `make run` can install the packages first.
 LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma jansson libseccomp \
 	libdebuginfod
-DAEMON_PACKAGES = libbpf libmicrohttpd libcurl
+DAEMON_PACKAGES = libbpf libmicrohttpd libcurl libsystemd
 pkg = $(shell pkg-config --silence-errors $(1) $(LIB_PACKAGES) $(2))
 INCLUDES = -D_GNU_SOURCE -iquote lib -iquote bpf -isystem $(GEN) \
 	$(patsubst -I%,-isystem %,$(call pkg,--cflags,$(DAEMON_PACKAGES)))
@@ -66,7 +66,8 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 # as such.
 $(foreach kind,obj asan,$(call objects,$(kind),$(wildcard daemon/capture/*.c))): $(GEN)/dwell.skel.h
 $(foreach kind,obj asan,$(call objects,$(kind),lib/analysis/idle.c)): $(GEN)/idle_rules.inc
-$(foreach kind,obj asan,$(call objects,$(kind),$(wildcard lib/store/*.c) lib/format/pprof.c)): $(PROTO_SOURCES)
+PROTO_USERS = $(shell grep -l 'pb-c\.h"' lib/*/*.[ch] daemon/*/*.[ch])
+$(foreach kind,obj asan,$(call objects,$(kind),$(wildcard $(addsuffix *.c,$(sort $(dir $(PROTO_USERS))))))): $(PROTO_SOURCES)
 
 $(BUILD)/bpf/%.o: bpf/%.c $(wildcard bpf/*.h)
 	@echo "  BPF   $<"
@@ -91,6 +92,6 @@ $(GEN)/idle_rules.inc: lib/analysis/idle.rules
 	@mkdir -p $(@D)
 	@sed 's/.*/"&\\n"/' $< >$@
 
-include tests/tests.mk
+include tests/tests.mk $(wildcard packaging/*.mk)
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -13,6 +13,7 @@ static const struct command {
 	{ "record", "record a command, a process or the host to a file", record_main },
 	{ "doctor", "check what works on this host", doctor_main },
 	{ "export", "write a profile as pprof or folded stacks", export_main },
+	{ "view", "serve a recording over HTTP", view_main },
 };
 
 static void print_usage(FILE *out)

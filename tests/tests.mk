@@ -9,9 +9,9 @@ UNIT_SOURCES = $(wildcard tests/unit/*.c)
 WORKLOADS = $(patsubst tests/%,$(BUILD)/%,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))
 TEST_PROGRAMS = $(BUILD)/dwell $(WORKLOADS) \
 	$(addprefix $(BUILD)/tests/,unit dwell replay tap fuzz uname.so)
-# Each of these adds the programs of some tests in tests/field to TEST_PROGRAMS.
-include $(wildcard tests/field/*.mk)
 ASAN_LIB = $(call objects,asan,$(LIB_SOURCES) $(PROTO_SOURCES))
+# Each of these adds what some tests need to TEST_PROGRAMS.
+include $(wildcard tests/*/*.mk)
 C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = .ci/run scripts/packages tests/guest tests/demo
 
@@ -61,7 +61,7 @@ $(BUILD)/asan/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	@$(COMPILE) $(SANITIZE) -c -o $@ $<
 
-$(BUILD)/tests/unit: $(call objects,asan,$(UNIT_SOURCES) daemon/http/guard.c) $(ASAN_LIB)
+$(BUILD)/tests/unit: $(call objects,asan,$(UNIT_SOURCES) $(filter-out daemon/main.c,$(DAEMON_SOURCES))) $(ASAN_LIB)
 $(BUILD)/tests/replay: $(call objects,asan,tests/tools/replay.c) $(ASAN_LIB)
 $(BUILD)/tests/dwell: $(call objects,asan,$(DAEMON_SOURCES)) $(ASAN_LIB)
 $(addprefix $(BUILD)/tests/,unit replay dwell):

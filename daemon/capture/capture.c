@@ -169,6 +169,8 @@ static void *run_naming(void *context)
 					   store_chunk(&capture->sink, batch->profile, &error) ?
 				   0 :
 				   unstored + batch->profile->samples->len;
+		if (capture->sink.on_chunk && !batch->is_warm_up)
+			capture->sink.on_chunk(capture->sink.context, batch->profile);
 		publish(capture, batch, error, kallsyms_is_usable(kernel.kallsyms));
 		batch_free(batch);
 		binaries_close_unused(capture->binaries);

@@ -17,6 +17,9 @@ typedef struct {
 	int64_t max_age_ns;
 	// If not NULL, sees each record before it is unwound.
 	void (*tap)(const struct record *record);
+	// If not NULL, sees each chunk, stored or not, before requests can.
+	void (*on_chunk)(void *context, const Profile *chunk);
+	void *context;
 } Sink;
 
 // Returns once every thread in scope is accounted for. Borrows what sink refers to.

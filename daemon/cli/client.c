@@ -1,6 +1,6 @@
 #include "cli/client.h"
 
-#include "http/routes.h"
+#include "http/request.h"
 #include "report/parts.h"
 
 #include <curl/curl.h>

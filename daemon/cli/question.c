@@ -115,20 +115,10 @@ GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArra
 Profile *load_recording(const char *path, const Query *query, GError **err)
 {
 	g_autoptr(Store) store = store_open(path, STORE_READ, err);
-	Span all;
+	Span all, window;
 
-	if (!store || !store_span(store, &all, err))
+	if (!store || !store_span(store, &all, err) || !query_window_in(query, all, &window, err))
 		return NULL;
-	if (query->seconds_ns)
-		return fail_null(
-			err, ERROR_USAGE,
-			"--seconds waits for a daemon's next seconds; for a recording use --since and --until");
-
-	Span window = { query->since_ns < 0 ? all.start_ns : query->since_ns,
-			query->until_ns < 0 ? all.end_ns : query->until_ns };
-	if (query->since_ns < 0)
-		window.start_ns = MIN(window.start_ns, window.end_ns);
-	window.end_ns = MAX(window.start_ns, window.end_ns);
 	Profile *profile = store_load(store, window, query, err);
 	if (profile && all.end_ns && !span_length(span_clip(window, all)))
 		profile_note(profile, "%s covers %s to %s.", path, text_instant(all.start_ns).s,

@@ -1,47 +1,42 @@
 #include "base/fd.h"
 #include "capture/checks.h"
 #include "cli/commands.h"
-#include "cli/options.h"
+#include "cli/front.h"
+#include "fleet/metrics.h"
+#include "fleet/push.h"
 #include "http/listen.h"
-#include "http/server.h"
 #include "log.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
-#include <signal.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #define DEFAULT_CONFIG "/etc/dwell/dwell.conf"
 #define DEFAULT_STATE_DIR "/var/lib/dwell"
 #define HISTORY_FILE "history.dwell"
-#define MALLOC_ARENAS 4
 
 typedef struct {
 	CaptureOptions capture;
-	GPtrArray *addresses, *allowed_hosts;
+	PushOptions push;
 	const char *state_dir, *config, *idle_rules;
-	uint32_t history_mb, history_hours;
+	uint32_t history_mb, history_hours, history_days;
+	bool accept, no_capture;
 } Settings;
 
-static bool read_settings(Options *options, Settings *settings, int argc, char **argv, GError **err)
+static void add_options(Options *options, Settings *settings)
 {
 	const Option own[] = {
-		{ "listen", 0, "ADDR",
-		  "HOST:PORT or unix:PATH; repeatable (default " DEFAULT_ADDRESS
-		  " and " DEFAULT_SOCKET ")",
-		  OPTION_LIST, settings->addresses },
 		{ "state-dir", 0, "DIR", "where history is kept (default " DEFAULT_STATE_DIR ")",
 		  OPTION_TEXT, &settings->state_dir },
 		{ "config", 0, "FILE", "lines of OPTION = VALUE (default " DEFAULT_CONFIG ")",
 		  OPTION_TEXT, &settings->config },
-		{ "allow-host", 0, "NAME", "accept this name in the Host header; repeatable",
-		  OPTION_LIST, settings->allowed_hosts },
 		{ "history-mb", 0, "MB", "the size of history", OPTION_NUMBER,
 		  &settings->history_mb, 1, 1 << 24 },
-		{ "history-hours", 0, "N", "the age of history", OPTION_NUMBER,
+		{ "history-hours", 0, "N", "how long history keeps full detail", OPTION_NUMBER,
 		  &settings->history_hours, 1, 100000 },
+		{ "history-days", 0, "N", "how long it keeps rollups", OPTION_NUMBER,
+		  &settings->history_days, 1, 10000 },
 		{ "idle-rules", 0, "FILE", "more rules for what is idle", OPTION_TEXT,
 		  &settings->idle_rules },
 		{ "count-syscalls", 0, NULL,
@@ -49,41 +44,45 @@ static bool read_settings(Options *options, Settings *settings, int argc, char *
 		  &settings->capture.count_syscalls },
 		{ "keep-argv", 0, NULL, "store command-line arguments, which can hold secrets",
 		  OPTION_SWITCH, &settings->capture.keep_argv },
+		{ "accept", 0, NULL, "store what `dwell record --to` sends with an admin token",
+		  OPTION_SWITCH, &settings->accept },
+		{ "no-capture", 0, NULL, "leave this host alone, and so need no privileges",
+		  OPTION_SWITCH, &settings->no_capture },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
 		options_add(options, own[i]);
 	options_add_capture(options, &settings->capture);
+	push_add_options(options, &settings->push);
+}
+
+static bool read_settings(Options *options, Settings *settings, int argc, char **argv, GError **err)
+{
 	char **operands = options_parse(options, argc, argv, false, err);
+
 	if (!operands ||
 	    (*operands && !options_misused(options, err, "serve takes no \"%.64s\"", *operands)))
 		return false;
 	if ((settings->config || !access(DEFAULT_CONFIG, F_OK)) &&
 	    !options_read_config(options, settings->config ?: DEFAULT_CONFIG, err))
 		return false;
-	g_ptr_array_add(settings->allowed_hosts, NULL);
-	for (guint i = 0; i < settings->addresses->len; i++)
-		if (!listener_check(settings->addresses->pdata[i], err))
-			return false;
-	return true;
+	return push_check(&settings->push, err);
 }
 
-static GPtrArray *open_listeners(GPtrArray *addresses, GError **err)
+static bool prepare_front(Front *front, const Settings *settings, GError **err)
 {
-	g_autoptr(GPtrArray) listeners =
-		g_ptr_array_new_with_free_func((GDestroyNotify)listener_free);
-
-	if (!addresses->len) {
-		g_ptr_array_add(addresses, DEFAULT_ADDRESS);
-		g_ptr_array_add(addresses, DEFAULT_SOCKET);
+	if (!front->addresses->len) {
+		g_ptr_array_add(front->addresses, DEFAULT_ADDRESS);
+		if (!settings->no_capture || !geteuid())
+			g_ptr_array_add(front->addresses, DEFAULT_SOCKET);
 	}
-	for (guint i = 0; i < addresses->len; i++) {
-		Listener *listener = listener_open(addresses->pdata[i], err);
-		if (!listener)
-			return NULL;
-		g_ptr_array_add(listeners, listener);
-	}
-	return g_steal_pointer(&listeners);
+	if (!front_prepare(front, err))
+		return false;
+	bool has_admin = false;
+	for (guint i = 0; front->tokens && i < front->tokens->len; i++)
+		has_admin |= g_array_index(front->tokens, Token, i).is_admin;
+	return !settings->accept || has_admin ||
+	       fail(err, ERROR_USAGE, "--accept needs a --token-file with a line `admin TOKEN`");
 }
 
 // The lock lasts as long as the descriptor. -1 on failure.
@@ -101,49 +100,52 @@ static int lock_state_dir(const char *path, GError **err)
 	return -1;
 }
 
-static void announce(const GPtrArray *listeners, const char *history)
+static void meter_chunk(void *meters, const Profile *chunk)
 {
-	for (guint i = 0; i < listeners->len; i++)
-		say("listening on %s", ((Listener *)listeners->pdata[i])->url);
-	say("capturing this host into %s; try `dwell rank`", history);
+	meters_add(meters, chunk);
 }
 
-// The signals are blocked before any thread starts, so that only sigwait sees them.
-static bool run(const Settings *settings, const Sink *sink, const GPtrArray *listeners,
-		const char *history, GError **err)
+static bool run(const Settings *settings, const Front *front, Service *service, GError **err)
 {
-	sigset_t stop;
-	int received;
+	g_autofree char *greeting = g_strdup_printf(
+		"%s %s; try `dwell rank`",
+		service->capture ? "capturing this host into" : "capturing nothing; history is in",
+		settings->state_dir);
+	GError *error = NULL;
 
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGINT);
-	sigaddset(&stop, SIGTERM);
-	sigaddset(&stop, SIGHUP);
-	pthread_sigmask(SIG_BLOCK, &stop, NULL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	Service service = { capture_start(&settings->capture, sink, err), &settings->capture, sink,
-			    (const char *const *)settings->allowed_hosts->pdata };
-	if (!service.capture)
-		return false;
+	service->pusher = push_start(&settings->push, service->sink, settings->state_dir, &error);
+	if (error)
+		return g_propagate_error(err, error), false;
+	bool good = front_run(front, service, greeting, err);
+	g_clear_pointer(&service->pusher, push_stop);
+	return good;
+}
 
-	Server *server = server_start(listeners, &service, err);
-	if (server) {
-		announce(listeners, history);
-		sigwait(&stop, &received);
-		server_stop(server);
+static bool capture_and_run(const Settings *settings, const Front *front, Sink *sink, GError **err)
+{
+	Service service = { .sink = sink, .meters = meters_new(), .accepts = settings->accept };
+
+	sink->on_chunk = meter_chunk;
+	sink->context = service.meters;
+	if (!settings->no_capture) {
+		service.options = &settings->capture;
+		service.capture = capture_start(&settings->capture, sink, err);
 	}
-	capture_stop(service.capture, NULL); // A failure to store was logged when it happened.
-	return server;
+	bool good = (settings->no_capture || service.capture) &&
+		    run(settings, front, &service, err);
+	if (service.capture)
+		capture_stop(service.capture, NULL); // A failure to store was logged at the time.
+	meters_free(service.meters);
+	return good;
 }
 
-static bool serve(const Settings *settings, GError **err)
+static bool serve(const Settings *settings, Front *front, GError **err)
 {
 	g_autoptr(IdleRules) rules = idle_rules_load(settings->idle_rules, err);
-	if (!rules || !checks_require(settings->capture.allow_unsafe_kernel, err))
-		return false;
-	g_autoptr(GPtrArray) listeners = open_listeners(settings->addresses, err);
-	if (!listeners)
+
+	if (!rules || !prepare_front(front, settings, err) ||
+	    !(settings->no_capture || checks_require(settings->capture.allow_unsafe_kernel, err)) ||
+	    !front_listen(front, err))
 		return false;
 
 	umask(0077); // History shows what every user's programs do.
@@ -152,7 +154,7 @@ static bool serve(const Settings *settings, GError **err)
 	g_autoptr(Store) store = lock < 0 ? NULL : store_open(history, STORE_HISTORY, err);
 	Sink sink = { store, rules, (uint64_t)settings->history_mb << 20,
 		      settings->history_hours * HOUR, NULL };
-	return store && run(settings, &sink, listeners, history, err);
+	return store && capture_and_run(settings, front, &sink, err);
 }
 
 int serve_main(int argc, char **argv)
@@ -160,22 +162,24 @@ int serve_main(int argc, char **argv)
 	g_autoptr(Options) options = options_new(
 		"serve", "[OPTION]...",
 		"Accounts for the time of every thread on this host, and serves it over HTTP.");
-	g_autoptr(GPtrArray) addresses = g_ptr_array_new();
-	g_autoptr(GPtrArray) allowed_hosts = g_ptr_array_new();
 	g_autoptr(GError) error = NULL;
+	g_auto(Front) front = {};
 	Settings settings = {
 		.capture = { .frequency_hz = 49,
 			     .buffer_mb = 8,
 			     .stack_kb = STACK_BYTES_MAX / 1024 },
-		.addresses = addresses,
-		.allowed_hosts = allowed_hosts,
 		.state_dir = DEFAULT_STATE_DIR,
 		.history_mb = 1024,
 		.history_hours = 48,
+		.history_days = 365,
 	};
 
-	mallopt(M_ARENA_MAX, MALLOC_ARENAS); // Each connection has a thread, and would get its own.
-	return read_settings(options, &settings, argc, argv, &error) && serve(&settings, &error) ?
+	front_init(&front, options,
+		   "HOST:PORT or unix:PATH; repeatable (default " DEFAULT_ADDRESS
+		   " and " DEFAULT_SOCKET ")");
+	add_options(options, &settings);
+	return read_settings(options, &settings, argc, argv, &error) &&
+			       serve(&settings, &front, &error) ?
 		       EXIT_SUCCESS :
 		       exit_for(error);
 }

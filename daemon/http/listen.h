@@ -1,4 +1,4 @@
-// Listening sockets. Only local ones: the kernel can vouch for who is at the other end.
+// Listening sockets.
 #pragma once
 #include "base/error.h"
 
@@ -8,11 +8,17 @@
 typedef struct {
 	int fd;
 	char *url;
-	char *path; // of a Unix socket, which listener_free() removes
+	char *path;    // of a Unix socket, which is removed with the listener
+	bool is_local; // the kernel can vouch for who is at the other end
+	bool uses_tls;
 } Listener;
 
-// address is HOST:PORT, a port alone, unix:PATH or an absolute path. Port 0 takes a free one.
-bool listener_check(const char *address, GError **err);
-Listener *listener_open(const char *address, GError **err);
-void listener_free(Listener *listener);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_free)
+typedef struct {
+	bool has_tokens, has_certificate;
+} ListenMeans;
+
+// An address is HOST:PORT, a port alone, unix:PATH or an absolute path. Port 0 takes a free one.
+// With a certificate, a TCP address uses TLS unless it starts with http://.
+bool listeners_check(const GPtrArray *addresses, ListenMeans means, GError **err);
+// Returns an array of Listener that closes them.
+GPtrArray *listeners_open(const GPtrArray *addresses, ListenMeans means, GError **err);

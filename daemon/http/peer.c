@@ -116,7 +116,7 @@ static bool has_gid(const gid_t *groups, int count, gid_t wanted)
 }
 
 // By the user database, or for a Unix socket also by the groups that the process has.
-static bool in_full_access_group(int fd, uint32_t uid)
+bool peer_has_full_access(int fd, uint32_t uid)
 {
 	g_autofree char *room = g_malloc(ENTRY_BYTES);
 	g_autofree gid_t *groups = g_new(gid_t, MAX_GROUPS);
@@ -126,6 +126,8 @@ static bool in_full_access_group(int fd, uint32_t uid)
 	socklen_t size = MAX_GROUPS * sizeof(gid_t);
 	int count = MAX_GROUPS;
 
+	if (!uid)
+		return true;
 	if (getgrnam_r(FULL_ACCESS_GROUP, &group, room, ENTRY_BYTES, &found_group) || !found_group)
 		return false;
 	if (!getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) &&
@@ -139,14 +141,38 @@ static bool in_full_access_group(int fd, uint32_t uid)
 	       has_gid(groups, count, group.gr_gid);
 }
 
-static bool find_uid(int fd, uint32_t *uid)
+bool address_is_loopback(const struct sockaddr_storage *address)
+{
+	struct in6_addr host = {};
+	__be16 port;
+
+	copy_endpoint(address, host.s6_addr32, &port);
+	return address->ss_family == AF_INET ?
+		       ntohl(host.s6_addr32[0]) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET :
+		       address->ss_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&host);
+}
+
+Way peer_way(int fd)
+{
+	struct sockaddr_storage ours = {}, theirs = {};
+
+	getsockname(fd, (void *)&ours, &(socklen_t){ sizeof(ours) });
+	getpeername(fd, (void *)&theirs, &(socklen_t){ sizeof(theirs) });
+	if (ours.ss_family == AF_UNIX)
+		return WAY_UNIX;
+	return address_is_loopback(&ours) && address_is_loopback(&theirs) ? WAY_LOOPBACK :
+									    WAY_NETWORK;
+}
+
+bool peer_uid(int fd, uint32_t *uid)
 {
 	struct sockaddr_storage ours = {};
 	struct ucred credentials;
+	Way way = peer_way(fd);
 
-	if (getsockname(fd, (void *)&ours, &(socklen_t){ sizeof(ours) }))
+	if (way == WAY_NETWORK || getsockname(fd, (void *)&ours, &(socklen_t){ sizeof(ours) }))
 		return false;
-	if (ours.ss_family != AF_UNIX)
+	if (way == WAY_LOOPBACK)
 		return tcp_uid(fd, &ours, uid);
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials,
 		       &(socklen_t){ sizeof(credentials) }))
@@ -155,12 +181,16 @@ static bool find_uid(int fd, uint32_t *uid)
 	return true;
 }
 
-bool peer_identify(int socket, Peer *peer, GError **err)
+uint64_t peer_source(int fd)
 {
-	if (!find_uid(socket, &peer->uid))
-		return fail(
-			err, ERROR_DENIED,
-			"cannot tell which user is asking; keep the connection open in both directions, or use the Unix socket");
-	peer->sees_all = !peer->uid || in_full_access_group(socket, peer->uid);
-	return true;
+	struct sockaddr_storage theirs = {};
+	__be32 address[4] = {};
+	__be16 port;
+	uint32_t uid;
+
+	if (peer_uid(fd, &uid))
+		return uid;
+	getpeername(fd, (void *)&theirs, &(socklen_t){ sizeof(theirs) });
+	copy_endpoint(&theirs, address, &port);
+	return (uint64_t)address[1] << 32 | address[0] | 1ULL << 63;
 }

@@ -1,32 +1,22 @@
-// What each path answers. Knows nothing of the HTTP library.
+// Which path answers what, and to whom.
 #pragma once
-#include "http/service.h"
+#include "http/request.h"
 
-#define NOTE_HEADER "X-Dwell-Note"
-
-typedef struct {
-	Service *service;
-	const char *path;
-	const GPtrArray *parameters; // name, value, name, value...
-	Peer peer;
-	int client_fd;
-} Request;
+typedef enum { NEEDS_USER, NEEDS_NOTHING, NEEDS_ADMIN } Need;
+// The form in which a route's clients expect an error.
+typedef enum { DIALECT_API, DIALECT_PPROF, DIALECT_CONNECT } Dialect;
 
 typedef struct {
-	const char *content_type;
-	GBytes *body;
-	char *file_name;  // to save it as, or NULL
-	GPtrArray *notes; // for formats that have no room for them, or NULL
-} Answer;
+	const char *pattern; // with * for any text
+	const char *methods; // as an Allow header lists them
+	bool (*answer)(Request *request, Answer *answer, GError **err);
+	Dialect dialect;
+	size_t max_body_bytes;
+	Need need;
+} Route;
 
-void answer_clear(Answer *answer);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)
+// Never NULL: the last route says that there is nothing.
+const Route *route_find(const char *path);
 
-// For a client that has been identified.
-bool route_request(const Request *request, Answer *answer, GError **err);
-// For anyone.
-bool route_health(Service *service, Answer *answer, GError **err);
-
-// In the form that the path's clients expect. Returns the HTTP status.
-unsigned route_error(const char *path, const GError *error, Answer *answer);
-bool is_pprof_path(const char *path);
+// Returns the HTTP status.
+unsigned route_error(const Route *route, const GError *error, Answer *answer);

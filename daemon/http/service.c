@@ -6,20 +6,28 @@
 
 #define MAX_REQUESTS_PER_USER 32
 #define MAX_COMPUTING 2
+#define STALLED_NS MINUTE
+#define PATIENCE_NS (200 * MILLISECOND)
 // Each cut stores a row for every thread on the host, and counting slows every syscall on it.
 // Users without full rights get less of both.
 #define OTHERS_CUT_GAP_NS SECOND
 #define OTHERS_COUNTING_SECONDS 60
 
+bool service_is_healthy(const Service *service)
+{
+	return !service->capture ||
+	       monotonic_ns() - capture_status(service->capture).stored_ns < STALLED_NS;
+}
+
 bool service_enter(Service *service, const Peer *peer, GError **err)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
 
-	if (idmap_get(service->requests, peer->uid) >= MAX_REQUESTS_PER_USER)
+	if (idmap_get(service->requests, peer->id) >= MAX_REQUESTS_PER_USER)
 		return fail(err, ERROR_UNAVAILABLE,
 			    "you have %d requests under way; wait for one to finish",
 			    MAX_REQUESTS_PER_USER);
-	idmap_add(service->requests, peer->uid, 1);
+	idmap_add(service->requests, peer->id, 1);
 	return true;
 }
 
@@ -27,22 +35,25 @@ void service_leave(Service *service, const Peer *peer)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
 
-	idmap_add(service->requests, peer->uid, (uint64_t)-1);
-	if (!idmap_get(service->requests, peer->uid))
-		g_hash_table_remove(service->requests, ID(peer->uid));
+	idmap_add(service->requests, peer->id, (uint64_t)-1);
+	if (!idmap_get(service->requests, peer->id))
+		g_hash_table_remove(service->requests, ID(peer->id));
 }
 
+// Looks at least once, even if the time has passed.
 static bool sleep_until(const Service *service, int64_t time_ns, int client_fd, GError **err)
 {
 	struct pollfd ends[] = { { service->stop_fd, POLLIN, 0 }, { client_fd, POLLRDHUP, 0 } };
 
-	for (int64_t left; (left = time_ns - monotonic_ns()) > 0;)
-		if (poll(ends, G_N_ELEMENTS(ends), (int)(left / MILLISECOND) + 1) > 0)
+	do {
+		int64_t left_ms = (time_ns - monotonic_ns() + MILLISECOND - 1) / MILLISECOND;
+		if (poll(ends, G_N_ELEMENTS(ends), (int)MAX(left_ms, 0)) > 0)
 			return fail(
 				err, ERROR_UNAVAILABLE,
 				ends[0].revents ?
 					"the daemon is stopping; ask again when it is back" :
 					"the client closed its side of the connection; keep it open");
+	} while (monotonic_ns() < time_ns);
 	return true;
 }
 
@@ -63,10 +74,11 @@ static bool cut(Service *service, const Query *query, int client_fd, int64_t *ti
 }
 
 // All requests read the one capture that runs anyway; they only mark their edges in it.
-static bool next_seconds(Service *service, const Query *query, bool count_syscalls, int client_fd,
-			 Span *window, GError **err)
+static bool next_seconds(Service *service, const Query *query, int client_fd, Span *window,
+			 GError **err)
 {
 	Capture *capture = service->capture;
+	bool count_syscalls = query->count_syscalls;
 
 	if (count_syscalls && query->viewer != EVERYONE &&
 	    query->seconds_ns > OTHERS_COUNTING_SECONDS * SECOND)
@@ -99,7 +111,8 @@ static bool past_window(Service *service, const Query *query, int client_fd, Spa
 		return fail(err, ERROR_USAGE,
 			    "since (%s) is in the future; to look ahead, use seconds",
 			    text_instant(query->since_ns).s);
-	if (query->until_ns < 0 || query->until_ns > now_ns - SETTLED_SECONDS * SECOND) {
+	if (service->capture &&
+	    (query->until_ns < 0 || query->until_ns > now_ns - SETTLED_SECONDS * SECOND)) {
 		if (!cut(service, query, client_fd, &now_ns, err) ||
 		    !capture_await(service->capture, now_ns, err))
 			return false;
@@ -111,21 +124,33 @@ static bool past_window(Service *service, const Query *query, int client_fd, Spa
 	return true;
 }
 
-bool service_window(Service *service, const Query *query, bool count_syscalls, int client_fd,
-		    Span *window, GError **err)
+bool service_window(Service *service, const Query *query, int client_fd, Span *window, GError **err)
 {
-	return query->seconds_ns ?
-		       next_seconds(service, query, count_syscalls, client_fd, window, err) :
-		       past_window(service, query, client_fd, window, err);
+	Span all;
+
+	if (service->is_recording)
+		return store_span(service->sink->store, &all, err) &&
+		       query_window_in(query, all, window, err);
+	if (query->seconds_ns && !service->capture)
+		return fail(
+			err, ERROR_USAGE,
+			"this daemon captures nothing itself; use since and until, not seconds");
+	return query->seconds_ns ? next_seconds(service, query, client_fd, window, err) :
+				   past_window(service, query, client_fd, window, err);
 }
 
-void service_begin_computing(Service *service)
+bool service_begin_computing(Service *service, int client_fd, GError **err)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
 
-	while (service->computing >= MAX_COMPUTING)
-		g_cond_wait(&service->changed, &service->lock);
+	while (service->computing >= MAX_COMPUTING) {
+		if (!sleep_until(service, 0, client_fd, err))
+			return false;
+		g_cond_wait_until(&service->changed, &service->lock,
+				  (monotonic_ns() + PATIENCE_NS) / MICROSECOND);
+	}
 	service->computing++;
+	return true;
 }
 
 void service_end_computing(Service *service)

@@ -1,6 +1,7 @@
 #include "http/status.h"
 
 #include "base/worker.h"
+#include "fleet/push.h"
 #include "log.h"
 #include "report/parts.h"
 
@@ -43,19 +44,45 @@ static json_t *cost_json(void)
 			 json_count(cost.resident_bytes));
 }
 
-json_t *status_json(Service *service, const Peer *peer)
+static void add_capture(json_t *json, const Service *service, const CaptureStatus *status)
 {
-	CaptureStatus status = capture_status(service->capture);
+	json_object_update_new(
+		json,
+		json_pack("{so so so so so so}", "started",
+			  json_instant(store_unix_ns(service->sink->store, status->started_ns)),
+			  "uptime_ns", json_count(monotonic_ns() - status->started_ns), "features",
+			  features_json(service->options, status), "settings",
+			  settings_json(service->options), "samples", json_count(status->samples),
+			  "losses", json_losses(status->lost)));
+}
+
+bool status_route(Request *request, Answer *answer, GError **err)
+{
+	const Service *service = request->service;
+	CaptureStatus status = service->capture ? capture_status(service->capture) :
+						  (CaptureStatus){};
 	struct utsname names;
 
 	uname(&names);
 	g_autofree char *release = g_utf8_make_valid(names.release, -1);
-	return json_pack("{ss ss ss so so so so so so so so}", "version", DWELL_VERSION, "kernel",
-			 release, "scope", peer->sees_all ? "all" : "own", "started",
-			 json_instant(store_unix_ns(service->sink->store, status.started_ns)),
-			 "uptime_ns", json_count(monotonic_ns() - status.started_ns), "features",
-			 features_json(service->options, &status), "settings",
-			 settings_json(service->options), "cost", cost_json(), "samples",
-			 json_count(status.samples), "losses", json_losses(status.lost), "history",
-			 history_json(service->sink, &status));
+	json_t *json =
+		json_pack("{ss ss ss sb sb sn sn sn sn sn sn so so so}", "version", DWELL_VERSION,
+			  "kernel", release, "scope", request->peer.sees_all ? "all" : "own",
+			  "capturing", !!service->capture, "accepting", service->accepts, "started",
+			  "uptime_ns", "features", "settings", "samples", "losses", "cost",
+			  cost_json(), "history", history_json(service->sink, &status), "push",
+			  service->pusher ? push_status(service->pusher) : json_null());
+	if (service->capture)
+		add_capture(json, service, &status);
+	answer_json(answer, json);
+	return true;
+}
+
+bool health_route(Request *request, Answer *answer, GError **err)
+{
+	if (!service_is_healthy(request->service))
+		return fail(err, ERROR_UNAVAILABLE,
+			    "capture has stalled; see the daemon's log, or restart it");
+	answer_text(answer, PLAIN_TEXT, g_string_new("ok\n"));
+	return true;
 }

@@ -1,7 +1,6 @@
+// The daemon about itself.
 #pragma once
-#include "http/service.h"
+#include "http/request.h"
 
-#include <jansson.h>
-
-// The answer of /api/v1/status.
-json_t *status_json(Service *service, const Peer *peer);
+bool status_route(Request *request, Answer *answer, GError **err);
+bool health_route(Request *request, Answer *answer, GError **err);

@@ -14,6 +14,9 @@ typedef enum {
 	ERROR_BAD_METHOD,
 	ERROR_UNAVAILABLE, // may work later
 	ERROR_TIMEOUT,
+	ERROR_UNAUTHENTICATED,
+	ERROR_TOO_LARGE,
+	ERROR_UNIMPLEMENTED,
 } ErrorCode;
 
 // Sets err and yields false, so that a function can `return fail(...)`.

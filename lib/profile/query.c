@@ -211,6 +211,19 @@ bool query_check(const Query *query, GError **err)
 	return true;
 }
 
+bool query_window_in(const Query *query, Span recording, Span *window, GError **err)
+{
+	if (query->seconds_ns)
+		return fail(
+			err, ERROR_USAGE,
+			"--seconds waits for a daemon's next seconds; for a recording use --since and --until");
+	window->end_ns = query->until_ns < 0 ? recording.end_ns : query->until_ns;
+	window->start_ns = query->since_ns < 0 ? MIN(recording.start_ns, window->end_ns) :
+						 query->since_ns;
+	window->end_ns = MAX(window->start_ns, window->end_ns);
+	return true;
+}
+
 char *query_selection(const Query *query)
 {
 	g_autoptr(GString) text = g_string_new(NULL);

@@ -23,6 +23,7 @@ typedef struct {
 	bool children;
 	int64_t viewer; // the uid whose threads alone may be seen, or EVERYONE
 
+	bool count_syscalls; // exactly, during seconds_ns
 	bool idle, bottom_up;
 	Estimate estimate;
 	Format format;
@@ -60,6 +61,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 bool query_set(Query *query, unsigned user, const char *name, const char *value, GError **err);
 // Finds parameters that contradict each other.
 bool query_check(const Query *query, GError **err);
+
+// The part of a recording that the query asks for.
+bool query_window_in(const Query *query, Span recording, Span *window, GError **err);
 
 // The selection in words, or NULL if it is everything. Caller frees.
 char *query_selection(const Query *query);

@@ -201,3 +201,10 @@ Profile *store_load(Store *store, Span window, const Query *query, GError **err)
 	find_gaps(rows, answer);
 	return g_steal_pointer(&answer);
 }
+
+bool store_each(Store *store, Span window, const Query *query, StoreVisitor visit, void *context,
+		GError **err)
+{
+	g_autoptr(Profile) whole = store_load(store, window, query, err);
+	return whole && visit(context, whole, err);
+}

@@ -42,3 +42,9 @@ uint64_t store_bytes(Store *store);
 
 // The threads that the query selects and may see, cut to the window, in Unix time.
 Profile *store_load(Store *store, Span window, const Query *query, GError **err);
+
+// The same in pieces of bounded size, which add up to it. Each has the whole window and a
+// dictionary of its own, and is the visitor's to change. There is at least one.
+typedef bool (*StoreVisitor)(void *context, Profile *piece, GError **err);
+bool store_each(Store *store, Span window, const Query *query, StoreVisitor visit, void *context,
+		GError **err);

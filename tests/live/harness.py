@@ -43,7 +43,7 @@ def read_until(pipe, word):
 class Daemon:
     def __init__(self, process):
         self.process = process
-        self.log = read_until(process.stderr, "capturing this host")
+        self.log = read_until(process.stderr, "try `dwell rank`")
         self.urls = [line.split()[-1] for line in self.log.splitlines() if "listening on" in line]
         self.url = self.urls[0]
 

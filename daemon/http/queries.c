@@ -1,0 +1,118 @@
+#include "http/queries.h"
+
+#include "report/report.h"
+
+#include <string.h>
+
+#define PPROF_SECONDS 30
+
+typedef struct {
+	const char *name;
+	Metric metric;
+	const char *summary;
+} PprofRoute;
+
+static const PprofRoute pprof_routes[] = {
+	{ "profile", METRIC_CPU, "time on a CPU" },
+	{ "offcpu", METRIC_OFFCPU, "time blocked or waiting for a CPU" },
+	{ "wall", METRIC_WALL, "all of each thread's time" },
+	{ "syscalls", METRIC_SYSCALL, "time inside syscalls" },
+	{ "spawns", METRIC_SPAWN, "where processes and threads are started" },
+};
+
+static bool read_query(const Request *request, unsigned user, Query *query, GError **err)
+{
+	char **words = (char **)request->parameters->pdata;
+
+	for (guint i = 0; i < request->parameters->len; i += 2)
+		if (!query_set(query, user, words[i], words[i + 1], err))
+			return false;
+	return query_check(query, err);
+}
+
+bool missing_route(Request *request, Answer *answer, GError **err)
+{
+	return fail(err, ERROR_NOT_FOUND, "there is nothing at %.100s; %s", request->path,
+		    g_str_has_prefix(request->path, PPROF_PREFIX) ?
+			    "the profiles are profile, offcpu, wall, syscalls and spawns" :
+			    "/ lists the routes");
+}
+
+bool report_route(Request *request, Answer *answer, GError **err)
+{
+	const Report *report = report_find(request->path + strlen(API_PREFIX));
+	if (!report)
+		return missing_route(request, answer, err);
+
+	g_autoptr(Query) query = request_query(request);
+	query->metric = report->metric;
+	query->count_syscalls = report->counts_syscalls;
+	g_autoptr(Profile) profile = read_query(request, report->user, query, err) ?
+					     request_load(request, query, err) :
+					     NULL;
+	if (profile)
+		answer_json(answer, report_build(report, profile, query,
+						 request->service->sink->idle_rules));
+	return profile;
+}
+
+static bool answer_pprof(Request *request, Metric metric, Answer *answer, GError **err)
+{
+	g_autoptr(Query) query = request_query(request);
+
+	query->metric = metric;
+	if (!read_query(request, FOR_EXPORT, query, err))
+		return false;
+	if (query->since_ns < 0 && query->until_ns < 0 && !query->seconds_ns &&
+	    request->service->capture)
+		query->seconds_ns = PPROF_SECONDS * SECOND;
+	g_autoptr(Profile) profile = request_load(request, query, err);
+	if (!profile)
+		return false;
+
+	answer->body = report_export(profile, query, request->service->sink->idle_rules,
+				     &answer->notes);
+	answer->content_type = query->format == FORMAT_PPROF ? "application/octet-stream" :
+							       PLAIN_TEXT;
+	if (query->format == FORMAT_PPROF)
+		answer->file_name = g_strconcat(metric_names[query->metric], ".pb.gz", NULL);
+	return true;
+}
+
+bool pprof_route(Request *request, Answer *answer, GError **err)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(pprof_routes); i++)
+		if (!strcmp(request->path + strlen(PPROF_PREFIX), pprof_routes[i].name))
+			return answer_pprof(request, pprof_routes[i].metric, answer, err);
+	return missing_route(request, answer, err);
+}
+
+// Constant text only, so there is nothing to escape.
+static GString *index_page(void)
+{
+	GString *page = g_string_new(
+		"<!doctype html>\n<meta charset=utf-8>\n<title>dwell</title>\n<h1>dwell</h1>\n"
+		"<h2>Profiles</h2>\n<p>For <code>go tool pprof</code>. Each covers the next 30 seconds, "
+		"unless you add <code>seconds=N</code>, or <code>since=10m</code> to look back.</p>\n<ul>\n");
+
+	for (const PprofRoute *r = pprof_routes; r < pprof_routes + G_N_ELEMENTS(pprof_routes); r++)
+		g_string_append_printf(
+			page,
+			"<li><a href=\"" PPROF_PREFIX "%s\">%s</a>: %s (last five minutes: "
+			"<a href=\"" PPROF_PREFIX "%s?since=5m\">pprof</a>, "
+			"<a href=\"" PPROF_PREFIX "%s?since=5m&amp;format=folded\">folded</a>)\n",
+			r->name, r->name, r->summary, r->name, r->name);
+	g_string_append(page,
+			"</ul>\n<h2>Reports</h2>\n<p>JSON, for the last five minutes.</p>\n<ul>\n");
+	for (const Report *const *r = reports; *r; r++)
+		g_string_append_printf(page, "<li><a href=\"" API_PREFIX "%s\">%s</a>: %s\n",
+				       (*r)->name, (*r)->name, (*r)->summary);
+	return g_string_append(page, "<li><a href=\"" API_PREFIX
+				     "status\">status</a>: features, cost and losses\n</ul>\n");
+}
+
+bool index_route(Request *request, Answer *answer, GError **err)
+{
+	answer_text(answer, "text/html; charset=utf-8", index_page());
+	return true;
+}

@@ -1,0 +1,1 @@
+"""Tests that load no BPF, and use what the guest's tests saved."""

@@ -29,7 +29,7 @@ static enum MHD_Result add_parameter(void *list, enum MHD_ValueKind kind, const 
 
 static const char *header(struct MHD_Connection *http, const char *name)
 {
-	return MHD_lookup_http_value(http, MHD_HEADER_KIND, name);
+	return MHD_lookup_connection_value(http, MHD_HEADER_KIND, name);
 }
 
 static Connection *connection_of(struct MHD_Connection *http)

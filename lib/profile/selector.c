@@ -4,11 +4,14 @@
 
 #include <string.h>
 
-// Bounds the backtracking that one label value can cause.
-#define REGEX_LIMITS "(*LIMIT_MATCH=20000)"
+// Each bounds the backtracking that one text can cause. The count would start again at each
+// position of a search, so a search is written as an anchored match too.
+#define WHOLE_REGEX "(*LIMIT_MATCH=20000)\\A(?s:%s)\\z"
+#define PART_REGEX "(*LIMIT_MATCH=200000)\\A(?s:.*?(?:%s))"
 
 typedef struct {
-	Label label;
+	Label label; // LABEL_COUNT if threads do not have it
+	char *name;
 	bool negated;
 	char *value;
 	GRegex *regex; // NULL to compare
@@ -27,24 +30,34 @@ Selector *selector_new(void)
 void selector_free(Selector *selector)
 {
 	for (size_t i = 0; i < selector->count; i++) {
+		g_free(selector->matchers[i].name);
 		g_free(selector->matchers[i].value);
 		g_clear_pointer(&selector->matchers[i].regex, g_regex_unref);
 	}
 	g_free(selector);
 }
 
-static GRegex *compile(const char *pattern, GError **err)
+GRegex *selector_regex(const char *pattern, bool whole, GError **err)
 {
 	g_autoptr(GError) cause = NULL;
 	// Alone first, so that it cannot close the group that anchors it.
 	g_autoptr(GRegex) alone = g_regex_new(pattern, 0, 0, &cause);
-	g_autofree char *anchored = g_strdup_printf(REGEX_LIMITS "\\A(?s:%s)\\z", pattern);
+	g_autofree char *anchored = g_strdup_printf(whole ? WHOLE_REGEX : PART_REGEX, pattern);
 	GRegex *regex = alone ? g_regex_new(anchored, 0, 0, &cause) : NULL;
 
 	return regex ?: fail_null(err, ERROR_USAGE, "%s", cause->message);
 }
 
-bool selector_add(Selector *selector, Label label, const char *value, bool is_regex, GError **err)
+static Label find_label(const char *name)
+{
+	Label label = 0;
+
+	while (label < LABEL_COUNT && strcmp(name, label_names[label]) != 0)
+		label++;
+	return label;
+}
+
+static bool add_matcher(Selector *selector, const char *name, const char *value, bool is_regex, GError **err)
 {
 	if (selector->count == MAX_MATCHERS)
 		return fail(err, ERROR_USAGE, "more than %d matchers; join some with =~\"a|b\"",
@@ -53,10 +66,15 @@ bool selector_add(Selector *selector, Label label, const char *value, bool is_re
 		return fail(err, ERROR_USAGE, "a value must be UTF-8 text of at most %d bytes",
 			    MAX_SELECTOR_BYTES);
 	GRegex *regex = NULL;
-	if (is_regex && !(regex = compile(value, err)))
+	if (is_regex && !(regex = selector_regex(value, true, err)))
 		return false;
-	selector->matchers[selector->count++] = (Matcher){ label, false, g_strdup(value), regex };
+	selector->matchers[selector->count++] = (Matcher){ find_label(name), g_strdup(name), false, g_strdup(value), regex };
 	return true;
+}
+
+bool selector_add(Selector *selector, Label label, const char *value, bool is_regex, GError **err)
+{
+	return add_matcher(selector, label_names[label], value, is_regex, err);
 }
 
 static bool take(const char **at, const char *token)
@@ -114,13 +132,12 @@ static bool expected(const char *what, const char *at, GError **err)
 		    what, *at ? "at '" : "at the end", at, *at ? "'" : "");
 }
 
-static bool parse_matcher(Selector *selector, const char **at, GError **err)
+static bool parse_matcher(Selector *selector, const char **at, bool any_label, GError **err)
 {
 	g_autofree char *name = take_name(at);
 	if (!name)
 		return expected("a label", *at, err);
-	int label = text_parse_choice(name, label_names, err);
-	if (label < 0) {
+	if (!any_label && text_parse_choice(name, label_names, err) < 0) {
 		g_prefix_error(err, "the label ");
 		return false;
 	}
@@ -132,13 +149,13 @@ static bool parse_matcher(Selector *selector, const char **at, GError **err)
 	g_autofree char *value = take_quoted(at);
 	if (!value)
 		return expected("a value in quotes", *at, err);
-	if (!selector_add(selector, label, value, is_regex, err))
+	if (!add_matcher(selector, name, value, is_regex, err))
 		return false;
 	selector->matchers[selector->count - 1].negated = negated;
 	return true;
 }
 
-bool selector_parse(Selector *selector, const char *text, GError **err)
+static bool parse(Selector *selector, const char *text, bool any_label, GError **err)
 {
 	if (strlen(text) > MAX_SELECTOR_BYTES)
 		return fail(err, ERROR_USAGE, "a selector can have at most %d bytes",
@@ -147,7 +164,7 @@ bool selector_parse(Selector *selector, const char *text, GError **err)
 	bool braces = take(&at, "{");
 
 	while (take(&at, "") && *at && *at != '}') {
-		if (!parse_matcher(selector, &at, err))
+		if (!parse_matcher(selector, &at, any_label, err))
 			return false;
 		if (!take(&at, ","))
 			break;
@@ -158,9 +175,27 @@ bool selector_parse(Selector *selector, const char *text, GError **err)
 	return !*at || expected("nothing more", at, err);
 }
 
+bool selector_parse(Selector *selector, const char *text, GError **err)
+{
+	return parse(selector, text, false, err);
+}
+
+bool selector_parse_any(Selector *selector, const char *text, GError **err)
+{
+	return parse(selector, text, true, err);
+}
+
 bool selector_is_empty(const Selector *selector)
 {
 	return !selector->count;
+}
+
+bool selector_mentions(const Selector *selector, const char *label)
+{
+	for (size_t i = 0; i < selector->count; i++)
+		if (!strcmp(selector->matchers[i].name, label))
+			return true;
+	return false;
 }
 
 static bool matcher_holds(const Matcher *matcher, const char *value, GError **err)
@@ -173,7 +208,7 @@ static bool matcher_holds(const Matcher *matcher, const char *value, GError **er
 	if (cause)
 		return fail(err, ERROR_USAGE,
 			    "the regular expression for %s takes too many steps; simplify it",
-			    label_names[matcher->label]);
+			    matcher->name);
 	return found != matcher->negated;
 }
 
@@ -183,6 +218,8 @@ bool selector_matches(const Selector *selector, const Dict *dict, uint32_t index
 
 	for (size_t i = 0; i < selector->count; i++) {
 		const Matcher *matcher = &selector->matchers[i];
+		if (matcher->label == LABEL_COUNT)
+			continue;
 		char number[16];
 		const char *value = number;
 		if (matcher->label < LABEL_STRINGS)
@@ -196,6 +233,19 @@ bool selector_matches(const Selector *selector, const Dict *dict, uint32_t index
 	return true;
 }
 
+bool selector_matches_others(const Selector *selector,
+			     const char *(*read)(const char *label, const void *context),
+			     const void *context, GError **err)
+{
+	for (size_t i = 0; i < selector->count; i++) {
+		const Matcher *matcher = &selector->matchers[i];
+		if (matcher->label == LABEL_COUNT &&
+		    !matcher_holds(matcher, read(matcher->name, context), err))
+			return false;
+	}
+	return true;
+}
+
 void selector_print(const Selector *selector, GString *out)
 {
 	static const char *const operators[2][2] = { { "=", "=~" }, { "!=", "!~" } };
@@ -204,7 +254,7 @@ void selector_print(const Selector *selector, GString *out)
 	for (size_t i = 0; i < selector->count; i++) {
 		const Matcher *matcher = &selector->matchers[i];
 		g_string_append_printf(out, "%s%s%s\"%s\"", i ? "," : "",
-				       label_names[matcher->label],
+				       matcher->name,
 				       operators[matcher->negated][matcher->regex != NULL],
 				       matcher->value);
 	}

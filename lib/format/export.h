@@ -4,4 +4,6 @@
 
 // Gzipped. notes are added as comments.
 GBytes *pprof_write(const Profile *profile, Metric metric, const GPtrArray *notes);
+// Not compressed, and with the weight as its only value: Grafana reads the first one.
+GBytes *pprof_write_plain(const Profile *profile, Metric metric, const GPtrArray *notes);
 GBytes *folded_write(const Profile *profile, Metric metric);

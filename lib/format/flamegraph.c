@@ -131,7 +131,8 @@ void flame_prune(Flame *flame, size_t max_nodes)
 	g_autofree uint32_t *copies = g_new0(uint32_t, flame->nodes.count); // 0 unless kept
 	g_autoptr(Flame) kept = flame_new();
 
-	g_array_index(kept->own, Weight, FLAME_ROOT) = g_array_index(flame->own, Weight, FLAME_ROOT);
+	g_array_index(kept->own, Weight, FLAME_ROOT) = g_array_index(flame->own, Weight,
+								     FLAME_ROOT);
 	for (guint rank = 0; rank < order->len; rank++) {
 		uint32_t node = g_array_index(order, uint32_t, rank);
 		uint32_t parent = node_at(flame, node)->parent;

@@ -33,6 +33,7 @@ typedef struct {
 	GArray *extents;      // for each mapping
 	GArray *location_ids; // for each chain: 0 until it is written
 	uint64_t location_count;
+	bool weights_only; // no count of samples before each weight
 } Writer;
 
 static void put(Writer *writer, const Pprof__Profile *part)
@@ -176,8 +177,8 @@ static void write_sample(Writer *writer, const Key *key, Values values)
 	list_labels(writer, key, &labels);
 	sample.n_location_id = locations->len;
 	sample.location_id = (uint64_t *)locations->data;
-	sample.n_value = G_N_ELEMENTS(numbers);
-	sample.value = numbers;
+	sample.n_value = G_N_ELEMENTS(numbers) - writer->weights_only;
+	sample.value = numbers + writer->weights_only;
 	sample.n_label = labels.count;
 	sample.label = labels.list;
 	PUT_ONE(writer, sample, sample);
@@ -257,8 +258,8 @@ static void write_header(Writer *writer, const Profile *profile, Metric metric,
 	for (guint i = 0; i < notes->len; i++)
 		comments[i] = text(writer, notes->pdata[i]);
 
-	header.n_sample_type = G_N_ELEMENTS(types);
-	header.sample_type = types;
+	header.n_sample_type = G_N_ELEMENTS(types) - writer->weights_only;
+	header.sample_type = types + writer->weights_only;
 	header.default_sample_type = value.type;
 	header.period_type = &value;
 	header.period = metric == METRIC_SPAWN ? 1 : MAX((int64_t)profile->period_ns, 1);
@@ -286,16 +287,21 @@ static GBytes *gzip(const GByteArray *plain)
 	return g_bytes_new_take(packed, stream.total_out);
 }
 
-GBytes *pprof_write(const Profile *profile, Metric metric, const GPtrArray *notes)
+static GByteArray *write_profile(const Profile *profile, Metric metric, const GPtrArray *notes,
+				 bool weights_only)
 {
 	g_autoptr(Dict) strings = dict_new();
 	g_autoptr(DictMap) map = dictmap_new(profile->dict, strings, 0);
-	g_autoptr(GByteArray) out = g_byte_array_new();
+	GByteArray *out = g_byte_array_new();
 	g_autoptr(GArray) extents = array_new(Extent);
 	g_autoptr(GArray) location_ids = array_new(uint64_t);
-	Writer writer = {
-		profile->dict, strings, map, out, .extents = extents, .location_ids = location_ids
-	};
+	Writer writer = { profile->dict,
+			  strings,
+			  map,
+			  out,
+			  .extents = extents,
+			  .location_ids = location_ids,
+			  .weights_only = weights_only };
 
 	intern_init(&writer.functions, 2 * sizeof(uint32_t));
 	intern_init(&writer.locations, sizeof(Stack));
@@ -307,5 +313,16 @@ GBytes *pprof_write(const Profile *profile, Metric metric, const GPtrArray *note
 	intern_clear(&writer.functions);
 	intern_clear(&writer.locations);
 	intern_clear(&writer.mappings);
-	return gzip(out);
+	return out;
+}
+
+GBytes *pprof_write(const Profile *profile, Metric metric, const GPtrArray *notes)
+{
+	g_autoptr(GByteArray) plain = write_profile(profile, metric, notes, false);
+	return gzip(plain);
+}
+
+GBytes *pprof_write_plain(const Profile *profile, Metric metric, const GPtrArray *notes)
+{
+	return g_byte_array_free_to_bytes(write_profile(profile, metric, notes, true));
 }

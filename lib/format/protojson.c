@@ -48,9 +48,9 @@ static bool read_integer(const json_t *json, bool is_signed, int64_t *to, GError
 	const char *text = json_string_value(json);
 	double real = json_real_value(json);
 
-	if (text && (is_signed ? g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, to, NULL) :
-				 g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, (uint64_t *)to,
-							    NULL)))
+	if (text &&
+	    (is_signed ? g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, to, NULL) :
+			 g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, (uint64_t *)to, NULL)))
 		return true;
 	if (!json_is_number(json) || real != trunc(real) || fabs(real) >= 0x1p63 ||
 	    (!is_signed && json_number_value(json) < 0))

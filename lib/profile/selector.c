@@ -57,7 +57,8 @@ static Label find_label(const char *name)
 	return label;
 }
 
-static bool add_matcher(Selector *selector, const char *name, const char *value, bool is_regex, GError **err)
+static bool add_matcher(Selector *selector, const char *name, const char *value, bool is_regex,
+			GError **err)
 {
 	if (selector->count == MAX_MATCHERS)
 		return fail(err, ERROR_USAGE, "more than %d matchers; join some with =~\"a|b\"",
@@ -68,7 +69,8 @@ static bool add_matcher(Selector *selector, const char *name, const char *value,
 	GRegex *regex = NULL;
 	if (is_regex && !(regex = selector_regex(value, true, err)))
 		return false;
-	selector->matchers[selector->count++] = (Matcher){ find_label(name), g_strdup(name), false, g_strdup(value), regex };
+	selector->matchers[selector->count++] = (Matcher){ find_label(name), g_strdup(name), false,
+							   g_strdup(value), regex };
 	return true;
 }
 
@@ -253,8 +255,7 @@ void selector_print(const Selector *selector, GString *out)
 	g_string_append_c(out, '{');
 	for (size_t i = 0; i < selector->count; i++) {
 		const Matcher *matcher = &selector->matchers[i];
-		g_string_append_printf(out, "%s%s%s\"%s\"", i ? "," : "",
-				       matcher->name,
+		g_string_append_printf(out, "%s%s%s\"%s\"", i ? "," : "", matcher->name,
 				       operators[matcher->negated][matcher->regex != NULL],
 				       matcher->value);
 	}

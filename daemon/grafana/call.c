@@ -1,0 +1,53 @@
+#include "grafana/call.h"
+
+#include "base/text.h"
+
+Call call_begin(Request *request)
+{
+	return (Call){ request, g_ptr_array_new_with_free_func(g_free), g_string_chunk_new(4096) };
+}
+
+void call_clear(Call *call)
+{
+	g_ptr_array_unref(call->memory);
+	g_string_chunk_free(call->text);
+}
+
+void *call_alloc(Call *call, size_t count, size_t size)
+{
+	void *block = g_malloc0_n(count, size);
+
+	g_ptr_array_add(call->memory, block);
+	return block;
+}
+
+char *call_text(Call *call, const char *text)
+{
+	return g_string_chunk_insert_const(call->text, text);
+}
+
+void *call_messages(Call *call, const ProtobufCMessageDescriptor *type, size_t count)
+{
+	void **list = call_alloc(call, count, sizeof(void *));
+	char *messages = call_alloc(call, count, type->sizeof_message);
+
+	for (size_t i = 0; i < count; i++)
+		protobuf_c_message_init(type, list[i] = messages + i * type->sizeof_message);
+	return list;
+}
+
+GPtrArray *call_notes(const Call *call)
+{
+	g_autoptr(Profile) summary = profile_new();
+
+	if (!call->request->peer.sees_all)
+		profile_note(
+			summary,
+			"Only your own processes are shown; root and the group dwell see all.");
+	for (int cause = 0; cause < LOSS_COUNT; cause++)
+		if (call->lost[cause])
+			profile_note(summary, "Lost (%s): %s %s; %s.", loss_causes[cause].name,
+				     text_count(call->lost[cause]).s, loss_causes[cause].what,
+				     loss_causes[cause].remedy);
+	return g_ptr_array_ref(summary->notes);
+}

@@ -1,0 +1,34 @@
+// One call of Pyroscope's query API, and the function that answers each.
+#pragma once
+#include "http/request.h"
+
+#include "querier.pb-c.h"
+
+typedef struct {
+	Request *request;
+	GPtrArray *memory; // of the reply, freed with the call
+	GStringChunk *text;
+	uint64_t lost[LOSS_COUNT]; // in the windows that were read
+} Call;
+
+Call call_begin(Request *request);
+void call_clear(Call *call);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
+
+// What these return lasts until call_clear().
+void *call_alloc(Call *call, size_t count, size_t size);
+char *call_text(Call *call, const char *text);
+// The list that protobuf-c wants for a repeated field: pointers to so many empty messages.
+void *call_messages(Call *call, const ProtobufCMessageDescriptor *type, size_t count);
+
+// Sentences on what the reply leaves out. Caller frees.
+GPtrArray *call_notes(const Call *call);
+
+// Each is given the request and an empty reply, of the types that querier.proto names.
+typedef bool Method(Call *call, const void *request, void *reply, GError **err);
+
+Method answer_stats, answer_types, answer_label_names, answer_label_values, answer_label_sets,
+	answer_timelines, answer_graph, answer_diff;
+
+// Packed already, since as messages a profile takes many times the memory. Caller frees.
+GBytes *answer_pprof(Call *call, const Querier__V1__PprofRequest *request, GError **err);

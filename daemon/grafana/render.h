@@ -1,5 +1,5 @@
 // /pyroscope/render and /pyroscope/render-diff: flame graphs in Pyroscope's older JSON, which
-// Drilldown exports and its releases until 2026 compare.
+// Drilldown uses for exports, and in its older releases for diffs.
 #pragma once
 #include "grafana/call.h"
 

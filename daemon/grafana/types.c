@@ -6,7 +6,7 @@
 #include <string.h>
 
 // Grafana knows the first id, and shows its timeline in cores. All are the ids that Pyroscope
-// gives to what dwell pushes, so that one dashboard serves for both.
+// gives to what dwell pushes, so that a query can move between the two.
 const ProfileType profile_types[TYPE_COUNT] = {
 	{ "process_cpu:cpu:nanoseconds:cpu:nanoseconds", "process_cpu", METRIC_CPU },
 	{ "offcpu:offcpu:nanoseconds:offcpu:nanoseconds", "offcpu", METRIC_OFFCPU },

@@ -1,0 +1,83 @@
+"""Grafana's calls against a running daemon. The native tests go through them in depth, with the
+recording that is made here."""
+import json
+import time
+import urllib.parse
+
+from common import OUT, dwell, instant_ns, MS, run, workload
+from live.harness import LiveTest, as_user
+
+ALICE, BOB = 4001, 4002
+QUERIER = "/querier.v1.QuerierService/"
+WALL = "wall:wall:nanoseconds:wall:nanoseconds"
+
+
+class Grafana(LiveTest):
+    @classmethod
+    def setUpClass(cls):
+        folder = cls.scratch()
+        for name, uid in (("alices-secret", ALICE), ("bobs-secret", BOB)):
+            run("cp", "/bin/sleep", folder / name)
+            cls.start(*as_user(uid), folder / name, 1000)
+        cls.daemon = cls.serve()
+        cls.start_ms = int(time.time() * 1000)
+        cls.daemon.folded("seconds=1&pid=1")
+        cls.end_ms = instant_ns(cls.daemon.now()) // MS
+
+    def ask(self, uid, calls):
+        """The JSON answers to several paths, each with its body or None."""
+        words = [word for path, body in calls for word in (
+            "--next", "-sS", "--fail-with-body", "-w", r"\n", self.daemon.url + path,
+            *(() if body is None else ("--json", json.dumps(body))))]
+        output = run(*as_user(uid), "curl", "--fail-early", *words[1:]).stdout
+        answers = [json.loads(line) for line in output.split("\n") if line]
+        self.assertEqual(len(answers), len(calls))
+        return answers
+
+    def query(self, selector="{}", **more):
+        return {"profileTypeID": WALL, "labelSelector": selector, "start": self.start_ms,
+                "end": self.end_ms, **more}
+
+    def test_a_user_sees_only_their_own_on_every_call(self):
+        secrets = '{comm=~".*secret"}'
+        query = self.query(secrets)
+        sides = {"leftQuery": WALL + secrets, "rightQuery": WALL + secrets}
+        calls = [(QUERIER + "LabelValues", {"name": "comm", "matchers": [secrets, '{pid="1"}']}),
+                 (QUERIER + "Series", {}),
+                 (QUERIER + "SelectSeries", {**query, "step": 15, "groupBy": ["comm"]}),
+                 (QUERIER + "SelectMergeStacktraces", query),
+                 (QUERIER + "SelectMergeProfile", query),
+                 (QUERIER + "Diff", {"left": query, "right": query}),
+                 ("/pyroscope/render?" + urllib.parse.urlencode({"query": WALL + secrets}), None),
+                 ("/pyroscope/render-diff?" + urllib.parse.urlencode(sides), None),
+                 (QUERIER + "LabelNames", {"matchers": ['{comm="bobs-secret"}']})]
+        *own, own_names = self.ask(ALICE, calls)
+        *everything, names = self.ask(0, calls)
+        for (path, _), hers, roots in zip(calls, own, everything):
+            self.assertIn("alices-secret", str(hers), path)
+            self.assertNotIn("bobs-secret", str(hers), path)
+            self.assertIn("bobs-secret", str(roots), path)
+        self.assertEqual(own_names, {})
+        self.assertIn("comm", names["names"])
+
+    def test_a_window_up_to_now_holds_the_wait_that_is_still_going_on(self):
+        bob = '{comm="bobs-secret"}'
+        later = int(time.time() * 1000) + 3600_000
+        stats, past, open_ended, future = self.ask(0, [
+            (QUERIER + "GetProfileStats", {}),
+            *((QUERIER + "SelectMergeStacktraces", self.query(bob, **times))
+              for times in ({}, {"end": later}, {"start": later, "end": later + 1000}))])
+        exported = self.daemon.folded(f"comm=bobs-secret&since={self.start_ms}&until={self.end_ms}")
+        self.assertTrue(stats["dataIngested"])
+        self.assertEqual(int(past["flamegraph"]["total"]), exported.total())
+        self.assertGreater(int(open_ended["flamegraph"]["total"]), exported.total())
+        self.assertEqual(future, {})
+
+
+class Recording(LiveTest):
+    def test_a_recording_with_every_profile_type_is_saved_for_the_native_tests(self):
+        path = OUT / "grafana.dwell"
+        script = 'mkfifo "$1"; "$0" >"$1" & read -r _ <"$1"; sleep 1.5; kill $!'
+        dwell("record", "-o", path, "--", "sh", "-c", script, workload("pool"),
+              self.scratch() / "ready")
+        self.assertIn("handle_request", dwell("export", path, "--format", "folded").stdout)

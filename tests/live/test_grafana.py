@@ -78,6 +78,6 @@ class Recording(LiveTest):
     def test_a_recording_with_every_profile_type_is_saved_for_the_native_tests(self):
         path = OUT / "grafana.dwell"
         script = 'mkfifo "$1"; "$0" >"$1" & read -r _ <"$1"; sleep 1.5; kill $!'
-        dwell("record", "-o", path, "--", "sh", "-c", script, workload("pool"),
+        dwell("record", "-F", 99, "-o", path, "--", "sh", "-c", script, workload("pool"),
               self.scratch() / "ready")
         self.assertIn("handle_request", dwell("export", path, "--format", "folded").stdout)

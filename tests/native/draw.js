@@ -1,8 +1,9 @@
 // Draws a flame graph with Grafana's own component: draw.js PICTURE.png <ROWS
 //
-// ROWS is a JSON list of {level, label, value, self}, depth first. Prints the bars that the component
-// labelled, as a JSON list of {text, x, y, width}, in pixels.
+// ROWS is a JSON list of {level, label, value, self}, depth first. The last line of output is the bars
+// that the component labelled, as a JSON list of {text, x, y, width}, in pixels.
 const fs = require("node:fs");
+const Module = require("node:module");
 const { createCanvas, Path2D } = require("@napi-rs/canvas");
 const { JSDOM } = require("jsdom");
 
@@ -42,12 +43,23 @@ function openPage() {
   for (const name of Object.getOwnPropertyNames(window)) {
     if (!(name in globalThis)) globalThis[name] = window[name];
   }
+  // jsdom takes only its own events, and Node.js has classes of the same names.
+  Object.assign(globalThis, { Event: window.Event, CustomEvent: window.CustomEvent });
   globalThis.IS_REACT_ACT_ENVIRONMENT = true;
   return window;
 }
 
+// Style sheets are for a bundler. The assistant is a button above the graph, and needs a Grafana.
+function skipUnneeded() {
+  const load = Module.prototype.require;
+  Module.prototype.require = function (name) {
+    return name.endsWith(".css") || name === "@grafana/assistant" ? {} : load.call(this, name);
+  };
+}
+
 async function main() {
   const window = openPage();
+  skipUnneeded();
   const { act, createElement } = require("react");
   const { createRoot } = require("react-dom/client");
   const { createDataFrame, createTheme } = require("@grafana/data");

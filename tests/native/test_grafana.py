@@ -127,7 +127,10 @@ class GrafanaTest(common.TestCase):
         window = report("labels", RECORDING)["window"]
         cls.start_ms = instant_ns(window["start"]) // MS
         cls.end_ms = -(-instant_ns(window["end"]) // MS)
-        cls.middle_ms = cls.end_ms - 700
+        # The workload runs for over a second after it has started its last thread.
+        cls.middle_ms = 300 + max(instant_ns(thread["start"]) // MS
+                                  for thread in report("threads", RECORDING)["threads"]
+                                  if thread["comm"] == "pool")
         cls.exports = {metric: folded(RECORDING, "--metric", metric) for metric in TYPES}
 
     def outcome(self, method, request):
@@ -444,7 +447,7 @@ class GrafanaTest(common.TestCase):
         rows = [{"level": len(path), "label": path[-1] if path else "total", "value": total,
                  "self": own} for path, (total,), (own,) in found]
         bars = json.loads(run("node", HERE / "draw.js", OUT / "grafana.png", input=json.dumps(rows),
-                              env=NODE).stdout)
+                              env=NODE).stdout.splitlines()[-1])
         root, process, *_ = bars
         wide = [row for row in rows if row["value"] > int(graph["total"]) / 10]
         self.assertIn("pool", process["text"])

@@ -17,6 +17,7 @@ typedef struct {
 	LabelSets *sets;
 	GHashTable *sums; // ID(set << 32 | step) to ID(weight)
 	GArray *totals;	  // uint64_t, for each set
+	GArray *covered;  // Span: when capture ran
 	bool *captured;	  // for each step
 } Timelines;
 
@@ -25,6 +26,7 @@ static void timelines_clear(Timelines *lines)
 	label_sets_free(lines->sets);
 	g_hash_table_unref(lines->sums);
 	g_array_unref(lines->totals);
+	g_array_unref(lines->covered);
 	g_free(lines->captured);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timelines, timelines_clear)
@@ -57,34 +59,53 @@ static Span step_span(const Timelines *lines, size_t step)
 	return (Span){ start_ns, start_ns + lines->step_ns };
 }
 
-// A long wait is shared among the steps that it lasted through.
+// A long wait, or a rollup's sum, is shared among the steps that it lasted through.
 static void add_sample(Timelines *lines, uint64_t set, const Sample *sample)
 {
-	for (size_t step = step_at(lines, sample->time_ns); step < lines->step_count; step++) {
+	size_t last = step_at(lines, MAX(sample_end(sample) - 1, sample->time_ns));
+
+	for (size_t step = step_at(lines, sample->time_ns);
+	     step <= last && step < lines->step_count; step++) {
 		Sample part = *sample;
 		if (!sample_clip(&part, step_span(lines, step)))
-			break;
+			continue;
 		idmap_add(lines->sums, set << 32 | step, part.weight);
 		*array_slot(lines->totals, uint64_t, set) += part.weight;
 		lines->captured[step] = true;
 	}
 }
 
-static void mark_captured(Timelines *lines, Span span)
+// Only the last piece has the gaps, so each replaces what the one before it said.
+static void note_coverage(Timelines *lines, const Profile *profile)
 {
-	span = span_clip(span, lines->window);
-	if (!span_length(span))
-		return;
-	for (size_t step = step_at(lines, span.start_ns); step <= step_at(lines, span.end_ns - 1);
-	     step++)
-		lines->captured[step] = true;
+	int64_t from_ns = profile->window.start_ns;
+
+	g_array_set_size(lines->covered, 0);
+	array_each(const Span, gap, profile->gaps) {
+		spans_add(lines->covered, (Span){ from_ns, gap->start_ns });
+		from_ns = gap->end_ns;
+	}
+	spans_add(lines->covered, (Span){ from_ns, profile->window.end_ns });
+}
+
+// Returns how many steps have a point.
+static size_t mark_captured(const Timelines *lines)
+{
+	size_t count = 0;
+
+	array_each(const Span, span, lines->covered)
+		for (size_t step = step_at(lines, span->start_ns);
+		     step <= step_at(lines, span->end_ns - 1) && step < lines->step_count; step++)
+			lines->captured[step] = true;
+	for (size_t step = 0; step < lines->step_count; step++)
+		count += lines->captured[step];
+	return count;
 }
 
 static bool add_piece(void *context, const Piece *piece, GError **err)
 {
 	Timelines *lines = context;
 	g_autoptr(GArray) sets = label_sets_add(lines->sets, piece, err);
-	int64_t from_ns = piece->profile->window.start_ns;
 
 	if (!sets)
 		return false;
@@ -96,18 +117,14 @@ static bool add_piece(void *context, const Piece *piece, GError **err)
 				"the groups have more than %s points between them; group by fewer labels, narrow the selector or raise the step",
 				text_count(MAX_SUMS).s);
 	}
-	array_each(const Span, gap, piece->profile->gaps) {
-		mark_captured(lines, (Span){ from_ns, gap->start_ns });
-		from_ns = gap->end_ns;
-	}
-	mark_captured(lines, (Span){ from_ns, piece->profile->window.end_ns });
+	note_coverage(lines, piece->profile);
 	return true;
 }
 
 static int largest_first(const void *a, const void *b, void *totals)
 {
-	return COMPARE(*array_slot(totals, uint64_t, *(const uint32_t *)b),
-		       *array_slot(totals, uint64_t, *(const uint32_t *)a));
+	return COMPARE(((const uint64_t *)totals)[*(const uint32_t *)b],
+		       ((const uint64_t *)totals)[*(const uint32_t *)a]);
 }
 
 // A quiet step has a point of 0, and one when nothing was captured has none.
@@ -128,17 +145,15 @@ static bool write_timelines(Call *call, const Timelines *lines, int64_t limit,
 			    Querier__V1__TimelinesResponse *reply, GError **err)
 {
 	g_autoptr(GArray) order = label_sets_sorted(lines->sets);
-	size_t count = limit > 0 ? MIN(order->len, (uint64_t)limit) : order->len, points = 0;
+	size_t count = limit > 0 ? MIN(order->len, (uint64_t)limit) : order->len;
+	size_t points = mark_captured(lines);
 
-	for (size_t step = 0; step < lines->step_count; step++)
-		points += lines->captured[step];
 	if (count * points > MAX_POINTS)
 		return fail(
 			err, ERROR_TOO_LARGE,
 			"%s series of %s points are more than %s in all; set a limit, group by fewer labels or raise the step",
 			text_count(count).s, text_count(points).s, text_count(MAX_POINTS).s);
-	array_grow_to(lines->totals, order->len);
-	g_array_sort_with_data(order, largest_first, lines->totals);
+	g_array_sort_with_data(order, largest_first, array_grow_to(lines->totals, order->len));
 
 	reply->n_series = count;
 	reply->series = call_messages(call, &querier__v1__timeline__descriptor, count);
@@ -157,7 +172,8 @@ bool answer_timelines(Call *call, const void *in, void *out, GError **err)
 	LabelMask groups = label_mask(request->group_by, request->n_group_by);
 	g_auto(Timelines) lines = { .sets = label_sets_new(groups),
 				    .sums = idmap_new(NULL),
-				    .totals = array_new(uint64_t) };
+				    .totals = array_new(uint64_t),
+				    .covered = array_new(Span) };
 	Selection selection = SELECTION_OF(request);
 
 	if (request->aggregation != QUERIER__V1__AGGREGATION__TIME_SERIES_AGGREGATION_TYPE_SUM)

@@ -192,8 +192,9 @@ class GrafanaTest(common.TestCase):
         self.assertEqual(self.fetch(settings, {}), {})
         self.assertEqual(self.http(settings, b"", "application/proto"),
                          (200, "application/proto", b""))
-        sets = list(map(labels, self.call("Series", start=self.start_ms, end=self.end_ms, labelNames=[
-            "service_name", "__profile_type__"])["labelsSet"]))
+        reply = self.call("Series", start=self.start_ms, end=self.end_ms,
+                          labelNames=["service_name", "__profile_type__"])
+        sets = list(map(labels, reply["labelsSet"]))
         self.assertEqual({found["__profile_type__"] for found in sets
                           if found["service_name"] == "pool"}, set(TYPES.values()))
         for found in sets:
@@ -281,7 +282,8 @@ class GrafanaTest(common.TestCase):
         kept = {path: totals for path, totals, _ in nodes(graph) if "other" not in path}
         self.assertEqual(len(kept), 1 + 20)
         self.assertEqual(kept, {path: whole[path] for path in kept})
-        self.assertGreaterEqual(min(kept.values()), max(whole[path] for path in whole.keys() - kept))
+        self.assertGreaterEqual(min(kept.values()),
+                                max(whole[path] for path in whole.keys() - kept))
         self.assertEqual(stacks(graph).total(), self.exports["wall"].total())
         self.assertEqual(self.graph(maxNodes=-1), self.graph())
 
@@ -316,9 +318,9 @@ class GrafanaTest(common.TestCase):
                          [sides[0].total(), sides[1].total(), self.exports["wall"].total()])
 
         older = self.fetch("/pyroscope/render-diff?" + urllib.parse.urlencode({
-            "leftQuery": TYPES["wall"] + ALL, "leftFrom": self.start_ms, "leftUntil": self.middle_ms,
-            "rightQuery": TYPES["wall"] + ALL, "rightFrom": self.middle_ms,
-            "rightUntil": self.end_ms, "max-nodes": 16384}))
+            "leftQuery": TYPES["wall"] + ALL, "leftFrom": self.start_ms,
+            "leftUntil": self.middle_ms, "rightQuery": TYPES["wall"] + ALL,
+            "rightFrom": self.middle_ms, "rightUntil": self.end_ms, "max-nodes": 16384}))
         self.assertEqual(nodes(older["flamebearer"], 2), nodes(graph, 2))
         self.assertEqual((older["metadata"]["format"], older["leftTicks"], older["rightTicks"]),
                          ("double", sides[0].total(), sides[1].total()))
@@ -376,11 +378,12 @@ class GrafanaTest(common.TestCase):
                 (graph, {"profileTypeID": "memory:inuse_space:bytes::"}, wrong, TYPES["cpu"]),
                 (graph, {"labelSelector": "{comm=pool}"}, wrong, "a value in quotes"),
                 (graph, {"labelSelector": TYPES["cpu"] + "{}"}, wrong, "another profile type"),
-                (graph, {"labelSelector": '{__profile_type__=~"(.*)*(.*)*\\\\d"}'}, wrong, "simplify"),
+                (graph, {"labelSelector": '{__profile_type__=~"(.*)*(.*)*\\\\d"}'}, wrong,
+                 "simplify"),
                 (graph, {"start": -1}, wrong, "milliseconds"),
                 (graph, {"end": 1}, wrong, "in that order"),
                 (graph, {"maxNodes": 65001}, wrong, "the limit is 65000"),
-                (graph, {"spanSelector": ["0123456789abcdef"]}, "Unimplemented", "select by labels"),
+                (graph, {"spanSelector": ["0123abcd"]}, "Unimplemented", "select by labels"),
                 (graph, {"format": 2}, "Unimplemented", "only flame graphs"),
                 (graph, frames("["), wrong, "frame filter"),
                 (graph, frames("(.*)*(.*)*\\d{9}"), wrong, "simplify"),
@@ -438,7 +441,8 @@ class GrafanaTest(common.TestCase):
             if target["queryType"] == "profile":
                 self.assertIn("pool", self.graph(**query)["names"], target)
             else:
-                first, *_ = self.timelines(**query, groupBy=target["groupBy"], limit=target["limit"])
+                first, *_ = self.timelines(**query, groupBy=target["groupBy"],
+                                           limit=target["limit"])
                 self.assertEqual(list(labels(first)), target["groupBy"])
 
     def test_grafanas_renderer_draws_each_function_as_wide_as_its_share(self):

@@ -1,6 +1,7 @@
 #include "test.h"
 
 #include "analysis/idle.h"
+#include "base/text.h"
 #include "format/flamegraph.h"
 #include "format/protojson.h"
 #include "grafana/routes.h"
@@ -10,8 +11,10 @@
 #define CPU "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
 #define WALL "wall:wall:nanoseconds:wall:nanoseconds"
 
-// Chunk time 0 is 1,000 s after the epoch, so that times in requests stay short.
-static const Clocks clocks = { 0, 1000 * SECOND };
+// Chunk time 0 is 1,000 s after the epoch, so that times in requests stay short. Only after a
+// suspension does a store take both clocks as they are given, without the jitter of its own.
+#define SUSPENDED_NS (1LL << 60)
+static const Clocks clocks = { SUSPENDED_NS, 1000 * SECOND - SUSPENDED_NS };
 
 static Store *new_store(void)
 {
@@ -212,6 +215,27 @@ TEST(too_many_points_are_refused_and_a_limit_helps)
 	assert_contains(
 		largest,
 		"{'series':[{'labels':[{'name':'pid','value':'501'}],'points':[{'value':501,");
+}
+
+TEST(over_a_million_nodes_give_a_flame_graph_with_the_whole_total)
+{
+	enum { PROCESSES = 600, DEPTH = 2000 };
+	g_autoptr(Store) store = new_store();
+	Profile *chunk = profile_new();
+	uint32_t stack = 0;
+
+	for (int i = 0; i < DEPTH; i++)
+		stack = dict_add_marker(chunk->dict, stack, "[deep]", 0);
+	for (uint32_t pid = 1; pid <= PROCESSES; pid++) {
+		uint32_t thread = add_thread(chunk, text_count(pid).s, pid, pid);
+		add_sample(chunk, thread, SAMPLE_CPU, 0, pid == 1 ? 1000 : 1, "")->stack = stack;
+	}
+	append(store, chunk, 0, 1);
+	assert_reply(store, "SelectMergeStacktraces", "{'profileTypeID':'" CPU "','maxNodes':1}",
+		     "{'flamegraph':{'names':['total','1','other'],'levels':["
+		     "{'values':['0','1599','0','0']},"
+		     "{'values':['0','1000','0','1','0','599','599','2']},"
+		     "{'values':['0','1000','1000','2']}],'total':'1599','maxSelf':'1000'}}");
 }
 
 TEST(a_service_that_only_waits_for_work_is_in_menus_but_gets_no_panel)

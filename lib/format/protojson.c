@@ -167,7 +167,7 @@ ProtobufCMessage *protojson_read(const ProtobufCMessageDescriptor *type, GBytes 
 {
 	size_t size = 0;
 	const char *data = g_bytes_get_data(text, &size);
-	json_error_t problem;
+	json_error_t problem = {};
 	json_t *json = size ? json_loadb(data, size, JSON_DECODE_ANY, &problem) : json_object();
 
 	if (!json)

@@ -117,14 +117,6 @@ static void teach_idle_sites(const Capture *capture, Batch *batch)
 		sample->flags &= ~SAMPLE_IDLE;
 }
 
-// Trims first, which may make the room that the chunk needs.
-static bool store_chunk(const Sink *sink, const Profile *chunk, GError **err)
-{
-	return (!sink->max_bytes || store_trim(sink->store, sink->max_bytes,
-					       clock_ns(CLOCK_REALTIME) - sink->max_age_ns, err)) &&
-	       store_append(sink->store, chunk, clocks_read(), err);
-}
-
 static void publish(Capture *capture, const Batch *batch, const GError *error,
 		    bool has_kernel_names)
 {
@@ -165,8 +157,8 @@ static void *run_naming(void *context)
 		batch_name(batch, names, kernel.kallsyms);
 		teach_idle_sites(capture, batch);
 		batch->profile->lost[LOSS_STORE] = unstored;
-		unstored = batch->is_warm_up ||
-					   store_chunk(&capture->sink, batch->profile, &error) ?
+		unstored = batch->is_warm_up || store_append(capture->sink.store, batch->profile,
+							     clocks_read(), &error) ?
 				   0 :
 				   unstored + batch->profile->samples->len;
 		if (capture->sink.on_chunk && !batch->is_warm_up)

@@ -12,9 +12,6 @@ typedef struct Capture Capture;
 typedef struct {
 	Store *store;
 	const IdleRules *idle_rules;
-	// If max_bytes is not 0, older data is dropped to stay within both.
-	uint64_t max_bytes;
-	int64_t max_age_ns;
 	// If not NULL, sees each record before it is unwound.
 	void (*tap)(const struct record *record);
 	// If not NULL, sees each chunk, stored or not, before requests can.

@@ -5,6 +5,7 @@
 #include "fleet/metrics.h"
 #include "fleet/push.h"
 #include "http/listen.h"
+#include "keeper.h"
 #include "log.h"
 
 #include <errno.h>
@@ -14,7 +15,6 @@
 
 #define DEFAULT_CONFIG "/etc/dwell/dwell.conf"
 #define DEFAULT_STATE_DIR "/var/lib/dwell"
-#define HISTORY_FILE "history.dwell"
 
 typedef struct {
 	CaptureOptions capture;
@@ -139,6 +139,11 @@ static bool capture_and_run(const Settings *settings, const Front *front, Sink *
 	return good;
 }
 
+static void warn(const char *message)
+{
+	say("warning: %s", message);
+}
+
 static bool serve(const Settings *settings, Front *front, GError **err)
 {
 	g_autoptr(IdleRules) rules = idle_rules_load(settings->idle_rules, err);
@@ -150,11 +155,14 @@ static bool serve(const Settings *settings, Front *front, GError **err)
 
 	umask(0077); // History shows what every user's programs do.
 	auto_fd lock = lock_state_dir(settings->state_dir, err);
-	g_autofree char *history = g_build_filename(settings->state_dir, HISTORY_FILE, NULL);
-	g_autoptr(Store) store = lock < 0 ? NULL : store_open(history, STORE_HISTORY, err);
-	Sink sink = { store, rules, (uint64_t)settings->history_mb << 20,
-		      settings->history_hours * HOUR, NULL };
-	return store && capture_and_run(settings, front, &sink, err);
+	if (lock < 0)
+		return false;
+	Retention retention = { (uint64_t)settings->history_mb << 20,
+				settings->history_hours * HOUR,
+				settings->history_days * (24 * HOUR) };
+	g_autoptr(Store) store = history_open(settings->state_dir, retention, warn);
+	G_GNUC_UNUSED g_autoptr(Keeper) keeper = keeper_start(store, rules);
+	return capture_and_run(settings, front, &(Sink){ store, rules }, err);
 }
 
 int serve_main(int argc, char **argv)

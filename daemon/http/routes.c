@@ -57,6 +57,7 @@ unsigned route_error(const Route *route, const GError *error, Answer *answer)
 		[ERROR_UNAUTHENTICATED] = { 401, "unauthenticated" },
 		[ERROR_TOO_LARGE] = { 413, "resource_exhausted" },
 		[ERROR_UNIMPLEMENTED] = { 501, "unimplemented" },
+		[ERROR_DAMAGED] = { 500, "internal" },
 	};
 	enum { CONNECT_EXHAUSTED = 429 };
 	g_autofree char *message = text_safe(error->message, 0);

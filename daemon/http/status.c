@@ -4,6 +4,7 @@
 #include "fleet/push.h"
 #include "log.h"
 #include "report/parts.h"
+#include "store/history.h"
 
 #include <sys/utsname.h>
 
@@ -24,16 +25,27 @@ static json_t *settings_json(const CaptureOptions *options)
 			 options->stack_kb);
 }
 
-static json_t *history_json(const Sink *sink, const CaptureStatus *status)
+static json_t *instant_or_null(int64_t unix_ns, bool is_known)
 {
-	Span span = {};
-	bool known = store_span(sink->store, &span, NULL) && span.end_ns;
+	return is_known ? json_instant(unix_ns) : json_null();
+}
 
-	return json_pack("{so so so so sb}", "start",
-			 known ? json_instant(span.start_ns) : json_null(), "end",
-			 known ? json_instant(span.end_ns) : json_null(), "bytes",
-			 json_count(store_bytes(sink->store)), "max_bytes",
-			 json_count(sink->max_bytes), "failing", status->store_is_failing);
+static json_t *history_json(Store *store)
+{
+	g_auto(HistoryStatus) status = history_status(store);
+	g_autofree char *path = g_utf8_make_valid(status.path, -1);
+	g_autofree char *trouble = status.trouble ? g_utf8_make_valid(status.trouble, -1) : NULL;
+	Span span = {};
+	bool known = store_span(store, &span, NULL) && span.end_ns;
+
+	return json_pack("{so so so ss so so sb ss? so}", "start",
+			 instant_or_null(span.start_ns, known), "end",
+			 instant_or_null(span.end_ns, known), "detail_start",
+			 instant_or_null(status.detail.start_ns, status.detail.end_ns), "path",
+			 path, "bytes", json_count(store_bytes(store)), "max_bytes",
+			 status.max_bytes ? json_count(status.max_bytes) : json_null(), "failing",
+			 !!trouble, "trouble", trouble, "dropped_rows",
+			 json_count(status.dropped_rows));
 }
 
 // The time that the BPF programs take is charged to the threads they run in, and is not here.
@@ -65,13 +77,13 @@ bool status_route(Request *request, Answer *answer, GError **err)
 
 	uname(&names);
 	g_autofree char *release = g_utf8_make_valid(names.release, -1);
-	json_t *json =
-		json_pack("{ss ss ss sb sb sn sn sn sn sn sn so so so}", "version", DWELL_VERSION,
-			  "kernel", release, "scope", request->peer.sees_all ? "all" : "own",
-			  "capturing", !!service->capture, "accepting", service->accepts, "started",
-			  "uptime_ns", "features", "settings", "samples", "losses", "cost",
-			  cost_json(), "history", history_json(service->sink, &status), "push",
-			  service->pusher ? push_status(service->pusher) : json_null());
+	json_t *json = json_pack("{ss ss ss sb sb sn sn sn sn sn sn so so so}", "version",
+				 DWELL_VERSION, "kernel", release, "scope",
+				 request->peer.sees_all ? "all" : "own", "capturing",
+				 !!service->capture, "accepting", service->accepts, "started",
+				 "uptime_ns", "features", "settings", "samples", "losses", "cost",
+				 cost_json(), "history", history_json(service->sink->store), "push",
+				 service->pusher ? push_status(service->pusher) : json_null());
 	if (service->capture)
 		add_capture(json, service, &status);
 	answer_json(answer, json);

@@ -1,15 +1,18 @@
 #include "analysis/runs.h"
 
+#include "analysis/stored_runs.h"
+
 typedef struct {
 	uint32_t node;
 	bool has_waited;
 	int64_t first_ns;
-} Run;
+} OpenRun;
 
 // The open runs of one thread, outermost first. They were all last seen at last_ns.
 typedef struct {
 	GArray *runs;
 	int64_t last_ns;
+	guint from_start, idled; // so many of the outermost are RUN_AT_START, and RUN_IDLE
 } Lane;
 
 typedef struct {
@@ -19,35 +22,37 @@ typedef struct {
 } Event;
 
 typedef struct {
-	Tree *tree;
+	const Tree *tree;
+	RunVisitor visit;
+	void *context;
+	uint32_t thread;
 	GArray *path;
 	// A stack without its root says nothing about the callers, so it closes none of their runs.
 	Lane whole, rootless;
 } Inference;
 
-static void close_runs(Tree *tree, Lane *lane, guint keep, int64_t now_ns, bool cut)
+static void close_runs(Inference *inference, Lane *lane, guint keep, int64_t now_ns, uint32_t flags)
 {
 	for (guint i = keep; i < lane->runs->len; i++) {
-		const Run *run = &g_array_index(lane->runs, Run, i);
-		Node *node = tree_node(tree, run->node);
-		uint64_t ns[ESTIMATES] = { lane->last_ns - run->first_ns, now_ns - run->first_ns };
-
-		node->runs++;
-		node->cut_runs += cut;
-		node->cut_ns += cut ? ns[AGGRESSIVE] : 0;
-		node->squared_latency += (double)ns[AGGRESSIVE] * (double)ns[AGGRESSIVE];
-		for (int estimate = 0; estimate < ESTIMATES; estimate++) {
-			node->latency_ns[estimate] += ns[estimate];
-			node->longest_ns[estimate] = MAX(node->longest_ns[estimate], ns[estimate]);
-		}
+		const OpenRun *open = &g_array_index(lane->runs, OpenRun, i);
+		Run run = { open->first_ns,
+			    { lane->last_ns - open->first_ns, now_ns - open->first_ns },
+			    inference->thread,
+			    1,
+			    flags | (i < lane->from_start ? RUN_AT_START : 0) |
+				    (i < lane->idled ? RUN_IDLE : 0),
+			    tree_node(inference->tree, open->node)->stack };
+		inference->visit(inference->context, open->node, &run);
 	}
 	g_array_set_size(lane->runs, MIN(keep, lane->runs->len));
+	lane->from_start = MIN(lane->from_start, keep);
+	lane->idled = MIN(lane->idled, keep);
 }
 
-static void cut_all(Inference *inference)
+static void cut_all(Inference *inference, uint32_t flags)
 {
-	close_runs(inference->tree, &inference->whole, 0, inference->whole.last_ns, true);
-	close_runs(inference->tree, &inference->rootless, 0, inference->rootless.last_ns, true);
+	close_runs(inference, &inference->whole, 0, inference->whole.last_ns, RUN_CUT | flags);
+	close_runs(inference, &inference->rootless, 0, inference->rootless.last_ns, RUN_CUT);
 }
 
 // The place in the path of the call that waits: the function that entered the kernel, or for a
@@ -75,17 +80,22 @@ static void observe(Inference *inference, Lane *lane, const Sample *sample)
 	guint call = is_wait ? blocking_call(inference, sample) ?: 1 : G_MAXUINT, common = 0;
 
 	for (; common < MIN(lane->runs->len, inference->path->len); common++) {
-		const Run *run = &g_array_index(lane->runs, Run, common);
+		const OpenRun *run = &g_array_index(lane->runs, OpenRun, common);
 		// Two waits never share a run of the blocking call.
 		if (run->node != path[common] ||
 		    (common == call && run->has_waited && !(sample->flags & SAMPLE_CONTINUES)))
 			break;
 	}
-	close_runs(inference->tree, lane, common, now_ns, false);
+	close_runs(inference, lane, common, now_ns, 0);
 	for (guint i = common; i < inference->path->len; i++)
-		g_array_append_vals(lane->runs, &(Run){ path[i], false, now_ns }, 1);
+		g_array_append_vals(lane->runs, &(OpenRun){ path[i], false, now_ns }, 1);
 	if (call < lane->runs->len)
-		g_array_index(lane->runs, Run, call).has_waited = true;
+		g_array_index(lane->runs, OpenRun, call).has_waited = true;
+	if (!lane->last_ns)
+		lane->from_start = MIN(lane->runs->len,
+				       sample->flags & SAMPLE_CONTINUES ? G_MAXUINT : call);
+	if (sample->flags & SAMPLE_IDLE)
+		lane->idled = lane->runs->len;
 	lane->last_ns = MAX(now_ns, sample_end(sample));
 }
 
@@ -94,7 +104,7 @@ static void close_leaf_end(Inference *inference, int64_t now_ns)
 {
 	guint keep = 0;
 
-	array_each(const Run, run, inference->whole.runs) {
+	array_each(const OpenRun, run, inference->whole.runs) {
 		if (keep && (run->has_waited ||
 			     tree_frame(inference->tree, run->node)->flags & FRAME_KERNEL))
 			break;
@@ -102,7 +112,7 @@ static void close_leaf_end(Inference *inference, int64_t now_ns)
 	}
 	if (keep == inference->whole.runs->len)
 		return;
-	close_runs(inference->tree, &inference->whole, keep, now_ns, false);
+	close_runs(inference, &inference->whole, keep, now_ns, 0);
 	inference->whole.last_ns = now_ns; // A caller lasts at least as long as its callee.
 }
 
@@ -112,14 +122,15 @@ static void add_event(Inference *inference, uint32_t index)
 	Lane *rootless = &inference->rootless;
 
 	if (sample->flags & SAMPLE_LOST)
-		return cut_all(inference);
+		return cut_all(inference, 0);
+	inference->thread = sample->thread;
 	tree_path(inference->tree, inference->tree->sample_nodes[index], inference->path);
 	if (sample->flags & SAMPLE_INCOMPLETE) {
 		if (!(sample->flags & SAMPLE_CONTINUES))
 			close_leaf_end(inference, MAX(sample->time_ns, inference->whole.last_ns));
 		return observe(inference, rootless, sample);
 	}
-	close_runs(inference->tree, rootless, 0, MAX(sample->time_ns, rootless->last_ns), false);
+	close_runs(inference, rootless, 0, MAX(sample->time_ns, rootless->last_ns), 0);
 	observe(inference, &inference->whole, sample);
 }
 
@@ -137,7 +148,8 @@ static GArray *sorted_events(const Profile *profile)
 		const Sample *sample = &g_array_index(profile->samples, Sample, i);
 		Event event = { dict_thread(profile->dict, sample->thread)->id, sample->time_ns,
 				i };
-		g_array_append_val(events, event);
+		if (!(sample->flags & SAMPLE_ROLLED))
+			g_array_append_val(events, event);
 	}
 	g_array_sort(events, by_thread_and_time); // Stable, so the parts of a wait stay in order.
 	return events;
@@ -158,37 +170,22 @@ static bool is_continuous(const Profile *profile, const Event *before, const Eve
 	return true;
 }
 
-static void subtract_children(Tree *tree)
-{
-	for (guint i = tree->nodes->len; i-- > 1;) {
-		Node *node = tree_node(tree, i), *parent = tree_node(tree, node->parent);
-		for (int estimate = 0; estimate < ESTIMATES; estimate++) {
-			if (node->depth > 1)
-				node->own_latency_ns[estimate] += node->latency_ns[estimate];
-			if (node->depth > 2)
-				parent->own_latency_ns[estimate] -= node->latency_ns[estimate];
-			else
-				parent->latency_ns[estimate] += node->latency_ns[estimate];
-		}
-	}
-}
-
-void runs_infer(Tree *tree)
+void runs_each(const Tree *tree, RunVisitor visit, void *context)
 {
 	g_autoptr(GArray) events = sorted_events(tree->profile);
 	g_autoptr(GArray) path = array_new(uint32_t);
-	g_autoptr(GArray) whole = array_new(Run);
-	g_autoptr(GArray) rootless = array_new(Run);
-	Inference inference = { tree, path, { whole, 0 }, { rootless, 0 } };
+	g_autoptr(GArray) whole = array_new(OpenRun);
+	g_autoptr(GArray) rootless = array_new(OpenRun);
+	Inference inference = { tree, visit, context, 0, path, { whole }, { rootless } };
 
 	array_each(const Event, event, events) {
 		if (event != (const Event *)events->data &&
 		    !is_continuous(tree->profile, event - 1, event)) {
-			cut_all(&inference);
+			cut_all(&inference, RUN_AT_END);
 			inference.whole.last_ns = inference.rootless.last_ns = 0;
 		}
 		add_event(&inference, event->sample);
 	}
-	cut_all(&inference);
-	subtract_children(tree);
+	cut_all(&inference, RUN_AT_END);
+	stored_runs_each(tree, visit, context);
 }

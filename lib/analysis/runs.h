@@ -3,5 +3,6 @@
 #pragma once
 #include "analysis/tree.h"
 
-// Fills in the runs and latencies of the tree's nodes.
-void runs_infer(Tree *tree);
+// Visits every run: those inferred from samples, and those that rollups stored.
+typedef void (*RunVisitor)(void *context, uint32_t node, const Run *run);
+void runs_each(const Tree *tree, RunVisitor visit, void *context);

@@ -24,7 +24,7 @@ uint64_t function_key(const Dict *dict, const Frame *frame)
 }
 
 static uint32_t find_node(Builder *builder, uint32_t parent, uint64_t key, uint32_t process,
-			  uint32_t frame)
+			  uint32_t stack)
 {
 	Tree *tree = builder->tree;
 	uint32_t index = intern_add(&builder->node_keys, (uint64_t[]){ parent + 1, key });
@@ -35,7 +35,8 @@ static uint32_t find_node(Builder *builder, uint32_t parent, uint64_t key, uint3
 			      .next_sibling = above->first_child,
 			      .depth = above->depth + 1,
 			      .process = process,
-			      .frame = frame };
+			      .stack = stack,
+			      .frame = dict_stack(builder->dict, stack)->frame };
 		above->first_child = index;
 		g_array_append_val(tree->nodes, node);
 	}
@@ -54,7 +55,7 @@ static uint32_t add_context(Builder *builder, uint32_t parent, uint32_t process,
 			       process;
 	Context context = { .parent = parent,
 			    .node = find_node(builder, context_at(builder, parent)->node, key,
-					      process, frame),
+					      process, stack),
 			    .frame = frame };
 
 	g_array_append_val(builder->contexts, context);
@@ -87,11 +88,10 @@ static void add_cost(Builder *builder, Context *context, const Sample *sample)
 
 	context->own_weight += sample->weight;
 	node->own_cost += sample->weight;
-	node->own_samples++;
+	node->own_samples += sample_count(sample);
 	if (sample->kind <= SAMPLE_BLOCKED)
 		node->own_cost_by_state[sample->kind] += sample->weight;
-	if (sample->kind <= SAMPLE_BLOCKED && !(sample->flags & (SAMPLE_SPAN | SAMPLE_LOST)))
-		node->own_variance += (double)sample->weight * (double)sample->weight;
+	node->own_variance += sample_variance(sample);
 	if (sample->weight > *heaviest) {
 		*heaviest = sample->weight;
 		node->syscall = sample->syscall;
@@ -114,6 +114,14 @@ static uint32_t add_sample(Builder *builder, const Sample *sample, Metric metric
 	if (metric_counts(metric, sample))
 		add_cost(builder, context, sample);
 	return context->node;
+}
+
+static uint32_t add_stored_run(Builder *builder, const Run *run)
+{
+	uint32_t process = dict_thread(builder->dict, run->thread)->labels[LABEL_COMM];
+	uint32_t index = find_context(builder, process, run->stack);
+
+	return context_at(builder, index)->node;
 }
 
 // Finds, for each node and each of three roles, the source line with the most weight.
@@ -180,6 +188,37 @@ static void add_to_parents(Tree *tree)
 	}
 }
 
+static void add_run(void *tree, uint32_t index, const Run *run)
+{
+	Node *node = tree_node(tree, index);
+	uint64_t cut = run->flags & RUN_CUT ? run->count : 0;
+
+	node->runs += run->count;
+	node->cut_runs += cut;
+	node->cut_ns += cut * run->ns[AGGRESSIVE];
+	node->squared_latency += run->count * (double)run->ns[AGGRESSIVE] *
+				 (double)run->ns[AGGRESSIVE];
+	for (int estimate = 0; estimate < ESTIMATES; estimate++) {
+		node->latency_ns[estimate] += run->count * run->ns[estimate];
+		node->longest_ns[estimate] = MAX(node->longest_ns[estimate], run->ns[estimate]);
+	}
+}
+
+// Part of a rollup can hold more of a callee's runs than of its caller's.
+static void subtract_children(Tree *tree)
+{
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		Node *node = tree_node(tree, i), *parent = tree_node(tree, node->parent);
+		for (int estimate = 0; estimate < ESTIMATES; estimate++) {
+			uint64_t ns = node->latency_ns[estimate];
+			node->own_latency_ns[estimate] = ns;
+			parent->own_latency_ns[estimate] -= MIN(parent->own_latency_ns[estimate],
+								ns);
+			parent->latency_ns[estimate] += node->depth == 2 ? ns : 0;
+		}
+	}
+}
+
 Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
 {
 	Tree *tree = g_new0(Tree, 1);
@@ -198,12 +237,17 @@ Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
 	for (guint i = 0; i < profile->samples->len; i++)
 		tree->sample_nodes[i] = add_sample(
 			&builder, &g_array_index(profile->samples, Sample, i), metric, show_idle);
+	tree->run_nodes = g_new(uint32_t, profile->runs->len);
+	for (guint i = 0; i < profile->runs->len; i++)
+		tree->run_nodes[i] =
+			add_stored_run(&builder, &g_array_index(profile->runs, StoredRun, i).run);
 	intern_clear(&builder.node_keys);
 	intern_clear(&builder.context_keys);
 
 	choose_lines(&builder);
 	add_to_parents(tree);
-	runs_infer(tree);
+	runs_each(tree, add_run, tree);
+	subtract_children(tree);
 	return tree;
 }
 
@@ -211,6 +255,7 @@ void tree_free(Tree *tree)
 {
 	g_array_unref(tree->nodes);
 	g_free(tree->sample_nodes);
+	g_free(tree->run_nodes);
 	g_free(tree);
 }
 

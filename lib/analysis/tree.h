@@ -2,14 +2,13 @@
 #pragma once
 #include "profile/profile.h"
 
-enum { CONSERVATIVE, AGGRESSIVE, ESTIMATES };
-
 // Node 0 is the root, its children are processes by name, and below those come functions.
 // A parent's index is below its children's.
 typedef struct {
 	uint32_t parent, first_child, next_sibling;
 	uint32_t depth;	     // 1 for a process
 	uint32_t process;    // its name
+	uint32_t stack;	     // one of those that lead here
 	uint32_t frame;	     // of this function, at the line that costs most
 	uint32_t own_frame;  // at the line that costs most itself, or 0
 	uint32_t call_frame; // the parent's, at the line that calls this most
@@ -35,6 +34,7 @@ typedef struct {
 	const Profile *profile;
 	GArray *nodes;
 	uint32_t *sample_nodes; // each sample's leaf
+	uint32_t *run_nodes;	// each stored run's
 } Tree;
 
 // Borrows profile, whose idle waits must have been marked.
@@ -50,6 +50,16 @@ static inline Node *tree_node(const Tree *tree, uint32_t index)
 static inline const Frame *tree_frame(const Tree *tree, uint32_t index)
 {
 	return dict_frame(tree->profile->dict, tree_node(tree, index)->frame);
+}
+
+// Depth first, from 0 until it gives 0 again.
+static inline uint32_t tree_next(const Tree *tree, uint32_t at)
+{
+	uint32_t next = tree_node(tree, at)->first_child;
+
+	for (; !next && at; at = tree_node(tree, at)->parent)
+		next = tree_node(tree, at)->next_sibling;
+	return next;
 }
 
 // Equal for frames of one function, whatever their lines.

@@ -17,6 +17,7 @@ typedef enum {
 	ERROR_UNAUTHENTICATED,
 	ERROR_TOO_LARGE,
 	ERROR_UNIMPLEMENTED,
+	ERROR_DAMAGED, // part of some stored data is; the rest may be good
 } ErrorCode;
 
 // Sets err and yields false, so that a function can `return fail(...)`.

@@ -197,7 +197,7 @@ static void write_samples(Writer *writer, const Profile *profile, Metric metric)
 			    !!(sample->flags & SAMPLE_SOFTIRQ) };
 		uint32_t index = intern_add(&keys, &key);
 		Values *sum = array_slot(sums, Values, index);
-		sum->count++;
+		sum->count += sample_count(sample);
 		sum->weight += (int64_t)sample->weight;
 	}
 	for (guint i = 0; i < sums->len; i++)

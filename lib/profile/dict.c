@@ -98,6 +98,7 @@ struct DictMap {
 	const Dict *from;
 	Dict *to;
 	int64_t shift_ns;
+	bool drops_offsets;
 	uint32_t *strings, *frames, *stacks, *threads; // 0 until copied
 	GArray *path;
 };
@@ -127,6 +128,11 @@ void dictmap_free(DictMap *map)
 	g_free(map);
 }
 
+void dictmap_drop_offsets(DictMap *map)
+{
+	map->drops_offsets = true;
+}
+
 uint32_t dictmap_string(DictMap *map, uint32_t string)
 {
 	if (string && !map->strings[string])
@@ -147,6 +153,7 @@ static uint32_t map_frame(DictMap *map, uint32_t index)
 	frame.module = intern_add(&map->to->modules, &module);
 	frame.function = dictmap_string(map, frame.function);
 	frame.file = dictmap_string(map, frame.file);
+	frame.offset = map->drops_offsets ? 0 : frame.offset;
 	return map->frames[index] = intern_add(&map->to->frames, &frame);
 }
 

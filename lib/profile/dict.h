@@ -66,6 +66,7 @@ extern const char *const label_names[LABEL_COUNT + 1];
 enum {
 	THREAD_KERNEL = 1 << 0,
 	THREAD_ARGV_CUT = 1 << 1,
+	THREAD_MERGED = 1 << 2, // in a rollup: many short-lived ones with these labels
 };
 
 #define ARGV_SEPARATOR "\x1f"
@@ -144,6 +145,9 @@ typedef struct DictMap DictMap;
 DictMap *dictmap_new(const Dict *from, Dict *to, int64_t shift_ns);
 void dictmap_free(DictMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DictMap, dictmap_free)
+
+// From now on, frames that differ only in their offsets become one.
+void dictmap_drop_offsets(DictMap *map);
 
 uint32_t dictmap_string(DictMap *map, uint32_t string);
 uint32_t dictmap_stack(DictMap *map, uint32_t stack);

@@ -1,5 +1,9 @@
 #include "profile/profile.h"
 
+#include "base/clock.h"
+
+#include <math.h>
+
 G_STATIC_ASSERT((int)LOSS_MAPPINGS == (int)DROP_COUNT);
 G_STATIC_ASSERT((int)SAMPLE_BLOCKED == (int)STATE_BLOCKED);
 
@@ -37,6 +41,7 @@ Profile *profile_new(void)
 		.exits = array_new(Exit),
 		.calls = array_new(Calls),
 		.counted = array_new(Span),
+		.runs = array_new(StoredRun),
 		.notes = g_ptr_array_new_with_free_func(g_free),
 		.gaps = array_new(Span),
 		.spawn_stacks = idmap_new(NULL),
@@ -52,10 +57,17 @@ void profile_free(Profile *profile)
 	g_array_unref(profile->exits);
 	g_array_unref(profile->calls);
 	g_array_unref(profile->counted);
+	g_array_unref(profile->runs);
 	g_ptr_array_unref(profile->notes);
 	g_array_unref(profile->gaps);
 	g_hash_table_unref(profile->spawn_stacks);
 	g_free(profile);
+}
+
+size_t profile_rows(const Profile *profile)
+{
+	return profile->samples->len + profile->accounts->len + profile->runs->len +
+	       sizeof(Calls) / sizeof(Sample) * profile->calls->len;
 }
 
 void profile_note(Profile *profile, const char *format, ...)
@@ -92,8 +104,45 @@ int64_t spans_length(const GArray *spans)
 	return length;
 }
 
+double sample_variance(const Sample *sample)
+{
+	if (sample->kind > SAMPLE_BLOCKED || sample->flags & (SAMPLE_SPAN | SAMPLE_LOST))
+		return 0;
+	double deviation = sample->flags & SAMPLE_SUM ? (double)sample->noise_us * MICROSECOND :
+							(double)sample->weight;
+	return deviation * deviation;
+}
+
+// The share of total that falls before time_ns, if it is spread evenly over span.
+static uint64_t share_before(uint64_t total, Span span, int64_t time_ns)
+{
+	return (unsigned __int128)total * (time_ns - span.start_ns) / (span.end_ns - span.start_ns);
+}
+
+static uint64_t share_of(uint64_t total, Span whole, Span part)
+{
+	return share_before(total, whole, part.end_ns) - share_before(total, whole, part.start_ns);
+}
+
+static bool sum_clip(Sample *sample, Span window)
+{
+	Span whole = { sample->time_ns, sample_end(sample) }, part = span_clip(whole, window);
+
+	if (!span_length(part))
+		return false;
+	sample->weight = share_of(sample->weight, whole, part);
+	sample->count = share_of(sample->count, whole, part);
+	sample->noise_us = (uint32_t)(sample->noise_us *
+				      sqrt((double)span_length(part) / (double)span_length(whole)));
+	sample->time_ns = part.start_ns;
+	sample->waited_ns = span_length(part);
+	return sample->weight;
+}
+
 bool sample_clip(Sample *sample, Span window)
 {
+	if (sample->flags & SAMPLE_SUM)
+		return sum_clip(sample, window);
 	if (!(sample->flags & SAMPLE_SPAN))
 		return span_holds(window, sample->time_ns);
 
@@ -108,12 +157,6 @@ bool sample_clip(Sample *sample, Span window)
 	return sample->weight;
 }
 
-// The share of total that falls before time_ns, if it is spread evenly over span.
-static uint64_t share_before(uint64_t total, Span span, int64_t time_ns)
-{
-	return (unsigned __int128)total * (time_ns - span.start_ns) / (span.end_ns - span.start_ns);
-}
-
 bool account_clip(Account *account, Span window)
 {
 	Span whole = account->span, part = span_clip(whole, window);
@@ -123,10 +166,29 @@ bool account_clip(Account *account, Span window)
 	if (span_length(part) == span_length(whole))
 		return true;
 	for (int state = 0; state < STATE_COUNT; state++)
-		account->ns[state] = share_before(account->ns[state], whole, part.end_ns) -
-				     share_before(account->ns[state], whole, part.start_ns);
+		account->ns[state] = share_of(account->ns[state], whole, part);
 	account->span = part;
 	return true;
+}
+
+bool run_clip(StoredRun *stored, Span window)
+{
+	Run *run = &stored->run;
+	Span shared = span_clip(stored->span, window);
+
+	if (run->flags & RUN_SUM)
+		return span_length(shared) &&
+		       (run->count = share_of(run->count, stored->span, shared));
+	Span whole = { run->start_ns, run->start_ns + (int64_t)run->ns[AGGRESSIVE] };
+	Span part = span_clip(whole, window);
+	Span seen = span_clip(
+		(Span){ run->start_ns, run->start_ns + (int64_t)run->ns[CONSERVATIVE] }, window);
+	run->flags |= part.end_ns < whole.end_ns ? RUN_CUT : 0;
+	run->flags |= part.start_ns > whole.start_ns ? RUN_AT_START : 0;
+	*run = (Run){ part.start_ns, { span_length(seen), span_length(part) },
+		      run->thread,   1,
+		      run->flags,    run->stack };
+	return span_length(part) || span_holds(window, whole.start_ns);
 }
 
 const char *metric_unit(Metric metric)

@@ -27,7 +27,9 @@ enum {
 	SAMPLE_JOIN = 1 << 9,	   // waiting for a thread to end
 	SAMPLE_LOST = 1 << 10,	   // stands for samples that were dropped
 	SAMPLE_UNKNOWN_PYTHON = 1 << 11,
-	SAMPLE_IDLE = 1 << 15, // set by idle_mark(); never stored
+	SAMPLE_SUM = 1 << 12,	 // of count samples, spread over waited_ns from time_ns on
+	SAMPLE_ROLLED = 1 << 13, // from a rollup, whose runs are stored rather than inferred
+	SAMPLE_IDLE = 1 << 15,	 // set by idle_mark(); never stored
 };
 
 #define SAMPLE_TRUNCATED (SAMPLE_CAPPED | SAMPLE_BROKEN)
@@ -41,7 +43,10 @@ typedef struct {
 	uint32_t thread, stack;
 	uint32_t syscall;      // a string; 0 outside one
 	uint32_t threshold_us; // waits shorter than this were sampled
-	uint16_t cpu, kind, flags;
+	uint32_t count;	       // for a sum
+	uint32_t noise_us;     // for a sum: the standard deviation of its weight
+	uint32_t flags;
+	uint16_t cpu, kind;
 } Sample;
 
 typedef struct {
@@ -67,6 +72,29 @@ typedef struct {
 	uint32_t thread, name;
 	struct syscall_counts counts;
 } Calls;
+
+enum { CONSERVATIVE, AGGRESSIVE, ESTIMATES };
+
+enum {
+	RUN_CUT = 1 << 0,      // its end was not seen
+	RUN_AT_START = 1 << 1, // it was open at the thread's first event
+	RUN_AT_END = 1 << 2,   // and at its last
+	RUN_IDLE = 1 << 3,     // it waited for work
+	RUN_SUM = 1 << 4,      // stands for count runs of about that length, at no known time
+};
+
+// A stretch of time for which a function stayed on a thread's stack.
+typedef struct {
+	int64_t start_ns;
+	uint64_t ns[ESTIMATES];
+	uint32_t thread, count, flags;
+	uint32_t stack; // down to that function
+} Run;
+
+typedef struct {
+	Run run;
+	Span span; // of the rollup that holds it
+} StoredRun;
 
 // The first ones equal enum drop.
 typedef enum {
@@ -98,18 +126,23 @@ typedef struct {
 	GArray *exits;	    // Exit
 	GArray *calls;	    // Calls
 	GArray *counted;    // Span: when syscalls were being counted
+	GArray *runs;	    // StoredRun, for the samples that are SAMPLE_ROLLED
 	uint64_t lost[LOSS_COUNT];
 	GPtrArray *notes; // sentences for the reader
 
 	// Only in the answer to a query.
 	GArray *gaps;		  // Span: parts of the window when nothing was captured
 	GHashTable *spawn_stacks; // ID(thread id) to its parent's stack
+	int64_t resolution_ns;	  // of the coarsest rollup that was used, or 0
 	bool own_only;		  // other users' threads were left out
 } Profile;
 
 Profile *profile_new(void);
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+// Roughly proportional to the memory and time that it takes.
+size_t profile_rows(const Profile *profile);
 
 // Adds the note unless it is there already.
 void profile_note(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -128,6 +161,16 @@ static inline Span span_clip(Span span, Span to)
 	return (Span){ MAX(span.start_ns, to.start_ns), MIN(span.end_ns, to.end_ns) };
 }
 
+static inline Span span_join(Span a, Span b)
+{
+	return (Span){ MIN(a.start_ns, b.start_ns), MAX(a.end_ns, b.end_ns) };
+}
+
+static inline Span span_shift(Span span, int64_t by_ns)
+{
+	return (Span){ span.start_ns + by_ns, span.end_ns + by_ns };
+}
+
 static inline bool span_holds(Span span, int64_t time_ns)
 {
 	return time_ns >= span.start_ns && time_ns < span.end_ns;
@@ -135,13 +178,25 @@ static inline bool span_holds(Span span, int64_t time_ns)
 
 static inline int64_t sample_end(const Sample *sample)
 {
-	return sample->time_ns + (sample->flags & SAMPLE_SPAN ? (int64_t)sample->weight : 0);
+	return sample->time_ns + (int64_t)(sample->flags & SAMPLE_SPAN ? sample->weight :
+					   sample->flags & SAMPLE_SUM  ? sample->waited_ns :
+									 0);
 }
+
+// How many samples it stands for.
+static inline uint32_t sample_count(const Sample *sample)
+{
+	return sample->flags & SAMPLE_SUM ? sample->count : 1;
+}
+
+// Of its weight, from sampling.
+double sample_variance(const Sample *sample);
 
 // Each cuts its item down to the window and returns whether anything is left. What adjacent
 // windows keep adds up to the whole.
 bool sample_clip(Sample *sample, Span window);
 bool account_clip(Account *account, Span window);
+bool run_clip(StoredRun *stored, Span window);
 
 typedef enum {
 	METRIC_WALL,

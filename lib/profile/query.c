@@ -42,6 +42,15 @@ static bool set_estimate(Query *query, const char *value, GError **err)
 	return index >= 0;
 }
 
+static bool set_detail(Query *query, const char *value, GError **err)
+{
+	static const char *const names[] = { "auto", "full", "minute", "hour", NULL };
+	int index = text_parse_choice(value, names, err);
+
+	query->detail = MAX(index, 0);
+	return index >= 0;
+}
+
 static bool set_format(Query *query, const char *value, GError **err)
 {
 	int index = text_parse_choice(value, format_names, err);
@@ -150,6 +159,8 @@ const Parameter query_parameters[] = {
 	{ "since", "TIME", "from 10m (ago), 03:10, an RFC 3339 or a Unix time", FOR_ALL,
 	  set_since },
 	{ "until", "TIME", "up to this time", FOR_ALL, set_until },
+	{ "detail", "LEVEL", "full, minute or hour; by default the finest that is quick", FOR_ALL,
+	  set_detail },
 	{ "pid", "PID", "only this process", FOR_ALL, set_pid },
 	{ "children", NULL, "with --pid, its descendants too", FOR_ALL, set_children },
 	{ "tid", "TID", "only this thread", FOR_ALL, set_tid },

@@ -8,6 +8,7 @@
 #define EVERYONE (-1)
 
 typedef enum { ESTIMATE_WEIGHTS, ESTIMATE_CONSERVATIVE, ESTIMATE_AGGRESSIVE } Estimate;
+typedef enum { DETAIL_AUTO, DETAIL_FULL, DETAIL_MINUTE, DETAIL_HOUR } Detail;
 typedef enum { FORMAT_PPROF, FORMAT_FOLDED } Format;
 
 extern const char *const estimate_names[];
@@ -18,6 +19,7 @@ typedef struct {
 	Metric metric;
 	int64_t seconds_ns;	    // the next so long; 0 if not asked for
 	int64_t since_ns, until_ns; // Unix time; -1 if not asked for
+	Detail detail;
 	Selector *selector;
 	uint32_t pid; // kept out of the selector, because children can widen it
 	bool children;

@@ -73,12 +73,18 @@ static json_t *json_estimates(const uint64_t ns[ESTIMATES])
 
 void json_set_node(json_t *object, const Node *node)
 {
+	static const char *const keys[] = { "runs", "cut_runs", "total_ns", "own_ns",
+					    "longest_ns" };
+
 	json_set_states(object, node->state_ns);
 	json_object_set_new(object, "runs", json_count(node->runs));
 	json_object_set_new(object, "cut_runs", json_count(node->cut_runs));
 	json_object_set_new(object, "total_ns", json_estimates(node->latency_ns));
 	json_object_set_new(object, "own_ns", json_estimates(node->own_latency_ns));
 	json_object_set_new(object, "longest_ns", json_estimates(node->longest_ns));
+	// A rollup keeps no runs for minor functions.
+	for (size_t i = 0; !node->runs && node->depth > 1 && i < G_N_ELEMENTS(keys); i++)
+		json_object_set_new(object, keys[i], json_null());
 }
 
 // Bounded, so that adding a few cannot overflow whatever a remote host sent.

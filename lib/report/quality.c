@@ -14,7 +14,7 @@ typedef struct {
 
 static void count_sample(Quality *quality, Tally *tally, const Sample *sample)
 {
-	quality->samples += !(sample->flags & SAMPLE_LOST);
+	quality->samples += sample->flags & SAMPLE_LOST ? 0 : sample_count(sample);
 	quality->total += sample->weight;
 	if (sample->kind <= SAMPLE_BLOCKED)
 		quality->by_state[sample->kind] += sample->weight;

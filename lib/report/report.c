@@ -20,12 +20,13 @@ const Report *report_find(const char *name)
 static json_t *window_json(const Profile *profile)
 {
 	json_t *window = json_span(profile->window), *gaps = json_array();
+	uint64_t resolution_ns = MAX((uint64_t)profile->resolution_ns, profile->period_ns);
 
 	array_each(const Span, gap, profile->gaps)
 		json_array_append_new(gaps, json_span(*gap));
 	json_object_set_new(window, "gaps", gaps);
 	json_object_set_new(window, "resolution",
-			    profile->period_ns ? json_count(profile->period_ns) : json_null());
+			    resolution_ns ? json_count(resolution_ns) : json_null());
 	json_object_set_new(window, "captured_ns",
 			    json_count(span_length(profile->window) - spans_length(profile->gaps)));
 	return window;

@@ -40,9 +40,12 @@ static GArray *gather(const Profile *profile)
 	array_each(const Account, account, profile->accounts) {
 		Life *life = life_of(lives, index, profile->dict, account->thread,
 				     account->span.end_ns);
-		life->observed_ns += span_length(account->span);
-		for (int state = 0; state < STATE_COUNT; state++)
+		bool is_merged = dict_thread(profile->dict, account->thread)->flags & THREAD_MERGED;
+		life->observed_ns += is_merged ? 0 : span_length(account->span);
+		for (int state = 0; state < STATE_COUNT; state++) {
 			life->ns[state] += account->ns[state];
+			life->observed_ns += is_merged ? account->ns[state] : 0;
+		}
 	}
 	array_each(const Exit, exit, profile->exits)
 		life_of(lives, index, profile->dict, exit->thread, exit->time_ns)->exit = exit;
@@ -94,6 +97,9 @@ static json_t *life_json(const Profile *profile, const Life *life, GHashTable *l
 				 json_instant(life->start_ns));
 
 	set_exit(json, life->exit);
+	if (thread->flags & THREAD_MERGED)
+		json_object_update_new(json, json_pack("{sb sn sn sn}", "merged", true, "pid",
+						       "tid", "start"));
 	json_object_set_new(json, "observed_ns", json_count(life->observed_ns));
 	json_set_states(json, life->ns);
 	json_object_set_new(json, "waiting_ns",
@@ -163,6 +169,8 @@ static char *thread_title(const json_t *thread)
 					     text_basename(json_string_value(argument) ?: ""));
 	if (!title->len)
 		g_string_printf(title, is_leader ? "%s" : "{%s}", field_text(thread, "thread"));
+	if (field_is_set(thread, "merged"))
+		g_string_append(title, " (many short-lived)");
 	return g_string_free(title, FALSE);
 }
 

@@ -114,15 +114,6 @@ static json_t *node_json(const Tree *tree, uint32_t index)
 	return json;
 }
 
-static uint32_t next_in_order(const Tree *tree, uint32_t at)
-{
-	uint32_t next = tree_node(tree, at)->first_child;
-
-	for (; !next && at; at = tree_node(tree, at)->parent)
-		next = tree_node(tree, at)->next_sibling;
-	return next;
-}
-
 // A flat list, parents first: JSON parsers refuse the nesting that a deep stack would need.
 static void build(json_t *report, Profile *profile, const Query *query, size_t limit)
 {
@@ -132,7 +123,7 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 	size_t omitted = prune(tree, limit);
 	json_t *nodes = json_array();
 
-	for (uint32_t at = next_in_order(tree, 0); at; at = next_in_order(tree, at))
+	for (uint32_t at = tree_next(tree, 0); at; at = tree_next(tree, at))
 		json_array_append_new(nodes, node_json(tree, at));
 	json_object_set_new(report, "bottom_up", json_boolean(query->bottom_up));
 	json_object_set_new(report, "nodes", nodes);

@@ -6,8 +6,6 @@
 #include <zstd.h>
 
 #define MAX_CHUNK_BYTES (256u << 20)
-// Four years. Sums of a query's weights must not overflow.
-#define MAX_WEIGHT (1ULL << 57)
 
 #define LABEL_COLUMN(name, label) COLUMN(Thread, name, labels[label], TO_STRING)
 
@@ -64,13 +62,15 @@ static const Column thread_columns[] = {
 
 static const Column sample_columns[] = {
 	COLUMN(Sample, "time_ns", time_ns, TIME),
-	COLUMN(Sample, "weight", weight, PLAIN),
-	COLUMN(Sample, "waited_ns", waited_ns, PLAIN),
+	COLUMN(Sample, "weight", weight, LENGTH),
+	COLUMN(Sample, "waited_ns", waited_ns, LENGTH),
 	COLUMN(Sample, "peer_id", peer_id, PLAIN),
 	COLUMN(Sample, "thread", thread, TO_THREAD),
 	COLUMN(Sample, "stack", stack, TO_STACK),
 	COLUMN(Sample, "syscall", syscall, TO_STRING),
 	COLUMN(Sample, "threshold_us", threshold_us, PLAIN),
+	COLUMN(Sample, "count", count, PLAIN),
+	COLUMN(Sample, "noise_us", noise_us, PLAIN),
 	COLUMN(Sample, "cpu", cpu, PLAIN),
 	COLUMN(Sample, "kind", kind, PLAIN),
 	COLUMN(Sample, "flags", flags, PLAIN),
@@ -104,6 +104,17 @@ static const Column calls_columns[] = {
 	COLUMN(Calls, "total_ns", counts.total_ns, PLAIN),
 	COLUMN(Calls, "max_ns", counts.max_ns, PLAIN),
 	{ "buckets", offsetof(Calls, counts.buckets), sizeof(uint32_t), PLAIN, LATENCY_BUCKETS },
+	{ NULL },
+};
+
+static const Column run_columns[] = {
+	COLUMN(StoredRun, "start_ns", run.start_ns, TIME),
+	COLUMN(StoredRun, "conservative_ns", run.ns[CONSERVATIVE], LENGTH),
+	COLUMN(StoredRun, "aggressive_ns", run.ns[AGGRESSIVE], LENGTH),
+	COLUMN(StoredRun, "thread", run.thread, TO_THREAD),
+	COLUMN(StoredRun, "stack", run.stack, TO_STACK),
+	COLUMN(StoredRun, "count", run.count, PLAIN),
+	COLUMN(StoredRun, "flags", run.flags, PLAIN),
 	{ NULL },
 };
 
@@ -141,6 +152,7 @@ static const struct {
 	CHUNK_TABLE(exits, Exit, exit_columns),
 	CHUNK_TABLE(calls, Calls, calls_columns),
 	CHUNK_TABLE(counted, Span, span_columns),
+	CHUNK_TABLE(runs, StoredRun, run_columns),
 };
 
 DictMark dict_mark(const Dict *dict)
@@ -319,10 +331,6 @@ Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err)
 						shared))
 				return bad_row(layout, err), NULL;
 	}
-	array_each(const Sample, sample, profile->samples)
-		if (sample->weight > MAX_WEIGHT)
-			return bad_row(&chunk_tables[0].layout, err), NULL;
-
 	profile->period_ns = chunk->period_ns;
 	decode_losses(chunk, profile);
 	for (size_t i = 0; i < chunk->n_notes; i++)

@@ -1,161 +1,118 @@
 // Reads the chunks that a window touches.
 #include "store/pick.h"
+#include "store/plan.h"
 #include "store/private.h"
 
 #include "base/text.h"
 
-#include <inttypes.h>
-
-// About 400 MB of samples and accounts.
-#define MAX_ROWS 8000000
-#define MAX_CLOCK_NS (1LL << 62)
+// About 250 MB for a daemon, which must not harm its host, and 8 GB for whoever opens a file.
+#define MAX_HISTORY_ROWS 3000000
+#define MAX_RECORDING_ROWS 100000000
+#define MAX_READ_ROWS 200000000
+#define PIECE_ROWS 200000
 
 typedef struct {
-	int64_t id, segment, clock_ns;
-	Span window; // in chunk time
-} Row;
+	Store *store;
+	const Query *query;
+	Family *family;
+	Profile *answer;
+	GArray *covered;    // Span
+	StoreVisitor visit; // NULL to gather one answer
+	void *context;
+} Loader;
 
-static bool damaged(const Store *store, int64_t id, GError **err)
+static Profile *answer_new(Span window, const Query *query)
 {
-	g_prefix_error(err, "%s is damaged at chunk %" PRId64 ": ", store->path, id);
-	if (err && *err) {
-		g_autofree char *message = (*err)->message;
-		(*err)->message = g_strconcat(
-			message,
-			"; restore it from a copy, or choose another time with since and until",
-			NULL);
-	}
-	return false;
+	Profile *answer = profile_new();
+
+	answer->window = window;
+	answer->own_only = query->viewer != EVERYONE;
+	return answer;
 }
 
-static bool row_is_sane(const Row *row)
+static bool too_many(size_t limit, GError **err)
 {
-	return row->clock_ns > -MAX_CLOCK_NS / 2 && row->clock_ns < MAX_CLOCK_NS &&
-	       row->window.start_ns >= 0 && row->window.end_ns >= row->window.start_ns &&
-	       row->window.end_ns < MAX_CLOCK_NS / 2;
+	return fail(
+		err, ERROR_USAGE,
+		"the window holds more than %s samples; shorten it with since and until, select a process, or ask for less detail",
+		text_count(limit).s);
 }
 
-static GArray *find_rows(Store *store, Span window, GError **err)
+static size_t row_limit(const Loader *loader)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	g_autoptr(GArray) rows = array_new(Row);
-	g_autoptr(sqlite3_stmt) select = store_prepare(
-		store,
-		"SELECT c.id, segment, clock_ns, start_ns, end_ns FROM segments s"
-		" CROSS JOIN chunks c ON segment = s.id"
-		" WHERE last_ns > ? - clock_ns AND first_ns < ? - clock_ns ORDER BY s.id, c.id",
-		VALUES(window.start_ns, window.end_ns), err);
-	if (!select)
-		return NULL;
-
-	int step;
-	while ((step = sqlite3_step(select)) == SQLITE_ROW) {
-		Row row = { sqlite3_column_int64(select, 0),
-			    sqlite3_column_int64(select, 1),
-			    sqlite3_column_int64(select, 2),
-			    { sqlite3_column_int64(select, 3), sqlite3_column_int64(select, 4) } };
-		if (!row_is_sane(&row)) {
-			g_set_error(err, DWELL_ERROR, ERROR_FAILED, "its times are impossible");
-			return damaged(store, row.id, err), NULL;
-		}
-		g_array_append_val(rows, row);
-	}
-	return step == SQLITE_DONE ? g_steal_pointer(&rows) : (store_failed(store, err), NULL);
+	return loader->store->directory ? MAX_HISTORY_ROWS : MAX_RECORDING_ROWS;
 }
 
-// Holds the lock only to copy, so that decoding delays neither capture nor other queries.
-static GPtrArray *read_blobs(Store *store, const char *sql, const Row *row, GError **err)
+// One bad chunk should not hide a daemon's other hours. Takes error.
+static bool skip_damage(Loader *loader, GError *error, GError **err)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	g_autoptr(GPtrArray) blobs = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	g_autoptr(sqlite3_stmt) select = store_prepare(store, sql, VALUES(row->segment, row->id),
-						       err);
-	if (!select)
-		return NULL;
-
-	int step;
-	while ((step = sqlite3_step(select)) == SQLITE_ROW) {
-		const void *data = sqlite3_column_blob(select, 0);
-		g_ptr_array_add(blobs,
-				g_bytes_new(data, data ? sqlite3_column_bytes(select, 0) : 0));
-	}
-	if (step != SQLITE_DONE)
-		return store_failed(store, err), NULL;
-	if (!blobs->len)
-		return fail_null(err, ERROR_UNAVAILABLE,
-				 "the oldest data expired while it was being read; ask again");
-	return g_steal_pointer(&blobs);
+	if (error_code(error) != ERROR_DAMAGED || !loader->store->directory)
+		return g_propagate_error(err, error), false;
+	profile_note(loader->answer, "Part of the history is damaged, and shows as a gap.");
+	g_error_free(error);
+	return true;
 }
 
-// The segment's dictionary as far as the given chunk.
-static Dict *read_dictionary(Store *store, const Row *last, GError **err)
+static bool pass_on(Loader *loader, GError **err)
 {
-	g_autoptr(Dict) shared = dict_new();
-	g_autoptr(GPtrArray) blobs = read_blobs(
-		store, "SELECT dictionary FROM chunks WHERE segment = ? AND id <= ? ORDER BY id",
-		last, err);
-	if (!blobs)
-		return NULL;
-	for (guint i = 0; i < blobs->len; i++)
-		if (!chunk_decode_dictionary(blobs->pdata[i], shared, err))
-			return damaged(store, last->id - blobs->len + 1 + i, err), NULL;
-	return g_steal_pointer(&shared);
+	g_autoptr(Profile) piece = loader->answer;
+
+	loader->answer = answer_new(piece->window, loader->query);
+	return loader->visit(loader->context, piece, err);
 }
 
-static bool read_chunk(Store *store, const Row *row, const Dict *shared, Picker *picker,
-		       GError **err)
+static bool read_chunk(Loader *loader, const Choice *choice, const Packed *packed,
+		       const Dict *shared, Picker *picker, GError **err)
 {
-	g_autoptr(GPtrArray) blobs =
-		read_blobs(store, "SELECT data FROM chunks WHERE segment = ? AND id = ?", row, err);
-	if (!blobs)
-		return false;
-	g_autoptr(Profile) chunk = chunk_decode(blobs->pdata[0], shared, err);
+	GError *error = NULL;
+	g_autoptr(Profile) chunk = segment_read_chunk(choice->db, &choice->segment, packed, shared,
+						      &error);
+
 	if (!chunk)
-		return damaged(store, row->id, err);
-	chunk->window = row->window;
+		return skip_damage(loader, error, err);
 	picker_add(picker, chunk);
-	return true;
+	spans_add(loader->covered, span_shift(packed->window, choice->segment.clock_ns));
+	return profile_rows(loader->answer) <= row_limit(loader) ||
+	       too_many(row_limit(loader), err);
 }
 
-static bool is_last_of_segment(const GArray *rows, const Row *row)
+static bool read_chunks(Loader *loader, const Choice *choice, const GArray *chunks,
+			const Dict *shared, GError **err)
 {
-	return row == &g_array_index(rows, Row, rows->len - 1) || row[1].segment != row->segment;
-}
+	g_autoptr(Picker) picker = NULL;
 
-static bool learn_family(Store *store, const GArray *rows, uint32_t pid, Family *family,
-			 GError **err)
-{
-	array_each(const Row, row, rows) {
-		if (!is_last_of_segment(rows, row))
-			continue;
-		g_autoptr(Dict) shared = read_dictionary(store, row, err);
-		if (!shared)
+	array_each(const Packed, packed, chunks) {
+		if (loader->visit && profile_rows(loader->answer) > PIECE_ROWS) {
+			g_clear_pointer(&picker, picker_free);
+			if (!pass_on(loader, err))
+				return false;
+		}
+		picker = picker ?:
+				  picker_new(shared, choice->segment.clock_ns, loader->query,
+					     loader->family, loader->answer, err);
+		if (!picker || !read_chunk(loader, choice, packed, shared, picker, err))
 			return false;
-		family_learn(family, shared, pid);
 	}
 	return true;
 }
 
-static bool read_segment(Store *store, const Row *first, const Row *last, const Query *query,
-			 Family *family, Profile *answer, GError **err)
+static bool read_segment(Loader *loader, const Choice *choice, bool family_only, GError **err)
 {
-	g_autoptr(Dict) shared = read_dictionary(store, last, err);
-	if (!shared)
-		return false;
-	g_autoptr(Picker) picker = picker_new(shared, first->clock_ns, query, family, answer, err);
-	if (!picker)
-		return false;
-	for (const Row *row = first; row <= last; row++) {
-		if (!read_chunk(store, row, shared, picker, err))
-			return false;
-		if (answer->samples->len + answer->accounts->len + 8 * answer->calls->len >
-		    MAX_ROWS)
-			return fail(
-				err, ERROR_USAGE,
-				"the window holds more than %s samples; shorten it with since and until, or select a process",
-				text_count(MAX_ROWS).s);
-	}
-	return true;
+	const Segment *segment = &choice->segment;
+	g_autoptr(GArray) chunks = segment_list(
+		choice->db, segment, span_shift(loader->answer->window, -segment->clock_ns), err);
+	g_autoptr(Dict) shared = dict_new();
+	GError *error = NULL;
+
+	if (!chunks || !chunks->len)
+		return chunks;
+	if (!segment_read_dictionary(choice->db, segment, 0,
+				     g_array_index(chunks, Packed, chunks->len - 1).id, shared,
+				     &error))
+		return skip_damage(loader, error, err);
+	if (family_only)
+		family_learn(loader->family, shared, loader->query->pid);
+	return family_only || read_chunks(loader, choice, chunks, shared, err);
 }
 
 static int by_start(const void *a, const void *b)
@@ -163,14 +120,10 @@ static int by_start(const void *a, const void *b)
 	return COMPARE(((const Span *)a)->start_ns, ((const Span *)b)->start_ns);
 }
 
-static void find_gaps(const GArray *rows, Profile *answer)
+static void find_gaps(GArray *covered, Profile *answer)
 {
-	g_autoptr(GArray) covered = array_new(Span);
 	int64_t reached = answer->window.start_ns;
 
-	array_each(const Row, row, rows)
-		spans_add(covered, (Span){ row->window.start_ns + row->clock_ns,
-					   row->window.end_ns + row->clock_ns });
 	g_array_sort(covered, by_start);
 	array_each(const Span, span, covered) {
 		spans_add(answer->gaps,
@@ -180,31 +133,84 @@ static void find_gaps(const GArray *rows, Profile *answer)
 	spans_add(answer->gaps, (Span){ reached, answer->window.end_ns });
 }
 
+static void note_rollups(const GArray *plan, Profile *answer)
+{
+	bool has_finer = false;
+	int64_t rolled_ns = 0;
+
+	array_each(const Choice, choice, plan) {
+		const Segment *segment = &choice->segment;
+		int64_t length_ns = span_length(
+			span_clip(span_shift(segment->window, segment->clock_ns), answer->window));
+		if (!segment->resolution_ns || !length_ns)
+			continue;
+		answer->resolution_ns = MAX(answer->resolution_ns, segment->resolution_ns);
+		has_finer |= choice->has_finer;
+		rolled_ns += length_ns;
+	}
+	if (rolled_ns)
+		profile_note(
+			answer,
+			"%s of this window is from rollups by the %s, which keep totals, the main stacks, and the longest waits and runs. %s",
+			text_duration(MIN(rolled_ns, span_length(answer->window))).s,
+			answer->resolution_ns < HOUR ? "minute" : "hour",
+			has_finer ?
+				"A shorter window or --detail full shows more." :
+				"More detail has expired; see --history-hours and --history-mb.");
+}
+
+static void note_trouble(Store *store, Profile *answer)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+
+	if (store->trouble)
+		profile_note(answer, "New history is kept in memory only: %s.", store->trouble);
+}
+
+static bool load(Loader *loader, GError **err)
+{
+	const Query *query = loader->query;
+	double rows;
+	g_autoptr(GArray) plan = plan_window(loader->store, loader->answer->window, query->detail,
+					     &rows, err);
+	bool takes_all = !loader->visit && !query->pid && query->viewer == EVERYONE &&
+			 selector_is_empty(query->selector);
+	size_t limit = takes_all ? row_limit(loader) : MAX_READ_ROWS;
+
+	if (!plan || (rows > (double)limit && !too_many(limit, err)))
+		return false;
+	for (int family_only = query->children; family_only >= 0; family_only--)
+		array_each(const Choice, choice, plan)
+			if (!read_segment(loader, choice, family_only, err))
+				return false;
+	find_gaps(loader->covered, loader->answer);
+	note_rollups(plan, loader->answer);
+	note_trouble(loader->store, loader->answer);
+	return true;
+}
+
+static Profile *load_last(Store *store, Span window, const Query *query, StoreVisitor visit,
+			  void *context, GError **err)
+{
+	g_autoptr(Family) family = family_new();
+	g_autoptr(GArray) covered = array_new(Span);
+	Loader loader = {
+		store, query, family, answer_new(window, query), covered, visit, context
+	};
+
+	if (!load(&loader, err))
+		g_clear_pointer(&loader.answer, profile_free);
+	return loader.answer;
+}
+
 Profile *store_load(Store *store, Span window, const Query *query, GError **err)
 {
-	g_autoptr(Profile) answer = profile_new();
-	g_autoptr(Family) family = family_new();
-	g_autoptr(GArray) rows = find_rows(store, window, err);
-
-	if (!rows || (query->children && !learn_family(store, rows, query->pid, family, err)))
-		return NULL;
-	answer->window = window;
-	answer->own_only = query->viewer != EVERYONE;
-	const Row *first = (const Row *)rows->data;
-	array_each(const Row, row, rows) {
-		if (!is_last_of_segment(rows, row))
-			continue;
-		if (!read_segment(store, first, row, query, family, answer, err))
-			return NULL;
-		first = row + 1;
-	}
-	find_gaps(rows, answer);
-	return g_steal_pointer(&answer);
+	return load_last(store, window, query, NULL, NULL, err);
 }
 
 bool store_each(Store *store, Span window, const Query *query, StoreVisitor visit, void *context,
 		GError **err)
 {
-	g_autoptr(Profile) whole = store_load(store, window, query, err);
-	return whole && visit(context, whole, err);
+	g_autoptr(Profile) last = load_last(store, window, query, visit, context, err);
+	return last && visit(context, last, err);
 }

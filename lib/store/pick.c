@@ -49,6 +49,7 @@ struct Picker {
 	int64_t clock_ns;
 	Span window; // in chunk time
 	uint8_t *standing;
+	bool is_partition;
 };
 
 static Standing judge(const Dict *dict, uint32_t index, const Query *query, const Family *family,
@@ -84,6 +85,11 @@ Picker *picker_new(const Dict *shared, int64_t clock_ns, const Query *query, Fam
 	return g_steal_pointer(&picker);
 }
 
+void picker_partition(Picker *picker)
+{
+	picker->is_partition = true;
+}
+
 void picker_free(Picker *picker)
 {
 	dictmap_free(picker->map);
@@ -93,7 +99,7 @@ void picker_free(Picker *picker)
 
 static Span to_unix(const Picker *picker, Span span)
 {
-	return (Span){ span.start_ns + picker->clock_ns, span.end_ns + picker->clock_ns };
+	return span_shift(span, picker->clock_ns);
 }
 
 static void pick_sample(Picker *picker, Sample sample)
@@ -135,6 +141,19 @@ static void pick_exit(Picker *picker, Exit exit)
 	g_array_append_val(picker->answer->exits, exit);
 }
 
+static void pick_run(Picker *picker, Run run, Span chunk)
+{
+	StoredRun stored = { run, chunk };
+
+	if (picker->standing[run.thread] != SELECTED || !run_clip(&stored, picker->window))
+		return;
+	stored.span = to_unix(picker, chunk);
+	stored.run.start_ns += picker->clock_ns;
+	stored.run.thread = dictmap_thread(picker->map, run.thread);
+	stored.run.stack = dictmap_stack(picker->map, run.stack);
+	g_array_append_val(picker->answer->runs, stored);
+}
+
 // Counts cannot be split, so they go whole to the window that holds their middle.
 static bool holds_middle(const Picker *picker, Span span)
 {
@@ -163,14 +182,17 @@ void picker_add(Picker *picker, const Profile *chunk)
 		pick_exit(picker, *exit);
 	array_each(const Calls, calls, chunk->calls)
 		pick_calls(picker, *calls);
+	array_each(const StoredRun, stored, chunk->runs)
+		pick_run(picker, stored->run, chunk->window);
 	array_each(const Span, span, chunk->counted)
 		if (holds_middle(picker, *span))
 			spans_add(answer->counted, to_unix(picker, *span));
 
 	if (!span_length(span_clip(chunk->window, picker->window)))
 		return;
+	bool has_losses = !picker->is_partition || holds_middle(picker, chunk->window);
 	answer->period_ns = MAX(answer->period_ns, chunk->period_ns);
-	for (int cause = 0; cause < LOSS_COUNT; cause++)
+	for (int cause = 0; has_losses && cause < LOSS_COUNT; cause++)
 		answer->lost[cause] += chunk->lost[cause];
 	for (guint i = 0; i < chunk->notes->len; i++)
 		profile_note(answer, "%s", (char *)chunk->notes->pdata[i]);

@@ -19,5 +19,8 @@ Picker *picker_new(const Dict *shared, int64_t clock_ns, const Query *query, Fam
 void picker_free(Picker *picker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Picker, picker_free)
 
+// For windows whose answers will be added up: a chunk's losses go to only one of them.
+void picker_partition(Picker *picker);
+
 // chunk->window must be set.
 void picker_add(Picker *picker, const Profile *chunk);

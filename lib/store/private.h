@@ -1,33 +1,53 @@
 // Shared by the files of the store.
 #pragma once
-#include "store/chunk.h"
-#include "store/store.h"
+#include "store/history.h"
+#include "store/segment.h"
 
-#include <sqlite3.h>
+// The segment that one source of chunks is adding to.
+typedef struct {
+	Packer packer; // without a dictionary between segments
+	Db *db;	       // which holds it; only compared
+} Writer;
+
+enum { FILE_DB, SPARE_DB, DBS };
 
 struct Store {
-	GMutex lock; // around every use of db and the fields below it
-	char *path;
-	sqlite3 *db;
-
-	// The segment being written.
-	int64_t segment;       // 0 until its first chunk is stored
-	int64_t first_segment; // of those that this Store wrote
-	int64_t segment_start_ns;
-	uint64_t segment_bytes, max_segment_bytes;
-	Dict *shared;
-	DictMark written;
+	GMutex lock; // for all of it; taken before a database's
+	// The spare is in memory, and takes what a history's file will not. Either can be NULL.
+	Db *dbs[DBS];
+	GHashTable *writers; // ID(stream) to Writer
+	int64_t stream;	     // of the chunks that this process makes
 	Clocks clocks;
+
+	// Only for a history.
+	char *directory;
+	unsigned file_number;
+	Retention retention;
+	void (*log)(const char *message);
+	char *trouble;
+	uint64_t dropped_rows;
 };
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+// Those that take a Store need its lock.
 
-// Prepares sql with its first parameters bound to count integers.
-sqlite3_stmt *store_prepare(Store *store, const char *sql, const int64_t *values, int count,
-			    GError **err);
-// Sets err from SQLite's last failure, with a remedy, and returns false.
-bool store_failed(Store *store, GError **err);
+// store.c
+Store *store_new(void);
+// Continues the stream's segment in that database, or begins one like the template.
+bool store_write(Store *store, Db *db, const Profile *chunk, Segment template, GError **err);
+bool store_is_writing(const Store *store, const Db *db, const Segment *segment);
+// Of the segments that meet an SQL condition.
+bool store_span_of(Store *store, const char *condition, Span *span, GError **err);
+// To wherever it can go.
+bool store_put(Store *store, const Profile *chunk, Segment template, GError **err);
 
-#define VALUES(...)                       \
-	(const int64_t[]){ __VA_ARGS__ }, \
-		(int)(sizeof((int64_t[]){ __VA_ARGS__ }) / sizeof(int64_t))
+// history.c
+void history_put(Store *store, const Profile *chunk, Segment template);
+
+// trim.c. The rows that are dropped are added to dropped_rows, if that is not NULL.
+bool trim_to_size(const Store *store, Db *db, uint64_t max_bytes, uint64_t *dropped_rows,
+		  GError **err);
+bool trim_to_age(Db *db, Retention retention, int64_t now_ns, GError **err);
+
+// roll.c. Adds the segment's rollups, and marks it as rolled. Takes the lock itself.
+bool segment_roll(Store *store, Db *db, const Segment *segment, const IdleRules *rules,
+		  const int *stop, GError **err);

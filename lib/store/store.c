@@ -1,195 +1,48 @@
 #include "store/private.h"
 
-#include "base/fd.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#define APPLICATION_ID 1685548140 // "dwll"
-#define SEGMENT_NS HOUR
 // A writer and each query hold a segment's dictionary in memory.
 #define SEGMENT_DICT_BYTES (12u << 20)
+// Until a segment is finished, it has no rollups to make a query quick.
+#define SEGMENT_ROWS 1500000
 #define SEGMENTS_PER_LIMIT 8
+#define SPARE_SEGMENT_BYTES (2 << 20)
 // The clocks are read one after the other, so their differences jitter.
 #define CLOCK_STEP_NS (100 * MILLISECOND)
-#define BUSY_MS 5000
 
-// The blobs come last, so that a search by time does not read them.
-static const char schema[] =
-	"BEGIN;"
-	"CREATE TABLE segments (id INTEGER PRIMARY KEY AUTOINCREMENT, clock_ns INTEGER NOT NULL,"
-	" resolution_ns INTEGER NOT NULL DEFAULT 0);"
-	"CREATE TABLE chunks (id INTEGER PRIMARY KEY, segment INTEGER NOT NULL,"
-	" start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL,"
-	" first_ns INTEGER NOT NULL, last_ns INTEGER NOT NULL,"
-	" dictionary BLOB NOT NULL, data BLOB NOT NULL);"
-	"CREATE INDEX chunk_times ON chunks (segment, id, start_ns, end_ns, first_ns, last_ns);"
-	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
-							       "PRAGMA user_version = " G_STRINGIFY(
-								       STORE_FORMAT) ";"
-										     "COMMIT";
-
-bool store_failed(Store *store, GError **err)
+static void writer_free(void *writer)
 {
-	int code = sqlite3_errcode(store->db), system = sqlite3_system_errno(store->db);
-	const char *message = sqlite3_errmsg(store->db);
-
-	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
-		return fail(
-			err, ERROR_FAILED,
-			"%s is damaged (%s); restore it from a copy, or move it away and record again",
-			store->path, message);
-	if (code == SQLITE_FULL)
-		return fail(err, ERROR_FAILED, "cannot write %s: the disk is full; free some space",
-			    store->path);
-	return fail(
-		err, ERROR_FAILED,
-		"cannot use %s: %s (%s); check the disk and the rights to the file and its directory",
-		store->path, message, system ? g_strerror(system) : sqlite3_errstr(code));
+	packer_clear(&((Writer *)writer)->packer);
+	g_free(writer);
 }
 
-sqlite3_stmt *store_prepare(Store *store, const char *sql, const int64_t *values, int count,
-			    GError **err)
+Store *store_new(void)
 {
-	sqlite3_stmt *statement = NULL;
+	Store *store = g_new0(Store, 1);
 
-	if (sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL))
-		return store_failed(store, err), NULL;
-	for (int i = 0; i < count; i++)
-		sqlite3_bind_int64(statement, i + 1, values[i]);
-	return statement;
-}
-
-static bool execute(Store *store, const char *sql, GError **err)
-{
-	return !sqlite3_exec(store->db, sql, NULL, NULL, NULL) || store_failed(store, err);
-}
-
-// Runs sql, and stores the first column of its first row, if any, in result.
-static bool run(Store *store, const char *sql, const int64_t *values, int count, int64_t *result,
-		GError **err)
-{
-	g_autoptr(sqlite3_stmt) statement = store_prepare(store, sql, values, count, err);
-	if (!statement)
-		return false;
-	int step = sqlite3_step(statement);
-	if (result)
-		*result = step == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
-	return step == SQLITE_ROW || step == SQLITE_DONE || store_failed(store, err);
-}
-
-// Gives better reasons than SQLite would. Sets is_new for a missing or empty file.
-static bool check_file(const char *path, StoreMode mode, bool *is_new, GError **err)
-{
-	static const char magic[] = "SQLite format 3";
-	char head[sizeof(magic)] = "";
-	struct stat status;
-
-	auto_fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	*is_new = mode != STORE_READ;
-	if (fd < 0 && errno == ENOENT && *is_new)
-		return true;
-	if (fd < 0 || fstat(fd, &status))
-		return fail(err, ERROR_FAILED,
-			    "cannot open %s: %s; check the name and its permissions", path,
-			    g_strerror(errno));
-	if (!S_ISREG(status.st_mode))
-		return fail(err, ERROR_FAILED, "%s is not a regular file; name a *.dwell recording",
-			    path);
-	if (!status.st_size)
-		return *is_new ||
-		       fail(err, ERROR_FAILED,
-			    "%s is empty; make a recording with `dwell record -o FILE`", path);
-	*is_new = false;
-	if (read(fd, head, sizeof(head)) != sizeof(head) || memcmp(head, magic, sizeof(head)) != 0)
-		return fail(
-			err, ERROR_FAILED,
-			"%s is not a dwell recording, or its start is damaged; make one with `dwell record -o FILE`",
-			path);
-	return true;
-}
-
-static bool check_format(Store *store, GError **err)
-{
-	int64_t application, version;
-
-	if (!run(store, "PRAGMA application_id", NULL, 0, &application, err) ||
-	    !run(store, "PRAGMA user_version", NULL, 0, &version, err))
-		return false;
-	if (application != APPLICATION_ID || version < 1)
-		return fail(err, ERROR_FAILED,
-			    "%s is a database of some other program; name a *.dwell recording",
-			    store->path);
-	if (version > STORE_FORMAT)
-		return fail(err, ERROR_FAILED,
-			    "%s has format %" PRId64
-			    ", and this dwell reads up to %d; upgrade dwell",
-			    store->path, version, STORE_FORMAT);
-	return true;
-}
-
-static bool connect_to(Store *store, int flags, GError **err)
-{
-	// A relative name could read as a URI or as ":memory:".
-	g_autofree char *path = g_canonicalize_filename(store->path, NULL);
-
-	if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL))
-		return store_failed(store, err);
-	// A file from elsewhere must not get to run its own SQL.
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	sqlite3_busy_timeout(store->db, BUSY_MS);
-	return execute(store, "PRAGMA cache_size = -512", err);
-}
-
-// The log needs shared memory, which some network file systems lack.
-static bool use_log(Store *store, GError **err)
-{
-	if (execute(store,
-		    "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4194304;"
-		    "SELECT count(*) FROM segments",
-		    NULL))
-		return true;
-	sqlite3_close(g_steal_pointer(&store->db));
-	return connect_to(store, SQLITE_OPEN_READWRITE, err) &&
-	       execute(store, "PRAGMA locking_mode = EXCLUSIVE; SELECT count(*) FROM segments",
-		       err);
+	g_mutex_init(&store->lock);
+	store->writers = idmap_new(writer_free);
+	store->stream = (int64_t)((uint64_t)g_random_int() << 31 ^ g_random_int()) | 1;
+	store->clocks = clocks_read();
+	return store;
 }
 
 Store *store_open(const char *path, StoreMode mode, GError **err)
 {
-	g_autoptr(Store) store = g_new0(Store, 1);
-	bool is_new;
+	Db *db = db_open(path, mode, &(bool){ false }, err);
+	Store *store = db ? store_new() : NULL;
 
-	g_mutex_init(&store->lock);
-	store->path = g_strdup(path);
-	store->max_segment_bytes = UINT64_MAX;
-	store->clocks = clocks_read();
-	if (!check_file(path, mode, &is_new, err) ||
-	    !connect_to(store,
-			mode == STORE_READ ? SQLITE_OPEN_READONLY :
-					     SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
-			err))
-		return NULL;
-	if (is_new && mode == STORE_HISTORY && !execute(store, "PRAGMA auto_vacuum = FULL", err))
-		return NULL;
-	if (is_new ? !execute(store, schema, err) : !check_format(store, err))
-		return NULL;
-	if (mode == STORE_HISTORY && !use_log(store, err))
-		return NULL;
-	return g_steal_pointer(&store);
+	if (store)
+		store->dbs[FILE_DB] = db;
+	return store;
 }
 
 void store_close(Store *store)
 {
-	sqlite3_close(store->db);
-	g_clear_pointer(&store->shared, dict_free);
-	g_free(store->path);
+	for (int i = 0; i < DBS; i++)
+		g_clear_pointer(&store->dbs[i], db_unref);
+	g_hash_table_unref(store->writers);
+	g_free(store->directory);
+	g_free(store->trouble);
 	g_mutex_clear(&store->lock);
 	g_free(store);
 }
@@ -204,110 +57,93 @@ Clocks clocks_read(void)
 	}
 }
 
-static void widen(Span *span, int64_t start_ns, int64_t end_ns)
+// Segments end with the hour, so that their rollups are of whole hours.
+static bool can_continue(const Store *store, const Writer *writer, const Db *db,
+			 const Profile *chunk, int64_t clock_ns)
 {
-	span->start_ns = MIN(span->start_ns, start_ns);
-	span->end_ns = MAX(span->end_ns, end_ns);
+	const Segment *segment = &writer->packer.segment;
+	uint64_t max_bytes = db == store->dbs[SPARE_DB] ? SPARE_SEGMENT_BYTES :
+			     store->directory ? store->retention.max_bytes / SEGMENTS_PER_LIMIT :
+						UINT64_MAX;
+
+	return writer->db == db && segment->clock_ns == clock_ns &&
+	       segment->window.end_ns == chunk->window.start_ns &&
+	       (segment->window.start_ns + clock_ns) / HOUR ==
+		       (chunk->window.start_ns + clock_ns) / HOUR &&
+	       (uint64_t)segment->bytes < max_bytes && segment->rows < SEGMENT_ROWS &&
+	       dict_bytes(writer->packer.shared) < SEGMENT_DICT_BYTES;
 }
 
-// A wait is stored when it ends, so a chunk's contents can reach outside its window.
-static Span reach(const Profile *chunk)
+// After a failure the dictionary is ahead of the file, so the next chunk begins a new segment.
+bool store_write(Store *store, Db *db, const Profile *chunk, Segment template, GError **err)
 {
-	Span span = chunk->window;
+	Writer *writer = g_hash_table_lookup(store->writers, ID(template.stream));
 
-	array_each(const Sample, sample, chunk->samples)
-		widen(&span, sample->time_ns, sample_end(sample) + 1);
-	array_each(const Account, account, chunk->accounts)
-		widen(&span, account->span.start_ns, account->span.end_ns + 1);
-	return span;
-}
-
-static void begin_segment_if_due(Store *store, const Profile *chunk, Clocks clocks)
-{
-	bool was_suspended = clocks.suspended_ns - store->clocks.suspended_ns > CLOCK_STEP_NS;
-
-	if (store->shared && !was_suspended && store->segment_bytes < store->max_segment_bytes &&
-	    chunk->window.start_ns - store->segment_start_ns < SEGMENT_NS &&
-	    dict_bytes(store->shared) < SEGMENT_DICT_BYTES)
-		return;
-	g_clear_pointer(&store->shared, dict_free);
-	store->shared = dict_new();
-	store->written = dict_mark(store->shared);
-	store->segment = 0;
-	store->segment_bytes = 0;
-	store->segment_start_ns = chunk->window.start_ns;
-	if (was_suspended)
-		store->clocks.suspended_ns = clocks.suspended_ns;
-}
-
-static bool follow_clock_step(Store *store, Clocks clocks, GError **err)
-{
-	int64_t step = clocks.boot_ns - store->clocks.boot_ns;
-
-	if (ABS(step) < CLOCK_STEP_NS)
+	if (!writer || !can_continue(store, writer, db, chunk, template.clock_ns)) {
+		writer = g_new0(Writer, 1);
+		writer->db = db;
+		packer_init(&writer->packer, template);
+		g_hash_table_insert(store->writers, ID(template.stream), writer);
+	}
+	g_auto(Packed) packed = packer_pack(&writer->packer, chunk);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&db->lock);
+	Segment *segment = &writer->packer.segment;
+	segment->sent = template.sent;
+	segment->written_ns = template.written_ns;
+	if (db_begin(db, err) && db_end(db, segment_insert(db, segment, &packed, 1, err), err))
 		return true;
-	if (store->first_segment &&
-	    !run(store, "UPDATE segments SET clock_ns = clock_ns + ? WHERE id >= ?",
-		 VALUES(step, store->first_segment), NULL, err))
-		return false;
-	store->clocks.boot_ns = clocks.boot_ns;
+	g_hash_table_remove(store->writers, ID(template.stream));
+	return false;
+}
+
+bool store_is_writing(const Store *store, const Db *db, const Segment *segment)
+{
+	const Writer *writer = g_hash_table_lookup(store->writers, ID(segment->stream));
+	return writer && writer->db == db && writer->packer.segment.id == segment->id;
+}
+
+bool store_put(Store *store, const Profile *chunk, Segment template, GError **err)
+{
+	if (!store->directory)
+		return store_write(store, store->dbs[FILE_DB], chunk, template, err);
+	history_put(store, chunk, template);
 	return true;
 }
 
-static bool insert_chunk(Store *store, int64_t *segment, const Profile *chunk, GBytes *dictionary,
-			 GBytes *data, GError **err)
+// A file that cannot be written keeps the dates that it has.
+static void follow_clock_step(Store *store, int64_t step_ns)
 {
-	if (!*segment) {
-		if (!run(store, "INSERT INTO segments (clock_ns) VALUES (?)",
-			 VALUES(store->clocks.boot_ns + store->clocks.suspended_ns), NULL, err))
-			return false;
-		*segment = sqlite3_last_insert_rowid(store->db);
-	}
-	Span all = reach(chunk);
-	g_autoptr(sqlite3_stmt) insert =
-		store_prepare(store, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-			      VALUES(*segment, chunk->window.start_ns, chunk->window.end_ns,
-				     all.start_ns, all.end_ns),
-			      err);
-	if (!insert)
-		return false;
-	sqlite3_bind_blob64(insert, 6, g_bytes_get_data(dictionary, NULL),
-			    g_bytes_get_size(dictionary), SQLITE_STATIC);
-	sqlite3_bind_blob64(insert, 7, g_bytes_get_data(data, NULL), g_bytes_get_size(data),
-			    SQLITE_STATIC);
-	return sqlite3_step(insert) == SQLITE_DONE || store_failed(store, err);
-}
+	Writer *writer = g_hash_table_lookup(store->writers, ID(store->stream));
 
-// Commits if all went well, and otherwise rolls back.
-static bool end_transaction(Store *store, bool good, GError **err)
-{
-	if (good && execute(store, "COMMIT", err))
-		return true;
-	execute(store, "ROLLBACK", NULL);
-	return false;
+	for (Db **db = store->dbs; db < store->dbs + DBS; db++) {
+		g_autoptr(GMutexLocker) locker = *db ? g_mutex_locker_new(&(*db)->lock) : NULL;
+		if (*db && db_begin(*db, NULL))
+			db_end(*db,
+			       db_run(*db,
+				      "UPDATE segments SET clock_ns = clock_ns + ?1,"
+				      " written_ns = written_ns + ?1 WHERE stream = ?2",
+				      VALUES(step_ns, store->stream), NULL, NULL),
+			       NULL);
+	}
+	store->clocks.boot_ns += step_ns;
+	if (writer)
+		writer->packer.segment.clock_ns += step_ns;
 }
 
 bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **err)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 
-	begin_segment_if_due(store, chunk, clocks);
-	g_autoptr(GBytes) data = chunk_encode(chunk, store->shared);
-	g_autoptr(GBytes) dictionary = chunk_encode_dictionary(store->shared, store->written);
-	int64_t segment = store->segment;
-	if (!follow_clock_step(store, clocks, err) || !execute(store, "BEGIN IMMEDIATE", err) ||
-	    !end_transaction(store, insert_chunk(store, &segment, chunk, dictionary, data, err),
-			     err)) {
-		// A commit that reports failure can still have reached the disk. A new segment
-		// is right either way.
-		g_clear_pointer(&store->shared, dict_free);
-		return false;
-	}
-	store->segment = segment;
-	store->first_segment = store->first_segment ?: segment;
-	store->segment_bytes += g_bytes_get_size(data) + g_bytes_get_size(dictionary);
-	store->written = dict_mark(store->shared);
-	return true;
+	if (ABS(clocks.boot_ns - store->clocks.boot_ns) >= CLOCK_STEP_NS)
+		follow_clock_step(store, clocks.boot_ns - store->clocks.boot_ns);
+	if (ABS(clocks.suspended_ns - store->clocks.suspended_ns) >= CLOCK_STEP_NS)
+		store->clocks.suspended_ns = clocks.suspended_ns;
+	int64_t clock_ns = store->clocks.boot_ns + store->clocks.suspended_ns;
+	return store_put(store, chunk,
+			 (Segment){ .clock_ns = clock_ns,
+				    .stream = store->stream,
+				    .written_ns = chunk->window.end_ns + clock_ns },
+			 err);
 }
 
 int64_t store_unix_ns(Store *store, int64_t monotonic_ns)
@@ -316,63 +152,34 @@ int64_t store_unix_ns(Store *store, int64_t monotonic_ns)
 	return monotonic_ns + store->clocks.suspended_ns + store->clocks.boot_ns;
 }
 
-static uint64_t used_bytes(Store *store)
-{
-	int64_t pages = 0, page_size = 0;
-
-	run(store, "PRAGMA page_count", NULL, 0, &pages, NULL);
-	run(store, "PRAGMA page_size", NULL, 0, &page_size, NULL);
-	return pages * page_size;
-}
-
 uint64_t store_bytes(Store *store)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	return used_bytes(store);
+	Db *db = store->dbs[FILE_DB];
+	g_autoptr(GMutexLocker) db_locker = db ? g_mutex_locker_new(&db->lock) : NULL;
+
+	return db ? db_bytes(db) : 0;
 }
 
-static bool drop_segment(Store *store, int64_t segment, GError **err)
+bool store_span_of(Store *store, const char *condition, Span *span, GError **err)
 {
-	return execute(store, "BEGIN IMMEDIATE", err) &&
-	       end_transaction(store,
-			       run(store, "DELETE FROM chunks WHERE segment = ?", VALUES(segment),
-				   NULL, err) &&
-				       run(store, "DELETE FROM segments WHERE id = ?",
-					   VALUES(segment), NULL, err),
-			       err);
-}
-
-bool store_trim(Store *store, uint64_t max_bytes, int64_t oldest_ns, GError **err)
-{
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-
-	store->max_segment_bytes = max_bytes / SEGMENTS_PER_LIMIT;
-	for (;;) {
-		int64_t segment, end_ns;
-		if (!run(store, "SELECT min(id) FROM segments", NULL, 0, &segment, err) ||
-		    !run(store,
-			 "SELECT end_ns + clock_ns FROM chunks JOIN segments s ON s.id = segment"
-			 " WHERE segment = ? ORDER BY chunks.id DESC LIMIT 1",
-			 VALUES(segment), &end_ns, err))
+	*span = (Span){};
+	for (int i = 0; i < DBS; i++) {
+		if (!store->dbs[i])
+			continue;
+		g_autoptr(GArray) segments = segments_find(store->dbs[i], condition, NULL, 0, err);
+		if (!segments)
 			return false;
-		if (!segment || segment == store->segment ||
-		    (end_ns >= oldest_ns && used_bytes(store) <= max_bytes))
-			return true;
-		if (!drop_segment(store, segment, err))
-			return false;
+		array_each(const Segment, segment, segments) {
+			Span window = span_shift(segment->window, segment->clock_ns);
+			*span = span->end_ns ? span_join(*span, window) : window;
+		}
 	}
+	return true;
 }
 
 bool store_span(Store *store, Span *span, GError **err)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-
-	return run(store,
-		   "SELECT min(clock_ns + (SELECT start_ns FROM chunks WHERE segment = s.id"
-		   " ORDER BY id LIMIT 1)) FROM segments s",
-		   NULL, 0, &span->start_ns, err) &&
-	       run(store,
-		   "SELECT max(clock_ns + (SELECT end_ns FROM chunks WHERE segment = s.id"
-		   " ORDER BY id DESC LIMIT 1)) FROM segments s",
-		   NULL, 0, &span->end_ns, err);
+	return store_span_of(store, "true", span, err);
 }

@@ -28,13 +28,10 @@ Clocks clocks_read(void);
 
 // Adds a chunk in one transaction. If the wall clock was stepped, it dates the earlier chunks
 // of this Store anew. After a failure the file is as it was and the next append may succeed.
+// A daemon's history keeps in memory what its file will not take, and does not fail.
 bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **err);
 // Unix time for a monotonic one, as of the last chunk.
 int64_t store_unix_ns(Store *store, int64_t monotonic_ns);
-
-// Drops the oldest segments while the file is larger than max_bytes or they ended before
-// oldest_ns. max_bytes also bounds the size of later segments.
-bool store_trim(Store *store, uint64_t max_bytes, int64_t oldest_ns, GError **err);
 
 // From the start of the first chunk to the end of the last, in Unix time; zeroes if empty.
 bool store_span(Store *store, Span *span, GError **err);
@@ -44,7 +41,8 @@ uint64_t store_bytes(Store *store);
 Profile *store_load(Store *store, Span window, const Query *query, GError **err);
 
 // The same in pieces of bounded size, which add up to it. Each has the whole window and a
-// dictionary of its own, and is the visitor's to change. There is at least one.
+// dictionary of its own, and is the visitor's to change. There is at least one, and the
+// last has the gaps.
 typedef bool (*StoreVisitor)(void *context, Profile *piece, GError **err);
 bool store_each(Store *store, Span window, const Query *query, StoreVisitor visit, void *context,
 		GError **err);

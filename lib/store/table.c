@@ -5,6 +5,8 @@
 #define MAX_TABLE_BYTES (512u << 20)
 // Leaves room to add an offset or a length to any time without overflow.
 #define MAX_TIME_NS (1LL << 61)
+// Four years. Sums of a query's weights must not overflow.
+#define MAX_LENGTH_NS (1LL << 57)
 
 static uint64_t get_value(const char *at, size_t size)
 {
@@ -116,6 +118,7 @@ bool table_row_is_valid(const Layout *layout, const void *row, const Dict *dict)
 {
 	const uint64_t limits[] = {
 		[TIME] = MAX_TIME_NS,
+		[LENGTH] = MAX_LENGTH_NS,
 		[TO_STRING] = dict->strings->len,
 		[TO_MODULE] = dict->modules.count,
 		[TO_FRAME] = dict->frames.count,

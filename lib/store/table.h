@@ -10,6 +10,7 @@
 typedef enum {
 	PLAIN,
 	TIME, // stored as differences
+	LENGTH,
 	TO_STRING,
 	TO_MODULE,
 	TO_FRAME,

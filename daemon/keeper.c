@@ -1,0 +1,46 @@
+#include "keeper.h"
+
+#include "base/fd.h"
+
+#include <malloc.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#define PAUSE_MS 10000
+
+struct Keeper {
+	Store *store;
+	const IdleRules *rules;
+	int stop, stop_fd;
+	GThread *thread;
+};
+
+static void *run(void *context)
+{
+	Keeper *keeper = context;
+
+	do {
+		while (history_tend(keeper->store, keeper->rules, clock_ns(CLOCK_REALTIME),
+				    &keeper->stop))
+			malloc_trim(0);
+	} while (poll(&(struct pollfd){ keeper->stop_fd, POLLIN, 0 }, 1, PAUSE_MS) <= 0);
+	return NULL;
+}
+
+Keeper *keeper_start(Store *store, const IdleRules *rules)
+{
+	Keeper *keeper = g_memdup2(&(Keeper){ store, rules, false, eventfd(0, EFD_CLOEXEC) },
+				   sizeof(Keeper));
+
+	keeper->thread = g_thread_new("dwell-keeper", run, keeper);
+	return keeper;
+}
+
+void keeper_stop(Keeper *keeper)
+{
+	g_atomic_int_set(&keeper->stop, true);
+	eventfd_write(keeper->stop_fd, 1);
+	g_thread_join(keeper->thread);
+	fd_clear(&keeper->stop_fd);
+	g_free(keeper);
+}

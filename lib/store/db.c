@@ -1,0 +1,284 @@
+#include "store/db.h"
+
+#include "base/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define APPLICATION_ID 0x64776c6c // "dwll"
+#define BUSY_MS 5000
+// Checking a larger file would delay the start. Its damage is found when it is used.
+#define CHECKED_BYTES (128u << 20)
+
+// The blobs come last, so that a search by time does not read them.
+static const char schema[] =
+	"CREATE TABLE segments (id INTEGER PRIMARY KEY AUTOINCREMENT, clock_ns INTEGER NOT NULL,"
+	" resolution_ns INTEGER NOT NULL, origin INTEGER NOT NULL, stream INTEGER NOT NULL,"
+	" sent INTEGER NOT NULL, written_ns INTEGER NOT NULL, rolled INTEGER NOT NULL,"
+	" start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL,"
+	" first_ns INTEGER NOT NULL, last_ns INTEGER NOT NULL,"
+	" rows INTEGER NOT NULL, bytes INTEGER NOT NULL);"
+	"CREATE TABLE chunks (id INTEGER PRIMARY KEY, segment INTEGER NOT NULL,"
+	" start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL,"
+	" first_ns INTEGER NOT NULL, last_ns INTEGER NOT NULL,"
+	" dictionary BLOB NOT NULL, data BLOB NOT NULL);"
+	"CREATE INDEX chunk_times ON chunks (segment, id, start_ns, end_ns, first_ns, last_ns);";
+
+// For what lies in the file itself, and will not go away.
+#define refuse(db, err, ...) \
+	(g_atomic_int_set(&(db)->is_damaged, true), fail(err, ERROR_FAILED, __VA_ARGS__))
+
+bool db_failed(Db *db, GError **err)
+{
+	int code = sqlite3_errcode(db->sql), system = sqlite3_system_errno(db->sql);
+	const char *message = sqlite3_errmsg(db->sql);
+
+	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
+		return refuse(
+			db, err,
+			"%s is damaged (%s); restore it from a copy, or move it away and record again",
+			db->path, message);
+	if (code == SQLITE_FULL)
+		return fail(err, ERROR_FAILED, "cannot write %s: the disk is full; free some space",
+			    db->path);
+	return fail(
+		err, ERROR_FAILED,
+		"cannot use %s: %s (%s); check the disk and the rights to the file and its directory",
+		db->path, message, system ? g_strerror(system) : sqlite3_errstr(code));
+}
+
+sqlite3_stmt *db_prepare(Db *db, const char *sql, const int64_t *values, int count, GError **err)
+{
+	sqlite3_stmt *statement = NULL;
+
+	if (sqlite3_prepare_v2(db->sql, sql, -1, &statement, NULL))
+		return db_failed(db, err), NULL;
+	for (int i = 0; i < count; i++)
+		sqlite3_bind_int64(statement, i + 1, values[i]);
+	return statement;
+}
+
+static bool execute(Db *db, const char *sql, GError **err)
+{
+	return !sqlite3_exec(db->sql, sql, NULL, NULL, NULL) || db_failed(db, err);
+}
+
+// Runs sql, and stores the first column of its first row, if any, in result.
+bool db_run(Db *db, const char *sql, const int64_t *values, int count, int64_t *result,
+	    GError **err)
+{
+	g_autoptr(sqlite3_stmt) statement = db_prepare(db, sql, values, count, err);
+	if (!statement)
+		return false;
+	int step = sqlite3_step(statement);
+	if (result)
+		*result = step == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
+	return step == SQLITE_ROW || step == SQLITE_DONE || db_failed(db, err);
+}
+
+// Gives better reasons than SQLite would. Sets is_new for a missing or empty file.
+static bool check_file(Db *db, StoreMode mode, bool *is_new, GError **err)
+{
+	const char *path = db->path;
+	static const char magic[] = "SQLite format 3";
+	char head[sizeof(magic)] = "";
+	struct stat status;
+
+	auto_fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	*is_new = mode != STORE_READ;
+	if (fd < 0 && errno == ENOENT && *is_new)
+		return true;
+	if (fd < 0 || fstat(fd, &status))
+		return fail(err, ERROR_FAILED,
+			    "cannot open %s: %s; check the name and its permissions", path,
+			    g_strerror(errno));
+	if (!S_ISREG(status.st_mode))
+		return refuse(db, err, "%s is not a regular file; name a *.dwell recording", path);
+	if (!status.st_size)
+		return *is_new ||
+		       fail(err, ERROR_FAILED,
+			    "%s is empty; make a recording with `dwell record -o FILE`", path);
+	*is_new = false;
+	if (read(fd, head, sizeof(head)) != sizeof(head) || memcmp(head, magic, sizeof(head)) != 0)
+		return refuse(
+			db, err,
+			"%s is not a dwell recording, or its start is damaged; make one with `dwell record -o FILE`",
+			path);
+	return true;
+}
+
+static bool check_format(Db *db, GError **err)
+{
+	int64_t application, version;
+
+	if (!db_run(db, "PRAGMA application_id", NULL, 0, &application, err) ||
+	    !db_run(db, "PRAGMA user_version", NULL, 0, &version, err))
+		return false;
+	if (application != APPLICATION_ID || version < 1)
+		return refuse(db, err,
+			      "%s is a database of some other program; name a *.dwell recording",
+			      db->path);
+	if (version > STORE_FORMAT)
+		return refuse(db, err,
+			      "%s has format %" PRId64
+			      ", and this dwell reads up to %d; upgrade dwell",
+			      db->path, version, STORE_FORMAT);
+	return true;
+}
+
+static bool connect_to(Db *db, int flags, GError **err)
+{
+	// A relative name could read as a URI or as ":memory:".
+	g_autofree char *path = g_canonicalize_filename(db->path, NULL);
+
+	if (sqlite3_open_v2(path, &db->sql, flags | SQLITE_OPEN_NOMUTEX, NULL))
+		return db_failed(db, err);
+	// A file from elsewhere must not get to run its own SQL.
+	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_busy_timeout(db->sql, BUSY_MS);
+	return execute(db, "PRAGMA cache_size = -512; PRAGMA secure_delete = FAST", err);
+}
+
+// The log needs shared memory, which some network file systems lack.
+static bool use_log(Db *db, GError **err)
+{
+	if (execute(db,
+		    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+		    "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 200;"
+		    "SELECT count(*) FROM segments",
+		    NULL))
+		return true;
+	if (sqlite3_extended_errcode(db->sql) == SQLITE_IOERR_SHMSIZE ||
+	    sqlite3_errcode(db->sql) == SQLITE_FULL)
+		return fail(err, ERROR_FAILED, "cannot write %s: the disk is full; free some space",
+			    db->path);
+	sqlite3_close(g_steal_pointer(&db->sql));
+	return connect_to(db, SQLITE_OPEN_READWRITE, err) &&
+	       execute(db, "PRAGMA locking_mode = EXCLUSIVE; SELECT count(*) FROM segments", err);
+}
+
+static bool create(Db *db, StoreMode mode, GError **err)
+{
+	g_autofree char *sql =
+		g_strdup_printf("%s PRAGMA application_id = %d; PRAGMA user_version = %d", schema,
+				APPLICATION_ID, STORE_FORMAT);
+
+	return (mode != STORE_HISTORY || execute(db, "PRAGMA auto_vacuum = INCREMENTAL", err)) &&
+	       db_begin(db, err) && db_end(db, execute(db, sql, err), err);
+}
+
+static bool check_pages(Db *db, GError **err)
+{
+	int64_t is_whole = true;
+
+	if (!db_run(db, "SELECT count(bytes) FROM segments", NULL, 0, NULL, err) ||
+	    (db_bytes(db) < CHECKED_BYTES &&
+	     !db_run(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", NULL, 0, &is_whole,
+		     err)))
+		return false;
+	return is_whole ||
+	       refuse(db, err, "%s is damaged (its pages do not fit together)", db->path);
+}
+
+// A file that was being created when the power went has no tables yet.
+static bool is_blank(Db *db)
+{
+	int64_t pages = 1;
+	return db_run(db, "PRAGMA page_count", NULL, 0, &pages, NULL) && !pages;
+}
+
+static bool open_checked(Db *db, StoreMode mode, GError **err)
+{
+	bool is_new;
+
+	if (!check_file(db, mode, &is_new, err) ||
+	    !connect_to(db,
+			mode == STORE_READ ? SQLITE_OPEN_READONLY :
+					     SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+			err))
+		return false;
+	if (is_new || (mode == STORE_HISTORY && is_blank(db)))
+		return create(db, mode, err);
+	return check_format(db, err) && (mode != STORE_HISTORY || check_pages(db, err));
+}
+
+static Db *db_new(const char *path)
+{
+	Db *db = g_atomic_rc_box_new0(Db);
+
+	g_mutex_init(&db->lock);
+	db->path = g_strdup(path);
+	return db;
+}
+
+Db *db_open(const char *path, StoreMode mode, bool *is_foreign, GError **err)
+{
+	g_autoptr(Db) db = db_new(path);
+	bool good = open_checked(db, mode, err) && (mode != STORE_HISTORY || use_log(db, err));
+
+	*is_foreign = db->is_damaged;
+	return good ? g_steal_pointer(&db) : NULL;
+}
+
+Db *db_open_memory(void)
+{
+	Db *db = db_new("the history in memory");
+	g_autoptr(GError) error = NULL;
+
+	if (sqlite3_open(":memory:", &db->sql) || !create(db, STORE_HISTORY, &error))
+		g_error("SQLite is out of memory");
+	return db;
+}
+
+Db *db_ref(Db *db)
+{
+	return g_atomic_rc_box_acquire(db);
+}
+
+// Closing would copy the log into the file.
+static void db_clear(void *item)
+{
+	Db *db = item;
+
+	if (db->sql && db->is_damaged)
+		sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	sqlite3_close(db->sql);
+	g_free(db->path);
+	g_mutex_clear(&db->lock);
+}
+
+void db_unref(Db *db)
+{
+	g_atomic_rc_box_release_full(db, db_clear);
+}
+
+bool db_begin(Db *db, GError **err)
+{
+	if (g_atomic_int_get(&db->is_damaged))
+		return fail(err, ERROR_FAILED, "%s is damaged", db->path);
+	return execute(db, "BEGIN IMMEDIATE", err);
+}
+
+bool db_end(Db *db, bool good, GError **err)
+{
+	if (good && execute(db, "COMMIT", err))
+		return true;
+	sqlite3_exec(db->sql, "ROLLBACK", NULL, NULL, NULL);
+	return false;
+}
+
+uint64_t db_bytes(Db *db)
+{
+	int64_t pages = 0, unused = 0, page_size = 0;
+
+	db_run(db, "PRAGMA page_count", NULL, 0, &pages, NULL);
+	db_run(db, "PRAGMA freelist_count", NULL, 0, &unused, NULL);
+	db_run(db, "PRAGMA page_size", NULL, 0, &page_size, NULL);
+	return MAX(pages - unused, 0) * page_size;
+}

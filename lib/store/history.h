@@ -1,0 +1,29 @@
+// A daemon's Store: bounded, rolled up as it ages, and at work whatever happens to its file.
+#pragma once
+#include "analysis/idle.h"
+#include "store/store.h"
+
+typedef struct {
+	uint64_t max_bytes;
+	int64_t detail_ns, rollups_ns; // how long each is kept
+} Retention;
+
+// Uses the latest history file in the directory. One that is damaged or of a later format is left
+// as it is, and the next is begun. log is told of each such trouble, with the Store locked.
+Store *history_open(const char *directory, Retention retention, void (*log)(const char *message));
+
+// Rolls up one finished segment, or if none is left, drops what is too old. Returns whether there
+// may be more to do. Gives up early once *stop is set. For one thread only.
+bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const int *stop);
+
+typedef struct {
+	char *path;
+	char *trouble; // why new data is in memory only, or NULL
+	uint64_t max_bytes;
+	uint64_t dropped_rows; // from memory, before the file took them
+	Span detail;	       // the part that has full detail
+} HistoryStatus;
+
+HistoryStatus history_status(Store *store);
+void history_status_clear(HistoryStatus *status);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HistoryStatus, history_status_clear)

@@ -1,0 +1,87 @@
+#include "store/plan.h"
+
+#include "store/private.h"
+
+// Reading more makes a query slow.
+#define QUICK_ROWS 2000000
+
+static void clear_choice(void *choice)
+{
+	db_unref(((Choice *)choice)->db);
+}
+
+static double rows_in(const Segment *segment, Span window)
+{
+	Span whole = span_shift(segment->window, segment->clock_ns);
+
+	return (double)segment->rows * (double)span_length(span_clip(whole, window)) /
+	       (double)MAX(span_length(whole), 1);
+}
+
+static int64_t origin_of(const Segment *segment)
+{
+	return segment->resolution_ns ? segment->origin : segment->id;
+}
+
+// The coarsest form to use of a segment that the window holds whole, and of one that it cuts.
+typedef struct {
+	int64_t inside_ns, edge_ns;
+} Coarseness;
+
+// The forms of each segment stand together, finest first.
+static double choose(Db *db, const GArray *forms, Span window, Coarseness coarseness, GArray *plan)
+{
+	const Segment *form = (const Segment *)forms->data, *end = form + forms->len;
+	double rows = 0;
+
+	while (form < end) {
+		const Segment *finest = form, *chosen = form;
+		Span whole = span_shift(form->window, form->clock_ns);
+		bool is_inside = span_length(span_clip(whole, window)) == span_length(whole);
+		for (; form < end && origin_of(form) == origin_of(finest); form++)
+			if (form->resolution_ns <=
+			    (is_inside ? coarseness.inside_ns : coarseness.edge_ns))
+				chosen = form;
+		g_array_append_vals(plan, &(Choice){ db_ref(db), *chosen, chosen != finest }, 1);
+		rows += rows_in(chosen, window);
+	}
+	return rows;
+}
+
+// A rollup's contents can reach a little less far than its origin's, or further.
+static GArray *find_forms(Db *db, Span window, GError **err)
+{
+	if (!db)
+		return array_new(Segment);
+	return segments_find(
+		db,
+		"iif(resolution_ns, origin, id) IN (SELECT iif(resolution_ns, origin, id)"
+		" FROM segments WHERE last_ns > ? - clock_ns AND first_ns < ? - clock_ns)"
+		" ORDER BY iif(resolution_ns, origin, id), resolution_ns",
+		VALUES(window.start_ns, window.end_ns), err);
+}
+
+GArray *plan_window(Store *store, Span window, Detail detail, double *rows, GError **err)
+{
+	static const Coarseness asked[] = {
+		[DETAIL_MINUTE] = { MINUTE, MINUTE }, [DETAIL_HOUR] = { HOUR, HOUR }
+	};
+	static const Coarseness steps[] = { { 0, 0 }, { MINUTE, MINUTE }, { HOUR, MINUTE } };
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	g_autoptr(GArray) stored = find_forms(store->dbs[FILE_DB], window, err);
+	g_autoptr(GArray) spare = stored ? find_forms(store->dbs[SPARE_DB], window, err) : NULL;
+	if (!spare)
+		return NULL;
+
+	GArray *plan = array_new(Choice);
+	g_array_set_clear_func(plan, clear_choice);
+	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+		Coarseness coarseness = detail ? asked[detail] : steps[i];
+		g_array_set_size(plan, 0);
+		*rows = choose(store->dbs[FILE_DB], stored, window, coarseness, plan);
+		*rows += choose(store->dbs[SPARE_DB], spare, window, coarseness, plan);
+		if (detail || *rows <= QUICK_ROWS)
+			break;
+	}
+	return plan;
+}

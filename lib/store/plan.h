@@ -1,0 +1,12 @@
+// Chooses, for each stretch of a window, between full detail and its rollups.
+#pragma once
+#include "store/segment.h"
+
+typedef struct {
+	Db *db; // a reference
+	Segment segment;
+	bool has_finer; // there is more detail than was chosen
+} Choice;
+
+// An array of Choice, oldest first. rows gets about how many they hold of the window.
+GArray *plan_window(Store *store, Span window, Detail detail, double *rows, GError **err);

@@ -1,0 +1,56 @@
+// Segments in a database: writing their chunks, and reading them back.
+#pragma once
+#include "store/chunk.h"
+#include "store/db.h"
+
+// A row of the table; docs/format.md explains the columns.
+typedef struct {
+	int64_t id, clock_ns, resolution_ns, origin, stream, sent, written_ns, rolled;
+	Span window, reach; // in chunk time
+	int64_t rows, bytes;
+} Segment;
+
+// A chunk as it is stored.
+typedef struct {
+	int64_t id;
+	Span window, reach;
+	GBytes *dictionary, *data; // NULL in a list
+} Packed;
+
+void packed_clear(void *packed);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Packed, packed_clear)
+
+// Whether times of this kind can be added up without overflow.
+bool times_are_sane(Span window, int64_t clock_ns);
+
+// Encodes the chunks of one segment against their shared dictionary.
+typedef struct {
+	Segment segment; // its sums include every chunk that has been packed
+	Dict *shared;
+	DictMark written;
+} Packer;
+
+// Only the fields of segment that are not sums need be set.
+void packer_init(Packer *packer, Segment segment);
+void packer_clear(Packer *packer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Packer, packer_clear)
+Packed packer_pack(Packer *packer, const Profile *chunk);
+
+// These need the lock and a transaction. The first gives the segment an id if it has none.
+bool segment_insert(Db *db, Segment *segment, const Packed *chunks, size_t count, GError **err);
+bool segment_delete(Db *db, int64_t id, GError **err);
+
+// These take the lock only to copy, so that decoding delays neither capture nor other queries.
+
+// condition is SQL for the table's columns, with a ? for each value.
+GArray *segments_find(Db *db, const char *condition, const int64_t *values, int count,
+		      GError **err);
+// The Packed whose contents reach into the window, in order and without their blobs.
+GArray *segment_list(Db *db, const Segment *segment, Span window, GError **err);
+bool segment_fetch(Db *db, const Segment *segment, Packed *chunk, GError **err);
+// Adds the entries of the chunks after one id, up to another. Damage is an ERROR_DAMAGED.
+bool segment_read_dictionary(Db *db, const Segment *segment, int64_t after, int64_t last,
+			     Dict *shared, GError **err);
+// With its window, and references to shared.
+Profile *segment_read_chunk(Db *db, const Segment *segment, const Packed *chunk, const Dict *shared,
+			    GError **err);

@@ -14,6 +14,7 @@ static const struct command {
 	{ "doctor", "check what works on this host", doctor_main },
 	{ "export", "write a profile as pprof or folded stacks", export_main },
 	{ "view", "serve a recording over HTTP", view_main },
+	{ "send", "send a recording to another dwell", send_main },
 };
 
 static void print_usage(FILE *out)

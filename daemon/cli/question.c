@@ -1,7 +1,7 @@
 #include "cli/question.h"
 
 #include "base/text.h"
-#include "cli/client.h"
+
 #include "http/listen.h"
 #include "log.h"
 #include "store/store.h"
@@ -26,6 +26,7 @@ Question *question_new(Options *options, unsigned user)
 	options_add(options, (Option){ "idle-rules", 0, "FILE",
 				       "for a recording: more rules for what is idle", OPTION_TEXT,
 				       &question->idle_rules_path });
+	credentials_add_options(&question->credentials, options);
 	return question;
 }
 
@@ -106,10 +107,13 @@ GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArra
 			    GError **err)
 {
 	int64_t wait_ns = question->query->seconds_ns;
+	g_autoptr(Client) client = client_new(question->source, question->credentials, false, err);
 
+	if (!client)
+		return NULL;
 	if (wait_ns && isatty(STDERR_FILENO))
 		say("watching for %s", text_duration(wait_ns).s);
-	return client_get(question->source, path, question->parameters, wait_ns, notes, err);
+	return client_ask(client, (Ask){ path, question->parameters, NULL, wait_ns, notes }, err);
 }
 
 Profile *load_recording(const char *path, const Query *query, GError **err)

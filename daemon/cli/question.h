@@ -1,7 +1,7 @@
 // What the commands that read a SOURCE have in common.
 #pragma once
 #include "analysis/idle.h"
-#include "cli/options.h"
+#include "cli/client.h"
 #include "profile/query.h"
 
 #define SOURCE_HELP                                                                         \
@@ -13,6 +13,7 @@ typedef struct {
 	unsigned user;
 	const char *source, *idle_rules_path;
 	bool is_daemon;
+	Credentials credentials;
 	GPtrArray *parameters; // names and values in turn, as a daemon takes them
 	GStringChunk *texts;
 	Query *query;

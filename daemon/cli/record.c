@@ -7,6 +7,7 @@
 #include "cli/launch.h"
 #include "cli/output.h"
 #include "cli/question.h"
+#include "cli/sender.h"
 #include "cli/watch.h"
 #include "log.h"
 
@@ -29,7 +30,8 @@ typedef struct {
 	int64_t length_ns;
 	Caller caller;
 	char *path;
-	char *partial; // where it is written until it is whole
+	char *partial;	  // where it is written until it is whole
+	Client *receiver; // or NULL
 	Launch launch;
 	int start_error; // errno, if the command could not be run
 } Recording;
@@ -41,6 +43,7 @@ static void recording_clear(Recording *recording)
 		unlink(recording->partial);
 	g_free(recording->partial);
 	g_free(recording->path);
+	g_clear_pointer(&recording->receiver, client_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
 
@@ -50,6 +53,15 @@ static char *default_path(void)
 	return g_date_time_format(now, "dwell-%Y%m%d-%H%M%S.dwell");
 }
 
+static bool find_receiver(Recording *recording, const char *address, Credentials credentials,
+			  GError **err)
+{
+	if (address && !is_daemon_address(address))
+		return fail(err, ERROR_USAGE,
+			    "--to: \"%.64s\" is not a URL such as https://HOST:7117", address);
+	return !address || (recording->receiver = client_new(address, credentials, true, err));
+}
+
 static bool read_options(Recording *recording, int argc, char **argv, GError **err)
 {
 	g_autoptr(Options) options = options_new(
@@ -57,7 +69,8 @@ static bool read_options(Recording *recording, int argc, char **argv, GError **e
 		"Records a command or a process with all its descendants, or the whole host, until it\n"
 		"ends or you press Ctrl-C. Under sudo, the command runs as you.");
 	CaptureOptions *capture = &recording->capture;
-	const char *path = NULL, *seconds = NULL;
+	const char *path = NULL, *seconds = NULL, *to = NULL;
+	Credentials credentials = {};
 	bool whole_host = false;
 
 	options_add(options, (Option){ "output", 'o', "FILE",
@@ -69,6 +82,10 @@ static bool read_options(Recording *recording, int argc, char **argv, GError **e
 				       &whole_host });
 	options_add(options, (Option){ "seconds", 0, "N", "stop recording after N seconds",
 				       OPTION_TEXT, &seconds });
+	options_add(options, (Option){ "to", 0, "ADDRESS",
+				       "also stream it to the `dwell serve --accept` at this URL",
+				       OPTION_TEXT, &to });
+	credentials_add_options(&credentials, options);
 	options_add_capture(options, capture);
 	char **command = options_parse(options, argc, argv, true, err);
 	if (!command)
@@ -85,7 +102,7 @@ static bool read_options(Recording *recording, int argc, char **argv, GError **e
 	recording->command = *command ? command : NULL;
 	recording->path = path ? g_strdup(path) : default_path();
 	capture->scope = *command ? SCOPE_COMMAND : whole_host ? SCOPE_HOST : SCOPE_PROCESS;
-	return true;
+	return find_receiver(recording, to, credentials, err);
 }
 
 // A recording that is already there stays until the new one is whole.
@@ -178,25 +195,42 @@ static bool save(Recording *recording, GError *store_error, GError **err)
 	return true;
 }
 
+static bool deliver(const Recording *recording, const Watch *watch, GError **err)
+{
+	const char *address = recording->receiver->address;
+	g_autoptr(GError) error = NULL;
+
+	if (!send_rest(recording->receiver, recording->path, watch->signal_fd, &error))
+		return fail(
+			err, ERROR_FAILED,
+			"%s. The recording is whole in %s; send the rest with `dwell send %s --to %s`",
+			error->message, recording->path, recording->path, address);
+	say("%s has all of it too", address);
+	return true;
+}
+
 static bool capture_to_file(Recording *recording, const Watch *watch,
 			    void (*tap)(const struct record *), GError **err)
 {
 	g_autoptr(IdleRules) rules = idle_rules_load(NULL, err);
 	g_autoptr(Store) store = rules ? create_file(recording, err) : NULL;
 	g_autoptr(GError) store_error = NULL;
-	Capture *capture = store ? capture_start(&recording->capture,
-						 &(Sink){ store, rules, .tap = tap }, err) :
-				   NULL;
+	if (!store || (recording->receiver && !send_check(recording->receiver, store, err)))
+		return false;
+	Capture *capture = capture_start(&recording->capture, &(Sink){ store, rules, .tap = tap },
+					 err);
 	if (!capture)
 		return false;
 
+	Sender *sender = recording->receiver ? sender_start(recording->receiver, store) : NULL;
 	bool followed = follow(recording, watch, err);
 	capture_stop(capture, &store_error);
+	g_clear_pointer(&sender, sender_stop);
 	g_clear_pointer(&store, store_close);
 	if (!followed || !save(recording, store_error, err))
 		return false;
 	print_summary(recording, rules);
-	return true;
+	return !recording->receiver || deliver(recording, watch, err);
 }
 
 static int record_command(Recording *recording, void (*tap)(const struct record *))

@@ -186,11 +186,15 @@ static bool check_pages(Db *db, GError **err)
 	       refuse(db, err, "%s is damaged (its pages do not fit together)", db->path);
 }
 
-// A file that was being created when the power went has no tables yet.
+// A file that was being created when a write failed has no tables yet.
 static bool is_blank(Db *db)
 {
-	int64_t pages = 1;
-	return db_run(db, "PRAGMA page_count", NULL, 0, &pages, NULL) && !pages;
+	int64_t used = true;
+
+	return db_run(db,
+		      "SELECT count(*) OR (SELECT user_version FROM pragma_user_version) FROM sqlite_master",
+		      NULL, 0, &used, NULL) &&
+	       !used;
 }
 
 static bool open_checked(Db *db, StoreMode mode, GError **err)

@@ -137,22 +137,35 @@ static bool empty_spare(Store *store, GError **err)
 	return true;
 }
 
-static bool put_in_file(Store *store, const Profile *chunk, Segment template, GError **err)
+static bool try_to_prepare(Store *store, GError **err)
 {
-	return open_file(store, err) && empty_spare(store, err) && make_room(store, err) &&
-	       store_write(store, store->dbs[FILE_DB], chunk, template, err);
+	Db *db = store->dbs[FILE_DB];
+
+	if (db && g_atomic_int_get(&db->is_damaged) && store->file_number < MAX_FILES) {
+		g_autofree char *why = g_strconcat(db->path, " is damaged", NULL);
+		leave_file(store, why);
+	}
+	return open_file(store, err) && empty_spare(store, err) && make_room(store, err);
+}
+
+// Damage that the first try finds leads the second to a new file.
+bool history_prepare(Store *store, GError **err)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (try_to_prepare(store, &error))
+		return true;
+	if (store->dbs[FILE_DB] && g_atomic_int_get(&store->dbs[FILE_DB]->is_damaged))
+		return try_to_prepare(store, err);
+	return g_propagate_error(err, g_steal_pointer(&error)), false;
 }
 
 void history_put(Store *store, const Profile *chunk, Segment template)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!put_in_file(store, chunk, template, &error) && store->dbs[FILE_DB] &&
-	    g_atomic_int_get(&store->dbs[FILE_DB]->is_damaged) && store->file_number < MAX_FILES) {
-		leave_file(store, error->message);
-		g_clear_error(&error);
-		put_in_file(store, chunk, template, &error);
-	}
+	if (history_prepare(store, &error))
+		store_write(store, store->dbs[FILE_DB], chunk, template, &error);
 	set_trouble(store, error);
 	if (!error)
 		return;
@@ -185,7 +198,7 @@ static Segment next_to_roll(Store *store, int64_t now_ns)
 bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const int *stop)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	if (!store->dbs[FILE_DB] || store->trouble)
+	if (!store->dbs[FILE_DB] || store->dbs[SPARE_DB])
 		return false;
 
 	g_autoptr(Db) db = db_ref(store->dbs[FILE_DB]);

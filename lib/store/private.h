@@ -37,10 +37,10 @@ bool store_write(Store *store, Db *db, const Profile *chunk, Segment template, G
 bool store_is_writing(const Store *store, const Db *db, const Segment *segment);
 // Of the segments that meet an SQL condition.
 bool store_span_of(Store *store, const char *condition, Span *span, GError **err);
-// To wherever it can go.
-bool store_put(Store *store, const Profile *chunk, Segment template, GError **err);
 
 // history.c
+// Opens the file if need be, moves into it what memory holds, and makes room for a chunk.
+bool history_prepare(Store *store, GError **err);
 void history_put(Store *store, const Profile *chunk, Segment template);
 
 // trim.c. The rows that are dropped are added to dropped_rows, if that is not NULL.

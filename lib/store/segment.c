@@ -39,7 +39,8 @@ static Span reach(const Profile *chunk)
 		span = span_join(span, account->span);
 	array_each(const Exit, exit, chunk->exits)
 		span = span_join(span, (Span){ exit->time_ns, exit->time_ns + 1 });
-	return span;
+	// Whatever another host sent, the row must read as whole.
+	return span_clip(span, (Span){ 0, MAX_CLOCK_NS / 2 - 1 });
 }
 
 void packer_init(Packer *packer, Segment segment)

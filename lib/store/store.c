@@ -102,7 +102,7 @@ bool store_is_writing(const Store *store, const Db *db, const Segment *segment)
 	return writer && writer->db == db && writer->packer.segment.id == segment->id;
 }
 
-bool store_put(Store *store, const Profile *chunk, Segment template, GError **err)
+static bool put(Store *store, const Profile *chunk, Segment template, GError **err)
 {
 	if (!store->directory)
 		return store_write(store, store->dbs[FILE_DB], chunk, template, err);
@@ -139,11 +139,11 @@ bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **er
 	if (ABS(clocks.suspended_ns - store->clocks.suspended_ns) >= CLOCK_STEP_NS)
 		store->clocks.suspended_ns = clocks.suspended_ns;
 	int64_t clock_ns = store->clocks.boot_ns + store->clocks.suspended_ns;
-	return store_put(store, chunk,
-			 (Segment){ .clock_ns = clock_ns,
-				    .stream = store->stream,
-				    .written_ns = chunk->window.end_ns + clock_ns },
-			 err);
+	return put(store, chunk,
+		   (Segment){ .clock_ns = clock_ns,
+			      .stream = store->stream,
+			      .written_ns = chunk->window.end_ns + clock_ns },
+		   err);
 }
 
 int64_t store_unix_ns(Store *store, int64_t monotonic_ns)

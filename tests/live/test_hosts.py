@@ -68,19 +68,13 @@ class BadHosts(LiveTest):
     def test_wrong_settings(self):
         config = self.scratch() / "dwell.conf"
         config.write_text("# a comment\nfrequence = 99\n")
-        for arguments, words in [(("--listen", "0.0.0.0:7117"), "only on loopback"),
-                                 (("--listen", ":7117"), "only on loopback"),
+        for arguments, words in [(("--listen", "0.0.0.0:7117"), "needs a token"),
+                                 (("--listen", ":7117"), "needs a token"),
                                  (("--listen", "localhost:http"), "not an address"),
                                  (("--config", config), 'dwell.conf:2: there is no setting'),
+                                 (("--accept",), "admin TOKEN"),
                                  (("--frequenc", 9), "in full"), (("extra",), "takes no")]:
             self.assert_refused(dwell("serve", *arguments, check=False), 2, words)
-
-    def test_damaged_history_is_left_as_it_is(self):
-        history = self.scratch() / "history.dwell"
-        history.write_text("not a database")
-        self.assert_refused(dwell("serve", "--listen", 0, "--state-dir", history.parent,
-                                  check=False), 1, "not a dwell recording")
-        self.assertEqual(history.read_text(), "not a database")
 
     def test_doctor_finds_this_host_in_order(self):
         answer = report("doctor")

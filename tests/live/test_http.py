@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from common import DWELL, SECOND, dwell, length_ns, run
 from live.harness import LiveTest, as_user, wait_until
+from routes import PROFILES, REPORTS
 
 ALICE, BOB = 4001, 4002
-REPORTS = ("rank", "tree", "top", "threads", "syscalls", "labels")
-PROFILES = ("profile", "offcpu", "wall", "syscalls", "spawns")
+
 
 
 class Routes(LiveTest):

@@ -1,6 +1,8 @@
 // Profiles written by hand.
 #include "test.h"
 
+#include <sqlite3.h>
+
 uint32_t add_thread(Profile *profile, const char *comm, uint32_t pid, uint32_t tid)
 {
 	Thread thread = { .id = tid, .process_id = pid, .pid = pid, .tid = tid };
@@ -81,4 +83,13 @@ char *stack_text(const Dict *dict, uint32_t stack)
 				    dict_frame(dict, dict_stack(dict, stack)->frame)->function));
 	}
 	return g_string_free(text, FALSE);
+}
+
+void run_sql(const char *path, const char *sql)
+{
+	sqlite3 *db;
+
+	g_assert_cmpint(sqlite3_open(path, &db), ==, SQLITE_OK);
+	g_assert_cmpint(sqlite3_exec(db, sql, NULL, NULL, NULL), ==, SQLITE_OK);
+	sqlite3_close(db);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "host/roles.h"
 
+#include <ftw.h>
 #include <glib/gstdio.h>
 
 #define MAX_TESTS 512
@@ -47,15 +48,9 @@ GRand *seeded_random(void)
 	return g_rand_new_with_seed(20261225);
 }
 
-static void remove_scratch(void)
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
-	g_autoptr(GDir) directory = g_dir_open(scratch, 0, NULL);
-
-	for (const char *name; (name = g_dir_read_name(directory));) {
-		g_autofree char *path = g_build_filename(scratch, name, NULL);
-		g_remove(path);
-	}
-	g_rmdir(scratch);
+	return g_remove(path);
 }
 
 int main(int argc, char **argv)
@@ -71,6 +66,6 @@ int main(int argc, char **argv)
 		g_test_add_func(path, tests[i].run);
 	}
 	int status = g_test_run();
-	remove_scratch();
+	nftw(scratch, remove_one, 8, FTW_DEPTH | FTW_PHYS);
 	return status;
 }

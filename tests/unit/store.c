@@ -4,7 +4,6 @@
 #include "store/chunk.h"
 #include "store/store.h"
 
-#include <sqlite3.h>
 #include <zstd.h>
 
 static const Clocks clocks = { 0, 1700000000 * SECOND };
@@ -153,33 +152,6 @@ TEST(a_stepped_clock_moves_the_past_and_a_suspend_leaves_a_gap)
 	append(store, 2, now);
 	g_autoptr(Profile) profile = load(path, whole(store), NULL, NULL);
 	g_assert_cmpfloat_with_epsilon(spans_length(profile->gaps), MINUTE, 10 * MILLISECOND);
-}
-
-TEST(history_drops_its_oldest_to_stay_within_its_size)
-{
-	enum { LIMIT = 96 * 1024, CHUNKS = 400 };
-	g_autofree char *path = scratch_path("history.dwell");
-	g_autoptr(Store) store = store_open(path, STORE_HISTORY, NULL);
-
-	for (int i = 0; i < CHUNKS; i++) {
-		g_assert_true(store_trim(store, LIMIT, 0, NULL));
-		g_assert_cmpuint(store_bytes(store), <=, LIMIT);
-		g_assert_true(append(store, i, clocks));
-	}
-	g_autoptr(Profile) profile = load(path, whole(store), NULL, NULL);
-	g_assert_cmpint(whole(store).end_ns, ==, store_unix_ns(store, CHUNKS * SECOND));
-	g_assert_cmpuint(profile->gaps->len, ==, 0);
-	g_assert_cmpuint(profile->accounts->len, >, 20);
-	g_assert_cmpuint(profile->accounts->len, <, CHUNKS);
-}
-
-static void run_sql(const char *path, const char *sql)
-{
-	sqlite3 *db;
-
-	g_assert_cmpint(sqlite3_open(path, &db), ==, SQLITE_OK);
-	g_assert_cmpint(sqlite3_exec(db, sql, NULL, NULL, NULL), ==, SQLITE_OK);
-	sqlite3_close(db);
 }
 
 TEST(a_file_that_is_not_understood_is_refused_and_left_alone)

@@ -50,3 +50,9 @@ Sample *add_wait(Profile *profile, uint32_t thread, int64_t time_ns, uint64_t le
 
 // The functions' names, separated by spaces. Caller frees.
 char *stack_text(const Dict *dict, uint32_t stack);
+
+void run_sql(const char *path, const char *sql);
+
+// Clocks that put a chunk's time 0 exactly at the start of an hour.
+#define EPOCH_NS (472222 * HOUR)
+#define EPOCH_CLOCKS ((Clocks){ 100000 * HOUR, EPOCH_NS - 100000 * HOUR })

@@ -9,7 +9,7 @@ typedef struct {
 	Ingest *ingest;
 	uint64_t weights[STATE_COUNT], lost;
 	int new_waits;
-} Run;
+} Trial;
 
 static struct event event_at(int type, uint64_t time_ns, struct wait wait, uint32_t flags)
 {
@@ -23,12 +23,12 @@ static struct event event_at(int type, uint64_t time_ns, struct wait wait, uint3
 	};
 }
 
-static void feed(Run *run, struct event event)
+static void feed(Trial *run, struct event event)
 {
 	g_assert_null(ingest_record(run->ingest, &event.head));
 }
 
-static void cut(Run *run, int64_t time_ns)
+static void cut(Trial *run, int64_t time_ns)
 {
 	struct swept_record swept = { { RECORD_SWEPT }, time_ns, .ends_chunk = true };
 	g_autoptr(Batch) batch = ingest_record(run->ingest, &swept.head);
@@ -42,16 +42,16 @@ static void cut(Run *run, int64_t time_ns)
 	}
 }
 
-static Run run_begin(int64_t time_ns)
+static Trial run_begin(int64_t time_ns)
 {
-	Run run = { binaries_new() };
+	Trial run = { binaries_new() };
 
 	run.ingest = ingest_new(run.binaries, "host");
 	cut(&run, time_ns);
 	return run;
 }
 
-static void run_end(Run *run, uint64_t blocked, uint64_t runnable, int waits)
+static void run_end(Trial *run, uint64_t blocked, uint64_t runnable, int waits)
 {
 	cut(run, 100000);
 	g_assert_cmpuint(run->weights[STATE_BLOCKED], ==, blocked);
@@ -66,7 +66,7 @@ TEST(a_wait_counts_once_however_sweeps_and_cuts_fall)
 	g_autoptr(GRand) random = seeded_random();
 
 	for (int round = 0; round < 200; round++) {
-		Run run = run_begin(10);
+		Trial run = run_begin(10);
 		for (uint64_t now = 150; now < 1000; now += g_rand_int_range(random, 1, 400)) {
 			feed(&run,
 			     event_at(RECORD_SWEEP, now,
@@ -85,7 +85,7 @@ TEST(a_wait_counts_once_however_sweeps_and_cuts_fall)
 
 TEST(a_wait_whose_end_was_lost_keeps_what_the_sweeps_saw)
 {
-	Run run = run_begin(10);
+	Trial run = run_begin(10);
 	struct event later = event_at(RECORD_SWEEP, 900, (struct wait){ 8, 850 }, 0);
 
 	feed(&run, event_at(RECORD_SWEEP, 500, (struct wait){ 7, 100 }, EVENT_OPEN));
@@ -97,7 +97,7 @@ TEST(a_wait_whose_end_was_lost_keeps_what_the_sweeps_saw)
 
 TEST(a_wait_that_is_known_to_have_ended_waits_for_its_stack)
 {
-	Run run = run_begin(10);
+	Trial run = run_begin(10);
 
 	feed(&run,
 	     event_at(RECORD_SWEEP, 300, (struct wait){ 7, 100 }, EVENT_OPEN | EVENT_RESUMED));
@@ -110,7 +110,7 @@ TEST(a_wait_that_is_known_to_have_ended_waits_for_its_stack)
 
 TEST(a_sampled_wait_shares_its_weight_as_it_was_shared)
 {
-	Run run = run_begin(10);
+	Trial run = run_begin(10);
 	struct event end = event_at(RECORD_WAIT, 141, (struct wait){ 7, 100, 130, 140 }, 0);
 
 	end.weight_ns = 2000;
@@ -120,7 +120,7 @@ TEST(a_sampled_wait_shares_its_weight_as_it_was_shared)
 
 TEST(nothing_from_before_the_start_is_kept)
 {
-	Run run = run_begin(300);
+	Trial run = run_begin(300);
 
 	feed(&run, event_at(RECORD_WAIT, 1001, (struct wait){ 7, 100, 900, 1000 }, EVENT_EXACT));
 	run_end(&run, 600, 100, 0);

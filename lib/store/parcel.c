@@ -1,0 +1,205 @@
+#include "store/parcel.h"
+
+#include "store/private.h"
+
+#include "chunk.pb-c.h"
+
+#define ALWAYS ((Span){ INT64_MIN, INT64_MAX })
+
+struct Feed {
+	Store *store;
+	GArray *segments;
+	Dict *shared;
+	int64_t segment, last_read; // what shared holds
+};
+
+Feed *feed_new(Store *store)
+{
+	return g_memdup2(&(Feed){ store }, sizeof(Feed));
+}
+
+void feed_free(Feed *feed)
+{
+	g_clear_pointer(&feed->segments, g_array_unref);
+	g_clear_pointer(&feed->shared, dict_free);
+	g_free(feed);
+}
+
+// Nothing is ever deleted from a recording, so its chunks' ids are their numbers.
+bool feed_count(Feed *feed, int64_t *count, GError **err)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&feed->store->lock);
+	Db *db = feed->store->dbs[FILE_DB];
+
+	g_clear_pointer(&feed->segments, g_array_unref);
+	if (!(feed->segments = segments_find(db, "true ORDER BY id", NULL, 0, err)))
+		return false;
+	const Segment *all = (const Segment *)feed->segments->data;
+	for (guint i = 0; i < feed->segments->len; i++)
+		if (all[i].id != i + 1 || all[i].resolution_ns || all[i].stream != all[0].stream)
+			return fail(err, ERROR_USAGE,
+				    "%s is a daemon's history; only a recording can be sent",
+				    db->path);
+	g_autoptr(GMutexLocker) db_locker = g_mutex_locker_new(&db->lock);
+	return db_run(db, "SELECT max(id) FROM chunks", NULL, 0, count, err);
+}
+
+static Profile *read_chunk(Feed *feed, const Segment *segment, const Packed *packed, GError **err)
+{
+	Db *db = feed->store->dbs[FILE_DB];
+
+	if (feed->segment != segment->id || feed->last_read > packed->id) {
+		g_clear_pointer(&feed->shared, dict_free);
+		*feed = (Feed){ feed->store, feed->segments, dict_new(), segment->id, 0 };
+	}
+	if (feed->last_read < packed->id &&
+	    !segment_read_dictionary(db, segment, feed->last_read, packed->id, feed->shared, err)) {
+		feed->segment = 0;
+		return NULL;
+	}
+	feed->last_read = packed->id;
+	return segment_read_chunk(db, segment, packed, feed->shared, err);
+}
+
+static ProtobufCBinaryData binary_of(GBytes *bytes)
+{
+	return (ProtobufCBinaryData){ g_bytes_get_size(bytes),
+				      (void *)g_bytes_get_data(bytes, NULL) };
+}
+
+static GBytes *pack_parcel(const Dwell__Parcel *parcel)
+{
+	size_t size = dwell__parcel__get_packed_size(parcel);
+	void *bytes = g_malloc(size);
+
+	dwell__parcel__pack(parcel, bytes);
+	return g_bytes_new_take(bytes, size);
+}
+
+static GBytes *wrap(Feed *feed, const Segment *segment, const Packed *stored, Dwell__Parcel *parcel,
+		    GError **err)
+{
+	g_autoptr(Profile) chunk = read_chunk(feed, segment, stored, err);
+	g_auto(Packer) packer = {};
+	if (!chunk)
+		return NULL;
+
+	Profile borrowing = *chunk;
+	borrowing.dict = feed->shared;
+	packer_init(&packer, (Segment){});
+	g_auto(Packed) packed = packer_pack(&packer, &borrowing);
+	parcel->clock_ns = segment->clock_ns;
+	parcel->start_ns = chunk->window.start_ns;
+	parcel->end_ns = chunk->window.end_ns;
+	parcel->dictionary = binary_of(packed.dictionary);
+	parcel->data = binary_of(packed.data);
+	return pack_parcel(parcel);
+}
+
+GBytes *feed_parcel(Feed *feed, int64_t number, GError **err)
+{
+	Dwell__Parcel parcel = DWELL__PARCEL__INIT;
+	Db *db = feed->store->dbs[FILE_DB];
+	bool has_segments = feed->segments && feed->segments->len;
+
+	parcel.format = STORE_FORMAT;
+	parcel.number = number;
+	parcel.stream = has_segments ? ((Segment *)feed->segments->data)->stream :
+				       feed->store->stream;
+	if (!number)
+		return pack_parcel(&parcel);
+	for (guint i = 0; has_segments && i < feed->segments->len; i++) {
+		const Segment *segment = &g_array_index(feed->segments, Segment, i);
+		g_autoptr(GArray) chunks = segment_list(db, segment, ALWAYS, err);
+		if (!chunks)
+			return NULL;
+		array_each(const Packed, chunk, chunks)
+			if (chunk->id == number)
+				return wrap(feed, segment, chunk, &parcel, err);
+	}
+	return fail_null(err, ERROR_DAMAGED, "%s is damaged: a chunk is missing", db->path);
+}
+
+static void free_parcel(Dwell__Parcel *parcel)
+{
+	dwell__parcel__free_unpacked(parcel, NULL);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwell__Parcel, free_parcel)
+
+// A uid means another person here, so only those who see everything get to see these threads.
+static void disown(Dict *dict)
+{
+	for (uint32_t i = 1; i < dict->threads.count; i++)
+		((Thread *)dict_thread(dict, i))->owner = 0;
+}
+
+static Profile *unwrap(const Dwell__Parcel *parcel, GError **err)
+{
+	g_autoptr(GBytes) dictionary = g_bytes_new_static(parcel->dictionary.data,
+							  parcel->dictionary.len);
+	g_autoptr(GBytes) data = g_bytes_new_static(parcel->data.data, parcel->data.len);
+	g_autoptr(Dict) dict = dict_new();
+	g_autoptr(GError) cause = NULL;
+	Profile *chunk = chunk_decode_dictionary(dictionary, dict, &cause) ?
+				 chunk_decode(data, dict, &cause) :
+				 NULL;
+	if (!chunk)
+		return fail_null(err, ERROR_USAGE, "the chunk is damaged: %s; send it again",
+				 cause->message);
+
+	disown(dict);
+	dict_free(chunk->dict);
+	chunk->dict = g_steal_pointer(&dict);
+	chunk->window = (Span){ parcel->start_ns, parcel->end_ns };
+	return chunk;
+}
+
+static bool check_parcel(const Store *store, const Dwell__Parcel *parcel, GError **err)
+{
+	if (!parcel || !parcel->format || !parcel->stream || parcel->stream == store->stream ||
+	    !times_are_sane((Span){ parcel->start_ns, parcel->end_ns }, parcel->clock_ns))
+		return fail(
+			err, ERROR_USAGE,
+			"this is not a chunk of a recording; send one with `dwell record --to`");
+	return parcel->format <= STORE_FORMAT ||
+	       fail(err, ERROR_USAGE,
+		    "the chunk has format %u, and the receiving dwell reads up to %d; upgrade it",
+		    parcel->format, STORE_FORMAT);
+}
+
+// Only what is in the file counts: the sender keeps the rest.
+static bool receive(Store *store, const Profile *chunk, Segment template, int64_t *stored,
+		    GError **err)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+
+	if (store->directory && !history_prepare(store, err))
+		return false;
+	Db *db = store->dbs[FILE_DB];
+	g_autoptr(GArray) latest = segments_find(db, "stream = ? ORDER BY sent DESC LIMIT 1",
+						 VALUES(template.stream), err);
+	if (!latest)
+		return false;
+	*stored = latest->len ? ((Segment *)latest->data)->sent : 0;
+	if (!chunk || template.sent != *stored + 1)
+		return true;
+	if (!store_write(store, db, chunk, template, err))
+		return false;
+	*stored = template.sent;
+	return true;
+}
+
+bool store_receive(Store *store, GBytes *bytes, int64_t now_ns, int64_t *stored, GError **err)
+{
+	g_autoptr(Dwell__Parcel) parcel = dwell__parcel__unpack(NULL, g_bytes_get_size(bytes),
+								g_bytes_get_data(bytes, NULL));
+	if (!check_parcel(store, parcel, err))
+		return false;
+
+	g_autoptr(Profile) chunk = parcel->number ? unwrap(parcel, err) : NULL;
+	Segment template = { .clock_ns = parcel->clock_ns,
+			     .stream = parcel->stream,
+			     .sent = parcel->number,
+			     .written_ns = now_ns };
+	return (chunk || !parcel->number) && receive(store, chunk, template, stored, err);
+}

@@ -1,0 +1,80 @@
+"""What happened earlier, whatever happened to the daemon or its disk since."""
+import json
+import shutil
+import time
+
+from common import SECOND, instant_ns, length_ns, report, run, workload
+from live.harness import LiveTest, read_until, wait_until
+
+
+def curl(url):
+    return json.loads(run("curl", "-sS", "--fail", url).stdout)
+
+
+def culprit(path):
+    return path["frames"][path["culprit"]]["function"]
+
+
+class History(LiveTest):
+    def test_a_burst_from_before_a_kill_is_found_by_time_with_curl(self):
+        folder = self.scratch()
+        first = self.serve(state_dir=folder)
+        began = time.time()
+        run(workload("burst"), 1500)
+        ended = time.time()
+        # Nobody asks, so nothing but the daemon's own pace gets the burst stored.
+        time.sleep(10)
+        first.process.kill()
+        first.process.wait()
+        killed = time.time()
+
+        second = self.serve(state_dir=folder)
+        burst = f"{second.url}/api/v1/rank?since={began:.3f}&until={ended:.3f}&metric=cpu"
+        wait_until(lambda: curl(burst + "&detail=minute")["window"]["resolution"] == 60 * SECOND,
+                   "the first daemon's history is rolled up")
+        answer = curl(burst)
+        self.assertEqual(answer["window"]["gaps"], [])
+        self.assertEqual(culprit(answer["paths"][0]), "rebuild_index")
+        self.assertGreater(answer["paths"][0]["cost"], 1.2 * SECOND)
+
+        around = f"{second.url}/api/v1/threads?since={began:.3f}&until={second.now()}&pid=1"
+        for detail in ("full", "minute", "hour"):
+            answer = curl(f"{around}&detail={detail}")
+            gap, = answer["window"]["gaps"]
+            self.assertGreater(instant_ns(gap["start"]) / SECOND, killed - 10)
+            self.assertGreater(instant_ns(gap["end"]) / SECOND, killed)
+            # The gap is nobody's idle time. Totals are read a moment after a chunk's edge.
+            self.assertAlmostEqual(answer["threads"][0]["observed_ns"],
+                                   length_ns(answer["window"]) - length_ns(gap), delta=SECOND / 2)
+        rolled = curl(f"{second.url}/api/v1/rank?since=5m&comm=burst&detail=hour")
+        self.assertEqual(culprit(rolled["paths"][0]), "rebuild_index")
+
+    def test_capture_goes_on_past_a_damaged_file_and_a_full_disk(self):
+        folder = self.scratch()
+        run("mount", "-t", "tmpfs", "-o", "size=8m", "none", folder)
+        self.addCleanup(run, "umount", "--lazy", folder)
+        (folder / "history.dwell").write_text("not a database")
+        daemon = self.serve(state_dir=folder)
+        self.assertIn("its start is damaged; it is left as it is", daemon.log)
+
+        def history():
+            daemon.now()
+            return daemon.api("status")["history"]
+
+        with open(folder / "filler", "wb", buffering=0) as filler:
+            filler.write(bytes(shutil.disk_usage(folder).free))
+        wait_until(lambda: history()["failing"], "the disk is found full")
+        self.assertIn("the disk is full", read_until(daemon.process.stderr, "kept in memory"))
+        run(workload("burst"), 500)
+        during = daemon.api("rank?comm=burst&metric=cpu")
+        self.assertEqual(culprit(during["paths"][0]), "rebuild_index")
+        self.assertIn("in memory only", " ".join(during["quality"]["notes"]))
+        daemon.get("/healthz")
+
+        (folder / "filler").unlink()
+        self.assertFalse(history()["failing"])
+        daemon.process.terminate()
+        self.assertEqual(daemon.process.wait(60), 0)
+        after = report("rank", folder / "history-2.dwell", "--comm", "burst", "--metric", "cpu")
+        self.assertEqual((after["total"], after["window"]["gaps"]), (during["total"], []))
+        self.assertEqual((folder / "history.dwell").read_text(), "not a database")

@@ -1,24 +1,396 @@
 #include "fleet/push.h"
 
-void push_add_options(Options *options, PushOptions *push)
-{
-}
+#include "base/fd.h"
+#include "fleet/cursor.h"
+#include "fleet/link.h"
+#include "fleet/settings.h"
+#include "fleet/uploads.h"
+#include "log.h"
+#include "report/parts.h"
 
-bool push_check(const PushOptions *push, GError **err)
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#define CURSOR_FILE "push.json"
+// Grafana's smallest step. With any other length its graphs would zigzag.
+#define WINDOW_NS (15 * SECOND)
+// A wait is stored when it ends, or at the first sweep after its threshold of at most 16 s. So a
+// window is complete only when history reaches this far beyond it.
+#define SETTLE_NS (20 * SECOND)
+// Pyroscope takes nothing older than an hour, by its own clock.
+#define MAX_AGE_NS (58 * MINUTE)
+// For how long it counts a series as active.
+#define ACTIVE_NS (10 * MINUTE)
+// A quarter of its rate, which all hosts of a tenant share.
+#define BYTES_PER_SECOND 1000000
+#define MAX_REQUEST_PROFILES 128
+#define FIRST_BACKOFF_NS (SECOND / 2)
+#define MAX_BACKOFF_NS MINUTE
+#define MAX_RETRY_AFTER_NS (5 * MINUTE)
+#define IDLE_NS SECOND
+#define REPEAT_WARNING_NS (10 * MINUTE)
+#define CANNOT_PUSH "cannot push, and will try again"
+
+struct Pusher {
+	const PushOptions *options;
+	Store *store;
+	char *cursor_path;
+	bool metrics[METRIC_COUNT];
+	GPtrArray *labels;
+	int stop_fd;
+	GThread *thread;
+
+	// The thread's own.
+	Link *link;
+	Cursor cursor;
+	int64_t backoff_ns;
+	int64_t quiet_until_ns; // monotonic; no request before then
+	GHashTable *warned;	// kinds of warning, to ID(when it was last given)
+
+	GMutex lock; // for the rest
+	PushCounts counts;
+	char *problem; // the latest
+};
+
+// Returns false if it was cut short by push_stop().
+static bool rest(const Pusher *pusher, int64_t until_ns)
 {
+	struct pollfd stop = { pusher->stop_fd, POLLIN, 0 };
+
+	do {
+		int64_t left_ns = MAX(until_ns - monotonic_ns(), 0);
+		if (poll(&stop, 1, (int)((left_ns + MILLISECOND - 1) / MILLISECOND)) > 0)
+			return false;
+	} while (monotonic_ns() < until_ns);
 	return true;
 }
 
-Pusher *push_start(const PushOptions *push, const Sink *sink, const char *state_dir, GError **err)
+// kind is a literal. detail is for the log only.
+static void warn(Pusher *pusher, const char *kind, const char *problem, const char *detail)
 {
+	int64_t last_ns = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(pusher->warned, kind));
+
+	if (!last_ns || monotonic_ns() - last_ns > REPEAT_WARNING_NS) {
+		g_hash_table_insert(pusher->warned, (void *)kind, ID(monotonic_ns()));
+		say("warning: %s: %s%s%.600s", kind, problem, *detail ? "; it said: " : "", detail);
+	}
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
+	g_free(pusher->problem);
+	pusher->problem = g_strdup_printf("%s: %s", kind, problem);
+}
+
+static void count(Pusher *pusher, PushCounts more)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
+	PushCounts *counts = &pusher->counts;
+
+	counts->until_ns = pusher->cursor.next.unix_ns;
+	counts->sent += more.sent;
+	counts->refused += more.refused;
+	counts->unconfirmed += more.unconfirmed;
+	counts->failed_requests += more.failed_requests;
+	counts->skipped_ns += more.skipped_ns;
+	counts->is_failing = pusher->backoff_ns;
+}
+
+static void save_cursor(Pusher *pusher)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!cursor_write(&pusher->cursor, pusher->cursor_path, &error))
+		warn(pusher, "cannot note what was pushed, so a restart would repeat it",
+		     error->message, "");
+}
+
+static void move_to(Pusher *pusher, Bookmark next, int64_t skipped_ns)
+{
+	pusher->cursor.next = next;
+	g_hash_table_remove_all(pusher->cursor.done);
+	roster_forget(pusher->cursor.roster, clock_ns(CLOCK_REALTIME) - ACTIVE_NS);
+	save_cursor(pusher);
+	count(pusher, (PushCounts){ .skipped_ns = skipped_ns });
+}
+
+static bool jump_to(Pusher *pusher, int64_t unix_ns, int64_t skipped_ns, GError **err)
+{
+	Bookmark next;
+
+	if (!bookmark_place(pusher->store, unix_ns, &next, err))
+		return false;
+	move_to(pusher, next, skipped_ns);
+	return true;
+}
+
+static int64_t window_start(int64_t unix_ns)
+{
+	return unix_ns - unix_ns % WINDOW_NS;
+}
+
+// Gaps lose nothing, but what history has dropped already may all have been data.
+static bool skip_to(Pusher *pusher, int64_t unix_ns, Span history, const char *why, GError **err)
+{
+	Span skipped = { pusher->cursor.next.unix_ns, unix_ns };
+	int64_t ns;
+
+	if (!store_captured_ns(pusher->store, skipped, &ns, err))
+		return false;
+	ns += span_length(span_clip(skipped, (Span){ 0, history.start_ns }));
+	g_autofree char *problem = g_strdup_printf("%s from %s on, because %s", text_duration(ns).s,
+						   text_instant(skipped.start_ns).s, why);
+	if (ns)
+		warn(pusher, "not pushed", problem, "");
+	return jump_to(pusher, unix_ns, ns, err);
+}
+
+// Brings the cursor to the first window that can still be sent.
+static bool find_start(Pusher *pusher, Span history, int64_t now_ns, GError **err)
+{
+	Bookmark *next = &pusher->cursor.next;
+	int64_t oldest_ns = window_start(now_ns - MAX_AGE_NS);
+
+	if (!next->unix_ns)
+		return jump_to(pusher, MAX(window_start(history.start_ns), oldest_ns), 0, err);
+	if (!bookmark_follow(pusher->store, next, err))
+		return false;
+	if (next->unix_ns > now_ns + MINUTE) {
+		warn(pusher, "the clock has gone back", "pushing goes on from now", "");
+		return jump_to(pusher, window_start(now_ns), 0, err);
+	}
+	if (next->unix_ns < oldest_ns)
+		return skip_to(pusher, oldest_ns, history, "Pyroscope takes only the last hour",
+			       err);
+	if (next->unix_ns + WINDOW_NS <= history.start_ns)
+		return skip_to(pusher, window_start(history.start_ns), history,
+			       "history no longer has it; raise --history-mb", err);
+	return true;
+}
+
+// Random, so that the hosts of a fleet do not all come back at once.
+static void back_off(Pusher *pusher, int64_t retry_after_ns)
+{
+	pusher->backoff_ns = CLAMP(2 * pusher->backoff_ns, FIRST_BACKOFF_NS, MAX_BACKOFF_NS);
+	int64_t pause_ns = (int64_t)((double)pusher->backoff_ns * g_random_double_range(0.5, 1));
+
+	pause_ns = MAX(pause_ns, MIN(retry_after_ns, MAX_RETRY_AFTER_NS));
+	pusher->quiet_until_ns = MAX(pusher->quiet_until_ns, monotonic_ns() + pause_ns);
+}
+
+// Returns whether nothing of the batch is left to send.
+static bool take_reply(Pusher *pusher, const GPtrArray *batch, const Reply *reply)
+{
+	PushCounts more = { .failed_requests = !!reply->problem };
+
+	for (guint i = 0; i < batch->len; i++) {
+		const char *id = ((Upload *)batch->pdata[i])->id;
+		Fate fate = reply->status == 413 ? FATE_REFUSED : reply_fate(reply, id);
+		if (fate != FATE_AGAIN)
+			g_hash_table_add(pusher->cursor.done, g_strdup(id));
+		more.sent += fate == FATE_TAKEN;
+		more.refused += fate == FATE_REFUSED;
+		more.unconfirmed += fate == FATE_AGAIN && reply->is_in_doubt;
+	}
+	bool is_done = more.sent + more.refused == batch->len;
+	if (more.sent + more.refused)
+		save_cursor(pusher);
+	if (more.refused)
+		warn(pusher, "pushed profiles were refused", reply->problem, reply->message);
+	if (more.sent || is_done)
+		pusher->backoff_ns = 0;
+	if (!is_done) {
+		warn(pusher, CANNOT_PUSH, reply->problem, reply->message);
+		back_off(pusher, reply->retry_after_ns);
+	}
+	count(pusher, more);
+	return is_done;
+}
+
+// The next uploads that are not done, as many as one request may hold.
+static GPtrArray *next_batch(const Pusher *pusher, const GPtrArray *uploads, guint most,
+			     size_t *bytes)
+{
+	GPtrArray *batch = g_ptr_array_new();
+
+	*bytes = 0;
+	for (guint i = 0; i < uploads->len && batch->len < most; i++) {
+		Upload *upload = uploads->pdata[i];
+		if (g_hash_table_contains(pusher->cursor.done, upload->id))
+			continue;
+		if (batch->len && *bytes + upload->plain_bytes > MAX_UPLOAD_BYTES)
+			break;
+		*bytes += upload->plain_bytes;
+		g_ptr_array_add(batch, upload);
+	}
+	return batch;
+}
+
+// Returns whether all are done.
+static bool send_uploads(Pusher *pusher, const GPtrArray *uploads)
+{
+	for (guint most = MAX_REQUEST_PROFILES;;) {
+		size_t bytes;
+		g_autoptr(GPtrArray) batch = next_batch(pusher, uploads, most, &bytes);
+		if (!batch->len)
+			return true;
+		if (!rest(pusher, pusher->quiet_until_ns))
+			return false;
+
+		g_autoptr(GBytes) body = uploads_pack(batch);
+		pusher->quiet_until_ns = monotonic_ns() +
+					 (int64_t)bytes * SECOND / BYTES_PER_SECOND;
+		g_auto(Reply) reply = link_post(pusher->link, body);
+		if (!reply.status && !rest(pusher, 0))
+			return false;
+		if (reply.status == 413 && batch->len > 1) // too large for a proxy
+			most = batch->len / 2;
+		else if (!take_reply(pusher, batch, &reply))
+			return false;
+	}
+}
+
+// The ids hold the window's place in history, which a step of the clock does not change.
+static GPtrArray *load_uploads(Pusher *pusher, Span window, GError **err)
+{
+	const Bookmark *next = &pusher->cursor.next;
+	g_autoptr(Query) query = query_new();
+	g_autoptr(Profile) profile = store_load(pusher->store, window, query, err);
+	g_autofree char *seed = g_strdup_printf("%s %" PRId64 " %" PRId64, g_get_host_name(),
+						next->segment, next->unix_ns - next->clock_ns);
+
+	if (!profile)
+		return NULL;
+	return uploads_make(profile, &(UploadPlan){ pusher->metrics, pusher->labels, seed,
+						    pusher->cursor.roster, query->now_ns });
+}
+
+static bool push_window(Pusher *pusher, Span window, GError **err)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) uploads = load_uploads(pusher, window, &error);
+	Bookmark after;
+
+	if (!uploads && error_code(error) == ERROR_UNAVAILABLE)
+		return g_propagate_error(err, g_steal_pointer(&error)), false;
+	if (!uploads) // One damaged chunk must not hold up all that follows.
+		return skip_to(pusher, window.end_ns, (Span){}, error->message, err);
+	if (!bookmark_place(pusher->store, window.end_ns, &after, err) ||
+	    !bookmark_follow(pusher->store, &pusher->cursor.next, err))
+		return false;
+	// If the clock was stepped meanwhile, that was another window.
+	if (pusher->cursor.next.unix_ns != window.start_ns || !send_uploads(pusher, uploads))
+		return true;
+	pusher->backoff_ns = 0;
+	move_to(pusher, after, 0);
+	return true;
+}
+
+// Sends one window, or sets how long to rest.
+static bool step(Pusher *pusher, GError **err)
+{
+	int64_t now_ns = clock_ns(CLOCK_REALTIME);
+	Span history;
+
+	if (!store_span(pusher->store, &history, err) ||
+	    (history.end_ns && !find_start(pusher, history, now_ns, err)))
+		return false;
+	count(pusher, (PushCounts){});
+	Span window = { pusher->cursor.next.unix_ns, pusher->cursor.next.unix_ns + WINDOW_NS };
+	if (window.end_ns + SETTLE_NS <= MIN(history.end_ns, now_ns))
+		return push_window(pusher, window, err);
+	pusher->quiet_until_ns = monotonic_ns() + IDLE_NS;
+	return true;
+}
+
+// Without knowing what was sent, only what comes next is sure to be new.
+static void restore_cursor(Pusher *pusher)
+{
+	g_autoptr(GError) error = NULL;
+	Span history = {};
+
+	if (cursor_read(&pusher->cursor, pusher->cursor_path, &error))
+		return;
+	warn(pusher, "earlier history will not be pushed", error->message, "");
+	store_span(pusher->store, &history, NULL);
+	pusher->cursor.next.unix_ns =
+		window_start((history.end_ns ?: clock_ns(CLOCK_REALTIME)) - SETTLE_NS);
+}
+
+static void *run(void *context)
+{
+	Pusher *pusher = context;
+
+	restore_cursor(pusher);
+	while (rest(pusher, pusher->quiet_until_ns)) {
+		g_autoptr(GError) error = NULL;
+		if (step(pusher, &error))
+			continue;
+		warn(pusher, CANNOT_PUSH, error->message, "");
+		back_off(pusher, 0);
+		count(pusher, (PushCounts){});
+	}
 	return NULL;
+}
+
+Pusher *push_start(const PushOptions *options, const Sink *sink, const char *state_dir,
+		   GError **err)
+{
+	if (!options->url || !push_check(options, err))
+		return NULL;
+	int stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (stop_fd < 0)
+		return fail_null(err, ERROR_FAILED,
+				 "cannot push: %s; raise the limit on open files",
+				 g_strerror(errno));
+
+	Pusher *pusher = g_new0(Pusher, 1);
+	pusher->options = options;
+	pusher->store = sink->store;
+	pusher->cursor_path = g_build_filename(state_dir, CURSOR_FILE, NULL);
+	push_read_metrics(options, pusher->metrics, NULL);
+	pusher->labels = push_read_labels(options, NULL);
+	pusher->stop_fd = stop_fd;
+	pusher->link = link_new(options, stop_fd);
+	pusher->cursor = cursor_empty(options->services);
+	pusher->warned = g_hash_table_new(g_str_hash, g_str_equal);
+	g_mutex_init(&pusher->lock);
+	pusher->thread = g_thread_new("push", run, pusher);
+	return pusher;
 }
 
 void push_stop(Pusher *pusher)
 {
+	eventfd_write(pusher->stop_fd, 1);
+	g_thread_join(pusher->thread);
+	link_free(pusher->link);
+	cursor_clear(&pusher->cursor);
+	fd_clear(&pusher->stop_fd);
+	g_hash_table_unref(pusher->warned);
+	g_ptr_array_unref(pusher->labels);
+	g_mutex_clear(&pusher->lock);
+	g_free(pusher->cursor_path);
+	g_free(pusher->problem);
+	g_free(pusher);
+}
+
+PushCounts push_counts(Pusher *pusher)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
+	return pusher->counts;
 }
 
 json_t *push_status(Pusher *pusher)
 {
-	return json_null();
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
+	g_autofree char *problem = pusher->problem ? text_safe(pusher->problem, 0) : NULL;
+	const PushCounts *counts = &pusher->counts;
+
+	return json_pack("{ss so sb so so so so so ss?}", "url", pusher->options->url, "until",
+			 counts->until_ns ? json_instant(counts->until_ns) : json_null(), "failing",
+			 counts->is_failing, "sent", json_count(counts->sent), "refused",
+			 json_count(counts->refused), "unconfirmed",
+			 json_count(counts->unconfirmed), "failed_requests",
+			 json_count(counts->failed_requests), "skipped_ns",
+			 json_count(counts->skipped_ns), "last_problem", problem);
 }

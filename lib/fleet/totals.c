@@ -1,0 +1,105 @@
+#include "fleet/totals.h"
+
+#include "fleet/roster.h"
+#include "profile/query.h"
+
+#include <inttypes.h>
+
+// The view of everything is no sum of the users' views: it would drop when one of theirs ended.
+struct Totals {
+	Roster *all;
+	GHashTable *users; // ID(uid) to Roster
+	int64_t now_ns;
+};
+
+Totals *totals_new(void)
+{
+	Totals totals = { roster_new(MAX_SERVICES), idmap_new((GDestroyNotify)roster_free) };
+	return g_memdup2(&totals, sizeof(totals));
+}
+
+void totals_free(Totals *totals)
+{
+	roster_free(totals->all);
+	g_hash_table_unref(totals->users);
+	g_free(totals);
+}
+
+static Roster *roster_of_user(Totals *totals, uint32_t uid)
+{
+	if (!g_hash_table_contains(totals->users, ID(uid)) &&
+	    g_hash_table_size(totals->users) < MAX_USERS)
+		g_hash_table_insert(totals->users, ID(uid), roster_new(MAX_SERVICES_PER_USER));
+	return g_hash_table_lookup(totals->users, ID(uid));
+}
+
+static void credit(Member *member, const uint64_t ns[STATE_COUNT])
+{
+	for (int state = 0; state < STATE_COUNT; state++)
+		member->ns[state] += ns[state];
+}
+
+static void add_thread(Totals *totals, const Dict *dict, uint32_t thread,
+		       const uint64_t ns[STATE_COUNT])
+{
+	Roster *own = roster_of_user(totals, dict_thread(dict, thread)->owner);
+
+	credit(roster_join_thread(totals->all, dict, thread, totals->now_ns), ns);
+	if (own)
+		credit(roster_join_thread(own, dict, thread, totals->now_ns), ns);
+}
+
+static gboolean forget_in(void *uid, void *roster, void *before_ns)
+{
+	return !roster_forget(roster, *(int64_t *)before_ns);
+}
+
+void totals_add(Totals *totals, const Profile *chunk)
+{
+	g_autofree Account *sums = g_new0(Account, chunk->dict->threads.count);
+	g_autoptr(GList) threads = threads_by_merit(chunk);
+
+	totals->now_ns = MAX(totals->now_ns, chunk->window.end_ns);
+	array_each(const Account, account, chunk->accounts) {
+		sums[account->thread].thread = account->thread;
+		for (int state = 0; state < STATE_COUNT; state++)
+			sums[account->thread].ns[state] += account->ns[state];
+	}
+	for (GList *at = threads; at; at = at->next) {
+		const Account *sum = &sums[GPOINTER_TO_SIZE(at->data)];
+		if (sum->thread)
+			add_thread(totals, chunk->dict, sum->thread, sum->ns);
+	}
+
+	int64_t before_ns = totals->now_ns - SERIES_REMEMBERED_NS;
+	roster_forget(totals->all, before_ns);
+	g_hash_table_foreach_remove(totals->users, forget_in, &before_ns);
+}
+
+static void write_member(const Member *member, const char *metric, GString *out)
+{
+	const uint64_t second = SECOND;
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		g_string_append_printf(out, "%s{%s,state=\"%s\"} %" PRIu64 ".%09" PRIu64 "\n",
+				       metric, member->selector, state_names[state],
+				       member->ns[state] / second, member->ns[state] % second);
+}
+
+bool totals_write(const Totals *totals, int64_t viewer, const char *metric, GString *out,
+		  GError **err)
+{
+	const Roster *roster = viewer == EVERYONE ? totals->all :
+						    g_hash_table_lookup(totals->users, ID(viewer));
+	if (!roster)
+		return g_hash_table_size(totals->users) < MAX_USERS ||
+		       fail(err, ERROR_UNAVAILABLE,
+			    "totals are kept for %d users at a time, and yours are not among them; ask with a token or full rights",
+			    MAX_USERS);
+
+	g_autoptr(GList) members = roster_members(roster);
+	for (GList *at = members; at; at = at->next)
+		if (((Member *)at->data)->seen_ns >= totals->now_ns - SERIES_SHOWN_NS)
+			write_member(at->data, metric, out);
+	return true;
+}

@@ -1,0 +1,267 @@
+#include "fleet/uploads.h"
+
+#include "base/clock.h"
+#include "format/export.h"
+
+#include "push.pb-c.h"
+
+#include <string.h>
+
+// What is being made: one service's samples of one metric.
+typedef struct {
+	const UploadPlan *plan;
+	Profile *profile;
+	GPtrArray *uploads;
+	Metric metric;
+	const Member *member;
+	int parts; // made so far
+} Job;
+
+static void upload_free(void *item)
+{
+	Upload *upload = item;
+
+	g_free(upload->id);
+	g_ptr_array_unref(upload->labels);
+	g_bytes_unref(upload->pprof);
+	g_free(upload);
+}
+
+static void add_label(GPtrArray *labels, const char *name, const char *value)
+{
+	if (!*value)
+		return;
+	g_ptr_array_add(labels, g_strdup(name));
+	g_ptr_array_add(labels, g_strdup(value));
+}
+
+bool upload_has_label(const char *name)
+{
+	static const char *const of_samples[] = { "state", "syscall", "context", NULL };
+
+	for (int i = 0; i < SERVICE_LABELS; i++)
+		if (!strcmp(name, label_names[service_labels[i]]))
+			return true;
+	return g_strv_contains(of_samples, name) || g_str_has_prefix(name, "__");
+}
+
+static GPtrArray *make_labels(const Job *job)
+{
+	GPtrArray *labels = g_ptr_array_new_with_free_func(g_free);
+	char **more = (char **)job->plan->labels->pdata;
+
+	add_label(labels, "__name__",
+		  job->metric == METRIC_CPU ? "process_cpu" : metric_names[job->metric]);
+	for (int i = 0; i < SERVICE_LABELS; i++)
+		add_label(labels, label_names[service_labels[i]], job->member->values[i]);
+	for (guint i = 0; i < job->plan->labels->len; i += 2)
+		add_label(labels, more[i], more[i + 1]);
+	return labels;
+}
+
+// Version 8 is for UUIDs of one's own making.
+static char *make_id(const Job *job)
+{
+	g_autofree char *name = g_strdup_printf("%s %s %d %s", job->plan->seed,
+						metric_names[job->metric], job->parts,
+						job->member->selector);
+	g_autofree char *hex = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+
+	return g_strdup_printf("%.8s-%.4s-8%.3s-a%.3s-%.12s", hex, hex + 8, hex + 12, hex + 15,
+			       hex + 18);
+}
+
+// A gzip stream ends with that size.
+static size_t unpacked_size(GBytes *gzipped)
+{
+	size_t size;
+	const char *bytes = g_bytes_get_data(gzipped, &size);
+	uint32_t plain;
+
+	memcpy(&plain, bytes + size - sizeof(plain), sizeof(plain));
+	return GUINT32_FROM_LE(plain);
+}
+
+// Pyroscope takes profiles of one series and one millisecond for copies of each other, so each
+// part is dated a millisecond after the last.
+static bool add_if_it_fits(Job *job, const Sample *samples, size_t count, bool anyway)
+{
+	g_autoptr(GArray) part = g_array_append_vals(array_new(Sample), samples, count);
+	g_autoptr(GPtrArray) notes = g_ptr_array_new();
+	Profile view = *job->profile;
+
+	view.samples = part;
+	view.window.start_ns += job->parts * MILLISECOND;
+	g_autoptr(GBytes) pprof = pprof_write(&view, job->metric, notes);
+	if (unpacked_size(pprof) > MAX_UPLOAD_BYTES && !anyway)
+		return false;
+	Upload upload = { make_id(job), make_labels(job), g_bytes_ref(pprof),
+			  unpacked_size(pprof) };
+	g_ptr_array_add(job->uploads, g_memdup2(&upload, sizeof(upload)));
+	job->parts++;
+	return true;
+}
+
+// The server would cut off the leaf end, which is the one that matters.
+static uint32_t shorten(Dict *dict, uint32_t stack, guint depth)
+{
+	g_autoptr(GArray) frames = array_new(uint32_t);
+
+	dict_stack_frames(dict, stack, frames);
+	if (frames->len <= depth)
+		return stack;
+	stack = dict_add_marker(dict, 0, MARKER_TRUNCATED, 0);
+	for (guint i = frames->len - (depth - 1); i < frames->len; i++)
+		stack = intern_add(&dict->stacks,
+				   &(Stack){ stack, g_array_index(frames, uint32_t, i) });
+	return stack;
+}
+
+// With very long names, one stack alone can be too large.
+static void add_one_stack(Job *job, Sample *samples, size_t count)
+{
+	for (guint depth = MAX_UPLOAD_DEPTH / 2; !add_if_it_fits(job, samples, count, depth < 2);
+	     depth /= 2) {
+		uint32_t stack = shorten(job->profile->dict, samples->stack, depth);
+		for (size_t i = 0; i < count; i++)
+			samples[i].stack = stack;
+	}
+}
+
+// Equal ones become one sample in pprof.
+static int by_stack(const void *first, const void *second)
+{
+	const Sample *a = first, *b = second;
+
+	return COMPARE(a->stack, b->stack)	       ?:
+		       COMPARE(a->syscall, b->syscall) ?:
+		       COMPARE(a->kind, b->kind)       ?:
+							 COMPARE(a->flags, b->flags);
+}
+
+// starts has the index of each stack's first sample, and then that of the next stack's.
+static void add_stacks(Job *job, Sample *samples, const guint *starts, guint stacks)
+{
+	guint count = starts[stacks] - starts[0];
+
+	if (stacks == 1) {
+		add_one_stack(job, samples + starts[0], count);
+	} else if (stacks > MAX_UPLOAD_STACKS ||
+		   !add_if_it_fits(job, samples + starts[0], count, false)) {
+		add_stacks(job, samples, starts, stacks / 2);
+		add_stacks(job, samples, starts + stacks / 2, stacks - stacks / 2);
+	}
+}
+
+static void add_service(Job *job, GArray *samples)
+{
+	g_autoptr(GArray) starts = array_new(guint);
+	Sample *all = (Sample *)samples->data;
+
+	g_array_sort(samples, by_stack);
+	for (guint i = 0; i <= samples->len; i++)
+		if (!i || i == samples->len || by_stack(&all[i - 1], &all[i]))
+			g_array_append_val(starts, i);
+	add_stacks(job, all, (guint *)starts->data, starts->len - 1);
+}
+
+// Each label that a sample keeps multiplies the server's series.
+static Sample reduce(Dict *dict, const Sample *sample, Metric metric)
+{
+	return (Sample){ .weight = sample->weight,
+			 .stack = shorten(dict, sample->stack, MAX_UPLOAD_DEPTH),
+			 .syscall = metric == METRIC_SYSCALL ? sample->syscall : 0,
+			 .kind = sample->kind,
+			 .flags = sample->flags & SAMPLE_SOFTIRQ };
+}
+
+static void add_metric(Job *job, Member *const *members)
+{
+	g_autoptr(GHashTable) groups = idmap_new((GDestroyNotify)g_array_unref);
+	g_autoptr(GList) services = roster_members(job->plan->roster);
+
+	array_each(const Sample, sample, job->profile->samples) {
+		if (!metric_counts(job->metric, sample))
+			continue;
+		GArray *group = g_hash_table_lookup(groups, members[sample->thread]);
+		if (!group)
+			g_hash_table_insert(groups, members[sample->thread],
+					    group = array_new(Sample));
+		Sample reduced = reduce(job->profile->dict, sample, job->metric);
+		g_array_append_val(group, reduced);
+	}
+	for (GList *at = services; at; at = at->next) {
+		job->member = at->data;
+		job->parts = 0;
+		if (g_hash_table_contains(groups, at->data))
+			add_service(job, g_hash_table_lookup(groups, at->data));
+	}
+}
+
+// Each thread's service. One that has nothing to send takes no place.
+static Member **find_members(const Profile *profile, const UploadPlan *plan)
+{
+	Member **members = g_new0(Member *, profile->dict->threads.count);
+	g_autofree bool *sends = g_new0(bool, profile->dict->threads.count);
+	g_autoptr(GList) threads = threads_by_merit(profile);
+
+	array_each(const Sample, sample, profile->samples)
+		for (int metric = 0; metric < METRIC_COUNT; metric++)
+			sends[sample->thread] |= plan->metrics[metric] &&
+						 metric_counts(metric, sample);
+	for (GList *at = threads; at; at = at->next) {
+		uint32_t thread = GPOINTER_TO_SIZE(at->data);
+		if (sends[thread])
+			members[thread] = roster_join_thread(plan->roster, profile->dict, thread,
+							     plan->now_ns);
+	}
+	return members;
+}
+
+GPtrArray *uploads_make(Profile *profile, const UploadPlan *plan)
+{
+	g_autofree Member **members = find_members(profile, plan);
+	Job job = { plan, profile, g_ptr_array_new_with_free_func(upload_free) };
+
+	for (job.metric = 0; job.metric < METRIC_COUNT; job.metric++)
+		if (plan->metrics[job.metric])
+			add_metric(&job, members);
+	return job.uploads;
+}
+
+// Messages that follow each other are one message with the series of all.
+static void pack_one(const Upload *upload, GByteArray *out)
+{
+	size_t count = upload->labels->len / 2;
+	g_autofree Push__Label *labels = g_new(Push__Label, count);
+	g_autofree Push__Label **list = g_new(Push__Label *, count);
+	Push__Sample sample = PUSH__SAMPLE__INIT;
+	Push__Series series = PUSH__SERIES__INIT;
+	Push__Request request = PUSH__REQUEST__INIT;
+
+	for (size_t i = 0; i < count; i++) {
+		push__label__init(list[i] = &labels[i]);
+		labels[i].name = upload->labels->pdata[2 * i];
+		labels[i].value = upload->labels->pdata[2 * i + 1];
+	}
+	sample.pprof.data = (uint8_t *)g_bytes_get_data(upload->pprof, &sample.pprof.len);
+	sample.id = upload->id;
+	series.n_labels = count;
+	series.labels = list;
+	series.n_samples = request.n_series = 1;
+	series.samples = (Push__Sample *[]){ &sample };
+	request.series = (Push__Series *[]){ &series };
+
+	guint at = out->len;
+	g_byte_array_set_size(out, at + push__request__get_packed_size(&request));
+	push__request__pack(&request, out->data + at);
+}
+
+GBytes *uploads_pack(const GPtrArray *uploads)
+{
+	GByteArray *out = g_byte_array_new();
+
+	for (guint i = 0; i < uploads->len; i++)
+		pack_one(uploads->pdata[i], out);
+	return g_byte_array_free_to_bytes(out);
+}

@@ -1,0 +1,33 @@
+// A window of history as the profiles that Pyroscope takes within its default limits.
+#pragma once
+#include "fleet/roster.h"
+
+#define MAX_UPLOAD_BYTES 1000000 // uncompressed; half of the server's burst
+#define MAX_UPLOAD_STACKS 16000
+#define MAX_UPLOAD_DEPTH 1000
+
+// One service's profile of one metric, or a part of it.
+typedef struct {
+	char *id;	   // a UUID
+	GPtrArray *labels; // name, value, name, value...
+	GBytes *pprof;
+	size_t plain_bytes;
+} Upload;
+
+typedef struct {
+	const bool *metrics;	 // METRIC_COUNT of them
+	const GPtrArray *labels; // more for each profile, like an Upload's
+	const char *seed;	 // for the ids; names the window
+	Roster *roster;
+	int64_t now_ns; // for the roster
+} UploadPlan;
+
+// The same profile and plan give the same uploads, ids and bytes. It adds to the profile's
+// dictionary. Caller frees.
+GPtrArray *uploads_make(Profile *profile, const UploadPlan *plan);
+
+// The body of one request for them.
+GBytes *uploads_pack(const GPtrArray *uploads);
+
+// Whether an upload can have a label of this name anyway.
+bool upload_has_label(const char *name);

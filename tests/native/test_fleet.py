@@ -1,0 +1,457 @@
+"""Pushing: the real pusher, over histories written here, against a stand-in for Pyroscope."""
+import base64
+import json
+import os
+import socket
+import sqlite3
+import ssl
+import subprocess
+import tempfile
+import threading
+import time
+from collections import Counter
+
+from common import BUILD, MS, OUT, ROOT, SECOND, TestCase, instant_ns, run
+from native.pyroscope import PATH, Pprof, Pyroscope, failure, require, totals
+
+CPU, RUNNABLE, BLOCKED, SPAWN = range(4)
+WINDOW, SETTLE, MINUTE = 15 * SECOND, 20 * SECOND, 60 * SECOND
+ENVIRONMENT = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+
+
+def sample(time_ns, service, *stack, kind=CPU, weight=20 * MS, syscall=""):
+    return [kind, time_ns, weight, kind in (RUNNABLE, BLOCKED), service, syscall, stack]
+
+
+class Pusher:
+    def __init__(self, *arguments):
+        self.errors = tempfile.TemporaryFile("w+")
+        self.process = subprocess.Popen([BUILD / "tests/push", *map(str, arguments)], text=True,
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                        stderr=self.errors, env=ENVIRONMENT)
+
+    def tell(self, message):
+        print(json.dumps(message), file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline() or self.log())
+
+    def wait(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition(status := self.tell("status")):
+            if time.monotonic() > deadline:
+                raise AssertionError(f"gave up waiting: {status} {self.log()}")
+            time.sleep(0.02)
+        return status
+
+    def reach(self, time_ns):
+        return self.wait(lambda status: status["until"] and instant_ns(status["until"]) >= time_ns)
+
+    def log(self):
+        return os.pread(self.errors.fileno(), 1 << 20, 0).decode()
+
+    def kill(self):
+        with self.process:
+            self.process.kill()
+
+    def stop(self):
+        """Fails for a leak, too."""
+        self.process.stdin.close()
+        if self.process.wait(20):
+            raise AssertionError(self.log())
+
+
+class PushTest(TestCase):
+    def setUp(self):
+        self.folder = self.scratch()
+        self.start = time.time_ns() // WINDOW * WINDOW - 30 * MINUTE
+        self.end = self.start
+        self.truth = Counter()
+        self.server = self.serve()
+
+    def serve(self, **options):
+        server = Pyroscope(**options)
+        self.addCleanup(server.close)
+        return server
+
+    def pusher(self, *options):
+        pusher = Pusher("--push-url", self.server.url, *options, self.folder)
+        self.addCleanup(pusher.errors.close)
+        self.addCleanup(pusher.kill)
+        return pusher
+
+    def store(self, pusher, samples=(), length=WINDOW, step=0):
+        """The next chunk. Returns its end."""
+        pusher.tell({"start": self.end, "end": self.end + length, "samples": samples, "step": step})
+        for kind, _, weight, _, service, _, stack in samples:
+            self.truth["process_cpu" if kind == CPU else "offcpu", service, stack] += weight
+        self.end += length
+        return self.end
+
+    def work(self, pusher, windows, services=("web", "db"), step=0):
+        """Windows that each have stacks of their own, and a quiet time that settles them."""
+        for _ in range(windows):
+            samples = [sample(self.end + SECOND, name, "main", f"at{self.end}") for name in services]
+            last = self.store(pusher, samples, step=step)
+        self.store(pusher, length=2 * WINDOW, step=step)
+        return last + step
+
+    def push(self, pusher, until):
+        pusher.tell("start")
+        status = pusher.reach(until)
+        pusher.stop()
+        return status
+
+    def assert_each_once(self):
+        self.assertEqual(totals(self.server.profiles), self.truth)
+        self.assertEqual(len(self.server.compacted()), len(self.server.profiles))
+
+
+class Content(PushTest):
+    def test_types_labels_and_headers(self):
+        (self.folder / "auth").write_text("Basic 42:pass: wörd\r\n")
+        self.server.url += "/"
+        pusher = self.pusher("--push-tenant", "team-a", "--push-auth-file", self.folder / "auth",
+                             "--push-labels", "region=eu, role=a=b",
+                             "--push-metrics", "cpu,offcpu,wall,syscall,spawn")
+        odd = 'a"b\\\n{é}'
+        until = self.store(pusher, [
+            *[sample(self.start + i, odd, "main", "work") for i in range(9)],
+            sample(self.start, odd, "main", "read", kind=BLOCKED, weight=SECOND, syscall="read"),
+            sample(self.start, odd, "main", "work", kind=RUNNABLE, weight=5),
+            sample(self.start, odd, "main", "fork", kind=SPAWN, weight=1)])
+        self.store(pusher, length=SETTLE)
+        status = self.push(pusher, until)
+
+        (_, path, headers, _), = self.server.requests
+        self.assertEqual(path, PATH)
+        self.assertEqual([headers[name] for name in ("Content-Type", "X-Scope-OrgID")],
+                         ["application/proto", "team-a"])
+        self.assertEqual(headers["Authorization"],
+                         "Basic " + base64.b64encode("42:pass: wörd".encode()).decode())
+        by_type = {}
+        for profile in self.server.profiles:
+            by_type[profile.type_id(profile.labels.pop("__name__"))] = sorted(profile.samples)
+            self.assertEqual(profile.labels, {"service_name": odd, "host": socket.gethostname(),
+                                              "region": "eu", "role": "a=b"})
+            self.assertEqual((profile.time_ns, profile.duration_ns), (self.start, WINDOW))
+        read = ("main", "read"), SECOND, {"state": "blocked"}
+        queue = ("main", "work"), 5, {"state": "runnable"}
+        work = ("main", "work"), 180 * MS, {"state": "running"}
+        self.assertEqual(by_type, {
+            "process_cpu:cpu:nanoseconds:cpu:nanoseconds": [work],
+            "offcpu:offcpu:nanoseconds:offcpu:nanoseconds": [read, queue],
+            "wall:wall:nanoseconds:wall:nanoseconds": [read, queue, work],
+            "syscall:syscall:nanoseconds:syscall:nanoseconds":
+                [(*read[:2], {"state": "blocked", "syscall": "read"})],
+            "spawn:spawn:count:spawn:count": [(("main", "fork"), 1, {})]})
+        self.assertEqual((status["sent"], status["last_problem"], pusher.log()), (5, None, ""))
+
+    def test_large_profiles_are_split_and_paced(self):
+        pusher = self.pusher()
+        many = [sample(self.start, "many", f"f{i % 130}", f"g{i // 130}") for i in range(16900)]
+        long = [sample(self.start, "long", "main", f"{i:08000}") for i in range(290)]
+        until = self.store(pusher, many + long)
+        self.store(pusher, length=SETTLE)
+        self.push(pusher, until)
+        self.assert_each_once()
+        self.assertEqual(self.server.refusals, [])
+        self.assertEqual(Counter(p.labels["service_name"] for p in self.server.profiles),
+                         {"many": 2, "long": 4})
+
+    def test_stacks_that_are_too_large_keep_their_leaf_end(self):
+        pusher = self.pusher()
+        deep, wide = [f"f{i}" for i in range(1500)], [f"{i:08000}" for i in range(130)]
+        until = self.store(pusher, [sample(self.start, "deep", *deep),
+                                    sample(self.start, "wide", *wide)])
+        self.store(pusher, length=SETTLE)
+        self.push(pusher, until)
+        self.assertEqual(totals(self.server.profiles), {
+            ("process_cpu", "deep", ("[truncated]", *deep[-999:])): 20 * MS,
+            ("process_cpu", "wide", ("[truncated]", *wide[-124:])): 20 * MS})
+
+    def test_series_stay_bounded_across_windows_and_restarts(self):
+        for names in ("abcdefg", "hijklmg"):
+            pusher = self.pusher("--push-services", 3)
+            until = self.store(pusher, [sample(self.end, name, "main", weight=2 ** i)
+                                        for i, name in enumerate(names)])
+            self.store(pusher, length=2 * WINDOW)
+            self.push(pusher, until)
+        self.assertEqual({key[1]: value for key, value in totals(self.server.profiles).items()},
+                         {"g": 128, "f": 32, "e": 16, "[other]": 15 + 63})
+
+    def test_a_wait_that_is_stored_late_is_not_missed(self):
+        pusher = self.pusher()
+        first = self.store(pusher, [sample(self.start, "web", "main")])
+        second = self.store(pusher)
+        self.store(pusher)
+        pusher.tell("start")
+        pusher.reach(first)
+        time.sleep(0.3)  # Time enough to go on to the second window, which it must not yet.
+        self.store(pusher, [sample(second - SECOND, "web", "nap", kind=BLOCKED, weight=17 * SECOND)])
+        self.store(pusher, length=2 * WINDOW)
+        pusher.reach(second + 2 * WINDOW)
+        self.assert_each_once()
+
+
+class Outages(PushTest):
+    def test_catches_up_when_the_server_comes_back(self):
+        self.server = self.serve(listening=False)
+        pusher = self.pusher()
+        until = self.work(pusher, 40)
+        pusher.tell("start")
+        status = pusher.wait(lambda status: status["failed_requests"] >= 2)
+        self.assertEqual((status["failing"], status["sent"], status["unconfirmed"]), (True, 0, 0))
+        self.assertIn("--push-url", status["last_problem"])
+        self.server.listen()
+        status = pusher.reach(until)
+        self.assertEqual((status["failing"], status["sent"], status["skipped_ns"]), (False, 80, 0))
+        self.assert_each_once()
+        self.assertEqual(len(pusher.log().splitlines()), 1)
+
+    def test_backs_off_and_heeds_retry_after(self):
+        answers = [failure(429, "resource_exhausted", "later", Retry_After=1),
+                   failure(503, "unavailable", "later"), failure(503, "unavailable", "later")]
+        self.server.behave = lambda body: answers.pop(0) if answers else self.server.take(body)
+        pusher = self.pusher()
+        self.push(pusher, self.work(pusher, 1))
+        times = [request[0] for request in self.server.requests]
+        for before, after, least in zip(times[:-1], times[1:], (1, 0.5, 1), strict=True):
+            self.assertGreaterEqual(after - before, least)
+        self.assert_each_once()
+
+    def test_answers_of_something_else_lose_nothing(self):
+        for answer in [(200, {"Content-Type": "text/html"}, b"log in"), (400, {}, b"not HTTPS"),
+                       (307, {"Location": "/elsewhere"}, b""), (404, {}, b"x" * (2 << 20))]:
+            self.server.behave = lambda body: answer
+            pusher = self.pusher()
+            until = self.work(pusher, 1)
+            pusher.tell("start")
+            status = pusher.wait(lambda status: status["failing"])
+            self.assertEqual((status["sent"], status["refused"]), (0, 0))
+            self.assertIn("--push-url", status["last_problem"])
+            pusher.stop()
+        self.server.behave = self.server.take
+        self.push(self.pusher(), until)
+        self.assert_each_once()
+        self.assertEqual({request[1] for request in self.server.requests}, {PATH})
+
+    def test_only_what_failed_of_a_request_is_sent_again_even_after_a_crash(self):
+        self.server.judge = lambda profile: require(profile.labels["service_name"] != "db",
+                                                    "push rate limit", "resource_exhausted")
+        pusher = self.pusher()
+        until = self.work(pusher, 2, ("web", "db", "cache"))
+        pusher.tell("start")
+        self.assertEqual(pusher.wait(lambda status: status["failing"])["sent"], 2)
+        pusher.kill()
+        self.server.judge = lambda profile: None
+        self.assertEqual(self.push(self.pusher(), until)["sent"], 4)
+        self.assert_each_once()
+
+    def test_a_request_whose_answer_is_lost_is_repeated_exactly(self):
+        def lose_the_first(body):
+            answer = self.server.take(body)
+            return answer if len(self.server.requests) > 1 else None
+
+        self.server.behave = lose_the_first
+        pusher = self.pusher()
+        status = self.push(pusher, self.work(pusher, 2))
+        self.assertEqual((status["sent"], status["unconfirmed"]), (4, 2))
+        self.assertEqual(self.server.requests[0][3], self.server.requests[1][3])
+        self.assertEqual(len({profile.id for profile in self.server.profiles}), 4)
+        self.assertEqual(totals(self.server.compacted()), self.truth)
+
+    def test_a_silent_server_holds_up_neither_storing_nor_stopping(self):
+        release = threading.Event()
+        self.addCleanup(release.set)
+        self.server.behave = lambda body: release.wait() and None
+        pusher = self.pusher()
+        self.work(pusher, 1)
+        pusher.tell("start")
+        pusher.wait(lambda status: self.server.requests)
+        until = self.work(pusher, 1)
+        self.assertEqual(pusher.tell("status")["failed_requests"], 0)
+        pusher.stop()
+        self.server.behave = self.server.take
+        self.push(self.pusher(), until)
+        self.assertEqual(self.server.requests[0][3], self.server.requests[1][3])
+        self.assert_each_once()
+
+    def test_a_step_of_the_clock_repeats_and_skips_nothing(self):
+        pusher = self.pusher()
+        pusher.tell("start")
+        for step in (0, 7 * MINUTE + 3 * SECOND, -11 * MINUTE):
+            self.work(pusher, 2, step=step)
+            pusher.wait(lambda status: status["sent"] >= len(self.truth))
+        self.assertEqual(pusher.tell("status")["skipped_ns"], 0)
+        self.assert_each_once()
+
+
+class Losses(PushTest):
+    def test_refused_profiles_are_counted_and_hold_up_nothing(self):
+        def judge(profile):
+            name = profile.labels["service_name"]
+            require(name != "bad", "someones-service is malformed")
+            require(name != "new", "Maximum active series limit exceeded", "resource_exhausted")
+            require(name != "web" or len(self.server.requests) > 1, "rate", "resource_exhausted")
+
+        self.server.judge = judge
+        pusher = self.pusher()
+        status = self.push(pusher, self.work(pusher, 2, ("bad", "db", "new", "web")))
+        self.assertEqual((status["sent"], status["refused"]), (4, 4))
+        self.assertEqual(totals(self.server.profiles),
+                         {key: ns for key, ns in self.truth.items() if key[1] in ("db", "web")})
+        self.assertIn("someones-service is malformed", pusher.log())
+        self.assertNotIn("someones-service", str(status))
+
+    def test_a_server_that_refuses_a_request_as_a_whole(self):
+        self.server.behave = lambda body: failure(400, "invalid_argument", "no")
+        pusher = self.pusher()
+        status = self.push(pusher, self.work(pusher, 2))
+        self.assertEqual((status["refused"], len(self.server.requests)), (4, 2))
+
+    def test_requests_shrink_to_fit_a_proxy(self):
+        self.server.behave = lambda body: self.server.take(body) if len(body) < 1000 else (
+            413, {}, b"")
+        pusher = self.pusher()
+        self.push(pusher, self.work(pusher, 1, "abcdefgh"))
+        self.assert_each_once()
+        self.assertGreater(len(self.server.requests), 2)
+
+    def test_what_is_too_old_is_counted_and_gaps_are_not(self):
+        self.start = self.end = self.start - 180 * MINUTE
+        pusher = self.pusher()
+        self.work(pusher, 4)
+        (self.folder / "push.json").write_text(json.dumps(
+            {"next_ns": self.start + WINDOW, "segment": 0, "clock_ns": 0, "done": [],
+             "services": []}))
+        self.truth.clear()
+        self.end = self.start + 200 * MINUTE
+        status = self.push(pusher, self.work(pusher, 1))
+        self.assertEqual(status["skipped_ns"], 5 * WINDOW)
+        self.assertIn("only the last hour", status["last_problem"])
+        self.assertEqual(self.server.refusals, [])
+        self.assert_each_once()
+
+    def test_what_history_has_dropped_is_counted(self):
+        pusher = self.pusher()
+        self.push(pusher, self.work(pusher, 1))
+        pusher = self.pusher()
+        until = self.work(pusher, 1)
+        pusher.tell("trim")
+        status = self.push(pusher, until)
+        self.assertEqual(status["skipped_ns"], 2 * WINDOW)
+        self.assertIn("--history-mb", status["last_problem"])
+
+    def test_a_damaged_chunk_is_counted_and_passed(self):
+        pusher = self.pusher()
+        until = self.work(pusher, 3, ["web"])
+        pusher.stop()
+        with sqlite3.connect(self.folder / "history.dwell") as history:
+            history.execute("UPDATE chunks SET data = x'00', first_ns = first_ns + 1000000,"
+                            " last_ns = last_ns - 1000000 WHERE id = 2")
+        history.close()
+        status = self.push(self.pusher(), until)
+        self.assertEqual((status["sent"], status["skipped_ns"]), (2, WINDOW))
+        self.assertIn("damaged", status["last_problem"])
+
+    def test_a_damaged_cursor_repeats_nothing(self):
+        pusher = self.pusher()
+        until = self.work(pusher, 2)
+        self.push(pusher, until)
+        (self.folder / "push.json").write_text('{"next_ns": 17')
+        pusher = self.pusher()
+        pusher.tell("start")
+        self.assertIn("push.json is damaged", pusher.reach(until)["last_problem"])
+        pusher.reach(self.work(pusher, 1))
+        self.assert_each_once()
+
+
+class Settings(PushTest):
+    def test_tls_and_a_token_that_is_replaced(self):
+        key, certificate, auth = (self.folder / name for name in ("key", "certificate", "auth"))
+        run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
+            "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate, key)
+        self.server = self.serve(tls=tls)
+        auth.write_text("Bearer old-secret\n")
+
+        pusher = self.pusher("--push-auth-file", auth)
+        until = self.work(pusher, 1)
+        pusher.tell("start")
+        self.assertIn("--push-ca-file", pusher.wait(lambda status: status["failing"])["last_problem"])
+        pusher.stop()
+        self.assertEqual(self.server.requests, [])
+
+        def check_token(body):
+            token = self.server.requests[-1][2]["Authorization"]
+            return self.server.take(body) if token == "Bearer new-secret" else failure(
+                401, "unauthenticated", f"{token} has expired")
+
+        self.server.behave = check_token
+        pusher = self.pusher("--push-auth-file", auth, "--push-ca-file", certificate)
+        pusher.tell("start")
+        self.assertIn("401", pusher.wait(lambda status: status["failing"])["last_problem"])
+        auth.write_text("Bearer new-secret\n")
+        self.assertNotIn("secret", str(pusher.reach(until)) + pusher.log())
+        self.assert_each_once()
+
+    def test_wrong_settings_name_the_remedy_and_no_secret(self):
+        (self.folder / "bare").write_text("secret\n")
+        (self.folder / "lines").write_text("Bearer secret\nX-More: 1\n")
+        url = "--push-url", self.server.url
+        for options, words in [
+                (("--push-tenant", "a"), "add --push-url"),
+                (("--push-url", "127.0.0.1:4040"), "http://HOST:4040"),
+                (("--push-url", self.server.url.replace("//", "//me:secret@")), "--push-auth-file"),
+                (("--push-url", self.server.url + "?key=secret"), "--push-auth-file"),
+                ((*url, "--push-tenant", "a\nX-More: 1"), "150 letters"),
+                ((*url, "--push-metrics", "cpu,heat"), "wall, cpu"),
+                ((*url, "--push-labels", "a-b=c"), "NAME=VALUE"),
+                ((*url, "--push-labels", "a=1,a=2"), "already"),
+                ((*url, "--push-labels", "service_name=x"), "already"),
+                ((*url, "--push-labels", ",".join(f"l{i}=1" for i in range(17))), "at most 16"),
+                ((*url, "--push-ca-file", self.folder / "bare"), "PEM"),
+                ((*url, "--push-auth-file", self.folder / "bare"), "Bearer TOKEN"),
+                ((*url, "--push-auth-file", self.folder / "lines"), "one line")]:
+            done = run(BUILD / "tests/push", *options, self.folder, check=False)
+            self.assert_refused(done, 2, words)
+            self.assertNotIn("secret", done.stderr)
+
+
+class Live(TestCase):
+    """What live.test_fleet saved of a real daemon. Reading it in the guest would be slow."""
+
+    def test_scrapes_are_valid_for_parca_and_alloy(self):
+        for scraper in ("parca", "alloy"):
+            for name in ("profile", "offcpu"):
+                profile = Pprof((OUT / f"fleet/{scraper}-{name}").read_bytes())
+                self.assertGreaterEqual(profile.duration_ns, 2 * SECOND)
+                self.assertGreater(profile.time_ns, 0)
+                # The guest has no unit of the name that Alloy's configuration selects.
+                self.assertEqual(bool(profile.samples), scraper == "parca")
+
+    def test_pushed_profiles_are_what_the_daemon_serves(self):
+        server = Pyroscope(listening=False)
+        self.addCleanup(server.close)
+        for path in OUT.glob("fleet/request-*"):
+            server.take(path.read_bytes(), path.stat().st_mtime)
+        self.assertEqual(server.refusals, [])
+        for name, route in (("process_cpu", "profile"), ("offcpu", "offcpu")):
+            served = Pprof((OUT / f"fleet/served-{route}").read_bytes())
+            truth, pushed = Counter(), Counter()
+            for stack, value, _ in served.samples:
+                truth[stack] += value
+            for profile in server.profiles:
+                if (profile.labels["__name__"], profile.time_ns) == (name, served.time_ns):
+                    for stack, value, _ in profile.samples:
+                        pushed[stack] += value
+            self.assertGreater(truth.total(), 0)
+            self.assertEqual(pushed, truth)
+
+    def test_promtool_passes_the_metrics(self):
+        text = (OUT / "fleet/metrics").read_text()
+        self.assertRegex(text, r"(?m)^dwell_push_sent_total [1-9]")
+        run("promtool", "check", "metrics", input=text)
+
+    def test_promtool_passes_the_shipped_configuration(self):
+        run("promtool", "check", "config", "--syntax-only", ROOT / "packaging/fleet/prometheus.yml")

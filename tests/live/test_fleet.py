@@ -36,7 +36,8 @@ class Fleet(LiveTest):
         (cls.folder / "tokens").touch(0o600)
         (cls.folder / "tokens").write_text(f"read {TOKEN}\n")
         cls.daemon = cls.serve("--token-file", cls.folder / "tokens", "--push-url",
-                               cls.pyroscope.url, prefix=("env", "no_proxy=*"))
+                               cls.pyroscope.url, "--frequency", 19, "--budget", 20,
+                               prefix=("env", "no_proxy=*"))
         cls.start_prometheus()
         for name, uid in (("alices", ALICE), (ODD_NAME, BOB)):
             run("cp", "/bin/sleep", cls.folder / name)
@@ -80,8 +81,10 @@ class Fleet(LiveTest):
         def scrape(path):
             return self.daemon.request(path + "seconds=2", Authorization=f"Bearer {TOKEN}")
 
+        spinner = self.start("sh", "-c", "while :; do :; done")
         with ThreadPoolExecutor(4) as pool:
             responses = dict(zip(parca + alloy, pool.map(scrape, parca + alloy)))
+        spinner.kill()
         for path, response in responses.items():
             self.assertEqual((response.status, response.headers["Content-Type"]),
                              (200, "application/octet-stream"))
@@ -113,8 +116,11 @@ class Fleet(LiveTest):
         self.assertGreater(self.ask_prometheus("dwell_cpu_seconds_total", "job")["dwell"], 0)
 
     def test_windows_are_pushed(self):
-        wait_until(lambda: self.pyroscope.requests, "a window is being pushed")
-        series = fields(fields(self.pyroscope.requests[0][3])[1][0])
+        # The first window can be too short to have both.
+        body, *_ = wait_until(lambda: [body for *_, body in self.pyroscope.requests
+                                       if b"process_cpu" in body and b"offcpu" in body],
+                              "a window is being pushed")
+        series = fields(fields(body)[1][0])
         start = one(fields(gzip.decompress(one(fields(series[2][0]), 1))), 9) // SECOND
         wait_until(lambda: instant_ns(self.daemon.api("status")["push"]["until"]) > start * SECOND,
                    "all of it is")

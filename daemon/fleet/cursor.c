@@ -2,9 +2,6 @@
 
 #include "report/parts.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define MAX_CURSOR_BYTES (16 << 20)
 // Sums and differences of such times cannot overflow.
 #define MAX_TIME_NS (1LL << 62)
@@ -40,13 +37,14 @@ bool cursor_read(Cursor *cursor, const char *path, GError **err)
 		return false;
 
 	g_autoptr(json_t) json = json_loads(text, 0, NULL);
-	json_int_t next_ns, segment, clock;
+	json_int_t next_ns, stream, start_ns, clock;
 	json_t *done, *services;
-	if (json_unpack(json, "{sI sI sI so so}", "next_ns", &next_ns, "segment", &segment,
-			"clock_ns", &clock, "done", &done, "services", &services) ||
+	if (json_unpack(json, "{sI sI sI sI so so}", "next_ns", &next_ns, "stream", &stream,
+			"start_ns", &start_ns, "clock_ns", &clock, "done", &done, "services",
+			&services) ||
 	    next_ns <= 0 || next_ns >= MAX_TIME_NS || clock < 0 || clock >= MAX_TIME_NS)
 		return fail(err, ERROR_FAILED, "%s is damaged", path);
-	cursor->next = (Bookmark){ next_ns, segment, clock };
+	cursor->next = (Bookmark){ next_ns, stream, start_ns, clock };
 	json_each(id, done)
 		g_hash_table_add(cursor->done, g_strdup(json_string_value(id) ?: ""));
 	json_each(member, services)
@@ -78,9 +76,10 @@ bool cursor_write(const Cursor *cursor, const char *path, GError **err)
 
 	for (GList *id = ids; id; id = id->next)
 		json_array_append_new(done, json_string(id->data));
-	g_autoptr(json_t) json = json_pack("{sI sI sI so so}", "next_ns",
-					   (json_int_t)cursor->next.unix_ns, "segment",
-					   (json_int_t)cursor->next.segment, "clock_ns",
+	g_autoptr(json_t) json = json_pack("{sI sI sI sI so so}", "next_ns",
+					   (json_int_t)cursor->next.unix_ns, "stream",
+					   (json_int_t)cursor->next.stream, "start_ns",
+					   (json_int_t)cursor->next.start_ns, "clock_ns",
 					   (json_int_t)cursor->next.clock_ns, "done", done,
 					   "services", roster_json(cursor->roster));
 	g_autofree char *text = json_dumps(json, JSON_COMPACT);

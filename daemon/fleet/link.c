@@ -54,9 +54,9 @@ Fate reply_fate(const Reply *reply, const char *id)
 		return FATE_TAKEN;
 	const char *end = strstr(start, COMPLAINT) ?: start + strlen(start);
 	g_autofree char *complaint = g_strndup(start, end - start);
-	bool is_only = !*end &&
-		       strstr(reply->message, COMPLAINT) == g_strrstr(reply->message, COMPLAINT);
-	return is_final(complaint) || (is_only && reply->is_invalid) ? FATE_REFUSED : FATE_AGAIN;
+	// One without a code of its own has that of the whole answer.
+	bool has_code = g_regex_match_simple("^\\S+ failed: [a-z_]+: ", complaint, 0, 0);
+	return is_final(complaint) || (reply->is_invalid && !has_code) ? FATE_REFUSED : FATE_AGAIN;
 }
 
 Link *link_new(const PushOptions *options, int stop_fd)
@@ -83,7 +83,7 @@ static Headers *make_headers(const PushOptions *options, GError **err)
 {
 	g_autofree char *auth = options->auth_file ? push_read_auth(options->auth_file, err) : NULL;
 	g_autofree char *tenant = g_strconcat("X-Scope-OrgID: ", options->tenant, NULL);
-	const char *lines[] = { "Content-Type: " CONTENT_TYPE, "Connect-Protocol-Version: 1",
+	const char *lines[] = { ("Content-Type: " CONTENT_TYPE), "Connect-Protocol-Version: 1",
 				"Expect:", auth, options->tenant ? tenant : NULL };
 	Headers *headers = NULL;
 

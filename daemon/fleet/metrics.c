@@ -4,6 +4,7 @@
 #include "fleet/push.h"
 #include "fleet/totals.h"
 #include "log.h"
+#include "store/history.h"
 
 #include <inttypes.h>
 
@@ -96,19 +97,22 @@ static void put_capture(GString *out, Capture *capture)
 	for (int cause = 0; cause < LOSS_COUNT; cause++)
 		g_string_append_printf(out, "dwell_lost_total{cause=\"%s\"} %" PRIu64 "\n",
 				       loss_causes[cause].name, status.lost[cause]);
-	put_count(out, "dwell_history_failing", status.store_is_failing,
-		  "1 while what is captured cannot be stored.");
 }
 
-static void put_history(GString *out, const Sink *sink)
+static void put_history(GString *out, Store *store)
 {
+	g_auto(HistoryStatus) status = history_status(store);
 	Span span = {};
 
-	put_count(out, "dwell_history_bytes", store_bytes(sink->store), "The size of history.");
-	if (sink->max_bytes)
-		put_count(out, "dwell_history_limit_bytes", sink->max_bytes,
+	put_count(out, "dwell_history_bytes", store_bytes(store), "The size of history.");
+	if (status.max_bytes)
+		put_count(out, "dwell_history_limit_bytes", status.max_bytes,
 			  "The size that history may reach.");
-	if (!store_span(sink->store, &span, NULL) || !span.end_ns)
+	put_count(out, "dwell_history_failing", !!status.trouble,
+		  "1 while new history is kept in memory only.");
+	put_count(out, "dwell_history_dropped_rows_total", status.dropped_rows,
+		  "Samples and accounts that were dropped before the file took them.");
+	if (!store_span(store, &span, NULL) || !span.end_ns)
 		return;
 	put_seconds(out, "dwell_history_start_timestamp_seconds", MAX(span.start_ns, 0),
 		    "When history starts.");
@@ -151,7 +155,7 @@ bool metrics_route(Request *request, Answer *answer, GError **err)
 	put_cost(out, service->meters);
 	if (service->capture)
 		put_capture(out, service->capture);
-	put_history(out, service->sink);
+	put_history(out, service->sink->store);
 	if (service->pusher)
 		put_push(out, service->pusher);
 	answer_text(answer, CONTENT_TYPE, g_steal_pointer(&out));

@@ -31,6 +31,7 @@
 #define MAX_BACKOFF_NS MINUTE
 #define MAX_RETRY_AFTER_NS (5 * MINUTE)
 #define IDLE_NS SECOND
+#define AFTER_STEP_NS (30 * SECOND)
 #define REPEAT_WARNING_NS (10 * MINUTE)
 #define CANNOT_PUSH "cannot push, and will try again"
 
@@ -46,6 +47,7 @@ struct Pusher {
 	// The thread's own.
 	Link *link;
 	Cursor cursor;
+	int64_t boot_ns; // as of the last look at the clocks
 	int64_t backoff_ns;
 	int64_t quiet_until_ns; // monotonic; no request before then
 	GHashTable *warned;	// kinds of warning, to ID(when it was last given)
@@ -135,7 +137,7 @@ static bool skip_to(Pusher *pusher, int64_t unix_ns, Span history, const char *w
 	Span skipped = { pusher->cursor.next.unix_ns, unix_ns };
 	int64_t ns;
 
-	if (!store_captured_ns(pusher->store, skipped, &ns, err))
+	if (!store_own_ns(pusher->store, skipped, &ns, err))
 		return false;
 	ns += span_length(span_clip(skipped, (Span){ 0, history.start_ns }));
 	g_autofree char *problem = g_strdup_printf("%s from %s on, because %s", text_duration(ns).s,
@@ -153,8 +155,6 @@ static bool find_start(Pusher *pusher, Span history, int64_t now_ns, GError **er
 
 	if (!next->unix_ns)
 		return jump_to(pusher, MAX(window_start(history.start_ns), oldest_ns), 0, err);
-	if (!bookmark_follow(pusher->store, next, err))
-		return false;
 	if (next->unix_ns > now_ns + MINUTE) {
 		warn(pusher, "the clock has gone back", "pushing goes on from now", "");
 		return jump_to(pusher, window_start(now_ns), 0, err);
@@ -254,15 +254,15 @@ static bool send_uploads(Pusher *pusher, const GPtrArray *uploads)
 static GPtrArray *load_uploads(Pusher *pusher, Span window, GError **err)
 {
 	const Bookmark *next = &pusher->cursor.next;
-	g_autoptr(Query) query = query_new();
-	g_autoptr(Profile) profile = store_load(pusher->store, window, query, err);
-	g_autofree char *seed = g_strdup_printf("%s %" PRId64 " %" PRId64, g_get_host_name(),
-						next->segment, next->unix_ns - next->clock_ns);
+	g_autoptr(Profile) profile = store_load_own(pusher->store, window, g_get_host_name(), err);
+	g_autofree char *seed = g_strdup_printf("%" PRId64 " %" PRId64, next->stream,
+						next->unix_ns - next->clock_ns);
 
 	if (!profile)
 		return NULL;
-	return uploads_make(profile, &(UploadPlan){ pusher->metrics, pusher->labels, seed,
-						    pusher->cursor.roster, query->now_ns });
+	return uploads_make(profile,
+			    &(UploadPlan){ pusher->metrics, pusher->labels, seed,
+					   pusher->cursor.roster, clock_ns(CLOCK_REALTIME) });
 }
 
 static bool push_window(Pusher *pusher, Span window, GError **err)
@@ -286,13 +286,43 @@ static bool push_window(Pusher *pusher, Span window, GError **err)
 	return true;
 }
 
+// History is dated anew only with the next chunk. Until then the cursor would seem to be hours
+// behind or in the future.
+static bool was_clock_stepped(Pusher *pusher, Clocks clocks)
+{
+	int64_t step_ns = clocks.boot_ns - pusher->boot_ns;
+
+	pusher->boot_ns = clocks.boot_ns;
+	return ABS(step_ns) > SECOND;
+}
+
+// Reads again if history was dated anew between the two.
+static bool read_history(Pusher *pusher, Span *history, GError **err)
+{
+	Bookmark *next = &pusher->cursor.next;
+	int64_t before_ns;
+
+	do {
+		before_ns = next->unix_ns;
+		if (!store_own_span(pusher->store, history, err) ||
+		    !bookmark_follow(pusher->store, next, err))
+			return false;
+	} while (next->unix_ns != before_ns);
+	return true;
+}
+
 // Sends one window, or sets how long to rest.
 static bool step(Pusher *pusher, GError **err)
 {
-	int64_t now_ns = clock_ns(CLOCK_REALTIME);
+	Clocks clocks = clocks_read();
+	int64_t now_ns = monotonic_ns() + clocks.suspended_ns + clocks.boot_ns;
 	Span history;
 
-	if (!store_span(pusher->store, &history, err) ||
+	if (was_clock_stepped(pusher, clocks)) {
+		pusher->quiet_until_ns = monotonic_ns() + AFTER_STEP_NS;
+		return true;
+	}
+	if (!read_history(pusher, &history, err) ||
 	    (history.end_ns && !find_start(pusher, history, now_ns, err)))
 		return false;
 	count(pusher, (PushCounts){});
@@ -312,7 +342,7 @@ static void restore_cursor(Pusher *pusher)
 	if (cursor_read(&pusher->cursor, pusher->cursor_path, &error))
 		return;
 	warn(pusher, "earlier history will not be pushed", error->message, "");
-	store_span(pusher->store, &history, NULL);
+	store_own_span(pusher->store, &history, NULL);
 	pusher->cursor.next.unix_ns =
 		window_start((history.end_ns ?: clock_ns(CLOCK_REALTIME)) - SETTLE_NS);
 }
@@ -321,6 +351,7 @@ static void *run(void *context)
 {
 	Pusher *pusher = context;
 
+	pusher->boot_ns = clocks_read().boot_ns;
 	restore_cursor(pusher);
 	while (rest(pusher, pusher->quiet_until_ns)) {
 		g_autoptr(GError) error = NULL;

@@ -2,61 +2,93 @@
 
 #include "store/private.h"
 
-// Leaves the mark alone if there is no such segment.
-static bool read_segment(Store *store, const char *sql, int64_t value, Bookmark *mark, GError **err)
-{
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	g_autoptr(sqlite3_stmt) select = store_prepare(store, sql, VALUES(value), err);
-	if (!select)
-		return false;
+#define OWN "NOT sent AND NOT resolution_ns"
 
-	int step = sqlite3_step(select);
-	if (step == SQLITE_ROW) {
-		mark->segment = sqlite3_column_int64(select, 0);
-		mark->clock_ns = sqlite3_column_int64(select, 1);
-	}
-	return step == SQLITE_ROW || step == SQLITE_DONE || store_failed(store, err);
+static int by_start(const void *first, const void *second)
+{
+	const Segment *a = first, *b = second;
+	return COMPARE(a->window.start_ns + a->clock_ns, b->window.start_ns + b->clock_ns);
 }
 
-// The last segment that began by then, or else the first.
+// From the file and from memory, the earliest first.
+static GArray *find(Store *store, const char *condition, const int64_t *values, int count,
+		    GError **err)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	g_autoptr(GArray) all = array_new(Segment);
+
+	for (int i = 0; i < DBS; i++) {
+		if (!store->dbs[i])
+			continue;
+		g_autoptr(GArray) some = segments_find(store->dbs[i], condition, values, count,
+						       err);
+		if (!some)
+			return NULL;
+		g_array_append_vals(all, some->data, some->len);
+	}
+	g_array_sort(all, by_start);
+	return g_steal_pointer(&all);
+}
+
+// In the last segment that began by then, or else the first.
 bool bookmark_place(Store *store, int64_t unix_ns, Bookmark *mark, GError **err)
 {
+	g_autoptr(GArray) segments = find(store, OWN, NULL, 0, err);
+	if (!segments)
+		return false;
+
 	*mark = (Bookmark){ unix_ns };
-	return read_segment(store,
-			    "SELECT id, clock_ns FROM segments s WHERE NOT resolution_ns ORDER BY"
-			    " id * (clock_ns + (SELECT start_ns FROM chunks WHERE segment = s.id"
-			    " ORDER BY id LIMIT 1) <= ?) DESC, id LIMIT 1",
-			    unix_ns, mark, err);
+	array_each(const Segment, segment, segments)
+		if (!mark->stream || segment->window.start_ns + segment->clock_ns <= unix_ns)
+			*mark = (Bookmark){ unix_ns, segment->stream, segment->window.start_ns,
+					    segment->clock_ns };
+	return true;
 }
 
 bool bookmark_follow(Store *store, Bookmark *mark, GError **err)
 {
-	int64_t clock_ns = mark->clock_ns;
+	g_autoptr(GArray) segments = find(store, OWN " AND stream = ? AND start_ns = ?",
+					  VALUES(mark->stream, mark->start_ns), err);
 
-	if (!read_segment(store, "SELECT id, clock_ns FROM segments WHERE id = ?", mark->segment,
-			  mark, err))
+	if (segments && segments->len) {
+		int64_t clock_ns = g_array_index(segments, Segment, 0).clock_ns;
+		mark->unix_ns += clock_ns - mark->clock_ns;
+		mark->clock_ns = clock_ns;
+	}
+	return segments;
+}
+
+bool store_own_span(Store *store, Span *span, GError **err)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	return store_span_of(store, OWN, span, err);
+}
+
+bool store_own_ns(Store *store, Span window, int64_t *ns, GError **err)
+{
+	g_autoptr(GArray) segments = find(store, OWN, NULL, 0, err);
+	g_autoptr(GArray) covered = array_new(Span);
+	if (!segments)
 		return false;
-	mark->unix_ns += mark->clock_ns - clock_ns;
+
+	array_each(const Segment, segment, segments)
+		spans_add(covered,
+			  span_clip(span_shift(segment->window, segment->clock_ns), window));
+	*ns = spans_length(covered);
 	return true;
 }
 
-bool store_captured_ns(Store *store, Span window, int64_t *ns, GError **err)
+// Selecting by name all the time would lose what was captured before the host was renamed.
+Profile *store_load_own(Store *store, Span window, const char *host, GError **err)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	g_autoptr(GArray) covered = array_new(Span);
-	g_autoptr(sqlite3_stmt) select = store_prepare(
-		store,
-		"SELECT start_ns + clock_ns AS a, end_ns + clock_ns AS b FROM segments s"
-		" CROSS JOIN chunks ON segment = s.id WHERE b > ? AND a < ? ORDER BY a",
-		VALUES(window.start_ns, window.end_ns), err);
-	if (!select)
-		return false;
+	g_autoptr(GArray) others =
+		find(store, "sent AND last_ns > ? - clock_ns AND first_ns < ? - clock_ns",
+		     VALUES(window.start_ns, window.end_ns), err);
+	g_autoptr(Query) query = query_new();
 
-	int step;
-	while ((step = sqlite3_step(select)) == SQLITE_ROW)
-		spans_add(covered, span_clip((Span){ sqlite3_column_int64(select, 0),
-						     sqlite3_column_int64(select, 1) },
-					     window));
-	*ns = spans_length(covered);
-	return step == SQLITE_DONE || store_failed(store, err);
+	query->detail = DETAIL_FULL;
+	if (!others ||
+	    (others->len && !selector_add(query->selector, LABEL_HOST, host, false, err)))
+		return NULL;
+	return store_load(store, window, query, err);
 }

@@ -89,7 +89,8 @@ class PushTest(TestCase):
     def work(self, pusher, windows, services=("web", "db"), step=0):
         """Windows that each have stacks of their own, and a quiet time that settles them."""
         for _ in range(windows):
-            samples = [sample(self.end + SECOND, name, "main", f"at{self.end}") for name in services]
+            samples = [sample(self.end + SECOND, name, "main", f"at{self.end}")
+                       for name in services]
             last = self.store(pusher, samples, step=step)
         self.store(pusher, length=2 * WINDOW, step=step)
         return last + step
@@ -99,6 +100,11 @@ class PushTest(TestCase):
         status = pusher.reach(until)
         pusher.stop()
         return status
+
+    def edit_history(self, sql):
+        with sqlite3.connect(self.folder / "history.dwell") as history:
+            history.execute(sql)
+        history.close()
 
     def assert_each_once(self):
         self.assertEqual(totals(self.server.profiles), self.truth)
@@ -178,6 +184,18 @@ class Content(PushTest):
         self.assertEqual({key[1]: value for key, value in totals(self.server.profiles).items()},
                          {"g": 128, "f": 32, "e": 16, "[other]": 15 + 63})
 
+    def test_what_other_hosts_sent_is_not_passed_on(self):
+        pusher = self.pusher()
+        self.work(pusher, 9, ["remote"])
+        pusher.stop()
+        self.edit_history("UPDATE segments SET sent = 1")
+        self.truth.clear()
+        self.end = self.start
+        pusher = self.pusher()
+        until = self.work(pusher, 2)
+        self.assertEqual(instant_ns(self.push(pusher, until)["until"]), until)
+        self.assert_each_once()
+
     def test_a_wait_that_is_stored_late_is_not_missed(self):
         pusher = self.pusher()
         first = self.store(pusher, [sample(self.start, "web", "main")])
@@ -186,7 +204,8 @@ class Content(PushTest):
         pusher.tell("start")
         pusher.reach(first)
         time.sleep(0.3)  # Time enough to go on to the second window, which it must not yet.
-        self.store(pusher, [sample(second - SECOND, "web", "nap", kind=BLOCKED, weight=17 * SECOND)])
+        self.store(pusher, [sample(second - SECOND, "web", "nap", kind=BLOCKED,
+                                   weight=17 * SECOND)])
         self.store(pusher, length=2 * WINDOW)
         pusher.reach(second + 2 * WINDOW)
         self.assert_each_once()
@@ -302,6 +321,17 @@ class Losses(PushTest):
         self.assertIn("someones-service is malformed", pusher.log())
         self.assertNotIn("someones-service", str(status))
 
+    def test_complaints_without_a_code_have_that_of_the_answer(self):
+        def strip_codes(body):
+            status, headers, answer = self.server.take(body)
+            return status, headers, answer.replace(b"failed: invalid_argument: ", b"failed: ")
+
+        self.server.behave = strip_codes
+        self.server.judge = lambda profile: require(profile.labels["service_name"] == "c", "no")
+        pusher = self.pusher()
+        status = self.push(pusher, self.work(pusher, 1, "abc"))
+        self.assertEqual((status["sent"], status["refused"]), (1, 2))
+
     def test_a_server_that_refuses_a_request_as_a_whole(self):
         self.server.behave = lambda body: failure(400, "invalid_argument", "no")
         pusher = self.pusher()
@@ -321,8 +351,8 @@ class Losses(PushTest):
         pusher = self.pusher()
         self.work(pusher, 4)
         (self.folder / "push.json").write_text(json.dumps(
-            {"next_ns": self.start + WINDOW, "segment": 0, "clock_ns": 0, "done": [],
-             "services": []}))
+            {"next_ns": self.start + WINDOW, "stream": 0, "start_ns": 0, "clock_ns": 0,
+             "done": [], "services": []}))
         self.truth.clear()
         self.end = self.start + 200 * MINUTE
         status = self.push(pusher, self.work(pusher, 1))
@@ -336,7 +366,8 @@ class Losses(PushTest):
         self.push(pusher, self.work(pusher, 1))
         pusher = self.pusher()
         until = self.work(pusher, 1)
-        pusher.tell("trim")
+        self.edit_history("DELETE FROM segments WHERE stream ="
+                          " (SELECT stream FROM segments ORDER BY id LIMIT 1)")
         status = self.push(pusher, until)
         self.assertEqual(status["skipped_ns"], 2 * WINDOW)
         self.assertIn("--history-mb", status["last_problem"])
@@ -345,10 +376,7 @@ class Losses(PushTest):
         pusher = self.pusher()
         until = self.work(pusher, 3, ["web"])
         pusher.stop()
-        with sqlite3.connect(self.folder / "history.dwell") as history:
-            history.execute("UPDATE chunks SET data = x'00', first_ns = first_ns + 1000000,"
-                            " last_ns = last_ns - 1000000 WHERE id = 2")
-        history.close()
+        self.edit_history("UPDATE chunks SET data = x'00' WHERE id = 2")
         status = self.push(self.pusher(), until)
         self.assertEqual((status["sent"], status["skipped_ns"]), (2, WINDOW))
         self.assertIn("damaged", status["last_problem"])
@@ -378,7 +406,8 @@ class Settings(PushTest):
         pusher = self.pusher("--push-auth-file", auth)
         until = self.work(pusher, 1)
         pusher.tell("start")
-        self.assertIn("--push-ca-file", pusher.wait(lambda status: status["failing"])["last_problem"])
+        status = pusher.wait(lambda status: status["failing"])
+        self.assertIn("--push-ca-file", status["last_problem"])
         pusher.stop()
         self.assertEqual(self.server.requests, [])
 

@@ -2,13 +2,14 @@
 //
 //     push [--push-OPTION VALUE]... DIRECTORY
 //
-// Each line of input is JSON, and is answered with the status. "start" starts the pusher, "trim"
-// drops all but the last segment, and an object is a chunk to store:
+// Each line of input is JSON, and is answered with the status. "start" starts the pusher, and an
+// object is a chunk to store:
 //
 //     {"start": NS, "end": NS, "step": NS, "samples": [[KIND, NS, WEIGHT, IS_SPAN, SERVICE,
 //      SYSCALL, [FUNCTION...]]...]}
 //
-// Times are Unix time before the clock was stepped by step.
+// Times are Unix time before the clock was stepped by step. A service whose name starts with
+// "remote" is on another host.
 #include "fleet/push.h"
 
 #include "log.h"
@@ -32,7 +33,8 @@ static void add_sample(Profile *chunk, const json_t *row)
 	uint32_t tid = 1 + chunk->samples->len % 7;
 	Thread thread = { .id = tid, .pid = tid, .tid = tid };
 	thread.labels[LABEL_SERVICE_NAME] = dict_add_string(dict, service);
-	thread.labels[LABEL_HOST] = dict_add_string(dict, g_get_host_name());
+	thread.labels[LABEL_HOST] = dict_add_string(
+		dict, g_str_has_prefix(service, "remote") ? "elsewhere" : g_get_host_name());
 	thread.labels[LABEL_UNIT] = dict_add_string(dict, "test.service");
 	Sample sample = { time_ns - BOOT_NS,
 			  weight,
@@ -60,7 +62,9 @@ static bool store_chunk(Store *store, const json_t *json, GError **err)
 	chunk->period_ns = SECOND / 49;
 	json_each(row, json_object_get(json, "samples"))
 		add_sample(chunk, row);
-	return store_append(store, chunk, (Clocks){ 0, BOOT_NS + number(json, "step") }, err);
+	// Both differ from the true clocks by so much that the store takes them over exactly.
+	Clocks clocks = { -SECOND, BOOT_NS + SECOND + number(json, "step") };
+	return store_append(store, chunk, clocks, err);
 }
 
 static void obey(const PushOptions *push, const Sink *sink, const char *folder, GError **err)
@@ -72,8 +76,7 @@ static void obey(const PushOptions *push, const Sink *sink, const char *folder, 
 		g_autoptr(json_t) json = json_loads(line, JSON_DECODE_ANY, NULL);
 		if (json_is_object(json))
 			store_chunk(sink->store, json, err);
-		else if (!g_strcmp0(json_string_value(json), "trim"))
-			store_trim(sink->store, UINT64_MAX, INT64_MAX, err);
+
 		else if (!g_strcmp0(json_string_value(json), "start"))
 			pusher = push_start(push, sink, folder, err);
 		g_autoptr(json_t) status = pusher ? push_status(pusher) : json_null();

@@ -93,9 +93,15 @@ struct thread_struct {
 
 struct sched_info {
 	unsigned long pcount;
+	__u64 last_queued;
+};
+
+struct rq {
+	__u64 clock;
 };
 
 struct cfs_rq {
+	struct rq *rq;
 	int throttle_count;
 };
 

@@ -120,6 +120,29 @@ static __always_inline bool is_throttled(struct task_struct *task)
 	return bpf_core_field_exists(queue->throttle_count) && task->se.cfs_rq->throttle_count;
 }
 
+static __always_inline void wake(struct thread *thread, __u64 now)
+{
+	change_begin(thread);
+	thread->totals.ns[STATE_BLOCKED] += elapsed(thread, now);
+	thread->wait.wake_ns = now;
+	change_end(thread, STATE_RUNNABLE, now);
+}
+
+// On Linux 6.1 a hook finds no task storage if it has interrupted another one's lookup, so some
+// wake-ups go unseen. The scheduler has noted by its own clock when it queued the task.
+static __always_inline void recover_wakeup(struct thread *thread, struct task_struct *task,
+					   __u64 now)
+{
+	struct cfs_rq *queue = NULL;
+
+	if (!bpf_core_field_exists(queue->rq) ||
+	    !bpf_core_field_exists(task->sched_info.last_queued))
+		return;
+	__u64 queued_ns = task->se.cfs_rq->rq->clock - task->sched_info.last_queued;
+	if (task->sched_info.last_queued)
+		wake(thread, queued_ns < elapsed(thread, now) ? now - queued_ns : thread->since_ns);
+}
+
 // Returns the length of the wait that ends.
 static __always_inline __u64 switch_in(struct thread *thread, __u64 now)
 {
@@ -175,6 +198,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	thread = thread_get(next);
 	if (!thread)
 		return 0;
+	if (thread->state == STATE_BLOCKED)
+		recover_wakeup(thread, next, now);
 	__u64 length = switch_in(thread, now);
 	thread->pending_ns = pick_wait(thread, length);
 	if (thread->pending_ns)
@@ -192,14 +217,9 @@ SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task)
 {
 	struct thread *thread = thread_get(task);
-	if (!thread || thread->state != STATE_BLOCKED)
-		return 0;
 
-	__u64 now = bpf_ktime_get_ns();
-	change_begin(thread);
-	thread->totals.ns[STATE_BLOCKED] += elapsed(thread, now);
-	thread->wait.wake_ns = now;
-	change_end(thread, STATE_RUNNABLE, now);
+	if (thread && thread->state == STATE_BLOCKED)
+		wake(thread, bpf_ktime_get_ns());
 	return 0;
 }
 

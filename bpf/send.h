@@ -1,7 +1,5 @@
 // Puts events on the rings, with or without the current thread's stack.
 #pragma once
-#include "python.h"
-#include "stack.h"
 #include "thread.h"
 
 // With the run-queue lock held, other CPUs may be waiting for us.
@@ -65,15 +63,9 @@ static __always_inline bool budget_take_spare(__u64 now)
 	return false;
 }
 
-// BPF has little stack, so the two jobs share theirs.
 struct copy {
 	struct bpf_dynptr to;
-	union {
-		struct {
-			__u64 offset, at, end;
-		};
-		struct python_walk python;
-	};
+	__u64 offset, at, end;
 };
 
 // Page by page, because one absent page would fail a larger read. Those arrive as zeroes.
@@ -129,13 +121,12 @@ static __always_inline const struct python_layout *python_of(const struct event 
 static __always_inline void add_python(struct copy *copy, struct stack_record *record,
 				       const struct python_layout *layout)
 {
-	copy->python.layout = layout;
-	copy->python.out = bpf_dynptr_data(&copy->to,
-					   record->event.head.size - sizeof(struct python_stack),
-					   sizeof(struct python_stack));
-	if (!copy->python.out)
+	struct python_stack *out =
+		bpf_dynptr_data(&copy->to, record->event.head.size - sizeof(*out), sizeof(*out));
+
+	if (!out)
 		return;
-	python_walk(&copy->python, record->stack.bounds.thread_pointer);
+	list_python_frames(layout, out, record->stack.bounds.thread_pointer);
 	record->event.flags |= EVENT_PYTHON;
 }
 
@@ -183,8 +174,7 @@ static __always_inline bool send_stack(void *ctx, struct event *e, struct thread
 	struct region *regions = e->plan;
 
 	read_bounds(&thread->bounds, bpf_get_current_task_btf(), thread, limit);
-	if (!(e->flags & EVENT_NO_USER) && plan_regions(regions, &thread->bounds))
-		e->flags |= EVENT_CAPPED;
+	plan_stack(e, &thread->bounds);
 	if (!try_send_stack(ctx, e, thread)) {
 		count_drop(DROP_RING_FULL);
 		return false;

@@ -85,7 +85,7 @@ SHARED bool plan_go(struct region regions[2], struct bounds *bounds, __u64 m)
 
 // Chooses what to copy of a thread's stack. On an alternate signal stack that
 // includes the stack that the signal interrupted. Returns whether the limit cut it.
-static __attribute__((noinline)) bool plan_regions(struct region regions[2], struct bounds *bounds)
+SHARED bool plan_regions(struct region regions[2], struct bounds *bounds)
 {
 	struct sigframe_search search = { bounds->alternate_base, bounds->alternate_size, 0 };
 	__u64 sp = bounds->sp, limit = bounds->limit;

@@ -59,13 +59,12 @@ static __always_inline void send_syscall_stack(void *ctx, struct task_struct *ta
 	send_stack(ctx, &e, thread, STACK_BYTES_MAX);
 }
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(on_sys_enter, struct pt_regs *regs, long number)
+static __always_inline void enter_syscall(void *ctx, long number)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_get(task);
 	if (!thread)
-		return 0;
+		return;
 
 	bool compat = arch_in_compat_syscall(task);
 	__u64 now = bpf_ktime_get_ns();
@@ -77,19 +76,46 @@ int BPF_PROG(on_sys_enter, struct pt_regs *regs, long number)
 	thread->syscall_ns = now;
 	if (arch_never_returns(number, compat))
 		count_call(thread, 0, false);
+}
+
+static __always_inline void exit_syscall(long result)
+{
+	struct thread *thread = thread_find(bpf_get_current_task_btf());
+	// A new thread returns from a clone that it never entered.
+	if (!thread || thread->syscall_ns <= counting_since_ns)
+		return;
+
+	count_call(thread, bpf_ktime_get_ns() - thread->syscall_ns,
+		   result < 0 && result >= -MAX_ERRNO);
+	thread->syscall_ns = 0;
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(on_sys_enter, struct pt_regs *regs, long number)
+{
+	enter_syscall(ctx, number);
 	return 0;
 }
 
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_sys_exit, struct pt_regs *regs, long result)
 {
-	struct thread *thread = thread_find(bpf_get_current_task_btf());
-	// A new thread returns from a clone that it never entered.
-	if (!thread || thread->syscall_ns <= counting_since_ns)
-		return 0;
-
-	count_call(thread, bpf_ktime_get_ns() - thread->syscall_ns,
-		   result < 0 && result >= -MAX_ERRNO);
-	thread->syscall_ns = 0;
+	exit_syscall(result);
 	return 0;
+}
+
+// New kernels can preempt those two, and then skip them for every other thread on that CPU. By
+// way of perf that does not happen. Returning 0 would hide the event from perf's other users.
+SEC("tracepoint/raw_syscalls/sys_enter")
+int perf_sys_enter(void *ctx)
+{
+	enter_syscall(ctx, arch_syscall(user_regs(bpf_get_current_task_btf())));
+	return 1;
+}
+
+SEC("tracepoint/raw_syscalls/sys_exit")
+int perf_sys_exit(void *ctx)
+{
+	exit_syscall(arch_syscall_result(user_regs(bpf_get_current_task_btf())));
+	return 1;
 }

@@ -1,5 +1,6 @@
 // A thread's identity and storage.
 #pragma once
+#include "common.h"
 #include "maps.h"
 #include "x86_64.h"
 
@@ -15,20 +16,9 @@ static __always_inline __u64 task_id(struct task_struct *task)
 	return (id & ((1ULL << 53) - 1)) ?: 1;
 }
 
-// The task's number in our pid namespace, or 0 if it is outside. The kernel's helper for this
-// matches only a task's innermost namespace.
-static __noinline __u32 visible_tid(struct task_struct *task)
+static __always_inline __u32 visible_tid(struct task_struct *task)
 {
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	__u32 depth = BPF_CORE_READ(pid, level);
-	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
-
-	for (__u32 level = 0; level <= depth && level < MAX_PID_NS_LEVEL; level++) {
-		struct upid *upid = (void *)(numbers + level * bpf_core_type_size(struct upid));
-		if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_ns)
-			return BPF_CORE_READ(upid, nr);
-	}
-	return 0;
+	return visible_number((__u64)BPF_CORE_READ(task, thread_pid));
 }
 
 static __always_inline void thread_read_pids(struct thread *thread, struct task_struct *task)

@@ -37,6 +37,11 @@ static __always_inline int arch_syscall(const struct pt_regs *regs)
 	return (int)regs->orig_ax;
 }
 
+static __always_inline long arch_syscall_result(const struct pt_regs *regs)
+{
+	return (long)regs->ax;
+}
+
 static __always_inline bool arch_in_compat_syscall(struct task_struct *task)
 {
 	return task->thread_info.status & TS_COMPAT;

@@ -21,6 +21,25 @@ static bool install(const Counter *counter, int table)
 				    &(uint32_t){ 0 }, &table, BPF_ANY);
 }
 
+static bool attach_pair(Counter *counter, struct bpf_program *enter, struct bpf_program *exit)
+{
+	counter->exit = bpf_program__attach(exit);
+	counter->enter = counter->exit ? bpf_program__attach(enter) : NULL;
+	if (!counter->enter)
+		g_clear_pointer(&counter->exit, bpf_link__destroy);
+	return counter->enter;
+}
+
+// The way through perf needs tracefs.
+static bool attach(Counter *counter)
+{
+	const struct dwell_bpf *bpf = counter->programs->bpf;
+
+	return (counter->programs->may_be_preempted &&
+		attach_pair(counter, bpf->progs.perf_sys_enter, bpf->progs.perf_sys_exit)) ||
+	       attach_pair(counter, bpf->progs.on_sys_enter, bpf->progs.on_sys_exit);
+}
+
 Counter *counter_start(Programs *programs, GError **err)
 {
 	Counter *counter = g_new0(Counter, 1);
@@ -31,9 +50,7 @@ Counter *counter_start(Programs *programs, GError **err)
 	counter->tables[1] = programs_new_syscall_table(programs->syscall_entries);
 	bpf->bss->counting_since_ns = monotonic_ns();
 	if (counter->tables[0] >= 0 && counter->tables[1] >= 0 &&
-	    install(counter, counter->tables[0]) &&
-	    (counter->exit = bpf_program__attach(bpf->progs.on_sys_exit)) &&
-	    (counter->enter = bpf_program__attach(bpf->progs.on_sys_enter))) {
+	    install(counter, counter->tables[0]) && attach(counter)) {
 		counter->since_ns = monotonic_ns();
 		return counter;
 	}

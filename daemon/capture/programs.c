@@ -84,6 +84,8 @@ static bool load(Programs *programs, const CaptureOptions *options, GError **err
 	for (ResumeHook hook = RESUME_TRACEPOINT; hook <= RESUME_KPROBE; hook++)
 		bpf_program__set_autoload(resume_program(programs, hook),
 					  hook == programs->resume_hook);
+	bpf_program__set_autoload(bpf->progs.perf_sys_enter, programs->may_be_preempted);
+	bpf_program__set_autoload(bpf->progs.perf_sys_exit, programs->may_be_preempted);
 	for (uint32_t i = 0; i < settings.ring_count; i++) {
 		programs->ring_fds[i] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dwell_ring", 0, 0,
 						       settings.ring_bytes, NULL);
@@ -145,12 +147,15 @@ static bool attach(Programs *programs, GError **err)
 	return true;
 }
 
-static Programs *start_with(const CaptureOptions *options, ResumeHook hook, GError **err)
+static Programs *start_with(const CaptureOptions *options, ResumeHook hook, bool has_tracepoint,
+			    GError **err)
 {
 	g_autoptr(Programs) programs = g_new0(Programs, 1);
 
 	memset(programs->ring_fds, -1, sizeof(programs->ring_fds));
 	programs->resume_hook = hook;
+	// That cannot be probed for, but came later than sched_exit_tp.
+	programs->may_be_preempted = has_tracepoint;
 	programs->cpu_count = libbpf_num_possible_cpus();
 	if (programs->cpu_count < 1)
 		return fail_null(err, ERROR_FAILED,
@@ -167,12 +172,13 @@ Programs *programs_start(const CaptureOptions *options, GError **err)
 	g_autoptr(GError) first = NULL;
 
 	libbpf_set_print(print_if_debugging);
-	if (options->resume_hook)
-		return start_with(options, options->resume_hook, err);
 	bool has_tracepoint = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
+	if (options->resume_hook)
+		return start_with(options, options->resume_hook, has_tracepoint, err);
 	for (ResumeHook hook = has_tracepoint ? RESUME_TRACEPOINT : RESUME_FEXIT;
 	     hook <= RESUME_KPROBE; hook++) {
-		Programs *programs = start_with(options, hook, first ? NULL : &first);
+		Programs *programs = start_with(options, hook, has_tracepoint,
+						first ? NULL : &first);
 		if (programs)
 			return programs;
 	}

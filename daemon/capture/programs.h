@@ -9,6 +9,7 @@
 typedef struct {
 	struct dwell_bpf *bpf;
 	ResumeHook resume_hook;
+	bool may_be_preempted; // the hooks that run outside the scheduler
 	int ring_fds[MAX_RINGS];
 	int cpu_count; // possible ones
 	uint32_t syscall_entries;

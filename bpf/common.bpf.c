@@ -1,0 +1,36 @@
+// Functions with many paths through them. The verifier checks a global function once, but a static
+// one anew for every way to reach it, and then follows each of its paths on through the caller.
+#include "python.h"
+#include "stack.h"
+#include "thread.h"
+
+// The kernel's helper for this matches only a task's innermost namespace.
+__noinline int visible_number(__u64 pid_address)
+{
+	struct pid *pid = (struct pid *)pid_address;
+	__u32 depth = BPF_CORE_READ(pid, level);
+	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+
+	for (__u32 level = 0; level <= depth && level < MAX_PID_NS_LEVEL; level++) {
+		struct upid *upid = (void *)(numbers + level * bpf_core_type_size(struct upid));
+		if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_ns)
+			return BPF_CORE_READ(upid, nr);
+	}
+	return 0;
+}
+
+// To the verifier, any pointer that a global function gets may be NULL.
+__noinline int plan_stack(struct event *e, struct bounds *bounds)
+{
+	if (e && bounds && !(e->flags & EVENT_NO_USER) && plan_regions(e->plan, bounds))
+		e->flags |= EVENT_CAPPED;
+	return 0;
+}
+
+__noinline int list_python_frames(const struct python_layout *layout, struct python_stack *out,
+				  __u64 thread_pointer)
+{
+	if (layout && out)
+		python_walk(&(struct python_walk){ layout, out }, thread_pointer);
+	return 0;
+}

@@ -1,5 +1,6 @@
 #include "capture/debug_files.h"
 
+#include "base/stalls.h"
 #include "base/worker.h"
 #include "host/fetcher.h"
 #include "host/helper.h"
@@ -13,6 +14,7 @@
 
 struct DebugFiles {
 	Worker *helper;
+	Stalls *stalls;	  // by the binary's device, since most places to look are beside it
 	Fetcher *fetcher; // or NULL
 };
 
@@ -27,6 +29,7 @@ DebugFiles *debug_files_new(const char *debuginfod)
 	DebugFiles *files = g_new0(DebugFiles, 1);
 
 	files->helper = worker_new(HELPER_ROLE, HELPER_TIMEOUT_MS);
+	files->stalls = stalls_new();
 	if (debuginfod)
 		files->fetcher = fetcher_new((FetcherOptions){
 			debuginfod, MAX_FILE_BYTES, MAX_CACHE_BYTES, MAX_SECONDS, warn });
@@ -37,16 +40,21 @@ void debug_files_free(DebugFiles *files)
 {
 	g_clear_pointer(&files->fetcher, fetcher_free);
 	worker_free(files->helper);
+	stalls_free(files->stalls);
 	g_free(files);
 }
 
-static int open_on_disk(Worker *helper, const Binary *binary, const char *path)
+static int open_on_disk(const DebugFiles *files, const Binary *binary, const char *path)
 {
+	if (stalls_until(files->stalls, binary->identity.device))
+		return -1;
 	GVariant *args = g_variant_new("(uu^ay)", g_atomic_int_get(&binary->pid), binary->uid,
 				       path);
 	int fd = -1;
-	g_autoptr(GVariant) reply = worker_call(helper, (Call){ HELPER_OPEN_DEBUG, args, -1, "()" },
-						&fd, NULL);
+	g_autoptr(GVariant) reply =
+		worker_call(files->helper, (Call){ HELPER_OPEN_DEBUG, args, -1, "()" }, &fd, NULL);
+	if (worker_was_blocked(files->helper))
+		stalls_add(files->stalls, binary->identity.device);
 	return fd;
 }
 
@@ -55,6 +63,6 @@ int debug_files_open(void *context, const Binary *binary, const char *path)
 	const DebugFiles *files = context;
 
 	if (!g_str_has_prefix(path, ON_SERVER))
-		return open_on_disk(files->helper, binary, path);
+		return open_on_disk(files, binary, path);
 	return files->fetcher ? fetcher_open(files->fetcher, path + strlen(ON_SERVER)) : -1;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/stalls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +21,9 @@
 // Ends a worker that loops after the daemon has been killed.
 #define ORPHAN_SECONDS 120
 #define NEVER INT64_MAX
+// A call's time is counted in looks at the worker, so that a paused machine uses none of it.
+#define LOOK_NS (250 * MILLISECOND)
+#define BLOCKED_LOOKS (3 * SECOND / LOOK_NS)
 
 struct Worker {
 	char *role;
@@ -27,6 +31,7 @@ struct Worker {
 	int socket;
 	pid_t pid;
 	uint64_t generation;
+	bool was_blocked;
 	GArray *unreaped;
 };
 
@@ -218,6 +223,42 @@ static int spawn(Worker *worker, int socket)
 	return error;
 }
 
+static void *run_spawner(void *context)
+{
+	int control = GPOINTER_TO_INT(context), socket = -1;
+	void *worker;
+
+	if (!close_range(control + 1, ~0U, CLOSE_RANGE_UNSHARE))
+		close_range(STDERR_FILENO + 1, control - 1, 0);
+	while (receive_all(control, (char *)&worker, sizeof(worker), &socket, NEVER)) {
+		int error = socket < 0 ? EMFILE : spawn(worker, socket);
+		fd_clear(&socket);
+		send_all(control, (char *)&error, sizeof(error), -1, NEVER);
+	}
+	return NULL;
+}
+
+// A child closes all that it inherits, and closing a file on a stalled file system can block. So
+// workers come from a thread with descriptors of its own, made before any such file is opened.
+static int spawn_apart(void *worker, int socket)
+{
+	static GMutex lock;
+	static int control[2] = { -1, -1 };
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	int error, none = -1;
+
+	if (control[0] < 0) {
+		if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control))
+			return errno;
+		g_thread_unref(
+			g_thread_new("dwell-spawn", run_spawner, GINT_TO_POINTER(control[1])));
+	}
+	if (!send_all(control[0], (char *)&worker, sizeof(worker), socket, NEVER) ||
+	    !receive_all(control[0], (char *)&error, sizeof(error), &none, NEVER))
+		return errno;
+	return error;
+}
+
 bool worker_start(Worker *worker, GError **err)
 {
 	if (worker->pid)
@@ -227,7 +268,7 @@ bool worker_start(Worker *worker, GError **err)
 		return fail(err, ERROR_UNAVAILABLE, "cannot start the %s worker: %s", worker->role,
 			    g_strerror(errno));
 
-	int error = spawn(worker, pair[1]);
+	int error = spawn_apart(worker, pair[1]);
 	close(pair[1]);
 	worker->socket = pair[0];
 	auto_fd unwanted = -1;
@@ -249,6 +290,54 @@ void worker_check(Worker *worker)
 	reap(worker);
 }
 
+static int64_t cpu_time_ns(pid_t pid)
+{
+	struct timespec used = {};
+	clockid_t clock;
+
+	if (!clock_getcpuclockid(pid, &clock))
+		clock_gettime(clock, &used);
+	return used.tv_sec * SECOND + used.tv_nsec;
+}
+
+static bool is_runnable(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+	g_autofree char *fields = NULL;
+
+	return g_file_get_contents(path, &fields, NULL, NULL) && strstr(fields, ") R ");
+}
+
+// On a busy host a worker can be late without being stuck.
+static bool await_reply(Worker *worker)
+{
+	int64_t used_ns = 0, blocked_looks = 0;
+
+	for (int64_t looks = 0; looks < worker->timeout_ns / LOOK_NS && !worker->was_blocked;
+	     looks++) {
+		if (await(worker->socket, POLLIN, monotonic_ns() + LOOK_NS))
+			return true;
+		int64_t before_ns = used_ns;
+		used_ns = cpu_time_ns(worker->pid);
+		blocked_looks = used_ns == before_ns && !is_runnable(worker->pid) ?
+					blocked_looks + 1 :
+					0;
+		worker->was_blocked = blocked_looks == BLOCKED_LOOKS;
+	}
+	errno = ETIMEDOUT;
+	return false;
+}
+
+static GVariant *receive_reply(const Worker *worker, const char *type, int *fd)
+{
+	int64_t deadline_ns = monotonic_ns() + worker->timeout_ns;
+	Header header;
+
+	if (!receive_all(worker->socket, (char *)&header, sizeof(header), fd, deadline_ns))
+		return NULL;
+	return receive_body(worker->socket, header, type, fd, deadline_ns);
+}
+
 GVariant *worker_call(Worker *worker, Call call, int *reply_fd, GError **err)
 {
 	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
@@ -256,17 +345,16 @@ GVariant *worker_call(Worker *worker, Call call, int *reply_fd, GError **err)
 
 	if (reply_fd)
 		*reply_fd = -1;
+	worker->was_blocked = false;
 	worker_check(worker);
 	if (!worker_start(worker, err))
 		return NULL;
 
 	int64_t deadline_ns = monotonic_ns() + worker->timeout_ns;
 	GVariant *reply = NULL;
-	Header header;
 	if (send_message(worker->socket, call.op, args, call.fd, deadline_ns) &&
-	    await(worker->socket, POLLIN, deadline_ns) &&
-	    receive_all(worker->socket, (char *)&header, sizeof(header), &fd, deadline_ns))
-		reply = receive_body(worker->socket, header, call.reply_type, &fd, deadline_ns);
+	    await_reply(worker))
+		reply = receive_reply(worker, call.reply_type, &fd);
 	if (!reply) {
 		bool late = errno == ETIMEDOUT;
 		stop(worker);
@@ -276,6 +364,11 @@ GVariant *worker_call(Worker *worker, Call call, int *reply_fd, GError **err)
 	if (reply_fd)
 		*reply_fd = g_steal_fd(&fd);
 	return reply;
+}
+
+bool worker_was_blocked(const Worker *worker)
+{
+	return worker->was_blocked;
 }
 
 GVariant *worker_call_unless_hung(Worker *worker, Call call, int *reply_fd, int64_t *avoid_until_ns)
@@ -300,11 +393,8 @@ static void add_cost(Cost *cost, pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/statm", pid);
 	g_autofree char *sizes = NULL;
-	struct timespec used;
-	clockid_t clock;
 
-	if (!clock_getcpuclockid(pid, &clock) && !clock_gettime(clock, &used))
-		cost->cpu_ns += used.tv_sec * SECOND + used.tv_nsec;
+	cost->cpu_ns += cpu_time_ns(pid);
 	if (g_file_get_contents(path, &sizes, NULL, NULL))
 		cost->resident_bytes += g_ascii_strtoull(strchr(sizes, ' ') ?: "", NULL, 10) *
 					getpagesize();
@@ -327,7 +417,7 @@ Cost workers_cost(void)
 static bool serve_one(const Handler *handlers, size_t count)
 {
 	auto_fd fd = -1;
-	auto_fd reply_fd = -1;
+	auto_close_later reply_fd = -1;
 	Header header;
 
 	if (!await(STDIN_FILENO, POLLIN, NEVER) ||

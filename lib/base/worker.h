@@ -8,7 +8,8 @@
 typedef struct Worker Worker;
 
 // Starts `PROGRAM worker ROLE` at the first call, and again after it has died. PROGRAM is this
-// executable, whose main must then call worker_serve().
+// executable, whose main must then call worker_serve(). A call ends after timeout_ms, or once the
+// worker has been blocked for three seconds on end.
 Worker *worker_new(const char *role, int timeout_ms);
 void worker_free(Worker *worker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
@@ -27,6 +28,9 @@ typedef struct {
 // is not NULL, the caller owns what is stored there (-1 for none). A worker that dies or runs
 // out of time is killed and forgets everything.
 GVariant *worker_call(Worker *worker, Call call, int *reply_fd, GError **err);
+
+// Whether the last call timed out because the worker was blocked, rather than busy.
+bool worker_was_blocked(const Worker *worker);
 
 // For calls about something that can hang the worker: once it has, it is left alone for a minute.
 // avoid_until_ns belongs to that thing, and starts as 0.

@@ -80,6 +80,10 @@ static int request(const Download *download)
 	debuginfod_set_progressfn(client, should_stop);
 	int fd = debuginfod_find_debuginfo(client, (const unsigned char *)download->build_id, 0,
 					   NULL);
+	// The library reports a transfer that broke off as a miss, but has a URL once data has
+	// come.
+	if (fd == -ENOENT && debuginfod_get_url(client))
+		fd = -DOWNLOAD_CUT_OFF;
 	debuginfod_end(client);
 	return fd < 0 && monotonic_ns() > progress.deadline_ns ? -ETIME : fd;
 }

@@ -1,7 +1,10 @@
 // One request to a debuginfod server. For a worker only: it blocks, changes the environment and
 // gives up the process's privileges for good.
 #pragma once
+#include <errno.h>
 #include <stdint.h>
+
+#define DOWNLOAD_CUT_OFF ENODATA
 
 typedef struct {
 	const char *urls; // separated by spaces

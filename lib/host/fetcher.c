@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/queue.h"
 #include "base/worker.h"
+#include "host/download.h"
 #include "host/helper.h"
 
 #include <errno.h>
@@ -102,6 +103,11 @@ static bool is_stopping(Fetcher *fetcher)
 	return fetcher->is_stopping;
 }
 
+static const char *describe(int error)
+{
+	return error == DOWNLOAD_CUT_OFF ? "the download was cut off" : g_strerror(error);
+}
+
 static void *run(void *context)
 {
 	Fetcher *fetcher = context;
@@ -116,7 +122,7 @@ static void *run(void *context)
 		int result = download(fetcher, worker, entry->build_id, &bytes);
 		bool is_failing = result < 0 && result != -ENOENT;
 		if (is_failing && !was_failing && !is_stopping(fetcher))
-			fetcher->options.warn(entry->build_id, g_strerror(-result));
+			fetcher->options.warn(entry->build_id, describe(-result));
 		was_failing = is_failing;
 		settle(fetcher, entry, result, bytes);
 	}

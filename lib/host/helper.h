@@ -27,6 +27,6 @@ typedef enum {
 #define MAPPING_TYPE "(tttttay)"
 
 #define HELPER_ROLE "host"
-#define HELPER_TIMEOUT_MS 3000
+#define HELPER_TIMEOUT_MS 10000
 
 G_GNUC_NORETURN void helper_main(void);

@@ -1,6 +1,7 @@
 #include "host/probe.h"
 
 #include "base/clock.h"
+#include "base/stalls.h"
 #include "base/worker.h"
 #include "host/files.h"
 #include "host/helper.h"
@@ -16,8 +17,6 @@
 #define MAX_FILES_PER_PROCESS 2048
 #define MAX_OPEN_FILES 32768
 #define SWEEPS_TO_FORGET 3
-// After a process or a file system has made the helper hang, it is left alone this long.
-#define AVOID_NS (60 * SECOND)
 #define CGROUP_FIELDS 5
 
 typedef struct {
@@ -28,6 +27,7 @@ typedef struct {
 	uint64_t failed_sweep; // 1 + the sweep in which /proc last had nothing for it
 	uint32_t files_opened;
 	int64_t avoid_until_ns;
+	int64_t reopen_ns; // when to try again for its files on a stalled file system, or 0
 	Runtime runtime;
 } Known;
 
@@ -36,6 +36,7 @@ struct Probe {
 	Binaries *binaries;
 	Binary *vdso;
 	Worker *helper;
+	Stalls *stalls;
 	Runtimes *runtimes;
 	size_t max_files;
 	uint64_t sweeps;
@@ -46,7 +47,6 @@ struct Probe {
 	GHashTable *neighbours; // ID(mount namespace) to ID(the lowest tid that the last sweep saw
 				// in it)
 	GHashTable *files;	// a mapping's key to ID(binary id)
-	GHashTable *stalled;	// ID(device) to ID(until when)
 	GHashTable *cgroups;	// ID(id) of those that have been sent
 };
 
@@ -78,7 +78,7 @@ Probe *probe_new(Binaries *binaries, ProbeOptions options)
 	probe->processes = idmap_new(known_free);
 	probe->neighbours = idmap_new(NULL);
 	probe->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	probe->stalled = idmap_new(NULL);
+	probe->stalls = stalls_new();
 	probe->cgroups = idmap_new(NULL);
 	worker_start(probe->helper,
 		     NULL); // Now, so that it is in time for the first short process.
@@ -105,7 +105,7 @@ void probe_free(Probe *probe)
 	g_hash_table_unref(probe->processes);
 	g_hash_table_unref(probe->neighbours);
 	g_hash_table_unref(probe->files);
-	g_hash_table_unref(probe->stalled);
+	stalls_free(probe->stalls);
 	g_hash_table_unref(probe->cgroups);
 	g_free(probe);
 }
@@ -121,7 +121,7 @@ static int open_file(Probe *probe, const Known *known, const struct map_record *
 	int64_t now_ns = monotonic_ns();
 	int fd = -1;
 
-	if (now_ns < (int64_t)idmap_get(probe->stalled, map->device))
+	if (stalls_until(probe->stalls, map->device))
 		return -1;
 	GVariant *args = g_variant_new(
 		"(uuutttx^ay)", map->tid, (guint32)idmap_get(probe->neighbours, known->mount_ns),
@@ -130,7 +130,7 @@ static int open_file(Probe *probe, const Known *known, const struct map_record *
 	g_autoptr(GVariant) reply = worker_call(
 		probe->helper, (Call){ HELPER_OPEN_MAPPED, args, -1, "()" }, &fd, &error);
 	if (error && error->code == ERROR_TIMEOUT)
-		g_hash_table_insert(probe->stalled, ID(map->device), ID(monotonic_ns() + AVOID_NS));
+		stalls_add(probe->stalls, map->device);
 	return fd;
 }
 
@@ -151,6 +151,7 @@ static Binary *find_binary(Probe *probe, Known *known, const struct map_record *
 	    ++known->files_opened > MAX_FILES_PER_PROCESS)
 		return binaries_add(probe->binaries, -1, "[too many open files]", 0);
 	binary = binaries_add(probe->binaries, open_file(probe, known, map), map->path, map->pid);
+	known->reopen_ns = MAX(known->reopen_ns, stalls_until(probe->stalls, map->device));
 	if (g_hash_table_size(probe->files) >= MAX_FILE_KEYS)
 		g_hash_table_remove_all(probe->files);
 	g_hash_table_insert(probe->files, g_steal_pointer(&key), ID(binary->id));
@@ -313,6 +314,10 @@ static void on_event(Probe *probe, struct event *event)
 	if (type == RECORD_BIRTH && event->who.pid == event->who.tid)
 		inherit(probe, event);
 	Known *known = know(probe, &event->who);
+	if (known->reopen_ns && (int64_t)event->head.time_ns > known->reopen_ns) {
+		known->reopen_ns = 0;
+		known->has_maps = false;
+	}
 	if (!known->has_maps && known->failed_sweep <= probe->sweeps &&
 	    !(event->flags & EVENT_NO_USER))
 		read_mappings(probe, known, event->who.pid, event->who.tid);

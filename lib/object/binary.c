@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/intern.h"
+#include "base/stalls.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -20,7 +21,7 @@ static void binary_free(void *item)
 {
 	Binary *binary = item;
 
-	fd_clear(&binary->fd);
+	close_later(&binary->fd);
 	g_free(binary->path);
 	g_free(binary);
 }
@@ -77,7 +78,7 @@ Binary *binaries_add(Binaries *binaries, int fd, const char *path, uint32_t pid)
 	Binary fresh = { .fd = fd, .pid = pid };
 
 	if (!identify(fd, &fresh.identity, &fresh.uid))
-		fd_clear(&fresh.fd);
+		close_later(&fresh.fd);
 	fresh.id = id_of(&fresh.identity, path);
 
 	g_mutex_lock(&binaries->lock);
@@ -91,7 +92,7 @@ Binary *binaries_add(Binaries *binaries, int fd, const char *path, uint32_t pid)
 	g_atomic_int_set(&binary->pid, pid);
 	binary_ref(binary);
 	g_mutex_unlock(&binaries->lock);
-	fd_clear(&fresh.fd);
+	close_later(&fresh.fd);
 	return binary;
 }
 
@@ -111,22 +112,15 @@ bool binaries_has(Binaries *binaries, uint64_t id)
 	return g_hash_table_contains(binaries->open, ID(id));
 }
 
+static gboolean is_unused(void *id, void *binary, void *unused)
+{
+	return !g_atomic_int_get(&((Binary *)binary)->users);
+}
+
 void binaries_close_unused(Binaries *binaries)
 {
-	// Closing can block, so it happens after the lock is released.
-	g_autoptr(GPtrArray) unused = g_ptr_array_new_with_free_func(binary_free);
-	GHashTableIter iter;
-	Binary *binary;
-
-	g_mutex_lock(&binaries->lock);
-	g_hash_table_iter_init(&iter, binaries->open);
-	while (g_hash_table_iter_next(&iter, NULL, (void **)&binary)) {
-		if (!g_atomic_int_get(&binary->users)) {
-			g_ptr_array_add(unused, binary);
-			g_hash_table_iter_steal(&iter);
-		}
-	}
-	g_mutex_unlock(&binaries->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&binaries->lock);
+	g_hash_table_foreach_remove(binaries->open, is_unused, NULL);
 }
 
 size_t binaries_count(Binaries *binaries)

@@ -11,6 +11,7 @@
 
 // From the syscall instruction of clone to the parent's return, and to the child's first call.
 #define CLONE_TAIL_BYTES 16
+#define MAX_ROWS_SKIPPED 16
 
 struct Cfi {
 	const Image *image;
@@ -46,7 +47,7 @@ static Dwarf_Frame *find_frame(Cfi *cfi, uint64_t address)
 		return frame;
 	if (!cfi->tried_dwarf && (image_section(cfi->image, ".debug_frame", &header) ||
 				  image_section(cfi->image, ".zdebug_frame", &header)))
-		cfi->dwarf = dwarf_begin_elf(cfi->image->elf, DWARF_C_READ, NULL);
+		cfi->dwarf = image_dwarf(cfi->image);
 	cfi->tried_dwarf = true;
 	Dwarf_CFI *debug_frame = cfi->dwarf ? dwarf_getcfi(cfi->dwarf) : NULL;
 	return debug_frame && !dwarf_cfi_addrframe(debug_frame, address, &frame) ? frame : NULL;
@@ -146,7 +147,6 @@ static bool convert_frame(Dwarf_Frame *frame, Rule *rule)
 	size_t count;
 	bool is_signal;
 
-	// The range that libdw reports is too wide after DW_CFA_restore_state, so it is not used.
 	if (dwarf_frame_info(frame, NULL, NULL, &is_signal) != REG_PC ||
 	    dwarf_frame_cfa(frame, &ops, &count))
 		return false;
@@ -197,6 +197,30 @@ bool cfi_rule(Cfi *cfi, uint64_t address, Rule *rule)
 	return table_rule(cfi, address, rule) || clone_rule(cfi, address, rule) ||
 	       stub_rule(cfi->image, address, rule) ||
 	       (!is_go(cfi->image) && scan_rule(cfi->image, address, rule));
+}
+
+static bool find_row(Cfi *cfi, uint64_t address, Dwarf_Addr *start, Dwarf_Addr *end)
+{
+	Dwarf_Frame *frame = find_frame(cfi, address);
+	bool found = frame && dwarf_frame_info(frame, start, end, NULL) == REG_PC;
+
+	free(frame);
+	return found && *start <= address && address < *end;
+}
+
+// After DW_CFA_restore_state libdw can give the start of an earlier row. Its ends are right.
+void cfi_rule_extent(Cfi *cfi, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	Dwarf_Addr at, row_end, next, unused;
+	Rule rule;
+
+	if (!table_rule(cfi, address, &rule) || !find_row(cfi, address, &at, &row_end))
+		return;
+	*end = row_end;
+	for (int i = 0; i < MAX_ROWS_SKIPPED && at <= address && find_row(cfi, at, &unused, &next);
+	     i++, at = next)
+		if (next == row_end)
+			*start = at;
 }
 
 bool cfi_function_start(Cfi *cfi, uint64_t address, uint64_t *start)

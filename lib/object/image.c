@@ -6,8 +6,10 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <string.h>
+#include <zstd.h>
 
 #define MAX_BUILD_ID_BYTES 64
+#define COMPRESSED_WITH_ZSTD 2
 
 char *hex_string(const void *bytes, size_t size)
 {
@@ -24,6 +26,7 @@ static Image *parse(Image *opened, GError **err)
 	size_t count = 0;
 
 	image->segments = array_new(GElf_Phdr);
+	image->unpacked = g_ptr_array_new_with_free_func(g_free);
 	if (!image->elf || elf_kind(image->elf) != ELF_K_ELF ||
 	    !gelf_getehdr(image->elf, &image->header))
 		return fail_null(err, ERROR_FAILED, "it is not an ELF file");
@@ -65,6 +68,7 @@ void image_free(Image *image)
 	elf_end(image->elf);
 	fd_clear(&image->fd);
 	g_array_unref(image->segments);
+	g_ptr_array_unref(image->unpacked);
 	g_free(image->build_id);
 	g_free(image->memory);
 	g_free(image);
@@ -133,6 +137,38 @@ Elf_Scn *image_section(const Image *image, const char *name, GElf_Shdr *header)
 			return section;
 	}
 	return NULL;
+}
+
+// libelf knows zstd only from 0.189, and only if it was built so.
+static void unpack_zstd(const Image *image, Elf_Scn *section)
+{
+	size_t skip = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	GElf_Chdr packing;
+	GElf_Shdr header;
+
+	if (!gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_WITH_ZSTD ||
+	    !gelf_getshdr(section, &header))
+		return;
+	// Which of the two libdw reads depends on its version.
+	Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
+	if (!raw || !data || raw->d_size < skip)
+		return;
+	g_autofree void *plain = g_malloc(packing.ch_size);
+	if (ZSTD_decompress(plain, packing.ch_size, (char *)raw->d_buf + skip,
+			    raw->d_size - skip) != packing.ch_size)
+		return;
+	raw->d_buf = data->d_buf = plain;
+	raw->d_size = data->d_size = header.sh_size = packing.ch_size;
+	header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+	gelf_update_shdr(section, &header);
+	g_ptr_array_add(image->unpacked, g_steal_pointer(&plain));
+}
+
+Dwarf *image_dwarf(const Image *image)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+		unpack_zstd(image, section);
+	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 }
 
 static int32_t int32_at(const uint8_t *bytes)

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/error.h"
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <stdint.h>
 
@@ -9,9 +10,10 @@ typedef struct {
 	int fd;
 	Elf *elf;
 	GElf_Ehdr header;
-	GArray *segments; // GElf_Phdr
-	char *build_id;	  // in hex; empty if there is none
-	void *memory;	  // what elf reads from, if not fd
+	GArray *segments;    // GElf_Phdr
+	char *build_id;	     // in hex; empty if there is none
+	void *memory;	     // what elf reads from, if not fd
+	GPtrArray *unpacked; // the sections that image_dwarf() has decompressed
 } Image;
 
 // Takes fd, also on failure.
@@ -33,6 +35,9 @@ bool image_has_code(const Image *image, uint64_t address, const char *code, size
 
 // NULL if there is none, or if it has no contents in this file.
 Elf_Scn *image_section(const Image *image, const char *name, GElf_Shdr *header);
+
+// The caller ends it with dwarf_end(), before image_free(). NULL if there is none.
+Dwarf *image_dwarf(const Image *image);
 
 // The start of the last function in .eh_frame_hdr that does not begin after address.
 bool image_function_before(const Image *image, uint64_t address, uint64_t *start);

@@ -44,7 +44,7 @@ Lines *lines_new(const Image *image)
 	if (!image_section(image, ".debug_info", &header) &&
 	    !image_section(image, ".zdebug_info", &header))
 		return NULL;
-	Lines lines = { .dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) };
+	Lines lines = { .dwarf = image_dwarf(image) };
 	if (!lines.dwarf)
 		return NULL;
 	lines.functions = idmap_new((GDestroyNotify)g_array_unref);
@@ -73,7 +73,7 @@ bool lines_wanted_supplement(Lines *lines, char **build_id, const char **path)
 
 void lines_set_supplement(Lines *lines, const Image *image)
 {
-	lines->supplement = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	lines->supplement = image_dwarf(image);
 	if (lines->supplement)
 		dwarf_setalt(lines->dwarf, lines->supplement);
 }

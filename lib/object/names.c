@@ -1,7 +1,7 @@
 #include "object/names.h"
 
 #include "base/clock.h"
-#include "base/fd.h"
+#include "base/stalls.h"
 #include "base/text.h"
 #include "object/reader.h"
 
@@ -97,7 +97,7 @@ static char **debug_candidates(const char *file, const char *build_id, const cha
 static const char *offer_candidates(Names *names, Binary *binary, Known *known)
 {
 	for (char **path = known->candidates; *path; path++) {
-		auto_fd fd = names->open_debug(names->context, binary, *path);
+		auto_close_later fd = names->open_debug(names->context, binary, *path);
 		if (fd < 0)
 			continue;
 		Call call = { OBJECT_ADD_DEBUG, g_variant_new_uint64(binary->id), fd, "s" };
@@ -176,7 +176,7 @@ static void look_again(Names *names, Binary *binary, Known *known)
 	known->look_interval_ns = MIN(2 * known->look_interval_ns, LAST_LOOK_NS);
 	known->next_look_ns = monotonic_ns() + known->look_interval_ns;
 	for (char **path = known->candidates; *path; path++) {
-		auto_fd fd = names->open_debug(names->context, binary, *path);
+		auto_close_later fd = names->open_debug(names->context, binary, *path);
 		if (fd >= 0) {
 			reader_close(names->reader, binary->id);
 			g_hash_table_remove_all(known->stacks);

@@ -122,6 +122,19 @@ bool object_rule(Object *object, uint64_t offset, Rule *rule)
 		cfi_rule(object->cfi, address, rule));
 }
 
+void object_rule_extent(Object *object, uint64_t offset, uint64_t *start, uint64_t *end)
+{
+	uint64_t address = 0;
+	bool is_code = image_address(object->image, offset, &address);
+
+	*start = address;
+	*end = address + 1;
+	if (is_code && !(object->is_go && gotab_rule_extent(&object->go, address, start, end)))
+		cfi_rule_extent(object->cfi, address, start, end);
+	*start += offset - address;
+	*end += offset - address;
+}
+
 bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout)
 {
 	return detect_python(object->image, code_offset, layout);

@@ -26,6 +26,8 @@ bool object_add_debug(Object *object, int fd, GError **err);
 
 // offset is in the file.
 bool object_rule(Object *object, uint64_t offset, Rule *rule);
+// The offsets around it that are known to have the same rule.
+void object_rule_extent(Object *object, uint64_t offset, uint64_t *start, uint64_t *end);
 
 // As detect_python().
 bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout);

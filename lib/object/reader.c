@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "base/stalls.h"
 
 #define TIMEOUT_MS 10000
 #define MAX_OPEN 64
@@ -24,6 +25,7 @@ struct Reader {
 	uint64_t generation; // of the worker that open describes
 	GHashTable *open;    // ID(id) to ID(when it was last used)
 	GHashTable *troubles;
+	Stalls *stalls;
 	char *start_error;
 	int64_t retry_ns;
 	OnOpen *on_open;
@@ -43,6 +45,7 @@ Reader *reader_new(Binaries *binaries, const char *role, OnOpen *on_open, void *
 		.worker = worker_new(role, TIMEOUT_MS),
 		.open = idmap_new(NULL),
 		.troubles = idmap_new(trouble_free),
+		.stalls = stalls_new(),
 		.on_open = on_open,
 		.context = context,
 	};
@@ -54,6 +57,7 @@ void reader_free(Reader *reader)
 	worker_free(reader->worker);
 	g_hash_table_unref(reader->open);
 	g_hash_table_unref(reader->troubles);
+	stalls_free(reader->stalls);
 	g_free(reader->start_error);
 	g_free(reader);
 }
@@ -92,6 +96,8 @@ static GVariant *call_about(Reader *reader, const Binary *binary, Call call)
 	if (error->code == ERROR_UNAVAILABLE) {
 		reader->start_error = g_strdup(error->message);
 		reader->retry_ns = monotonic_ns() + START_RETRY_NS;
+	} else if (worker_was_blocked(reader->worker)) {
+		stalls_add(reader->stalls, binary->identity.device);
 	} else {
 		g_autofree char *reason = g_strconcat(error->message, " reading it", NULL);
 		strike(reader, binary, 1, reason);
@@ -151,6 +157,7 @@ GVariant *reader_call(Reader *reader, Binary *binary, Call call)
 	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
 
 	if (!reader_may_succeed(reader, binary) ||
+	    stalls_until(reader->stalls, binary->identity.device) ||
 	    (reader->start_error && monotonic_ns() < reader->retry_ns))
 		return NULL;
 	worker_check(reader->worker);
@@ -172,6 +179,8 @@ const char *reader_problem(const Reader *reader, const Binary *binary)
 
 	if (binary->fd < 0)
 		return "it could not be opened";
+	if (!trouble && stalls_until(reader->stalls, binary->identity.device))
+		return "its file system has stalled";
 	return trouble ? trouble->reason : reader->start_error;
 }
 

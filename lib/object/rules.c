@@ -5,25 +5,41 @@
 
 #include <string.h>
 
-// About 8 MB in all. When either is reached the cache starts anew.
+// About 12 MB in all. When one is reached the cache starts anew.
 #define MAX_SITES 250000
+#define MAX_SPANS 50000
 #define MAX_RULES 8000
 
 typedef struct {
 	uint64_t binary_id, offset;
 } Site;
 
+// Offsets that share an answer. They spare most sites the round trip to the worker.
+typedef struct {
+	uint64_t binary_id, start, end;
+	uint32_t answer;
+} Span;
+
 struct Rules {
 	Reader *reader;
 	Intern sites, rules;
 	GArray *answers; // for each site: 0 if not asked yet, else 1 + its rule's index
+	GTree *spans;
 };
+
+// Spans that overlap are equal.
+static int compare_spans(const void *first, const void *second, void *unused)
+{
+	const Span *a = first, *b = second;
+	return COMPARE(a->binary_id, b->binary_id) ?: (a->start >= b->end) - (a->end <= b->start);
+}
 
 static void start_cache(Rules *rules)
 {
 	intern_init(&rules->sites, sizeof(Site));
 	intern_init(&rules->rules, sizeof(Rule));
 	rules->answers = array_new(uint32_t);
+	rules->spans = g_tree_new_full(compare_spans, NULL, g_free, NULL);
 }
 
 static void clear_cache(Rules *rules)
@@ -31,6 +47,7 @@ static void clear_cache(Rules *rules)
 	intern_clear(&rules->sites);
 	intern_clear(&rules->rules);
 	g_array_unref(rules->answers);
+	g_tree_unref(rules->spans);
 }
 
 Rules *rules_new(Binaries *binaries)
@@ -49,33 +66,51 @@ void rules_free(Rules *rules)
 	g_free(rules);
 }
 
+static uint32_t add_answer(Rules *rules, GVariant *bytes)
+{
+	Rule rule;
+
+	if (g_variant_get_size(bytes) != sizeof(rule))
+		return 1;
+	memcpy(&rule, g_variant_get_data(bytes), sizeof(rule));
+	return 1 + (rule_is_valid(&rule) ? intern_add(&rules->rules, &rule) : 0);
+}
+
 static uint32_t ask(Rules *rules, Binary *binary, uint64_t offset)
 {
 	if (!reader_may_succeed(rules->reader, binary))
 		return 1;
-	Call call = { OBJECT_RULE, g_variant_new("(tt)", binary->id, offset), -1, "ay" };
+	Call call = { OBJECT_RULE, g_variant_new("(tt)", binary->id, offset), -1, "(ttay)" };
 	g_autoptr(GVariant) reply = reader_call(rules->reader, binary, call);
 	if (!reply)
 		return 0;
 
-	Rule rule;
-	if (g_variant_get_size(reply) != sizeof(rule))
-		return 1;
-	memcpy(&rule, g_variant_get_data(reply), sizeof(rule));
-	return 1 + (rule_is_valid(&rule) ? intern_add(&rules->rules, &rule) : 0);
+	g_autoptr(GVariant) bytes = NULL;
+	Span span = { binary->id };
+	g_variant_get(reply, "(tt@ay)", &span.start, &span.end, &bytes);
+	span.answer = add_answer(rules, bytes);
+	if (span.start <= offset && offset < span.end && span.end - span.start > 1) {
+		Span *kept = g_memdup2(&span, sizeof(span));
+		g_tree_replace(rules->spans, kept, kept);
+	}
+	return span.answer;
 }
 
 const Rule *rules_find(Rules *rules, Binary *binary, uint64_t offset)
 {
-	if (rules->sites.count >= MAX_SITES || rules->rules.count >= MAX_RULES) {
+	if (rules->sites.count >= MAX_SITES || rules->rules.count >= MAX_RULES ||
+	    g_tree_nnodes(rules->spans) >= MAX_SPANS) {
 		clear_cache(rules);
 		start_cache(rules);
 	}
 	uint32_t site = intern_add(&rules->sites, &(Site){ binary->id, offset });
 	uint32_t *answer = array_slot(rules->answers, uint32_t, site);
 
-	if (!*answer)
-		*answer = ask(rules, binary, offset);
+	if (!*answer) {
+		const Span *span = g_tree_lookup(rules->spans,
+						 &(Span){ binary->id, offset, offset + 1 });
+		*answer = span ? span->answer : ask(rules, binary, offset);
+	}
 	return *answer > 1 ? intern_get(&rules->rules, *answer - 1) : NULL;
 }
 

@@ -63,12 +63,13 @@ static GVariant *serve_add_debug(GVariant *args, int fd, int *reply_fd)
 
 static GVariant *serve_rule(GVariant *args, int fd, int *reply_fd)
 {
-	guint64 id, offset;
+	guint64 id, offset, start, end;
 	Rule rule;
 
 	g_variant_get(args, "(tt)", &id, &offset);
 	bool found = object_rule(find_object(id), offset, &rule);
-	return bytes_value(&rule, found ? sizeof(rule) : 0);
+	object_rule_extent(find_object(id), offset, &start, &end);
+	return g_variant_new("(tt@ay)", start, end, bytes_value(&rule, found ? sizeof(rule) : 0));
 }
 
 static GVariant *serve_python(GVariant *args, int fd, int *reply_fd)

@@ -11,7 +11,8 @@ typedef enum {
 	OBJECT_WANTED,
 	// id and that file -> error
 	OBJECT_ADD_DEBUG,
-	// (id, offset) -> the bytes of a Rule, or none
+	// (id, offset) -> (start and end of the offsets that share the answer, the bytes of a Rule
+	// or none)
 	OBJECT_RULE,
 	// (id, offsets) -> for each (start of the function, [(function, file, line)])
 	OBJECT_PLACES,

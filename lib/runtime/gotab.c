@@ -74,8 +74,13 @@ static uint32_t take_varint(Bytes *bytes)
 	return value;
 }
 
-// A table is a list of changes of value, each with how many bytes it holds for. -1 is "none".
-static int32_t value_at(const Function *function, uint32_t table, uint64_t address)
+typedef struct {
+	int32_t value; // -1 is "none"
+	uint64_t start, end;
+} Row;
+
+// A table is a list of changes of value, each with how many bytes it holds for.
+static Row row_at(const Function *function, uint32_t table, uint64_t address)
 {
 	Bytes bytes = table ? bytes_from(function->table->values, table) : (Bytes){};
 	uint32_t value = UINT32_MAX;
@@ -85,11 +90,17 @@ static int32_t value_at(const Function *function, uint32_t table, uint64_t addre
 		if (!change && pc != function->start)
 			break;
 		value += change & 1 ? ~(change >> 1) : change >> 1;
+		uint64_t start = pc;
 		pc += take_varint(&bytes);
 		if (address < pc)
-			return (int32_t)value;
+			return (Row){ (int32_t)value, start, MIN(pc, function->end) };
 	}
-	return -1;
+	return (Row){ -1, address, address + 1 };
+}
+
+static int32_t value_at(const Function *function, uint32_t table, uint64_t address)
+{
+	return row_at(function, table, address).value;
 }
 
 static const char *name_at(const GoTable *table, uint32_t offset)
@@ -152,6 +163,18 @@ bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
 		rule->flags = RULE_ANY_STACK;
 	}
 	return true;
+}
+
+bool gotab_rule_extent(const GoTable *table, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	Function function;
+
+	if (!find_function(table, address, &function))
+		return false;
+	Row row = row_at(&function, bytes_u32(function.entry, SP_TABLE), address);
+	*start = row.start;
+	*end = row.end;
+	return row.value >= 0;
 }
 
 static Place place_at(const Function *function, const char *name, uint64_t address)

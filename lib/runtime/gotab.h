@@ -17,5 +17,7 @@ bool gotab_parse(Bytes bytes, GoTable *table);
 
 // Each is false for an address outside the table's functions.
 bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule);
+// The addresses around it that have the same rule.
+bool gotab_rule_extent(const GoTable *table, uint64_t address, uint64_t *start, uint64_t *end);
 // Appends the function and those inlined into it, outermost first.
 bool gotab_places(const GoTable *table, uint64_t address, GArray *places);

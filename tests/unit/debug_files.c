@@ -110,6 +110,7 @@ TEST(every_form_of_debug_data_gives_names)
 		{ "no-id/lib.so", { { "/srv/lib.debug", "no-id/lib.debug" } }, NAMED },
 		{ "zlib/lib.so", { { BY_ID, "zlib/lib.debug" } }, NAMED },
 		{ "zlib-gnu/lib.so", { { BY_ID, "zlib-gnu/lib.debug" } }, NAMED },
+		{ "zstd/lib.so", { { BY_ID, "zstd/lib.debug" } }, NAMED },
 		{ "mini/lib.so", {}, "hidden_inner" },
 		{ "mini/lib.so", { { BY_ID, "mini/lib.debug" } }, NAMED },
 		{ "dwz/full.so", { { SUPPLEMENT, "dwz/common.debug" } }, NAMED },

@@ -121,7 +121,7 @@ TEST(a_miss_is_remembered_and_is_no_failure)
 {
 	g_auto(Server) server = server_start(60);
 
-	answer(&server, "aaaa", "HTTP/1.0 404 Not Found\r\n\r\n", 0);
+	answer(&server, "aaaa", "HTTP/1.0 404 Not Found\r\n\r\n", 20);
 	fetch(&server, "bbbb");
 	g_assert_cmpint(fetcher_open(server.fetcher, "aaaa"), ==, -1);
 	fetch(&server, "cccc");
@@ -135,8 +135,8 @@ TEST(a_file_that_is_too_large_or_cut_short_is_refused)
 	assert_fails(&server, "aaaa");
 	fetch(&server, "bbbb");
 	answer(&server, "cccc", SIZED, FILE_BYTES / 2);
+	assert_fails(&server, "cccc");
 	fetch(&server, "dddd");
-	g_assert_cmpint(fetcher_open(server.fetcher, "cccc"), ==, -1);
 }
 
 TEST(a_silent_server_is_given_up)

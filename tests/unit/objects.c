@@ -8,7 +8,9 @@
 #include "object/object.h"
 #include "unwind/unwind.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 
 static int no_debug_files(void *unused, const Binary *binary, const char *path)
 {
@@ -107,6 +109,36 @@ TEST(start_files_have_unwind_rules)
 	}
 	g_assert_true(object_rule(object, offset_of(path, "_start") + 8, &rule));
 	g_assert_cmpuint(rule.flags, ==, RULE_ROOT);
+}
+
+// Returns how many of the file's offsets, one in every step, share their rule with a neighbour.
+static size_t assert_extents(const char *path, uint64_t from, uint64_t to, uint64_t step)
+{
+	g_autoptr(Object) object = object_open(open(path, O_RDONLY), true, NULL);
+	size_t shared = 0;
+
+	for (uint64_t offset = from, start, end; offset < to; offset += step) {
+		Rule rule, other;
+		object_rule_extent(object, offset, &start, &end);
+		g_assert_true(start <= offset && offset < end);
+		if (end - start == 1)
+			continue;
+		shared++;
+		g_assert_true(object_rule(object, offset, &rule));
+		for (uint64_t at = start; at < end; at += 1 + (end - 1 - at) / 8) {
+			g_assert_true(object_rule(object, at, &other));
+			g_assert_cmpmem(&rule, sizeof(rule), &other, sizeof(other));
+		}
+	}
+	return shared;
+}
+
+TEST(a_rule_holds_throughout_its_extent)
+{
+	Dl_info libc;
+
+	g_assert_true(dladdr(gnu_get_libc_version, &libc));
+	g_assert_cmpuint(assert_extents(libc.dli_fname, 0x30000, 0x90000, 199), >, 1500);
 }
 
 static bool always_code(void *context, uint64_t pc)

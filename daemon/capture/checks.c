@@ -53,6 +53,12 @@ static bool in_user_namespace(void)
 	return map && !g_str_has_suffix(map, " 4294967295");
 }
 
+// It looks in the modules' BTF for what the kernel lacks, and gives up if it may not list them.
+static bool libbpf_needs_admin(void)
+{
+	return libbpf_major_version() == 1 && libbpf_minor_version() < 3;
+}
+
 static void check_privileges(GArray *checks)
 {
 	bool is_admin = has_capability(CAP_SYS_ADMIN);
@@ -65,6 +71,10 @@ static void check_privileges(GArray *checks)
 		checks_add(
 			checks, "privileges", CHECK_FAILED,
 			"root in a user namespace cannot trace; run it with sudo on the host itself");
+	else if (!is_admin && libbpf_needs_admin())
+		checks_add(checks, "privileges", CHECK_FAILED,
+			   "libbpf %s cannot load the programs without CAP_SYS_ADMIN; grant that",
+			   libbpf_version_string());
 	else if (!is_admin &&
 		 read_number("/proc/sys/kernel/perf_event_paranoid") >= PARANOID_ADMIN_ONLY)
 		checks_add(

@@ -133,6 +133,20 @@ class Commands(Replayed):
             self.assertEqual(int(re.search(r"of (\d+)(ns)? total", top.stdout)[1]), total)
             self.assertEqual(folded(self.path, "--metric", metric).total(), total)
 
+    def test_speedscope_agrees_with_the_report(self):
+        bundles = list(BUILD.glob("speedscope/package/dist/release/speedscope-*.js"))
+        if not bundles:
+            self.skipTest("speedscope comes from npm")
+        exports = {self.folder / f"{metric}.{form}": (metric, form)
+                   for metric in ("cpu", "offcpu", "spawn") for form in ("pprof", "folded")}
+        for path, (metric, form) in exports.items():
+            dwell("export", self.path, "--format", form, "--metric", metric, "-o", path)
+        lines = run("node", ROOT / "tests/replay/speedscope.js", *bundles, *exports).stdout
+        for (metric, form), read in zip(exports.values(), map(json.loads, lines.splitlines()),
+                                        strict=True):
+            self.assertEqual(read["total"], folded(self.path, "--metric", metric).total(), form)
+            self.assertIn("main", read["functions"])
+
     def test_wrong_calls(self):
         for arguments, words in [
             (("renk",), 'no command "renk"'),

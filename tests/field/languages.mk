@@ -2,17 +2,29 @@
 LANGUAGES = tests/field/languages
 LANGUAGE_BUILD = $(BUILD)/field/languages
 PYTHONS = 3.9 3.10 3.11 3.12 3.13 3.14
-PYTHON_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dwell/python
-GO_BUILD = GOCACHE=$(abspath $(BUILD))/go-cache GO111MODULE=off go build -o $@
+CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dwell
+PYTHON_CACHE = $(CACHE)/python
+NEW_GO = 1.26
+NEW_GO_CACHE = $(CACHE)/go/$(NEW_GO)
+GO_PROGRAMS = $(foreach kind,plain stripped cgo,go-$(kind) $(if $(shell command -v micromamba),newgo-$(kind)))
+go_command = $(if $(filter newgo,$*),$(NEW_GO_CACHE)/bin/go,go)
+GO_BUILD = GOCACHE=$(abspath $(BUILD))/go-cache GO111MODULE=off CC=gcc $(go_command) build -o $@
 
-TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,go-plain go-stripped go-cgo toy_jit Spin.class pythons)
+TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,$(filter-out %-plain,$(GO_PROGRAMS)) \
+	toy_jit Spin.class pythons)
 
-$(LANGUAGE_BUILD)/go-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
+$(LANGUAGE_BUILD)/%-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) $^
-$(LANGUAGE_BUILD)/go-stripped: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
+$(LANGUAGE_BUILD)/%-stripped: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) -buildmode=pie -ldflags='-s -w' $^
-$(LANGUAGE_BUILD)/go-cgo: $(LANGUAGES)/service.go $(LANGUAGES)/with_c.go
+$(LANGUAGE_BUILD)/%-cgo: $(LANGUAGES)/service.go $(LANGUAGES)/with_c.go
 	@CGO_ENABLED=1 $(GO_BUILD) $^
+
+# Without micromamba, the tests of a current Go count as skipped.
+$(addprefix $(LANGUAGE_BUILD)/newgo-,plain stripped cgo): | $(NEW_GO_CACHE)/bin/go
+$(NEW_GO_CACHE)/bin/go:
+	@echo "Installing Go $(NEW_GO) from conda-forge in $(NEW_GO_CACHE)"
+	@micromamba create -q -y -p $(NEW_GO_CACHE) -c conda-forge go-nocgo=$(NEW_GO) >/dev/null
 
 $(LANGUAGE_BUILD)/toy_jit: $(LANGUAGES)/toy_jit.c tests/workloads/truth.h
 	@mkdir -p $(@D)

@@ -4,7 +4,7 @@ import re
 
 from common import BUILD, MS, SECOND, dwell, folded, report
 from field.extents import check_names
-from live.harness import LiveTest
+from live.harness import LiveTest, wait_until
 
 MARKS = ("[truncated]", "[no stack]", "[lost]")
 WORKS = ("old_work", "new_work")
@@ -28,8 +28,31 @@ def is_whole(stack):
             "+0x" in user[0] and user[1:2] in ([], ["__libc_start_main"]))
 
 
+# For tests of time on the CPU alone. In a guest, the stacks of waits cost more than those.
+FEW_WAITS = ("--budget", 50)
+
+
 class StackTest(LiveTest):
     frequency = 199
+
+    @classmethod
+    def serve(cls, *options, **more):
+        """With the buffers that `record` has, which outlast a slow spell of the guest."""
+        return super().serve("-F", cls.frequency, "--buffer-mb", 64, *options, **more)
+
+    def watch(self, selection, samples, *names):
+        """Returns a query for a window from now on. It is as long as it takes this guest to give
+        that many samples on the CPU, and one through each of the names."""
+        since = self.daemon.now()
+
+        def is_enough():
+            until = self.daemon.api("labels?seconds=1&pid=1")["window"]["end"]
+            query = f"{selection}&since={since}&until={until}"
+            return (self.daemon.api("labels?metric=cpu&" + query)["quality"]["samples"] >= samples
+                    and all(map(self.daemon.folded(query + "&metric=cpu").through, names))
+                    and query)
+
+        return wait_until(is_enough, f"there are {samples} samples, also in {names}", seconds=240)
 
     def assert_names_are_right(self, path, at_least, *selection):
         pprof = self.scratch() / "wall.pb.gz"
@@ -56,5 +79,6 @@ class StackTest(LiveTest):
 
     def assert_only_work(self, stacks, name, ms):
         """The two builds of the work program have their functions at the same place."""
-        self.assertEqual({frame for stack in stacks for frame in stack if frame in WORKS}, {name})
+        self.assertEqual({frame for stack in stacks for frame in stack if frame in WORKS}, {name},
+                         stacks.most_common(3))
         self.assert_sampled(stacks.through(name), ms * MS)

@@ -1,15 +1,38 @@
 """Files, code and identities that change under a running daemon."""
 import os
 import shutil
+import socket
+import struct
+import time
 from pathlib import Path
 
 from common import DWELL, MS, folded, report, run
 from field.extents import locations
-from field.stacks import StackTest, native
+from field.stacks import FEW_WAITS, StackTest, native
 from live.harness import read_until
 
 WORK_MS = 300
 OLD, NEW, CHANGES = native("old"), native("new"), native("changes")
+
+
+def unpack_modules(folder, *names):
+    release = os.uname().release
+    with open(native("kernels") / ".".join(release.split(".")[:2]) / "initrd.img") as initrd:
+        run("cpio", "-id", "mod/*", stdin=initrd, cwd=folder)
+    return [path for name in names for path in folder.glob("mod/*")
+            if f"\0name={name}\0".encode() in path.read_bytes()]
+
+
+def list_sockets(seconds):
+    """Asks for the TCP sockets in a state that none is in. inet_diag does the searching."""
+    by_family, dump, closing = 20, 0x301, 1 << 11
+    request = struct.pack("IHH8xBBxxI48x", 72, by_family, dump, socket.AF_INET, socket.IPPROTO_TCP,
+                          closing)
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 4) as diag:
+        end = time.thread_time() + seconds
+        while time.thread_time() < end:
+            diag.send(request)
+            diag.recv(65536)
 
 
 class Changes(StackTest):
@@ -20,7 +43,7 @@ class Changes(StackTest):
         cls.leaderless = cls.start_ready(CHANGES, "end-leader")
         cls.moved = [cls.start_work("env", f"LD_PRELOAD={native(f'move-{way}.so')}", OLD)
                      for way in ("mmap", "mremap")]
-        cls.daemon = cls.serve("-F", cls.frequency)
+        cls.daemon = cls.serve(*FEW_WAITS)
 
     @classmethod
     def start_work(cls, *command, **options):
@@ -108,6 +131,21 @@ class Changes(StackTest):
         self.daemon.now()
         running = self.cpu_of(process).through("run_filter")
         self.assert_share(running.through("bpf_prog_late_filter_[k]"), running, 0.5)
+
+    def test_a_module_that_is_loaded_later_has_its_own_names(self):
+        modules = unpack_modules(self.scratch(), "inet_diag", "tcp_diag")
+        run("rmmod", "tcp_diag", "inet_diag")
+        since = self.daemon.now()
+        for module in modules:
+            run("insmod", module)
+        list_sockets(0.5)
+        query = f"metric=cpu&pid={os.getpid()}&since={since}&until={self.daemon.now()}"
+        dumping = self.daemon.folded(query).through("netlink_dump_[k]")
+        self.assert_share(dumping.through("inet_diag_dump_icsk_[k]"), dumping, 0.5)
+        self.assertEqual(dumping.through("[kernel]_[k]"), {})
+        rows = self.daemon.api("top?limit=1000&" + query)["functions"]
+        self.assertIn(("inet_diag_dump_icsk", "[inet_diag]"),
+                      [(row["function"], row["module"]) for row in rows])
 
     def test_exec_divides_a_process_between_two_programs(self):
         for way in ("exec", "exec-in-thread"):

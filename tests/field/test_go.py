@@ -1,34 +1,38 @@
 """Go, from its own tables."""
-import time
-
-from common import BUILD, ROOT, has_chain
-from live.harness import LiveTest, end
+from common import BUILD, ROOT, has_chain, length_ns
+from field.stacks import StackTest
+from live.harness import end
 
 SOURCE = ROOT / "tests/field/languages/service.go"
 SERVED = ("runtime.goexit", "net/http.(*conn).serve", "main.handle")
+LEAVES = ("main.checksum", "main.allocate", "main.readClock", "runtime.Stack.func1")
 
 
-class Go(LiveTest):
+class GoTest(StackTest):
+    frequency = 99
+
     @classmethod
     def setUpClass(cls):
-        cls.daemon = cls.serve("--frequency", 199)
+        cls.daemon = cls.serve()
 
     def check(self, program):
-        """Returns its stacks on and off the CPU."""
-        service = self.start_ready(BUILD / "field/languages" / program)
-        time.sleep(1)
-        window = self.daemon.api("labels?seconds=4&pid=1")["window"]
+        """Returns its stacks on and off the CPU, and the window that they are from."""
+        path = BUILD / "field/languages" / program
+        if program.startswith("new") and not path.exists():
+            self.skipTest("a current Go comes from conda-forge, which needs micromamba")
+        service = self.start_ready(path)
+        self.addCleanup(end, service)
+        query = self.watch(f"pid={service.pid}", 300, *LEAVES)
         end(service)
-        query = f"pid={service.pid}&since={window['start']}&until={window['end']}"
         cpu, blocked = (self.daemon.folded(f"{query}&metric={name}") for name in ("cpu", "blocked"))
         for stacks in (cpu, blocked):
             self.assert_share(stacks.where(lambda s: "[truncated]" not in s), stacks, 0.99)
-        for name in ("main.checksum", "main.allocate", "main.readClock"):
+        for name in LEAVES:
             self.assert_share(cpu.through(*SERVED, name), cpu.through(name), 0.98)
 
-        # Large allocations are made on the thread's own stack, and so is the call of the vDSO.
-        on_system_stack = cpu.through("runtime.systemstack", "runtime.(*mheap).allocSpan")
-        self.assert_share(on_system_stack.through("runtime.mallocgc"), on_system_stack, 0.9)
+        # A traceback is made on the thread's own stack, and so is the call of the vDSO.
+        tracing = cpu.through("runtime.Stack.func1")
+        self.assert_share(tracing.through("main.traceSelf", "runtime.systemstack"), tracing, 0.98)
         nodes = self.daemon.api(f"tree?metric=cpu&limit=100000&{query}")["nodes"]
         self.assertIn("[vdso]", [node["module"] for node in nodes])
 
@@ -37,18 +41,26 @@ class Go(LiveTest):
                       key=lambda node: node["cost"])
         self.assertEqual((inlined["file"], inlined["inlined"]), (str(SOURCE), True))
         self.assertIn("the inlined line", SOURCE.read_text().splitlines()[inlined["line"] - 1])
-        return cpu, blocked
+        return cpu, blocked, self.daemon.api("labels?" + query)["window"]
 
-    def test_a_service(self):
-        self.check("go-plain")
 
+class Go(GoTest):
     def test_stripped_and_position_independent(self):
         self.check("go-stripped")
 
+    def test_a_current_go_stripped_and_position_independent(self):
+        self.check("newgo-stripped")
+
     def test_across_cgo(self):
-        cpu, blocked = self.check("go-cgo")
+        self.check_cgo("go-cgo")
+
+    def test_a_current_go_across_cgo(self):
+        self.check_cgo("newgo-cgo")
+
+    def check_cgo(self, program):
+        cpu, blocked, window = self.check(program)
         self.assertGreater(blocked.through("runtime.goexit", "main.doze", "doze_in_c").total(),
-                           3.9e9)
+                           0.975 * length_ns(window))
         for stacks in (cpu, blocked):
             in_c = stacks.through("work_in_c")
             self.assert_share(in_c.through(*SERVED, "main.foreign", "runtime.cgocall"), in_c, 0.99)

@@ -2,7 +2,8 @@
 from pathlib import Path
 
 from common import BUILD, ROOT, functions
-from live.harness import LiveTest, end, read_until
+from field.stacks import StackTest
+from live.harness import end, read_until
 
 SCRIPT = ROOT / "tests/field/languages/service.py"
 LINES = SCRIPT.read_text().splitlines()
@@ -11,24 +12,27 @@ PYTHONS = {version: BUILD / f"field/languages/pythons/{version}/bin/python{versi
 PYTHONS["debian"] = Path("/usr/bin/python3")
 
 
-class Python(LiveTest):
+class Python(StackTest):
+    frequency = 99
+
     @classmethod
     def setUpClass(cls):
         # All start before the daemon, so that their dozing threads are never seen to run.
         cls.services = {version: cls.start_ready(path, "-S", SCRIPT)
                         for version, path in PYTHONS.items() if path.exists()}
-        cls.daemon = cls.serve("--frequency", 99)
+        cls.daemon = cls.serve()
 
-    def watch(self, version):
+    def load(self, version):
         """Returns the query for a few seconds of that version's service under load."""
         if version not in self.services:
             self.skipTest(f"Python {version} comes from conda-forge, which needs micromamba")
         service = self.services[version]
         self.go(service)
         read_until(service.stdout, "serving")
-        window = self.daemon.api("labels?seconds=3&pid=1")["window"]
+        self.addCleanup(end, service)
+        query = self.watch(f"pid={service.pid}", 200)
         end(service)
-        return f"pid={service.pid}&since={window['start']}&until={window['end']}"
+        return query
 
     def assert_line(self, nodes, function, words):
         node = max((node for node in nodes if (node["function"] or "").endswith(function)),
@@ -37,7 +41,7 @@ class Python(LiveTest):
         self.assertIn(words, LINES[node["line"] - 1])
 
     def check(self, version):
-        query = self.watch(version)
+        query = self.load(version)
         stacks = self.daemon.folded(query)
         self.assert_share(stacks.where(lambda stack: "[truncated]" not in stack), stacks, 0.99)
         nodes = self.daemon.api(f"tree?idle&limit=100000&{query}")["nodes"]
@@ -88,7 +92,7 @@ class Python(LiveTest):
         self.check("debian")
 
     def test_an_unknown_version_keeps_its_native_frames_and_says_so(self):
-        answer = self.daemon.api("top?" + self.watch("3.9"))
+        answer = self.daemon.api("top?" + self.load("3.9"))
         self.assertIn("_PyEval_EvalFrameDefault", functions(answer["functions"]))
         self.assertNotIn("weigh", functions(answer["functions"]))
         self.assertIn("unknown version", " ".join(answer["quality"]["notes"]))

@@ -4,27 +4,30 @@ from collections import Counter
 from common import MS, folded, functions, report
 from field.stacks import StackTest, is_whole, native
 
-EACH = 60
 WAYS = ("by_fork", "by_vfork", "by_posix_spawn", "by_execveat")
 
 
 class Spawns(StackTest):
+    each = 60
+
     @classmethod
     def setUpClass(cls):
-        cls.path, _ = cls.record("-F", cls.frequency, "--", native("brood"), EACH, native("new"))
-        cls.threads = report("threads", cls.path, "--limit", 1000)["threads"]
+        cls.path, _ = cls.record("-F", cls.frequency, "--", native("brood"), cls.each,
+                                 native("new"), timeout=3000)
+        cls.threads = report("threads", cls.path, "--limit", 100000)["threads"]
 
     def spawned_in(self, name):
         return [thread for thread in self.threads if name in functions(thread["spawn_stack"] or [])]
 
     def test_counts_and_parents_are_exact(self):
-        self.assertEqual(len(self.threads), 1 + len(WAYS) * (1 + EACH) + 4)
+        self.assertEqual(len(self.threads), 1 + len(WAYS) * (1 + self.each) + 4)
         starters = [thread["id"] for thread in self.threads
                     if thread["pid"] == self.threads[0]["pid"]][1:]
         for way, starter in zip(WAYS, starters, strict=True):
+            last_argument = str(native("new")) if way == "by_fork" else "5"
             self.assertEqual(Counter((child["parent_id"], child["exit_status"], child["argv"][-1])
                                      for child in self.spawned_in(way)),
-                             {(starter, 0, str(native("new")) if way == "by_fork" else "5"): EACH})
+                             {(starter, 0, last_argument): self.each})
 
     def test_their_time_has_names(self):
         stacks = folded(self.path, "--metric", "cpu")
@@ -32,7 +35,7 @@ class Spawns(StackTest):
         self.assertGreater(report("top", self.path, "--metric", "cpu")["quality"]["named_frames"],
                            0.95)
         # A child can overshoot its 5 ms, so only the least is known.
-        for name, count in [("by_fork", EACH), ("new_work", 3 * EACH)]:
+        for name, count in [("by_fork", self.each), ("new_work", 3 * self.each)]:
             least = count * 5 * MS
             self.assertGreater(stacks.through(name, "burn").total(),
                                least - self.sampling_error_ns(least), name)

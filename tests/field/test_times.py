@@ -6,6 +6,7 @@ from pathlib import Path
 
 from common import MS, SECOND, STATES, instant_ns, truths
 from field.stacks import StackTest, native
+from live.harness import wait_until
 
 SECOND_CPU = Path("/sys/devices/system/cpu/cpu1/online")
 
@@ -14,27 +15,16 @@ def step_clock(seconds):
     time.clock_settime(time.CLOCK_REALTIME, time.time() + seconds)
 
 
-class Times(StackTest):
+class TimeTest(StackTest):
     @classmethod
     def setUpClass(cls):
-        SECOND_CPU.write_text("0")
-        try:
-            cls.daemon = cls.serve("-F", cls.frequency)
-        finally:
-            SECOND_CPU.write_text("1")
-        cls.wait_for_clocks()
-
-    @classmethod
-    def wait_for_clocks(cls):
-        """The daemon looks at its clocks once a second. One that has just stopped takes two."""
-        time.sleep(3)
-        cls.daemon.now()
+        cls.daemon = cls.serve()
 
     def measure(self, *names, prefix=(), meanwhile=lambda: None):
         process = self.start_ready(*prefix, native("rhythms"), *names)
         self.go(process)
         meanwhile()
-        found = truths(process.communicate(timeout=120)[0])
+        found = truths(process.communicate(timeout=1200)[0])
         self.assertEqual(set(found), set(names))
         self.daemon.now()
         return found
@@ -57,21 +47,43 @@ class Times(StackTest):
                 sampled, expected, msg=(name, states),
                 delta=4 * math.sqrt(max(expected, period_ns) * period_ns) + 0.02 * life_ns)
 
-    def test_a_thread_that_is_moved_in_its_sleep_while_others_come_and_go(self):
-        found = self.measure("migrate", "move_migrant", "churn")
-        self.assert_true_to_its_clocks(found["migrate"])
-
-    def test_naps_of_microseconds_keep_their_total(self):
+    def assert_naps_add_up(self, truth):
         """The kernel's clocks divide a wake-up differently, so only their sum is the judge."""
-        truth = self.measure("tiny_naps", "churn")["tiny_naps"]
-        query = f"since=5m&tid={truth['tid']}"
+        query = f"since=1h&tid={truth['tid']}"
         thread, = self.daemon.api("threads?" + query)["threads"]
         life_ns = instant_ns(thread["end"]) - instant_ns(thread["start"])
         self.assertAlmostEqual(sum(thread[state] for state in STATES), truth["wall_ns"],
                                delta=1.02 * life_ns - truth["wall_ns"])
         for state in ("runnable", "blocked"):
-            self.assert_sampled(self.daemon.folded(f"{query}&metric={state}").through("tiny_naps"),
-                                thread[f"{state}_ns"], state)
+            stacks = self.daemon.folded(f"{query}&metric={state}")
+            self.assert_sampled(stacks.through(truth["function"]), thread[f"{state}_ns"], state)
+
+
+class Times(TimeTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.addClassCleanup(SECOND_CPU.write_text, "1")
+        SECOND_CPU.write_text("0")
+        super().setUpClass()
+        cls.set_second_cpu("1")
+
+    @classmethod
+    def set_second_cpu(cls, *states):
+        """A CPU that had no clock may have had code mapped on it, which counts as a loss."""
+        def losses():
+            return cls.daemon.now() and cls.daemon.api("status")["losses"]["mapping_events"]
+
+        before = losses()
+        for state in states:
+            SECOND_CPU.write_text(state)
+        wait_until(lambda: losses() > before, "the second CPU has a clock again")
+
+    def test_a_thread_that_is_moved_in_its_sleep_while_others_come_and_go(self):
+        found = self.measure("migrate", "move_migrant", "churn")
+        self.assert_true_to_its_clocks(found["migrate"])
+
+    def test_naps_of_microseconds_keep_their_total(self):
+        self.assert_naps_add_up(self.measure("tiny_naps", "churn")["tiny_naps"])
 
     def test_light_and_heavy_loads(self):
         for truth in self.measure("light_load", "half_load", "full_load").values():
@@ -117,9 +129,7 @@ class Times(StackTest):
     def test_a_cpu_that_was_offline_is_sampled(self):
         on_second = ("taskset", "-c", 1)
         self.assert_true_to_its_clocks(self.measure("full_load", prefix=on_second)["full_load"])
-        SECOND_CPU.write_text("0")
-        SECOND_CPU.write_text("1")
-        self.wait_for_clocks()
+        self.set_second_cpu("0", "1")
         self.assert_true_to_its_clocks(self.measure("full_load", prefix=on_second)["full_load"])
 
     def test_steps_of_the_clock_change_no_duration(self):

@@ -1,10 +1,12 @@
 """What cannot be read costs only its own names."""
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
-from threading import Thread
 
 from common import MS, folded, report, run
-from field.stacks import StackTest, native
+from field.stacks import FEW_WAITS, StackTest, native
+from field.stalling_fs import FLUSH, OPEN, READ, StallingFs
+from live.harness import end, wait_until
 
 KPTR_RESTRICT = Path("/proc/sys/kernel/kptr_restrict")
 
@@ -15,7 +17,40 @@ def endless_name():
     return "_Z1fI1AIiiE" + "".join(f"S0_IS{digit}_S{digit}_E" for digit in digits) + "Evv"
 
 
-class Troubles(StackTest):
+class TroubleTest(StackTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.daemon = cls.serve(*FEW_WAITS)
+
+    def work(self, program):
+        """Through env, because this process would not serve files while it waits for an exec."""
+        process = self.start("env", program, 300)
+        self.assertEqual(process.wait(), 0)
+        return process
+
+    def cpu_of(self, process, since="10m"):
+        return self.daemon.folded(f"since={since}&metric=cpu&pid={process.pid}")
+
+    def notes_on(self, process):
+        answer = self.daemon.api(f"top?since=10m&metric=cpu&pid={process.pid}")
+        return " ".join(answer["quality"]["notes"])
+
+    def wait_while_it_answers(self):
+        """Until all that has happened so far is stored."""
+        with ThreadPoolExecutor() as pool:
+            stored = pool.submit(self.daemon.now)
+            while not wait([stored], 0.5).done:
+                asked = time.monotonic()
+                self.daemon.api("status")
+                self.assertLess(time.monotonic() - asked, 5)
+            stored.result()
+
+
+def unnamed_in(stacks, file):
+    return stacks.where(lambda stack: any(name.startswith(f"{file}+0x") for name in stack))
+
+
+class Troubles(TroubleTest):
     def test_hidden_kernel_addresses_cost_only_kernel_names(self):
         self.addCleanup(KPTR_RESTRICT.write_text, KPTR_RESTRICT.read_text())
         KPTR_RESTRICT.write_text("2")
@@ -31,29 +66,35 @@ class Troubles(StackTest):
     def test_a_file_that_stalls_the_worker_is_given_up(self):
         bad = self.scratch() / "bad"
         run("objcopy", f"--redefine-sym=old_work={endless_name()}", native("old"), bad)
-        daemon = self.serve("-F", self.frequency)
 
         def worker():
-            return run("pgrep", "-P", daemon.process.pid, "-f", "worker names").stdout
+            return run("pgrep", "-P", self.daemon.process.pid, "-f", "worker names").stdout
 
-        run(bad, 300)
-        naming = Thread(target=daemon.now)
-        naming.start()
-        run(native("new"), 300)
-        while naming.is_alive():
-            asked = time.monotonic()
-            daemon.get("/healthz")
-            self.assertLess(time.monotonic() - asked, 5)
-            naming.join(0.5)
-        daemon.now()
-        self.assert_only_work(daemon.folded("since=5m&metric=cpu&comm=new"), "new_work", 300)
+        first, other = self.work(bad), self.work(native("new"))
+        self.wait_while_it_answers()
+        self.assert_only_work(self.cpu_of(other), "new_work", 300)
 
         before = worker()
-        run(bad, 300)
-        daemon.now()
+        second = self.work(bad)
+        self.daemon.now()
         self.assertEqual(worker(), before)
-        stacks = daemon.folded("since=5m&metric=cpu&comm=bad").through("__libc_start_main")
-        self.assert_sampled(stacks.where(lambda stack: any("bad+0x" in name for name in stack)),
-                            600 * MS)
-        notes = daemon.api("top?metric=cpu&comm=bad")["quality"]["notes"]
-        self.assertIn(f"Names are missing for {bad}", " ".join(notes))
+        for process in (first, second):
+            self.assert_sampled(
+                unnamed_in(self.cpu_of(process), "bad").through("__libc_start_main"), 300 * MS)
+            self.assertIn(f"Names are missing for {bad}", self.notes_on(process))
+
+    def test_a_stalled_file_system_costs_its_names_until_it_recovers(self):
+        files = StallingFs(self.scratch(), native("old"), native("new"))
+        self.addCleanup(files.unmount)
+        unreadable, other = self.work(files.folder / "old"), self.work(native("new"))
+        self.wait_while_it_answers()
+        self.assert_only_work(self.cpu_of(other), "new_work", 300)
+        self.assertTrue(unnamed_in(self.cpu_of(unreadable), "old"))
+        self.assertIn("its file system has stalled", self.notes_on(unreadable))
+
+        unopened = self.start("env", files.folder / "new", 1000000)
+        self.addCleanup(end, unopened)
+        wait_until(lambda: unnamed_in(self.cpu_of(unopened), "new"), "it is seen without names")
+        self.assertLessEqual({OPEN, READ, FLUSH}, files.held_operations())
+        files.recover()
+        wait_until(lambda: self.cpu_of(unopened, "2s").through("main", "new_work"), "it has names")

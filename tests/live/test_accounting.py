@@ -78,7 +78,9 @@ class Accounts:
             self.assertLess(self.stacks["blocked_ns"].through(name).total(), 0.01 * wall)
 
     def test_a_thread_that_never_wakes_has_all_its_time_and_its_stack(self):
-        lifetime = self.lifetime_ns(self.threads["ancient"])
+        """A recorded one also starts and ends, for which it may have to wait for a CPU."""
+        thread = self.threads["ancient"]
+        lifetime = self.lifetime_ns(thread) - thread["runnable_ns"]
         asleep = self.stacks["blocked_ns"].through("sleep_for_good", "asleep_from_the_start")
         self.assertAlmostEqual(asleep.total(), lifetime, delta=0.02 * lifetime)
 
@@ -110,7 +112,7 @@ class Served(Accounts, LiveTest):
     @classmethod
     def setUpClass(cls):
         process = cls.start_ready(workload("account"), SECONDS)
-        cls.daemon = cls.serve()
+        cls.daemon = cls.serve("--buffer-mb", 64)
         cls.pid, cls.since = process.pid, cls.daemon.now()
         cls.go(process)
         output = read_until(process.stdout, "ready")
@@ -132,7 +134,7 @@ class Served(Accounts, LiveTest):
         self.assertEqual(list(map(sum, zip(*parts))), self.totals(self.since, self.until))
 
     def test_the_time_before_the_daemon_is_a_gap(self):
-        answer = self.daemon.api(f"threads?pid={self.pid}")
+        answer = self.daemon.api(f"threads?pid={self.pid}&until={self.until}")
         gaps = answer["window"]["gaps"]
         self.assertEqual([gap["start"] for gap in gaps], [answer["window"]["start"]])
         ancient, = [thread for thread in answer["threads"] if thread["thread"] == "ancient"]
@@ -190,7 +192,7 @@ class ServedCounts(Counts, LiveTest):
 
     @classmethod
     def setUpClass(cls):
-        cls.daemon = cls.serve("--count-syscalls")
+        cls.daemon = cls.serve("--count-syscalls", "--buffer-mb", 64)
         process = cls.start_ready(workload("counts"))
         since = cls.daemon.now()
         cls.truth = truths(process.communicate("\n")[0])["sleep_ten_times"]

@@ -16,15 +16,16 @@ THREAD_START = re.compile(r"_*clone3?|libc\.so\.6\+0x")
 class Redis(RedisTest):
     @classmethod
     def setUpClass(cls):
-        cls.daemon = cls.serve()
+        cls.daemon = cls.serve("--buffer-mb", 64)
         cls.start_redis()
 
     def test_go_pprof_reads_all_five_routes_at_once(self):
         tool = run("go", "tool", "-n", "pprof").stdout.strip()
         environment = {**os.environ, "PPROF_TMPDIR": str(self.scratch())}
-        self.start("sh", "-c", "for i in $(seq 15); do sleep 1; done")
+        self.addCleanup(end, self.start("sh", "-c", "while sleep 1; do :; done"))
         clients = {route: self.start(*(("go", "tool", "pprof") if route == "profile" else (tool,)),
-                                     "-top", "-cum", "-seconds", 8, "-nodefraction=0",
+                                     "-top", "-cum", "-seconds", 5, "-timeout", 100,
+                                     "-nodefraction=0",
                                      f"{self.daemon.url}/debug/pprof/{route}", env=environment)
                    for route in ROUTES}
         for route, client in clients.items():
@@ -36,7 +37,7 @@ class Redis(RedisTest):
             self.assertIn("kernel_clone" if route == "spawns" else "aeMain", output)
 
     def test_stacks_reach_main_or_their_threads_start(self):
-        window = self.daemon.api("labels?seconds=10")["window"]
+        window = self.daemon.api("labels?seconds=6")["window"]
         query = f"pid={self.redis.pid}&since={window['start']}&until={window['end']}&metric="
         for metric in ("cpu", "offcpu", "runnable"):
             stacks = self.daemon.folded(query + metric)

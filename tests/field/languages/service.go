@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"runtime"
 	"time"
 )
 
@@ -42,9 +43,15 @@ func readClock() {
 	}
 }
 
+//go:noinline
+func traceSelf() {
+	runtime.Stack(make([]byte, 4096), false)
+}
+
 func handle(w http.ResponseWriter, r *http.Request) {
 	allocate()
 	readClock()
+	traceSelf()
 	fmt.Fprint(w, checksum(100000)+foreign())
 }
 

@@ -19,6 +19,7 @@ __attribute__((noinline)) static int doze_in_c(void)
 }
 */
 import "C"
+import "time"
 
 //go:noinline
 func doze() {
@@ -27,6 +28,7 @@ func doze() {
 
 func init() {
 	go doze()
+	time.Sleep(100 * time.Millisecond)
 }
 
 //go:noinline

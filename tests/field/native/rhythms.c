@@ -49,6 +49,13 @@ FRAME static void tiny_naps(void)
 		nap(MS / 50);
 }
 
+FRAME static void many_tiny_naps(void)
+{
+	prctl(PR_SET_TIMERSLACK, 1);
+	for (int i = 0; i < 100000; i++)
+		nap(MS / 50);
+}
+
 static void *do_nothing(void *unused)
 {
 	return NULL;
@@ -104,6 +111,7 @@ static void *run(void *name)
 	IF_NAMED(migrate);
 	IF_NAMED(move_migrant);
 	IF_NAMED(tiny_naps);
+	IF_NAMED(many_tiny_naps);
 	IF_NAMED(churn);
 	IF_NAMED(light_load);
 	IF_NAMED(half_load);

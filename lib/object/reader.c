@@ -84,6 +84,16 @@ static void forget_if_restarted(Reader *reader)
 	reader->generation = worker_generation(reader->worker);
 }
 
+// That is no fault of the file, but stays its problem until it has been read.
+static bool note_if_stalled(Reader *reader, const Binary *binary)
+{
+	bool is_stalled = stalls_until(reader->stalls, binary->identity.device);
+
+	if (is_stalled && !strikes_of(reader, binary))
+		strike(reader, binary, 0, "its file system has stalled");
+	return is_stalled;
+}
+
 static GVariant *call_about(Reader *reader, const Binary *binary, Call call)
 {
 	g_autoptr(GError) error = NULL;
@@ -91,6 +101,8 @@ static GVariant *call_about(Reader *reader, const Binary *binary, Call call)
 
 	forget_if_restarted(reader);
 	g_clear_pointer(&reader->start_error, g_free);
+	if (reply && !strikes_of(reader, binary))
+		g_hash_table_remove(reader->troubles, ID(binary->id));
 	if (reply)
 		return reply;
 	if (error->code == ERROR_UNAVAILABLE) {
@@ -98,6 +110,7 @@ static GVariant *call_about(Reader *reader, const Binary *binary, Call call)
 		reader->retry_ns = monotonic_ns() + START_RETRY_NS;
 	} else if (worker_was_blocked(reader->worker)) {
 		stalls_add(reader->stalls, binary->identity.device);
+		note_if_stalled(reader, binary);
 	} else {
 		g_autofree char *reason = g_strconcat(error->message, " reading it", NULL);
 		strike(reader, binary, 1, reason);
@@ -156,8 +169,7 @@ GVariant *reader_call(Reader *reader, Binary *binary, Call call)
 {
 	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
 
-	if (!reader_may_succeed(reader, binary) ||
-	    stalls_until(reader->stalls, binary->identity.device) ||
+	if (!reader_may_succeed(reader, binary) || note_if_stalled(reader, binary) ||
 	    (reader->start_error && monotonic_ns() < reader->retry_ns))
 		return NULL;
 	worker_check(reader->worker);
@@ -179,8 +191,6 @@ const char *reader_problem(const Reader *reader, const Binary *binary)
 
 	if (binary->fd < 0)
 		return "it could not be opened";
-	if (!trouble && stalls_until(reader->stalls, binary->identity.device))
-		return "its file system has stalled";
 	return trouble ? trouble->reason : reader->start_error;
 }
 

@@ -23,7 +23,8 @@ class Toolchains(StackTest):
         cls.path, done = cls.record("--", "sh", "-ec", "for each; do $each; done", "sh", *files,
                                     native("callbacks"))
         cls.truths = dict(zip(cls.programs, done.stdout.splitlines(), strict=True))
-        cls.cpu, cls.blocked = (folded(cls.path, "--metric", each) for each in ("cpu", "blocked"))
+        cls.cpu, cls.blocked, cls.wall = (folded(cls.path, "--metric", each)
+                                          for each in ("cpu", "blocked", "wall"))
 
     def chain(self, stacks, program, *last):
         names = scoped(program, "main", "outer", "inner", *last)
@@ -44,8 +45,9 @@ class Toolchains(StackTest):
                 for names in (["sixty"], ["thirty"], ["ten"], ["call_leaf", "leaf"]):
                     self.assert_share(self.chain(own, program, *names),
                                       own.through(*scoped(program, names[-1])), 1)
-                self.assertGreater(self.chain(self.blocked, program, "sleep_in_libc").total(),
-                                   25 * MS)
+                # Its timer runs from before it blocks, and on a busy host from long before.
+                self.assertTrue(self.chain(self.blocked, program, "sleep_in_libc"))
+                self.assertGreater(self.chain(self.wall, program, "sleep_in_libc").total(), 25 * MS)
 
     def test_stacks_are_whole(self):
         self.assert_share(self.cpu.where(lambda stack: not is_marked(stack)), self.cpu, 0.99)

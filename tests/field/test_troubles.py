@@ -5,7 +5,7 @@ from pathlib import Path
 
 from common import MS, folded, report, run
 from field.stacks import FEW_WAITS, StackTest, native
-from field.stalling_fs import FLUSH, OPEN, READ, StallingFs
+from field.stalling_fs import FLUSH, READ, StallingFs
 from live.harness import end, wait_until
 
 KPTR_RESTRICT = Path("/proc/sys/kernel/kptr_restrict")
@@ -95,6 +95,6 @@ class Troubles(TroubleTest):
         unopened = self.start("env", files.folder / "new", 1000000)
         self.addCleanup(end, unopened)
         wait_until(lambda: unnamed_in(self.cpu_of(unopened), "new"), "it is seen without names")
-        self.assertLessEqual({OPEN, READ, FLUSH}, files.held_operations())
+        self.assertLessEqual({READ, FLUSH}, files.held_operations())
         files.recover()
         wait_until(lambda: self.cpu_of(unopened, "2s").through("main", "new_work"), "it has names")

@@ -30,7 +30,16 @@ def status_of(pid):
 
 
 class Remote(http.server.BaseHTTPRequestHandler):
-    """A debuginfod with one file."""
+    """A debuginfod with one file, and a server that takes any push."""
+    pushes: list[tuple[str, str]] = []
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.pushes.append((self.path, self.headers["Authorization"]))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/proto")
+        self.send_header("Content-Length", "0")
+        self.end_headers()
 
     def do_GET(self):
         is_known = self.path == f"/buildid/{(KIT / 'id').read_text().strip()}/debuginfo"
@@ -118,13 +127,15 @@ class Service(HostTest):
         remote = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Remote)
         threading.Thread(target=remote.serve_forever, daemon=True).start()
         write_secret(CONFIG.with_name("tokens"), f"read {TOKEN}\n")
+        write_secret(CONFIG.with_name("push-auth"), f"Bearer {TOKEN}\n")
         run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
             "-nodes", "-subj", "/CN=localhost", "-keyout", CONFIG.with_name("key.pem"),
             "-out", CONFIG.with_name("cert.pem"))
         write_secret(CONFIG, "frequency = 53\n"
                      "listen = http://127.0.0.1:7117\nlisten = 0.0.0.0:7443\n"
                      "token-file = /etc/dwell/tokens\ntls-cert = /etc/dwell/cert.pem\n"
-                     "tls-key = /etc/dwell/key.pem\n"
+                     "tls-key = /etc/dwell/key.pem\npush-auth-file = /etc/dwell/push-auth\n"
+                     f"push-url = http://localhost:{remote.server_port}\n"
                      f"debuginfod = http://localhost:{remote.server_port}\n")
 
     def test_06_it_comes_back_after_a_kill_and_reads_roots_secrets(self):
@@ -162,7 +173,11 @@ class Service(HostTest):
         for name in ("brief", "last"):
             self.assertTrue(stacks_of(f"comm={name}").through("old_work"), name)
 
-    def test_09_removing_keeps_the_data_and_purging_does_not(self):
+    def test_09_it_can_push(self):
+        wait_until(lambda: Remote.pushes, "a profile is pushed")
+        self.assertEqual(Remote.pushes[0], ("/push.v1.PusherService/Push", f"Bearer {TOKEN}"))
+
+    def test_10_removing_keeps_the_data_and_purging_does_not(self):
         run("dpkg", "--remove", "dwell")
         self.assertEqual(run("pgrep", "--uid", "dwell", check=False).stdout, "")
         self.assertFalse(Path("/run/dwell").exists())
@@ -173,7 +188,7 @@ class Service(HostTest):
         self.assertEqual(list(Path("/etc/systemd/system").rglob("dwell*")), [])
         self.assertFalse(CONFIG.exists() or STATE.exists())
 
-    def test_10_make_install_works_too(self):
+    def test_11_make_install_works_too(self):
         run("userdel", "member")
         run("userdel", "dwell")
         shutil.rmtree(CONFIG.parent)
@@ -183,14 +198,14 @@ class Service(HostTest):
         self.assert_running()
         self.assertTrue(await_chain("comm=deleted", "vfs_read_[k]").through("_start", "main"))
 
-    def test_11_a_wrong_setting_is_named_and_not_retried(self):
+    def test_12_a_wrong_setting_is_named_and_not_retried(self):
         CONFIG.write_text("frequenzy = 19\n")
         self.assertNotEqual(run("systemctl", "restart", "dwell", check=False).returncode, 0)
         self.assertEqual(unit()["ActiveState"], "failed")
         wait_until(lambda: 'dwell.conf:1: there is no setting "frequenzy"' in journal(),
                    "the journal has the reason")
 
-    def test_12_narrower_capabilities_work_or_the_missing_one_is_named(self):
+    def test_13_narrower_capabilities_work_or_the_missing_one_is_named(self):
         Path("/proc/sys/kernel/perf_event_paranoid").write_text("2")
         narrow = "+bpf,+perfmon,+checkpoint_restore,+sys_ptrace,+dac_read_search,+syslog"
         done = run(*as_user(OWNER), f"--inh-caps={narrow}", f"--ambient-caps={narrow}",

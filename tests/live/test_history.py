@@ -19,6 +19,9 @@ class History(LiveTest):
     def test_a_burst_from_before_a_kill_is_found_by_time_with_curl(self):
         folder = self.scratch()
         first = self.serve(state_dir=folder)
+        # The first reading of each file is slow in a guest, and would put capture behind.
+        run(workload("burst"), 100)
+        first.now()
         began = time.time()
         run(workload("burst"), 1500)
         ended = time.time()

@@ -3,7 +3,10 @@
 
 static FRAME void rebuild_index(int64_t ns)
 {
-	burn(ns);
+	for (int64_t end = now_on(CLOCK_THREAD_CPUTIME_ID) + ns;
+	     now_on(CLOCK_THREAD_CPUTIME_ID) < end;)
+		for (volatile int i = 0; i < 1000000; i++)
+			;
 }
 
 int main(int argc, char **argv)

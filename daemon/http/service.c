@@ -100,19 +100,30 @@ static bool next_seconds(Service *service, const Query *query, int client_fd, Sp
 	return true;
 }
 
+// Waits that are still going on are stored with a later chunk than their start. The panels of a
+// dashboard ask for one window, one after the other, and can share a cut.
+static bool needs_cut(Service *service, const Query *query)
+{
+	enum { SETTLED_SECONDS = 30, FRESH_SECONDS = 2 };
+	int64_t stored_ns = store_unix_ns(service->sink->store,
+					  capture_status(service->capture).stored_ns);
+
+	if (query->until_ns < 0 || query->until_ns > stored_ns)
+		return true;
+	return query->until_ns > query->now_ns - SETTLED_SECONDS * SECOND &&
+	       stored_ns < query->now_ns - FRESH_SECONDS * SECOND;
+}
+
 static bool past_window(Service *service, const Query *query, int client_fd, Span *window,
 			GError **err)
 {
-	// Waits that are still going on are stored with a later chunk than their start.
-	enum { SETTLED_SECONDS = 30 };
 	int64_t now_ns = query->now_ns;
 
 	if (query->since_ns >= now_ns)
 		return fail(err, ERROR_USAGE,
 			    "since (%s) is in the future; to look ahead, use seconds",
 			    text_instant(query->since_ns).s);
-	if (service->capture &&
-	    (query->until_ns < 0 || query->until_ns > now_ns - SETTLED_SECONDS * SECOND)) {
+	if (service->capture && needs_cut(service, query)) {
 		if (!cut(service, query, client_fd, &now_ns, err) ||
 		    !capture_await(service->capture, now_ns, err))
 			return false;

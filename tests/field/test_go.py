@@ -1,6 +1,6 @@
 """Go, from its own tables."""
 from common import BUILD, ROOT, has_chain, length_ns
-from field.stacks import StackTest
+from field.stacks import StackTest, is_marked
 from live.harness import end
 
 SOURCE = ROOT / "tests/field/languages/service.go"
@@ -27,6 +27,7 @@ class GoTest(StackTest):
         cpu, blocked = (self.daemon.folded(f"{query}&metric={name}") for name in ("cpu", "blocked"))
         for stacks in (cpu, blocked):
             self.assert_share(stacks.where(lambda s: "[truncated]" not in s), stacks, 0.99)
+        cpu = cpu.where(lambda stack: not is_marked(stack))
         for name in LEAVES:
             self.assert_share(cpu.through(*SERVED, name), cpu.through(name), 0.98)
 

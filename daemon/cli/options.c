@@ -122,7 +122,7 @@ static G_GNUC_NORETURN void print_help(const Options *options)
 		g_autofree char *form = g_strdup_printf(
 			"%c%c%c --%s %s", option->letter ? '-' : ' ', option->letter ?: ' ',
 			option->letter ? ',' : ' ', option->name, option->value_name ?: "");
-		printf("  %-27s%s", form, option->help);
+		printf("  %-26s %s", form, option->help);
 		if (option->kind == OPTION_NUMBER && !option->given && *(uint32_t *)option->target)
 			printf(" (default %u)", *(uint32_t *)option->target);
 		putchar('\n');

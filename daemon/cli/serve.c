@@ -73,7 +73,8 @@ static bool prepare_front(Front *front, const Settings *settings, GError **err)
 {
 	if (!front->addresses->len) {
 		g_ptr_array_add(front->addresses, DEFAULT_ADDRESS);
-		if (!settings->no_capture || !geteuid())
+		// A receiver without privileges can use /run only if systemd has made room there.
+		if (!settings->no_capture || !geteuid() || g_getenv("RUNTIME_DIRECTORY"))
 			g_ptr_array_add(front->addresses, DEFAULT_SOCKET);
 	}
 	if (!front_prepare(front, err))

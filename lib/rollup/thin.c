@@ -67,8 +67,8 @@ static void pick_light(const Item *items, guint length, uint64_t step, GRand *ra
 		light.count += item->weight < step ? item->count : 0;
 	}
 	uint64_t points = (light.weight + step - 1) / step, passed = 0, taken = 0;
-	uint64_t phase =
-		(uint64_t)(g_rand_double(random) * (double)(light.weight / MAX(points, 1)));
+	uint64_t spacing = light.weight / MAX(points, 1);
+	uint64_t phase = (uint64_t)(g_rand_double(random) * (double)spacing);
 	for (const Item *item = items; item < items + length; item++) {
 		uint64_t from = taken;
 		passed += item->weight < step ? item->weight : 0;

@@ -94,4 +94,4 @@ $(GEN)/idle_rules.inc: lib/analysis/idle.rules
 
 include tests/tests.mk $(wildcard packaging/*.mk)
 
--include $(shell find $(BUILD) -name '*.d' -type f -not -path '$(BUILD)/npm/*' 2>/dev/null)
+-include $(shell find $(BUILD)/obj $(BUILD)/asan -name '*.d' 2>/dev/null)

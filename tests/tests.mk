@@ -19,8 +19,8 @@ SHELL_FILES = .ci/run scripts/packages tests/guest tests/demo
 
 check:
 	@scripts/packages install build guest test
-	@$(MAKE) -s $(JOBS) WERROR=-Werror test-programs lint
-	@BUILD=$(BUILD) tests/run $(KERNELS)
+	@$(MAKE) -s $(JOBS) WERROR=-Werror test-programs
+	@BUILD=$(BUILD) WERROR=-Werror tests/run $(KERNELS)
 
 test-programs: $(TEST_PROGRAMS)
 

@@ -134,7 +134,8 @@ class Changes(StackTest):
 
     def test_a_module_that_is_loaded_later_has_its_own_names(self):
         modules = unpack_modules(self.scratch(), "inet_diag", "tcp_diag")
-        run("rmmod", "tcp_diag", "inet_diag")
+        run("rmmod", "tcp_diag", check=False)  # The tests of access may have done so.
+        run("rmmod", "inet_diag")
         since = self.daemon.now()
         for module in modules:
             run("insmod", module)

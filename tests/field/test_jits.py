@@ -70,7 +70,9 @@ class Jits(LiveTest):
         self.assertIn("run node with --perf-basic-prof", notes)
 
     def test_java_before_and_after_it_writes_its_map(self):
-        java = self.start_ready("java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xshare:auto",
+        # main would be compiled at a time of its own, perhaps after the map is written.
+        java = self.start_ready("java", "-XX:CompileCommand=exclude,Spin::main",
+                                "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xshare:auto",
                                 "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", PROGRAMS,
                                 "Spin")
         self.assertIn("-XX:+PreserveFramePointer", self.watch(java)[1])

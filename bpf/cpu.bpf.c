@@ -34,6 +34,7 @@ int on_tick(void *ctx)
 		return 0;
 	__u64 now = bpf_ktime_get_ns(), gap = now - cpu->tick_ns;
 	cpu->tick_ns = now;
+	read_holder(&cpu->ticked, task);
 
 	if (!task->pid) {
 		if (settings.scope == SCOPE_HOST && arch_in_softirq())

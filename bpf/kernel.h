@@ -15,6 +15,7 @@
 #define PF_EXITING 0x4
 #define PF_KTHREAD 0x200000
 #define SOFTIRQ_SERVING 0x100
+#define HARDIRQ_OR_NMI 0xff0000
 #define MAX_PID_NS_LEVEL 32
 #define MAX_ERRNO 4095
 
@@ -85,6 +86,7 @@ struct signal_struct {
 
 struct thread_info {
 	__u32 status;
+	__u32 cpu;
 };
 
 struct thread_struct {

@@ -16,6 +16,13 @@ enum thread_flags {
 	THREAD_THROTTLED = 1 << 5,
 };
 
+// Who ended a wait.
+struct waker {
+	__u64 seq; // of that wait
+	__u64 id, waking_ns;
+	__u64 flags; // event_flags
+};
+
 // Only threads in scope have one, so the hooks need no other filter.
 struct thread {
 	__u32 changes; // odd while the scheduler hooks write, so that the sweep can retry
@@ -35,6 +42,12 @@ struct thread {
 	__u64 swept_seq;
 	__u64 swept_ns;
 
+	struct waker waker;
+	struct holder rival; // for the pending wait
+	__u64 wait_object;   // the first argument of the syscall that it last waited in
+	__u64 queued_cpu;
+
+	__u64 watermark;
 	__u64 last_stack_ns;
 	__u64 syscall_ns;
 	__u32 syscall;

@@ -10,7 +10,7 @@
 #define MAX_RINGS 8
 
 // General registers in DWARF order, so that unwind rules index them directly.
-enum { REG_BX = 3, REG_BP = 6, REG_SP = 7, REG_PC = 16, REG_COUNT };
+enum { REG_BX = 3, REG_DI = 5, REG_BP = 6, REG_SP = 7, REG_PC = 16, REG_COUNT };
 
 enum thread_state { STATE_RUNNING, STATE_RUNNABLE, STATE_BLOCKED, STATE_COUNT };
 
@@ -24,6 +24,7 @@ enum record_type {
 	RECORD_EXEC,
 	RECORD_EXIT,
 	RECORD_SWEEP,
+	RECORD_WAKING,		// the stack of a thread that ends another's wait
 	RECORD_FIRST_USER = 64, // from here on, records that user space adds to the stream
 };
 
@@ -77,11 +78,14 @@ enum event_flags {
 	EVENT_OPEN = 1 << 7,	  // swept in a wait long enough to report
 	EVENT_AT_LEAST = 1 << 8,  // the wait began before we watched
 	EVENT_UNINTERRUPTIBLE = 1 << 9,
-	EVENT_FIRST_RUN = 1 << 10, // the wait of a new thread for its first CPU
-	EVENT_LAST = 1 << 11,	   // the exit that ends the process
-	EVENT_CAPPED = 1 << 12,	   // the stack or argv was larger than we copy
-	EVENT_PYTHON = 1 << 13,	   // the record ends with a struct python_stack
-	EVENT_THROTTLED = 1 << 14, // a cgroup's CPU quota began the wait
+	EVENT_FIRST_RUN = 1 << 10,    // the wait of a new thread for its first CPU
+	EVENT_LAST = 1 << 11,	      // the exit that ends the process
+	EVENT_CAPPED = 1 << 12,	      // the stack or argv was larger than we copy
+	EVENT_PYTHON = 1 << 13,	      // the record ends with a struct python_stack
+	EVENT_THROTTLED = 1 << 14,    // a cgroup's CPU quota held the thread back
+	EVENT_BY_INTERRUPT = 1 << 15, // which ended the wait
+	EVENT_BY_STRANGER = 1 << 16,  // a thread that is not in scope did
+	EVENT_OWN_RIVAL = 1 << 17,    // the rival belongs to the same user
 };
 
 struct region {
@@ -94,7 +98,11 @@ struct event {
 	struct identity who;
 	__u32 flags;
 	__s32 syscall; // -1 outside one
-	__u64 weight_ns;
+	union {
+		__u64 weight_ns;
+		__u64 mutex_at;	   // SWEEP: what looks like a pthread mutex that it waits for
+		__u64 mutex_owner; // the same, once user space has looked
+	};
 	__u64 threshold_ns;
 	__u64 site;
 	struct wait wait;
@@ -102,11 +110,16 @@ struct event {
 		struct totals totals; // BIRTH, EXEC, EXIT and SWEEP
 		// For the others, room in which to plan their stack: BPF has only 512 bytes of its
 		// own.
-		struct region plan[2];
+		struct {
+			struct region plan[2];
+			// WAIT: the time of its waker's WAKING, and who had the CPU that it wanted.
+			__u64 waking_ns;
+			char rival[NAME_BYTES];
+		};
 	};
 	union {
-		__u64 peer_id;	  // SPAWN: the child
-		__u32 peer_pid;	  // BIRTH: the parent's process
+		__u64 peer_id;	  // SPAWN: the child. WAIT: the waker
+		__u32 peer_pid;	  // BIRTH: the parent's process. WAKING: the sleeper's
 		__u32 exit_code;  // EXIT: as wait(2) reports it
 		__u32 argv_bytes; // EXEC: this many follow
 		struct {
@@ -122,6 +135,7 @@ struct bounds {
 	__u64 thread_pointer, first_sp, clone_sp; // each may be the top of the stack
 	__u64 alternate_base, alternate_size;	  // the signal stack
 	__u64 resume_pc, resume_sp; // a goroutine that waits while its thread is on another stack
+	__u64 watermark;	    // the highest sp that was seen since the last stack
 };
 
 // The regions' bytes follow, each at a multiple of PAGE_BYTES given by region_room().
@@ -182,10 +196,16 @@ enum drop {
 	DROP_COUNT,
 };
 
+struct holder {
+	char comm[NAME_BYTES];
+	__u64 uid;
+};
+
 struct cpu_state {
 	__u64 drops[DROP_COUNT];
 	__u64 spent_until_ns; // the token bucket
 	__u64 tick_ns;
+	struct holder ticked; // who had the CPU then
 };
 
 enum scope {

@@ -21,6 +21,33 @@ static __always_inline void change_end(struct thread *thread, __u32 state, __u64
 	thread->changes++;
 }
 
+static __always_inline void add_causes(struct event *e, const struct thread *thread)
+{
+	if (thread->waker.seq == thread->wait.seq) {
+		e->peer_id = thread->waker.id;
+		e->waking_ns = thread->waker.waking_ns;
+		e->flags |= thread->waker.flags;
+	}
+	__builtin_memcpy(e->rival, thread->rival.comm, NAME_BYTES);
+	if (thread->rival.uid == e->who.owner)
+		e->flags |= EVENT_OWN_RIVAL;
+}
+
+// A tick during the wait is a fair sample of who had the CPU. Without one the wait was short, and
+// the last to have it will do, unless the thread has been moved here from another.
+static __always_inline void find_rival(struct thread *thread, struct task_struct *prev)
+{
+	__u32 zero = 0;
+	struct cpu_state *cpu = bpf_map_lookup_percpu_elem(&cpus, &zero, thread->queued_cpu);
+
+	if (cpu && cpu->tick_ns > thread->wait.wake_ns)
+		thread->rival = cpu->ticked;
+	else if (thread->queued_cpu == bpf_get_smp_processor_id())
+		read_holder(&thread->rival, prev);
+	else
+		thread->rival.comm[0] = 0;
+}
+
 // Returns whether the pending wait is to be sent, with e ready for that.
 static __noinline bool take_pending(struct event *e, struct task_struct *task,
 				    struct thread *thread)
@@ -43,6 +70,7 @@ static __noinline bool take_pending(struct event *e, struct task_struct *task,
 	e->threshold_ns = threshold;
 	e->weight_ns = weight;
 	e->wait = thread->wait;
+	add_causes(e, thread);
 	return true;
 }
 
@@ -96,8 +124,14 @@ static __always_inline void send_preempt_stack(void *ctx, struct event *e, struc
 		thread->flags |= THREAD_HAS_STACK;
 }
 
-static __always_inline void switch_out(struct thread *thread, __u32 task_state, __u64 now)
+static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
+				       __u32 task_state, __u64 now)
 {
+	const struct pt_regs *regs = user_regs(task);
+
+	raise_watermark(thread, regs);
+	thread->wait_object = task_state ? arch_first_argument(regs) : 0;
+	thread->queued_cpu = task->thread_info.cpu;
 	if (thread->state != STATE_RUNNING && thread->wait.seq > 1)
 		count_drop(DROP_MISSED_SWITCH);
 
@@ -188,7 +222,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		if (state == TASK_DEAD)
 			send_exit(&e, prev, thread, now);
 		else
-			switch_out(thread, state, now);
+			switch_out(thread, prev, state, now);
 		if (!state && is_throttled(prev))
 			thread->flags |= THREAD_THROTTLED;
 		if (preempt && !settings.resume_sees_all)
@@ -202,8 +236,10 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		recover_wakeup(thread, next, now);
 	__u64 length = switch_in(thread, now);
 	thread->pending_ns = pick_wait(thread, length);
-	if (thread->pending_ns)
+	if (thread->pending_ns) {
 		thread->pending_site = wait_site(next, thread);
+		find_rival(thread, prev);
+	}
 	if (thread->flags & THREAD_NO_RESUME) {
 		thread->pending_ns = settle_preempt_debt(thread, length, thread->pending_ns);
 		if (thread->pending_ns)
@@ -218,8 +254,12 @@ int BPF_PROG(on_wakeup, struct task_struct *task)
 {
 	struct thread *thread = thread_get(task);
 
-	if (thread && thread->state == STATE_BLOCKED)
-		wake(thread, bpf_ktime_get_ns());
+	if (!thread || thread->state != STATE_BLOCKED)
+		return 0;
+	thread->queued_cpu = task->thread_info.cpu;
+	if (is_throttled(task))
+		thread->flags |= THREAD_THROTTLED;
+	wake(thread, bpf_ktime_get_ns());
 	return 0;
 }
 

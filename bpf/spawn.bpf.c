@@ -29,6 +29,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	thread->parent_id = spawner ? spawner->id : task_id(parent);
 	thread->start_ns = now;
 	thread->flags = THREAD_FIRST_RUN | THREAD_NO_RESUME;
+	thread->queued_cpu = bpf_get_smp_processor_id();
 	thread_begin(thread, STATE_RUNNABLE, now);
 
 	struct event e;

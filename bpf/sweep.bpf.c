@@ -151,6 +151,8 @@ int sweep(struct bpf_iter__task *ctx)
 	}
 
 	e->flags |= EVENT_OPEN;
+	if (state == STATE_BLOCKED && e->syscall >= 0 && arch_may_wait_for_mutex(user_regs(task)))
+		e->mutex_at = arch_first_argument(user_regs(task));
 	long failed;
 	if (thread->swept_seq == e->wait.seq) {
 		failed = bpf_seq_write(ctx->meta->seq, e, sizeof(*e));
@@ -160,6 +162,7 @@ int sweep(struct bpf_iter__task *ctx)
 	}
 	// When its buffer is full, the kernel runs us again for the same task.
 	if (!failed) {
+		thread->watermark = thread->swept_seq == e->wait.seq ? thread->watermark : 0;
 		thread->swept_seq = e->wait.seq;
 		thread->swept_ns = e->head.time_ns;
 	}

@@ -153,4 +153,18 @@ static __always_inline void read_bounds(struct bounds *bounds, struct task_struc
 	bounds->alternate_base = task->sas_ss_sp;
 	bounds->alternate_size = task->sas_ss_size;
 	bounds->resume_pc = 0;
+	bounds->watermark = thread->watermark;
+}
+
+// A frame below the watermark has returned, even if the next stack shows its like again.
+static __always_inline void raise_watermark(struct thread *thread, const struct pt_regs *regs)
+{
+	if (regs->sp > thread->watermark)
+		thread->watermark = regs->sp;
+}
+
+static __always_inline void read_holder(struct holder *holder, struct task_struct *task)
+{
+	bpf_probe_read_kernel(holder->comm, NAME_BYTES, task->group_leader->comm);
+	holder->uid = task->real_cred->euid.val;
 }

@@ -42,6 +42,27 @@ static __always_inline long arch_syscall_result(const struct pt_regs *regs)
 	return (long)regs->ax;
 }
 
+static __always_inline __u64 arch_first_argument(const struct pt_regs *regs)
+{
+	return regs->di;
+}
+
+static __always_inline bool arch_in_futex(const struct pt_regs *regs)
+{
+	return arch_syscall(regs) == 202;
+}
+
+// The futex calls that glibc makes for a plain, a robust and a priority-inheriting mutex.
+static __always_inline bool arch_may_wait_for_mutex(const struct pt_regs *regs)
+{
+	enum { WAIT = 0, LOCK_PI = 6, WAIT_BITSET = 9, LOCK_PI2 = 13, CONTENDED = 2 };
+	__u32 operation = regs->si & 0x7f, expected = regs->dx;
+
+	return arch_in_futex(regs) && (operation == LOCK_PI || operation == LOCK_PI2 ||
+				       ((operation == WAIT || operation == WAIT_BITSET) &&
+					(expected == CONTENDED || expected >> 31)));
+}
+
 static __always_inline bool arch_in_compat_syscall(struct task_struct *task)
 {
 	return task->thread_info.status & TS_COMPAT;
@@ -61,12 +82,18 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 extern const int __preempt_count __ksym __weak;
 extern const struct pcpu_hot pcpu_hot __ksym __weak;
 
-static __always_inline bool arch_in_softirq(void)
+// -1 if the kernel does not tell.
+static __always_inline int arch_preempt_count(void)
 {
 	if (&pcpu_hot)
-		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count &
-		       SOFTIRQ_SERVING;
+		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count & 0xffffff;
 	if (&__preempt_count)
-		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & SOFTIRQ_SERVING;
-	return false;
+		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & 0xffffff;
+	return -1;
+}
+
+static __always_inline bool arch_in_softirq(void)
+{
+	int count = arch_preempt_count();
+	return count > 0 && count & SOFTIRQ_SERVING;
 }

@@ -126,6 +126,7 @@ static bool attach(Programs *programs, GError **err)
 		struct bpf_link **link;
 	} hooks[] = {
 		{ resume, &bpf->links.resume_tracepoint },
+		{ bpf->progs.on_waking, &bpf->links.on_waking },
 		{ bpf->progs.on_wakeup, &bpf->links.on_wakeup },
 		{ bpf->progs.on_switch, &bpf->links.on_switch },
 		{ bpf->progs.on_exec, &bpf->links.on_exec },

@@ -57,6 +57,8 @@ static int take_event(void *context, void *data, size_t size)
 	if (event->head.type == RECORD_WAIT)
 		budget_count(source->budget, event->who.pid, event->flags & EVENT_IDLE_SITE,
 			     stack ? stack->regions[0].bytes : 0);
+	if (event->head.type == RECORD_WAKING)
+		budget_count(source->budget, event->peer_pid, false, stack->regions[0].bytes);
 	g_ptr_array_add(source->pending, g_memdup2(data, size));
 	source->drained_bytes += size;
 	const struct settings *settings = &source->programs->bpf->rodata->settings;

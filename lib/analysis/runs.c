@@ -79,7 +79,11 @@ static void observe(Inference *inference, Lane *lane, const Sample *sample)
 	// The outermost frame is never called twice.
 	guint call = is_wait ? blocking_call(inference, sample) ?: 1 : G_MAXUINT, common = 0;
 
-	for (; common < MIN(lane->runs->len, inference->path->len); common++) {
+	guint most = MIN(lane->runs->len, inference->path->len);
+
+	if (sample->kept && !(sample->flags & SAMPLE_CONTINUES))
+		most = MIN(most, sample->kept);
+	for (; common < most; common++) {
 		const OpenRun *run = &g_array_index(lane->runs, OpenRun, common);
 		// Two waits never share a run of the blocking call.
 		if (run->node != path[common] ||

@@ -7,6 +7,7 @@
 #include "host/download.h"
 #include "host/files.h"
 #include "host/moved.h"
+#include "host/mutex.h"
 #include "ingest/cgroup.h"
 #include "stack.h"
 
@@ -158,6 +159,15 @@ static GVariant *read_cgroup(GVariant *args, int fd, int *reply_fd)
 	return bytes_value(text->str, text->len);
 }
 
+static GVariant *read_owner(GVariant *args, int fd, int *reply_fd)
+{
+	guint32 tid;
+	guint64 address;
+
+	g_variant_get(args, "(ut)", &tid, &address);
+	return g_variant_new_uint32(mutex_owner(tid, address));
+}
+
 static GVariant *serve_download(GVariant *args, int fd, int *reply_fd)
 {
 	auto_fd cancel_fd = fd;
@@ -178,6 +188,7 @@ void helper_main(void)
 		[HELPER_OPEN_MAPPED] = { "(uuutttxay)", serve_open_mapped },
 		[HELPER_OPEN_DEBUG] = { "(uuay)", serve_open_debug },
 		[HELPER_READ_CGROUP] = { "(tu)", read_cgroup },
+		[HELPER_READ_OWNER] = { "(ut)", read_owner },
 		[HELPER_DOWNLOAD] = { "(aystu)", serve_download },
 	};
 

@@ -19,6 +19,8 @@ typedef enum {
 	HELPER_OPEN_DEBUG,
 	// (cgroup id, tid) -> the text of a cgroup_record
 	HELPER_READ_CGROUP,
+	// (tid, the address that it waits on) -> the tid of that mutex's owner, or 0
+	HELPER_READ_OWNER,
 	// (URLs, build id, most bytes, most seconds) and a pipe that cancels -> errno and the file.
 	// The worker gives up its privileges first, and is then of no use for the other calls.
 	HELPER_DOWNLOAD,

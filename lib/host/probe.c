@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define MAX_FILE_KEYS 16384
+#define MAX_MUTEXES 64 // in one sweep
 #define MAX_CGROUPS 8192
 // Unmapping is not reported, so a process that keeps mapping new files would pin them all.
 #define MAX_FILES_PER_PROCESS 2048
@@ -47,6 +48,7 @@ struct Probe {
 	GHashTable *neighbours; // ID(mount namespace) to ID(the lowest tid that the last sweep saw
 				// in it)
 	GHashTable *files;	// a mapping's key to ID(binary id)
+	GHashTable *owners;	// of the mutexes that this sweep found waited for
 	GHashTable *cgroups;	// ID(id) of those that have been sent
 };
 
@@ -80,6 +82,7 @@ Probe *probe_new(Binaries *binaries, ProbeOptions options)
 	probe->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	probe->stalls = stalls_new();
 	probe->cgroups = idmap_new(NULL);
+	probe->owners = idmap_new(NULL);
 	worker_start(probe->helper,
 		     NULL); // Now, so that it is in time for the first short process.
 	return probe;
@@ -106,6 +109,7 @@ void probe_free(Probe *probe)
 	g_hash_table_unref(probe->neighbours);
 	g_hash_table_unref(probe->files);
 	stalls_free(probe->stalls);
+	g_hash_table_unref(probe->owners);
 	g_hash_table_unref(probe->cgroups);
 	g_free(probe);
 }
@@ -282,6 +286,23 @@ static struct event *peek_stack(Probe *probe, Known *known, struct event *event)
 	return event;
 }
 
+// A convoy's waiters share one answer for each sweep.
+static uint32_t find_owner(Probe *probe, Known *known, const struct event *event)
+{
+	void *key = ID(event->mutex_at ^ (uint64_t)event->who.pid << 42), *owner;
+
+	if (g_hash_table_lookup_extended(probe->owners, key, NULL, &owner))
+		return GPOINTER_TO_UINT(owner);
+	if (g_hash_table_size(probe->owners) >= MAX_MUTEXES)
+		return 0;
+	GVariant *args = g_variant_new("(ut)", event->who.tid, (guint64)event->mutex_at);
+	g_autoptr(GVariant) reply = ask_about(probe, known,
+					      (Call){ HELPER_READ_OWNER, args, -1, "u" });
+	uint32_t tid = reply ? g_variant_get_uint32(reply) : 0;
+	g_hash_table_insert(probe->owners, key, ID(tid));
+	return tid;
+}
+
 static Known *know(Probe *probe, const struct identity *who)
 {
 	Known *known = g_hash_table_lookup(probe->processes, ID(who->pid));
@@ -330,6 +351,8 @@ static void on_event(Probe *probe, struct event *event)
 		if (event_stack(event))
 			event = peek_stack(probe, known, event);
 	}
+	if (type == RECORD_SWEEP && event->mutex_at)
+		event->mutex_owner = find_owner(probe, known, event);
 	runtime_see_event(probe->runtimes, &known->runtime, event);
 	if (type == RECORD_EXIT && event->flags & EVENT_LAST)
 		g_hash_table_remove(probe->processes, ID(event->who.pid));
@@ -389,6 +412,7 @@ void probe_record(Probe *probe, struct record *record)
 		g_hash_table_foreach(probe->processes, forget_maps, NULL);
 	if (record->type == RECORD_SWEPT && !((struct swept_record *)record)->failed) {
 		probe->sweeps++;
+		g_hash_table_remove_all(probe->owners);
 		runtimes_tidy(probe->runtimes);
 		g_hash_table_foreach_remove(probe->processes, is_stale, probe);
 		g_hash_table_foreach_remove(probe->neighbours, is_gone, probe);

@@ -25,6 +25,7 @@ Trace *trace_new(void)
 	Trace trace = {
 		.user = g_array_sized_new(FALSE, FALSE, sizeof(RawFrame), 16),
 		.kernel = g_array_sized_new(FALSE, FALSE, sizeof(RawFrame), 16),
+		.marks = g_array_sized_new(FALSE, FALSE, sizeof(Mark), 16),
 	};
 	return g_memdup2(&trace, sizeof(trace));
 }
@@ -35,6 +36,7 @@ void trace_free(Trace *trace)
 		release(frame);
 	g_array_unref(trace->user);
 	g_array_unref(trace->kernel);
+	g_array_unref(trace->marks);
 	g_free(trace);
 }
 
@@ -93,4 +95,13 @@ uint32_t batch_add_trace(Batch *batch, const Trace *trace)
 	RawStack whole = { add_part(batch, trace->user), add_part(batch, trace->kernel),
 			   trace->from_hook, !!(trace->flags & SAMPLE_SOFTIRQ) };
 	return intern_add(&batch->wholes, &whole);
+}
+
+uint32_t batch_prefix(const Batch *batch, uint32_t whole, const Trace *trace, size_t frames)
+{
+	uint32_t stack = ((const RawStack *)intern_get(&batch->wholes, whole))->user;
+
+	for (size_t depth = trace->user->len; depth > frames; depth--)
+		stack = ((const Stack *)intern_get(&batch->stacks, stack))->parent;
+	return stack;
 }

@@ -21,11 +21,20 @@ typedef struct {
 	char *function, *file; // GRefStrings
 } RawFrame;
 
+// A native frame's place. If a caller's is unchanged, its callee may still be the same call.
+typedef struct {
+	uint64_t pc, sp;
+	uint64_t index; // in Trace.user
+} Mark;
+
 // A stack, outermost first, that can outlive a batch. It holds references to its binaries and
 // strings.
 typedef struct {
 	GArray *user, *kernel; // RawFrame
 	uint32_t flags;	       // SAMPLE_INCOMPLETE, SAMPLE_SOFTIRQ and SAMPLE_JOIN
+	GArray *marks;	       // outermost first; empty unless the stack is whole
+	uint64_t watermark;    // the highest sp since the thread's last stack
+	uint64_t object;       // the first argument of its syscall
 	bool from_hook;	       // the kernel's part ends in our own frames
 } Trace;
 
@@ -48,7 +57,8 @@ typedef struct {
 } WaitSite;
 
 typedef struct {
-	Profile *profile; // a sample's stack is an index into wholes until the batch is named
+	Profile *profile; // until it is named, stacks are indexes into wholes, and kept one into
+			  // stacks
 	Intern frames;	  // RawFrame, each with its references
 	Intern stacks;	  // Stack
 	Intern wholes;	  // RawStack
@@ -63,3 +73,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 
 // Returns what a sample's stack is to be.
 uint32_t batch_add_trace(Batch *batch, const Trace *trace);
+// Returns what its kept is to be, if so many of that whole stack's user frames go on.
+uint32_t batch_prefix(const Batch *batch, uint32_t whole, const Trace *trace, size_t frames);

@@ -22,6 +22,7 @@ static void tracked_free(void *item)
 	Tracked *tracked = item;
 
 	g_clear_pointer(&tracked->open.trace, trace_free);
+	g_clear_pointer(&tracked->marks, g_array_unref);
 	g_ptr_array_unref(tracked->descriptions);
 	g_free(tracked);
 }
@@ -34,6 +35,7 @@ Ingest *ingest_new(Binaries *binaries, const char *host)
 		.codes = codes_new(),
 		.processes = idmap_new(process_free),
 		.threads = idmap_new(tracked_free),
+		.wakings = wakings_new(),
 		.batch = batch_new(),
 		.batch_number = 1,
 	};
@@ -44,6 +46,7 @@ void ingest_free(Ingest *ingest)
 {
 	g_hash_table_unref(ingest->processes);
 	g_hash_table_unref(ingest->threads);
+	g_hash_table_unref(ingest->wakings);
 	batch_free(ingest->batch);
 	labeller_free(ingest->labeller);
 	codes_free(ingest->codes);
@@ -130,7 +133,7 @@ static void on_exec(Ingest *ingest, const struct event *event)
 			 event->flags & EVENT_CAPPED);
 }
 
-static Description *current_description(const Tracked *tracked)
+Description *tracked_description(const Tracked *tracked)
 {
 	GPtrArray *all = tracked->descriptions;
 	return all->len ? all->pdata[all->len - 1] : NULL;
@@ -143,7 +146,7 @@ static uint32_t index_of(Ingest *ingest, Description *description)
 
 uint32_t tracked_index(Ingest *ingest, Tracked *tracked)
 {
-	return index_of(ingest, current_description(tracked));
+	return index_of(ingest, tracked_description(tracked));
 }
 
 // The thread as it was while it ran its exec_id'th program.
@@ -172,7 +175,7 @@ static Tracked *track(Ingest *ingest, const struct event *event)
 	tracked->seen_sweep = ingest->sweeps;
 
 	// Until an exec is complete, the thread's time still goes to the old program.
-	const Description *known = current_description(tracked);
+	const Description *known = tracked_description(tracked);
 	bool is_exec = event->head.type == RECORD_EXEC;
 	if (known && !is_exec &&
 	    (description_fits(known, event) ||
@@ -204,6 +207,13 @@ Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event
 		.flags = trace->flags,
 	};
 
+	size_t kept = tracked->marks ? frames_kept(trace, tracked->marks) : 0;
+	sample.kept = kept ? batch_prefix(ingest->batch, sample.stack, trace, kept) : 0;
+	if (trace->marks->len) {
+		GArray *earlier = tracked->marks;
+		tracked->marks = g_array_ref(trace->marks);
+		g_clear_pointer(&earlier, g_array_unref);
+	}
 	// A new thread's registers are still those of its parent's clone.
 	if (event->syscall >= 0 && !(event->flags & EVENT_FIRST_RUN))
 		sample.syscall = dict_add_string(
@@ -220,8 +230,10 @@ static void add_sample(Ingest *ingest, Tracked *tracked, const struct event *eve
 
 	sample.kind = kind;
 	sample.weight = weight;
-	sample.peer_id = kind == SAMPLE_SPAWN ? event->peer_id : 0;
+	sample.peer.id = kind == SAMPLE_SPAWN ? event->peer_id : 0;
 	g_array_append_val(ingest->batch->profile->samples, sample);
+	if (event->head.type == RECORD_WAKING)
+		wakings_add(ingest, event, g_steal_pointer(&trace));
 }
 
 static void on_exit_event(Ingest *ingest, Tracked *tracked, const struct event *event)
@@ -248,6 +260,7 @@ static void on_event(Ingest *ingest, const struct event *event)
 	case RECORD_CPU:
 		return add_sample(ingest, tracked, event, SAMPLE_CPU, event->weight_ns);
 	case RECORD_SYSCALL:
+	case RECORD_WAKING:
 		return add_sample(ingest, tracked, event, SAMPLE_POINT, 0);
 	case RECORD_SPAWN:
 		return add_sample(ingest, tracked, event, SAMPLE_SPAWN, 1);
@@ -360,6 +373,7 @@ static Batch *on_swept(Ingest *ingest, const struct swept_record *record)
 	ingest->sweeps += !record->failed;
 	g_hash_table_foreach_remove(ingest->threads, tidy_thread, ingest);
 	g_hash_table_foreach_remove(ingest->processes, is_stale_process, ingest);
+	wakings_tidy(ingest);
 	rules_tidy(ingest->rules);
 	return record->ends_chunk ? cut(ingest, record) : NULL;
 }

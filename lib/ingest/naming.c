@@ -175,6 +175,56 @@ static uint32_t name_whole(Naming *naming, const RawStack *whole)
 	return stack ?: dict_add_marker(naming->dict, 0, MARKER_NO_STACK, 0);
 }
 
+static uint32_t name_once(Naming *naming, uint32_t *wholes, uint32_t whole)
+{
+	if (!wholes[whole])
+		wholes[whole] = name_whole(naming, intern_get(&naming->batch->wholes, whole));
+	return wholes[whole];
+}
+
+static uint32_t depth_of(const Dict *dict, uint32_t stack)
+{
+	uint32_t depth = 0;
+
+	for (; stack; stack = dict_stack(dict, stack)->parent)
+		depth++;
+	return depth;
+}
+
+// A softirq that a thread's own syscall runs works for that thread, as loopback traffic does. One
+// that an interrupt brought has only borrowed it; and without kernel names there is no telling.
+static bool is_bystander(const Naming *naming, uint32_t whole, uint32_t stack)
+{
+	const Dict *dict = naming->dict;
+
+	if (!((const RawStack *)intern_get(&naming->batch->wholes, whole))->in_softirq)
+		return false;
+	for (; stack; stack = dict_stack(dict, stack)->parent) {
+		const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
+		const char *name = dict_string(dict, frame->function);
+		if (g_str_has_prefix(name, "asm_") || !(frame->flags & FRAME_KERNEL))
+			return true;
+		if (strstr(name, "local_bh_enable"))
+			return false;
+	}
+	return true;
+}
+
+static void name_sample(Naming *naming, uint32_t *wholes, Sample *sample)
+{
+	uint32_t waker = sample->peer.stack;
+
+	sample->stack = name_once(naming, wholes, sample->stack);
+	sample->kept = depth_of(naming->dict, name_user_stack(naming, sample->kept));
+	if (!waker)
+		return;
+	sample->peer.stack = name_once(naming, wholes, waker);
+	if (is_bystander(naming, waker, sample->peer.stack)) {
+		sample->peer = (SamplePeer){};
+		sample->flags |= SAMPLE_BY_INTERRUPT;
+	}
+}
+
 void batch_name(Batch *batch, Names *names, const Kallsyms *kallsyms)
 {
 	g_autofree uint32_t *user_stacks = g_new0(uint32_t, batch->stacks.count);
@@ -185,12 +235,8 @@ void batch_name(Batch *batch, Names *names, const Kallsyms *kallsyms)
 			  user_stacks, kernel_frames,	     path };
 
 	prepare_binaries(&naming);
-	array_each(Sample, sample, batch->profile->samples) {
-		if (!wholes[sample->stack])
-			wholes[sample->stack] =
-				name_whole(&naming, intern_get(&batch->wholes, sample->stack));
-		sample->stack = wholes[sample->stack];
-	}
+	array_each(Sample, sample, batch->profile->samples)
+		name_sample(&naming, wholes, sample);
 	if (!kallsyms_is_usable(kallsyms))
 		profile_note(
 			batch->profile,

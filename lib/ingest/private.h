@@ -30,6 +30,7 @@ typedef struct {
 	uint64_t account_batch; // where its last account is
 	guint account_index;
 
+	GArray *marks; // of its last whole stack, or NULL
 	OpenWait open;
 	int64_t covered_ns; // its waits up to here have been emitted
 } Tracked;
@@ -40,6 +41,7 @@ struct Ingest {
 	Codes *codes;
 	GHashTable *processes; // ID(pid)
 	GHashTable *threads;   // ID(id) to Tracked
+	GHashTable *wakings;   // ID(time and thread) to the stack of a recent wake-up
 	uint64_t sweeps;
 
 	Batch *batch;
@@ -49,6 +51,7 @@ struct Ingest {
 };
 
 // ingest.c
+Description *tracked_description(const Tracked *tracked);
 uint32_t tracked_index(Ingest *ingest, Tracked *tracked);
 Trace *ingest_trace(Ingest *ingest, const struct event *event);
 // A sample with everything that does not depend on its kind.
@@ -61,6 +64,14 @@ void wait_began(Ingest *ingest, Tracked *tracked, const struct event *event);
 void wait_swept(Ingest *ingest, Tracked *tracked, const struct event *event);
 // Emits the part of an open wait that sweeps have confirmed.
 void wait_flush(Ingest *ingest, Tracked *tracked);
+
+// peers.c
+GHashTable *wakings_new(void);
+// Takes trace.
+void wakings_add(Ingest *ingest, const struct event *event, Trace *trace);
+void wakings_tidy(Ingest *ingest);
+// Sets the peer of a wait's blocked or runnable part, and the flags that go with it.
+void peer_describe(Ingest *ingest, const struct event *event, Sample *sample);
 
 // accounts.c
 void account_update(Ingest *ingest, Tracked *tracked, uint32_t thread, const struct event *event);

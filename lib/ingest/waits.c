@@ -30,8 +30,11 @@ static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_n
 				    &(WaitSite){ event->site, samples->len,
 						 event->flags & EVENT_IDLE_SITE },
 				    1);
-	g_array_append_vals(samples, sample, 1);
+	Sample part = *sample;
+	peer_describe(ingest, event, &part);
+	g_array_append_val(samples, part);
 	sample->flags |= SAMPLE_CONTINUES;
+	sample->kept = 0;
 }
 
 // Emits the wait up to end_ns, less what has been emitted of it before.
@@ -47,6 +50,7 @@ static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *eve
 				  end_ns;
 	Sample sample = wait_sample(ingest, tracked, event, trace);
 	sample.flags |= SAMPLE_SPAN | flags;
+	sample.object = flags & SAMPLE_OPEN && sample.syscall ? trace->object : 0;
 	sample.flags |= start_ns > (int64_t)event->wait.start_ns ? SAMPLE_CONTINUES : 0;
 	emit(ingest, &sample, SAMPLE_BLOCKED, start_ns, wake_ns - start_ns, event);
 	emit(ingest, &sample, SAMPLE_RUNNABLE, wake_ns, end_ns - wake_ns, event);
@@ -95,7 +99,7 @@ void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 {
 	OpenWait *open = &tracked->open;
 	g_autoptr(Trace) trace = NULL;
-	bool was_swept = is_open(tracked, event) && open->seen_ns;
+	bool was_open = is_open(tracked, event), was_swept = was_open && open->seen_ns;
 
 	// The parts of one wait keep one stack, unless the later one is better. Otherwise the
 	// resume hook's is preferred: the kernel leaves its scheduling functions out of the
@@ -106,7 +110,10 @@ void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 		trace = g_steal_pointer(&open->trace);
 	else
 		trace = ingest_trace(ingest, event);
+	// The earlier stack has taken the watermark with it.
 	if (is_open(tracked, event))
+		trace->watermark = MAX(trace->watermark, open->trace->watermark);
+	if (was_open)
 		open->seen_ns = 0;
 	if (open->event.wait.seq <= event->wait.seq)
 		close_open_wait(ingest, tracked);

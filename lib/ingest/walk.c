@@ -95,6 +95,9 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 	}
 	// Outermost first: the Python frames that the native ones so far have run, then the next.
 	while (count--) {
+		if (!(trace->flags & SAMPLE_TRUNCATED))
+			g_array_append_vals(trace->marks,
+					    &(Mark){ pcs[count], sps[count], trace->user->len }, 1);
 		trace_add(trace->user, locate(context, pcs[count]));
 		splice_above(&python, sps[count], trace);
 	}
@@ -136,9 +139,26 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 	for (size_t i = MIN(stack->kernel_depth, KERNEL_FRAMES); i-- > 0;)
 		trace_add(trace->kernel,
 			  (RawFrame){ .address = stack->kernel[i], .kind = RAW_KERNEL });
+	trace->watermark = stack->bounds.watermark;
+	trace->object = stack->regs[event->flags & EVENT_COMPAT ? REG_BX : REG_DI];
 	trace->from_hook = event->head.type != RECORD_CPU;
 	trace->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
 			(is_join(event, stack) ? SAMPLE_JOIN : 0) |
 			(event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_PYTHON : 0);
 	return trace;
+}
+
+// A frame's address is its caller's stack pointer. A watermark above the outermost frame is from
+// another stack, such as a goroutine's, and says nothing about this one.
+size_t frames_kept(const Trace *trace, const GArray *earlier)
+{
+	const Mark *marks = (const Mark *)trace->marks->data, *before = (const Mark *)earlier->data;
+	guint count = MIN(trace->marks->len, earlier->len);
+	uint64_t watermark = count && trace->watermark <= marks[0].sp ? trace->watermark : 0;
+
+	for (guint caller = 0; caller + 1 < count; caller++)
+		if (marks[caller].pc != before[caller].pc ||
+		    marks[caller].sp != before[caller].sp || marks[caller].sp <= watermark)
+			return marks[caller + 1].index;
+	return 0;
 }

@@ -104,6 +104,14 @@ int64_t spans_length(const GArray *spans)
 	return length;
 }
 
+void sample_map(Sample *sample, DictMap *map)
+{
+	sample->stack = dictmap_stack(map, sample->stack);
+	sample->syscall = dictmap_string(map, sample->syscall);
+	sample->peer.name = dictmap_string(map, sample->peer.name);
+	sample->peer.stack = dictmap_stack(map, sample->peer.stack);
+}
+
 double sample_variance(const Sample *sample)
 {
 	if (sample->kind > SAMPLE_BLOCKED || sample->flags & (SAMPLE_SPAN | SAMPLE_LOST))

@@ -27,24 +27,42 @@ enum {
 	SAMPLE_JOIN = 1 << 9,	   // waiting for a thread to end
 	SAMPLE_LOST = 1 << 10,	   // stands for samples that were dropped
 	SAMPLE_UNKNOWN_PYTHON = 1 << 11,
-	SAMPLE_SUM = 1 << 12,	 // of count samples, spread over waited_ns from time_ns on
-	SAMPLE_ROLLED = 1 << 13, // from a rollup, whose runs are stored rather than inferred
-	SAMPLE_IDLE = 1 << 15,	 // set by idle_mark(); never stored
+	SAMPLE_SUM = 1 << 12,	       // of count samples, spread over waited_ns from time_ns on
+	SAMPLE_ROLLED = 1 << 13,       // from a rollup, whose runs are stored rather than inferred
+	SAMPLE_THROTTLED = 1 << 14,    // a cgroup's CPU quota held it back
+	SAMPLE_BY_INTERRUPT = 1 << 16, // which ended the wait
+	SAMPLE_OWN_PEER = 1 << 17,     // the peer belongs to the same user
+	SAMPLE_IDLE = 1 << 15,	       // set by idle_mark(); never stored
 };
 
 #define SAMPLE_TRUNCATED (SAMPLE_CAPPED | SAMPLE_BROKEN)
 #define SAMPLE_INCOMPLETE (SAMPLE_TRUNCATED | SAMPLE_STACKLESS)
 
+// The other party: the thread that a spawn made; for the last part of a wait, the one that woke it
+// or had its CPU; for an open wait, the one that holds its mutex. Any of this can be unknown, and
+// 0.
+typedef struct {
+	uint64_t id;
+	uint32_t pid, tid;
+	uint32_t name; // of its process
+	uint32_t stack;
+} SamplePeer;
+
+#define PEER_IDLE_CPU "[idle CPU]"
+#define PEER_STRANGER "[not recorded]"
+
 typedef struct {
 	int64_t time_ns;
 	uint64_t weight;    // nanoseconds, or 1 for a spawn
 	uint64_t waited_ns; // for a later part of a wait, how long that had lasted before
-	uint64_t peer_id;   // the thread that a spawn made
+	uint64_t object;    // for an open wait, its syscall's first argument
+	SamplePeer peer;
 	uint32_t thread, stack;
 	uint32_t syscall;      // a string; 0 outside one
 	uint32_t threshold_us; // waits shorter than this were sampled
-	uint32_t count;	       // for a sum
-	uint32_t noise_us;     // for a sum: the standard deviation of its weight
+	uint32_t kept; // frames beyond so many were called anew since the last sample; 0 if unknown
+	uint32_t count;	   // for a sum
+	uint32_t noise_us; // for a sum: the standard deviation of its weight
 	uint32_t flags;
 	uint16_t cpu, kind;
 } Sample;
@@ -182,6 +200,9 @@ static inline int64_t sample_end(const Sample *sample)
 					   sample->flags & SAMPLE_SUM  ? sample->waited_ns :
 									 0);
 }
+
+// Makes all its references but its thread's lead into the map's target.
+void sample_map(Sample *sample, DictMap *map);
 
 // How many samples it stands for.
 static inline uint32_t sample_count(const Sample *sample)

@@ -13,7 +13,10 @@
 // What a sum's samples must have in common.
 #define SHARED_FLAGS                                                                               \
 	(SAMPLE_SOFTIRQ | SAMPLE_UNINTERRUPTIBLE | SAMPLE_INCOMPLETE | SAMPLE_JOIN | SAMPLE_LOST | \
-	 SAMPLE_UNKNOWN_PYTHON)
+	 SAMPLE_UNKNOWN_PYTHON | SAMPLE_THROTTLED)
+
+// What a wait's last part knows best.
+#define LATEST_FLAGS (SAMPLE_OPEN | SAMPLE_BY_INTERRUPT | SAMPLE_OWN_PEER)
 
 // Samples whose total stays exact.
 typedef struct {
@@ -106,8 +109,7 @@ static void write_sums(Summer *summer)
 static void keep(Roller *roller, Sample sample)
 {
 	sample.thread = roller->threads[sample.thread];
-	sample.stack = dictmap_stack(roller->map, sample.stack);
-	sample.syscall = dictmap_string(roller->map, sample.syscall);
+	sample_map(&sample, roller->map);
 	sample.flags = (sample.flags & ~SAMPLE_IDLE) | SAMPLE_ROLLED;
 	g_array_append_val(roller->out->samples, sample);
 }
@@ -121,7 +123,8 @@ static void add_wait(GArray *waits, GHashTable *latest, const Sample *sample, ui
 	if (last && sample->flags & SAMPLE_CONTINUES && sample_end(last) == sample->time_ns &&
 	    last->kind == sample->kind && last->stack == sample->stack) {
 		last->weight += sample->weight;
-		last->flags = (last->flags & ~SAMPLE_OPEN) | (sample->flags & SAMPLE_OPEN);
+		last->flags = (last->flags & ~LATEST_FLAGS) | (sample->flags & LATEST_FLAGS);
+		last->peer = sample->peer;
 		return;
 	}
 	g_array_append_vals(waits, &(Wait){ *sample, node }, 1);
@@ -175,8 +178,8 @@ static void sort_samples(Summer *summer, GArray *waits)
 		const Sample *sample = &g_array_index(roller->source->samples, Sample, i);
 		if (sample->flags & SAMPLE_SPAN)
 			add_wait(waits, latest, sample, roller->tree->sample_nodes[i]);
-		else if (sample->peer_id &&
-			 g_hash_table_contains(roller->kept, ID(sample->peer_id)))
+		else if (sample->kind == SAMPLE_SPAWN &&
+			 g_hash_table_contains(roller->kept, ID(sample->peer.id)))
 			keep(roller, *sample);
 		else if (sample->weight)
 			add_to_sum(summer, sample, roller->tree->sample_nodes[i]);

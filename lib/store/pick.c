@@ -111,14 +111,16 @@ static void pick_sample(Picker *picker, Sample sample)
 		return;
 	// A selected thread shows the stack that made it, even if its parent is not selected.
 	if (sample.kind == SAMPLE_SPAWN && !(sample.flags & SAMPLE_STACKLESS))
-		g_hash_table_insert(picker->answer->spawn_stacks, ID(sample.peer_id),
+		g_hash_table_insert(picker->answer->spawn_stacks, ID(sample.peer.id),
 				    ID(dictmap_stack(picker->map, sample.stack)));
 	if (standing != SELECTED)
 		return;
 	sample.time_ns += picker->clock_ns;
 	sample.thread = dictmap_thread(picker->map, sample.thread);
-	sample.stack = dictmap_stack(picker->map, sample.stack);
-	sample.syscall = dictmap_string(picker->map, sample.syscall);
+	if (picker->answer->own_only && sample.kind != SAMPLE_SPAWN &&
+	    !(sample.flags & SAMPLE_OWN_PEER))
+		sample.peer = (SamplePeer){};
+	sample_map(&sample, picker->map);
 	sample.flags &= ~SAMPLE_IDLE;
 	g_array_append_val(picker->answer->samples, sample);
 }

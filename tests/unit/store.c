@@ -20,7 +20,7 @@ static Profile *make_chunk(int index)
 
 	child.labels[LABEL_COMM] = dict_add_string(chunk->dict, "child");
 	add_wait(chunk, parent, start, SECOND, "read", stack);
-	add_sample(chunk, parent, SAMPLE_SPAWN, start, 1, "main secret")->peer_id = 20;
+	add_sample(chunk, parent, SAMPLE_SPAWN, start, 1, "main secret")->peer.id = 20;
 	add_sample(chunk, intern_add(&chunk->dict->threads, &child), SAMPLE_CPU, start + 5, 7,
 		   "main");
 	g_array_append_vals(chunk->accounts,

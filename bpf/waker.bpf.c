@@ -1,0 +1,82 @@
+// Who ends a wait, and from where. Only for the waits that sampling is about to keep.
+#include "send.h"
+#include "wait.h"
+
+// Looks ahead at both stages of sampling, and changes neither.
+static __always_inline bool will_be_kept(const struct event *e, const struct thread *thread,
+					 __u64 length_ns)
+{
+	__u64 weight = length_ns > settings.threshold_ns ? length_ns : settings.threshold_ns;
+	__u32 gathered = e->flags & EVENT_IDLE_SITE ? thread->coarse[1] : thread->coarse[0];
+
+	return weight >= e->threshold_ns || thread->swept_seq == thread->wait.seq ||
+	       (__u32)(gathered + ((weight << 24) / e->threshold_ns << 8)) < gathered;
+}
+
+// In a convoy, each waiter wakes the next. One that waited for the same futex through most of the
+// sleeper's wait only passes on the blame.
+static __always_inline bool is_relay(const struct thread *waker, const struct thread *sleeper,
+				     struct task_struct *task, __u64 now)
+{
+	__u64 start = sleeper->wait.start_ns;
+
+	return arch_in_futex(user_regs(task)) && waker->process_id == sleeper->process_id &&
+	       waker->wait_object == sleeper->wait_object &&
+	       waker->wait.wake_ns > start + (now - start) / 2;
+}
+
+// With the sleeper's lock held, so the copy is small. The waits themselves have first call on the
+// budget.
+static __always_inline __u64 send_waking(void *ctx, struct event *e, struct thread *waker,
+					 __u32 sleeper_pid, __u64 now)
+{
+	if (budget_debt_ns(now) > BURST_NS / 2 || !budget_take(now))
+		return 0;
+	event_init(e, bpf_get_current_task_btf(), waker, RECORD_WAKING, now);
+	e->peer_pid = sleeper_pid;
+	if (arch_in_softirq())
+		e->flags |= EVENT_SOFTIRQ;
+	return send_stack(ctx, e, waker, LOCKED_STACK_BYTES) ? now : 0;
+}
+
+// Runs in the waker. In a softirq the current thread may be the sender or a bystander, which only
+// its stack can tell.
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	struct thread *sleeper = thread_get(task);
+	if (!sleeper || sleeper->state != STATE_BLOCKED)
+		return 0;
+	__u64 now = bpf_ktime_get_ns(), length = now - sleeper->wait.start_ns;
+	if (length < settings.threshold_ns && (__s64)length <= sleeper->gap_ns)
+		return 0;
+
+	int context = arch_preempt_count();
+	struct event e;
+	e.flags = 0;
+	classify_wait(&e, task, sleeper);
+	if (context < 0 || !will_be_kept(&e, sleeper, length))
+		return 0;
+
+	struct task_struct *current = bpf_get_current_task_btf();
+	bool is_soft = context & SOFTIRQ_SERVING;
+	sleeper->waker = (struct waker){ sleeper->wait.seq, .flags = EVENT_BY_INTERRUPT };
+	if (context & HARDIRQ_OR_NMI || !current->pid || (is_soft && current->flags & PF_KTHREAD))
+		return 0;
+	struct thread *waker = thread_get(current);
+	if (!waker) {
+		sleeper->waker.flags = is_soft ? 0 : EVENT_BY_STRANGER;
+		return 0;
+	}
+	if (!is_soft && is_relay(waker, sleeper, task, now)) {
+		sleeper->waker = waker->waker;
+		sleeper->waker.seq = waker->waker.seq == waker->wait.seq ? sleeper->wait.seq : 0;
+		return 0;
+	}
+	sleeper->waker.waking_ns = e.flags & EVENT_IDLE_SITE ?
+					   0 :
+					   send_waking(ctx, &e, waker, sleeper->pid, now);
+	sleeper->waker.id = is_soft && !sleeper->waker.waking_ns ? 0 : waker->id;
+	sleeper->waker.flags = 0;
+	return 0;
+}

@@ -12,7 +12,7 @@ static const struct command {
 	{ "serve", "run the daemon: capture the whole host and serve it over HTTP", serve_main },
 	{ "record", "record a command, a process or the host to a file", record_main },
 	{ "doctor", "check what works on this host", doctor_main },
-	{ "export", "write a profile as pprof or folded stacks", export_main },
+	{ "export", "write a profile as pprof, folded stacks or a recording", export_main },
 	{ "view", "serve a recording over HTTP", view_main },
 	{ "send", "send a recording to another dwell", send_main },
 };

@@ -2,7 +2,7 @@
 #pragma once
 #include "report/report.h"
 
-enum { EXIT_USAGE = 2, EXIT_RECORD_FAILED = 125 };
+enum { EXIT_USAGE = 2, EXIT_REGRESSION = 3, EXIT_RECORD_FAILED = 125 };
 
 int serve_main(int argc, char **argv);
 int view_main(int argc, char **argv);

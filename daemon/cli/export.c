@@ -33,9 +33,10 @@ static bool check_output(const Question *question, const char *path, GError **er
 {
 	if (!question_has(question, "format"))
 		return options_misused(question->options, err,
-				       "choose --format pprof or --format folded");
-	if (!path && question->query->format == FORMAT_PPROF && isatty(STDOUT_FILENO))
-		return fail(err, ERROR_USAGE, "pprof is binary; write it to a file with -o FILE");
+				       "choose --format pprof, folded or dwell");
+	if (!path && question->query->format != FORMAT_FOLDED && isatty(STDOUT_FILENO))
+		return fail(err, ERROR_USAGE,
+			    "that format is binary; write it to a file with -o FILE");
 	if (path && is_same_file(path, question->source))
 		return fail(err, ERROR_USAGE,
 			    "%s is the recording itself; choose another name with -o", path);

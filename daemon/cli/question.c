@@ -4,7 +4,7 @@
 
 #include "http/listen.h"
 #include "log.h"
-#include "store/store.h"
+#include "store/image.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -26,6 +26,10 @@ Question *question_new(Options *options, unsigned user)
 	options_add(options, (Option){ "idle-rules", 0, "FILE",
 				       "for a recording: more rules for what is idle", OPTION_TEXT,
 				       &question->idle_rules_path });
+	if (user & (FOR_RANK | FOR_DIFF))
+		options_add(options, (Option){ "baseline", 0, "SOURCE",
+					       "compare with this recording or daemon", OPTION_TEXT,
+					       &question->baseline });
 	credentials_add_options(&question->credentials, options);
 	return question;
 }
@@ -44,13 +48,13 @@ void question_free(Question *question)
 // to the daemon, whose clock may differ.
 static char *for_daemon(Question *question, const char *name, char *value)
 {
-	const Query *query = question->query;
-	bool is_since = !strcmp(name, "since");
+	int64_t unix_ns;
 
-	if ((!is_since && strcmp(name, "until") != 0) || !strchr(value, ':'))
+	if ((!g_str_has_suffix(name, "since") && !g_str_has_suffix(name, "until")) ||
+	    !strchr(value, ':') ||
+	    !text_parse_instant(value, question->query->now_ns, &unix_ns, NULL))
 		return value;
-	return g_string_chunk_insert(question->texts,
-				     text_instant(is_since ? query->since_ns : query->until_ns).s);
+	return g_string_chunk_insert(question->texts, text_instant(unix_ns).s);
 }
 
 static bool read_parameters(Question *question, GError **err)
@@ -74,6 +78,10 @@ bool question_parse(Question *question, int argc, char **argv, GError **err)
 
 	if (!operands || !read_parameters(question, err))
 		return false;
+	if (question->user == FOR_DIFF && operands[0] && operands[1] && !question->baseline)
+		question->baseline = *operands++;
+	if (question->baseline && question->query->slow)
+		return options_misused(question->options, err, "--slow takes no --baseline");
 	if (operands[0] && operands[1])
 		return options_misused(question->options, err, "\"%.64s\" is one SOURCE too many",
 				       operands[1]);
@@ -116,16 +124,70 @@ GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArra
 	return client_ask(client, (Ask){ path, question->parameters, NULL, wait_ns, notes }, err);
 }
 
-Profile *load_recording(const char *path, const Query *query, GError **err)
+static Profile *load_from(Store *store, const char *name, const Query *query, GError **err)
 {
-	g_autoptr(Store) store = store_open(path, STORE_READ, err);
 	Span all, window;
 
 	if (!store || !store_span(store, &all, err) || !query_window_in(query, all, &window, err))
 		return NULL;
 	Profile *profile = store_load(store, window, query, err);
 	if (profile && all.end_ns && !span_length(span_clip(window, all)))
-		profile_note(profile, "%s covers %s to %s.", path, text_instant(all.start_ns).s,
+		profile_note(profile, "%s covers %s to %s.", name, text_instant(all.start_ns).s,
 			     text_instant(all.end_ns).s);
 	return profile;
+}
+
+Profile *load_recording(const char *path, const Query *query, GError **err)
+{
+	g_autoptr(Store) store = store_open(path, STORE_READ, err);
+	return load_from(store, path, query, err);
+}
+
+static void add_pair(GPtrArray *parameters, const char *name, const char *value)
+{
+	g_ptr_array_add(parameters, g_strdup(name));
+	g_ptr_array_add(parameters, g_strdup(value));
+}
+
+// The question's selection, or the baseline's, with the query's window.
+static GPtrArray *export_parameters(const Question *question, const Query *query)
+{
+	static const char *const selecting[] = { "pid",	 "children",  "tid",	"comm",
+						 "unit", "container", "select", NULL };
+	bool is_other = query->selector != question->query->selector;
+	GPtrArray *parameters = g_ptr_array_new_with_free_func(g_free);
+	char **words = (char **)question->parameters->pdata;
+
+	for (guint i = 0; i < question->parameters->len; i += 2)
+		if (is_other && !strcmp(words[i], "baseline-select"))
+			add_pair(parameters, "select", words[i + 1]);
+		else if ((!is_other && g_strv_contains(selecting, words[i])) ||
+			 !strcmp(words[i], "detail") ||
+			 (query->seconds_ns && !strcmp(words[i], "seconds")))
+			add_pair(parameters, words[i], words[i + 1]);
+	add_pair(parameters, "format", "dwell");
+	if (query->since_ns >= 0 || (!query->seconds_ns && query->until_ns < 0))
+		add_pair(parameters, "since",
+			 query->since_ns < 0 ? "5m" : text_instant(query->since_ns).s);
+	if (query->until_ns >= 0)
+		add_pair(parameters, "until", text_instant(query->until_ns).s);
+	return parameters;
+}
+
+Profile *question_load(const Question *question, const char *source, const Query *query,
+		       GError **err)
+{
+	if (!is_daemon_address(source))
+		return load_recording(source, query, err);
+
+	g_autoptr(Client) client = client_new(source, question->credentials, false, err);
+	g_autoptr(GPtrArray) parameters = export_parameters(question, query);
+	g_autoptr(GBytes) bytes = client ? client_ask(client,
+						      (Ask){ "/debug/pprof/wall", parameters, NULL,
+							     query->seconds_ns },
+						      err) :
+					   NULL;
+	g_autoptr(Store) store = bytes ? image_open(bytes, source, err) : NULL;
+	g_autoptr(Query) everything = query_new();
+	return load_from(store, source, everything, err);
 }

@@ -12,6 +12,7 @@ typedef struct {
 	Options *options;
 	unsigned user;
 	const char *source, *idle_rules_path;
+	const char *baseline; // another SOURCE, or NULL
 	bool is_daemon;
 	Credentials credentials;
 	GPtrArray *parameters; // names and values in turn, as a daemon takes them
@@ -32,6 +33,10 @@ bool question_has(const Question *question, const char *name);
 
 GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArray *notes,
 			    GError **err);
+
+// From any SOURCE, for reports that need two. query stands in for the question's own.
+Profile *question_load(const Question *question, const char *source, const Query *query,
+		       GError **err);
 
 // The part of a recording that the query asks for.
 Profile *load_recording(const char *path, const Query *query, GError **err);

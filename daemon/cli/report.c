@@ -1,4 +1,4 @@
-// rank, tree, top, threads, syscalls and labels.
+// The commands that print a report.
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/question.h"
@@ -20,18 +20,40 @@ static json_t *from_daemon(const Report *report, const Question *question, GErro
 	return g_steal_pointer(&json);
 }
 
-static json_t *from_recording(const Report *report, const Question *question, GError **err)
+static json_t *from_profiles(const Report *report, const Question *question, GError **err)
 {
-	g_autoptr(Profile) profile = load_recording(question->source, question->query, err);
-	return profile ? report_build(report, profile, question->query, question->idle_rules) :
-			 NULL;
+	Query *query = question->query;
+	g_autoptr(Profile) profile = question_load(question, question->source, query, err);
+	if (!profile)
+		return NULL;
+
+	if (report->needs_baseline || question->baseline || query_names_baseline(query)) {
+		Query other = query_for_baseline(query, profile->window, !question->baseline);
+		query->baseline = question_load(question, question->baseline ?: question->source,
+						&other, err);
+		if (!query->baseline)
+			return NULL;
+	}
+	return report_build(report, profile, query, question->idle_rules);
+}
+
+// A gate that could compare nothing must not pass.
+static int exit_after(const json_t *json, const Query *query)
+{
+	if (query->fail_above < 0 || json_is_false(json_object_get(json, "failed")))
+		return EXIT_SUCCESS;
+	return json_is_true(json_object_get(json, "failed")) ? EXIT_REGRESSION : EXIT_FAILURE;
 }
 
 int report_main(const Report *report, int argc, char **argv)
 {
 	g_autofree char *summary = g_strdup_printf("Shows %s.\n" SOURCE_HELP, report->summary);
-	g_autoptr(Question) question = question_new(
-		options_new(report->name, "[SOURCE] [OPTION]...", summary), report->user);
+	g_autoptr(Question) question = question_new(options_new(report->name,
+								report->needs_baseline ?
+									"[[OLD] NEW] [OPTION]..." :
+									"[SOURCE] [OPTION]...",
+								summary),
+						    report->user);
 	g_autofree char *rows = g_strdup_printf("%u", report->text_rows);
 	g_autoptr(GError) error = NULL;
 	bool as_json = false;
@@ -39,15 +61,17 @@ int report_main(const Report *report, int argc, char **argv)
 	options_add(question->options,
 		    (Option){ "json", 0, NULL, "print JSON", OPTION_SWITCH, &as_json });
 	question->query->metric = report->metric;
+	question->query->only_end = report->is_instant;
 	if (!question_parse(question, argc, argv, &error))
 		return exit_for(error);
 	if (!as_json)
 		question_default(question, "limit", rows);
 
-	g_autoptr(json_t) json = (question->is_daemon ? from_daemon :
-							from_recording)(report, question, &error);
+	g_autoptr(json_t) json = (question->is_daemon && !question->baseline ?
+					  from_daemon :
+					  from_profiles)(report, question, &error);
 	if (!json ||
 	    !(as_json ? output_json(json, &error) : output_report(stdout, report, json, &error)))
 		return exit_for(error);
-	return EXIT_SUCCESS;
+	return exit_after(json, question->query);
 }

@@ -47,13 +47,20 @@ bool report_route(Request *request, Answer *answer, GError **err)
 	g_autoptr(Query) query = request_query(request);
 	query->metric = report->metric;
 	query->count_syscalls = report->counts_syscalls;
+	query->only_end = report->is_instant;
 	g_autoptr(Profile) profile = read_query(request, report->user, query, err) ?
 					     request_load(request, query, err) :
 					     NULL;
-	if (profile)
-		answer_json(answer, report_build(report, profile, query,
-						 request->service->sink->idle_rules));
-	return profile;
+	if (!profile)
+		return false;
+	if (report->needs_baseline || query_names_baseline(query)) {
+		Query other = query_for_baseline(query, profile->window, true);
+		if (!(query->baseline = request_load(request, &other, err)))
+			return false;
+	}
+	answer_json(answer,
+		    report_build(report, profile, query, request->service->sink->idle_rules));
+	return true;
 }
 
 static bool answer_pprof(Request *request, Metric metric, Answer *answer, GError **err)
@@ -72,10 +79,12 @@ static bool answer_pprof(Request *request, Metric metric, Answer *answer, GError
 
 	answer->body = report_export(profile, query, request->service->sink->idle_rules,
 				     &answer->notes);
-	answer->content_type = query->format == FORMAT_PPROF ? "application/octet-stream" :
-							       PLAIN_TEXT;
-	if (query->format == FORMAT_PPROF)
-		answer->file_name = g_strconcat(metric_names[query->metric], ".pb.gz", NULL);
+	answer->content_type = query->format == FORMAT_FOLDED ? PLAIN_TEXT :
+								"application/octet-stream";
+	if (query->format != FORMAT_FOLDED)
+		answer->file_name = g_strconcat(metric_names[query->metric],
+						query->format == FORMAT_PPROF ? ".pb.gz" : ".dwell",
+						NULL);
 	return true;
 }
 

@@ -130,8 +130,10 @@ static bool past_window(Service *service, const Query *query, int client_fd, Spa
 		now_ns = store_unix_ns(service->sink->store, now_ns);
 	}
 	window->end_ns = query->until_ns < 0 ? now_ns : MIN(query->until_ns, now_ns);
-	window->start_ns = query->since_ns < 0 ? MAX(window->end_ns - DEFAULT_WINDOW_NS, 0) :
-						 MIN(query->since_ns, window->end_ns);
+	window->start_ns =
+		query->since_ns < 0 ?
+			MAX(window->end_ns - query_default_length(query, DEFAULT_WINDOW_NS), 0) :
+			MIN(query->since_ns, window->end_ns);
 	return true;
 }
 

@@ -63,15 +63,33 @@ static bool is_borrowed(const char *function, const char *file)
 	return matches_any(file, files) || matches_any(function, functions);
 }
 
-typedef struct {
-	const Tree *tree;
+struct Grader {
+	const Dict *dict;
 	uint8_t *frames, *modules; // Grade
 	bool *has_lines;	   // for each module
-} Grader;
+};
+
+Grader *grader_new(const Dict *dict)
+{
+	Grader grader = { dict, g_malloc0(dict->frames.count), g_malloc0(dict->modules.count),
+			  g_new0(bool, dict->modules.count) };
+
+	for (uint32_t i = 1; i < dict->frames.count; i++)
+		grader.has_lines[dict_frame(dict, i)->module] |= dict_frame(dict, i)->line > 0;
+	return g_memdup2(&grader, sizeof(grader));
+}
+
+void grader_free(Grader *grader)
+{
+	g_free(grader->frames);
+	g_free(grader->modules);
+	g_free(grader->has_lines);
+	g_free(grader);
+}
 
 static Grade grade_frame(Grader *grader, uint32_t index)
 {
-	const Dict *dict = grader->tree->profile->dict;
+	const Dict *dict = grader->dict;
 	const Frame *frame = dict_frame(dict, index);
 
 	if (!frame->function || frame->flags & (FRAME_KERNEL | FRAME_MARKER) ||
@@ -88,39 +106,53 @@ static Grade grade_frame(Grader *grader, uint32_t index)
 	return grader->modules[frame->module];
 }
 
-static Grade grade_node(Grader *grader, uint32_t index)
+static Grade grade(Grader *grader, uint32_t frame)
 {
-	uint32_t frame = tree_node(grader->tree, index)->frame;
-
 	if (!grader->frames[frame])
 		grader->frames[frame] = grade_frame(grader, frame);
 	return grader->frames[frame];
 }
 
+uint32_t grader_find_own(Grader *grader, uint32_t stack)
+{
+	uint32_t best = stack;
+
+	for (int most = -1; stack; stack = dict_stack(grader->dict, stack)->parent) {
+		uint32_t index = dict_stack(grader->dict, stack)->frame;
+		uint32_t flags = dict_frame(grader->dict, index)->flags;
+		int merit = flags & (FRAME_KERNEL | FRAME_MARKER) ?
+				    0 :
+				    4 * (int)grade(grader, index) +
+					    (flags & FRAME_MANAGED ? 2 : 0) +
+					    !(flags & FRAME_UNNAMED);
+		if (merit > most) {
+			most = merit;
+			best = stack;
+		}
+	}
+	return best;
+}
+
 bool *find_own_code(const Tree *tree)
 {
 	const Dict *dict = tree->profile->dict;
-	g_autofree uint8_t *frames = g_malloc0(dict->frames.count);
-	g_autofree uint8_t *modules = g_malloc0(dict->modules.count);
-	g_autofree bool *has_lines = g_new0(bool, dict->modules.count);
 	// For each process, by name: how many of its nodes are in its program.
 	g_autofree uint32_t *program_nodes = g_new0(uint32_t, dict->strings->len);
 	g_autofree bool *is_managed = g_new0(bool, dict->strings->len);
-	Grader grader = { tree, frames, modules, has_lines };
+	g_autoptr(Grader) grader = grader_new(dict);
 	bool *own = g_new0(bool, tree->nodes->len);
 
-	for (uint32_t i = 1; i < dict->frames.count; i++)
-		has_lines[dict_frame(dict, i)->module] |= dict_frame(dict, i)->line > 0;
 	for (guint i = 1; i < tree->nodes->len; i++)
-		if (grade_node(&grader, i) == PROGRAM &&
+		if (grade(grader, tree_node(tree, i)->frame) == PROGRAM &&
 		    !(tree_frame(tree, i)->flags & FRAME_UNNAMED))
 			program_nodes[tree_node(tree, i)->process]++;
 	for (guint i = 1; i < tree->nodes->len; i++)
-		if (grade_node(&grader, i) == PROGRAM && tree_frame(tree, i)->flags & FRAME_MANAGED)
+		if (grade(grader, tree_node(tree, i)->frame) == PROGRAM &&
+		    tree_frame(tree, i)->flags & FRAME_MANAGED)
 			is_managed[tree_node(tree, i)->process] = true;
 	// Where the program shows no names, its libraries are the best lead.
 	for (guint i = 1; i < tree->nodes->len; i++)
-		own[i] = grade_node(&grader, i) >=
+		own[i] = grade(grader, tree_node(tree, i)->frame) >=
 			 (program_nodes[tree_node(tree, i)->process] ? PROGRAM : SYSTEM_LIBRARY);
 	// An interpreter is not its user's code.
 	for (guint i = 1; i < tree->nodes->len; i++)

@@ -226,7 +226,7 @@ static void build_finding(Ranking *ranking, Finding *finding, Step head, uint32_
 		ranking->costs[*node] = 0;
 }
 
-GArray *rank_findings(const Tree *tree, size_t limit, size_t *count)
+GArray *rank_findings(const Tree *tree, size_t limit, size_t *count, uint32_t *ranks)
 {
 	guint nodes = tree->nodes->len;
 	g_autofree bool *own = find_own_code(tree);
@@ -257,17 +257,21 @@ GArray *rank_findings(const Tree *tree, size_t limit, size_t *count)
 		Step head = g_array_index(candidates, Step, i);
 		build_finding(&ranking, &g_array_index(findings, Finding, i), head, last[head.node],
 			      members);
+		if (ranks)
+			ranks[head.node] = i + 1;
 	}
+	for (guint i = 1; ranks && i < nodes; i++)
+		ranks[i] = ranks[heads[i]];
 	return findings;
 }
 
-static uint64_t shown_latency(const Node *node, int estimate)
+uint64_t shown_latency(const Node *node, int estimate)
 {
 	return node->own_latency_ns[estimate] -
 	       MIN(node->own_latency_ns[estimate], node->own_idle_ns);
 }
 
-static void build_path(const Tree *tree, Finding *finding, Step leaf, int estimate)
+static void build_path(const Tree *tree, Finding *finding, Step leaf, const int64_t *own_ns)
 {
 	uint64_t most = 0;
 
@@ -276,7 +280,7 @@ static void build_path(const Tree *tree, Finding *finding, Step leaf, int estima
 		Step *step = &g_array_index(finding->path, Step, i);
 		const Node *node = tree_node(tree, step->node);
 		add_own(finding, node);
-		step->cost = shown_latency(node, estimate);
+		step->cost = MAX(own_ns[step->node], 0);
 		if (step->cost >= most) {
 			most = step->cost;
 			finding->culprit = i;
@@ -284,22 +288,26 @@ static void build_path(const Tree *tree, Finding *finding, Step leaf, int estima
 	}
 }
 
-GArray *rank_paths(const Tree *tree, int estimate, size_t limit, size_t *count)
+GArray *rank_paths(const Tree *tree, int estimate, const double *usual_ns, size_t limit,
+		   size_t *count)
 {
-	g_autofree uint64_t *costs = g_new0(uint64_t, tree->nodes->len);
+	g_autofree int64_t *costs = g_new0(int64_t, tree->nodes->len);
+	g_autofree int64_t *own_ns = g_new0(int64_t, tree->nodes->len);
 	g_autoptr(GArray) candidates = array_new(Step);
 
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		const Node *node = tree_node(tree, i);
-		costs[i] = costs[node->parent] + shown_latency(node, estimate);
+		own_ns[i] = (int64_t)shown_latency(node, estimate) -
+			    (usual_ns ? (int64_t)usual_ns[i] : 0);
+		costs[i] = costs[node->parent] + own_ns[i];
 		if (!node->first_child && node->depth > 1 && node->idle_ns <= node->cost &&
-		    costs[i])
+		    costs[i] > 0)
 			g_array_append_vals(candidates, &(Step){ i, costs[i] }, 1);
 	}
 
 	GArray *findings = shortlist(candidates, limit, count);
 	for (guint i = 0; i < findings->len; i++)
 		build_path(tree, &g_array_index(findings, Finding, i),
-			   g_array_index(candidates, Step, i), estimate);
+			   g_array_index(candidates, Step, i), own_ns);
 	return findings;
 }

@@ -21,7 +21,13 @@ typedef struct {
 // Each returns at most limit Findings, costliest first, and stores how many there were in all.
 
 // By the samples' weights. Each sample belongs to one finding.
-GArray *rank_findings(const Tree *tree, size_t limit, size_t *count);
+// If ranks is not NULL, it gets for each node the number of the finding that has its samples, or 0.
+GArray *rank_findings(const Tree *tree, size_t limit, size_t *count, uint32_t *ranks);
 
 // As IntroPerf does: each path to a leaf costs the own latencies of its nodes.
-GArray *rank_paths(const Tree *tree, int estimate, size_t limit, size_t *count);
+// If usual_ns is not NULL, it holds for each node what to take off its own.
+GArray *rank_paths(const Tree *tree, int estimate, const double *usual_ns, size_t limit,
+		   size_t *count);
+
+// A node's own latency, without hidden idle waits.
+uint64_t shown_latency(const Node *node, int estimate);

@@ -81,24 +81,24 @@ static uint32_t find_context(Builder *builder, uint32_t process, uint32_t stack)
 	return context;
 }
 
-static void add_cost(Builder *builder, Context *context, const Sample *sample)
+static void add_cost(Builder *builder, Context *context, const Sample *sample, uint64_t cost)
 {
 	Node *node = tree_node(builder->tree, context->node);
 	uint64_t *heaviest = array_slot(builder->heaviest, uint64_t, context->node);
 
-	context->own_weight += sample->weight;
-	node->own_cost += sample->weight;
+	context->own_weight += cost;
+	node->own_cost += cost;
 	node->own_samples += sample_count(sample);
 	if (sample->kind <= SAMPLE_BLOCKED)
-		node->own_cost_by_state[sample->kind] += sample->weight;
+		node->own_cost_by_state[sample->kind] += cost;
 	node->own_variance += sample_variance(sample);
-	if (sample->weight > *heaviest) {
-		*heaviest = sample->weight;
+	if (cost > *heaviest) {
+		*heaviest = cost;
 		node->syscall = sample->syscall;
 	}
 }
 
-static uint32_t add_sample(Builder *builder, const Sample *sample, Metric metric, bool show_idle)
+static uint32_t add_sample(Builder *builder, const Sample *sample, uint64_t cost, bool show_idle)
 {
 	uint32_t process = dict_thread(builder->dict, sample->thread)->labels[LABEL_COMM];
 	uint32_t index = find_context(builder, process, sample->stack);
@@ -111,8 +111,8 @@ static uint32_t add_sample(Builder *builder, const Sample *sample, Metric metric
 	}
 	if (sample->kind <= SAMPLE_BLOCKED)
 		node->state_ns[sample->kind] += sample->weight;
-	if (metric_counts(metric, sample))
-		add_cost(builder, context, sample);
+	if (cost)
+		add_cost(builder, context, sample, cost);
 	return context->node;
 }
 
@@ -173,19 +173,70 @@ static void choose_lines(Builder *builder)
 	intern_clear(&election.lines);
 }
 
+void node_scale_own(Node *node, double factor)
+{
+	node->own_cost = (uint64_t)(factor * (double)node->own_cost);
+	for (int state = 0; state < STATE_COUNT; state++)
+		node->own_cost_by_state[state] =
+			(uint64_t)(factor * (double)node->own_cost_by_state[state]);
+}
+
+void tree_add_up_costs(Tree *tree)
+{
+	array_each(Node, node, tree->nodes)
+		node->cost = node->own_cost;
+	for (guint i = tree->nodes->len; i-- > 1;)
+		tree_node(tree, tree_node(tree, i)->parent)->cost += tree_node(tree, i)->cost;
+}
+
 static void add_to_parents(Tree *tree)
 {
 	for (guint i = tree->nodes->len; i-- > 0;) {
 		Node *node = tree_node(tree, i), *parent = tree_node(tree, node->parent);
-		node->cost += node->own_cost;
 		node->idle_ns += node->own_idle_ns;
 		if (!i)
 			break;
-		parent->cost += node->cost;
 		parent->idle_ns += node->idle_ns;
 		for (int state = 0; state < STATE_COUNT; state++)
 			parent->state_ns[state] += node->state_ns[state];
 	}
+}
+
+static void add_to_spread(Spread *spread, const uint64_t ns[ESTIMATES], uint64_t count)
+{
+	for (int estimate = 0; estimate < ESTIMATES; estimate++)
+		spread->by[estimate].counts[latency_bucket(ns[estimate] / SPREAD_UNIT_NS)] += count;
+}
+
+// Most nodes of a large tree have one run, and need no histogram.
+void tree_add_runs(Tree *tree, uint32_t index, const uint64_t ns[ESTIMATES], uint64_t count)
+{
+	Node *node = tree_node(tree, index);
+
+	if (!node->spread && node->runs + count > 1) {
+		node->spread = MAX(tree->spreads->len, 1);
+		add_to_spread(array_slot(tree->spreads, Spread, node->spread), node->longest_ns,
+			      node->runs);
+	}
+	if (node->spread)
+		add_to_spread(&g_array_index(tree->spreads, Spread, node->spread), ns, count);
+	node->runs += count;
+	node->squared_latency += (double)count * (double)ns[AGGRESSIVE] * (double)ns[AGGRESSIVE];
+	for (int estimate = 0; estimate < ESTIMATES; estimate++) {
+		node->latency_ns[estimate] += count * ns[estimate];
+		node->longest_ns[estimate] = MAX(node->longest_ns[estimate], ns[estimate]);
+	}
+}
+
+// The first bucket holds the runs that were seen only once.
+uint64_t node_percentile(const Tree *tree, const Node *node, int estimate, double share)
+{
+	if (!node->spread)
+		return node->longest_ns[estimate];
+	uint64_t units = histogram_percentile(
+		&g_array_index(tree->spreads, Spread, node->spread).by[estimate], share,
+		node->longest_ns[estimate] / SPREAD_UNIT_NS);
+	return units <= bucket_start(1) ? 0 : units * SPREAD_UNIT_NS;
 }
 
 static void add_run(void *tree, uint32_t index, const Run *run)
@@ -193,15 +244,9 @@ static void add_run(void *tree, uint32_t index, const Run *run)
 	Node *node = tree_node(tree, index);
 	uint64_t cut = run->flags & RUN_CUT ? run->count : 0;
 
-	node->runs += run->count;
 	node->cut_runs += cut;
 	node->cut_ns += cut * run->ns[AGGRESSIVE];
-	node->squared_latency += run->count * (double)run->ns[AGGRESSIVE] *
-				 (double)run->ns[AGGRESSIVE];
-	for (int estimate = 0; estimate < ESTIMATES; estimate++) {
-		node->latency_ns[estimate] += run->count * run->ns[estimate];
-		node->longest_ns[estimate] = MAX(node->longest_ns[estimate], run->ns[estimate]);
-	}
+	tree_add_runs(tree, index, run->ns, run->count);
 }
 
 // Part of a rollup can hold more of a callee's runs than of its caller's.
@@ -221,6 +266,19 @@ static void subtract_children(Tree *tree)
 
 Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
 {
+	uint64_t *costs = g_new(uint64_t, profile->samples->len);
+
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const Sample *sample = &g_array_index(profile->samples, Sample, i);
+		bool counts = metric_counts(metric, sample) &&
+			      (show_idle || !(sample->flags & SAMPLE_IDLE));
+		costs[i] = counts ? sample->weight : 0;
+	}
+	return tree_with_costs(profile, show_idle, costs);
+}
+
+Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs)
+{
 	Tree *tree = g_new0(Tree, 1);
 	g_autoptr(GArray) contexts = array_new(Context);
 	g_autoptr(GArray) path = array_new(uint32_t);
@@ -229,6 +287,8 @@ Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
 			    .heaviest = heaviest };
 
 	tree->profile = profile;
+	tree->sample_costs = costs;
+	tree->spreads = array_new(Spread);
 	tree->nodes = g_array_set_size(array_new(Node), 1);
 	tree->sample_nodes = g_new(uint32_t, profile->samples->len);
 	g_array_set_size(contexts, 1);
@@ -236,7 +296,7 @@ Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
 	intern_init(&builder.context_keys, 2 * sizeof(uint32_t));
 	for (guint i = 0; i < profile->samples->len; i++)
 		tree->sample_nodes[i] = add_sample(
-			&builder, &g_array_index(profile->samples, Sample, i), metric, show_idle);
+			&builder, &g_array_index(profile->samples, Sample, i), costs[i], show_idle);
 	tree->run_nodes = g_new(uint32_t, profile->runs->len);
 	for (guint i = 0; i < profile->runs->len; i++)
 		tree->run_nodes[i] =
@@ -245,6 +305,7 @@ Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
 	intern_clear(&builder.context_keys);
 
 	choose_lines(&builder);
+	tree_add_up_costs(tree);
 	add_to_parents(tree);
 	runs_each(tree, add_run, tree);
 	subtract_children(tree);
@@ -256,6 +317,8 @@ void tree_free(Tree *tree)
 	g_array_unref(tree->nodes);
 	g_free(tree->sample_nodes);
 	g_free(tree->run_nodes);
+	g_free(tree->sample_costs);
+	g_clear_pointer(&tree->spreads, g_array_unref);
 	g_free(tree);
 }
 

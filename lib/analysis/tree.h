@@ -1,6 +1,6 @@
 // The calling-context tree: a node for each path of functions, with its cost and its latency.
 #pragma once
-#include "profile/profile.h"
+#include "analysis/histogram.h"
 
 // Node 0 is the root, its children are processes by name, and below those come functions.
 // A parent's index is below its children's.
@@ -28,17 +28,28 @@ typedef struct {
 	uint64_t longest_ns[ESTIMATES];
 	uint64_t cut_ns;	// the part of the latency that is in cut runs
 	double squared_latency; // aggressive, summed over runs
+	uint32_t spread;	// in Tree.spreads; 0 while it has one run at most
 } Node;
+
+// The lengths of a node's runs, in units that let the buckets reach to hours.
+#define SPREAD_UNIT_NS 128
+typedef struct {
+	Histogram by[ESTIMATES];
+} Spread;
 
 typedef struct {
 	const Profile *profile;
 	GArray *nodes;
 	uint32_t *sample_nodes; // each sample's leaf
 	uint32_t *run_nodes;	// each stored run's
+	uint64_t *sample_costs; // what each sample adds to its leaf
+	GArray *spreads;
 } Tree;
 
 // Borrows profile, whose idle waits must have been marked.
 Tree *tree_new(const Profile *profile, Metric metric, bool show_idle);
+// The same nodes, but each sample costs what is given. Takes costs.
+Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs);
 void tree_free(Tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)
 
@@ -61,6 +72,14 @@ static inline uint32_t tree_next(const Tree *tree, uint32_t at)
 		next = tree_node(tree, at)->next_sibling;
 	return next;
 }
+
+void node_scale_own(Node *node, double factor);
+// After own costs have been changed.
+void tree_add_up_costs(Tree *tree);
+
+// Adds runs of these lengths to a node's figures.
+void tree_add_runs(Tree *tree, uint32_t index, const uint64_t ns[ESTIMATES], uint64_t count);
+uint64_t node_percentile(const Tree *tree, const Node *node, int estimate, double share);
 
 // Equal for frames of one function, whatever their lines.
 uint64_t function_key(const Dict *dict, const Frame *frame);

@@ -50,7 +50,10 @@ static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *eve
 				  end_ns;
 	Sample sample = wait_sample(ingest, tracked, event, trace);
 	sample.flags |= SAMPLE_SPAN | flags;
-	sample.object = flags & SAMPLE_OPEN && sample.syscall ? trace->object : 0;
+	if (flags & SAMPLE_OPEN && sample.syscall && !(trace->flags & SAMPLE_STACKLESS)) {
+		sample.object = trace->object;
+		sample.flags |= SAMPLE_HAS_OBJECT;
+	}
 	sample.flags |= start_ns > (int64_t)event->wait.start_ns ? SAMPLE_CONTINUES : 0;
 	emit(ingest, &sample, SAMPLE_BLOCKED, start_ns, wake_ns - start_ns, event);
 	emit(ingest, &sample, SAMPLE_RUNNABLE, wake_ns, end_ns - wake_ns, event);

@@ -32,7 +32,8 @@ enum {
 	SAMPLE_THROTTLED = 1 << 14,    // a cgroup's CPU quota held it back
 	SAMPLE_BY_INTERRUPT = 1 << 16, // which ended the wait
 	SAMPLE_OWN_PEER = 1 << 17,     // the peer belongs to the same user
-	SAMPLE_IDLE = 1 << 15,	       // set by idle_mark(); never stored
+	SAMPLE_HAS_OBJECT = 1 << 18,
+	SAMPLE_IDLE = 1 << 15, // set by idle_mark(); never stored
 };
 
 #define SAMPLE_TRUNCATED (SAMPLE_CAPPED | SAMPLE_BROKEN)

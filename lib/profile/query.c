@@ -4,11 +4,9 @@
 
 #include <string.h>
 
-#define MAX_PID (1 << 22)
-#define MAX_LIMIT 1000000
-
 const char *const estimate_names[] = { "weights", "conservative", "aggressive", NULL };
-const char *const format_names[] = { "pprof", "folded", NULL };
+const char *const format_names[] = { "pprof", "folded", "dwell", NULL };
+const char *const normalize_names[] = { "second", "total", "none", NULL };
 
 Query *query_new(void)
 {
@@ -18,6 +16,9 @@ Query *query_new(void)
 		.until_ns = -1,
 		.selector = selector_new(),
 		.viewer = EVERYONE,
+		.baseline_since_ns = -1,
+		.baseline_until_ns = -1,
+		.fail_above = -1,
 	};
 	return g_memdup2(&query, sizeof(query));
 }
@@ -25,184 +26,10 @@ Query *query_new(void)
 void query_free(Query *query)
 {
 	selector_free(query->selector);
+	g_clear_pointer(&query->baseline_selector, selector_free);
+	g_clear_pointer(&query->baseline, profile_free);
+	g_free(query->function);
 	g_free(query);
-}
-
-static bool set_metric(Query *query, const char *value, GError **err)
-{
-	int index = text_parse_choice(value, metric_names, err);
-	query->metric = MAX(index, 0);
-	return index >= 0;
-}
-
-static bool set_estimate(Query *query, const char *value, GError **err)
-{
-	int index = text_parse_choice(value, estimate_names, err);
-	query->estimate = MAX(index, 0);
-	return index >= 0;
-}
-
-static bool set_detail(Query *query, const char *value, GError **err)
-{
-	static const char *const names[] = { "auto", "full", "minute", "hour", NULL };
-	int index = text_parse_choice(value, names, err);
-
-	query->detail = MAX(index, 0);
-	return index >= 0;
-}
-
-static bool set_format(Query *query, const char *value, GError **err)
-{
-	int index = text_parse_choice(value, format_names, err);
-	query->format = MAX(index, 0);
-	return index >= 0;
-}
-
-static bool set_seconds(Query *query, const char *value, GError **err)
-{
-	if (!text_parse_duration(value, SECOND, &query->seconds_ns, err))
-		return false;
-	if (query->seconds_ns < SECOND / 10 || query->seconds_ns > MAX_SECONDS * SECOND)
-		return fail(err, ERROR_USAGE,
-			    "must be from 0.1 to %d; for longer, wait and then use since",
-			    MAX_SECONDS);
-	return true;
-}
-
-static bool set_since(Query *query, const char *value, GError **err)
-{
-	return text_parse_instant(value, query->now_ns, &query->since_ns, err);
-}
-
-static bool set_until(Query *query, const char *value, GError **err)
-{
-	return text_parse_instant(value, query->now_ns, &query->until_ns, err);
-}
-
-static bool set_pid(Query *query, const char *value, GError **err)
-{
-	uint64_t pid = 0;
-	bool good = text_parse_number(value, 1, MAX_PID, &pid, err);
-
-	query->pid = pid;
-	return good;
-}
-
-static bool set_tid(Query *query, const char *value, GError **err)
-{
-	uint64_t tid = 0;
-
-	return text_parse_number(value, 1, MAX_PID, &tid, err) &&
-	       selector_add(query->selector, LABEL_TID, value + strspn(value, "0"), false, err);
-}
-
-// The kernel keeps 15 bytes of a name, and people type all of it.
-static bool set_comm(Query *query, const char *value, GError **err)
-{
-	if (strlen(value) < NAME_BYTES)
-		return selector_add(query->selector, LABEL_COMM, value, false, err);
-	g_autofree char *cut = g_utf8_make_valid(value, NAME_BYTES - 1);
-	return selector_add(query->selector, LABEL_COMM, cut, false, err);
-}
-
-// As with systemctl, "nginx" means nginx.service.
-static bool set_unit(Query *query, const char *value, GError **err)
-{
-	bool has_type = g_regex_match_simple("\\.(service|scope|slice|socket|mount|swap)$", value,
-					     0, 0);
-	g_autofree char *unit = g_strconcat(value, has_type ? "" : ".service", NULL);
-	return selector_add(query->selector, LABEL_UNIT, unit, false, err);
-}
-
-// An id, which may be abbreviated as container tools print it, or else a name.
-static bool set_container(Query *query, const char *value, GError **err)
-{
-	if (!g_regex_match_simple("^[0-9a-f]{12,64}$", value, 0, 0))
-		return selector_add(query->selector, LABEL_CONTAINER_NAME, value, false, err);
-	g_autofree char *prefix = g_strconcat(value, ".*", NULL);
-	return selector_add(query->selector, LABEL_CONTAINER, prefix, true, err);
-}
-
-static bool set_select(Query *query, const char *value, GError **err)
-{
-	return selector_parse(query->selector, value, err);
-}
-
-static bool set_children(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->children, err);
-}
-
-static bool set_idle(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->idle, err);
-}
-
-static bool set_bottom_up(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->bottom_up, err);
-}
-
-static bool set_limit(Query *query, const char *value, GError **err)
-{
-	uint64_t limit = 0;
-	bool good = text_parse_number(value, 1, MAX_LIMIT, &limit, err);
-
-	query->limit = limit;
-	return good;
-}
-
-const Parameter query_parameters[] = {
-	{ "metric", "NAME", "wall (default), cpu, runnable, blocked, offcpu, syscall or spawn",
-	  FOR_ALL, set_metric },
-	{ "seconds", "N", "the next N seconds", FOR_ALL, set_seconds },
-	{ "since", "TIME", "from 10m (ago), 03:10, an RFC 3339 or a Unix time", FOR_ALL,
-	  set_since },
-	{ "until", "TIME", "up to this time", FOR_ALL, set_until },
-	{ "detail", "LEVEL", "full, minute or hour; by default the finest that is quick", FOR_ALL,
-	  set_detail },
-	{ "pid", "PID", "only this process", FOR_ALL, set_pid },
-	{ "children", NULL, "with --pid, its descendants too", FOR_ALL, set_children },
-	{ "tid", "TID", "only this thread", FOR_ALL, set_tid },
-	{ "comm", "NAME", "only processes of this name", FOR_ALL, set_comm },
-	{ "unit", "UNIT", "only this systemd unit", FOR_ALL, set_unit },
-	{ "container", "ID", "only this container, by id or name", FOR_ALL, set_container },
-	{ "select", "SELECTOR", "only threads that match, such as '{comm=~\"post.*\"}'", FOR_ALL,
-	  set_select },
-	{ "idle", NULL, "show idle waits too", FOR_ALL, set_idle },
-	{ "estimate", "E", "rank by sample weights (default), conservative or aggressive latency",
-	  FOR_RANK, set_estimate },
-	{ "bottom-up", NULL, "callees first, their callers below", FOR_TREE, set_bottom_up },
-	{ "format", "FORMAT", "pprof or folded", FOR_EXPORT, set_format },
-	{ "limit", "N", "show at most N rows", FOR_ALL & ~FOR_EXPORT, set_limit },
-	{ NULL },
-};
-
-static bool unknown_parameter(unsigned user, const char *name, GError **err)
-{
-	g_autoptr(GString) known = g_string_new(NULL);
-
-	for (const Parameter *p = query_parameters; p->name; p++)
-		if (p->users & user)
-			g_string_append_printf(known, "%s%s", known->len ? ", " : "", p->name);
-	return fail(err, ERROR_USAGE, "%.64s: no such parameter here; use %s", name, known->str);
-}
-
-bool query_set(Query *query, unsigned user, const char *name, const char *value, GError **err)
-{
-	g_autofree char *dashed = g_strdelimit(g_strdup(name), "_", '-');
-
-	for (const Parameter *p = query_parameters; p->name; p++) {
-		if (!(p->users & user) || strcmp(p->name, dashed) != 0)
-			continue;
-		if (p->value_name && !*value)
-			return fail(err, ERROR_USAGE, "%s: needs a value (%s)", name, p->help);
-		if (p->set(query, value, err))
-			return true;
-		g_prefix_error(err, "%s: ", name);
-		return false;
-	}
-	return unknown_parameter(user, name, err);
 }
 
 bool query_check(const Query *query, GError **err)
@@ -214,12 +41,57 @@ bool query_check(const Query *query, GError **err)
 	if (query->since_ns >= 0 && query->until_ns >= 0 && query->since_ns >= query->until_ns)
 		return fail(err, ERROR_USAGE, "since (%s) must be before until (%s)",
 			    text_instant(query->since_ns).s, text_instant(query->until_ns).s);
+	if (query->baseline_until_ns >= 0 && query->baseline_since_ns >= query->baseline_until_ns)
+		return fail(err, ERROR_USAGE, "baseline-since must be before baseline-until");
+	if (query->function && !query->slow)
+		return fail(err, ERROR_USAGE, "function says whose slow runs to show; add slow");
+	if (query->slow && (query_names_baseline(query) || query->estimate != ESTIMATE_WEIGHTS))
+		return fail(
+			err, ERROR_USAGE,
+			"slow compares runs with their usual ones; leave out baseline and estimate");
 	if (query->children && !query->pid)
 		return fail(err, ERROR_USAGE, "children needs a pid to start from");
 	if (query->estimate != ESTIMATE_WEIGHTS && query->metric != METRIC_WALL)
 		return fail(err, ERROR_USAGE,
 			    "latency estimates are of wall time; leave out estimate or metric");
 	return true;
+}
+
+bool query_names_baseline(const Query *query)
+{
+	return query->baseline_since_ns >= 0 || query->baseline_until_ns >= 0 ||
+	       query->baseline_selector;
+}
+
+Query query_for_baseline(const Query *query, Span window, bool same_source)
+{
+	Query other = *query;
+
+	other.seconds_ns = 0;
+	other.now_ns = MAX(query->now_ns, window.end_ns);
+	other.since_ns = query->baseline_since_ns;
+	other.until_ns = query->baseline_until_ns;
+	if (query->baseline_selector) {
+		other.selector = query->baseline_selector;
+		other.pid = other.children = 0;
+	}
+	if (!same_source)
+		return other;
+	if (other.since_ns < 0 && other.until_ns < 0)
+		other.until_ns = query->baseline_selector ? window.end_ns : window.start_ns;
+	if (other.since_ns < 0)
+		other.since_ns = MAX(other.until_ns - span_length(window), 0);
+	// It stops where the window begins, if it would run into that.
+	if (other.until_ns < 0)
+		other.until_ns = MIN(other.since_ns + span_length(window),
+				     other.since_ns < window.start_ns ? window.start_ns :
+									INT64_MAX);
+	return other;
+}
+
+int64_t query_default_length(const Query *query, int64_t longest_ns)
+{
+	return query->only_end ? MIN(SECOND, longest_ns) : longest_ns;
 }
 
 bool query_window_in(const Query *query, Span recording, Span *window, GError **err)
@@ -229,8 +101,9 @@ bool query_window_in(const Query *query, Span recording, Span *window, GError **
 			err, ERROR_USAGE,
 			"--seconds waits for a daemon's next seconds; for a recording use --since and --until");
 	window->end_ns = query->until_ns < 0 ? recording.end_ns : query->until_ns;
-	window->start_ns = query->since_ns < 0 ? MIN(recording.start_ns, window->end_ns) :
-						 query->since_ns;
+	int64_t length_ns = query_default_length(query,
+						 MAX(window->end_ns - recording.start_ns, 0));
+	window->start_ns = query->since_ns < 0 ? window->end_ns - length_ns : query->since_ns;
 	window->end_ns = MAX(window->start_ns, window->end_ns);
 	return true;
 }

@@ -9,10 +9,12 @@
 
 typedef enum { ESTIMATE_WEIGHTS, ESTIMATE_CONSERVATIVE, ESTIMATE_AGGRESSIVE } Estimate;
 typedef enum { DETAIL_AUTO, DETAIL_FULL, DETAIL_MINUTE, DETAIL_HOUR } Detail;
-typedef enum { FORMAT_PPROF, FORMAT_FOLDED } Format;
+typedef enum { FORMAT_PPROF, FORMAT_FOLDED, FORMAT_DWELL } Format;
+typedef enum { NORMALIZE_SECOND, NORMALIZE_TOTAL, NORMALIZE_NONE } Normalize;
 
 extern const char *const estimate_names[];
 extern const char *const format_names[];
+extern const char *const normalize_names[];
 
 typedef struct {
 	int64_t now_ns; // what "10m" counts back from
@@ -26,10 +28,18 @@ typedef struct {
 	int64_t viewer; // the uid whose threads alone may be seen, or EVERYONE
 
 	bool count_syscalls; // exactly, during seconds_ns
-	bool idle, bottom_up;
+	bool only_end;	     // without since, the window's last moment will do
+	bool idle, bottom_up, slow, critical_path;
+	char *function;
 	Estimate estimate;
 	Format format;
 	uint32_t limit; // on rows; 0 for the report's default
+
+	int64_t baseline_since_ns, baseline_until_ns; // -1 if not asked for
+	Selector *baseline_selector;		      // NULL for the same threads
+	Normalize normalize;
+	double fail_above; // a share; negative if not asked for
+	Profile *baseline; // loaded by whoever loads the profile, and freed with the query
 } Query;
 
 // Which commands and routes take a parameter.
@@ -41,7 +51,9 @@ enum {
 	FOR_SYSCALLS = 1 << 4,
 	FOR_EXPORT = 1 << 5,
 	FOR_LABELS = 1 << 6,
-	FOR_ALL = (1 << 7) - 1,
+	FOR_STUCK = 1 << 7,
+	FOR_DIFF = 1 << 8,
+	FOR_ALL = (1 << 9) - 1,
 };
 
 typedef struct {
@@ -64,6 +76,14 @@ bool query_set(Query *query, unsigned user, const char *name, const char *value,
 // Finds parameters that contradict each other.
 bool query_check(const Query *query, GError **err);
 
+// Whether it names a time or a selection to compare with.
+bool query_names_baseline(const Query *query);
+// The query for the other side, which borrows from this one. window is what this side covered. In
+// the same source, a baseline that is not named is the time just before.
+Query query_for_baseline(const Query *query, Span window, bool same_source);
+
+// How far back from its end a window without since reaches, if not further than the longest.
+int64_t query_default_length(const Query *query, int64_t longest_ns);
 // The part of a recording that the query asks for.
 bool query_window_in(const Query *query, Span recording, Span *window, GError **err);
 

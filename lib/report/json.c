@@ -5,6 +5,11 @@ json_t *json_count(uint64_t number)
 	return json_integer((json_int_t)MIN(number, INT64_MAX));
 }
 
+json_t *json_id(uint64_t id)
+{
+	return id ? json_count(id) : json_null();
+}
+
 json_t *json_instant(int64_t unix_ns)
 {
 	return json_string(text_instant(unix_ns).s);
@@ -65,13 +70,22 @@ void json_set_states(json_t *object, const uint64_t ns[STATE_COUNT])
 	json_object_set_new(object, "blocked_ns", json_count(ns[STATE_BLOCKED]));
 }
 
-static json_t *json_estimates(const uint64_t ns[ESTIMATES])
+json_t *json_estimates(const uint64_t ns[ESTIMATES])
 {
 	return json_pack("{so so}", "conservative", json_count(ns[CONSERVATIVE]), "aggressive",
 			 json_count(ns[AGGRESSIVE]));
 }
 
-void json_set_node(json_t *object, const Node *node)
+// A bottom-up tree has no distributions, nor has a process.
+static json_t *percentile_json(const Tree *tree, const Node *node, double share)
+{
+	if (!tree->spreads || !node->runs)
+		return json_null();
+	return json_estimates((uint64_t[]){ node_percentile(tree, node, CONSERVATIVE, share),
+					    node_percentile(tree, node, AGGRESSIVE, share) });
+}
+
+void json_set_node(json_t *object, const Tree *tree, const Node *node)
 {
 	static const char *const keys[] = { "runs", "cut_runs", "total_ns", "own_ns",
 					    "longest_ns" };
@@ -82,6 +96,9 @@ void json_set_node(json_t *object, const Node *node)
 	json_object_set_new(object, "total_ns", json_estimates(node->latency_ns));
 	json_object_set_new(object, "own_ns", json_estimates(node->own_latency_ns));
 	json_object_set_new(object, "longest_ns", json_estimates(node->longest_ns));
+	json_object_set_new(object, "p50_ns", percentile_json(tree, node, 0.5));
+	json_object_set_new(object, "p90_ns", percentile_json(tree, node, 0.9));
+	json_object_set_new(object, "p99_ns", percentile_json(tree, node, 0.99));
 	// A rollup keeps no runs for minor functions.
 	for (size_t i = 0; !node->runs && node->depth > 1 && i < G_N_ELEMENTS(keys); i++)
 		json_object_set_new(object, keys[i], json_null());

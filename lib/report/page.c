@@ -2,6 +2,7 @@
 #include "report/parts.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #define MIN_NAME_WIDTH 24
@@ -161,4 +162,17 @@ Short latency_text(const json_t *object, const char *key, int64_t divisor)
 		*unit = '\0';
 	g_snprintf(range.s, sizeof(range.s), "%s-%s", from.s, to.s);
 	return range;
+}
+
+Short clock_text(const char *instant)
+{
+	g_autoptr(GDateTime) utc = g_date_time_new_from_iso8601(instant, NULL);
+	g_autoptr(GDateTime) local = utc ? g_date_time_to_local(utc) : NULL;
+	Short text = { "?" };
+
+	if (local)
+		g_snprintf(text.s, sizeof(text.s), "%02d:%02d:%06.3f", g_date_time_get_hour(local),
+			   g_date_time_get_minute(local),
+			   floor(g_date_time_get_seconds(local) * 1000) / 1000);
+	return text;
 }

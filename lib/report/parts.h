@@ -7,6 +7,8 @@
 // Building. Each returns a new reference.
 
 json_t *json_count(uint64_t number);
+// null for 0.
+json_t *json_id(uint64_t id);
 json_t *json_instant(int64_t unix_ns);
 // null for the empty string.
 json_t *json_text(const Dict *dict, uint32_t string);
@@ -16,8 +18,9 @@ json_t *json_frame(const Dict *dict, uint32_t frame);
 json_t *json_stack(const Dict *dict, uint32_t stack);
 // Adds cpu_ns, runnable_ns and blocked_ns.
 void json_set_states(json_t *object, const uint64_t ns[STATE_COUNT]);
+json_t *json_estimates(const uint64_t ns[ESTIMATES]);
 // Adds a node's states, runs and latencies.
-void json_set_node(json_t *object, const Node *node);
+void json_set_node(json_t *object, const Tree *tree, const Node *node);
 
 // Reading, with 0 or "" for what is missing.
 
@@ -61,3 +64,9 @@ void page_state_columns(Page *page, const json_t *object);
 #define STATE_HEADINGS " RUN QUEUE BLOCK"
 // "4.20 ms", or a range if the two estimates differ; of the key's value divided by divisor.
 Short latency_text(const json_t *object, const char *key, int64_t divisor);
+// "03:10:05.123" in local time, from an RFC 3339 instant.
+Short clock_text(const char *instant);
+
+json_t *window_json(const Profile *profile);
+// "FROM to TO (LENGTH)".
+void append_window(GString *line, const json_t *window);

@@ -3,11 +3,13 @@
 
 #include "format/export.h"
 #include "report/quality.h"
+#include "store/image.h"
 
 #include <string.h>
 
-const Report *const reports[] = { &report_rank,	    &report_tree,   &report_top, &report_threads,
-				  &report_syscalls, &report_labels, NULL };
+const Report *const reports[] = { &report_rank,	   &report_tree,     &report_top,
+				  &report_threads, &report_syscalls, &report_stuck,
+				  &report_diff,	   &report_labels,   NULL };
 
 const Report *report_find(const char *name)
 {
@@ -17,7 +19,7 @@ const Report *report_find(const char *name)
 	return NULL;
 }
 
-static json_t *window_json(const Profile *profile)
+json_t *window_json(const Profile *profile)
 {
 	json_t *window = json_span(profile->window), *gaps = json_array();
 	uint64_t resolution_ns = MAX((uint64_t)profile->resolution_ns, profile->period_ns);
@@ -54,7 +56,9 @@ json_t *report_build(const Report *report, Profile *profile, const Query *query,
 	g_autofree char *selection = query_selection(query);
 
 	idle_mark(rules, profile);
-	Quality quality = quality_assess(profile, query, query->idle);
+	if (query->baseline)
+		idle_mark(rules, query->baseline);
+	Quality quality = quality_assess(profile, query, query->idle || report->is_instant);
 	json_t *states = json_object();
 	json_set_states(states, quality.by_state);
 	json_t *json = json_pack("{so ss ss ss ss? so so so}", "window", window_json(profile),
@@ -78,6 +82,8 @@ GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rul
 		profile_note(profile, "Nothing was captured for %s of this window.",
 			     text_duration(spans_length(profile->gaps)).s);
 	*notes = g_ptr_array_ref(profile->notes);
+	if (query->format == FORMAT_DWELL)
+		return image_write(profile);
 	return query->format == FORMAT_FOLDED ? folded_write(profile, query->metric) :
 						pprof_write(profile, query->metric, profile->notes);
 }
@@ -88,7 +94,7 @@ static GDateTime *local_time(const json_t *window, const char *key)
 	return utc ? g_date_time_to_local(utc) : g_date_time_new_from_unix_local(0);
 }
 
-static void append_window(GString *line, const json_t *window)
+void append_window(GString *line, const json_t *window)
 {
 	g_autoptr(GDateTime) start = local_time(window, "start");
 	g_autoptr(GDateTime) end = local_time(window, "end");
@@ -166,7 +172,8 @@ void report_print(const Report *report, const json_t *json, Page *page)
 		g_string_printf(title, "%s, ", field_text(json, "selection"));
 	append_window(title, json_object_get(json, "window"));
 	page_wrap(page, INK_BOLD, title->str, 2);
-	if (field_number(json, "thread_count") || field_number(json, "total"))
+	if (!report->is_instant &&
+	    (field_number(json, "thread_count") || field_number(json, "total")))
 		print_summary(page, json);
 	g_string_append_c(page->text, '\n');
 

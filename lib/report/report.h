@@ -21,6 +21,8 @@ typedef struct {
 	uint32_t rows, text_rows; // the default limits
 	Metric metric;		  // the default
 	bool counts_syscalls;	  // a daemon attaches the syscall hooks for it
+	bool is_instant; // it is about the window's last moment, and decides itself what to hide
+	bool needs_baseline;
 	// Adds the report's own fields. It may add notes to the profile.
 	void (*build)(json_t *report, Profile *profile, const Query *query, size_t limit);
 	// The JSON may come from another host, so this copes with any.
@@ -28,7 +30,7 @@ typedef struct {
 } Report;
 
 extern const Report report_rank, report_tree, report_top, report_threads, report_syscalls,
-	report_labels;
+	report_stuck, report_diff, report_labels;
 
 // NULL-terminated.
 extern const Report *const reports[];

@@ -9,7 +9,7 @@
 typedef struct {
 	uint32_t name;
 	uint64_t count, errors, total_ns, max_ns;
-	uint64_t buckets[LATENCY_BUCKETS];
+	Histogram histogram;
 	uint64_t sampled_ns, idle_ns;
 	uint64_t order;	     // time that was not idle
 	GHashTable *callers; // ID(node) to weight
@@ -36,7 +36,7 @@ static void add_counts(Row *row, const struct syscall_counts *counts)
 	row->total_ns += counts->total_ns;
 	row->max_ns = MAX(row->max_ns, counts->max_ns);
 	for (int i = 0; i < LATENCY_BUCKETS; i++)
-		row->buckets[i] += counts->buckets[i];
+		row->histogram.counts[i] += counts->buckets[i];
 }
 
 // The deepest node of the program's own code, or else the deepest outside the kernel.
@@ -78,28 +78,9 @@ static void add_samples(const Tree *tree, bool show_idle, GArray *rows, GHashTab
 	}
 }
 
-static uint64_t bucket_start(int bucket)
-{
-	return bucket ? (2ULL + bucket % 2) << (bucket / 2 + 5) : 0;
-}
-
-// Assumes that the calls in a bucket are spread evenly over it.
 static uint64_t percentile(const Row *row, double share)
 {
-	double wanted = share * (double)row->count;
-
-	for (int i = 0; i < LATENCY_BUCKETS; i++) {
-		double here = (double)row->buckets[i];
-		uint64_t end = i + 1 < LATENCY_BUCKETS ? MIN(bucket_start(i + 1), row->max_ns) :
-							 row->max_ns;
-		uint64_t start = MIN(bucket_start(i), end);
-		if (here > 0 && wanted <= here)
-			return row->count == 1 ?
-				       end :
-				       start + (uint64_t)((double)(end - start) * wanted / here);
-		wanted -= here;
-	}
-	return row->max_ns;
+	return histogram_percentile(&row->histogram, share, row->max_ns);
 }
 
 static json_t *histogram_json(const Row *row)
@@ -107,14 +88,15 @@ static json_t *histogram_json(const Row *row)
 	json_t *histogram = json_array();
 
 	for (int i = 0; i < LATENCY_BUCKETS; i++)
-		if (row->buckets[i])
+		if (row->histogram.counts[i])
 			json_array_append_new(histogram,
 					      json_pack("{so so so}", "from_ns",
 							json_count(bucket_start(i)), "to_ns",
 							i + 1 < LATENCY_BUCKETS ?
 								json_count(bucket_start(i + 1)) :
 								json_null(),
-							"count", json_count(row->buckets[i])));
+							"count",
+							json_count(row->histogram.counts[i])));
 	return histogram;
 }
 
@@ -263,6 +245,6 @@ const Report report_syscalls = {
 	"syscalls",   "syscall counts, errors and latency, and the code that calls",
 	FOR_SYSCALLS, 2000,
 	25,	      METRIC_SYSCALL,
-	true,	      build,
-	print,
+	true,	      .build = build,
+	.print = print,
 };

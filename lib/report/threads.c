@@ -1,9 +1,8 @@
-#include "report/parts.h"
+#include "analysis/critical.h"
+#include "report/threads_text.h"
 
 #include <string.h>
 #include <sys/wait.h>
-
-#define MAX_INDENT 24
 
 // A thread over all its execs and renames.
 typedef struct {
@@ -13,6 +12,8 @@ typedef struct {
 	const Exit *exit;
 	const Sample *wait; // the one that it is in at the window's end
 	uint64_t ns[STATE_COUNT], observed_ns;
+	uint64_t critical_ns;
+	Span longest_leg;
 } Life;
 
 static Life *life_of(GArray *lives, GHashTable *index, const Dict *dict, uint32_t entry,
@@ -107,6 +108,11 @@ static json_t *life_json(const Profile *profile, const Life *life, GHashTable *l
 					 json_null());
 	json_object_set_new(json, "at_least",
 			    json_boolean(life->wait && life->wait->flags & SAMPLE_AT_LEAST));
+	if (life->critical_ns) {
+		json_object_set_new(json, "critical_ns", json_count(life->critical_ns));
+		json_object_set_new(json, "critical_from",
+				    json_instant(life->longest_leg.start_ns));
+	}
 	json_object_set_new(json, "spawn_stack", stack ? json_stack(dict, stack) : json_null());
 	return json;
 }
@@ -114,14 +120,44 @@ static json_t *life_json(const Profile *profile, const Life *life, GHashTable *l
 static int by_activity(const void *left, const void *right)
 {
 	const Life *a = left, *b = right;
-	return COMPARE(b->ns[STATE_RUNNING] + b->ns[STATE_RUNNABLE],
-		       a->ns[STATE_RUNNING] + a->ns[STATE_RUNNABLE]);
+	return COMPARE(b->critical_ns, a->critical_ns) ?:
+		       COMPARE(b->ns[STATE_RUNNING] + b->ns[STATE_RUNNABLE],
+			       a->ns[STATE_RUNNING] + a->ns[STATE_RUNNABLE]);
 }
 
 static int by_start(const void *left, const void *right)
 {
 	const Life *a = left, *b = right;
-	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->id, b->id);
+	return COMPARE(a->longest_leg.start_ns, b->longest_leg.start_ns) ?:
+		       COMPARE(a->start_ns, b->start_ns)		 ?:
+									   COMPARE(a->id, b->id);
+}
+
+// Leaves only the threads on the path.
+static void add_critical_path(json_t *report, const Profile *profile, GArray *lives)
+{
+	g_autoptr(GArray) legs = critical_path(profile);
+	g_autoptr(GHashTable) by_id = idmap_new(NULL);
+	json_t *path = json_array();
+	uint64_t total_ns = 0;
+
+	array_each(Life, life, lives)
+		g_hash_table_insert(by_id, ID(life->id), life);
+	array_each(const Leg, leg, legs) {
+		Life *life = g_hash_table_lookup(by_id, ID(leg->thread_id));
+		json_t *json = json_span(leg->span);
+		json_object_set_new(json, "id", json_count(leg->thread_id));
+		json_array_append_new(path, json);
+		life->critical_ns += span_length(leg->span);
+		total_ns += span_length(leg->span);
+		if (span_length(leg->span) > span_length(life->longest_leg))
+			life->longest_leg = leg->span;
+	}
+	for (guint i = lives->len; i-- > 0;)
+		if (!g_array_index(lives, Life, i).critical_ns)
+			g_array_remove_index_fast(lives, i);
+	json_object_set_new(report, "critical_path", path);
+	json_object_set_new(report, "critical_ns", json_count(total_ns));
 }
 
 // Past the limit, the threads that wanted the least CPU are left out.
@@ -130,6 +166,9 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 	g_autoptr(GArray) lives = gather(profile);
 	g_autoptr(GHashTable) listed = idmap_new(NULL);
 	json_t *threads = json_array();
+
+	if (query->critical_path)
+		add_critical_path(report, profile, lives);
 	size_t count = lives->len;
 
 	g_array_sort(lives, by_activity);
@@ -143,104 +182,6 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 	json_object_set_new(report, "omitted", json_count(count - lives->len));
 }
 
-// The deepest caller outside the C library and the kernel.
-static const char *spawner(const json_t *stack)
-{
-	for (size_t i = json_array_size(stack); i-- > 0;) {
-		const json_t *frame = json_array_get(stack, i);
-		const char *module = text_basename(field_text(frame, "module"));
-		if (!field_is_set(frame, "kernel") && !g_str_has_prefix(module, "libc.") &&
-		    !g_str_has_prefix(module, "libstdc++") && *module)
-			return field_text(frame, "function");
-	}
-	return NULL;
-}
-
-static char *thread_title(const json_t *thread)
-{
-	GString *title = g_string_new(NULL);
-	bool is_leader = field_number(thread, "pid") == field_number(thread, "tid");
-
-	if (is_leader)
-		json_each(argument, json_object_get(thread, "argv"))
-			g_string_append_printf(
-				title, "%s%s", title->len ? " " : "",
-				title->len ? json_string_value(argument) ?: "" :
-					     text_basename(json_string_value(argument) ?: ""));
-	if (!title->len)
-		g_string_printf(title, is_leader ? "%s" : "{%s}", field_text(thread, "thread"));
-	if (field_is_set(thread, "merged"))
-		g_string_append(title, " (many short-lived)");
-	return g_string_free(title, FALSE);
-}
-
-static void print_thread(Page *page, const json_t *thread, int depth)
-{
-	g_autofree char *title = thread_title(thread);
-	const char *from = spawner(json_object_get(thread, "spawn_stack"));
-	int64_t waiting = field_number(thread, "waiting_ns");
-	const char *signal = sigabbrev_np((int)field_number(thread, "signal"));
-	Short status = field_is_set(thread, "exit_status") ?
-			       text_count(field_number(thread, "exit_status")) :
-			       (Short){ "" };
-
-	page_printf(page, INK_PLAIN, "%7d %7d %8s %8s %8s %5s  %*s",
-		    (int)field_number(thread, "pid"), (int)field_number(thread, "tid"),
-		    text_duration(field_number(thread, "cpu_ns")).s,
-		    text_duration(field_number(thread, "runnable_ns")).s,
-		    text_duration(field_number(thread, "blocked_ns")).s,
-		    field_is_set(thread, "signal") && signal ? signal : status.s,
-		    MIN(2 * depth, MAX_INDENT), "");
-	page_text(page, INK_PLAIN, title, MAX(page_room(page) - (from || waiting ? 18 : 0), 20));
-	if (waiting)
-		page_printf(page, INK_DIM, "  waiting %s%s",
-			    field_is_set(thread, "at_least") ? ">" : "", text_duration(waiting).s);
-	if (from && (!waiting || page_room(page) > 22)) {
-		page_printf(page, INK_DIM, "  from ");
-		page_text(page, INK_DIM, from, MAX(page_room(page), 16));
-	}
-	page_printf(page, INK_PLAIN, "\n");
-}
-
-typedef struct {
-	const json_t *thread;
-	int depth;
-} Visit;
-
-// Pushes in reverse, so that they are visited by start time. Each list is taken only once.
-static void push_children(GArray *stack, GHashTable *children, int64_t parent, int depth)
-{
-	const GPtrArray *list = g_hash_table_lookup(children, ID(parent));
-
-	for (guint i = list ? list->len : 0; i-- > 0;)
-		g_array_append_vals(stack, &(Visit){ list->pdata[i], depth }, 1);
-	g_hash_table_remove(children, ID(parent));
-}
-
-static void print(Page *page, const json_t *report)
-{
-	g_autoptr(GHashTable) children = idmap_new((GDestroyNotify)g_ptr_array_unref);
-	g_autoptr(GArray) stack = array_new(Visit);
-
-	json_each(thread, json_object_get(report, "threads")) {
-		void *parent = ID(field_number(thread, "parent_id"));
-		if (!g_hash_table_contains(children, parent))
-			g_hash_table_insert(children, parent, g_ptr_array_new());
-		g_ptr_array_add(g_hash_table_lookup(children, parent), (void *)thread);
-	}
-	push_children(stack, children, 0, 0);
-	if (stack->len)
-		page_printf(page, INK_DIM, "%7s %7s %8s %8s %8s %5s  COMMAND OR {THREAD}\n", "PID",
-			    "TID", "RUNNING", "RUNNABLE", "BLOCKED", "EXIT");
-	while (stack->len) {
-		Visit visit = g_array_index(stack, Visit, stack->len - 1);
-		g_array_set_size(stack, stack->len - 1);
-		print_thread(page, visit.thread, visit.depth);
-		push_children(stack, children, field_number(visit.thread, "id"), visit.depth + 1);
-	}
-	page_omitted(page, report, "threads with less CPU time");
-}
-
 const Report report_threads = {
 	"threads",
 	"the spawn tree, with each thread's exact account",
@@ -248,5 +189,5 @@ const Report report_threads = {
 	100000,
 	100,
 	.build = build,
-	.print = print,
+	.print = threads_print,
 };

@@ -106,7 +106,7 @@ static json_t *node_json(const Tree *tree, uint32_t index)
 	json_object_update_new(json, json_frame(tree->profile->dict, node->frame));
 	json_object_set_new(json, "cost", json_count(node->cost));
 	json_object_set_new(json, "own_cost", json_count(node->own_cost));
-	json_set_node(json, node);
+	json_set_node(json, tree, node);
 	if (node->depth == 1) {
 		json_object_set_new(json, "function", json_null());
 		json_object_set_new(json, "runs", json_null());

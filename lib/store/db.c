@@ -129,13 +129,8 @@ static bool check_format(Db *db, GError **err)
 	return true;
 }
 
-static bool connect_to(Db *db, int flags, GError **err)
+static bool configure(Db *db, GError **err)
 {
-	// A relative name could read as a URI or as ":memory:".
-	g_autofree char *path = g_canonicalize_filename(db->path, NULL);
-
-	if (sqlite3_open_v2(path, &db->sql, flags | SQLITE_OPEN_NOMUTEX, NULL))
-		return db_failed(db, err);
 	// A file from elsewhere must not get to run its own SQL.
 	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
@@ -143,6 +138,16 @@ static bool connect_to(Db *db, int flags, GError **err)
 	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_busy_timeout(db->sql, BUSY_MS);
 	return execute(db, "PRAGMA cache_size = -512; PRAGMA secure_delete = FAST", err);
+}
+
+static bool connect_to(Db *db, int flags, GError **err)
+{
+	// A relative name could read as a URI or as ":memory:".
+	g_autofree char *path = g_canonicalize_filename(db->path, NULL);
+
+	if (sqlite3_open_v2(path, &db->sql, flags | SQLITE_OPEN_NOMUTEX, NULL))
+		return db_failed(db, err);
+	return configure(db, err);
 }
 
 // The log needs shared memory, which some network file systems lack.
@@ -238,6 +243,21 @@ Db *db_open_memory(void)
 	if (sqlite3_open(":memory:", &db->sql) || !create(db, STORE_HISTORY, &error))
 		g_error("SQLite is out of memory");
 	return db;
+}
+
+Db *db_open_bytes(GBytes *bytes, const char *name, GError **err)
+{
+	g_autoptr(Db) db = db_new(name);
+	size_t size = g_bytes_get_size(bytes);
+	void *copy = sqlite3_malloc64(size + 1);
+
+	if (!copy || sqlite3_open(":memory:", &db->sql))
+		g_error("SQLite is out of memory");
+	memcpy(copy, g_bytes_get_data(bytes, NULL) ?: "", size);
+	if (sqlite3_deserialize(db->sql, "main", copy, (int64_t)size, (int64_t)size,
+				SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_READONLY))
+		return db_failed(db, err), NULL;
+	return configure(db, err) && check_format(db, err) ? g_steal_pointer(&db) : NULL;
 }
 
 Db *db_ref(Db *db)

@@ -14,6 +14,8 @@ typedef struct {
 // On failure, is_foreign says whether the fault lies in what the file holds.
 Db *db_open(const char *path, StoreMode mode, bool *is_foreign, GError **err);
 Db *db_open_memory(void);
+// For reading only.
+Db *db_open_bytes(GBytes *bytes, const char *name, GError **err);
 Db *db_ref(Db *db);
 void db_unref(Db *db);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Db, db_unref)

@@ -32,6 +32,7 @@ struct Store {
 
 // store.c
 Store *store_new(void);
+int64_t store_new_stream(void);
 // Continues the stream's segment in that database, or begins one like the template.
 bool store_write(Store *store, Db *db, const Profile *chunk, Segment template, GError **err);
 bool store_is_writing(const Store *store, const Db *db, const Segment *segment);

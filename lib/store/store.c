@@ -15,13 +15,18 @@ static void writer_free(void *writer)
 	g_free(writer);
 }
 
+int64_t store_new_stream(void)
+{
+	return (int64_t)((uint64_t)g_random_int() << 31 ^ g_random_int()) | 1;
+}
+
 Store *store_new(void)
 {
 	Store *store = g_new0(Store, 1);
 
 	g_mutex_init(&store->lock);
 	store->writers = idmap_new(writer_free);
-	store->stream = (int64_t)((uint64_t)g_random_int() << 31 ^ g_random_int()) | 1;
+	store->stream = store_new_stream();
 	store->clocks = clocks_read();
 	return store;
 }

@@ -74,7 +74,7 @@ TEST(worked_example_ranks_acd_before_abd)
 
 	for (int estimate = 0; estimate < ESTIMATES; estimate++) {
 		size_t count;
-		g_autoptr(GArray) paths = rank_paths(tree, estimate, 10, &count);
+		g_autoptr(GArray) paths = rank_paths(tree, estimate, NULL, 10, &count);
 		g_assert_cmpuint(count, ==, 2);
 		for (size_t i = 0; i < count; i++) {
 			const Finding *path = &g_array_index(paths, Finding, i);
@@ -143,7 +143,7 @@ TEST(each_sample_belongs_to_one_finding_in_any_trace)
 		g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
 		uint64_t cost = 0, samples = 0;
 		size_t count;
-		g_autoptr(GArray) findings = rank_findings(tree, SIZE_MAX, &count);
+		g_autoptr(GArray) findings = rank_findings(tree, SIZE_MAX, &count, NULL);
 		array_each(const Finding, finding, findings) {
 			g_assert_cmpuint(finding->culprit, <, finding->path->len);
 			cost += finding->cost;

@@ -1,0 +1,11 @@
+// The chain of threads that decided when a command ended.
+#pragma once
+#include "profile/profile.h"
+
+typedef struct {
+	Span span;
+	uint64_t thread_id;
+} Leg;
+
+// Legs that follow each other without a break, in order of time. Empty if there are no threads.
+GArray *critical_path(const Profile *profile);

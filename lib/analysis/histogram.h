@@ -1,0 +1,11 @@
+// Durations in the buckets of latency_bucket(), each at most 50% wide.
+#pragma once
+#include "profile/profile.h"
+
+typedef struct {
+	uint64_t counts[LATENCY_BUCKETS];
+} Histogram;
+
+uint64_t bucket_start(int bucket);
+// Assumes that the values in a bucket are spread evenly over it, up to the largest of all.
+uint64_t histogram_percentile(const Histogram *histogram, double share, uint64_t largest);

@@ -1,0 +1,84 @@
+#include "analysis/kinds.h"
+
+#include <string.h>
+
+const char *const wait_kind_names[WAIT_KINDS] = {
+	"other", "page fault", "condition", "child", "lock",
+	"pipe",	 "network",    "disk",	    "sleep", "event",
+};
+
+typedef enum { IN_KERNEL, IN_USER, IN_SYSCALL } Place;
+
+// The first that fits decides. Patterns are separated by spaces.
+static const struct {
+	WaitKind kind;
+	Place place;
+	const char *patterns;
+} signs[] = {
+	{ WAIT_PAGE_FAULT, IN_KERNEL, "*exc_page_fault handle_mm_fault" },
+	{ WAIT_LOCK, IN_USER,
+	  "take_gil ProcSleep LWLockAcquire* *pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait*" },
+	{ WAIT_CONDITION, IN_USER,
+	  "*pthread_cond_*wait* cnd_*wait g_cond_wait* *sem_wait* *sem_*wait_slow* *::Condvar*wait* "
+	  "*::park* runtime.note*sleep* *barrier_wait*" },
+	{ WAIT_CHILD, IN_SYSCALL, "wait4 waitid vfork" },
+	{ WAIT_CHILD, IN_KERNEL, "kernel_clone wait_for_vfork_done" },
+	{ WAIT_LOCK, IN_SYSCALL, "futex* flock semop semtimedop" },
+	{ WAIT_LOCK, IN_KERNEL, "fcntl_setlk* *mutex_lock* rwsem_down_* down_read* down_write*" },
+	{ WAIT_PIPE, IN_KERNEL, "*pipe_read *pipe_write pipe_wait_* fifo_open fifo_pipe_*" },
+	{ WAIT_NETWORK, IN_KERNEL,
+	  "sk_wait_data sk_stream_wait_* tcp_* udp_* inet_* inet6_* unix_* sock_* *skb_wait_for* rpc_* "
+	  "nfs* p9_client_*" },
+	{ WAIT_DISK, IN_KERNEL,
+	  "io_schedule* folio_wait_* *wait_on_buffer bit_wait_io submit_bio* jbd2_* blk_* blkdev_* "
+	  "balance_dirty_pages* xlog_* vfs_fsync* filemap_* iomap_* request_wait_answer" },
+	{ WAIT_DISK, IN_SYSCALL,
+	  "fsync fdatasync sync syncfs sync_file_range msync io_*getevents" },
+	{ WAIT_NETWORK, IN_SYSCALL, "connect accept* recv* send*" },
+	{ WAIT_SLEEP, IN_SYSCALL, "nanosleep clock_nanosleep*" },
+	{ WAIT_SLEEP, IN_KERNEL, "do_nanosleep hrtimer_nanosleep*" },
+	{ WAIT_SLEEP, IN_USER, "pg_usleep time_sleep" },
+	{ WAIT_EVENT, IN_SYSCALL,
+	  "epoll_* poll ppoll select pselect6 pause rt_sig* io_uring_enter" },
+};
+
+static bool fits(const char *patterns, const char *name)
+{
+	for (const char *at = patterns; *at; at += strspn(at, " ")) {
+		char pattern[64] = "";
+		size_t length = strcspn(at, " ");
+		memcpy(pattern, at, MIN(length, sizeof(pattern) - 1));
+		if (g_pattern_match_simple(pattern, name))
+			return true;
+		at += length;
+	}
+	return false;
+}
+
+// A script's whole stack can run inside a callback, so only the last few user frames count.
+static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const char *patterns)
+{
+	enum { USER_FRAMES = 10 };
+
+	for (int users = 0; stack && users < USER_FRAMES; stack = dict_stack(dict, stack)->parent) {
+		const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
+		bool is_kernel = frame->flags & FRAME_KERNEL;
+		users += !is_kernel;
+		if (is_kernel == in_kernel && fits(patterns, dict_string(dict, frame->function)))
+			return true;
+	}
+	return false;
+}
+
+WaitKind wait_kind(const Dict *dict, const Sample *sample)
+{
+	if (sample->flags & SAMPLE_JOIN)
+		return WAIT_CHILD;
+	for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
+		if (signs[i].place == IN_SYSCALL ?
+			    fits(signs[i].patterns, dict_string(dict, sample->syscall)) :
+			    has_frame(dict, sample->stack, signs[i].place == IN_KERNEL,
+				      signs[i].patterns))
+			return signs[i].kind;
+	return WAIT_OTHER;
+}

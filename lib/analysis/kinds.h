@@ -1,0 +1,21 @@
+// What a blocked thread waits for, told from its syscall and its frames.
+#pragma once
+#include "profile/profile.h"
+
+typedef enum {
+	WAIT_OTHER,
+	WAIT_PAGE_FAULT,
+	WAIT_CONDITION,
+	WAIT_CHILD,
+	WAIT_LOCK,
+	WAIT_PIPE,
+	WAIT_NETWORK,
+	WAIT_DISK,
+	WAIT_SLEEP,
+	WAIT_EVENT,
+	WAIT_KINDS,
+} WaitKind;
+
+extern const char *const wait_kind_names[WAIT_KINDS];
+
+WaitKind wait_kind(const Dict *dict, const Sample *sample);

@@ -1,0 +1,289 @@
+#include "analysis/slow.h"
+
+#include "analysis/runs.h"
+#include "base/clock.h"
+
+#include <math.h>
+
+#define MIN_USUAL_RUNS 10
+#define MIN_PERIODS 3
+#define MIN_SLOW_NS (10 * MILLISECOND)
+// A function's runs are taken to have an exponential tail. A healthy one then passes the bar with
+// a chance of e to the minus this.
+#define SURPRISE 12
+// The tail is measured below the longest runs, which are the suspects.
+#define TAIL_SHARE 0.9
+// A step is in the middle of its caller's loop if so many others come before it, and after.
+#define MIN_STEPS_AROUND 10
+
+// Runs that ended and never idled.
+typedef struct {
+	Histogram seen, lasted;	  // conservative and aggressive
+	uint64_t count, repeated; // all, and those seen more than once
+	uint64_t longest_ns;
+} Population;
+
+typedef struct {
+	const Tree *tree;
+	const bool *wanted;
+	uint64_t floor_ns;
+	GHashTable *own, *steps; // ID(node) to the Population of its runs, and of its callees'
+	GArray *suspects;	 // SlowRun
+
+} Search;
+
+static bool is_comparable(const Search *search, uint32_t node, const Run *run)
+{
+	return !(run->flags & RUN_IDLE) && tree_node(search->tree, node)->depth > 2 &&
+	       !(tree_frame(search->tree, node)->flags & (FRAME_KERNEL | FRAME_MARKER));
+}
+
+static bool could_be_slow(const Search *search, uint32_t node)
+{
+	return tree_node(search->tree, node)->longest_ns[CONSERVATIVE] >= search->floor_ns;
+}
+
+static void count_run(GHashTable *populations, uint32_t node, const Run *run)
+{
+	Population *population = g_hash_table_lookup(populations, ID(node));
+
+	if (!population)
+		g_hash_table_insert(populations, ID(node), population = g_new0(Population, 1));
+	population->count += run->count;
+	population->repeated += run->ns[CONSERVATIVE] ? run->count : 0;
+	population->longest_ns = MAX(population->longest_ns, run->ns[AGGRESSIVE]);
+	population->seen.counts[latency_bucket(run->ns[CONSERVATIVE] / SPREAD_UNIT_NS)] +=
+		run->count;
+	population->lasted.counts[latency_bucket(run->ns[AGGRESSIVE] / SPREAD_UNIT_NS)] +=
+		run->count;
+}
+
+static void gather(void *context, uint32_t node, const Run *run)
+{
+	Search *search = context;
+	uint32_t caller = tree_node(search->tree, node)->parent;
+
+	if (!is_comparable(search, node, run))
+		return;
+	if (could_be_slow(search, node))
+		count_run(search->own, node, run);
+	if (could_be_slow(search, caller))
+		count_run(search->steps, caller, run);
+	if (run->ns[CONSERVATIVE] >= search->floor_ns && !(run->flags & RUN_SUM))
+		g_array_append_vals(
+			search->suspects,
+			&(SlowRun){ *run, node, 0,
+				    dict_thread(search->tree->profile->dict, run->thread)->id },
+			1);
+}
+
+static uint64_t percentile_ns(const Population *population, const Histogram *histogram,
+			      double share)
+{
+	return SPREAD_UNIT_NS *
+	       histogram_percentile(histogram, share, population->longest_ns / SPREAD_UNIT_NS);
+}
+
+// Calls shorter than a period are mostly seen once. How often the next sample finds one still
+// going, or another that looks the same, then gives the tail.
+static bool is_outlier(const Search *search, const Population *usual, const Run *run)
+{
+	if (!usual || usual->count <= MIN_USUAL_RUNS)
+		return false;
+	double count = (double)usual->count;
+	double again = MIN(((double)usual->repeated + 1) / (count + 1), 0.5);
+	double scale =
+		MAX((double)search->tree->profile->period_ns / -log(again),
+		    (double)percentile_ns(usual, &usual->seen, TAIL_SHARE) / -log(1 - TAIL_SHARE));
+	return (double)run->ns[CONSERVATIVE] > scale * (log(count) + SURPRISE);
+}
+
+static bool judge(const Search *search, SlowRun *suspect)
+{
+	uint32_t caller = tree_node(search->tree, suspect->node)->parent;
+	const Population *usual = g_hash_table_lookup(search->own, ID(suspect->node));
+	bool is_wanted = !search->wanted || search->wanted[suspect->node];
+
+	// A loop that never leaves the CPU looks like one run. A rare long step in it is a stall.
+	if (usual->count <= MIN_USUAL_RUNS || !is_wanted) {
+		suspect->among_steps = true;
+		is_wanted |= search->wanted && search->wanted[caller];
+		usual = usual->count <= MIN_USUAL_RUNS ?
+				g_hash_table_lookup(search->steps, ID(caller)) :
+				NULL;
+	}
+	if (!is_wanted || !is_outlier(search, usual, &suspect->run))
+		return false;
+	suspect->usual_runs = usual->count - 1;
+	suspect->usual_ns = percentile_ns(usual, &usual->lasted, 0.5);
+	return true;
+}
+
+typedef struct {
+	const Tree *tree;
+	GHashTable *by_caller; // ID(node) to a GPtrArray of the Surroundings of its slow steps
+} Census;
+
+typedef struct {
+	SlowRun slow;
+	uint64_t before, after;
+} Surroundings;
+
+// A rollup does not say when its usual runs were, so there they count for both sides.
+static void count_around(void *context, uint32_t node, const Run *run)
+{
+	const Census *census = context;
+	const GPtrArray *steps = g_hash_table_lookup(census->by_caller,
+						     ID(tree_node(census->tree, node)->parent));
+
+	for (guint i = 0; steps && i < steps->len; i++) {
+		Surroundings *step = steps->pdata[i];
+		if (run->thread != step->slow.run.thread)
+			continue;
+		bool is_sum = run->flags & RUN_SUM;
+		step->before += is_sum || run->start_ns < step->slow.run.start_ns ? run->count : 0;
+		step->after += is_sum || run->start_ns > step->slow.run.start_ns ? run->count : 0;
+	}
+}
+
+// Setting up and cleaning up take long too, and are no stalls.
+static void drop_first_and_last_steps(const Tree *tree, GArray *slow_runs)
+{
+	g_autoptr(GHashTable) by_caller = idmap_new((GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GArray) all = array_new(Surroundings);
+
+	array_each(const SlowRun, slow, slow_runs)
+		g_array_append_vals(all, &(Surroundings){ *slow }, 1);
+	array_each(Surroundings, step, all) {
+		void *caller = ID(tree_node(tree, step->slow.node)->parent);
+		if (step->slow.among_steps && !g_hash_table_contains(by_caller, caller))
+			g_hash_table_insert(by_caller, caller, g_ptr_array_new());
+		if (step->slow.among_steps)
+			g_ptr_array_add(g_hash_table_lookup(by_caller, caller), step);
+	}
+	if (g_hash_table_size(by_caller))
+		runs_each(tree, count_around, &(Census){ tree, by_caller });
+	g_array_set_size(slow_runs, 0);
+	array_each(const Surroundings, step, all)
+		if (!step->slow.among_steps || MIN(step->before, step->after) >= MIN_STEPS_AROUND)
+			g_array_append_val(slow_runs, step->slow);
+}
+
+static Span span_of(const SlowRun *slow)
+{
+	return (Span){ slow->run.start_ns,
+		       slow->run.start_ns + (int64_t)slow->run.ns[CONSERVATIVE] + 1 };
+}
+
+// A caller comes before its callees.
+static int by_thread_and_time(const void *left, const void *right)
+{
+	const SlowRun *a = left, *b = right;
+
+	return COMPARE(a->thread_id, b->thread_id)		 ?:
+		       COMPARE(a->run.start_ns, b->run.start_ns) ?:
+								   COMPARE(a->node, b->node);
+}
+
+static int by_length(const void *left, const void *right)
+{
+	const SlowRun *a = left, *b = right;
+	return COMPARE(b->run.ns[CONSERVATIVE], a->run.ns[CONSERVATIVE]);
+}
+
+static GArray *outermost_of(GArray *slow_runs)
+{
+	GArray *kept = array_new(SlowRun);
+	const SlowRun *last = NULL;
+
+	g_array_sort(slow_runs, by_thread_and_time);
+	array_each(const SlowRun, slow, slow_runs)
+		if (!last || last->thread_id != slow->thread_id ||
+		    slow->run.start_ns >= span_of(last).end_ns - 1)
+			g_array_append_vals(kept, last = slow, 1);
+	g_array_sort(kept, by_length);
+	for (guint i = 0; i < kept->len; i++)
+		g_array_index(kept, SlowRun, i).index = i;
+	return kept;
+}
+
+GArray *slow_find(const Tree *tree, const bool *wanted)
+{
+	g_autoptr(GHashTable) own = idmap_new(g_free);
+	g_autoptr(GHashTable) steps = idmap_new(g_free);
+	g_autoptr(GArray) suspects = array_new(SlowRun);
+	g_autoptr(GArray) slow_runs = array_new(SlowRun);
+	Search search = { tree, wanted, MAX(MIN_PERIODS * tree->profile->period_ns, MIN_SLOW_NS),
+			  own,	steps,	suspects };
+
+	runs_each(tree, gather, &search);
+	array_each(SlowRun, suspect, suspects)
+		if (judge(&search, suspect))
+			g_array_append_vals(slow_runs, suspect, 1);
+	drop_first_and_last_steps(tree, slow_runs);
+	return outermost_of(slow_runs);
+}
+
+static bool is_below(const Tree *tree, uint32_t node, uint32_t above)
+{
+	while (node > above)
+		node = tree_node(tree, node)->parent;
+	return node == above;
+}
+
+// in_order is sorted by thread and time.
+static uint64_t cost_within(const Tree *tree, guint index, const GArray *in_order, uint32_t *run)
+{
+	Sample sample = g_array_index(tree->profile->samples, Sample, index);
+	SlowRun key = { { sample.time_ns },
+			UINT32_MAX,
+			0,
+			dict_thread(tree->profile->dict, sample.thread)->id };
+	const SlowRun *all = (const SlowRun *)in_order->data;
+	guint low = 0;
+
+	for (guint high = in_order->len; low < high;) {
+		guint middle = (low + high) / 2;
+		if (by_thread_and_time(&all[middle], &key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	const SlowRun *slow = low ? &all[low - 1] : NULL;
+	*run = slow ? slow->index : 0;
+	return slow && slow->thread_id == key.thread_id &&
+			       is_below(tree, tree->sample_nodes[index], slow->node) &&
+			       sample_clip(&sample, span_of(slow)) ?
+		       sample.weight :
+		       0;
+}
+
+static void take_off_usual(Tree *slow, const Tree *whole, const GArray *slow_runs)
+{
+	g_autofree double *shares = g_new0(double,
+					   whole->nodes->len); // slow runs for each usual one
+
+	array_each(const SlowRun, run, slow_runs)
+		shares[run->node] += run->among_steps ? 0 : 1 / (double)run->usual_runs;
+	for (guint i = 1; i < whole->nodes->len; i++) {
+		Node *node = tree_node(slow, i);
+		shares[i] += shares[node->parent];
+		double usual = shares[i] * (double)(tree_node(whole, i)->own_cost - node->own_cost);
+		node_scale_own(node, MAX(1 - usual / (double)MAX(node->own_cost, 1), 0));
+	}
+	tree_add_up_costs(slow);
+}
+
+Tree *slow_tree(const Tree *tree, const GArray *slow_runs, bool show_idle, uint32_t *sample_runs)
+{
+	g_autoptr(GArray) in_order = g_array_copy((GArray *)slow_runs);
+	uint64_t *costs = g_new0(uint64_t, tree->profile->samples->len);
+
+	g_array_sort(in_order, by_thread_and_time);
+	for (guint i = 0; i < tree->profile->samples->len; i++)
+		costs[i] = tree->sample_costs[i] ? cost_within(tree, i, in_order, &sample_runs[i]) :
+						   0;
+	Tree *slow = tree_with_costs(tree->profile, show_idle, costs);
+	take_off_usual(slow, tree, slow_runs);
+	return slow;
+}

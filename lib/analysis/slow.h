@@ -1,0 +1,20 @@
+// Finds the runs that took far longer than chance explains, and what they did that others did not.
+// docs/method.md gives the test.
+#pragma once
+#include "analysis/tree.h"
+
+typedef struct {
+	Run run;
+	uint32_t node, index; // the second, in the list
+	uint64_t thread_id;
+	uint64_t usual_runs, usual_ns; // what it was compared with; their median, aggressive
+	bool among_steps;	       // those were its caller's other calls
+} SlowRun;
+
+// Looks at every function, or at those that wanted[node] marks. Returns SlowRuns that do not
+// overlap, longest first.
+GArray *slow_find(const Tree *tree, const bool *wanted);
+
+// A tree with the same nodes, whose costs are those of the slow runs less what as many usual runs
+// would have cost. For each sample that has a cost in it, sample_runs gets its run's index.
+Tree *slow_tree(const Tree *tree, const GArray *slow_runs, bool show_idle, uint32_t *sample_runs);

@@ -1,0 +1,125 @@
+#include "report/findings.h"
+
+#include "analysis/causes.h"
+
+#include <math.h>
+
+#define MAX_PARTIES 3
+
+static json_t *path_json(const Tree *tree, const Finding *finding)
+{
+	const Step *steps = (const Step *)finding->path->data;
+	json_t *frames = json_array();
+
+	for (guint i = 0; i < finding->path->len; i++) {
+		const Node *node = tree_node(tree, steps[i].node);
+		uint32_t line = i + 1 < finding->path->len ?
+					tree_node(tree, steps[i + 1].node)->call_frame :
+					node->own_frame;
+		json_t *frame = json_frame(tree->profile->dict, line ?: node->frame);
+		json_object_set_new(frame, "cost", json_count(steps[i].cost));
+		json_set_node(frame, tree, node);
+		json_array_append_new(frames, frame);
+	}
+	return frames;
+}
+
+static json_t *callees_json(const Tree *tree, const Finding *finding)
+{
+	json_t *callees = json_array();
+
+	array_each(const Step, step, finding->callees) {
+		json_t *callee = json_frame(tree->profile->dict,
+					    tree_node(tree, step->node)->frame);
+		json_object_set_new(callee, "cost", json_count(step->cost));
+		json_array_append_new(callees, callee);
+	}
+	return callees;
+}
+
+static json_t *finding_json(const Tree *tree, const Finding *finding, guint rank)
+{
+	const Dict *dict = tree->profile->dict;
+	const GArray *path = finding->path;
+	uint32_t leaf = path->len ? g_array_index(path, Step, path->len - 1).node : 0;
+	json_t *json = json_pack("{so ss so sn so so so so so}", "rank", json_count(rank),
+				 "process", dict_string(dict, finding->process), "cost",
+				 json_count(finding->cost), "error", "samples",
+				 json_count(finding->samples), "syscall",
+				 json_text(dict, tree_node(tree, leaf)->syscall), "culprit",
+				 json_count(finding->culprit), "callees",
+				 callees_json(tree, finding), "frames", path_json(tree, finding));
+
+	json_set_states(json, finding->cost_by_state);
+	return json;
+}
+
+json_t *paths_json(const Tree *tree, const GArray *findings)
+{
+	json_t *paths = json_array();
+
+	for (guint i = 0; i < findings->len; i++)
+		json_array_append_new(
+			paths, finding_json(tree, &g_array_index(findings, Finding, i), i + 1));
+	return paths;
+}
+
+static json_t *waker_json(const Dict *dict, const Party *party)
+{
+	json_t *own = json_stack(dict, party->own);
+	json_t *json = json_pack("{sb so so so so}", "interrupt", !party->peer.name, "pid",
+				 json_id(party->peer.pid), "tid", json_id(party->peer.tid), "stack",
+				 party->own ? json_stack(dict, party->peer.stack) : json_null(),
+				 "culprit",
+				 party->own ? json_count(json_array_size(own) - 1) : json_null());
+
+	json_decref(own);
+	return json;
+}
+
+static json_t *parties_json(const Dict *dict, const GArray *parties, bool are_wakers)
+{
+	json_t *list = json_array();
+	double known_ns = 0;
+
+	array_each(const Party, party, parties)
+		known_ns += (double)party->ns;
+	for (guint i = 0; i < MIN(parties->len, MAX_PARTIES); i++) {
+		const Party *party = &g_array_index(parties, Party, i);
+		json_t *json = json_pack("{so sf}", "process", json_text(dict, party->peer.name),
+					 "share", (double)party->ns / known_ns);
+		if (are_wakers)
+			json_object_update_new(json, waker_json(dict, party));
+		json_array_append_new(list, json);
+	}
+	return list;
+}
+
+static void add_causes(json_t *json, const Dict *dict, const Finding *finding, const Causes *causes)
+{
+	json_object_update_new(
+		json,
+		json_pack("{so so so ss? so so so}", "error",
+			  json_count((uint64_t)(Z_95 * sqrt(finding->variance))), "pid",
+			  json_id(causes->pid), "syscall", json_text(dict, causes->syscall),
+			  "wait_kind",
+			  finding->cost_by_state[STATE_BLOCKED] ? wait_kind_names[causes->kind] :
+								  NULL,
+			  "wakers", parties_json(dict, causes->wakers, true), "rivals",
+			  parties_json(dict, causes->rivals, false), "throttled_ns",
+			  json_count(MIN(causes->throttled_ns,
+					 finding->cost_by_state[STATE_RUNNABLE]))));
+}
+
+json_t *findings_json(const Tree *tree, size_t limit, size_t *count, uint32_t *ranks)
+{
+	g_autofree uint32_t *own_ranks = ranks ? NULL : g_new0(uint32_t, tree->nodes->len);
+	g_autoptr(GArray) findings = rank_findings(tree, limit, count, ranks ?: own_ranks);
+	g_autoptr(GArray) causes = causes_find(tree, ranks ?: own_ranks, findings->len);
+	json_t *paths = paths_json(tree, findings);
+
+	for (guint i = 0; i < findings->len; i++)
+		add_causes(json_array_get(paths, i), tree->profile->dict,
+			   &g_array_index(findings, Finding, i), &g_array_index(causes, Causes, i));
+	return paths;
+}

@@ -1,0 +1,8 @@
+// A recording as bytes, for cutting out a window or carrying it over HTTP.
+#pragma once
+#include "store/store.h"
+
+// The profile is the answer to a query. The runs of rollups are left out.
+GBytes *image_write(const Profile *profile);
+// name stands for the bytes in messages.
+Store *image_open(GBytes *bytes, const char *name, GError **err);

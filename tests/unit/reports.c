@@ -1,58 +1,5 @@
 // What the reports say about profiles whose answer is known.
-#include "test.h"
-
-#include "report/parts.h"
-
-typedef struct {
-	Profile *profile;
-	uint32_t thread;
-	int64_t now_ns;
-} Story;
-
-static Story story_begin(void)
-{
-	Profile *profile = profile_new();
-	return (Story){ profile, add_thread(profile, "app", 1, 1), 0 };
-}
-
-static void work(Story *story, int samples, const char *stack)
-{
-	for (; samples > 0; samples--, story->now_ns += MILLISECOND)
-		add_sample(story->profile, story->thread, SAMPLE_CPU, story->now_ns, MILLISECOND,
-			   stack);
-}
-
-static Sample *block(Story *story, int ms, const char *syscall, const char *stack)
-{
-	story->now_ns += ms * MILLISECOND;
-	return add_wait(story->profile, story->thread, story->now_ns - ms * MILLISECOND,
-			ms * MILLISECOND, syscall, stack);
-}
-
-// Ends the story. parameter may be NULL.
-static json_t *tell(Story *story, const Report *report, const char *parameter)
-{
-	g_autoptr(Profile) profile = story->profile;
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
-	g_autoptr(Query) query = query_new();
-
-	g_assert_true(!parameter || query_set(query, report->user, parameter, "", NULL));
-	return report_build(report, profile, query, rules);
-}
-
-static const json_t *row(const json_t *report, const char *list, size_t index)
-{
-	return json_array_get(json_object_get(report, list), index);
-}
-
-static void assert_path(const json_t *report, size_t rank, const char *culprit, int ms)
-{
-	const json_t *path = row(report, "paths", rank - 1);
-
-	g_assert_cmpstr(field_text(row(path, "frames", field_number(path, "culprit")), "function"),
-			==, culprit);
-	g_assert_cmpint(field_number(path, "cost"), ==, ms * MILLISECOND);
-}
+#include "story.h"
 
 TEST(the_culprit_is_own_code_with_the_line_that_calls)
 {
@@ -229,13 +176,15 @@ TEST(names_cannot_steer_the_terminal_in_any_report)
 		story.thread = add_thread(story.profile, "a\033[2Jb\n", 1, 1);
 		block(&story, 5, "re\033ad",
 		      "main\033]0;x\007 \xc2\x9b"
-		      "caller \xe2\x80\xaevil");
+		      "caller \xe2\x80\xaevil")->flags |= SAMPLE_OPEN;
+		story.profile->window.end_ns = story.now_ns;
 		g_array_append_vals(story.profile->accounts,
 				    &(Account){ { 0, 5 }, { 5 }, story.thread }, 1);
 		g_autoptr(json_t) json = tell(&story, *report, NULL);
 		g_autoptr(GString) text = g_string_new(NULL);
 		report_print(*report, json, &(Page){ text, false, 100 });
-		assert_contains(text->str, "\\x1b");
+		if (!(*report)->needs_baseline)
+			assert_contains(text->str, "\\x1b");
 		g_assert_null(strpbrk(text->str, "\033\007\x9b\xae"));
 	}
 }
@@ -244,6 +193,7 @@ TEST(text_survives_any_json_from_a_daemon)
 {
 	static const char *const answers[] = {
 		"{}",
+		"{\"deadlocks\": [[], [1], 2], \"critical_path\": [], \"threads\": [{\"critical_ns\": 5}], \"change\": {}, \"worse\": [{\"slow_runs\": [1], \"blocked_ns\": 1, \"wait_kind\": \"x\", \"wakers\": [{\"culprit\": 7}]}]}",
 		"{\"paths\": [{\"culprit\": 9, \"frames\": []}, 3, {\"frames\": [1, {}], \"culprit\": -1}]}",
 		"{\"nodes\": [{\"id\": 1, \"parent_id\": 1}, null], \"functions\": [[]], \"labels\": {\"a\": [1]}}",
 		"{\"threads\": [{\"id\": 0, \"signal\": 999}, {\"id\": 2, \"parent_id\": 2}], \"syscalls\": [{}]}",

@@ -1,0 +1,86 @@
+"""Records programs with known faults into OUT, with `record`'s defaults and at the daemon's rate."""
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+from common import BUILD, DWELL, OUT, run
+from live.harness import LiveTest, as_user, read_until, wait_until
+from live.redis import CLI, PORT
+
+FAULTS = ("stat", "strlen", "sprintf", "scan", "refresh", "convoy", "stall")
+HEALTHY = ("healthy", "healthy-again")
+NOBODY = 65534
+SHOP_SECONDS, DAEMON_SECONDS = 5, 15
+
+
+class Recordings(LiveTest):
+    def keep(self, path, name):
+        shutil.copy(path, OUT / f"{name}.dwell")
+
+    def test_the_shop_by_record(self):
+        for fault in FAULTS + HEALTHY:
+            self.keep(self.record("--", BUILD / "eval/shop", fault, SHOP_SECONDS)[0], fault)
+        path, done = self.record("--", BUILD / "eval/timed", SHOP_SECONDS * 2)
+        self.keep(path, "timed")
+        (OUT / "timed.txt").write_text(done.stdout)
+
+    def watch(self, daemon, name, *command):
+        since = daemon.now()
+        output = run(*command).stdout
+        path = f"/debug/pprof/wall?format=dwell&since={since}&comm={command[0].name}"
+        (OUT / f"{name}-daemon.dwell").write_bytes(daemon.get(path))
+        return output
+
+    def test_the_shop_by_the_daemon(self):
+        daemon = self.serve()
+        for fault in FAULTS + HEALTHY:
+            self.watch(daemon, fault, BUILD / "eval/shop", fault, DAEMON_SECONDS)
+        (OUT / "timed-daemon.txt").write_text(
+            self.watch(daemon, "timed", BUILD / "eval/timed", DAEMON_SECONDS * 4))
+        daemon.process.kill()
+
+    def record_server(self, name, server, *load):
+        path = self.scratch() / "server.dwell"
+        recorder = self.start(DWELL, "record", "-o", path, "-p", server.pid)
+        read_until(recorder.stderr, "Ctrl-C")
+        run(*load)
+        recorder.send_signal(signal.SIGINT)
+        self.assertEqual(recorder.wait(300), 0)
+        self.keep(path, name)
+
+    def test_postgresql(self):
+        programs, folder = max(Path("/usr/lib/postgresql").glob("*/bin")), self.scratch()
+        client = ("-h", folder, "-U", "nobody")
+        bench = (programs / "pgbench", *client, "-n", "-c", 3, "-T", 10)
+        run(*as_user(NOBODY), programs / "initdb", "--no-sync", "--no-locale", "data", cwd=folder)
+        server = self.start(*as_user(NOBODY), programs / "postgres", "-D", folder / "data", "-k",
+                            folder, "-h", "", stderr=subprocess.DEVNULL)
+        self.addCleanup(server.send_signal, signal.SIGQUIT)
+        wait_until(lambda: not run(programs / "pg_isready", *client, check=False).returncode,
+                   "PostgreSQL is up")
+        run(programs / "pgbench", *client, "-i", "-I", "dtGvp", "postgres")
+        scripts = {
+            "scan": "SELECT aid FROM pgbench_accounts WHERE abalance = 123456;",
+            "lock": "BEGIN;\nUPDATE pgbench_branches SET bbalance = bbalance + 1;\n"
+                    "\\sleep 100 ms\nEND;"}
+        for name, script in scripts.items():
+            (folder / name).write_text(script)
+        for name, share in (("scan", 5), ("lock", 20)):
+            self.record_server(f"postgres-{name}", server, *bench, "-b",
+                               f"simple-update@{100 - share}", "-f", f"{folder / name}@{share}",
+                               "postgres")
+
+    def test_redis(self):
+        # OUT is the guest's one file system on which fsync waits for anything.
+        folder = OUT / "redis"
+        os.makedirs(folder, exist_ok=True)
+        self.addCleanup(shutil.rmtree, folder)
+        server = self.start("redis-server", "--port", PORT, "--bind", "127.0.0.1", "--save", "",
+                            "--dir", folder, "--appendonly", "yes", "--appendfsync", "always",
+                            stdout=subprocess.DEVNULL)
+        self.addCleanup(server.kill)
+        wait_until(lambda: "PONG" in run(*CLI, "ping", check=False).stdout, "Redis answers")
+        self.record_server("redis", server, "redis-benchmark", "-p", PORT, "-q", "-c", 4, "-n", 3000,
+                           "-t", "get,set,incr,lpush,lrange_100")

@@ -1,0 +1,96 @@
+"""Why threads wait: wakers, rivals, owners and the critical path."""
+import json
+
+from common import MS, dwell, functions, report, run, workload
+from live.harness import LiveTest, as_user, wait_until
+
+ALICE = 4001
+
+
+def path_through(answer, function):
+    return next(path for path in answer["paths"] if function in functions(path["frames"]))
+
+
+class Causes(LiveTest):
+    @classmethod
+    def setUpClass(cls):
+        # In a pid namespace, where a mutex holds another tid than we see.
+        cls.start_ready("unshare", "--pid", "--kill-child", workload("deadlock"))
+        cls.daemon = cls.serve()
+        run(workload("causes"))
+        cls.ranking = cls.daemon.api("rank?comm=causes")
+
+    def assert_woken(self, waiter, kind, waker):
+        path = path_through(self.ranking, waiter)
+        first = path["wakers"][0]
+        self.assertEqual((path["wait_kind"], first["process"]), (kind, "causes"), path["wakers"])
+        self.assertIn(waker, functions(first["stack"][first["culprit"]:]))
+        self.assertGreater(first["share"], 0.7, path["wakers"])
+
+    def test_a_convoy_leads_to_the_holder_and_not_to_the_waiter_before(self):
+        self.assertIn("take_orders", functions(self.ranking["paths"][0]["frames"]))
+        self.assert_woken("take_orders", "lock", "reprice")
+
+    def test_a_pipe_and_a_socket_lead_to_the_writer(self):
+        self.assert_woken("consume", "pipe", "produce")
+        self.assert_woken("ask", "network", "answer")
+
+    def test_a_timer_has_no_bystander_for_a_waker(self):
+        path = path_through(self.ranking, "back_off")
+        self.assertEqual((path["wait_kind"], [waker["interrupt"] for waker in path["wakers"]]),
+                         ("sleep", [True]))
+
+    def test_the_watermark_tells_back_to_back_requests_apart(self):
+        frame = next(frame for frame in path_through(self.ranking, "handle_request")["frames"]
+                     if frame["function"] == "handle_request")
+        # A request that no tick hit is not seen, and a nap that is over at once is no switch.
+        self.assertIn(frame["runs"], range(30, 41))
+
+    def test_a_runnable_thread_names_its_rival_to_those_who_may_see_it(self):
+        hog = self.start("taskset", "-c", 0, "sha1sum", "/dev/zero")
+        run(*as_user(ALICE), "taskset", "-c", 0, workload("burst"), 700)
+        hog.kill()
+        url = self.daemon.url + "/api/v1/rank?comm=burst&metric=runnable"
+        rival = json.loads(run("curl", url).stdout)["paths"][0]["rivals"][0]
+        self.assertEqual(rival["process"], "sha1sum")
+        own = run(*as_user(ALICE), "curl", url).stdout
+        self.assertIn("rebuild_index", own)
+        self.assertNotIn("sha1sum", own)
+
+    def test_stuck_names_owners_and_the_cycle(self):
+        answer = wait_until(lambda: (found := self.daemon.api("stuck?comm=deadlock"))["deadlocks"]
+                            and found, "the deadlock is seen")
+        threads = {thread["thread"]: thread for thread in answer["threads"]}
+        tids = {name: thread["tid"] for name, thread in threads.items()}
+        self.assertEqual({name: thread["owner_tid"] for name, thread in threads.items()},
+                         {"pay": tids["refund"], "refund": tids["pay"], "audit": tids["pay"],
+                          "deadlock": None})
+        self.assertEqual(list(map(set, answer["deadlocks"])), [{tids["pay"], tids["refund"]}])
+        self.assertEqual((threads["deadlock"]["wait_kind"], threads["deadlock"]["waiting_on"]),
+                         ("pipe", "fd 0"))
+        self.assertTrue(threads["pay"]["at_least"])
+        self.assertIn("pay", functions(threads["pay"]["stack"]))
+        self.assertIn("Deadlock: thread", dwell("stuck", self.daemon.url).stdout)
+
+    def test_the_critical_path_of_a_build(self):
+        folder = self.scratch()
+        (folder / "Makefile").write_text("app: a b; sleep 0.4\na: c; sleep 0.5\nb:; sleep 0.2\n"
+                                         "c:; sleep 0.6\n")
+        path, _ = self.record("-F", 199, "--", "make", "-sj3", cwd=folder)
+        answer = report("threads", path, "--critical-path")
+        sleeps = [thread for thread in answer["threads"] if thread["comm"] == "sleep"
+                  and thread["critical_ns"] > 150 * MS]
+        self.assertEqual([thread["argv"][1] for thread in sleeps], ["0.6", "0.5", "0.4"])
+        make, = (thread for thread in answer["threads"] if thread["parent_id"] is None)
+        self.assertEqual(answer["critical_ns"], make["observed_ns"])
+
+    def test_a_file_compares_with_the_daemon(self):
+        path = self.scratch() / "before.dwell"
+        dwell("export", self.daemon.url, "--format", "dwell", "--comm", "causes", "-o", path)
+        self.assertEqual(report("rank", path)["paths"], self.ranking["paths"])
+        gate = ("diff", path, self.daemon.url, "--normalize", "none", "--fail-above", 5, "--select")
+        self.assertEqual(report(*gate, '{comm="causes"}')["growth"], 0)
+        self.assertEqual(dwell(*gate, '{comm=~"causes|deadlock"}', check=False).returncode, 3)
+        self.assertEqual(dwell(*gate, '{comm="absent"}', check=False).returncode, 1)
+        same = self.daemon.api("diff?comm=causes&baseline_select=comm%3D%22causes%22")
+        self.assertEqual((same["worse"], same["change"]["change"]), ([], 0))

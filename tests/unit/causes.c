@@ -1,0 +1,146 @@
+// Why a thread waited, who is stuck, and what a command's end waited for.
+#include "story.h"
+
+#include "analysis/kinds.h"
+#include "store/image.h"
+
+TEST(each_kind_of_wait_is_told_from_its_frames)
+{
+	static const char *const cases[][3] = {
+		{ "lock", "futex", "main libc`pthread_mutex_lock k`futex_wait" },
+		{ "lock", "epoll_wait", "main ProcSleep WaitLatch libc`epoll_wait" },
+		{ "lock", "fcntl", "main libc`fcntl k`fcntl_setlk" },
+		{ "condition", "futex", "main libc`pthread_cond_wait k`futex_wait" },
+		{ "disk", "read", "main libc`read k`filemap_read k`io_schedule" },
+		{ "disk", "fdatasync", "main libc`fdatasync k`p9_client_rpc" },
+		{ "network", "read", "main libc`read k`tcp_recvmsg k`sk_wait_data" },
+		{ "pipe", "write", "main libc`write k`anon_pipe_write" },
+		{ "sleep", "restart_syscall", "main libc`sleep k`do_nanosleep" },
+		{ "page fault", NULL, "main k`asm_exc_page_fault k`filemap_fault k`io_schedule" },
+		{ "child", "wait4", "main libc`wait4" },
+		{ "other", "ioctl", "main libc`ioctl k`drm_wait" },
+	};
+
+	each(c, cases) {
+		g_autoptr(Profile) profile = profile_new();
+		const Sample *sample = add_wait(profile, 0, 0, 1, (*c)[1], (*c)[2]);
+		g_assert_cmpstr(wait_kind_names[wait_kind(profile->dict, sample)], ==, (*c)[0]);
+	}
+}
+
+static SamplePeer peer(Story *story, const char *name, const char *stack)
+{
+	return (SamplePeer){ 7, 7, 7, dict_add_string(story->profile->dict, name),
+			     stack ? add_stack(story->profile, stack) : 0 };
+}
+
+static Story convoy(void)
+{
+	const char *waiting = "main order libc`pthread_mutex_lock";
+	Story story = story_begin();
+
+	block(&story, 60, "futex", waiting)->flags |= SAMPLE_OPEN;
+	SamplePeer holder = peer(&story, "app", "main reprice:77 libc`pthread_mutex_unlock k`futex_wake");
+	Sample *last = block(&story, 20, "futex", waiting);
+	last->flags |= SAMPLE_CONTINUES | SAMPLE_OWN_PEER;
+	last->waited_ns = 60 * MILLISECOND;
+	last->peer = holder;
+	SamplePeer other = peer(&story, "secret", "main audit libc`pthread_mutex_unlock");
+	block(&story, 20, "futex", waiting)->peer = other;
+	SamplePeer rival = peer(&story, "backup", NULL);
+	Sample *queued = block(&story, 50, NULL, "main render");
+	queued->kind = SAMPLE_RUNNABLE;
+	queued->peer = rival;
+	return story;
+}
+
+TEST(a_lock_wait_leads_to_its_holder_and_a_cpu_wait_to_its_rival)
+{
+	Story story = convoy();
+	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+	g_autofree char *text = text_of(&report_rank, report);
+
+	assert_contains(text, "waits for a lock, released by reprice (app.c:77) in app 80%, audit in secret 20%");
+	assert_contains(text, "its CPU was held by backup\n");
+}
+
+TEST(a_user_sees_no_other_users_wakers_or_rivals)
+{
+	Story story = convoy();
+	g_autoptr(Profile) whole = story.profile;
+	g_autoptr(GBytes) bytes = image_write(whole);
+	g_autoptr(Store) store = image_open(bytes, "all", NULL);
+	g_autoptr(Query) query = query_new();
+
+	query->viewer = 0;
+	g_autoptr(Profile) own = store_load(store, whole->window, query, NULL);
+	g_assert_true(g_hash_table_contains(own->dict->string_index, "reprice"));
+	static const char *const hidden[] = { "secret", "audit", "backup" };
+	each(name, hidden)
+		g_assert_false(g_hash_table_contains(own->dict->string_index, *name));
+}
+
+static void hang(Story *story, uint32_t tid, uint32_t owner, const char *syscall, const char *stack)
+{
+	Sample *sample = add_wait(story->profile, add_thread(story->profile, "app", 1, tid), 0, SECOND,
+				  syscall, stack);
+
+	sample->flags |= SAMPLE_OPEN | SAMPLE_HAS_OBJECT;
+	sample->waited_ns = tid * SECOND;
+	sample->object = 0x1000 + owner;
+	sample->peer.tid = owner;
+	story->profile->window.end_ns = SECOND;
+}
+
+TEST(stuck_puts_a_deadlock_first_and_hides_idle_threads_only_without_a_selection)
+{
+	for (int selects = 0; selects < 2; selects++) {
+		Story story = story_begin();
+		hang(&story, 9, 0, "read", "main fetch libc`read");
+		hang(&story, 2, 3, "futex", "main pay libc`pthread_mutex_lock");
+		hang(&story, 3, 4, "futex", "main refund libc`pthread_mutex_lock");
+		hang(&story, 4, 3, "futex", "main pay libc`pthread_mutex_lock");
+		hang(&story, 20, 0, "epoll_wait", "main libc`epoll_wait");
+		g_autoptr(json_t) report = tell(&story, &report_stuck, selects ? "pid=1" : NULL);
+		g_autofree char *text = text_of(&report_stuck, report);
+
+		g_assert_cmpuint(json_array_size(json_object_get(report, "threads")), ==, 4 + selects);
+		g_assert_cmpuint(json_array_size(json_object_get(report, "deadlocks")), ==, 1);
+		assert_contains(text, "Deadlock: thread 3 waits for a mutex held by 4, which waits for one held by 3.");
+		assert_contains(text, "2 threads of app, blocked in futex (lock)\n  tid 4 (app) of pid 1, for 5.00 s, on mutex 0x1003, held by tid 3");
+		g_assert_cmpint(field_number(row(report, "threads", 3), "tid"), ==, 9);
+	}
+}
+
+static uint32_t live(Story *story, const char *name, uint32_t id, uint32_t parent, int from, int to)
+{
+	Thread thread = { .id = id, .parent_id = parent, .start_ns = from * SECOND, .pid = id, .tid = id };
+
+	thread.labels[LABEL_COMM] = thread.labels[LABEL_THREAD] = dict_add_string(story->profile->dict, name);
+	uint32_t index = intern_add(&story->profile->dict->threads, &thread);
+	g_array_append_vals(story->profile->accounts, &(Account){ { from * SECOND, to * SECOND }, .thread = index }, 1);
+	g_array_append_vals(story->profile->exits, &(Exit){ to * SECOND, index }, 1);
+	return index;
+}
+
+TEST(the_critical_path_follows_wakers_back_and_skips_what_ran_beside)
+{
+	// make starts two compilers, and links when the slower is done.
+	static const int waits[][3] = { { 2, 4, 2 }, { 4, 10, 3 }, { 12, 15, 4 } };
+	Story story = story_begin();
+	uint32_t make = live(&story, "make", 1, 0, 0, 16);
+
+	live(&story, "quick", 2, 1, 1, 4);
+	live(&story, "slow", 3, 1, 2, 10);
+	live(&story, "link", 4, 1, 11, 15);
+	each(wait, waits)
+		add_wait(story.profile, make, (*wait)[0] * SECOND, ((*wait)[1] - (*wait)[0]) * SECOND, "wait4", "main")
+			->peer.id = (*wait)[2];
+	g_autoptr(json_t) report = tell(&story, &report_threads, "critical-path");
+	g_autoptr(GString) found = g_string_new(NULL);
+	json_each(thread, json_object_get(report, "threads"))
+		g_string_append_printf(found, "%s %d, ", field_text(thread, "comm"),
+				       (int)(field_number(thread, "critical_ns") / SECOND));
+	g_assert_cmpstr(found->str, ==, "make 4, slow 8, link 4, ");
+	g_assert_cmpuint(json_array_size(json_object_get(report, "critical_path")), ==, 5);
+}

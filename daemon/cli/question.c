@@ -4,7 +4,7 @@
 
 #include "http/listen.h"
 #include "log.h"
-#include "store/image.h"
+#include "store/excerpt.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -187,7 +187,7 @@ Profile *question_load(const Question *question, const char *source, const Query
 							     query->seconds_ns },
 						      err) :
 					   NULL;
-	g_autoptr(Store) store = bytes ? image_open(bytes, source, err) : NULL;
+	g_autoptr(Store) store = bytes ? excerpt_open(bytes, source, err) : NULL;
 	g_autoptr(Query) everything = query_new();
 	return load_from(store, source, everything, err);
 }

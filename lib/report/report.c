@@ -3,7 +3,7 @@
 
 #include "format/export.h"
 #include "report/quality.h"
-#include "store/image.h"
+#include "store/excerpt.h"
 
 #include <string.h>
 
@@ -83,7 +83,7 @@ GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rul
 			     text_duration(spans_length(profile->gaps)).s);
 	*notes = g_ptr_array_ref(profile->notes);
 	if (query->format == FORMAT_DWELL)
-		return image_write(profile);
+		return excerpt_write(profile);
 	return query->format == FORMAT_FOLDED ? folded_write(profile, query->metric) :
 						pprof_write(profile, query->metric, profile->notes);
 }

@@ -2,7 +2,7 @@
 #include "story.h"
 
 #include "analysis/kinds.h"
-#include "store/image.h"
+#include "store/excerpt.h"
 
 TEST(each_kind_of_wait_is_told_from_its_frames)
 {
@@ -40,7 +40,8 @@ static Story convoy(void)
 	Story story = story_begin();
 
 	block(&story, 60, "futex", waiting)->flags |= SAMPLE_OPEN;
-	SamplePeer holder = peer(&story, "app", "main reprice:77 libc`pthread_mutex_unlock k`futex_wake");
+	SamplePeer holder = peer(&story, "app",
+				 "main reprice:77 libc`pthread_mutex_unlock k`futex_wake");
 	Sample *last = block(&story, 20, "futex", waiting);
 	last->flags |= SAMPLE_CONTINUES | SAMPLE_OWN_PEER;
 	last->waited_ns = 60 * MILLISECOND;
@@ -60,7 +61,9 @@ TEST(a_lock_wait_leads_to_its_holder_and_a_cpu_wait_to_its_rival)
 	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
 	g_autofree char *text = text_of(&report_rank, report);
 
-	assert_contains(text, "waits for a lock, released by reprice (app.c:77) in app 80%, audit in secret 20%");
+	assert_contains(
+		text,
+		"waits for a lock, released by reprice (app.c:77) in app 80%, audit in secret 20%");
 	assert_contains(text, "its CPU was held by backup\n");
 }
 
@@ -68,8 +71,8 @@ TEST(a_user_sees_no_other_users_wakers_or_rivals)
 {
 	Story story = convoy();
 	g_autoptr(Profile) whole = story.profile;
-	g_autoptr(GBytes) bytes = image_write(whole);
-	g_autoptr(Store) store = image_open(bytes, "all", NULL);
+	g_autoptr(GBytes) bytes = excerpt_write(whole);
+	g_autoptr(Store) store = excerpt_open(bytes, "all", NULL);
 	g_autoptr(Query) query = query_new();
 
 	query->viewer = 0;
@@ -82,8 +85,8 @@ TEST(a_user_sees_no_other_users_wakers_or_rivals)
 
 static void hang(Story *story, uint32_t tid, uint32_t owner, const char *syscall, const char *stack)
 {
-	Sample *sample = add_wait(story->profile, add_thread(story->profile, "app", 1, tid), 0, SECOND,
-				  syscall, stack);
+	Sample *sample = add_wait(story->profile, add_thread(story->profile, "app", 1, tid), 0,
+				  SECOND, syscall, stack);
 
 	sample->flags |= SAMPLE_OPEN | SAMPLE_HAS_OBJECT;
 	sample->waited_ns = tid * SECOND;
@@ -104,21 +107,30 @@ TEST(stuck_puts_a_deadlock_first_and_hides_idle_threads_only_without_a_selection
 		g_autoptr(json_t) report = tell(&story, &report_stuck, selects ? "pid=1" : NULL);
 		g_autofree char *text = text_of(&report_stuck, report);
 
-		g_assert_cmpuint(json_array_size(json_object_get(report, "threads")), ==, 4 + selects);
+		g_assert_cmpuint(json_array_size(json_object_get(report, "threads")), ==,
+				 4 + selects);
 		g_assert_cmpuint(json_array_size(json_object_get(report, "deadlocks")), ==, 1);
-		assert_contains(text, "Deadlock: thread 3 waits for a mutex held by 4, which waits for one held by 3.");
-		assert_contains(text, "2 threads of app, blocked in futex (lock)\n  tid 4 (app) of pid 1, for 5.00 s, on mutex 0x1003, held by tid 3");
+		assert_contains(
+			text,
+			"Deadlock: thread 3 waits for a mutex held by 4, which waits for one held by 3.");
+		assert_contains(
+			text,
+			"2 threads of app, blocked in futex (lock)\n  tid 4 (app) of pid 1, for 5.00 s, on mutex 0x1003, held by tid 3");
 		g_assert_cmpint(field_number(row(report, "threads", 3), "tid"), ==, 9);
 	}
 }
 
 static uint32_t live(Story *story, const char *name, uint32_t id, uint32_t parent, int from, int to)
 {
-	Thread thread = { .id = id, .parent_id = parent, .start_ns = from * SECOND, .pid = id, .tid = id };
+	Thread thread = {
+		.id = id, .parent_id = parent, .start_ns = from * SECOND, .pid = id, .tid = id
+	};
 
-	thread.labels[LABEL_COMM] = thread.labels[LABEL_THREAD] = dict_add_string(story->profile->dict, name);
+	thread.labels[LABEL_COMM] = thread.labels[LABEL_THREAD] =
+		dict_add_string(story->profile->dict, name);
 	uint32_t index = intern_add(&story->profile->dict->threads, &thread);
-	g_array_append_vals(story->profile->accounts, &(Account){ { from * SECOND, to * SECOND }, .thread = index }, 1);
+	g_array_append_vals(story->profile->accounts,
+			    &(Account){ { from * SECOND, to * SECOND }, .thread = index }, 1);
 	g_array_append_vals(story->profile->exits, &(Exit){ to * SECOND, index }, 1);
 	return index;
 }
@@ -134,7 +146,8 @@ TEST(the_critical_path_follows_wakers_back_and_skips_what_ran_beside)
 	live(&story, "slow", 3, 1, 2, 10);
 	live(&story, "link", 4, 1, 11, 15);
 	each(wait, waits)
-		add_wait(story.profile, make, (*wait)[0] * SECOND, ((*wait)[1] - (*wait)[0]) * SECOND, "wait4", "main")
+		add_wait(story.profile, make, (*wait)[0] * SECOND,
+			 ((*wait)[1] - (*wait)[0]) * SECOND, "wait4", "main")
 			->peer.id = (*wait)[2];
 	g_autoptr(json_t) report = tell(&story, &report_threads, "critical-path");
 	g_autoptr(GString) found = g_string_new(NULL);

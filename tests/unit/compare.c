@@ -1,7 +1,7 @@
 // diff, and rank with a baseline.
 #include "story.h"
 
-#include "store/image.h"
+#include "store/excerpt.h"
 
 #include <math.h>
 
@@ -30,7 +30,8 @@ TEST(two_runs_of_one_program_differ_only_by_noise)
 		g_assert_null(row(diff, "worse", 0));
 		g_assert_null(row(diff, "better", 0));
 		json_each(function, json_object_get(diff, "functions"))
-			g_assert_false(field_is_set(json_object_get(function, "own"), "significant"));
+			g_assert_false(
+				field_is_set(json_object_get(function, "own"), "significant"));
 	}
 }
 
@@ -55,7 +56,8 @@ TEST(a_regression_comes_first_although_others_cost_more)
 	assert_path(rank, 1, "parse", 500);
 	assert_path(rank, 2, "audit", 300);
 	g_assert_null(row(rank, "paths", 2));
-	g_autoptr(json_t) published = after_regression(&report_rank, "normalize=none estimate=aggressive");
+	g_autoptr(json_t) published = after_regression(&report_rank,
+						       "normalize=none estimate=aggressive");
 	g_assert_cmpstr(culprit_of(row(published, "paths", 0)), ==, "strlen");
 }
 
@@ -87,8 +89,8 @@ TEST(each_way_to_normalize_has_its_scale)
 		work(&after, 2000, "main render");
 		block(&after, 2000, "poll", "main libc`poll");
 		g_autoptr(json_t) diff = tell_beside(&after, &before, &report_diff, c->parameters);
-		g_assert_cmpfloat_with_epsilon(field_real(json_object_get(diff, "baseline"), "scale"),
-					       c->scale, 1e-6);
+		g_assert_cmpfloat_with_epsilon(
+			field_real(json_object_get(diff, "baseline"), "scale"), c->scale, 1e-6);
 		g_assert_cmpint(!!row(diff, "worse", 0), ==, c->scale < 2);
 		g_assert_cmpint(!!row(diff, "better", 0), ==, c->scale > 2);
 	}
@@ -138,13 +140,13 @@ TEST(a_profile_cut_out_as_a_recording_reads_the_same)
 	story.now_ns += SECOND;
 	block(&story, 50, "read", "main libc`read");
 	story.profile->lost[LOSS_RING_FULL] = 7;
-	g_autoptr(GBytes) bytes = image_write(story.profile);
-	g_autoptr(Store) store = image_open(bytes, "cut", NULL);
+	g_autoptr(GBytes) bytes = excerpt_write(story.profile);
+	g_autoptr(Store) store = excerpt_open(bytes, "cut", NULL);
 	Story again = { store_load(store, story.profile->window, query, NULL) };
 	g_autoptr(json_t) first = tell(&story, &report_tree, NULL);
 	g_autoptr(json_t) second = tell(&again, &report_tree, NULL);
 	g_assert_true(json_equal(first, second));
 
 	g_autoptr(GBytes) junk = g_bytes_new_static("<html>", 6);
-	g_assert_null(image_open(junk, "junk", NULL));
+	g_assert_null(excerpt_open(junk, "junk", NULL));
 }

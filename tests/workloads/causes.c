@@ -22,6 +22,7 @@ FRAME static void *reprice(void *unused)
 		idle(80);
 		pthread_mutex_unlock(&prices);
 	}
+	return NULL;
 }
 
 FRAME static void *take_orders(void *unused)
@@ -30,6 +31,7 @@ FRAME static void *take_orders(void *unused)
 		pthread_mutex_lock(&prices);
 		pthread_mutex_unlock(&prices);
 	}
+	return NULL;
 }
 
 FRAME static void *produce(void *unused)
@@ -64,6 +66,7 @@ FRAME static void *back_off(void *unused)
 {
 	for (;;)
 		nap(50 * MS);
+	return NULL;
 }
 
 FRAME static void handle_request(void)
@@ -82,7 +85,8 @@ FRAME static void serve(void)
 
 static void connect_sockets(void)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	int listener = socket(AF_INET, SOCK_STREAM, 0);
 
 	socket_ends[0] = socket(AF_INET, SOCK_STREAM, 0);

@@ -1,4 +1,4 @@
-#include "store/image.h"
+#include "store/excerpt.h"
 
 #include "store/private.h"
 
@@ -64,7 +64,7 @@ static void add_coverage(Packer *packer, GArray *chunks, const Profile *profile)
 	}
 }
 
-GBytes *image_write(const Profile *profile)
+GBytes *excerpt_write(const Profile *profile)
 {
 	g_autoptr(Db) db = db_open_memory();
 	g_autoptr(GArray) chunks = array_new(Packed);
@@ -85,7 +85,7 @@ GBytes *image_write(const Profile *profile)
 	return g_bytes_new_with_free_func(bytes, size, sqlite3_free, bytes);
 }
 
-Store *image_open(GBytes *bytes, const char *name, GError **err)
+Store *excerpt_open(GBytes *bytes, const char *name, GError **err)
 {
 	Db *db = db_open_bytes(bytes, name, err);
 	Store *store = db ? store_new() : NULL;

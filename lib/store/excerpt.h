@@ -3,6 +3,6 @@
 #include "store/store.h"
 
 // The profile is the answer to a query. The runs of rollups are left out.
-GBytes *image_write(const Profile *profile);
+GBytes *excerpt_write(const Profile *profile);
 // name stands for the bytes in messages.
-Store *image_open(GBytes *bytes, const char *name, GError **err);
+Store *excerpt_open(GBytes *bytes, const char *name, GError **err);

@@ -47,7 +47,7 @@ struct thread {
 	__u64 wait_object;   // the first argument of the syscall that it last waited in
 	__u64 queued_cpu;
 
-	__u64 watermark;
+	struct watermark watermark;
 	__u64 last_stack_ns;
 	__u64 syscall_ns;
 	__u32 syscall;

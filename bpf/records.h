@@ -129,13 +129,19 @@ struct event {
 	};
 };
 
+// Where a thread has been seen since its last stack.
+struct watermark {
+	__u64 sp;		// the highest
+	__u64 wait_sp, wait_pc; // and the highest at which it blocked
+};
+
 // What the kernel knows of where a thread's stacks are, and what the planner adds.
 struct bounds {
 	__u64 sp, limit;
 	__u64 thread_pointer, first_sp, clone_sp; // each may be the top of the stack
 	__u64 alternate_base, alternate_size;	  // the signal stack
 	__u64 resume_pc, resume_sp; // a goroutine that waits while its thread is on another stack
-	__u64 watermark;	    // the highest sp that was seen since the last stack
+	struct watermark watermark;
 };
 
 // The regions' bytes follow, each at a multiple of PAGE_BYTES given by region_room().

@@ -130,6 +130,10 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	const struct pt_regs *regs = user_regs(task);
 
 	raise_watermark(thread, regs);
+	if (task_state && regs->sp > thread->watermark.wait_sp) {
+		thread->watermark.wait_sp = regs->sp;
+		thread->watermark.wait_pc = regs->ip;
+	}
 	thread->wait_object = task_state ? arch_first_argument(regs) : 0;
 	thread->queued_cpu = task->thread_info.cpu;
 	if (thread->state != STATE_RUNNING && thread->wait.seq > 1)

@@ -180,7 +180,7 @@ static __always_inline bool send_stack(void *ctx, struct event *e, struct thread
 		return false;
 	}
 	thread->last_stack_ns = e->head.time_ns;
-	thread->watermark = 0;
+	thread->watermark = (struct watermark){};
 
 	struct cpu_state *cpu = this_cpu();
 	if (cpu && (e->head.type == RECORD_WAIT || budget_debt_ns(e->head.time_ns) < BURST_NS / 2))

@@ -162,7 +162,8 @@ int sweep(struct bpf_iter__task *ctx)
 	}
 	// When its buffer is full, the kernel runs us again for the same task.
 	if (!failed) {
-		thread->watermark = thread->swept_seq == e->wait.seq ? thread->watermark : 0;
+		if (thread->swept_seq != e->wait.seq)
+			thread->watermark = (struct watermark){};
 		thread->swept_seq = e->wait.seq;
 		thread->swept_ns = e->head.time_ns;
 	}

@@ -33,9 +33,9 @@ typedef struct {
 	GArray *user, *kernel; // RawFrame
 	uint32_t flags;	       // SAMPLE_INCOMPLETE, SAMPLE_SOFTIRQ and SAMPLE_JOIN
 	GArray *marks;	       // outermost first; empty unless the stack is whole
-	uint64_t watermark;    // the highest sp since the thread's last stack
-	uint64_t object;       // the first argument of its syscall
-	bool from_hook;	       // the kernel's part ends in our own frames
+	struct watermark watermark;
+	uint64_t object; // the first argument of its syscall
+	bool from_hook;	 // the kernel's part ends in our own frames
 } Trace;
 
 Trace *trace_new(void);

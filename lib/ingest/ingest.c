@@ -22,7 +22,7 @@ static void tracked_free(void *item)
 	Tracked *tracked = item;
 
 	g_clear_pointer(&tracked->open.trace, trace_free);
-	g_clear_pointer(&tracked->marks, g_array_unref);
+	trail_clear(&tracked->trail);
 	g_ptr_array_unref(tracked->descriptions);
 	g_free(tracked);
 }
@@ -207,13 +207,9 @@ Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event
 		.flags = trace->flags,
 	};
 
-	size_t kept = tracked->marks ? frames_kept(trace, tracked->marks) : 0;
+	bool has_blocked = event->wait.seq && event->wait.wake_ns != event->wait.start_ns;
+	size_t kept = trail_add(&tracked->trail, trace, has_blocked);
 	sample.kept = kept ? batch_prefix(ingest->batch, sample.stack, trace, kept) : 0;
-	if (trace->marks->len) {
-		GArray *earlier = tracked->marks;
-		tracked->marks = g_array_ref(trace->marks);
-		g_clear_pointer(&earlier, g_array_unref);
-	}
 	// A new thread's registers are still those of its parent's clone.
 	if (event->syscall >= 0 && !(event->flags & EVENT_FIRST_RUN))
 		sample.syscall = dict_add_string(

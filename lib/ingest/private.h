@@ -2,6 +2,7 @@
 #pragma once
 #include "ingest/ingest.h"
 #include "ingest/labels.h"
+#include "ingest/trail.h"
 #include "ingest/walk.h"
 
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
 	uint64_t account_batch; // where its last account is
 	guint account_index;
 
-	GArray *marks; // of its last whole stack, or NULL
+	Trail trail;
 	OpenWait open;
 	int64_t covered_ns; // its waits up to here have been emitted
 } Tracked;

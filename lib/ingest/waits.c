@@ -114,8 +114,8 @@ void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 	else
 		trace = ingest_trace(ingest, event);
 	// The earlier stack has taken the watermark with it.
-	if (is_open(tracked, event))
-		trace->watermark = MAX(trace->watermark, open->trace->watermark);
+	if (is_open(tracked, event) && open->trace->watermark.sp > trace->watermark.sp)
+		trace->watermark = open->trace->watermark;
 	if (was_open)
 		open->seen_ns = 0;
 	if (open->event.wait.seq <= event->wait.seq)

@@ -147,18 +147,3 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 			(event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_PYTHON : 0);
 	return trace;
 }
-
-// A frame's address is its caller's stack pointer. A watermark above the outermost frame is from
-// another stack, such as a goroutine's, and says nothing about this one.
-size_t frames_kept(const Trace *trace, const GArray *earlier)
-{
-	const Mark *marks = (const Mark *)trace->marks->data, *before = (const Mark *)earlier->data;
-	guint count = MIN(trace->marks->len, earlier->len);
-	uint64_t watermark = count && trace->watermark <= marks[0].sp ? trace->watermark : 0;
-
-	for (guint caller = 0; caller + 1 < count; caller++)
-		if (marks[caller].pc != before[caller].pc ||
-		    marks[caller].sp != before[caller].sp || marks[caller].sp <= watermark)
-			return marks[caller + 1].index;
-	return 0;
-}

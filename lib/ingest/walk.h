@@ -15,7 +15,3 @@ typedef struct {
 
 // Never NULL: what could not be had is a marker.
 Trace *walk_event(const struct event *event, Surroundings surroundings);
-
-// How many of the trace's user frames can still be the calls that the earlier marks were of; 0 if
-// all can, or if that is unknown.
-size_t frames_kept(const Trace *trace, const GArray *earlier);

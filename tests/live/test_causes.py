@@ -15,7 +15,7 @@ class Causes(LiveTest):
     @classmethod
     def setUpClass(cls):
         # In a pid namespace, where a mutex holds another tid than we see.
-        cls.start_ready("unshare", "--pid", "--kill-child", workload("deadlock"))
+        cls.start_ready("unshare", "--pid", "--kill-child", "--mount-proc", workload("deadlock"))
         cls.daemon = cls.serve()
         run(workload("causes"))
         cls.ranking = cls.daemon.api("rank?comm=causes")
@@ -37,8 +37,10 @@ class Causes(LiveTest):
 
     def test_a_timer_has_no_bystander_for_a_waker(self):
         path = path_through(self.ranking, "back_off")
-        self.assertEqual((path["wait_kind"], [waker["interrupt"] for waker in path["wakers"]]),
-                         ("sleep", [True]))
+        self.assertEqual((path["wait_kind"], path["wakers"][0]["interrupt"]), ("sleep", True))
+        # The exit ends its last sleep.
+        for waker in path["wakers"][1:]:
+            self.assertIn("do_group_exit", functions(waker["stack"]))
 
     def test_the_watermark_tells_back_to_back_requests_apart(self):
         frame = next(frame for frame in path_through(self.ranking, "handle_request")["frames"]

@@ -1,7 +1,7 @@
 // Telling calls apart, their distribution, and the slow ones.
 #include "story.h"
 
-#include "ingest/walk.h"
+#include "ingest/trail.h"
 
 #include <math.h>
 
@@ -10,7 +10,7 @@ static Trace *trace_of(const Mark *marks, size_t count, uint64_t watermark)
 	Trace *trace = trace_new();
 
 	g_array_append_vals(trace->marks, marks, count);
-	trace->watermark = watermark;
+	trace->watermark.sp = watermark;
 	return trace;
 }
 
@@ -38,8 +38,31 @@ TEST(a_frame_goes_on_only_at_its_old_address_and_above_the_watermark)
 	each(c, cases) {
 		g_autoptr(Trace) trace = trace_of(before, 4, c->watermark);
 		g_array_index(trace->marks, Mark, c->changed) = c->to;
-		g_assert_cmpuint(frames_kept(trace, earlier->marks), ==, c->kept);
+		Trail trail = {};
+		trail_add(&trail, earlier, false);
+		g_assert_cmpuint(trail_add(&trail, trace, false), ==, c->kept);
+		trail_clear(&trail);
 	}
+}
+
+TEST(a_wait_without_a_stack_is_known_by_its_place_unless_two_paths_lead_there)
+{
+	static const Mark polling[] = { { 1, 900, 0 }, { 7, 800, 1 }, { 8, 700, 2 } };
+	static const Mark handling[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 3, 784, 2 } };
+	static const Mark twin[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 8, 700, 2 } };
+	g_autoptr(Trace) poll = trace_of(polling, 3, 0);
+	g_autoptr(Trace) other = trace_of(twin, 3, 0);
+	g_autoptr(Trace) handle = trace_of(handling, 3, 0);
+	Trail trail = {};
+
+	trail_add(&trail, poll, true);
+	trail_add(&trail, handle, false);
+	g_assert_cmpuint(trail_add(&trail, handle, false), ==, 0);
+	handle->watermark = (struct watermark){ 700, 700, 8 };
+	g_assert_cmpuint(trail_add(&trail, handle, false), ==, 2);
+	trail_add(&trail, other, true);
+	g_assert_cmpuint(trail_add(&trail, handle, false), ==, 0);
+	trail_clear(&trail);
 }
 
 // Begins a new call of the third frame.
@@ -53,7 +76,8 @@ static void request(Story *story, int samples, const char *stack)
 
 static int64_t percentile_ms(const json_t *frame, const char *key)
 {
-	return (field_number(json_object_get(frame, key), "aggressive") + MILLISECOND / 2) / MILLISECOND;
+	return (field_number(json_object_get(frame, key), "aggressive") + MILLISECOND / 2) /
+	       MILLISECOND;
 }
 
 TEST(back_to_back_calls_are_runs_of_their_own_with_a_distribution)
@@ -107,10 +131,12 @@ TEST(a_rare_stall_comes_first_with_its_time_whether_or_not_requests_can_be_told_
 
 TEST(function_picks_whose_runs_are_compared)
 {
-	static const char *const cases[][2] = { { "slow function=handle", "1 run of handle" },
-						{ "slow function=andl", "rehash" },
-						{ "slow function=parse", "No run took much longer" },
-						{ "slow function=absent", "No function like absent" } };
+	static const char *const cases[][2] = {
+		{ "slow function=handle", "1 run of handle" },
+		{ "slow function=andl", "rehash" },
+		{ "slow function=parse", "No run took much longer" },
+		{ "slow function=absent", "No function like absent" }
+	};
 
 	each(c, cases) {
 		Story story = story_begin();

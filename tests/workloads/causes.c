@@ -74,12 +74,12 @@ FRAME static void handle_request(void)
 	burn(40 * MS);
 }
 
-// Between two requests there is only a switch, too brief to get a stack.
+// Between two requests there is only a nap, which after the first is too brief to get a stack.
 FRAME static void serve(void)
 {
 	for (int i = 0; i < REQUESTS; i++) {
+		nap(i ? 3 * MS : 50 * MS);
 		handle_request();
-		nap(MS / 5);
 	}
 }
 

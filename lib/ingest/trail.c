@@ -1,0 +1,100 @@
+#include "ingest/trail.h"
+
+static const Mark *leaf_of(const GArray *marks)
+{
+	return &g_array_index(marks, Mark, marks->len - 1);
+}
+
+static void replace(GArray **held, GArray *marks)
+{
+	GArray *old = *held;
+
+	*held = marks ? g_array_ref(marks) : NULL;
+	g_clear_pointer(&old, g_array_unref);
+}
+
+void trail_clear(Trail *trail)
+{
+	replace(&trail->last, NULL);
+	for (Site *site = trail->sites; site < trail->sites + TRAIL_SITES; site++)
+		replace(&site->marks, NULL);
+}
+
+// The first frame that has another return address or frame address in the two, or G_MAXUINT. A
+// frame's address is its caller's stack pointer.
+static guint first_other(const GArray *left, const GArray *right)
+{
+	const Mark *a = (const Mark *)left->data, *b = (const Mark *)right->data;
+
+	for (guint caller = 0; caller + 1 < MIN(left->len, right->len); caller++)
+		if (a[caller].pc != b[caller].pc || a[caller].sp != b[caller].sp)
+			return caller + 1;
+	return G_MAXUINT;
+}
+
+// A watermark above the outermost frame is from another stack, such as a goroutine's, and says
+// nothing about this one.
+static guint first_below(const GArray *marks, uint64_t watermark)
+{
+	const Mark *all = (const Mark *)marks->data;
+
+	for (guint caller = 0; watermark <= all[0].sp && caller + 1 < marks->len; caller++)
+		if (all[caller].sp <= watermark)
+			return caller + 1;
+	return G_MAXUINT;
+}
+
+static Site *find_site(Trail *trail, uint64_t pc, uint64_t sp)
+{
+	for (Site *site = trail->sites; site < trail->sites + TRAIL_SITES; site++)
+		if (site->marks && leaf_of(site->marks)->sp == sp && leaf_of(site->marks)->pc == pc)
+			return site;
+	return NULL;
+}
+
+// The watermark alone misses a handler whose frame is smaller than those of the wait before it. But
+// a wait that got no stack is known by its place from one that did.
+static guint first_unlike_site(Trail *trail, const Trace *trace)
+{
+	const Site *site = find_site(trail, trace->watermark.wait_pc, trace->watermark.wait_sp);
+
+	if (!site || site->is_ambiguous ||
+	    ((Mark *)site->marks->data)->sp != ((Mark *)trace->marks->data)->sp)
+		return G_MAXUINT;
+	return first_other(trace->marks, site->marks);
+}
+
+// The watermark reports the highest place, so the lowest is forgotten first.
+static void learn_site(Trail *trail, GArray *marks)
+{
+	Site *site = find_site(trail, leaf_of(marks)->pc, leaf_of(marks)->sp),
+	     *lowest = trail->sites;
+
+	if (site) {
+		site->is_ambiguous |= first_other(marks, site->marks) != G_MAXUINT;
+		return;
+	}
+	for (site = trail->sites; site < trail->sites + TRAIL_SITES && lowest->marks; site++)
+		if (!site->marks || leaf_of(site->marks)->sp < leaf_of(lowest->marks)->sp)
+			lowest = site;
+	replace(&lowest->marks, marks);
+	lowest->is_ambiguous = false;
+}
+
+size_t trail_add(Trail *trail, const Trace *trace, bool has_blocked)
+{
+	GArray *marks = trace->marks;
+	guint first = G_MAXUINT;
+
+	if (!marks->len)
+		return 0;
+	if (has_blocked)
+		learn_site(trail, marks);
+	if (trail->last) {
+		first = first_other(marks, trail->last);
+		first = MIN(first, first_below(marks, trace->watermark.sp));
+		first = MIN(first, first_unlike_site(trail, trace));
+	}
+	replace(&trail->last, marks);
+	return first < marks->len ? g_array_index(marks, Mark, first).index : 0;
+}

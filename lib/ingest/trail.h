@@ -1,0 +1,23 @@
+// Remembers where a thread has been, to tell which frames of its next stack are new calls.
+#pragma once
+#include "ingest/batch.h"
+
+#define TRAIL_SITES 4
+
+// The stack that the thread had when it blocked at some pc and sp.
+typedef struct {
+	GArray *marks;
+	bool is_ambiguous; // it has had others there
+} Site;
+
+// Starts as zeroes.
+typedef struct {
+	GArray *last; // the marks of its last whole stack
+	Site sites[TRAIL_SITES];
+} Trail;
+
+void trail_clear(Trail *trail);
+
+// Adds the thread's next stack. Returns how many of its user frames can still be the calls that the
+// last one had; 0 if all can, or if that is unknown.
+size_t trail_add(Trail *trail, const Trace *trace, bool has_blocked);

@@ -4,12 +4,15 @@
 
 // A callee under this share of its process is no finding by itself.
 #define SMALL_SHARE 0.02
-// Nor is it if at least MANY of its siblings are each under SLIVER of their caller.
+// Nor is it if it is one of MANY small ones that together hold MOST of their caller. Small is under
+// SLIVER of the caller, or under THIN for one that only hands its work to a library.
 #define SLIVER 0.1
+#define THIN 0.5
 #define MANY 5
 // Holding this much of a cost is accounting for it.
 #define MOST (2.0 / 3)
-// Callees whose runs are this much shorter than their caller's are the steps of its loop.
+// Callees whose runs are this much shorter and more frequent than their caller's are the steps of
+// its loop.
 #define STEP_RATIO 4
 #define MAX_CALLEES 3
 #define MAX_NAMELESS 2
@@ -85,12 +88,39 @@ static bool is_step_of(const Node *child, const Node *parent)
 {
 	return (double)child->cost < MOST * (double)parent->cost &&
 	       STEP_RATIO * node_typical_ns(child) < node_typical_ns(parent) &&
+	       child->runs > STEP_RATIO * parent->runs &&
 	       is_mostly_blocked(child) == is_mostly_blocked(parent);
 }
 
-static bool is_sliver(const Node *child, const Node *parent)
+static bool is_wrapper(const Ranking *ranking, const Node *node)
 {
-	return child->cost && (double)child->cost < SLIVER * (double)parent->cost;
+	uint64_t borrowed = 0;
+
+	for (uint32_t c = node->first_child; c; c = tree_node(ranking->tree, c)->next_sibling)
+		borrowed += ranking->own_below[c] ? 0 : tree_node(ranking->tree, c)->cost;
+	return (double)borrowed >= MOST * (double)node->cost;
+}
+
+static bool is_sliver(const Ranking *ranking, const Node *node, const Node *parent)
+{
+	double share = (double)node->cost / (double)MAX(parent->cost, 1);
+	return share > 0 && (share < SLIVER || (share < THIN && is_wrapper(ranking, node)));
+}
+
+// What is left beside a callee that stands out is no finding, however much it adds up to.
+static bool is_spread_thin(const Ranking *ranking, const Node *node)
+{
+	uint64_t cost = 0, count = 0, largest[2] = {};
+
+	for (uint32_t c = node->first_child; c; c = tree_node(ranking->tree, c)->next_sibling) {
+		const Node *child = tree_node(ranking->tree, c);
+		bool is_small = is_sliver(ranking, child, node);
+		cost += is_small ? child->cost : 0;
+		count += is_small;
+		largest[is_small] = MAX(largest[is_small], child->cost);
+	}
+	return count >= MANY && (double)cost >= MOST * (double)(node->cost - node->own_cost) &&
+	       largest[false] < 2 * largest[true];
 }
 
 // Decides for each child whether it stands alone or is gathered with its parent.
@@ -101,16 +131,14 @@ static void split_children(Ranking *ranking, uint32_t index, const uint32_t *out
 	const Node *node = tree_node(tree, index), *root = tree_node(tree, roots[index]);
 	double small = SMALL_SHARE * (double)tree_node(tree, root->parent)->cost;
 	bool operation = ranking->own[index] && is_operation(node, root);
-	int slivers = 0;
+	bool is_spread = is_spread_thin(ranking, node);
 
-	for (uint32_t c = node->first_child; c; c = tree_node(tree, c)->next_sibling)
-		slivers += is_sliver(tree_node(tree, c), node);
 	for (uint32_t c = node->first_child; c; c = tree_node(tree, c)->next_sibling) {
 		const Node *child = tree_node(tree, c);
 		roots[c] = roots[index];
 		gathered[c] = gathered[index] || !ranking->own_below[c] ||
 			      ((double)child->cost < small && (double)node->cost >= small) ||
-			      (slivers >= MANY && is_sliver(child, node)) ||
+			      (is_spread && is_sliver(ranking, child, node)) ||
 			      (operation && is_step_of(child, node));
 		// Each level of a recursion would otherwise be a finding of its own.
 		ranking->heads[c] = gathered[c] ? ranking->heads[index] : outermost[c];

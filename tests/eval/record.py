@@ -20,6 +20,8 @@ class Recordings(LiveTest):
         shutil.copy(path, OUT / f"{name}.dwell")
 
     def test_the_shop_by_record(self):
+        run(BUILD / "eval/shop", "healthy", 0)  # A guest's first reading of a file is slow.
+
         for fault in FAULTS + HEALTHY:
             self.keep(self.record("--", BUILD / "eval/shop", fault, SHOP_SECONDS)[0], fault)
         path, done = self.record("--", BUILD / "eval/timed", SHOP_SECONDS * 2)

@@ -29,6 +29,34 @@ TEST(cost_spread_over_many_small_paths_is_gathered)
 	assert_path(report, 2, "draw", 40);
 }
 
+TEST(a_callee_that_stands_out_beats_the_sum_of_its_small_siblings)
+{
+	Story story = story_begin();
+
+	for (int i = 0; i < 12; i++) {
+		g_autofree char *stack = g_strdup_printf("main handle step%d", i);
+		work(&story, 6, stack);
+	}
+	work(&story, 28, "main handle sign hex");
+	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+	assert_path(report, 1, "hex", 28);
+}
+
+TEST(wrappers_of_a_library_are_gathered_but_steps_that_work_themselves_are_not)
+{
+	Story story = story_begin();
+
+	for (int i = 0; i < 5; i++) {
+		g_autofree char *wrapper = g_strdup_printf("main refresh item%d libc`call%d", i, i);
+		g_autofree char *step = g_strdup_printf("main handle step%d", i);
+		work(&story, 4 + i, wrapper);
+		work(&story, 12 + i, step);
+	}
+	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+	assert_path(report, 1, "refresh", 30);
+	assert_path(report, 2, "step4", 16);
+}
+
 TEST(the_steps_of_a_slow_operation_are_one_finding_but_a_loops_are_not)
 {
 	Story story = story_begin();
@@ -176,7 +204,8 @@ TEST(names_cannot_steer_the_terminal_in_any_report)
 		story.thread = add_thread(story.profile, "a\033[2Jb\n", 1, 1);
 		block(&story, 5, "re\033ad",
 		      "main\033]0;x\007 \xc2\x9b"
-		      "caller \xe2\x80\xaevil")->flags |= SAMPLE_OPEN;
+		      "caller \xe2\x80\xaevil")
+			->flags |= SAMPLE_OPEN;
 		story.profile->window.end_ns = story.now_ns;
 		g_array_append_vals(story.profile->accounts,
 				    &(Account){ { 0, 5 }, { 5 }, story.thread }, 1);

@@ -73,7 +73,7 @@ FRAME void session_sign(const Request *request)
 	unsigned char digest[20];
 	char hex[41];
 
-	for (unsigned cookie = 0; cookie < 12; cookie++) {
+	for (unsigned cookie = 0; cookie < 30; cookie++) {
 		digest_compute(digest, request->number + cookie);
 		digest_to_hex(hex, digest);
 	}
@@ -102,7 +102,7 @@ FRAME static void log_scan(size_t bytes)
 
 FRAME void admin_search(void)
 {
-	log_scan(has_fault("scan") ? 12 << 20 : 4 << 10);
+	log_scan(has_fault("scan") ? 48 << 20 : 4 << 10);
 }
 
 FRAME static void item_name(int item)
@@ -115,7 +115,8 @@ FRAME static void item_date(int item)
 {
 	struct tm date;
 	char text[40];
-	kept += (long)strftime(text, sizeof(text), "%F", gmtime_r(&(time_t){ item * 9973L }, &date));
+	kept += (long)strftime(text, sizeof(text), "%F",
+			       gmtime_r(&(time_t){ item * 9973L }, &date));
 }
 
 FRAME static void item_size(int item)

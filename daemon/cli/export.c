@@ -60,7 +60,8 @@ int export_main(int argc, char **argv)
 		return exit_for(error);
 	g_autoptr(GBytes) bytes = (question->is_daemon ? from_daemon :
 							 from_recording)(question, &notes, &error);
-	if (!bytes || !output_bytes(path, bytes, &error))
+	int mode = question->query->format == FORMAT_DWELL ? 0600 : 0666;
+	if (!bytes || !output_bytes(path, bytes, mode, &error))
 		return exit_for(error);
 	for (guint i = 0; i < notes->len; i++)
 		say("note: %s", (char *)notes->pdata[i]);

@@ -49,7 +49,7 @@ bool output_json(const json_t *json, GError **err)
 	return write_all(stdout, text, strlen(text), err) && write_all(stdout, "\n", 1, err);
 }
 
-bool output_bytes(const char *path, GBytes *bytes, GError **err)
+bool output_bytes(const char *path, GBytes *bytes, int mode, GError **err)
 {
 	size_t size;
 	const char *data = g_bytes_get_data(bytes, &size);
@@ -62,7 +62,8 @@ bool output_bytes(const char *path, GBytes *bytes, GError **err)
 		g_autoptr(FILE) out = fopen(path, "we");
 		return write_all(out, data, size, err);
 	}
-	if (g_file_set_contents(path, data ?: "", (gssize)size, NULL))
+	if (g_file_set_contents_full(path, data ?: "", (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
+				     mode, NULL))
 		return true;
 	return fail(err, ERROR_FAILED, "cannot write %s: %s; choose another place with -o", path,
 		    g_strerror(errno));

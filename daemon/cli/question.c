@@ -87,6 +87,11 @@ bool question_parse(Question *question, int argc, char **argv, GError **err)
 				       operands[1]);
 	question->source = operands[0] ?: url && *url ? url : "http://" DEFAULT_ADDRESS;
 	question->is_daemon = !operands[0] || is_daemon_address(question->source);
+	if (question->user == FOR_DIFF && !question->is_daemon && !question->baseline &&
+	    !query_names_baseline(question->query) && question->query->since_ns < 0)
+		return options_misused(
+			question->options, err,
+			"name two recordings, OLD and NEW, or a part of one with --since");
 	if (question->is_daemon && question->idle_rules_path)
 		return fail(err, ERROR_USAGE,
 			    "a daemon uses its own idle rules; give --idle-rules to `dwell serve`");

@@ -39,18 +39,26 @@ const char *request_parameter(const Request *request, const char *name)
 	return NULL;
 }
 
+static bool is_wanted(const void *asker, GError **err)
+{
+	const Request *request = asker;
+	return service_has_client(request->service, request->client_fd, err);
+}
+
 Query *request_query(const Request *request)
 {
 	Query *query = query_new();
 
 	query->viewer = request->peer.sees_all ? EVERYONE : (int64_t)request->peer.id;
+	query->is_wanted = is_wanted;
+	query->asker = request;
 	return query;
 }
 
 bool request_begin_computing(Request *request, GError **err)
 {
 	if (!request->is_computing)
-		request->is_computing = service_begin_computing(request->service,
+		request->is_computing = service_begin_computing(request->service, &request->peer,
 								request->client_fd, err);
 	return request->is_computing;
 }
@@ -58,7 +66,7 @@ bool request_begin_computing(Request *request, GError **err)
 void request_end_computing(Request *request)
 {
 	if (request->is_computing)
-		service_end_computing(request->service);
+		service_end_computing(request->service, &request->peer);
 	request->is_computing = false;
 }
 

@@ -152,24 +152,33 @@ bool service_window(Service *service, const Query *query, int client_fd, Span *w
 				   past_window(service, query, client_fd, window, err);
 }
 
-bool service_begin_computing(Service *service, int client_fd, GError **err)
+bool service_has_client(const Service *service, int client_fd, GError **err)
+{
+	return sleep_until(service, 0, client_fd, err);
+}
+
+// One turn is always left for those with full rights.
+bool service_begin_computing(Service *service, const Peer *peer, int client_fd, GError **err)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
 
-	while (service->computing >= MAX_COMPUTING) {
-		if (!sleep_until(service, 0, client_fd, err))
+	while (service->computing >= MAX_COMPUTING ||
+	       (!peer->sees_all && service->others_computing)) {
+		if (!service_has_client(service, client_fd, err))
 			return false;
 		g_cond_wait_until(&service->changed, &service->lock,
 				  (monotonic_ns() + PATIENCE_NS) / MICROSECOND);
 	}
 	service->computing++;
+	service->others_computing += !peer->sees_all;
 	return true;
 }
 
-void service_end_computing(Service *service)
+void service_end_computing(Service *service, const Peer *peer)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
 
 	service->computing--;
-	g_cond_signal(&service->changed);
+	service->others_computing -= !peer->sees_all;
+	g_cond_broadcast(&service->changed);
 }

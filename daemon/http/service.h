@@ -21,9 +21,9 @@ typedef struct {
 
 	GMutex lock; // for the rest
 	GCond changed;
-	GHashTable *requests; // ID(peer) to ID(how many of its requests are under way)
-	int computing;
-	int64_t others_cut_ns; // the last or next cut for a user without full rights
+	GHashTable *requests;		 // ID(peer) to ID(how many of its requests are under way)
+	int computing, others_computing; // the second, for users without full rights
+	int64_t others_cut_ns;		 // the last or next cut for a user without full rights
 } Service;
 
 // False once capture has stalled.
@@ -40,5 +40,7 @@ bool service_window(Service *service, const Query *query, int client_fd, Span *w
 
 // Around loading and analysing, which take memory and a CPU each. Waits for a turn, and gives up
 // likewise.
-bool service_begin_computing(Service *service, int client_fd, GError **err);
-void service_end_computing(Service *service);
+bool service_begin_computing(Service *service, const Peer *peer, int client_fd, GError **err);
+void service_end_computing(Service *service, const Peer *peer);
+// Fails once the client has gone, or the daemon is stopping.
+bool service_has_client(const Service *service, int client_fd, GError **err);

@@ -258,6 +258,37 @@ static uint64_t cost_within(const Tree *tree, guint index, const GArray *in_orde
 		       0;
 }
 
+// A tick that comes late stands for all the time since the last, although the CPU may have been
+// taken from the whole machine, as a hypervisor does.
+static uint64_t witnessed_ns(const Profile *profile, const Sample *sample, uint64_t ns)
+{
+	return sample->kind == SAMPLE_CPU ? MIN(ns, 2 * profile->period_ns * sample_count(sample)) :
+					    ns;
+}
+
+size_t slow_drop_pauses(const Tree *tree, GArray *slow_runs)
+{
+	g_autoptr(GArray) in_order = g_array_copy(slow_runs);
+	g_autofree uint64_t *seen_ns = g_new0(uint64_t, slow_runs->len + 1);
+	guint kept = 0;
+
+	g_array_sort(in_order, by_thread_and_time);
+	for (guint i = 0; slow_runs->len && i < tree->profile->samples->len; i++) {
+		const Sample *sample = &g_array_index(tree->profile->samples, Sample, i);
+		uint32_t run;
+		uint64_t ns = cost_within(tree, i, in_order, &run);
+		seen_ns[run] += witnessed_ns(tree->profile, sample, ns);
+	}
+	array_each(const SlowRun, slow, slow_runs) {
+		SlowRun copy = *slow;
+		copy.index = kept;
+		if (3 * seen_ns[slow->index] >= 2 * slow->run.ns[CONSERVATIVE])
+			g_array_index(slow_runs, SlowRun, kept++) = copy;
+	}
+	g_array_set_size(slow_runs, kept);
+	return in_order->len - kept;
+}
+
 static void take_off_usual(Tree *slow, const Tree *whole, const GArray *slow_runs)
 {
 	g_autofree double *shares = g_new0(double,

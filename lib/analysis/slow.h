@@ -15,6 +15,9 @@ typedef struct {
 // overlap, longest first.
 GArray *slow_find(const Tree *tree, const bool *wanted);
 
+// Removes those whose samples do not account for their length, and returns how many.
+size_t slow_drop_pauses(const Tree *tree, GArray *slow_runs);
+
 // A tree with the same nodes, whose costs are those of the slow runs less what as many usual runs
 // would have cost. For each sample that has a cost in it, sample_runs gets its run's index.
 Tree *slow_tree(const Tree *tree, const GArray *slow_runs, bool show_idle, uint32_t *sample_runs);

@@ -67,6 +67,7 @@ void profile_free(Profile *profile)
 size_t profile_rows(const Profile *profile)
 {
 	return profile->samples->len + profile->accounts->len + profile->runs->len +
+	       profile->exits->len + profile->counted->len +
 	       sizeof(Calls) / sizeof(Sample) * profile->calls->len;
 }
 

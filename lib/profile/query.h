@@ -27,6 +27,10 @@ typedef struct {
 	bool children;
 	int64_t viewer; // the uid whose threads alone may be seen, or EVERYONE
 
+	// If not NULL, asked now and then while loading; false gives up.
+	bool (*is_wanted)(const void *asker, GError **err);
+	const void *asker;
+
 	bool count_syscalls; // exactly, during seconds_ns
 	bool only_end;	     // without since, the window's last moment will do
 	bool idle, bottom_up, slow, critical_path;

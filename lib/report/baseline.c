@@ -24,7 +24,9 @@ static void add_notes(Profile *profile, const Query *query, double scale)
 {
 	const Profile *baseline = query->baseline;
 
-	if (query->normalize == NORMALIZE_SECOND && profile->exits->len && baseline->exits->len &&
+	bool may_be_a_job = query->fail_above >= 0 || (profile->exits->len && baseline->exits->len);
+
+	if (query->normalize == NORMALIZE_SECOND && may_be_a_job &&
 	    (scale > UNEQUAL || scale < 1 / UNEQUAL))
 		profile_note(
 			profile,

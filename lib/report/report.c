@@ -75,6 +75,9 @@ json_t *report_build(const Report *report, Profile *profile, const Query *query,
 GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rules,
 		      GPtrArray **notes)
 {
+	// Before the notes on this query, which would not fit the next.
+	GBytes *excerpt = query->format == FORMAT_DWELL ? excerpt_write(profile) : NULL;
+
 	idle_mark(rules, profile);
 	quality_assess(profile, query, true);
 	if (spans_length(profile->gaps) &&
@@ -82,10 +85,10 @@ GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rul
 		profile_note(profile, "Nothing was captured for %s of this window.",
 			     text_duration(spans_length(profile->gaps)).s);
 	*notes = g_ptr_array_ref(profile->notes);
-	if (query->format == FORMAT_DWELL)
-		return excerpt_write(profile);
-	return query->format == FORMAT_FOLDED ? folded_write(profile, query->metric) :
-						pprof_write(profile, query->metric, profile->notes);
+	return excerpt ?:
+		       query->format == FORMAT_FOLDED ?
+		       folded_write(profile, query->metric) :
+		       pprof_write(profile, query->metric, profile->notes);
 }
 
 static GDateTime *local_time(const json_t *window, const char *key)

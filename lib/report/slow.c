@@ -77,10 +77,16 @@ json_t *slow_findings_json(const Tree *tree, Profile *profile, const Query *quer
 		return json_array();
 	}
 	g_autoptr(GArray) slow_runs = slow_find(tree, wanted);
-	if (!slow_runs->len) {
+	size_t paused = slow_drop_pauses(tree, slow_runs);
+	if (paused)
+		profile_note(
+			profile,
+			"%zu long run%s left out, since few samples fell in that time: the machine itself may have been paused, or a rollup has dropped them.",
+			paused, paused == 1 ? " is" : "s are");
+	else if (!slow_runs->len)
 		profile_note(profile, "No run took much longer than is usual for its function.");
+	if (!slow_runs->len)
 		return json_array();
-	}
 	g_autofree uint32_t *sample_runs = g_new0(uint32_t, profile->samples->len);
 	g_autofree uint32_t *ranks = g_new0(uint32_t, tree->nodes->len);
 	g_autoptr(Tree) slow = slow_tree(tree, slow_runs, query->idle, sample_runs);

@@ -116,8 +116,9 @@ static json_t *object_json(const Dict *dict, const Waiter *waiter)
 
 	if (waiter->sample->kind != SAMPLE_BLOCKED || !(waiter->sample->flags & SAMPLE_HAS_OBJECT))
 		return json_null();
+	const char *lock = owner_of(waiter) ? "mutex" : "futex";
 	if (!strcmp(syscall, "futex"))
-		return json_sprintf("%s 0x%" PRIx64, owner_of(waiter) ? "mutex" : "futex", object);
+		return object ? json_sprintf("%s 0x%" PRIx64, lock, object) : json_string(lock);
 	return g_strv_contains(on_descriptors, syscall) ? json_sprintf("fd %d", (int)object) :
 							  json_null();
 }

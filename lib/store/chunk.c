@@ -121,6 +121,8 @@ static const Column run_columns[] = {
 	COLUMN(StoredRun, "stack", run.stack, TO_STACK),
 	COLUMN(StoredRun, "count", run.count, PLAIN),
 	COLUMN(StoredRun, "flags", run.flags, PLAIN),
+	COLUMN(StoredRun, "from_ns", span.start_ns, TIME),
+	COLUMN(StoredRun, "to_ns", span.end_ns, TIME),
 	{ NULL },
 };
 

@@ -25,7 +25,7 @@ static void add_rows(Packer *packer, GArray *chunks, const Profile *profile)
 		g_autoptr(GArray) exits = slice(profile->exits, first, CHUNK_ROWS);
 		g_autoptr(GArray) calls = slice(profile->calls, first, CHUNK_ROWS);
 		g_autoptr(GArray) counted = slice(profile->counted, first, CHUNK_ROWS);
-		g_autoptr(GArray) runs = array_new(StoredRun);
+		g_autoptr(GArray) runs = slice(profile->runs, first, CHUNK_ROWS);
 		g_autoptr(GPtrArray) notes = g_ptr_array_new();
 		Profile chunk = { profile->dict,
 				  { profile->window.start_ns, profile->window.start_ns },
@@ -52,7 +52,8 @@ static void add_coverage(Packer *packer, GArray *chunks, const Profile *profile)
 	chunk->period_ns = profile->period_ns;
 	memcpy(chunk->lost, profile->lost, sizeof(chunk->lost));
 	for (guint i = 0; i < profile->notes->len; i++)
-		profile_note(chunk, "%s", (char *)profile->notes->pdata[i]);
+		if (!g_str_has_prefix(profile->notes->pdata[i], ROLLUP_NOTE))
+			profile_note(chunk, "%s", (char *)profile->notes->pdata[i]);
 	for (guint i = 0; i <= profile->gaps->len; i++) {
 		chunk->window = (Span){ i ? gaps[i - 1].end_ns : profile->window.start_ns,
 					i < profile->gaps->len ? gaps[i].start_ns :
@@ -72,7 +73,8 @@ GBytes *excerpt_write(const Profile *profile)
 	sqlite3_int64 size = 0;
 
 	g_array_set_clear_func(chunks, packed_clear);
-	packer_init(&packer, (Segment){ .stream = store_new_stream(),
+	packer_init(&packer, (Segment){ .resolution_ns = profile->resolution_ns,
+					.stream = store_new_stream(),
 					.written_ns = profile->window.end_ns });
 	add_rows(&packer, chunks, profile);
 	add_coverage(&packer, chunks, profile);

@@ -2,7 +2,7 @@
 #pragma once
 #include "store/store.h"
 
-// The profile is the answer to a query. The runs of rollups are left out.
+// The profile is the answer to a query.
 GBytes *excerpt_write(const Profile *profile);
 // name stands for the bytes in messages.
 Store *excerpt_open(GBytes *bytes, const char *name, GError **err);

@@ -68,7 +68,7 @@ static bool open_file(Store *store, GError **err)
 	return true;
 }
 
-static void set_trouble(Store *store, const GError *error)
+void history_set_trouble(Store *store, const GError *error)
 {
 	if (error && !store->trouble)
 		tell(store, "%s. Until then, the latest %u MiB of history are kept in memory",
@@ -89,7 +89,7 @@ Store *history_open(const char *directory, Retention retention, void (*log)(cons
 	store->retention = retention;
 	store->log = log;
 	open_file(store, &error);
-	set_trouble(store, error);
+	history_set_trouble(store, error);
 	return store;
 }
 
@@ -166,7 +166,7 @@ void history_put(Store *store, const Profile *chunk, Segment template)
 
 	if (history_prepare(store, &error))
 		store_write(store, store->dbs[FILE_DB], chunk, template, &error);
-	set_trouble(store, error);
+	history_set_trouble(store, error);
 	if (!error)
 		return;
 	Db *spare = store->dbs[SPARE_DB] = store->dbs[SPARE_DB] ?: db_open_memory();

@@ -87,6 +87,9 @@ static bool read_chunks(Loader *loader, const Choice *choice, const GArray *chun
 			if (!pass_on(loader, err))
 				return false;
 		}
+		if (loader->query->is_wanted &&
+		    !loader->query->is_wanted(loader->query->asker, err))
+			return false;
 		picker = picker ?:
 				  picker_new(shared, choice->segment.clock_ns, loader->query,
 					     loader->family, loader->answer, err);
@@ -136,7 +139,6 @@ static void find_gaps(GArray *covered, Profile *answer)
 static void note_rollups(const GArray *plan, Profile *answer)
 {
 	bool has_finer = false;
-	int64_t rolled_ns = 0;
 
 	array_each(const Choice, choice, plan) {
 		const Segment *segment = &choice->segment;
@@ -146,13 +148,12 @@ static void note_rollups(const GArray *plan, Profile *answer)
 			continue;
 		answer->resolution_ns = MAX(answer->resolution_ns, segment->resolution_ns);
 		has_finer |= choice->has_finer;
-		rolled_ns += length_ns;
 	}
-	if (rolled_ns)
+	if (answer->resolution_ns)
 		profile_note(
 			answer,
-			"%s of this window is from rollups by the %s, which keep totals, the main stacks, and the longest waits and runs. %s",
-			text_duration(MIN(rolled_ns, span_length(answer->window))).s,
+			ROLLUP_NOTE
+			" by the %s, which keep totals, the main stacks, and the longest waits and runs. %s",
 			answer->resolution_ns < HOUR ? "minute" : "hour",
 			has_finer ?
 				"A shorter window or --detail full shows more." :

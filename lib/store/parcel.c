@@ -4,6 +4,7 @@
 
 #include "chunk.pb-c.h"
 
+#define MAX_PARCEL_ROWS 3000000
 #define ALWAYS ((Span){ INT64_MIN, INT64_MAX })
 
 struct Feed {
@@ -147,6 +148,12 @@ static Profile *unwrap(const Dwell__Parcel *parcel, GError **err)
 		return fail_null(err, ERROR_USAGE, "the chunk is damaged: %s; send it again",
 				 cause->message);
 
+	if (profile_rows(chunk) > MAX_PARCEL_ROWS) {
+		profile_free(chunk);
+		return fail_null(err, ERROR_TOO_LARGE,
+				 "a chunk can have at most %d rows; lower --frequency",
+				 MAX_PARCEL_ROWS);
+	}
 	disown(dict);
 	dict_free(chunk->dict);
 	chunk->dict = g_steal_pointer(&dict);
@@ -171,8 +178,6 @@ static bool check_parcel(const Store *store, const Dwell__Parcel *parcel, GError
 static bool receive(Store *store, const Profile *chunk, Segment template, int64_t *stored,
 		    GError **err)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-
 	if (store->directory && !history_prepare(store, err))
 		return false;
 	Db *db = store->dbs[FILE_DB];
@@ -201,5 +206,15 @@ bool store_receive(Store *store, GBytes *bytes, int64_t now_ns, int64_t *stored,
 			     .stream = parcel->stream,
 			     .sent = parcel->number,
 			     .written_ns = now_ns };
-	return (chunk || !parcel->number) && receive(store, chunk, template, stored, err);
+	if (!chunk && parcel->number)
+		return false;
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	GError *error = NULL;
+	bool good = receive(store, chunk, template, stored, &error);
+	if (store->directory && (chunk || error))
+		history_set_trouble(store, error);
+	if (error)
+		g_propagate_error(err, error);
+	return good;
 }

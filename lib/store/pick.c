@@ -1,6 +1,7 @@
 #include "store/pick.h"
 
 #define MAX_GENERATIONS 4096
+#define MAX_DESCRIPTOR (1 << 20)
 
 struct Family {
 	GHashTable *parents; // ID(thread) to ID(the thread that made it)
@@ -120,6 +121,9 @@ static void pick_sample(Picker *picker, Sample sample)
 	if (picker->answer->own_only && sample.kind != SAMPLE_SPAWN &&
 	    !(sample.flags & SAMPLE_OWN_PEER))
 		sample.peer = (SamplePeer){};
+	// A setgid program has its user's uid, and its addresses would help to attack it.
+	if (picker->answer->own_only && sample.object > MAX_DESCRIPTOR)
+		sample.object = 0;
 	sample_map(&sample, picker->map);
 	sample.flags &= ~SAMPLE_IDLE;
 	g_array_append_val(picker->answer->samples, sample);
@@ -149,7 +153,7 @@ static void pick_run(Picker *picker, Run run, Span chunk)
 
 	if (picker->standing[run.thread] != SELECTED || !run_clip(&stored, picker->window))
 		return;
-	stored.span = to_unix(picker, chunk);
+	stored.span = to_unix(picker, span_clip(chunk, picker->window));
 	stored.run.start_ns += picker->clock_ns;
 	stored.run.thread = dictmap_thread(picker->map, run.thread);
 	stored.run.stack = dictmap_stack(picker->map, run.stack);
@@ -185,7 +189,7 @@ void picker_add(Picker *picker, const Profile *chunk)
 	array_each(const Calls, calls, chunk->calls)
 		pick_calls(picker, *calls);
 	array_each(const StoredRun, stored, chunk->runs)
-		pick_run(picker, stored->run, chunk->window);
+		pick_run(picker, stored->run, stored->span.end_ns ? stored->span : chunk->window);
 	array_each(const Span, span, chunk->counted)
 		if (holds_middle(picker, *span))
 			spans_add(answer->counted, to_unix(picker, *span));

@@ -3,6 +3,8 @@
 #include "store/history.h"
 #include "store/segment.h"
 
+#define ROLLUP_NOTE "This answer uses rollups"
+
 // The segment that one source of chunks is adding to.
 typedef struct {
 	Packer packer; // without a dictionary between segments
@@ -42,6 +44,8 @@ bool store_span_of(Store *store, const char *condition, Span *span, GError **err
 // history.c
 // Opens the file if need be, moves into it what memory holds, and makes room for a chunk.
 bool history_prepare(Store *store, GError **err);
+// After each try to write; error is NULL if it went well.
+void history_set_trouble(Store *store, const GError *error);
 void history_put(Store *store, const Profile *chunk, Segment template);
 
 // trim.c. The rows that are dropped are added to dropped_rows, if that is not NULL.

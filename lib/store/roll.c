@@ -65,11 +65,16 @@ static Profile *read_minute(const Rolling *rolling, Span minute, GError **err)
 	array_each(const Packed, packed, rolling->chunks) {
 		if (!span_length(span_clip(packed->reach, profile->window)))
 			continue;
+		g_autoptr(GError) error = NULL;
 		g_autoptr(Profile) chunk = segment_read_chunk(rolling->db, rolling->segment, packed,
-							      rolling->shared, err);
-		if (!chunk)
-			return NULL;
-		picker_add(picker, chunk);
+							      rolling->shared, &error);
+		if (chunk)
+			picker_add(picker, chunk);
+		else if (error_code(error) == ERROR_DAMAGED)
+			profile_note(profile,
+				     "Some seconds of this time were damaged, and are missing.");
+		else
+			return g_propagate_error(err, g_steal_pointer(&error)), NULL;
 	}
 	profile->window = minute;
 	return g_steal_pointer(&profile);
@@ -144,7 +149,7 @@ static bool save(Store *store, Rolling *rolling, size_t levels, GError **err)
 	return db_end(db, good, err);
 }
 
-// A damaged segment gets no rollups, and is not tried again.
+// A segment whose dictionary is damaged gets no rollups, and is not tried again.
 bool segment_roll(Store *store, Db *db, const Segment *segment, const IdleRules *rules,
 		  const int *stop, GError **err)
 {

@@ -8,6 +8,7 @@
 #define SPARE_SEGMENT_BYTES (2 << 20)
 // The clocks are read one after the other, so their differences jitter.
 #define CLOCK_STEP_NS (100 * MILLISECOND)
+#define RECENT_NS (10 * MINUTE)
 
 static void writer_free(void *writer)
 {
@@ -115,9 +116,12 @@ static bool put(Store *store, const Profile *chunk, Segment template, GError **e
 	return true;
 }
 
-// A file that cannot be written keeps the dates that it has.
-static void follow_clock_step(Store *store, int64_t step_ns)
+// A step back moves all of our history, which would otherwise lie in the future. A step forward can
+// be a machine that was paused, whose earlier dates were right, so it moves only what is recent. A
+// file that cannot be written keeps the dates that it has.
+static void follow_clock_step(Store *store, int64_t step_ns, int64_t now_ns)
 {
+	int64_t from_ns = step_ns < 0 ? 0 : now_ns - RECENT_NS;
 	Writer *writer = g_hash_table_lookup(store->writers, ID(store->stream));
 
 	for (Db **db = store->dbs; db < store->dbs + DBS; db++) {
@@ -126,8 +130,8 @@ static void follow_clock_step(Store *store, int64_t step_ns)
 			db_end(*db,
 			       db_run(*db,
 				      "UPDATE segments SET clock_ns = clock_ns + ?1,"
-				      " written_ns = written_ns + ?1 WHERE stream = ?2",
-				      VALUES(step_ns, store->stream), NULL, NULL),
+				      " written_ns = written_ns + ?1 WHERE stream = ?2 AND end_ns >= ?3",
+				      VALUES(step_ns, store->stream, from_ns), NULL, NULL),
 			       NULL);
 	}
 	store->clocks.boot_ns += step_ns;
@@ -140,7 +144,8 @@ bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **er
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 
 	if (ABS(clocks.boot_ns - store->clocks.boot_ns) >= CLOCK_STEP_NS)
-		follow_clock_step(store, clocks.boot_ns - store->clocks.boot_ns);
+		follow_clock_step(store, clocks.boot_ns - store->clocks.boot_ns,
+				  chunk->window.start_ns);
 	if (ABS(clocks.suspended_ns - store->clocks.suspended_ns) >= CLOCK_STEP_NS)
 		store->clocks.suspended_ns = clocks.suspended_ns;
 	int64_t clock_ns = store->clocks.boot_ns + store->clocks.suspended_ns;

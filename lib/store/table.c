@@ -91,7 +91,8 @@ static bool decode_column(const Layout *layout, const Column *column, const Dwel
 
 static bool decode_rows(const Layout *layout, const Dwell__Table *table, GArray *rows)
 {
-	if (table->rows > MAX_TABLE_BYTES / layout->row_size || (table->rows && !table->n_columns))
+	if (table->rows > MAX_TABLE_BYTES / layout->row_size ||
+	    (table->rows && (!table->n_columns || table->columns[0]->n_values < table->rows)))
 		return false;
 	g_array_set_size(rows, table->rows);
 	for (size_t i = 0; i < table->n_columns; i++)

@@ -21,7 +21,6 @@ class Recordings(LiveTest):
 
     def test_the_shop_by_record(self):
         run(BUILD / "eval/shop", "healthy", 0)  # A guest's first reading of a file is slow.
-
         for fault in FAULTS + HEALTHY:
             self.keep(self.record("--", BUILD / "eval/shop", fault, SHOP_SECONDS)[0], fault)
         path, done = self.record("--", BUILD / "eval/timed", SHOP_SECONDS * 2)

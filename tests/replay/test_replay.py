@@ -141,7 +141,9 @@ class Commands(Replayed):
                    for metric in ("cpu", "offcpu", "spawn") for form in ("pprof", "folded")}
         for path, (metric, form) in exports.items():
             dwell("export", self.path, "--format", form, "--metric", metric, "-o", path)
-        lines = run("node", ROOT / "tests/replay/speedscope.js", *bundles, *exports).stdout
+        # It recurses once for each frame, and some stacks here have thousands.
+        lines = run("node", "--stack-size=5000", ROOT / "tests/replay/speedscope.js", *bundles,
+                    *exports).stdout
         for (metric, form), read in zip(exports.values(), map(json.loads, lines.splitlines()),
                                         strict=True):
             self.assertEqual(read["total"], folded(self.path, "--metric", metric).total(), form)

@@ -46,6 +46,7 @@ static Story convoy(void)
 	last->flags |= SAMPLE_CONTINUES | SAMPLE_OWN_PEER;
 	last->waited_ns = 60 * MILLISECOND;
 	last->peer = holder;
+	last->object = 0x7f0012345678;
 	SamplePeer other = peer(&story, "secret", "main audit libc`pthread_mutex_unlock");
 	block(&story, 20, "futex", waiting)->peer = other;
 	SamplePeer rival = peer(&story, "backup", NULL);
@@ -78,6 +79,8 @@ TEST(a_user_sees_no_other_users_wakers_or_rivals)
 	query->viewer = 0;
 	g_autoptr(Profile) own = store_load(store, whole->window, query, NULL);
 	g_assert_true(g_hash_table_contains(own->dict->string_index, "reprice"));
+	array_each(const Sample, sample, own->samples)
+		g_assert_cmphex(sample->object, ==, 0);
 	static const char *const hidden[] = { "secret", "audit", "backup" };
 	each(name, hidden)
 		g_assert_false(g_hash_table_contains(own->dict->string_index, *name));

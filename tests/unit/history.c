@@ -241,6 +241,10 @@ TEST(a_damaged_chunk_is_a_gap_and_damaged_tables_end_the_file)
 	g_assert_cmpuint(profile->gaps->len, ==, 3);
 	assert_contains((char *)profile->notes->pdata[0], "damaged");
 
+	g_autoptr(Profile) rolled = load(store, DETAIL_HOUR);
+	g_assert_cmpint(rolled->resolution_ns, ==, HOUR);
+	assert_contains((char *)rolled->notes->pdata[0], "damaged");
+
 	run_sql(path, "DROP TABLE chunks");
 	append(store, 3);
 	append(store, 4);

@@ -3,6 +3,7 @@
 #include "test.h"
 
 #include "report/parts.h"
+#include "store/excerpt.h"
 #include "store/history.h"
 
 #include <glib/gstdio.h>
@@ -81,6 +82,12 @@ TEST(format_1_opens_as_a_file_and_goes_on_as_a_history)
 	g_assert_true(g_file_set_contents(path, bytes, (gssize)size, NULL));
 	Store *store = store_open(path, STORE_READ, NULL);
 	assert_format_1(store, DETAIL_FULL);
+	g_autoptr(Query) query = query_new();
+	g_autoptr(Profile) whole = store_load(
+		store, (Span){ EPOCH_NS + 59 * MINUTE, EPOCH_NS + 61 * MINUTE }, query, NULL);
+	g_autoptr(GBytes) cut = excerpt_write(whole);
+	g_autoptr(Store) copy = excerpt_open(cut, "copy", NULL);
+	assert_format_1(copy, DETAIL_FULL);
 	store_close(store);
 
 	store = history_open(directory, (Retention){ 1 << 30, HOUR, 1000 * HOUR }, no_trouble);

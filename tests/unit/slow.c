@@ -129,6 +129,22 @@ TEST(a_rare_stall_comes_first_with_its_time_whether_or_not_requests_can_be_told_
 	}
 }
 
+TEST(a_pause_of_the_whole_machine_is_not_blamed_on_a_function)
+{
+	Story story = story_begin();
+
+	serve(&story, 200, true);
+	request(&story, 1, "main loop handle parse");
+	story.now_ns += 200 * MILLISECOND;
+	add_sample(story.profile, story.thread, SAMPLE_CPU, story.now_ns++, 200 * MILLISECOND,
+		   "main loop handle parse");
+	serve(&story, 200, true);
+	g_autoptr(json_t) report = tell(&story, &report_rank, "slow");
+	g_autofree char *text = text_of(&report_rank, report);
+	g_assert_null(row(report, "paths", 0));
+	assert_contains(text, "1 long run is left out");
+}
+
 TEST(function_picks_whose_runs_are_compared)
 {
 	static const char *const cases[][2] = {

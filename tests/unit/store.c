@@ -154,6 +154,22 @@ TEST(a_stepped_clock_moves_the_past_and_a_suspend_leaves_a_gap)
 	g_assert_cmpfloat_with_epsilon(spans_length(profile->gaps), MINUTE, 10 * MILLISECOND);
 }
 
+TEST(a_step_forward_leaves_older_history_at_its_dates)
+{
+	g_autofree char *path = scratch_path("history.dwell");
+	g_autoptr(Store) store = store_open(path, STORE_HISTORY, NULL);
+	Clocks now = EPOCH_CLOCKS;
+
+	append(store, 0, now);
+	append(store, 7200, now);
+	now.boot_ns += HOUR;
+	append(store, 7201, now);
+	g_autoptr(Profile) profile = load(path, whole(store), NULL, NULL);
+	g_assert_cmpint(whole(store).start_ns, ==, EPOCH_NS);
+	g_assert_cmpuint(profile->gaps->len, ==, 1);
+	g_assert_cmpint(spans_length(profile->gaps), ==, 3 * HOUR - SECOND);
+}
+
 TEST(a_file_that_is_not_understood_is_refused_and_left_alone)
 {
 	static const char *const cases[][2] = {

@@ -13,7 +13,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 # Expanded late, so that `make run` can install the packages first.
 LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma jansson libseccomp \
-	libdebuginfod
+	libdebuginfod capstone
 DAEMON_PACKAGES = libbpf libmicrohttpd libcurl libsystemd
 pkg = $(shell pkg-config --silence-errors $(1) $(LIB_PACKAGES) $(2))
 INCLUDES = -D_GNU_SOURCE -iquote lib -iquote bpf -isystem $(GEN) \
@@ -31,9 +31,10 @@ GEN = $(BUILD)/gen
 PROTO_SOURCES = $(patsubst proto/%.proto,$(GEN)/%.pb-c.c,$(wildcard proto/*.proto))
 LIB_SOURCES = $(wildcard lib/*/*.c)
 DAEMON_SOURCES = $(wildcard daemon/*.c daemon/*/*.c)
-BPF_SOURCES = $(wildcard bpf/*.bpf.c)
+# A zoom loads its own program, and only while it runs.
+BPF_SOURCES = $(filter-out bpf/zoom.bpf.c,$(wildcard bpf/*.bpf.c))
 GENERATED = $(PROTO_SOURCES) $(GEN)/syscalls_64.inc $(GEN)/syscalls_32.inc $(GEN)/idle_rules.inc \
-	$(GEN)/dwell.skel.h
+	$(GEN)/dwell.skel.h $(GEN)/zoom.skel.h
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
 .PHONY: all run demo check format clean
@@ -65,6 +66,7 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 # The compiler leaves system headers out of its dependency lists, and the generated ones count
 # as such.
 $(foreach kind,obj asan,$(call objects,$(kind),$(wildcard daemon/capture/*.c))): $(GEN)/dwell.skel.h
+$(foreach kind,obj asan,$(call objects,$(kind),daemon/zoom/probes.c)): $(GEN)/zoom.skel.h
 $(foreach kind,obj asan,$(call objects,$(kind),lib/analysis/idle.c)): $(GEN)/idle_rules.inc
 PROTO_USERS = $(shell grep -l 'pb-c\.h"' lib/*/*.[ch] daemon/*/*.[ch])
 $(foreach kind,obj asan,$(call objects,$(kind),$(wildcard $(addsuffix *.c,$(sort $(dir $(PROTO_USERS))))))): $(PROTO_SOURCES)
@@ -78,6 +80,11 @@ $(GEN)/dwell.skel.h: $(patsubst %.c,$(BUILD)/%.o,$(BPF_SOURCES))
 	@mkdir -p $(@D)
 	@$(BPFTOOL) gen object $(BUILD)/bpf/dwell.o $^
 	@$(BPFTOOL) gen skeleton $(BUILD)/bpf/dwell.o name dwell_bpf >$@
+
+$(GEN)/zoom.skel.h: $(BUILD)/bpf/zoom.bpf.o
+	@mkdir -p $(@D)
+	@$(BPFTOOL) gen object $(BUILD)/bpf/zoom.o $<
+	@$(BPFTOOL) gen skeleton $(BUILD)/bpf/zoom.o name zoom_bpf >$@
 
 $(GEN)/%.pb-c.c: proto/%.proto
 	@mkdir -p $(@D)

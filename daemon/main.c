@@ -11,6 +11,7 @@ static const struct command {
 } commands[] = {
 	{ "serve", "run the daemon: capture the whole host and serve it over HTTP", serve_main },
 	{ "record", "record a command, a process or the host to a file", record_main },
+	{ "zoom", "time one function of a running process, and the calls in it", zoom_main },
 	{ "doctor", "check what works on this host", doctor_main },
 	{ "export", "write a profile as pprof, folded stacks or a recording", export_main },
 	{ "view", "serve a recording over HTTP", view_main },

@@ -9,6 +9,7 @@ int view_main(int argc, char **argv);
 int send_main(int argc, char **argv);
 int record_main(int argc, char **argv);
 int export_main(int argc, char **argv);
+int zoom_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int report_main(const Report *report, int argc, char **argv);
 

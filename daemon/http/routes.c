@@ -7,6 +7,7 @@
 #include "http/queries.h"
 #include "http/status.h"
 #include "store/parcel.h"
+#include "zoom/route.h"
 
 #define GET "GET, HEAD"
 #define MAX_CALL_BYTES 65536
@@ -19,6 +20,7 @@ static const Route routes[] = {
 	{ PPROF_PREFIX "*", GET, pprof_route, DIALECT_PPROF },
 	{ API_PREFIX "status", GET, status_route },
 	{ INTAKE_PATH, "POST", intake_route, DIALECT_API, MAX_PARCEL_BYTES, NEEDS_ADMIN },
+	{ ZOOM_PATH, "POST", zoom_route, DIALECT_API, MAX_CALL_BYTES, NEEDS_ADMIN },
 	{ API_PREFIX "*", GET, report_route },
 	{ "/metrics", GET, metrics_route },
 	{ "/querier.v1.QuerierService/*", "POST", grafana_route, DIALECT_CONNECT, MAX_CALL_BYTES },

@@ -1,5 +1,6 @@
 #include "object/lines.h"
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "object/demangle.h"
 
@@ -237,4 +238,42 @@ void lines_find(Lines *lines, uint64_t address, GArray *places)
 	}
 	set_line(&place, &unit->die, address);
 	g_array_append_val(places, place);
+}
+
+typedef struct {
+	InlinedVisitor *visit;
+	void *context;
+	uint64_t host_address;
+} Walk;
+
+static void visit_inlined(Walk walk, Dwarf_Die *parent, int depth)
+{
+	Dwarf_Addr base, end;
+	Dwarf_Die die;
+
+	if (dwarf_tag(parent) == DW_TAG_subprogram &&
+	    dwarf_ranges(parent, 0, &base, &walk.host_address, &end) <= 0)
+		walk.host_address = 0;
+	if (depth > MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		bool is_inlined = tag == DW_TAG_inlined_subroutine;
+		g_autofree char *name = is_inlined && walk.host_address > 1 ? function_name(&die) :
+									      NULL;
+		if (name)
+			walk.visit(walk.context, name, walk.host_address);
+		if (is_inlined || can_hold_functions(tag))
+			visit_inlined(walk, &die, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+void lines_each_inlined(Lines *lines, InlinedVisitor *visit, void *context, int64_t deadline_ns)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	while (monotonic_ns() < deadline_ns &&
+	       !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL))
+		visit_inlined((Walk){ visit, context }, &die, 0);
 }

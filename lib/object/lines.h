@@ -26,3 +26,8 @@ void lines_set_supplement(Lines *lines, const Image *image);
 
 // Appends the function that holds address and then those inlined into it, outermost first.
 void lines_find(Lines *lines, uint64_t address, GArray *places);
+
+// Gets the name of each inlined call, and an address of the function that it is in.
+typedef void InlinedVisitor(void *context, const char *name, uint64_t host_address);
+// Stops at the deadline, which is on the monotonic clock.
+void lines_each_inlined(Lines *lines, InlinedVisitor *visit, void *context, int64_t deadline_ns);

@@ -287,6 +287,19 @@ uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *d
 	return parent;
 }
 
+GVariant *names_call(Names *names, Binary *binary, Call call)
+{
+	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
+
+	// The second try is without the DWARF that may have killed the worker.
+	return reader_call(names->reader, binary, call) ?: reader_call(names->reader, binary, call);
+}
+
+const char *names_problem(const Names *names, const Binary *binary)
+{
+	return reader_problem(names->reader, binary);
+}
+
 void names_tidy(Names *names)
 {
 	enum { BYTES_PER_BINARY = 2048 };

@@ -1,5 +1,6 @@
 // Functions and lines by file and offset, fetched from a worker once each. For one thread only.
 #pragma once
+#include "base/worker.h"
 #include "object/binary.h"
 #include "profile/dict.h"
 
@@ -23,6 +24,11 @@ void names_prepare(Names *names, Binary *binary, const GArray *offsets);
 // name becomes file+offset.
 uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
 			  uint32_t parent);
+
+// Any other request about the binary, with its debug files. If NULL, names_problem() says why.
+GVariant *names_call(Names *names, Binary *binary, Call call);
+// Borrowed until the next call; NULL if there is none.
+const char *names_problem(const Names *names, const Binary *binary);
 
 // Between batches: bounds the cache, and lets the worker close files.
 void names_tidy(Names *names);

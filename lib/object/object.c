@@ -53,7 +53,12 @@ const char *object_build_id(const Object *object)
 	return object->image->build_id;
 }
 
-static Lines *get_lines(Object *object)
+const Image *object_image(const Object *object)
+{
+	return object->image;
+}
+
+Lines *object_lines(Object *object)
 {
 	if (!object->tried_lines && object->use_dwarf)
 		object->lines = lines_new(object->debug ?: object->image);
@@ -77,7 +82,7 @@ Wanted object_wanted(Object *object)
 		return (Wanted){ object->image->build_id,
 				 dwelf_elf_gnu_debuglink(object->image->elf, &crc) ?: "" };
 	g_clear_pointer(&object->supplement_id, g_free);
-	if (!object->supplement && get_lines(object) &&
+	if (!object->supplement && object_lines(object) &&
 	    lines_wanted_supplement(object->lines, &object->supplement_id, &path))
 		return (Wanted){ object->supplement_id, path };
 	return (Wanted){ "", "" };
@@ -158,14 +163,22 @@ static Image *open_mini_debug(const Image *image)
 	return image_from_memory(g_memdup2(plain, size), size, NULL);
 }
 
-static const Symtab *get_symtab(Object *object)
+void object_symbol_images(Object *object, const Image *images[SYMBOL_IMAGES])
 {
-	if (object->symtab)
-		return object->symtab;
 	if (!object->mini)
 		object->mini = open_mini_debug(object->image);
+	images[0] = object->image;
+	images[1] = object->debug;
+	images[2] = object->mini;
+}
 
-	const Image *images[] = { object->image, object->debug, object->mini };
+static const Symtab *get_symtab(Object *object)
+{
+	const Image *images[SYMBOL_IMAGES];
+
+	if (object->symtab)
+		return object->symtab;
+	object_symbol_images(object, images);
 	object->symtab = symtab_new();
 	for (size_t i = 0; i < G_N_ELEMENTS(images); i++)
 		if (images[i])
@@ -192,7 +205,7 @@ uint64_t object_places(Object *object, uint64_t offset, GArray *places)
 	}
 	if (object->is_go && gotab_places(&object->go, address, places))
 		return offset;
-	if (get_lines(object))
+	if (object_lines(object))
 		lines_find(object->lines, address, places);
 	g_array_set_size(places, MAX(places->len, first + 1));
 

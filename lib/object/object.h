@@ -13,6 +13,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_free)
 
 const char *object_build_id(const Object *object);
 
+// These are borrowed from object.
+const Image *object_image(const Object *object);
+// NULL if there is no DWARF.
+Lines *object_lines(Object *object);
+// All that can hold symbols; some are NULL.
+#define SYMBOL_IMAGES 3
+void object_symbol_images(Object *object, const Image *images[SYMBOL_IMAGES]);
+
 // The separate file that would tell more. Both are empty if there is no such file.
 typedef struct {
 	const char *build_id;

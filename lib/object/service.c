@@ -5,6 +5,7 @@
 #include "base/sandbox.h"
 #include "base/worker.h"
 #include "object/object.h"
+#include "zoom/requests.h"
 
 #include <malloc.h>
 
@@ -110,6 +111,24 @@ static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
 	return g_variant_builder_end(&reply);
 }
 
+static GVariant *serve_find(GVariant *args, int fd, int *reply_fd)
+{
+	const char *name;
+	gboolean inlined;
+	guint64 id;
+
+	g_variant_get(args, "(t^&ayb)", &id, &name, &inlined);
+	return answer_find(find_object(id), name, inlined);
+}
+
+static GVariant *serve_plan(GVariant *args, int fd, int *reply_fd)
+{
+	guint64 id, offset;
+
+	g_variant_get(args, "(tt)", &id, &offset);
+	return answer_plan(find_object(id), offset);
+}
+
 void object_service_main(void)
 {
 	static const Handler handlers[] = {
@@ -120,6 +139,8 @@ void object_service_main(void)
 		[OBJECT_RULE] = { "(tt)", serve_rule },
 		[OBJECT_PLACES] = { "(tat)", serve_places },
 		[OBJECT_PYTHON] = { "(tt)", serve_python },
+		[OBJECT_FIND] = { "(tayb)", serve_find },
+		[OBJECT_PLAN] = { "(tt)", serve_plan },
 	};
 
 	objects = idmap_new((GDestroyNotify)object_free);

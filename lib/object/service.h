@@ -18,6 +18,10 @@ typedef enum {
 	OBJECT_PLACES,
 	// (id, offset of mapped code) -> the bytes of a python_layout, or none
 	OBJECT_PYTHON,
+	// (id, name, whether to look for inlined copies) -> as answer_find()
+	OBJECT_FIND,
+	// (id, offset) -> as answer_plan()
+	OBJECT_PLAN,
 } ObjectOp;
 
 #define PLACES_TYPE "(ta(ssu))"

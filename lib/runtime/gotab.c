@@ -110,6 +110,15 @@ static const char *name_at(const GoTable *table, uint32_t offset)
 		       bytes_string(table->names, offset);
 }
 
+const char *gotab_function(const GoTable *table, uint64_t index, uint64_t *start, uint64_t *end)
+{
+	Bytes entry = bytes_from(table->functions, bytes_u32(table->functions, 8 * index + 4));
+
+	*start = table->text + bytes_u32(table->functions, 8 * index);
+	*end = table->text + bytes_u32(table->functions, 8 * index + 8);
+	return name_at(table, bytes_u32(entry, NAME));
+}
+
 static bool is_one_of(const char *name, const char *const *choices)
 {
 	return g_str_has_prefix(name, "runtime.") &&

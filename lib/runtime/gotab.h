@@ -15,6 +15,9 @@ typedef struct {
 // Borrows bytes. False if they do not start with such a table.
 bool gotab_parse(Bytes bytes, GoTable *table);
 
+// The name and extent of the function with that index, below function_count. The name may be NULL.
+const char *gotab_function(const GoTable *table, uint64_t index, uint64_t *start, uint64_t *end);
+
 // Each is false for an address outside the table's functions.
 bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule);
 // The addresses around it that have the same rule.

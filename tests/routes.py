@@ -11,7 +11,7 @@ READING = ([("GET", f"/api/v1/{name}") for name in (*REPORTS, "status")] +
            [("GET", path) for path in ("/", "/debug/pprof/", "/metrics", "/pyroscope/render-diff")] +
            [("POST", f"/querier.v1.QuerierService/{name}") for name in CALLS] +
            [("POST", "/settings.v1.SettingsService/Get")])
-ADMIN = [("POST", "/api/v1/chunks")]
+ADMIN = [("POST", "/api/v1/chunks"), ("POST", "/api/v1/zoom")]
 READ_TOKEN, ADMIN_TOKEN = "read-0123456789abcdef", "admin-0123456789abcdef"
 
 

@@ -228,5 +228,11 @@ void finding_print(Page *page, const json_t *report, const json_t *path, const c
 		print_chain(page, callers);
 	}
 	print_below(page, path, culprit);
+	// Not shortened or wrapped, so that it can be pasted. What got better needs no confirming.
+	if (field_is_set(path, "zoom") && *sign != '-') {
+		finding_print_label(page, "check");
+		page_text(page, INK_DIM, field_text(path, "zoom"), 0);
+		page_printf(page, INK_PLAIN, "\n");
+	}
 	page_printf(page, INK_PLAIN, "\n");
 }

@@ -3,6 +3,7 @@
 #include "analysis/causes.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MAX_PARTIES 3
 
@@ -95,8 +96,29 @@ static json_t *parties_json(const Dict *dict, const GArray *parties, bool are_wa
 	return list;
 }
 
-static void add_causes(json_t *json, const Dict *dict, const Finding *finding, const Causes *causes)
+// Only a whole native function can be probed: for an inlined culprit, the one that holds it.
+static json_t *zoom_json(const Tree *tree, const Finding *finding, uint32_t pid)
 {
+	const Frame *frame = NULL;
+
+	for (guint i = MIN(finding->culprit + 1, finding->path->len);
+	     i-- > 0 && (!frame || frame->flags & FRAME_INLINED);)
+		frame = tree_frame(tree, g_array_index(finding->path, Step, i).node);
+	if (!pid || !frame || !frame->module ||
+	    frame->flags & (FRAME_KERNEL | FRAME_MARKER | FRAME_MANAGED))
+		return json_null();
+	const char *name = dict_string(tree->profile->dict, frame->function);
+	bool is_plain = name[0] != '-' &&
+			!name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.:+-/")];
+	g_autofree char *word = is_plain ? g_strdup(name) : g_shell_quote(name);
+	return json_sprintf("dwell zoom -p %u %s%s", pid, name[0] == '-' ? "-- " : "", word);
+}
+
+static void add_causes(json_t *json, const Tree *tree, const Finding *finding, const Causes *causes)
+{
+	const Dict *dict = tree->profile->dict;
+
+	json_object_set_new(json, "zoom", zoom_json(tree, finding, causes->pid));
 	json_object_update_new(
 		json,
 		json_pack("{so so so ss? so so so}", "error",
@@ -119,7 +141,7 @@ json_t *findings_json(const Tree *tree, size_t limit, size_t *count, uint32_t *r
 	json_t *paths = paths_json(tree, findings);
 
 	for (guint i = 0; i < findings->len; i++)
-		add_causes(json_array_get(paths, i), tree->profile->dict,
-			   &g_array_index(findings, Finding, i), &g_array_index(causes, Causes, i));
+		add_causes(json_array_get(paths, i), tree, &g_array_index(findings, Finding, i),
+			   &g_array_index(causes, Causes, i));
 	return paths;
 }

@@ -6,10 +6,12 @@ TEST_PROGRAMS += $(EVAL_PROGRAMS)
 .PHONY: eval
 eval:
 	@scripts/packages install build guest test
-	@$(MAKE) -s $(JOBS) $(EVAL_PROGRAMS)
+	@$(MAKE) -s $(JOBS) test-programs
 	@$(EVAL_ENV) tests/guest -t 3600 -- env BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B \
 		tests/runner.py eval.record
-	@$(EVAL_ENV) /usr/bin/python3 -B -m eval.judge
+	@$(EVAL_ENV) /usr/bin/python3 -B -m eval.judge; judged=$$?; \
+		$(EVAL_ENV) tests/guest -i -t 3600 -- env BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B \
+		tests/eval/zoom.py handle handle_packed && exit $$judged
 
 $(BUILD)/eval/shop: $(wildcard tests/eval/shop/*) tests/workloads/truth.h
 $(BUILD)/eval/timed: tests/eval/timed.c tests/workloads/truth.h

@@ -3,6 +3,8 @@ import http.client
 import json
 import subprocess
 import time
+from pathlib import Path
+
 
 import common
 from common import DWELL, Stacks
@@ -12,6 +14,14 @@ def as_user(uid, *groups):
     """A prefix for a command."""
     membership = f"--groups={','.join(map(str, groups))}" if groups else "--clear-groups"
     return ["setpriv", f"--reuid={uid}", f"--regid={uid}", membership]
+
+
+def losses(answer):
+    """A report's losses, but for one that cannot be helped. On kernels as new as sched_exit_tp, a
+    hook is skipped while another user of it, or of a BPF map, has been preempted on that CPU."""
+    can_skip = b"sched_exit_tp\0" in Path("/sys/kernel/btf/vmlinux").read_bytes()
+    return {cause: count for cause, count in answer["quality"]["lost"].items()
+            if count and not (can_skip and cause == "nested_hook")}
 
 
 def wait_until(condition, what, seconds=90):

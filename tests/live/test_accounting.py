@@ -4,7 +4,7 @@ import time
 
 from common import (MS, SECOND, STATES, folded, functions, instant_ns, length_ns, report, truths,
                     workload)
-from live.harness import LiveTest, read_until
+from live.harness import LiveTest, losses, read_until
 
 SECONDS = 5
 
@@ -87,8 +87,7 @@ class Accounts:
         self.assertAlmostEqual(asleep.total(), lifetime, delta=0.02 * lifetime)
 
     def test_nothing_was_lost(self):
-        self.assertEqual({cause: count for cause, count in self.report["quality"]["lost"].items()
-                          if count}, {})
+        self.assertEqual(losses(self.report), {})
         self.assertGreater(self.report["quality"]["complete_stacks"], 0.99)
 
 
@@ -152,7 +151,13 @@ class Counts:
         expected = {"getppid": (20000, 0), "fchdir": (1200, 1200), "syscall_999": (4, 4),
                     "32:getpid": (7, 0), "clock_nanosleep": (10, 0), "execve": (3, 0),
                     "exit_group": (29, 0), "clone": (25, 0)}
-        self.assertEqual({name: counted.get(name) for name in expected}, expected)
+        # Each call is counted, or reported as lost.
+        missing = [true - found for name in expected
+                   for true, found in zip(expected[name], counted.get(name, (0, 0)))]
+        self.assertEqual(losses(self.syscalls), {})
+        self.assertEqual(min(missing), 0, counted)
+        self.assertLessEqual(max(sum(missing[::2]), sum(missing[1::2])),
+                             self.syscalls["quality"]["lost"]["nested_hook"], counted)
 
     def test_latency_and_the_calling_code(self):
         row, = [row for row in self.syscalls["syscalls"] if row["name"] == "clock_nanosleep"]

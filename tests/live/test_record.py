@@ -5,7 +5,7 @@ import signal
 import time
 
 from common import BUILD, DWELL, OUT, SECOND, dwell, folded, report, run, workload
-from live.harness import LiveTest, as_user, read_until
+from live.harness import LiveTest, as_user, losses, read_until
 
 NOBODY = 65534
 
@@ -97,4 +97,4 @@ class Record(LiveTest):
         run(BUILD / "tests/tap", raw, "record", "-F", 199, "-o", raw / "live.dwell", "--", "sh",
             "-c", f"{workload('stacks')}; {workload('shapes')}; {workload('counts')}; "
             "head -c 2000000 /usr/bin/perf >/dev/null")
-        self.assertEqual(sum(report("rank", raw / "live.dwell")["quality"]["lost"].values()), 0)
+        self.assertEqual(losses(report("rank", raw / "live.dwell")), {})

@@ -68,6 +68,24 @@ TEST(a_lock_wait_leads_to_its_holder_and_a_cpu_wait_to_its_rival)
 	assert_contains(text, "its CPU was held by backup\n");
 }
 
+TEST(each_finding_has_a_zoom_command_that_a_shell_reads_rightly)
+{
+	Story story = story_begin();
+
+	work(&story, 20, "main handle");
+	work(&story, 10, "main Till<'$x>::pay");
+	work(&story, 5, "k`kswapd");
+	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+	g_autofree char *text = text_of(&report_rank, report);
+	g_auto(GStrv) words = NULL;
+
+	assert_contains(text, "check dwell zoom -p 1 handle\n");
+	g_assert_true(g_shell_parse_argv(field_text(row(report, "paths", 1), "zoom"), NULL, &words,
+					 NULL));
+	g_assert_cmpstr(words[4], ==, "Till<'$x>::pay");
+	g_assert_false(field_is_set(row(report, "paths", 2), "zoom"));
+}
+
 TEST(a_user_sees_no_other_users_wakers_or_rivals)
 {
 	Story story = convoy();

@@ -8,7 +8,8 @@ CALLS = ("ProfileTypes", "LabelNames", "LabelValues", "Series", "SelectMergeStac
 
 READING = ([("GET", f"/api/v1/{name}") for name in (*REPORTS, "status")] +
            [("GET", f"/debug/pprof/{name}?since=5m") for name in PROFILES] +
-           [("GET", path) for path in ("/", "/debug/pprof/", "/metrics", "/pyroscope/render-diff")] +
+           [("GET", path)
+            for path in ("/", "/debug/pprof/", "/metrics", "/pyroscope/render-diff")] +
            [("POST", f"/querier.v1.QuerierService/{name}") for name in CALLS] +
            [("POST", "/settings.v1.SettingsService/Get")])
 ADMIN = [("POST", "/api/v1/chunks"), ("POST", "/api/v1/zoom")]

@@ -86,7 +86,7 @@ static bool output_text(const json_t *json, GError **err)
 
 	zoom_print(&page, json);
 	g_autoptr(GBytes) bytes = g_string_free_to_bytes(text);
-	return output_bytes(NULL, bytes, err);
+	return output_bytes(NULL, bytes, 0, err);
 }
 
 static int exit_with_choices(const GError *error)

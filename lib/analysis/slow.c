@@ -7,7 +7,9 @@
 
 #define MIN_USUAL_RUNS 10
 #define MIN_PERIODS 3
-#define MIN_SLOW_NS (10 * MILLISECOND)
+// On a busy host the scheduler alone makes shorter stalls, in any function.
+#define MIN_SLOW_NS (50 * MILLISECOND)
+#define MIN_WANTED_NS MILLISECOND
 // A function's runs are taken to have an exponential tail. A healthy one then passes the bar with
 // a chance of e to the minus this.
 #define SURPRISE 12
@@ -213,8 +215,14 @@ GArray *slow_find(const Tree *tree, const bool *wanted)
 	g_autoptr(GHashTable) steps = idmap_new(g_free);
 	g_autoptr(GArray) suspects = array_new(SlowRun);
 	g_autoptr(GArray) slow_runs = array_new(SlowRun);
-	Search search = { tree, wanted, MAX(MIN_PERIODS * tree->profile->period_ns, MIN_SLOW_NS),
-			  own,	steps,	suspects };
+	Search search = {
+		tree,
+		wanted,
+		MAX(MIN_PERIODS * tree->profile->period_ns, wanted ? MIN_WANTED_NS : MIN_SLOW_NS),
+		own,
+		steps,
+		suspects
+	};
 
 	runs_each(tree, gather, &search);
 	array_each(SlowRun, suspect, suspects)

@@ -84,7 +84,8 @@ json_t *slow_findings_json(const Tree *tree, Profile *profile, const Query *quer
 			"%zu long run%s left out, since few samples fell in that time: the machine itself may have been paused, or a rollup has dropped them.",
 			paused, paused == 1 ? " is" : "s are");
 	else if (!slow_runs->len)
-		profile_note(profile, "No run took much longer than is usual for its function.");
+		profile_note(profile, "No run took much longer than is usual for its function.%s",
+			     wanted ? "" : " For stalls under 50 ms, name one with --function.");
 	if (!slow_runs->len)
 		return json_array();
 	g_autofree uint32_t *sample_runs = g_new0(uint32_t, profile->samples->len);

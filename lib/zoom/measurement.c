@@ -197,11 +197,11 @@ static json_t *histogram_json(const struct tally *tally)
 		for (uint32_t i = first; i < end; i++)
 			count += tally->buckets[i];
 		if ((seen += count))
-			json_array_append_new(histogram,
-					      json_pack("{so so so}", "from_ns",
-							json_count(bucket_start(first)), "to_ns",
-							json_count(bucket_start(end)), "count",
-							json_count(count)));
+			json_array_append_new(
+				histogram, json_pack("{so so so}", "from_ns",
+						     json_count(tally_bucket_start(first)), "to_ns",
+						     json_count(tally_bucket_start(end)), "count",
+						     json_count(count)));
 	}
 	return histogram;
 }

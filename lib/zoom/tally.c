@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <math.h>
 
-uint64_t bucket_start(uint32_t bucket)
+uint64_t tally_bucket_start(uint32_t bucket)
 {
 	uint32_t shift = MAX(bucket >> BUCKET_BITS, 1) - 1;
 	return (uint64_t)(bucket - (shift << BUCKET_BITS)) << shift;
@@ -11,7 +11,7 @@ uint64_t bucket_start(uint32_t bucket)
 
 static uint64_t bucket_middle(uint32_t bucket)
 {
-	return (bucket_start(bucket) + bucket_start(bucket + 1)) / 2;
+	return (tally_bucket_start(bucket) + bucket_start(bucket + 1)) / 2;
 }
 
 static void add_calls(Sums *sums, double count, double ns)

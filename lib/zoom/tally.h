@@ -19,4 +19,4 @@ uint64_t tally_percentile(const struct tally *tally, double share);
 void tally_add(struct tally *to, const struct tally *from);
 
 // The least latency that falls into a bucket.
-uint64_t bucket_start(uint32_t bucket);
+uint64_t tally_bucket_start(uint32_t bucket);

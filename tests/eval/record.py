@@ -1,4 +1,4 @@
-"""Records programs with known faults into OUT, with `record`'s defaults and at the daemon's rate."""
+"""Records programs with known faults into OUT, with the defaults of `record` and of `serve`."""
 import os
 import shutil
 import signal
@@ -83,5 +83,5 @@ class Recordings(LiveTest):
                             stdout=subprocess.DEVNULL)
         self.addCleanup(server.kill)
         wait_until(lambda: "PONG" in run(*CLI, "ping", check=False).stdout, "Redis answers")
-        self.record_server("redis", server, "redis-benchmark", "-p", PORT, "-q", "-c", 4, "-n", 3000,
-                           "-t", "get,set,incr,lpush,lrange_100")
+        self.record_server("redis", server, "redis-benchmark", "-p", PORT, "-q", "-c", 4,
+                           "-n", 3000, "-t", "get,set,incr,lpush,lrange_100")

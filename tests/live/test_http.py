@@ -13,7 +13,6 @@ from routes import PROFILES, REPORTS
 ALICE, BOB = 4001, 4002
 
 
-
 class Routes(LiveTest):
     @classmethod
     def setUpClass(cls):

@@ -100,7 +100,8 @@ class Tokens(Viewing):
     def test_tls(self):
         self.assertTrue(self.secure_url.startswith("https://"))
         arguments = ("rank", self.secure_url, "--token-file", self.read)
-        self.assertEqual(report(*arguments, "--tls-ca", self.certificate), report("rank", RECORDING))
+        self.assertEqual(report(*arguments, "--tls-ca", self.certificate),
+                         report("rank", RECORDING))
         self.assert_refused(dwell(*arguments, check=False), 1, "cannot trust", "--tls-ca")
         self.assert_refused(dwell("rank", self.secure_url.replace("https", "http"), check=False), 1,
                             "http or https")

@@ -17,9 +17,10 @@ TEST(every_latency_has_a_bucket_close_to_it)
 	for (int i = 0; i < 10000; i++) {
 		uint64_t ns = (uint64_t)exp2(g_rand_double_range(random, 0, 41));
 		uint32_t bucket = bucket_of(ns);
-		g_assert_cmpuint(bucket_start(bucket), <=, ns);
-		g_assert_cmpuint(bucket_start(bucket + 1), >, ns);
-		g_assert_cmpuint(bucket_start(bucket + 1) - bucket_start(bucket), <=, ns / 32 ?: 1);
+		g_assert_cmpuint(tally_bucket_start(bucket), <=, ns);
+		g_assert_cmpuint(tally_bucket_start(bucket + 1), >, ns);
+		g_assert_cmpuint(tally_bucket_start(bucket + 1) - bucket_start(bucket), <=,
+				 ns / 32 ?: 1);
 	}
 	g_assert_cmpuint(bucket_of(UINT64_MAX), ==, BUCKET_COUNT - 1);
 }

@@ -104,7 +104,9 @@ static bool is_wrapper(const Ranking *ranking, const Node *node)
 static bool is_sliver(const Ranking *ranking, const Node *node, const Node *parent)
 {
 	double share = (double)node->cost / (double)MAX(parent->cost, 1);
-	return share > 0 && (share < SLIVER || (share < THIN && is_wrapper(ranking, node)));
+	return share > 0 &&
+	       (share < SLIVER || (share < THIN && is_wrapper(ranking, node) &&
+				   is_mostly_blocked(node) == is_mostly_blocked(parent)));
 }
 
 // What is left beside a callee that stands out is no finding, however much it adds up to.

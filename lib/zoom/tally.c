@@ -11,7 +11,7 @@ uint64_t tally_bucket_start(uint32_t bucket)
 
 static uint64_t bucket_middle(uint32_t bucket)
 {
-	return (tally_bucket_start(bucket) + bucket_start(bucket + 1)) / 2;
+	return (tally_bucket_start(bucket) + tally_bucket_start(bucket + 1)) / 2;
 }
 
 static void add_calls(Sums *sums, double count, double ns)

@@ -19,7 +19,7 @@ TEST(every_latency_has_a_bucket_close_to_it)
 		uint32_t bucket = bucket_of(ns);
 		g_assert_cmpuint(tally_bucket_start(bucket), <=, ns);
 		g_assert_cmpuint(tally_bucket_start(bucket + 1), >, ns);
-		g_assert_cmpuint(tally_bucket_start(bucket + 1) - bucket_start(bucket), <=,
+		g_assert_cmpuint(tally_bucket_start(bucket + 1) - tally_bucket_start(bucket), <=,
 				 ns / 32 ?: 1);
 	}
 	g_assert_cmpuint(bucket_of(UINT64_MAX), ==, BUCKET_COUNT - 1);

@@ -63,20 +63,31 @@ class Jits(LiveTest):
         self.assert_named(stacks, "innerLoop", "outerLoop", "node::Start")
         self.assertNotIn("--perf-basic-prof", notes)
 
+    def test_nodes_jitdump_in_a_container(self):
+        node = self.start_ready(*self.in_container(), "node", "--perf-prof",
+                                "--interpreted-frames-native-stack", "--no-turbo-inlining", SCRIPT,
+                                cwd=self.scratch())
+        stacks, _ = self.watch(node)
+        end(node)
+        self.assert_named(stacks, "innerLoop", "outerLoop", "node::Start")
+
     def test_node_without_its_flag_is_told_so(self):
         node = self.start_ready("node", SCRIPT)
         _, notes = self.watch(node)
         end(node)
         self.assertIn("run node with --perf-basic-prof", notes)
 
-    def test_java_before_and_after_it_writes_its_map(self):
+    def test_java_in_a_container_before_and_after_it_writes_its_map(self):
         # main would be compiled at a time of its own, perhaps after the map is written.
-        java = self.start_ready("java", "-XX:CompileCommand=exclude,Spin::main",
+        java = self.start_ready(*self.in_container(), "java",
+                                "-XX:CompileCommand=exclude,Spin::main",
                                 "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xshare:auto",
                                 "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", PROGRAMS,
                                 "Spin")
         self.assertIn("-XX:+PreserveFramePointer", self.watch(java)[1])
-        run("jcmd", "-J-Xint", java.pid, "Compiler.perfmap")
+        inside = run("pgrep", "-P", java.pid).stdout.strip()
+        run("nsenter", "--target", inside, "--pid", "--mount", "jcmd", "-J-Xint", 1,
+            "Compiler.perfmap")
         self.daemon.api("labels?seconds=1&pid=1")  # The map is looked for twice a second.
         stacks, notes = self.watch(java)
         end(java)

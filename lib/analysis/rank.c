@@ -104,9 +104,8 @@ static bool is_wrapper(const Ranking *ranking, const Node *node)
 static bool is_sliver(const Ranking *ranking, const Node *node, const Node *parent)
 {
 	double share = (double)node->cost / (double)MAX(parent->cost, 1);
-	return share > 0 &&
-	       (share < SLIVER || (share < THIN && is_wrapper(ranking, node) &&
-				   is_mostly_blocked(node) == is_mostly_blocked(parent)));
+	return share > 0 && (share < SLIVER || (share < THIN && is_wrapper(ranking, node) &&
+						!is_mostly_blocked(node)));
 }
 
 // What is left beside a callee that stands out is no finding, however much it adds up to.
@@ -133,7 +132,8 @@ static void split_children(Ranking *ranking, uint32_t index, const uint32_t *out
 	const Node *node = tree_node(tree, index), *root = tree_node(tree, roots[index]);
 	double small = SMALL_SHARE * (double)tree_node(tree, root->parent)->cost;
 	bool operation = ranking->own[index] && is_operation(node, root);
-	bool is_spread = is_spread_thin(ranking, node);
+	// The C library starts every thread, and their work has nothing else in common.
+	bool is_spread = ranking->own[index] && is_spread_thin(ranking, node);
 
 	for (uint32_t c = node->first_child; c; c = tree_node(tree, c)->next_sibling) {
 		const Node *child = tree_node(tree, c);

@@ -16,8 +16,10 @@ static void replace(GArray **held, GArray *marks)
 void trail_clear(Trail *trail)
 {
 	replace(&trail->last, NULL);
-	for (Site *site = trail->sites; site < trail->sites + TRAIL_SITES; site++)
+	for (Site *site = trail->sites; site < trail->sites + TRAIL_SITES; site++) {
 		replace(&site->marks, NULL);
+		replace(&site->other, NULL);
+	}
 }
 
 // The first frame that has another return address or frame address in the two, or G_MAXUINT. A
@@ -61,7 +63,8 @@ static guint first_unlike_site(Trail *trail, const Trace *trace)
 	if (!site || site->is_ambiguous ||
 	    ((Mark *)site->marks->data)->sp != ((Mark *)trace->marks->data)->sp)
 		return G_MAXUINT;
-	return first_other(trace->marks, site->marks);
+	return MAX(first_other(trace->marks, site->marks),
+		   first_other(trace->marks, site->other ?: site->marks));
 }
 
 // The watermark reports the highest place, so the lowest is forgotten first.
@@ -71,13 +74,17 @@ static void learn_site(Trail *trail, GArray *marks)
 	     *lowest = trail->sites;
 
 	if (site) {
-		site->is_ambiguous |= first_other(marks, site->marks) != G_MAXUINT;
+		if (!site->other && first_other(marks, site->marks) != G_MAXUINT)
+			replace(&site->other, marks);
+		site->is_ambiguous |= first_other(marks, site->marks) != G_MAXUINT &&
+				      first_other(marks, site->other) != G_MAXUINT;
 		return;
 	}
 	for (site = trail->sites; site < trail->sites + TRAIL_SITES && lowest->marks; site++)
 		if (!site->marks || leaf_of(site->marks)->sp < leaf_of(lowest->marks)->sp)
 			lowest = site;
 	replace(&lowest->marks, marks);
+	replace(&lowest->other, NULL);
 	lowest->is_ambiguous = false;
 }
 

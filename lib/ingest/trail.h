@@ -7,7 +7,8 @@
 // The stack that the thread had when it blocked at some pc and sp.
 typedef struct {
 	GArray *marks;
-	bool is_ambiguous; // it has had others there
+	GArray *other;	   // a second that it has had there, or NULL
+	bool is_ambiguous; // it has had more
 } Site;
 
 // Starts as zeroes.

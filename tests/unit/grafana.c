@@ -37,7 +37,9 @@ static bool post(Store *store, Request request, const char *method, const char *
 	g_autofree char *path = g_strconcat("/querier.v1.QuerierService/", method, NULL);
 	g_autoptr(GBytes) bytes = g_bytes_new(body, strlen(body));
 
-	request.service = &(Service){ .sink = &(Sink){ store, rules }, .is_recording = true };
+	request.service =
+		&(Service){ .sink = &(Sink){ store, rules }, .is_recording = true, .stop_fd = -1 };
+	request.client_fd = -1;
 	request.path = path;
 	request.content_encoding = "";
 	request.body = bytes;
@@ -70,7 +72,8 @@ static void assert_reply(Store *store, const char *method, const char *request, 
 
 TEST(a_flame_graph_has_the_bytes_that_grafana_expects)
 {
-	// Worked out by hand. Fields 3 and 4 of the request are 1,000,000 and 1,001,000.
+	// Worked out from the field tables. Fields 3 and 4 of the request are 1,000,000 and
+	// 1,001,000.
 	static const char request[] = "\x0a\x2b" CPU "\x12\x02{}\x18\xc0\x84\x3d\x20\xa8\x8c\x3d";
 	static const uint8_t reply[] = "\x0a\x45"
 				       "\x0a\5total\x0a\4main\x0a\1a\x0a\1b\x0a\1c\x0a\1d"

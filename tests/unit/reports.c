@@ -57,6 +57,20 @@ TEST(wrappers_of_a_library_are_gathered_but_steps_that_work_themselves_are_not)
 	assert_path(report, 2, "step4", 16);
 }
 
+TEST(threads_and_waits_are_not_gathered_as_if_they_were_wrappers)
+{
+	Story story = story_begin();
+
+	for (int i = 0; i < 12; i++) {
+		g_autofree char *job = g_strdup_printf("libc`start_thread job%d libc`memcpy", i);
+		g_autofree char *wait = g_strdup_printf("main handle ask%d libc`read", i / 2);
+		work(&story, 20 + i, job);
+		block(&story, 10, "read", wait);
+	}
+	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+	assert_path(report, 1, "job11", 31);
+}
+
 TEST(the_steps_of_a_slow_operation_are_one_finding_but_a_loops_are_not)
 {
 	Story story = story_begin();

@@ -41,6 +41,14 @@ struct {
 	__type(value, __u64);
 } costs SEC(".maps");
 
+// Each goroutine's stack, as last read.
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 16384);
+	__type(key, __u64);
+	__type(value, struct region);
+} stacks SEC(".maps");
+
 // On the stack: the sampler can interrupt this program, and so can another probe's.
 struct hit {
 	__u64 regs[OPERAND_REGISTERS];
@@ -101,15 +109,24 @@ static __always_inline __u64 evaluate(const struct hit *hit, const struct operan
 	return operand->is_memory ? word_at(value) : value;
 }
 
-// A goroutine starts with its stack's bounds.
+// A goroutine starts with its stack's bounds. They cannot be read while the kernel moves their
+// page, as it does to make a huge one.
 static __always_inline bool place_in_goroutine(struct hit *hit, __u64 goroutine)
 {
-	__u64 bounds[2] = {}, sp = hit->regs[DWARF_SP];
+	const struct region *known = bpf_map_lookup_elem(&stacks, &goroutine);
+	__u64 bounds[2], sp = hit->regs[DWARF_SP];
+	struct region stack = {};
 
-	bpf_probe_read_user(bounds, sizeof(bounds), (void *)goroutine);
-	if (sp < bounds[0] || sp >= bounds[1])
+	if (!bpf_probe_read_user(bounds, sizeof(bounds), (void *)goroutine))
+		stack = (struct region){ bounds[0],
+					 bounds[1] > bounds[0] ? bounds[1] - bounds[0] : 0 };
+	else if (known)
+		stack = *known;
+	if (sp - stack.address >= stack.bytes)
 		return false;
-	hit->key = (struct frame_key){ goroutine, bounds[1] - hit->key.address };
+	if (!known || known->address != stack.address || known->bytes != stack.bytes)
+		bpf_map_update_elem(&stacks, &goroutine, &stack, BPF_ANY);
+	hit->key = (struct frame_key){ goroutine, stack.address + stack.bytes - hit->key.address };
 	return true;
 }
 

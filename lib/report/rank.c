@@ -74,7 +74,7 @@ const Report report_rank = {
 	"the costliest call paths, and the function to look at in each",
 	FOR_RANK,
 	20,
-	4,
+	3,
 	.build = build,
 	.print = print,
 };

@@ -22,7 +22,8 @@ class GoTest(StackTest):
             self.skipTest("a current Go comes from conda-forge, which needs micromamba")
         service = self.start_ready(path)
         self.addCleanup(end, service)
-        query = self.watch(f"pid={service.pid}", 300, *LEAVES)
+        # A signal that lands in systemstack cuts the stack. Enough samples tell its share from 1%.
+        query = self.watch(f"pid={service.pid}", 900, *LEAVES)
         end(service)
         cpu, blocked = (self.daemon.folded(f"{query}&metric={name}") for name in ("cpu", "blocked"))
         for stacks in (cpu, blocked):

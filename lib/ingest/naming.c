@@ -159,7 +159,8 @@ static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack 
 	}
 	if (leaf == count && !kallsyms_is_usable(naming->kallsyms))
 		leaf = 0;
-	for (size_t i = count; i-- > leaf;) {
+	for (size_t left = count; left && left > leaf; left--) {
+		size_t i = left - 1;
 		if (whole->in_softirq && i == MIN(softirq, count - 1))
 			stack = dict_add_marker(dict, stack, MARKER_SOFTIRQ, FRAME_KERNEL);
 		if (!(frames[i]->flags & FRAME_UNNAMED) || i + 1 == count ||

@@ -25,7 +25,8 @@ static const struct {
 	{ WAIT_CHILD, IN_KERNEL, "kernel_clone wait_for_vfork_done" },
 	{ WAIT_LOCK, IN_SYSCALL, "futex* flock semop semtimedop" },
 	{ WAIT_LOCK, IN_KERNEL, "fcntl_setlk* *mutex_lock* rwsem_down_* down_read* down_write*" },
-	{ WAIT_DISK, IN_SYSCALL, "fsync fdatasync sync syncfs sync_file_range msync io_*getevents" },
+	{ WAIT_DISK, IN_SYSCALL,
+	  "fsync fdatasync sync syncfs sync_file_range msync io_*getevents" },
 	{ WAIT_PIPE, IN_KERNEL, "*pipe_read *pipe_write pipe_wait_* fifo_open fifo_pipe_*" },
 	{ WAIT_NETWORK, IN_KERNEL,
 	  "sk_wait_data sk_stream_wait_* tcp_* udp_* inet_* inet6_* unix_* sock_* *skb_wait_for* rpc_* "
@@ -33,7 +34,7 @@ static const struct {
 	{ WAIT_DISK, IN_KERNEL,
 	  "io_schedule* folio_wait_* *wait_on_buffer bit_wait_io submit_bio* jbd2_* blk_* blkdev_* "
 	  "balance_dirty_pages* xlog_* vfs_fsync* filemap_* iomap_* request_wait_answer" },
-	
+
 	{ WAIT_NETWORK, IN_SYSCALL, "connect accept* recv* send*" },
 	{ WAIT_SLEEP, IN_SYSCALL, "nanosleep clock_nanosleep*" },
 	{ WAIT_SLEEP, IN_KERNEL, "do_nanosleep hrtimer_nanosleep*" },

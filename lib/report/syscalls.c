@@ -242,9 +242,13 @@ static void print(Page *page, const json_t *report)
 }
 
 const Report report_syscalls = {
-	"syscalls",   "syscall counts, errors and latency, and the code that calls",
-	FOR_SYSCALLS, 2000,
-	25,	      METRIC_SYSCALL,
-	true,	      .build = build,
+	"syscalls",
+	"syscall counts, errors and latency, and the code that calls",
+	FOR_SYSCALLS,
+	2000,
+	25,
+	METRIC_SYSCALL,
+	true,
+	.build = build,
 	.print = print,
 };

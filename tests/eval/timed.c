@@ -15,14 +15,14 @@ static struct {
 static size_t count;
 static unsigned short seed[3] = { 1, 2, 3 };
 
-#define TIMED(name, ...)                                               \
-	FRAME static void name(void)                                   \
-	{                                                              \
-		size_t call = count++;                                 \
-		calls[call].function = #name;                          \
-		calls[call].start_ns = now_on(CLOCK_REALTIME);         \
-		__VA_ARGS__;                                           \
-		calls[call].end_ns = now_on(CLOCK_REALTIME);           \
+#define TIMED(name, ...)                                       \
+	FRAME static void name(void)                           \
+	{                                                      \
+		size_t call = count++;                         \
+		calls[call].function = #name;                  \
+		calls[call].start_ns = now_on(CLOCK_REALTIME); \
+		__VA_ARGS__;                                   \
+		calls[call].end_ns = now_on(CLOCK_REALTIME);   \
 	}
 
 // Most are near the median, and a few a hundred times as long.

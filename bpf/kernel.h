@@ -15,7 +15,8 @@
 #define PF_EXITING 0x4
 #define PF_KTHREAD 0x200000
 #define SOFTIRQ_SERVING 0x100
-#define HARDIRQ_OR_NMI 0xff0000
+// Bits 16 to 23 of the preempt count, and higher ones on kernels that have moved them up.
+#define HARDIRQ_OR_NMI 0x7fff0000
 #define MAX_PID_NS_LEVEL 32
 #define MAX_ERRNO 4095
 

@@ -86,9 +86,9 @@ extern const struct pcpu_hot pcpu_hot __ksym __weak;
 static __always_inline int arch_preempt_count(void)
 {
 	if (&pcpu_hot)
-		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count & 0xffffff;
+		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count & 0x7fffffff;
 	if (&__preempt_count)
-		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & 0xffffff;
+		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & 0x7fffffff;
 	return -1;
 }
 

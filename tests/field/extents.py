@@ -6,32 +6,13 @@ from collections import defaultdict, namedtuple
 from pathlib import Path
 
 from common import run
+from native.pyroscope import fields
 
 # function is the one that has the code, not one that was inlined into it.
 Location = namedtuple("Location", "path build_id offset function")
 Symbol = namedtuple("Symbol", "address size name")
 MAPPING, LOCATION, FUNCTION, STRING = 3, 4, 5, 6
 COMPILER_SUFFIX = re.compile(r"@.*|\.(cold|isra|part|constprop|llvm|lto_priv|localalias)\b.*")
-
-
-def read_number(data, at):
-    number = shift = 0
-    while data[at] & 0x80:
-        number |= (data[at] & 0x7f) << shift
-        at, shift = at + 1, shift + 7
-    return number | data[at] << shift, at + 1
-
-
-def fields(data):
-    """A protobuf message of numbers and bytes, as a list of values for each field."""
-    found, at = defaultdict(list), 0
-    while at < len(data):
-        key, at = read_number(data, at)
-        value, at = read_number(data, at)
-        if key & 7:
-            value, at = data[at:at + value], at + value
-        found[key >> 3].append(value)
-    return found
 
 
 def messages(encoded):

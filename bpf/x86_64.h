@@ -4,6 +4,8 @@
 #include "records.h"
 
 #define TS_COMPAT 0x2
+// This flag shares the word of the preempt count.
+#define NEED_RESCHED (1u << 31)
 
 static __always_inline struct pt_regs *user_regs(struct task_struct *task)
 {
@@ -86,9 +88,9 @@ extern const struct pcpu_hot pcpu_hot __ksym __weak;
 static __always_inline int arch_preempt_count(void)
 {
 	if (&pcpu_hot)
-		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count & 0x7fffffff;
+		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count & ~NEED_RESCHED;
 	if (&__preempt_count)
-		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & 0x7fffffff;
+		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & ~NEED_RESCHED;
 	return -1;
 }
 

@@ -74,10 +74,11 @@ static void learn_site(Trail *trail, GArray *marks)
 	     *lowest = trail->sites;
 
 	if (site) {
-		if (!site->other && first_other(marks, site->marks) != G_MAXUINT)
+		if (first_other(marks, site->marks) == G_MAXUINT)
+			return;
+		if (!site->other)
 			replace(&site->other, marks);
-		site->is_ambiguous |= first_other(marks, site->marks) != G_MAXUINT &&
-				      first_other(marks, site->other) != G_MAXUINT;
+		site->is_ambiguous |= first_other(marks, site->other) != G_MAXUINT;
 		return;
 	}
 	for (site = trail->sites; site < trail->sites + TRAIL_SITES && lowest->marks; site++)

@@ -33,6 +33,15 @@ def wait_until(condition, what, seconds=90):
     return result
 
 
+def list_bpf(kind, *options):
+    """bpftool fails when it comes across an object that is being made or removed."""
+    def attempt():
+        done = common.run("bpftool", *options, kind, "list", check=False)
+        return not done.returncode and done
+
+    return wait_until(attempt, f"bpftool lists each {kind}").stdout
+
+
 def end(process):
     process.kill()
     process.wait()

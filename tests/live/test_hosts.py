@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from common import BUILD, DWELL, ROOT, dwell, report, run
-from live.harness import Daemon, LiveTest, as_user, wait_until
+from live.harness import Daemon, LiveTest, as_user, list_bpf, wait_until
 
 BTF = "/sys/kernel/btf/vmlinux"
 
@@ -23,7 +23,7 @@ def on_kernel(release, version):
 
 
 def loaded_programs():
-    return [program.get("name") for program in json.loads(run("bpftool", "-j", "prog").stdout)]
+    return [program.get("name") for program in json.loads(list_bpf("prog", "-j"))]
 
 
 class BadHosts(LiveTest):

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from common import DWELL, SECOND, dwell, length_ns, run
-from live.harness import LiveTest, as_user, wait_until
+from live.harness import LiveTest, as_user, list_bpf, wait_until
 from routes import PROFILES, REPORTS
 
 ALICE, BOB = 4001, 4002
@@ -122,7 +122,7 @@ class Routes(LiveTest):
 
     def test_concurrent_requests_share_one_capture(self):
         def programs():
-            return run("bpftool", "prog", "list").stdout.count("loaded_at")
+            return list_bpf("prog").count("loaded_at")
 
         before = programs()
         with ThreadPoolExecutor(6) as pool:
@@ -137,7 +137,7 @@ class Routes(LiveTest):
 
     def test_syscalls_are_counted_only_while_someone_asks(self):
         def hooked():
-            return "sys_enter" in run("bpftool", "link", "list").stdout
+            return "sys_enter" in list_bpf("link")
 
         self.assertFalse(hooked())
         row = self.daemon.api("syscalls?comm=bobs-secret")["syscalls"][0]

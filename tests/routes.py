@@ -6,7 +6,7 @@ PROFILES = ("profile", "offcpu", "wall", "syscalls", "spawns")
 CALLS = ("ProfileTypes", "LabelNames", "LabelValues", "Series", "SelectMergeStacktraces",
          "SelectMergeProfile", "SelectSeries", "Diff", "GetProfileStats")
 
-READING = ([("GET", f"/api/v1/{name}") for name in (*REPORTS, "status")] +
+READING = ([("GET", f"/api/v1/{name}") for name in (*REPORTS, "status", "sources")] +
            [("GET", f"/debug/pprof/{name}?since=5m") for name in PROFILES] +
            [("GET", path)
             for path in ("/", "/debug/pprof/", "/metrics", "/pyroscope/render-diff")] +

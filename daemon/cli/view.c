@@ -1,27 +1,35 @@
 #include "cli/commands.h"
 #include "cli/front.h"
+#include "http/sources.h"
 
 // A free port, since the daemon has the usual one.
 #define VIEW_ADDRESS "127.0.0.1:0"
+#define MAX_FILES 64
 
-static bool view(Front *front, const char *path, const char *rules_path, GError **err)
+static bool view(Front *front, char **paths, const char *rules_path, GError **err)
 {
 	g_autoptr(IdleRules) rules = idle_rules_load(rules_path, err);
-	g_autoptr(Store) store = rules ? store_open(path, STORE_READ, err) : NULL;
-	g_autofree char *greeting = g_strdup_printf("showing %s; press Ctrl-C to stop", path);
-	Service service = { .sink = &(Sink){ store, rules }, .is_recording = true };
+	g_autoptr(GArray) files = rules ? sources_open(paths, err) : NULL;
+	if (!files)
+		return false;
+
+	g_autofree char *list = g_strjoinv(", ", paths);
+	g_autofree char *greeting = g_strdup_printf("showing %s; press Ctrl-C to stop", list);
+	Service service = { .sink = &(Sink){ g_array_index(files, ServedFile, 0).store, rules },
+			    .files = files,
+			    .is_recording = true };
 
 	if (!front->addresses->len)
 		g_ptr_array_add(front->addresses, VIEW_ADDRESS);
-	return store && front_prepare(front, err) && front_listen(front, err) &&
+	return front_prepare(front, err) && front_listen(front, err) &&
 	       front_run(front, &service, greeting, err);
 }
 
 int view_main(int argc, char **argv)
 {
 	g_autoptr(Options) options = options_new(
-		"view", "FILE [OPTION]...",
-		"Serves a recording over HTTP, for pprof, Grafana or curl. Needs no privileges.");
+		"view", "FILE... [OPTION]...",
+		"Serves recordings over HTTP, for pprof, Grafana or curl. Needs no privileges.");
 	g_autoptr(GError) error = NULL;
 	g_auto(Front) front = {};
 	const char *rules_path = NULL;
@@ -30,8 +38,8 @@ int view_main(int argc, char **argv)
 	options_add(options, (Option){ "idle-rules", 0, "FILE", "more rules for what is idle",
 				       OPTION_TEXT, &rules_path });
 	char **files = options_parse(options, argc, argv, false, &error);
-	if (files && (!files[0] || files[1]))
-		options_misused(options, &error, "name one recording");
-	return files && !error && view(&front, files[0], rules_path, &error) ? EXIT_SUCCESS :
-									       exit_for(error);
+	if (files && (!files[0] || g_strv_length(files) > MAX_FILES))
+		options_misused(options, &error, "name from 1 to %d recordings", MAX_FILES);
+	return files && !error && view(&front, files, rules_path, &error) ? EXIT_SUCCESS :
+									    exit_for(error);
 }

@@ -24,6 +24,8 @@ static bool read_query(const Request *request, unsigned user, Query *query, GErr
 {
 	char **words = (char **)request->parameters->pdata;
 
+	if (request->baseline_store && !query_takes(user, "baseline-since"))
+		return fail(err, ERROR_USAGE, "baseline: this compares nothing; ask diff or rank");
 	for (guint i = 0; i < request->parameters->len; i += 2)
 		if (!query_set(query, user, words[i], words[i + 1], err))
 			return false;
@@ -53,11 +55,9 @@ bool report_route(Request *request, Answer *answer, GError **err)
 					     NULL;
 	if (!profile)
 		return false;
-	if (report->needs_baseline || query_names_baseline(query)) {
-		Query other = query_for_baseline(query, profile->window, true);
-		if (!(query->baseline = request_load(request, &other, err)))
-			return false;
-	}
+	if ((report->needs_baseline || request_has_baseline(request, query)) &&
+	    !request_load_baseline(request, query, profile->window, err))
+		return false;
 	answer_json(answer,
 		    report_build(report, profile, query, request->service->sink->idle_rules));
 	return true;

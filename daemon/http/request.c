@@ -70,19 +70,45 @@ void request_end_computing(Request *request)
 	request->is_computing = false;
 }
 
-static bool prepare(Request *request, const Query *query, Span *window, GError **err)
+static bool prepare(Request *request, Store *store, const Query *query, Span *window, GError **err)
 {
-	return service_window(request->service, query, request->client_fd, window, err) &&
-	       request_begin_computing(request, err);
+	Span all;
+	bool has_window =
+		request->service->is_recording ?
+			store_span(store, &all, err) && query_window_in(query, all, window, err) :
+			service_window(request->service, query, request->client_fd, window, err);
+
+	return has_window && request_begin_computing(request, err);
+}
+
+static Profile *load_from(Request *request, Store *store, const Query *query, GError **err)
+{
+	Span window;
+
+	return prepare(request, store, query, &window, err) ?
+		       store_load(store, window, query, err) :
+		       NULL;
 }
 
 Profile *request_load(Request *request, const Query *query, GError **err)
 {
-	Span window;
+	return load_from(request, request->store, query, err);
+}
 
-	return prepare(request, query, &window, err) ?
-		       store_load(request->service->sink->store, window, query, err) :
-		       NULL;
+bool request_has_baseline(const Request *request, const Query *query)
+{
+	return request->baseline_store || query_names_baseline(query);
+}
+
+bool request_load_baseline(Request *request, Query *query, Span window, GError **err)
+{
+	Query other = query_for_baseline(query, window, !request->baseline_store);
+
+	if (query->slow)
+		return fail(err, ERROR_USAGE, "slow takes no baseline");
+	query->baseline = load_from(request, request->baseline_store ?: request->store, &other,
+				    err);
+	return query->baseline;
 }
 
 bool request_each(Request *request, const Query *query, StoreVisitor visit, void *context,
@@ -90,11 +116,11 @@ bool request_each(Request *request, const Query *query, StoreVisitor visit, void
 {
 	Span window;
 
-	return prepare(request, query, &window, err) &&
-	       store_each(request->service->sink->store, window, query, visit, context, err);
+	return prepare(request, request->store, query, &window, err) &&
+	       store_each(request->store, window, query, visit, context, err);
 }
 
 bool request_history(const Request *request, Span *span, GError **err)
 {
-	return store_span(request->service->sink->store, span, err);
+	return store_span(request->store, span, err);
 }

@@ -14,6 +14,8 @@ typedef struct {
 	const char *content_type, *content_encoding, *accept_encoding; // "" if absent
 	GBytes *body;
 	Peer peer;
+	Store *store;	       // that of the file named by source=, or else the service's
+	Store *baseline_store; // likewise by baseline=, or else NULL
 	int client_fd;
 	bool is_computing; // it has one of the service's turns, until it has been answered
 } Request;
@@ -40,7 +42,11 @@ const char *request_parameter(const Request *request, const char *name);
 Query *request_query(const Request *request);
 // Waits until the query's window is stored, and loads it.
 Profile *request_load(Request *request, const Query *query, GError **err);
-// The same in pieces, as store_each() gives them, so that a long window takes bounded memory.
+// Whether the URL names something to compare with.
+bool request_has_baseline(const Request *request, const Query *query);
+// Loads query->baseline. window is what the query itself covered.
+bool request_load_baseline(Request *request, Query *query, Span window, GError **err);
+// As request_load(), in store_each()'s pieces, so that a long window takes bounded memory.
 bool request_each(Request *request, const Query *query, StoreVisitor visit, void *context,
 		  GError **err);
 // The time that there is data for; zeroes if none.

@@ -139,11 +139,6 @@ static bool past_window(Service *service, const Query *query, int client_fd, Spa
 
 bool service_window(Service *service, const Query *query, int client_fd, Span *window, GError **err)
 {
-	Span all;
-
-	if (service->is_recording)
-		return store_span(service->sink->store, &all, err) &&
-		       query_window_in(query, all, window, err);
 	if (query->seconds_ns && !service->capture)
 		return fail(
 			err, ERROR_USAGE,

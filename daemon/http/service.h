@@ -8,12 +8,20 @@
 typedef struct Meters Meters;
 typedef struct Pusher Pusher;
 
+// One of the files that `dwell view` serves.
+typedef struct {
+	char *name;
+	const char *path;
+	Store *store;
+} ServedFile;
+
 typedef struct {
 	Capture *capture;	       // NULL if this process captures nothing
 	const CaptureOptions *options; // likewise
 	const Sink *sink;
-	Meters *meters; // NULL for a recording
-	Pusher *pusher; // NULL if there is nowhere to push
+	const GArray *files; // ServedFile; NULL for a daemon
+	Meters *meters;	     // NULL for a recording
+	Pusher *pusher;	     // NULL if there is nowhere to push
 	Access access;
 	bool is_recording; // the store is one, and does not grow
 	bool accepts;	   // chunks from other hosts
@@ -33,8 +41,8 @@ bool service_is_healthy(const Service *service);
 bool service_enter(Service *service, const Peer *peer, GError **err);
 void service_leave(Service *service, const Peer *peer);
 
-// Waits out the query's seconds, if any, and until its window is stored. Gives up when the
-// client at client_fd goes away.
+// For a daemon. Waits out the query's seconds, if any, and until its window is stored.
+// Gives up when the client at client_fd goes away.
 bool service_window(Service *service, const Query *query, int client_fd, Span *window,
 		    GError **err);
 

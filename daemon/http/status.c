@@ -82,7 +82,7 @@ bool status_route(Request *request, Answer *answer, GError **err)
 				 request->peer.sees_all ? "all" : "own", "capturing",
 				 !!service->capture, "accepting", service->accepts, "started",
 				 "uptime_ns", "features", "settings", "samples", "losses", "cost",
-				 cost_json(), "history", history_json(service->sink->store), "push",
+				 cost_json(), "history", history_json(request->store), "push",
 				 service->pusher ? push_status(service->pusher) : json_null());
 	if (service->capture)
 		add_capture(json, service, &status);

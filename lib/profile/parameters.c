@@ -234,6 +234,14 @@ static bool unknown_parameter(unsigned user, const char *name, GError **err)
 	return fail(err, ERROR_USAGE, "%.64s: no such parameter here; use %s", name, known->str);
 }
 
+bool query_takes(unsigned user, const char *name)
+{
+	for (const Parameter *p = query_parameters; p->name; p++)
+		if (p->users & user && !strcmp(p->name, name))
+			return true;
+	return false;
+}
+
 bool query_set(Query *query, unsigned user, const char *name, const char *value, GError **err)
 {
 	g_autofree char *dashed = g_strdelimit(g_strdup(name), "_", '-');

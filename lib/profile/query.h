@@ -77,6 +77,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
 // user is one FOR_ flag. The error starts with the parameter's name.
 bool query_set(Query *query, unsigned user, const char *name, const char *value, GError **err);
+bool query_takes(unsigned user, const char *name);
 // Finds parameters that contradict each other.
 bool query_check(const Query *query, GError **err);
 

@@ -1,6 +1,7 @@
 #include "analysis/rank.h"
 
 #include "analysis/owner.h"
+#include "analysis/queues.h"
 
 // A callee under this share of its process is no finding by itself.
 #define SMALL_SHARE 0.02
@@ -256,17 +257,49 @@ static void build_finding(Ranking *ranking, Finding *finding, Step head, uint32_
 		ranking->costs[*node] = 0;
 }
 
+// Lists the findings' heads, each with its cost and that of the queues behind it.
+static GArray *list_candidates(const uint64_t *costs, const uint32_t *behind, guint nodes)
+{
+	g_autofree uint64_t *sums = g_new0(uint64_t, nodes);
+	GArray *candidates = array_new(Step);
+
+	for (guint i = 1; i < nodes; i++)
+		sums[behind[i] ?: i] += costs[i];
+	for (guint i = 1; i < nodes; i++)
+		if (sums[i])
+			g_array_append_vals(candidates, &(Step){ i, sums[i] }, 1);
+	return candidates;
+}
+
+// A queue adds to a finding's cost, but has no say in its path or its wakers.
+static void add_queues(const Ranking *ranking, const uint32_t *behind, const uint32_t *ranks,
+		       GArray *findings)
+{
+	for (guint i = 1; i < ranking->tree->nodes->len; i++) {
+		const Node *node = tree_node(ranking->tree, i);
+		uint32_t rank = ranks[behind[ranking->heads[i]]];
+		if (!rank)
+			continue;
+		Finding *finding = &g_array_index(findings, Finding, rank - 1);
+		add_own(finding, node);
+		finding->variance += node->own_variance;
+		finding->cost += node->own_cost;
+		finding->queued += node->own_cost;
+	}
+}
+
 GArray *rank_findings(const Tree *tree, size_t limit, size_t *count, uint32_t *ranks)
 {
 	guint nodes = tree->nodes->len;
 	g_autofree bool *own = find_own_code(tree);
 	g_autofree bool *own_below = g_new0(bool, nodes);
 	g_autofree uint32_t *heads = g_new0(uint32_t, nodes);
+	g_autofree uint32_t *head_ranks = g_new0(uint32_t, nodes);
 	g_autofree uint32_t *last = g_new0(uint32_t, nodes);
 	g_autofree uint32_t *members = g_new0(uint32_t, nodes);
 	g_autofree uint64_t *costs = g_new0(uint64_t, nodes);
-	g_autoptr(GArray) candidates = array_new(Step);
-	Ranking ranking = { tree, own, own_below, heads, costs };
+	g_autofree uint64_t *scratch = g_new0(uint64_t, nodes);
+	Ranking ranking = { tree, own, own_below, heads, scratch };
 
 	find_heads(&ranking);
 	for (guint i = 1; i < nodes; i++) {
@@ -276,22 +309,19 @@ GArray *rank_findings(const Tree *tree, size_t limit, size_t *count, uint32_t *r
 		members[i] = last[heads[i]];
 		last[heads[i]] = i;
 	}
-	for (guint i = 1; i < nodes; i++) {
-		if (costs[i])
-			g_array_append_vals(candidates, &(Step){ i, costs[i] }, 1);
-		costs[i] = 0;
-	}
 
+	g_autofree uint32_t *behind = find_queues(tree, heads, costs);
+	g_autoptr(GArray) candidates = list_candidates(costs, behind, nodes);
 	GArray *findings = shortlist(candidates, limit, count);
 	for (guint i = 0; i < findings->len; i++) {
-		Step head = g_array_index(candidates, Step, i);
-		build_finding(&ranking, &g_array_index(findings, Finding, i), head, last[head.node],
-			      members);
-		if (ranks)
-			ranks[head.node] = i + 1;
+		uint32_t head = g_array_index(candidates, Step, i).node;
+		build_finding(&ranking, &g_array_index(findings, Finding, i),
+			      (Step){ head, costs[head] }, last[head], members);
+		head_ranks[head] = i + 1;
 	}
+	add_queues(&ranking, behind, head_ranks, findings);
 	for (guint i = 1; ranks && i < nodes; i++)
-		ranks[i] = ranks[heads[i]];
+		ranks[i] = head_ranks[heads[i]];
 	return findings;
 }
 

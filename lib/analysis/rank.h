@@ -11,6 +11,7 @@ typedef struct {
 	uint32_t process;
 	uint64_t cost;
 	uint64_t cost_by_state[STATE_COUNT];
+	uint64_t queued; // the part of the cost that other paths spent in line behind this one
 	uint64_t samples;
 	double variance;
 	GArray *path;	 // Step, outermost first; down to where the cost is greatest
@@ -21,7 +22,8 @@ typedef struct {
 // Each returns at most limit Findings, costliest first, and stores how many there were in all.
 
 // By the samples' weights. Each sample belongs to one finding.
-// If ranks is not NULL, it gets for each node the number of the finding that has its samples, or 0.
+// If ranks is not NULL, it gets for each node the number of the finding that has its samples, or 0
+// if there is none or they are only in its queue.
 GArray *rank_findings(const Tree *tree, size_t limit, size_t *count, uint32_t *ranks);
 
 // As IntroPerf does: each path to a leaf costs the own latencies of its nodes.

@@ -88,6 +88,12 @@ void finding_print_causes(Page *page, const json_t *path)
 				       json_object_get(path, "wakers"));
 	}
 	print_line(page, "why", line);
+	if (field_number(path, "queued"))
+		g_string_printf(
+			line,
+			"%s of the cost is threads that wait in line behind this, by other paths",
+			text_duration(field_number(path, "queued")).s);
+	print_line(page, "why", line);
 	if (is_noteworthy(path, "throttled_ns"))
 		g_string_printf(line, "its cgroup's CPU quota held it back for %s",
 				text_duration(field_number(path, "throttled_ns")).s);

@@ -118,6 +118,7 @@ static void add_causes(json_t *json, const Tree *tree, const Finding *finding, c
 {
 	const Dict *dict = tree->profile->dict;
 
+	json_object_set_new(json, "queued", json_count(finding->queued));
 	json_object_set_new(json, "zoom", zoom_json(tree, finding, causes->pid));
 	json_object_update_new(
 		json,

@@ -56,6 +56,46 @@ static Story convoy(void)
 	return story;
 }
 
+// One thread waits for a row, and another for its turn to do so. A third works meanwhile.
+static json_t *rank_a_line(const char *first_waits_in, int first_ms)
+{
+	g_autofree char *first = g_strdup_printf("main update await_row %s libc`read",
+						 first_waits_in);
+	Story story = story_begin();
+	uint32_t ahead = add_thread(story.profile, "app", 7, 7);
+
+	work(&story, 150, "main render");
+	add_wait(story.profile, ahead, (100 - first_ms) * MILLISECOND, first_ms * MILLISECOND,
+		 "read", first);
+	SamplePeer waker = peer(&story, "app", "main update pass_turn");
+	waker.id = dict_thread(story.profile->dict, ahead)->id;
+	add_wait(story.profile, add_thread(story.profile, "app", 8, 8), 10 * MILLISECOND,
+		 91 * MILLISECOND, "read", "main update await_turn doze libc`read")
+		->peer = waker;
+	return tell(&story, &report_rank, NULL);
+}
+
+TEST(a_wait_in_line_behind_another_adds_to_that_one)
+{
+	g_autoptr(json_t) report = rank_a_line("doze", 100);
+	g_autofree char *text = text_of(&report_rank, report);
+
+	g_assert_cmpuint(json_array_size(json_object_get(report, "paths")), ==, 2);
+	assert_path(report, 1, "doze", 191);
+	g_assert_cmpstr(field_text(row(row(report, "paths", 0), "frames", 2), "function"), ==,
+			"await_row");
+	assert_contains(text, "91.0 ms of the cost is threads that wait in line behind this");
+}
+
+TEST(a_wait_stands_alone_if_its_waker_waited_elsewhere_or_briefly)
+{
+	g_autoptr(json_t) elsewhere = rank_a_line("fetch", 100);
+	g_autoptr(json_t) briefly = rank_a_line("doze", 50);
+
+	assert_path(elsewhere, 3, "doze", 91);
+	assert_path(briefly, 2, "doze", 91);
+}
+
 TEST(a_lock_wait_leads_to_its_holder_and_a_cpu_wait_to_its_rival)
 {
 	Story story = convoy();

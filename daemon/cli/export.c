@@ -18,8 +18,11 @@ static GBytes *from_daemon(Question *question, GPtrArray **notes, GError **err)
 static GBytes *from_recording(Question *question, GPtrArray **notes, GError **err)
 {
 	g_autoptr(Profile) profile = load_recording(question->source, question->query, err);
-	return profile ? report_export(profile, question->query, question->idle_rules, notes) :
-			 NULL;
+	if (!profile)
+		return NULL;
+	if (!query_choose_metric(question->query, profile, err))
+		return g_prefix_error(err, "--"), NULL;
+	return report_export(profile, question->query, question->idle_rules, notes);
 }
 
 static bool is_same_file(const char *a, const char *b)

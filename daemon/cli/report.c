@@ -34,6 +34,8 @@ static json_t *from_profiles(const Report *report, const Question *question, GEr
 		if (!query->baseline)
 			return NULL;
 	}
+	if (!query_choose_metric(query, profile, err))
+		return g_prefix_error(err, "--"), NULL;
 	return report_build(report, profile, query, question->idle_rules);
 }
 

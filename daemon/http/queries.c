@@ -58,6 +58,8 @@ bool report_route(Request *request, Answer *answer, GError **err)
 	if ((report->needs_baseline || request_has_baseline(request, query)) &&
 	    !request_load_baseline(request, query, profile->window, err))
 		return false;
+	if (!query_choose_metric(query, profile, err))
+		return false;
 	answer_json(answer,
 		    report_build(report, profile, query, request->service->sink->idle_rules));
 	return true;
@@ -74,7 +76,7 @@ static bool answer_pprof(Request *request, Metric metric, Answer *answer, GError
 	    request->service->capture)
 		query->seconds_ns = PPROF_SECONDS * SECOND;
 	g_autoptr(Profile) profile = request_load(request, query, err);
-	if (!profile)
+	if (!profile || !query_choose_metric(query, profile, err))
 		return false;
 
 	answer->body = report_export(profile, query, request->service->sink->idle_rules,
@@ -82,9 +84,9 @@ static bool answer_pprof(Request *request, Metric metric, Answer *answer, GError
 	answer->content_type = query->format == FORMAT_FOLDED ? PLAIN_TEXT :
 								"application/octet-stream";
 	if (query->format != FORMAT_FOLDED)
-		answer->file_name = g_strconcat(metric_names[query->metric],
-						query->format == FORMAT_PPROF ? ".pb.gz" : ".dwell",
-						NULL);
+		answer->file_name = g_strconcat(
+			query->metric < METRIC_COUNT ? metric_names[query->metric] : "profile",
+			query->format == FORMAT_PPROF ? ".pb.gz" : ".dwell", NULL);
 	return true;
 }
 

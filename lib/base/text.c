@@ -61,6 +61,21 @@ Short text_count(uint64_t count)
 	return text;
 }
 
+Short text_scaled(uint64_t amount, const char *unit)
+{
+	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P", "E" };
+	double value = (double)amount;
+	int step = 0;
+	Short text;
+
+	for (; value >= 999.5; step++)
+		value /= 1000;
+	int decimals = !step || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+	g_snprintf(text.s, sizeof(text.s), "%.*f %s%s", decimals, value, prefixes[step], unit);
+	g_strchomp(text.s);
+	return text;
+}
+
 Short text_percent(double share)
 {
 	if (share <= 0 || share >= 1)

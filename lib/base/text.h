@@ -13,6 +13,8 @@ typedef struct {
 Short text_duration(int64_t ns);
 // "1,234,567"
 Short text_count(uint64_t count);
+// Three significant digits, by thousands: "512 B", "4.10 kB", or without a unit "1.23 G".
+Short text_scaled(uint64_t amount, const char *unit);
 // "12.3%"; never "0.0%" or "100%" unless that is exact.
 Short text_percent(double share);
 // RFC 3339 in UTC, with nanoseconds.

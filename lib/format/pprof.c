@@ -201,7 +201,7 @@ static void write_samples(Writer *writer, const Profile *profile, Metric metric)
 		sum->weight += (int64_t)sample->weight;
 	}
 	for (guint i = 0; i < sums->len; i++)
-		if (g_array_index(sums, Values, i).count)
+		if (g_array_index(sums, Values, i).count || g_array_index(sums, Values, i).weight)
 			write_sample(writer, intern_get(&keys, i), g_array_index(sums, Values, i));
 	intern_clear(&keys);
 }
@@ -250,11 +250,13 @@ static void write_header(Writer *writer, const Profile *profile, Metric metric,
 	Pprof__ValueType *types[] = { &samples, &value };
 	g_autofree int64_t *comments = g_new(int64_t, notes->len);
 	Pprof__Profile header = PPROF__PROFILE__INIT;
+	MetricInfo info = profile_metric(profile, metric);
 
-	samples.type = text(writer, "samples");
+	// pprof picks a value by its name, so the two must differ.
+	samples.type = text(writer, g_str_equal(info.name, "samples") ? "records" : "samples");
 	samples.unit = text(writer, "count");
-	value.type = text(writer, metric_names[metric]);
-	value.unit = text(writer, metric_unit(metric));
+	value.type = text(writer, info.name);
+	value.unit = text(writer, info.unit);
 	for (guint i = 0; i < notes->len; i++)
 		comments[i] = text(writer, notes->pdata[i]);
 
@@ -262,7 +264,8 @@ static void write_header(Writer *writer, const Profile *profile, Metric metric,
 	header.sample_type = types + writer->weights_only;
 	header.default_sample_type = value.type;
 	header.period_type = &value;
-	header.period = metric == METRIC_SPAWN ? 1 : MAX((int64_t)profile->period_ns, 1);
+	header.period = MAX((int64_t)(metric >= METRIC_SPAWN ? info.period : profile->period_ns),
+			    1);
 	header.time_nanos = profile->window.start_ns;
 	header.duration_nanos = span_length(profile->window);
 	header.n_comment = notes->len;

@@ -11,9 +11,13 @@
 
 static bool set_metric(Query *query, const char *value, GError **err)
 {
-	int index = text_parse_choice(value, metric_names, err);
-	query->metric = MAX(index, 0);
-	return index >= 0;
+	MetricInfo info = metric_info(value, metric_unit(metric_id(value)));
+
+	query->metric = info.id;
+	g_strlcpy(query->metric_name, info.name, sizeof(query->metric_name));
+	return !strcmp(info.name, value) ||
+	       fail(err, ERROR_USAGE, "a name is printable text of at most %d bytes",
+		    MAX_METRIC_BYTES);
 }
 
 static bool set_estimate(Query *query, const char *value, GError **err)

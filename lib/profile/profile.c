@@ -28,8 +28,6 @@ const LossCause loss_causes[LOSS_COUNT] = {
 	{ "other", "events were lost for a cause that a later release names", "upgrade dwell" },
 };
 
-const char *const metric_names[METRIC_COUNT + 1] = { "wall",   "cpu",	  "runnable", "blocked",
-						     "offcpu", "syscall", "spawn" };
 const char *const state_names[STATE_COUNT] = { "running", "runnable", "blocked" };
 
 Profile *profile_new(void)
@@ -43,6 +41,8 @@ Profile *profile_new(void)
 		.counted = array_new(Span),
 		.runs = array_new(StoredRun),
 		.notes = g_ptr_array_new_with_free_func(g_free),
+		.metrics = array_new(MetricInfo),
+		.cpus = array_new(CpuPlace),
 		.gaps = array_new(Span),
 		.spawn_stacks = idmap_new(NULL),
 	};
@@ -59,6 +59,8 @@ void profile_free(Profile *profile)
 	g_array_unref(profile->counted);
 	g_array_unref(profile->runs);
 	g_ptr_array_unref(profile->notes);
+	g_array_unref(profile->metrics);
+	g_array_unref(profile->cpus);
 	g_array_unref(profile->gaps);
 	g_hash_table_unref(profile->spawn_stacks);
 	g_free(profile);
@@ -115,6 +117,9 @@ void sample_map(Sample *sample, DictMap *map)
 
 double sample_variance(const Sample *sample)
 {
+	if (sample->kind == SAMPLE_EXTRA && !(sample->flags & SAMPLE_LOST))
+		return (double)sample->weight * (double)sample->weight /
+		       MAX(sample_count(sample), 1);
 	if (sample->kind > SAMPLE_BLOCKED || sample->flags & (SAMPLE_SPAN | SAMPLE_LOST))
 		return 0;
 	double deviation = sample->flags & SAMPLE_SUM ? (double)sample->noise_us * MICROSECOND :
@@ -200,27 +205,13 @@ bool run_clip(StoredRun *stored, Span window)
 	return span_length(part) || span_holds(window, whole.start_ns);
 }
 
-const char *metric_unit(Metric metric)
+void profile_inherit(Profile *profile, const Profile *other)
 {
-	return metric == METRIC_SPAWN ? "count" : "nanoseconds";
-}
-
-bool metric_counts(Metric metric, const Sample *sample)
-{
-	switch (metric) {
-	case METRIC_CPU:
-		return sample->kind == SAMPLE_CPU;
-	case METRIC_RUNNABLE:
-		return sample->kind == SAMPLE_RUNNABLE;
-	case METRIC_BLOCKED:
-		return sample->kind == SAMPLE_BLOCKED;
-	case METRIC_OFFCPU:
-		return sample->kind == SAMPLE_RUNNABLE || sample->kind == SAMPLE_BLOCKED;
-	case METRIC_SYSCALL:
-		return sample->kind <= SAMPLE_BLOCKED && sample->syscall;
-	case METRIC_SPAWN:
-		return sample->kind == SAMPLE_SPAWN;
-	default:
-		return sample->kind <= SAMPLE_BLOCKED;
+	array_each(const MetricInfo, info, other->metrics) {
+		g_autoptr(GError) error = NULL;
+		if (!profile_add_metric(profile, info, &error))
+			profile_note(profile, "Parts of this window disagree: %s.", error->message);
 	}
+	if (!profile->cpus->len)
+		g_array_append_vals(profile->cpus, other->cpus->data, other->cpus->len);
 }

@@ -1,6 +1,7 @@
 // The one sample model: a chunk fresh from capture and the answer to a query are both a Profile.
 #pragma once
 #include "profile/dict.h"
+#include "profile/metric.h"
 
 #include "records.h"
 
@@ -11,6 +12,7 @@ typedef enum {
 	SAMPLE_BLOCKED,
 	SAMPLE_SPAWN, // weighs 1
 	SAMPLE_POINT, // weighs nothing; only says where the thread was
+	SAMPLE_EXTRA, // weighs so many of its metric's unit
 	SAMPLE_KINDS,
 } SampleKind;
 
@@ -54,7 +56,7 @@ typedef struct {
 
 typedef struct {
 	int64_t time_ns;
-	uint64_t weight;    // nanoseconds, or 1 for a spawn
+	uint64_t weight;    // nanoseconds, 1 for a spawn, or in an extra metric's unit
 	uint64_t waited_ns; // for a later part of a wait, how long that had lasted before
 	uint64_t object;    // for an open wait, its syscall's first argument
 	SamplePeer peer;
@@ -66,7 +68,16 @@ typedef struct {
 	uint32_t noise_us; // for a sum: the standard deviation of its weight
 	uint32_t flags;
 	uint16_t cpu, kind;
+	uint32_t metric; // for SAMPLE_EXTRA
 } Sample;
+
+// For a sample whose source does not say. A sum has no CPU either, whatever its field holds.
+#define CPU_UNKNOWN UINT16_MAX
+
+// Where a CPU of the recorded host is. Those with one socket and core share that core.
+typedef struct {
+	uint32_t cpu, socket, core;
+} CpuPlace;
 
 typedef struct {
 	int64_t start_ns, end_ns;
@@ -148,6 +159,8 @@ typedef struct {
 	GArray *runs;	    // StoredRun, for the samples that are SAMPLE_ROLLED
 	uint64_t lost[LOSS_COUNT];
 	GPtrArray *notes; // sentences for the reader
+	GArray *metrics;  // MetricInfo; see profile_add_metric()
+	GArray *cpus;	  // CpuPlace; empty if the topology is unknown
 
 	// Only in the answer to a query.
 	GArray *gaps;		  // Span: parts of the window when nothing was captured
@@ -220,20 +233,18 @@ bool sample_clip(Sample *sample, Span window);
 bool account_clip(Account *account, Span window);
 bool run_clip(StoredRun *stored, Span window);
 
-typedef enum {
-	METRIC_WALL,
-	METRIC_CPU,
-	METRIC_RUNNABLE,
-	METRIC_BLOCKED,
-	METRIC_OFFCPU,
-	METRIC_SYSCALL,
-	METRIC_SPAWN,
-	METRIC_COUNT,
-} Metric;
-
-// NULL-terminated.
-extern const char *const metric_names[METRIC_COUNT + 1];
 extern const char *const state_names[STATE_COUNT];
 
-const char *metric_unit(Metric metric);
 bool metric_counts(Metric metric, const Sample *sample);
+
+// Lists the metric, unless it is there already. Fails past MAX_METRICS, or if its unit differs.
+bool profile_add_metric(Profile *profile, const MetricInfo *info, GError **err);
+// The name and unit of a built-in or listed one.
+MetricInfo profile_metric(const Profile *profile, Metric metric);
+Metric profile_default_metric(const Profile *profile);
+bool profile_offers(const Profile *profile, Metric metric);
+// All that it offers, as MetricInfo, the built-in ones first. Caller frees.
+GArray *profile_metrics(const Profile *profile);
+
+// Adds the other's metrics, and its topology if this has none.
+void profile_inherit(Profile *profile, const Profile *other);

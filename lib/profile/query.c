@@ -49,12 +49,56 @@ bool query_check(const Query *query, GError **err)
 		return fail(
 			err, ERROR_USAGE,
 			"slow compares runs with their usual ones; leave out baseline and estimate");
+	if (query->seconds_ns && query->metric >= METRIC_COUNT)
+		return fail(
+			err, ERROR_USAGE,
+			"metric: a daemon captures no \"%s\"; use wall, cpu, runnable, blocked, offcpu, syscall or spawn",
+			query->metric_name);
 	if (query->children && !query->pid)
 		return fail(err, ERROR_USAGE, "children needs a pid to start from");
 	if (query->estimate != ESTIMATE_WEIGHTS && query->metric != METRIC_WALL)
 		return fail(err, ERROR_USAGE,
 			    "latency estimates are of wall time; leave out estimate or metric");
 	return true;
+}
+
+static bool check_metric(const MetricInfo *wanted, Profile *profile, const char *side, GError **err)
+{
+	g_autoptr(GArray) offered = profile_metrics(profile);
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	array_each(const MetricInfo, info, offered) {
+		if (!strcmp(info->name, wanted->name))
+			return true;
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", info->name);
+	}
+	// Where nothing was captured, nothing says what could have been.
+	if (!profile->samples->len && spans_length(profile->gaps) >= span_length(profile->window))
+		return profile_add_metric(profile, wanted, err);
+	return fail(err, ERROR_USAGE, "metric: \"%s\" is not one of%s: %s", wanted->name, side,
+		    names->str);
+}
+
+bool query_choose_metric(Query *query, Profile *profile, GError **err)
+{
+	if (!*query->metric_name && query->metric == METRIC_WALL && !query->estimate)
+		query->metric = profile_default_metric(profile);
+	MetricInfo info = profile_metric(profile, query->metric);
+
+	if (*query->metric_name) {
+		info = metric_info(query->metric_name, info.unit);
+		if (!check_metric(&info, profile, "", err))
+			return false;
+	}
+	if (!query->baseline)
+		return true;
+	if (!check_metric(&info, query->baseline, " the baseline's", err))
+		return false;
+	MetricInfo before = profile_metric(query->baseline, query->metric);
+	return !strcmp(before.unit, info.unit) || !profile->samples->len ||
+	       fail(err, ERROR_USAGE,
+		    "metric: %s is in %s, but in %s in the baseline; choose another", info.name,
+		    info.unit, before.unit);
 }
 
 bool query_names_baseline(const Query *query)

@@ -19,8 +19,9 @@ extern const char *const normalize_names[];
 typedef struct {
 	int64_t now_ns; // what "10m" counts back from
 	Metric metric;
-	int64_t seconds_ns;	    // the next so long; 0 if not asked for
-	int64_t since_ns, until_ns; // Unix time; -1 if not asked for
+	char metric_name[MAX_METRIC_BYTES + 1]; // "" if not asked for
+	int64_t seconds_ns;			// the next so long; 0 if not asked for
+	int64_t since_ns, until_ns;		// Unix time; -1 if not asked for
 	Detail detail;
 	Selector *selector;
 	uint32_t pid; // kept out of the selector, because children can widen it
@@ -80,6 +81,10 @@ bool query_set(Query *query, unsigned user, const char *name, const char *value,
 bool query_takes(unsigned user, const char *name);
 // Finds parameters that contradict each other.
 bool query_check(const Query *query, GError **err);
+
+// Once the profile and any baseline are loaded: takes a file's default in place of wall if no
+// metric was asked for, and refuses one that either side lacks, naming those that it has.
+bool query_choose_metric(Query *query, Profile *profile, GError **err);
 
 // Whether it names a time or a selection to compare with.
 bool query_names_baseline(const Query *query);

@@ -38,7 +38,7 @@ static void print_cost(Page *page, const json_t *report, const json_t *path)
 	int64_t error = field_number(path, "error"), samples = field_number(path, "samples");
 
 	if (error > field_number(path, "cost") / 100)
-		g_string_append_printf(line, " +/- %s", text_duration(error).s);
+		g_string_append_printf(line, " +/- %s", cost_text(report, error).s);
 	if (error > field_number(path, "cost") / 2 && samples < FEW_SAMPLES)
 		g_string_append_printf(line, " (only %d sample%s)", (int)samples,
 				       samples == 1 ? "" : "s");

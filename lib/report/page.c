@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define MIN_NAME_WIDTH 24
+#define LONG_COUNT 1000000 // would not fit a column
 
 void page_printf(Page *page, Ink ink, const char *format, ...)
 {
@@ -93,7 +94,13 @@ void page_omitted(Page *page, const json_t *report, const char *what)
 
 Short cost_text(const json_t *report, int64_t cost)
 {
-	return strcmp(field_text(report, "unit"), "count") ? text_duration(cost) : text_count(cost);
+	const char *unit = field_text(report, "unit");
+
+	if (!*unit || !strcmp(unit, UNIT_NANOSECONDS))
+		return text_duration(cost);
+	return !strcmp(unit, UNIT_BYTES) ? text_scaled(cost, "B") :
+	       cost < LONG_COUNT	 ? text_count(cost) :
+					   text_scaled(cost, "");
 }
 
 Short share_text(const json_t *report, int64_t cost)

@@ -68,5 +68,7 @@ Short latency_text(const json_t *object, const char *key, int64_t divisor);
 Short clock_text(const char *instant);
 
 json_t *window_json(const Profile *profile);
+// Those that it offers.
+json_t *metrics_json(const Profile *profile);
 // "FROM to TO (LENGTH)".
 void append_window(GString *line, const json_t *window);

@@ -175,7 +175,7 @@ static void note_emptiness(Profile *profile, const Query *query, const Quality *
 		profile_note(
 			profile,
 			"The threads were alive but gave no samples of the metric %s; try a longer window or another --metric.",
-			metric_names[query->metric]);
+			profile_metric(profile, query->metric).name);
 }
 
 Quality quality_assess(Profile *profile, const Query *query, bool show_idle)

@@ -34,6 +34,19 @@ json_t *window_json(const Profile *profile)
 	return window;
 }
 
+json_t *metrics_json(const Profile *profile)
+{
+	g_autoptr(GArray) offered = profile_metrics(profile);
+	json_t *json = json_array();
+
+	array_each(const MetricInfo, info, offered)
+		json_array_append_new(
+			json, json_pack("{ss ss ss? so sb}", "name", info->name, "unit", info->unit,
+					"event", *info->event ? info->event : NULL, "period",
+					json_id(info->period), "default", info->is_default));
+	return json;
+}
+
 static json_t *quality_json(const Profile *profile, const Quality *quality)
 {
 	json_t *lost = json_losses(profile->lost), *notes = json_array();
@@ -54,6 +67,7 @@ json_t *report_build(const Report *report, Profile *profile, const Query *query,
 		     const IdleRules *rules)
 {
 	g_autofree char *selection = query_selection(query);
+	MetricInfo metric = profile_metric(profile, query->metric);
 
 	idle_mark(rules, profile);
 	if (query->baseline)
@@ -62,11 +76,12 @@ json_t *report_build(const Report *report, Profile *profile, const Query *query,
 	json_t *states = json_object();
 	json_set_states(states, quality.by_state);
 	json_t *json = json_pack("{so ss ss ss ss? so so so}", "window", window_json(profile),
-				 "scope", profile->own_only ? "own" : "all", "metric",
-				 metric_names[query->metric], "unit", metric_unit(query->metric),
-				 "selection", selection, "total", json_count(quality.total),
-				 "states", states, "thread_count", json_count(quality.threads));
+				 "scope", profile->own_only ? "own" : "all", "metric", metric.name,
+				 "unit", metric.unit, "selection", selection, "total",
+				 json_count(quality.total), "states", states, "thread_count",
+				 json_count(quality.threads));
 
+	json_object_set_new(json, "metrics", metrics_json(profile));
 	report->build(json, profile, query, query->limit ?: report->rows);
 	json_object_set_new(json, "quality", quality_json(profile, &quality));
 	return json;
@@ -121,7 +136,14 @@ static const char *metric_words(const char *metric)
 		"in syscalls",	  "spawns",
 	};
 	int index = text_parse_choice(metric, metric_names, NULL);
-	return index < 0 ? "" : words[index];
+	return index < 0 ? metric : words[index];
+}
+
+// "12 faults", but "4.10 kB of heap".
+static bool is_extra_amount(const json_t *json)
+{
+	return metric_id(field_text(json, "metric")) >= METRIC_COUNT &&
+	       strcmp(field_text(json, "unit"), UNIT_COUNT) != 0;
 }
 
 static void print_summary(Page *page, const json_t *json)
@@ -131,8 +153,9 @@ static void print_summary(Page *page, const json_t *json)
 	int64_t threads = field_number(json, "thread_count");
 	int64_t idle = field_number(json_object_get(json, "quality"), "idle_hidden_ns");
 
-	g_string_printf(line, "%s %s in %s thread%s",
+	g_string_printf(line, "%s %s%s in %s thread%s",
 			cost_text(json, field_number(json, "total")).s,
+			is_extra_amount(json) ? "of " : "",
 			metric_words(field_text(json, "metric")), text_count(threads).s,
 			threads == 1 ? "" : "s");
 	if (strchr(states, ',') || (*states && !strcmp(field_text(json, "metric"), "wall")))

@@ -15,6 +15,7 @@ Profile *rollup(const Profile *source, size_t scale)
 	dictmap_drop_offsets(map);
 	out->window = source->window;
 	out->period_ns = source->period_ns;
+	profile_inherit(out, source);
 	memcpy(out->lost, source->lost, sizeof(out->lost));
 	for (guint i = 0; i < source->notes->len; i++)
 		profile_note(out, "%s", (char *)source->notes->pdata[i]);

@@ -23,6 +23,7 @@ typedef struct {
 	Span span;
 	uint32_t thread;
 	uint8_t kind, is_idle, in_syscall, is_lost;
+	uint32_t metric, unused;
 } Stratum;
 
 typedef struct {
@@ -66,7 +67,8 @@ static void add_to_sum(Summer *summer, const Sample *sample, uint32_t node)
 			    sample->kind,
 			    !!(sample->flags & SAMPLE_IDLE),
 			    !!sample->syscall,
-			    !!(sample->flags & SAMPLE_LOST) };
+			    !!(sample->flags & SAMPLE_LOST),
+			    sample->metric };
 	Key key = { intern_add(&summer->strata, &stratum),
 		    dictmap_stack(roller->map, sample->stack),
 		    dictmap_string(roller->map, sample->syscall), sample->flags & SHARED_FLAGS };
@@ -101,7 +103,8 @@ static void write_sums(Summer *summer)
 			       .noise_us = (uint32_t)fmin(sqrt(item->variance) / MICROSECOND,
 							  UINT32_MAX),
 			       .flags = key->flags | SAMPLE_SUM | SAMPLE_ROLLED,
-			       .kind = stratum->kind };
+			       .kind = stratum->kind,
+			       .metric = stratum->metric };
 		g_array_append_val(summer->roller->out->samples, sum);
 	}
 }

@@ -78,6 +78,7 @@ static const Column sample_columns[] = {
 	COLUMN(Sample, "count", count, PLAIN),
 	COLUMN(Sample, "noise_us", noise_us, PLAIN),
 	COLUMN(Sample, "cpu", cpu, PLAIN),
+	COLUMN(Sample, "metric", metric, PLAIN),
 	COLUMN(Sample, "kind", kind, PLAIN),
 	COLUMN(Sample, "flags", flags, PLAIN),
 	{ NULL },
@@ -132,6 +133,13 @@ static const Column span_columns[] = {
 	{ NULL },
 };
 
+static const Column cpu_columns[] = {
+	COLUMN(CpuPlace, "cpu", cpu, PLAIN),
+	COLUMN(CpuPlace, "socket", socket, PLAIN),
+	COLUMN(CpuPlace, "core", core, PLAIN),
+	{ NULL },
+};
+
 // In the order that lets each refer to those before it.
 static const struct {
 	Layout layout;
@@ -161,6 +169,7 @@ static const struct {
 	CHUNK_TABLE(calls, Calls, calls_columns),
 	CHUNK_TABLE(counted, Span, span_columns),
 	CHUNK_TABLE(runs, StoredRun, run_columns),
+	CHUNK_TABLE(cpus, CpuPlace, cpu_columns),
 };
 
 DictMark dict_mark(const Dict *dict)
@@ -220,6 +229,22 @@ static void map_references(const Layout *layout, GArray *rows, DictMap *map)
 	}
 }
 
+static void encode_metrics(const Profile *profile, Dwell__Chunk *chunk, GPtrArray *garbage)
+{
+	chunk->metrics = g_new(Dwell__Metric *, profile->metrics->len);
+	g_ptr_array_add(garbage, chunk->metrics);
+	array_each(MetricInfo, info, profile->metrics) {
+		Dwell__Metric *metric = g_new(Dwell__Metric, 1);
+		dwell__metric__init(metric);
+		metric->name = info->name;
+		metric->unit = info->unit;
+		metric->event = info->event;
+		metric->period = info->period;
+		metric->is_default = info->is_default;
+		g_ptr_array_add(garbage, chunk->metrics[chunk->n_metrics++] = metric);
+	}
+}
+
 GBytes *chunk_encode(const Profile *profile, Dict *shared)
 {
 	g_autoptr(GPtrArray) garbage = g_ptr_array_new_with_free_func(g_free);
@@ -244,6 +269,7 @@ GBytes *chunk_encode(const Profile *profile, Dict *shared)
 		if (profile->lost[cause])
 			loss_list[chunk.n_losses++] = &losses[cause];
 	}
+	encode_metrics(profile, &chunk, garbage);
 	chunk.period_ns = profile->period_ns;
 	chunk.tables = tables;
 	chunk.losses = loss_list;
@@ -321,6 +347,19 @@ static void decode_losses(const Dwell__Chunk *chunk, Profile *profile)
 	}
 }
 
+static bool decode_metrics(const Dwell__Chunk *chunk, Profile *profile, GError **err)
+{
+	for (size_t i = 0; i < chunk->n_metrics; i++) {
+		const Dwell__Metric *metric = chunk->metrics[i];
+		MetricInfo info = metric_info(metric->name, metric->unit);
+		metric_set_event(&info, metric->event, metric->period);
+		info.is_default = metric->is_default;
+		if (!profile_add_metric(profile, &info, err))
+			return false;
+	}
+	return true;
+}
+
 Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err)
 {
 	g_autoptr(ProtobufCMessage) message = unpack(bytes, &dwell__chunk__descriptor, err);
@@ -339,6 +378,8 @@ Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err)
 						shared))
 				return bad_row(layout, err), NULL;
 	}
+	if (!decode_metrics(chunk, profile, err))
+		return NULL;
 	profile->period_ns = chunk->period_ns;
 	decode_losses(chunk, profile);
 	for (size_t i = 0; i < chunk->n_notes; i++)

@@ -36,7 +36,9 @@ static void add_rows(Packer *packer, GArray *chunks, const Profile *profile)
 				  calls,
 				  counted,
 				  runs,
-				  .notes = notes };
+				  .notes = notes,
+				  .metrics = profile->metrics,
+				  .cpus = profile->cpus };
 		Packed packed = packer_pack(packer, &chunk);
 		packed.reach = span_join(packed.reach, profile->window);
 		g_array_append_val(chunks, packed);

@@ -180,6 +180,7 @@ void picker_add(Picker *picker, const Profile *chunk)
 {
 	Profile *answer = picker->answer;
 
+	profile_inherit(answer, chunk);
 	array_each(const Sample, sample, chunk->samples)
 		pick_sample(picker, *sample);
 	array_each(const Account, account, chunk->accounts)

@@ -34,7 +34,7 @@ DAEMON_SOURCES = $(wildcard daemon/*.c daemon/*/*.c)
 # A zoom loads its own program, and only while it runs.
 BPF_SOURCES = $(filter-out bpf/zoom.bpf.c,$(wildcard bpf/*.bpf.c))
 GENERATED = $(PROTO_SOURCES) $(GEN)/syscalls_64.inc $(GEN)/syscalls_32.inc $(GEN)/idle_rules.inc \
-	$(GEN)/dwell.skel.h $(GEN)/zoom.skel.h
+	$(GEN)/dwell.skel.h $(GEN)/zoom.skel.h $(GEN)/web_files.inc
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
 .PHONY: all run demo check format clean
@@ -68,6 +68,7 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 $(foreach kind,obj asan,$(call objects,$(kind),$(wildcard daemon/capture/*.c))): $(GEN)/dwell.skel.h
 $(foreach kind,obj asan,$(call objects,$(kind),daemon/zoom/probes.c)): $(GEN)/zoom.skel.h
 $(foreach kind,obj asan,$(call objects,$(kind),lib/analysis/idle.c)): $(GEN)/idle_rules.inc
+$(foreach kind,obj asan,$(call objects,$(kind),lib/web/files.c)): $(GEN)/web_files.inc
 PROTO_USERS = $(shell grep -l 'pb-c\.h"' lib/*/*.[ch] daemon/*/*.[ch])
 $(foreach kind,obj asan,$(call objects,$(kind),$(wildcard $(addsuffix *.c,$(sort $(dir $(PROTO_USERS))))))): $(PROTO_SOURCES)
 
@@ -98,6 +99,13 @@ $(GEN)/syscalls_%.inc:
 $(GEN)/idle_rules.inc: lib/analysis/idle.rules
 	@mkdir -p $(@D)
 	@sed 's/.*/"&\\n"/' $< >$@
+
+# The folder is a prerequisite so that removing a file counts as a change.
+WEB_FILES = $(sort $(wildcard $(addprefix daemon/web/*.,html css js svg)))
+$(GEN)/web_files.inc: $(WEB_FILES) daemon/web
+	@mkdir -p $(@D)
+	@for file in $(WEB_FILES); do echo "{ \"$${file##*/}\", \"\""; \
+		od -An -v -tx1 -w64 $$file | sed 's/ /\\x/g; s/.*/"&"/'; echo '},'; done >$@
 
 include tests/tests.mk $(wildcard packaging/*.mk)
 

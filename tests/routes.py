@@ -6,8 +6,9 @@ PROFILES = ("profile", "offcpu", "wall", "syscalls", "spawns")
 CALLS = ("ProfileTypes", "LabelNames", "LabelValues", "Series", "SelectMergeStacktraces",
          "SelectMergeProfile", "SelectSeries", "Diff", "GetProfileStats")
 
-READING = ([("GET", f"/api/v1/{name}") for name in (*REPORTS, "status", "sources")] +
+READING = ([("GET", f"/api/v1/{name}") for name in (*REPORTS, "status", "sources", "samples")] +
            [("GET", f"/debug/pprof/{name}?since=5m") for name in PROFILES] +
+           [("GET", "/ui/app.js")] +
            [("GET", path)
             for path in ("/", "/debug/pprof/", "/metrics", "/pyroscope/render-diff")] +
            [("POST", f"/querier.v1.QuerierService/{name}") for name in CALLS] +

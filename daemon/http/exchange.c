@@ -45,7 +45,7 @@ static void add_headers(struct MHD_Response *response, const Answer *answer, con
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
 	MHD_add_response_header(response, "Cache-Control", "no-store");
 	MHD_add_response_header(response, "Content-Security-Policy",
-				"default-src 'none'; frame-ancestors 'none'");
+				answer->policy ?: "default-src 'none'; frame-ancestors 'none'");
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
 		MHD_add_response_header(response, "Allow", route->methods);
 	if (status == MHD_HTTP_UNAUTHORIZED)

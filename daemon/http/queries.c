@@ -1,6 +1,6 @@
 #include "http/queries.h"
 
-#include "report/report.h"
+#include "web/bundle.h"
 
 #include <string.h>
 
@@ -37,12 +37,14 @@ bool missing_route(Request *request, Answer *answer, GError **err)
 	return fail(err, ERROR_NOT_FOUND, "there is nothing at %.100s; %s", request->path,
 		    g_str_has_prefix(request->path, PPROF_PREFIX) ?
 			    "the profiles are profile, offcpu, wall, syscalls and spawns" :
-			    "/ lists the routes");
+			    PPROF_PREFIX " lists the routes");
 }
 
 bool report_route(Request *request, Answer *answer, GError **err)
 {
-	const Report *report = report_find(request->path + strlen(API_PREFIX));
+	const char *name = request->path + strlen(API_PREFIX);
+	const Report *report = strcmp(name, report_samples.name) ? report_find(name) :
+								   &report_samples;
 	if (!report)
 		return missing_route(request, answer, err);
 

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
 	const char *content_type;
 	const char *content_encoding; // or NULL
+	const char *policy;	      // for Content-Security-Policy; NULL allows nothing
 	GBytes *body;
 	char *file_name;  // to save it as, or NULL
 	GPtrArray *notes; // for formats that have no room for them, or NULL

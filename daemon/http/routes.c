@@ -7,6 +7,7 @@
 #include "http/queries.h"
 #include "http/sources.h"
 #include "http/status.h"
+#include "http/web.h"
 #include "store/parcel.h"
 #include "zoom/route.h"
 
@@ -15,7 +16,8 @@
 
 static const Route routes[] = {
 	{ "/healthz", GET, health_route, .need = NEEDS_NOTHING },
-	{ "/", GET, index_route },
+	{ "/", GET, web_route },
+	{ WEB_PREFIX "*", GET, web_route },
 	{ "/debug/pprof", GET, index_route },
 	{ PPROF_PREFIX, GET, index_route },
 	{ PPROF_PREFIX "*", GET, pprof_route, DIALECT_PPROF },

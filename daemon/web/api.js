@@ -1,0 +1,76 @@
+// Answers come from the server, or in an exported page from the page itself.
+
+/** @typedef {import("./types.js").Parameters} Parameters */
+
+const MAX_CACHED = 16;
+const embedded = document.getElementById("answers")?.textContent;
+
+/** @type {{query: Record<string, string>, answer: import("./types.js").Report, route: string}[] | null} */
+const answers = embedded ? JSON.parse(embedded) : null;
+
+/** An exported page has one window and one filter. */
+export const isExported = answers !== null;
+
+/** @type {Map<string, {answer: Promise<unknown>, request: AbortController, isDone: boolean}>} */
+const cache = new Map();
+
+/** Relative, so that it works behind a proxy's prefix. @param {string} path @param {Parameters} parameters */
+export function address(path, parameters) {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters)) if (value) query.set(name, value);
+  query.sort();
+  return `${path}?${query}`;
+}
+
+/** @param {string} url @param {AbortSignal} signal */
+async function fetchJson(url, signal) {
+  // A page opened as http://me:TOKEN@host may not fetch such a URL; the browser sends the token anyway.
+  const response = await fetch(new URL(url, location.origin + location.pathname), { signal }).catch(() => {
+    throw new Error(`${location.host} does not answer. Is dwell still running there?`);
+  });
+  const json = await response.json().catch(() => null);
+  if (!response.ok || !json) throw new Error(json?.error?.message ?? `${location.host} answered ${response.status}, with no report.`);
+  return json;
+}
+
+/** Each embedded answer lists the parameters that it depends on. @param {string} route @param {Parameters} parameters */
+function findEmbedded(route, parameters) {
+  const found = answers?.find((entry) => entry.route === route &&
+    Object.entries(entry.query).every(([name, value]) => value === (parameters[name] ?? "")));
+  if (!found) throw new Error("This exported page does not hold that. Open the recording with `dwell view` instead.");
+  return found.answer;
+}
+
+/**
+ * @param {string} route under /api/v1/
+ * @param {Parameters} [parameters]
+ * @returns {Promise<any>}
+ */
+export async function ask(route, parameters = {}) {
+  if (answers) return findEmbedded(route, parameters);
+  const url = address(`api/v1/${route}`, parameters);
+  let entry = cache.get(url);
+  if (!entry) {
+    const request = new AbortController();
+    const made = entry = { answer: fetchJson(url, request.signal), request, isDone: false };
+    made.answer.then(() => { made.isDone = true; }, () => cache.get(url) === made && cache.delete(url));
+  }
+  cache.delete(url);
+  cache.set(url, entry);
+  if (cache.size > MAX_CACHED) cache.delete([...cache.keys()][0]);
+  return entry.answer;
+}
+
+/** The server computes two answers at a time, and stops when a client hangs up. */
+export function abandon() {
+  for (const [url, entry] of cache) {
+    if (entry.isDone) continue;
+    entry.request.abort();
+    cache.delete(url);
+  }
+}
+
+export function forget() {
+  abandon();
+  cache.clear();
+}

@@ -1,0 +1,120 @@
+// The page: its bars, and the view that the URL names.
+import { abandon, ask, forget, isExported } from "./api.js";
+import { Bundle } from "./bundle.js";
+import { selectionBar } from "./controls.js";
+import { button, el, failure, fill } from "./dom.js";
+import { helpButton, listenForKeys } from "./keys.js";
+import { hideTip } from "./plot.js";
+import { shareMenu } from "./share.js";
+import { SELECTION, get, go, link, selection, watch } from "./state.js";
+import { summary } from "./summary.js";
+import { nextTheme, theme } from "./theme.js";
+import { views } from "./views.js";
+
+/** @typedef {import("./types.js").Parameters} Parameters */
+/** @typedef {{sources: import("./types.js").Source[], isLive: boolean, isDaemon: boolean}} Server */
+
+const offered = views.filter((view) => !(isExported && view.needsServer));
+const tabs = el("nav", { "aria-label": "Views" });
+const share = el("span");
+const controls = el("div", { class: "controls" });
+const figures = el("div", { class: "summary" });
+const main = el("main");
+let showing = new AbortController(), lastSelection = "";
+/** @type {Server | null} */
+let server = null;
+/** @type {Bundle | null} */
+let lastBundle = null;
+
+const currentView = () => offered.find((view) => view.name === get("view")) ?? offered[0];
+
+/** @returns {Promise<Server>} */
+async function describeServer() {
+  if (isExported) return { sources: [], isLive: false, isDaemon: false };
+  const [status, { sources }] = await Promise.all([ask("status"), ask("sources").catch(() => ({ sources: [] }))]);
+  return { sources, isLive: status.capturing, isDaemon: status.capturing || status.accepting };
+}
+
+/** An exported page has one set of samples, and the totals of each metric in its rankings. @param {Parameters} parameters */
+async function load(parameters) {
+  const report = await ask("samples", parameters);
+  const header = isExported ? await ask("rank", { ...parameters, metric: parameters.metric ?? report.metric }) : report;
+  return new Bundle(report, header, !!parameters.idle);
+}
+
+/** @param {Server} host @param {Bundle} bundle @param {AbortSignal} signal @returns {import("./views.js").Context} */
+function contextFor(host, bundle, signal) {
+  // A daemon's "last five minutes" would move between one report and the next.
+  const { start: since, end: until } = bundle.report.window;
+  const fixed = { ...selection(), ...(host.isDaemon && { since, until }), ...(isExported && { metric: bundle.metric }) };
+  return {
+    bundle, signal, selection: fixed, sources: host.sources, isLive: host.isLive,
+    ask: (route, more) => ask(route, { ...fixed, ...more }),
+    load: (more) => load({ ...fixed, ...more }),
+  };
+}
+
+function showTabs() {
+  fill(tabs, offered.map((view) => el("a", { href: link({ view: view.name }), "aria-current": view === currentView() && "page" }, view.title)));
+  document.title = [currentView().title, get("source"), get("select"), "dwell"].filter(Boolean).join(" · ");
+}
+
+/** The control that had the keyboard gets it back. */
+function showControls() {
+  const label = controls.contains(document.activeElement) && document.activeElement?.ariaLabel;
+  fill(controls, server && selectionBar(server, lastBundle, refresh));
+  [...controls.querySelectorAll("*")].find((control) => label && control.ariaLabel === label && /** @type {HTMLElement} */ (control).focus());
+}
+
+/** @param {AbortSignal} signal */
+async function showView(signal) {
+  server ??= await describeServer();
+  const bundle = await load(selection());
+  if (signal.aborted) return;
+  const context = contextFor(server, lastBundle = bundle, signal);
+  showControls();
+  fill(figures, summary(bundle));
+  fill(share, shareMenu(context));
+  const content = await currentView().render(context);
+  if (!signal.aborted) fill(main, content);
+}
+
+/** @param {unknown} error */
+function showFailure(error) {
+  const reset = Object.fromEntries(SELECTION.map((name) => [name, null]));
+  showControls();
+  fill(figures);
+  fill(main, failure(error, button("Try again", refresh), SELECTION.some(get) && button("Reset the selection", () => go(reset))));
+}
+
+async function show() {
+  showing.abort();
+  const { signal } = showing = new AbortController();
+  if (lastSelection !== JSON.stringify(selection())) abandon();
+  lastSelection = JSON.stringify(selection());
+  hideTip();
+  main.ariaBusy = "true";
+  await showView(signal).catch((error) => signal.aborted || showFailure(error));
+  if (!signal.aborted) main.ariaBusy = null;
+}
+
+function refresh() {
+  forget();
+  show();
+}
+
+function themeButton() {
+  const label = () => `Theme: ${theme()}`;
+  const switcher = button(label(), nextTheme, { class: "quiet" });
+  addEventListener("themechange", () => { switcher.textContent = label(); });
+  return switcher;
+}
+
+fill(document.body,
+  el("header", { class: "top" }, el("h1", {}, "dwell"), tabs, el("div", { class: "tools" }, share, themeButton(), helpButton())),
+  controls, figures, fill(main, el("div", { class: "loading" }, "Loading…")));
+listenForKeys(offered, refresh);
+watch(null, null, showTabs);
+watch([...SELECTION, "view"], null, show);
+showTabs();
+show();

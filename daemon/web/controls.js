@@ -1,0 +1,111 @@
+// The selection that drives every view: source, time, metric and filter.
+import { isExported } from "./api.js";
+import { button, el, menu } from "./dom.js";
+import { clock, day, duration } from "./format.js";
+import { get, go } from "./state.js";
+
+/** @typedef {import("./bundle.js").Bundle} Bundle */
+/** @typedef {import("./app.js").Server} Server */
+/** @typedef {import("./dom.js").Option} Option */
+
+const MAX_SUGGESTIONS = 30;
+const SUGGESTED_LABELS = ["service_name", "comm", "thread", "container_name", "pod", "user", "host"];
+
+/** @type {Option[]} */
+const RECENT = [["1m", "Last minute"], ["", "Last 5 minutes"], ["15m", "Last 15 minutes"], ["1h", "Last hour"],
+  ["6h", "Last 6 hours"], ["24h", "Last day"], ["7d", "Last week"]];
+
+/** @type {Record<string, string>} */
+const METRIC_TITLES = {
+  wall: "Wall clock", cpu: "On a CPU", runnable: "Waiting for a CPU", blocked: "Blocked", offcpu: "Off the CPU",
+  syscall: "In syscalls", spawn: "Spawns",
+};
+
+/** @param {string} metric */
+export const metricTitle = (metric) => Object.hasOwn(METRIC_TITLES, metric) ? METRIC_TITLES[metric] : metric;
+
+/** @param {Bundle} bundle */
+function windowText(bundle) {
+  const start = bundle.at(0), end = bundle.at(bundle.length), decimals = bundle.length < 1e10 ? 3 : 0;
+  return `${day(start)} ${clock(start, decimals)} to ${day(end) === day(start) ? "" : `${day(end)} `}${clock(end, decimals)} (${duration(bundle.length)})`;
+}
+
+/** What the server reads differently, since it may be in another zone. @param {string} text */
+function inLocalTime(text) {
+  const isClock = /^\d\d?:\d\d(:\d\d(\.\d+)?)?$/.test(text);
+  if (!isClock && !/^\d{4}-\d\d-\d\d[ T][\d:.]+$/.test(text)) return text;
+  const date = new Date(isClock ? `${day(BigInt(Date.now()) * 1_000_000n)} ${text}` : text);
+  if (isClock && date > new Date()) date.setDate(date.getDate() - 1);
+  return Number.isNaN(date.getTime()) ? text : date.toISOString();
+}
+
+/** @param {Server} server @param {Bundle | null} bundle */
+function timeMenu(server, bundle) {
+  const inputs = ["From", "To"].map((label, index) => {
+    const ns = bundle?.at(index * bundle.length);
+    return el("input", { "aria-label": label, value: ns ? `${day(ns)} ${clock(ns)}` : "", size: 24 });
+  });
+  const apply = (/** @type {Event} */ event) => {
+    const [since, until] = inputs.map((input) => inLocalTime(input.value.trim()));
+    event.preventDefault();
+    go({ since, until });
+  };
+  const presets = server.isDaemon ? RECENT : [["", "The whole recording"]];
+  const preset = get("until") ? null : presets.find(([since]) => since === get("since"));
+  return el("details", { class: "popup" },
+    el("summary", { "aria-label": "Time" }, server.isDaemon && preset ? preset[1] : bundle ? windowText(bundle) : "Time"),
+    el("div", {}, presets.map(([since, label]) => button(label, () => go({ since, until: null }), { class: "quiet" })),
+      el("form", { onsubmit: apply }, inputs.map((input) => el("label", { class: "field" }, el("span", {}, input.ariaLabel), input)),
+        el("p", { class: "place" }, "Local time, or how long ago, such as 10m."), el("button", {}, "Apply"))));
+}
+
+/** @param {Bundle | null} bundle */
+function suggestions(bundle) {
+  return el("datalist", { id: "filters" }, SUGGESTED_LABELS.flatMap((label) => {
+    const values = [...new Set(bundle?.report.threads[label])].filter(Boolean).slice(0, MAX_SUGGESTIONS);
+    return values.length < 2 ? [] : values.map((value) => el("option", { value: `{${label}=${JSON.stringify(bundle?.strings[value])}}` }));
+  }));
+}
+
+/** A bare word is a process's name, and a bare number its pid. @param {string} text */
+function asSelector(text) {
+  if (!text || text.includes("=")) return !text || text.startsWith("{") ? text : `{${text}}`;
+  return /^\d+$/.test(text) ? `{pid="${text}"}` : `{comm=${JSON.stringify(text.slice(0, 15))}}`;
+}
+
+/** @param {Bundle | null} bundle */
+function filterField(bundle) {
+  const input = el("input", {
+    "name": "select", "aria-label": "Filter", "value": get("select"), "list": "filters", "autocomplete": "off", "spellcheck": "false",
+    "placeholder": "a process, a pid, or {unit=~\"post.*\"}", "onchange": () => go({ select: asSelector(input.value.trim()) }),
+  });
+  return el("div", { class: "field filter" }, el("span", {}, "Filter"), input, suggestions(bundle),
+    !!get("select") && button("Clear", () => go({ select: null }), { "class": "quiet", "aria-label": "Clear the filter" }));
+}
+
+/** @param {Server} server @param {Bundle | null} bundle the last that loaded @param {() => void} refresh */
+export function selectionBar(server, bundle, refresh) {
+  const { sources } = server, hasRange = !!(get("until") || (get("since") && !server.isDaemon));
+  const metrics = bundle?.report.metrics.map(({ name }) => name) ?? Object.keys(METRIC_TITLES);
+  const idle = el("input", { "type": "checkbox", "aria-label": "Idle waits", "checked": !!get("idle"), "onchange": () => go({ idle: idle.checked ? "1" : null }) });
+  return [
+    sources.length > 1 && menu("Recording", sources.map(({ name }) => [name, name]), get("source"),
+      (source) => go({ source, since: null, until: null, metric: null })),
+    sources.length === 1 && el("strong", { title: sources[0].path }, sources[0].name),
+    bundle?.hasTimes === false && !hasRange && !server.isDaemon ? null : isExported ? bundle && el("span", {}, windowText(bundle)) : timeMenu(server, bundle),
+    hasRange && !isExported && button("Reset time", () => go({ since: null, until: null })),
+    server.isDaemon && !get("until") && button("Refresh", refresh, { "aria-label": "Refresh", "title": bundle && windowText(bundle) }),
+    menu("Metric", metrics.map((name) => [name, metricTitle(name)]), get("metric") || (bundle?.metric ?? ""), (metric) => go({ metric })),
+    isExported ? el("code", {}, bundle?.report.selection) : filterField(bundle),
+    el("label", { class: "field", title: "Waiting for work, as an event loop or a parked pool thread does" }, idle, "Idle waits"),
+  ];
+}
+
+addEventListener("click", (event) => {
+  for (const popup of document.querySelectorAll("details.popup[open]")) {
+    if (!event.composedPath().includes(popup)) popup.removeAttribute("open");
+  }
+});
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector("details.popup[open]")?.removeAttribute("open");
+});

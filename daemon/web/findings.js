@@ -1,0 +1,120 @@
+// The ranking: each path, why it waited, and its hot frames.
+import { isExported } from "./api.js";
+import { pathParameters } from "./calltree.js";
+import { copyButton, el, empty, facts } from "./dom.js";
+import { amount, basename, clock, count, counted, duration, instant, latency, parseInstant, percent, place } from "./format.js";
+import { frameLabel, stateBar, statesOf, statesText } from "./parts.js";
+import { link, narrowed } from "./state.js";
+import { reasons } from "./summary.js";
+
+/** @typedef {import("./types.js").Finding} Finding */
+/** @typedef {import("./types.js").Party} Party */
+
+const OPEN_FINDINGS = 3, SHOWN_RUNS = 5, HOT = 0.1, NOTEWORTHY = 0.25, NEAR_CALLERS = 2;
+
+/** @type {Record<string, string>} */
+const WAITS = {
+  "lock": "waits for a lock", "disk": "waits for the disk", "network": "waits for a socket", "pipe": "waits on a pipe", "sleep": "sleeps",
+  "page fault": "waits in a page fault", "child": "waits for a child", "condition": "waits for a condition", "event": "waits for an event",
+};
+
+/** @param {string | null} process none for an interrupt */
+export function partyName(process) {
+  return process === "[not recorded]" ? "a thread that was not recorded" : process === "[idle CPU]" ? "nobody (it was waking up)" : process || "an interrupt";
+}
+
+/** @param {string} lead @param {Party[] | undefined} parties */
+function partiesText(lead, parties = []) {
+  const texts = parties.filter((party, index) => !index || party.share >= HOT).map(({ stack, culprit, process, share }) => {
+    const frame = stack?.[culprit ?? 0];
+    return `${frame ? `${frame.function} in ` : ""}${partyName(process)}${share < 0.995 ? ` ${percent(share)}` : ""}`;
+  });
+  return texts.length ? lead + texts.join(", ") : "";
+}
+
+/** @param {Finding} path */
+function causes(path) {
+  const matters = (ns = 0) => ns > NOTEWORTHY * path.cost, kind = path.wait_kind;
+  return [
+    kind && matters(path.blocked_ns) && (WAITS[kind] ?? "waits") + (path.syscall ? ` in ${path.syscall}` : "") +
+      (kind === "sleep" ? "" : partiesText(kind === "lock" ? ", released by " : ", woken by ", path.wakers)),
+    matters(path.throttled_ns) ? `its cgroup's CPU quota held it back for ${duration(path.throttled_ns ?? 0)}` :
+      matters(path.runnable_ns) && partiesText("its CPU was held by ", path.rivals),
+  ].filter(Boolean).join("; ");
+}
+
+/** @param {import("./types.js").Latency} figures */
+export function runsText({ runs, cut_runs: cut, total_ns: total, longest_ns: longest }) {
+  if (!runs || !total?.conservative || !longest) return null;
+  return runs === 1 ? `1 of ${cut ? "at least " : ""}${latency(total)}` :
+    `${count(runs)} of ${latency(total, runs)} on average, the longest ${latency(longest)}`;
+}
+
+/** Each leads to its own time and thread. @param {Finding} path */
+function slowRuns({ slow_runs: runs, slow_run_count: number }) {
+  if (!runs?.length) return null;
+  return [el("div", {}, `${counted(number ?? runs.length, "run")} of ${runs[0].function}, where ${duration(runs[0].usual_ns)} is usual`),
+    ...runs.slice(0, SHOWN_RUNS).map((run) => {
+      const start = parseInstant(run.start), text = `${latency(run.ns)} at ${clock(start)} in ${run.thread} (${run.tid})`;
+      const changes = { view: "profile", since: instant(start), until: instant(start + BigInt(run.ns.aggressive)), select: narrowed("tid", String(run.tid)) };
+      return el("div", {}, isExported ? text : el("a", { href: link(changes) }, text));
+    })];
+}
+
+/** @param {string} process @param {import("./types.js").Frame[]} frames */
+export const profileLink = (process, frames) => link({ view: "profile", show: null, direction: null, zoom: null, ...pathParameters(process, frames) });
+
+/**
+ * Outermost first. A frame is hot if much of the path's cost ends in it or branches off there.
+ * Long cold stretches fold into a button.
+ * @param {Finding} path
+ */
+function drawPath({ frames, culprit, cost, process }) {
+  const chain = el("div", { class: "path" });
+  /** @type {HTMLElement[]} */
+  let cold = [];
+  const flush = () => {
+    const folded = cold, more = el("button", { title: "Show these frames", onclick: () => more.replaceWith(...folded) }, `${cold.length} more`);
+    chain.append(...(cold.length > 1 ? [more] : cold));
+    cold = [];
+  };
+  frames.forEach((frame, index) => {
+    const share = (frame.cost - (frames[index + 1]?.cost ?? 0)) / cost, isHot = share >= HOT;
+    const chip = el("a", {
+      class: `${index === culprit ? "culprit" : ""} ${isHot ? "hot" : ""}`, title: `${frame.function} ${place(frame)}`,
+      href: profileLink(process, frames.slice(0, index + 1)),
+    }, el("span", {}, frame.function), isHot && el("b", {}, percent(share)));
+    if (isHot || (index >= culprit - NEAR_CALLERS && index <= culprit + 1)) {
+      flush();
+      chain.append(chip);
+    } else {
+      cold.push(chip);
+    }
+  });
+  flush();
+  return chain;
+}
+
+/** @param {import("./types.js").RankReport} report @param {Finding} path */
+function finding(report, path) {
+  const culprit = path.frames[path.culprit], { zoom } = path, states = statesOf(path);
+  const margin = path.error && path.error > path.cost / 100 ? ` ± ${amount(path.error, report.unit)}` : "";
+  const shown = culprit && { ...culprit, module: basename(culprit.module).includes(".so") ? culprit.module : null };
+  return el("details", { class: "finding", open: path.rank <= OPEN_FINDINGS },
+    el("summary", {}, el("b", { class: "share" }, path.error === null ? amount(path.cost, report.unit) : percent(path.cost / report.total)),
+      el("span", { class: "what" }, shown && frameLabel(shown)), el("span", { class: "process" }, path.process),
+      stateBar(states, path.cost, report.total)),
+    drawPath(path),
+    facts([
+      ["cost", [amount(path.cost, report.unit) + margin, statesText(states)].filter(Boolean).join(": ")], ["why", causes(path)],
+      path.slow_runs ? ["slow", slowRuns(path)] : ["runs", culprit && runsText(culprit)],
+      ["check", zoom && [el("code", {}, zoom), " ", copyButton("Copy", () => zoom)]],
+    ]));
+}
+
+/** @param {import("./types.js").RankReport} report */
+export function findings(report) {
+  if (!report.paths.length) return empty("Nothing to rank", ...reasons(report));
+  return [...report.paths.map((path) => finding(report, path)),
+    !!report.omitted && el("p", { class: "place" }, `${counted(report.omitted, "smaller path")} left out.`)];
+}

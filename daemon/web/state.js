@@ -1,0 +1,73 @@
+// All that the page shows is named in the fragment of its URL, so a link shows the same.
+
+/** @typedef {import("./types.js").Parameters} Parameters */
+
+/** The parameters that every query gets. The others belong to views. */
+export const SELECTION = ["source", "since", "until", "metric", "idle", "select"];
+
+/** @type {Set<() => void>} */
+const watchers = new Set();
+let current = new URLSearchParams(location.hash.slice(1));
+
+/** "" if it is not set. @param {string} name */
+export const get = (name) => current.get(name) ?? "";
+
+/** @returns {Parameters} */
+export const selection = () => Object.fromEntries(SELECTION.map((name) => [name, get(name) || null]));
+
+/** The fragment after these changes; null or "" removes a parameter. @param {Parameters} changes */
+export function link(changes) {
+  const next = new URLSearchParams(current);
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) next.set(name, value);
+    else next.delete(name);
+  }
+  return `#${next.toString().replaceAll("%3A", ":")}`;
+}
+
+function notify() {
+  const next = new URLSearchParams(location.hash.slice(1));
+  if (next.toString() === current.toString()) return;
+  current = next;
+  for (const watcher of [...watchers]) if (watchers.has(watcher)) watcher();
+}
+
+/** A step that Back undoes. @param {Parameters} changes */
+export function go(changes) {
+  if (link(changes) !== link({})) history.pushState(null, "", link(changes));
+  notify();
+}
+
+/** A change too small for the history, such as a key typed. @param {Parameters} changes */
+export function adjust(changes) {
+  history.replaceState(null, "", link(changes));
+  notify();
+}
+
+/**
+ * Calls back whenever one of the parameters changes, until the signal aborts.
+ * @param {string[] | null} names null for any
+ * @param {AbortSignal | null} signal
+ * @param {() => void} callback
+ */
+export function watch(names, signal, callback) {
+  const read = () => names ? JSON.stringify(names.map(get)) : current.toString();
+  let last = read();
+  const watcher = () => {
+    if (last === read()) return;
+    last = read();
+    callback();
+  };
+  if (!signal?.aborted) watchers.add(watcher);
+  signal?.addEventListener("abort", () => watchers.delete(watcher));
+}
+
+/** The filter with one more condition. @param {string} label @param {string} value */
+export function narrowed(label, value) {
+  const matcher = `${label}="${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+  const others = get("select").trim().replace(/^\{|,?\s*\}$/g, "");
+  return others.includes(matcher) ? get("select") : `{${others}${others && ","}${matcher}}`;
+}
+
+addEventListener("hashchange", notify);
+addEventListener("popstate", notify);

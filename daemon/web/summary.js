@@ -1,0 +1,47 @@
+// The selection's totals, and how far they can be trusted. Always in sight.
+import { STATES } from "./bundle.js";
+import { el } from "./dom.js";
+import { amount, count, counted, duration, percent } from "./format.js";
+import { STATE_WORDS, statesOf, sum, swatch } from "./parts.js";
+
+const GOOD_ENOUGH = 0.9;
+
+/** @param {string} text @param {boolean} isBad @param {string} title */
+const badge = (text, isBad, title) => el("span", { class: isBad ? "badge warning" : "badge", title }, text);
+
+/** @param {import("./types.js").Report["quality"]} quality */
+function badges({ samples, lost, complete_stacks: complete, named_frames: named }) {
+  const losses = Object.entries(lost).filter(([, number]) => number);
+  return [
+    badge(counted(samples, "sample"), false, "What the figures rest on"),
+    complete !== null && badge(`${percent(complete)} of stacks complete`, complete < GOOD_ENOUGH, "By weight, those unwound to their start"),
+    named !== null && badge(`${percent(named)} of frames named`, named < GOOD_ENOUGH, "By weight; debug symbols name the rest"),
+    badge(losses.length ? `${count(sum(losses.map(([, number]) => number)))} lost` : "nothing lost", losses.length > 0,
+      losses.map(([cause, number]) => `${cause}: ${count(number)}`).join("\n") || "No event was dropped"),
+  ];
+}
+
+/** The command line's options, as this page calls them. @param {string} note */
+export function reworded(note) {
+  return note.replace("--idle shows", "“Idle waits” shows").replace(" with --since and --until", " time")
+    .replace("another --metric", "another metric").replace("; `dwell labels` lists what there is", "");
+}
+
+/** @param {import("./bundle.js").Bundle} bundle */
+export function summary({ header, report }) {
+  const states = statesOf(header.states), { idle_hidden_ns: idle } = header.quality;
+  const notes = [...new Set([...header.quality.notes, ...report.quality.notes.filter((note) => report === header || note.startsWith("There are too many"))])];
+  const list = el("ul", { class: "notes" }, notes.map((note) => el("li", {}, reworded(note))));
+  return [
+    el("div", { class: "totals" },
+      el("span", {}, el("strong", {}, amount(header.total, header.unit)), header.thread_count > 0 && ` in ${counted(header.thread_count, "thread")}`),
+      states.map((ns, state) => ns > 0 && swatch(STATES[state], `${percent(ns / sum(states))} ${STATE_WORDS[state]}`)),
+      idle > 0 && el("span", { class: "place" }, `${duration(idle)} idle is hidden`)),
+    el("div", { "class": "quality", "role": "group", "aria-label": "Quality" }, badges(header.quality),
+      notes.length > 1 && el("details", { class: "popup right" }, el("summary", { class: "badge warning" }, counted(notes.length, "note")), el("div", {}, list))),
+    notes.length === 1 && list,
+  ];
+}
+
+/** Why a report has nothing. @param {import("./types.js").Report} report */
+export const reasons = (report) => report.quality.notes.map(reworded);

@@ -1,0 +1,78 @@
+// The shapes of the API's answers, as docs/reference.md describes them.
+
+/** @typedef {Record<string, string | null | undefined>} Parameters what is not a string is left out */
+/** @typedef {{conservative: number, aggressive: number}} Estimates */
+/** @typedef {{cpu_ns: number, runnable_ns: number, blocked_ns: number}} States */
+/** @typedef {{start: string, end: string}} Span */
+/**
+ * @typedef {{function: string, module: string | null, file: string | null, line: number | null,
+ *   kernel?: boolean, inlined?: boolean, managed?: boolean}} Frame
+ * @typedef {{runs: number | null, cut_runs: number | null, total_ns: Estimates | null,
+ *   longest_ns: Estimates | null, p50_ns: Estimates | null, p99_ns: Estimates | null}} Latency
+ */
+
+/**
+ * @typedef {object} Report
+ * @property {Span & {gaps: Span[], resolution: number | null}} window
+ * @property {string} metric
+ * @property {string} unit
+ * @property {number} total
+ * @property {States} states
+ * @property {number} thread_count
+ * @property {string | null} selection
+ * @property {number} [omitted]
+ * @property {{samples: number, lost: Record<string, number>, complete_stacks: number | null,
+ *   named_frames: number | null, idle_hidden_ns: number, notes: string[]}} quality
+ */
+
+/**
+ * @typedef {Record<string, number[]>} Columns
+ * @typedef {Report & {metrics: {name: string, unit: string}[],
+ *   kinds: {state: string | null, idle: boolean, metrics: string[]}[], strings: string[],
+ *   frames: Columns, stacks: Columns, threads: Columns, samples: Columns, timeline: Columns | null,
+ *   slot_ns: number | null, timeline_slot_ns: number | null}} SamplesReport
+ */
+
+/**
+ * @typedef {{process: string | null, share: number, interrupt?: boolean, stack?: Frame[] | null,
+ *   culprit?: number | null}} Party
+ * @typedef {{function: string, tid: number, thread: string, start: string, ns: Estimates,
+ *   usual_ns: number}} SlowRun
+ * @typedef {States & {rank: number, process: string, cost: number, error: number | null,
+ *   syscall: string | null, culprit: number, frames: (Frame & Latency & {cost: number})[],
+ *   zoom?: string | null, wait_kind?: string | null, throttled_ns?: number, wakers?: Party[],
+ *   rivals?: Party[], slow_runs?: SlowRun[], slow_run_count?: number}} Finding
+ * @typedef {Report & {paths: Finding[]}} RankReport
+ */
+
+/**
+ * @typedef {Frame & Latency & {id: number, parent_id: number | null, process: string}} TreeRow
+ * @typedef {Report & {nodes: TreeRow[]}} TreeReport
+ */
+
+/**
+ * @typedef {States & {id: number, parent_id: number | null, pid: number | null, tid: number | null,
+ *   comm: string, thread: string, user: string | null, argv: string[] | null, start: string | null,
+ *   end: string | null, exit_status: number | null, observed_ns: number, merged?: boolean,
+ *   spawn_stack: Frame[] | null}} Thread
+ * @typedef {Report & {threads: Thread[], critical_path?: (Span & {id: number})[]}} ThreadsReport
+ */
+
+/**
+ * @typedef {{name: string, count: number | null, errors: number | null, total_ns: number,
+ *   p50_ns: number | null, p99_ns: number | null, max_ns: number | null, sampled_ns: number,
+ *   idle_ns: number, histogram: {from_ns: number, to_ns: number | null, count: number}[] | null,
+ *   callers: {process: string, sampled_ns: number, frames: Frame[]}[]}} Syscall
+ * @typedef {Report & {syscalls: Syscall[], counted_ns: number | null}} SyscallsReport
+ */
+
+/**
+ * @typedef {{tid: number, comm: string, thread: string, state: string, idle: boolean,
+ *   syscall: string | null, waiting_on: string | null, owner_tid: number | null, waiting_ns: number,
+ *   at_least: boolean, deadlocked: boolean, group: number, stack: Frame[]}} Waiter
+ * @typedef {Report & {threads: Waiter[], deadlocks: number[][]}} StuckReport
+ */
+
+/** @typedef {{name: string, path: string, start: string | null, end: string | null}} Source */
+
+export {};

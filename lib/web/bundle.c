@@ -9,15 +9,16 @@
 typedef struct {
 	Intern keys;
 	json_t *list;
+	const GArray *metrics; // MetricInfo
 } Kinds;
 
-static json_t *kind_json(const Sample *sample)
+static json_t *kind_json(const Sample *sample, const GArray *offered)
 {
 	json_t *metrics = json_array();
 
-	for (Metric metric = 0; metric < METRIC_COUNT; metric++)
-		if (metric_counts(metric, sample))
-			json_array_append_new(metrics, json_string(metric_names[metric]));
+	array_each(const MetricInfo, info, offered)
+		if (metric_counts(metric_id(info->name), sample))
+			json_array_append_new(metrics, json_string(info->name));
 	return json_pack("{ss? sb so}", "state",
 			 sample->kind <= SAMPLE_BLOCKED ? state_names[sample->kind] : NULL, "idle",
 			 !!(sample->flags & SAMPLE_IDLE), "metrics", metrics);
@@ -25,11 +26,12 @@ static json_t *kind_json(const Sample *sample)
 
 static uint32_t kind_of(Kinds *kinds, const Sample *sample)
 {
-	uint32_t key[] = { sample->kind + 1, (sample->flags & SAMPLE_IDLE) | !!sample->syscall };
+	uint32_t key[] = { sample->kind + 1, sample->metric, sample->flags & SAMPLE_IDLE,
+			   !!sample->syscall };
 	uint32_t index = intern_add(&kinds->keys, key) - 1;
 
 	if (index == json_array_size(kinds->list))
-		json_array_append_new(kinds->list, kind_json(sample));
+		json_array_append_new(kinds->list, kind_json(sample, kinds->metrics));
 	return index;
 }
 
@@ -47,7 +49,7 @@ static WebRow row_of(const Sample *sample, DictMap *map, Kinds *kinds)
 		.waker_name = dictmap_string(map, waker.name),
 		.waker_stack = dictmap_stack(map, waker.stack),
 		.kind = kind_of(kinds, sample),
-		.cpu = sample->flags & SAMPLE_SUM ? MANY_CPUS : sample->cpu,
+		.cpu = sample->flags & SAMPLE_SUM ? CPU_UNKNOWN : sample->cpu,
 		.count = sample->flags & SAMPLE_CONTINUES ? 0 : sample_count(sample),
 	};
 }
@@ -57,9 +59,10 @@ static GArray *gather(json_t *report, const Profile *profile, Dict *dict)
 {
 	g_autoptr(DictMap) map = dictmap_new(profile->dict, dict, 0);
 	GArray *rows = array_new(WebRow);
-	Kinds kinds = { .list = json_array() };
+	g_autoptr(GArray) metrics = profile_metrics(profile);
+	Kinds kinds = { .list = json_array(), .metrics = metrics };
 
-	intern_init(&kinds.keys, 2 * sizeof(uint32_t));
+	intern_init(&kinds.keys, 4 * sizeof(uint32_t));
 	dictmap_drop_offsets(map);
 	array_each(const Sample, sample, profile->samples) {
 		if (!sample->weight)
@@ -102,7 +105,7 @@ static json_t *rows_json(const GArray *rows, DictMap *map, int64_t start_ns)
 	array_each(const WebRow, row, rows)
 		table_add(table, (int64_t[]){ row->span.start_ns - start_ns, span_length(row->span),
 					      (int64_t)row->weight, row->count, row->kind,
-					      row->cpu == MANY_CPUS ? -1 : (int64_t)row->cpu,
+					      row->cpu == CPU_UNKNOWN ? -1 : (int64_t)row->cpu,
 					      dictmap_thread(map, row->thread),
 					      dictmap_stack(map, row->stack), (int64_t)row->waker,
 					      dictmap_string(map, row->waker_name),
@@ -148,16 +151,6 @@ static void add_dict(json_t *report, const Dict *dict)
 					 "stacks", stacks, "threads", threads_json(dict)));
 }
 
-static json_t *metrics_json(const Profile *profile)
-{
-	json_t *metrics = json_array();
-
-	for (Metric metric = 0; metric < METRIC_COUNT; metric++)
-		json_array_append_new(metrics, json_pack("{ss ss}", "name", metric_names[metric],
-							 "unit", metric_unit(metric)));
-	return metrics;
-}
-
 static GArray *without_stacks(GArray *rows)
 {
 	GArray *copy = g_array_copy(rows);
@@ -200,9 +193,9 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 
 	note_coarseness(profile, timeline_slot_ns ?: slot_ns, has_folded);
 	json_object_update_new(
-		report, json_pack("{so so so so so}", "metrics", metrics_json(profile), "slot_ns",
-				  json_id(slot_ns), "samples", rows_json(rows, map, start_ns),
-				  "timeline_slot_ns", json_id(timeline_slot_ns), "timeline",
+		report, json_pack("{so so so so}", "slot_ns", json_id(slot_ns), "samples",
+				  rows_json(rows, map, start_ns), "timeline_slot_ns",
+				  json_id(timeline_slot_ns), "timeline",
 				  timeline ? rows_json(timeline, map, start_ns) : json_null()));
 	add_dict(report, used);
 }

@@ -106,7 +106,7 @@ static void fold_light_rows(GArray *rows, Dict *dict, uint64_t least)
 	uint32_t minor = dict_add_marker(dict, 0, MARKER_MINOR, 0);
 
 	array_each(WebRow, row, rows) {
-		row->cpu = MANY_CPUS;
+		row->cpu = CPU_UNKNOWN;
 		row->waker = row->waker_name = row->waker_stack = 0;
 		if (row->weight < least) {
 			row->stack = row->stack ? minor : 0;

@@ -12,11 +12,9 @@ typedef struct {
 	uint32_t thread, stack;
 	uint32_t waker_name, waker_stack;
 	uint32_t kind; // the caller's own classification; rows of different kinds never merge
-	uint32_t cpu;  // or MANY_CPUS
+	uint32_t cpu;  // or CPU_UNKNOWN
 	uint32_t count;
 } WebRow;
-
-#define MANY_CPUS UINT32_MAX
 
 // Sorts by thread and time, and joins the parts of each wait. Loses nothing.
 void rows_join(GArray *rows, const Dict *dict);

@@ -68,10 +68,3 @@ TEST_PROGRAMS += $(NATIVE)/callbacks
 $(NATIVE)/callbacks: tests/field/native/callbacks.c tests/workloads/truth.h
 	@mkdir -p $(@D)
 	@musl-gcc $(WORKLOAD_FLAGS) -o $@ $<
-
-# A test takes kernel modules from the guest's initrd. The guest has a home directory of its own.
-TEST_PROGRAMS += $(NATIVE)/kernels
-
-$(NATIVE)/kernels:
-	@mkdir -p $(@D) $(CACHE)/kernels
-	@ln -sfn $(CACHE)/kernels $@

@@ -16,8 +16,7 @@ OLD, NEW, CHANGES = native("old"), native("new"), native("changes")
 
 
 def unpack_modules(folder, *names):
-    release = os.uname().release
-    with open(native("kernels") / ".".join(release.split(".")[:2]) / "initrd.img") as initrd:
+    with open(os.environ["GUEST_INITRD"]) as initrd:
         run("cpio", "-id", "mod/*", stdin=initrd, cwd=folder)
     return [path for name in names for path in folder.glob("mod/*")
             if f"\0name={name}\0".encode() in path.read_bytes()]

@@ -52,7 +52,8 @@ export async function ask(route, parameters = {}) {
   let entry = cache.get(url);
   if (!entry) {
     const request = new AbortController();
-    const made = entry = { answer: fetchJson(url, request.signal), request, isDone: false };
+    const made = { answer: fetchJson(url, request.signal), request, isDone: false };
+    entry = made;
     made.answer.then(() => { made.isDone = true; }, () => cache.get(url) === made && cache.delete(url));
   }
   cache.delete(url);

@@ -73,6 +73,7 @@ export class CallGraph {
       .map((row) => ({ ...spot(Math.min(Math.max(textWidth(row.func.name, true) + 18, MIN_WIDTH), MAX_WIDTH)), row }));
     this.edges = findEdges(tree, new Map(this.vertices.map((vertex) => [vertex.row.func, vertex])));
     this.size = layOut(this.vertices, this.edges);
+    /** @type {Plot} */
     this.plot = new Plot({
       name: "Call graph",
       height: () => this.size.layers * PITCH - PITCH + HEIGHT + 2 * MARGIN,

@@ -10,8 +10,8 @@ const KEY_DIGITS = 4;
 /** @type {Func} */
 export const ALL = { id: -1, name: "all", module: "", kind: "process", hash: 0 };
 
-/** @param {number} hash */
-const keyStep = (hash) => (hash % 36 ** KEY_DIGITS).toString(36).padStart(KEY_DIGITS, "0");
+/** @param {number} number */
+const keyStep = (number) => (number % 36 ** KEY_DIGITS).toString(36).padStart(KEY_DIGITS, "0");
 
 /** A function's name in URLs. @param {Func} func */
 export const functionKey = (func) => func.hash.toString(36);

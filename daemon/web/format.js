@@ -28,8 +28,17 @@ export const count = (number) => grouped.format(number);
 /** @param {number} number @param {string} noun */
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+/** @param {number} value @param {string} unit */
+function scaled(value, unit) {
+  let step = 0;
+  for (; value >= 999.5; step++) value /= 1000;
+  return `${fixed(value, !step || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${["", ..."kMGTPE"][step]}${unit}`.trim();
+}
+
 /** A cost in a report's unit. @param {number} value @param {string} unit */
-export const amount = (value, unit) => unit === "nanoseconds" ? duration(value) : count(value);
+export function amount(value, unit) {
+  return unit === "nanoseconds" ? duration(value) : unit === "bytes" ? scaled(value, "B") : value < 1e6 ? count(value) : scaled(value, "");
+}
 
 /** Never 0% or 100% unless that is exact. @param {number} share */
 export function percent(share) {

@@ -5,7 +5,6 @@ import { link } from "./state.js";
 
 /** @type {[format: string, label: string][]} */
 const FORMATS = [
-  ["html", "This UI, as one HTML file"],
   ["dwell", "Recording"],
   ["pprof", "pprof"],
   ["folded", "Folded stacks"],

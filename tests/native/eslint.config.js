@@ -1,12 +1,20 @@
-// For all JavaScript under tests/.
+// For the web UI and all JavaScript under tests/.
 const js = require("@eslint/js");
 const globals = require("globals");
 
 module.exports = [
   js.configs.recommended,
   {
-    languageOptions: { globals: globals.node },
     rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
   },
-  { files: ["**/*.js"], languageOptions: { sourceType: "commonjs" } },
+  { files: ["tests/**/*.js"], languageOptions: { sourceType: "commonjs", globals: globals.node } },
+  // These tests hand functions to the browser.
+  { files: ["daemon/web/*.js", "tests/web/*.js"], languageOptions: { globals: globals.browser } },
+  {
+    files: ["daemon/web/*.js"],
+    rules: {
+      "no-restricted-properties": ["error", ...["innerHTML", "outerHTML", "insertAdjacentHTML"]
+        .map((property) => ({ property, message: "Build it with el(), so that text stays text." }))],
+    },
+  },
 ];

@@ -12,6 +12,12 @@
 #define ORDERS 90
 #define STALLED_ORDER 60
 
+// A macro, so that the time is the caller's own.
+#define WORK(ms)                                                      \
+	for (int64_t end = now_on(CLOCK_THREAD_CPUTIME_ID) + (ms)*MS; \
+	     now_on(CLOCK_THREAD_CPUTIME_ID) < end;)                  \
+		for (volatile int step = 0; step < 60000; step++)
+
 static pthread_mutex_t stock_lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t orders;
 static _Atomic int taken;
@@ -19,12 +25,12 @@ static bool has_markup;
 
 FRAME static void parse_json(void)
 {
-	burn(3 * MS);
+	WORK(3);
 }
 
 FRAME static void check_signature(void)
 {
-	burn(2 * MS);
+	WORK(2);
 }
 
 FRAME static void read_order(void)
@@ -35,7 +41,7 @@ FRAME static void read_order(void)
 
 FRAME static void sync_ledger(void)
 {
-	nap(14 * MS);
+	usleep(14000);
 }
 
 FRAME static void reserve_stock(void)
@@ -53,13 +59,13 @@ FRAME static void reload_prices(void)
 
 FRAME static void format_line(void)
 {
-	burn(2 * MS);
+	WORK(2);
 }
 
 FRAME void marked_up(void) __asm__("\"<img src=x onerror=alert(1)>&amp;</script><!--\"");
 FRAME void marked_up(void)
 {
-	burn(4 * MS);
+	WORK(4);
 }
 
 FRAME static void print_receipt(void)
@@ -116,7 +122,7 @@ FRAME static pid_t start_backup(void)
 
 	if (!child)
 		_exit(execlp("sh", "sh", "-c",
-			     "sleep 0.5; head -c 3000000 /dev/urandom | gzip >/dev/null", NULL));
+			     "sleep 0.5; head -c 1000000 /dev/urandom | gzip >/dev/null", NULL));
 	return child;
 }
 

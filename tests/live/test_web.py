@@ -1,0 +1,20 @@
+"""Recordings for the tests of the web UI, which run outside the guest."""
+from common import OUT, dwell, report, workload
+from live.harness import LiveTest, wait_until
+
+
+class Recordings(LiveTest):
+    def test_a_program_with_markup_in_its_names_is_saved(self):
+        path = OUT / "kiosk.dwell"
+        dwell("record", "-F", 199, "-o", path, "--", workload("kiosk"), "markup")
+        self.assertIn('<b>clerk</b>&"', report("labels", path)["labels"]["thread"])
+
+    def test_a_deadlock_is_saved(self):
+        path = OUT / "deadlock.dwell"
+        process = self.start_ready(workload("deadlock"))
+
+        def is_recorded():
+            dwell("record", "-o", path, "--seconds", 1, "-p", process.pid)
+            return report("stuck", path)["deadlocks"]
+
+        wait_until(is_recorded, "the deadlock is in a recording")

@@ -15,7 +15,7 @@ import { colour, mix } from "./theme.js";
 /** @typedef {import("./layers.js").Spot & {row: import("./calltree.js").FlatRow}} Vertex */
 /** @typedef {import("./layers.js").Link & {cost: number, isDirect: boolean}} Edge */
 
-const MAX_VERTICES = 40, MAX_EDGES = 70, HEIGHT = 42, PITCH = 76, MARGIN = 12, MIN_WIDTH = 130, MAX_WIDTH = 210;
+const MAX_VERTICES = 40, MAX_EDGES = 70, MIN_EDGE = 0.01, HEIGHT = 42, PITCH = 76, MARGIN = 12, MIN_WIDTH = 130, MAX_WIDTH = 210;
 
 /**
  * A function that only passes one caller's cost on to one callee says little, and in the kernel
@@ -55,7 +55,7 @@ function findEdges(tree, vertices) {
     if (edge) edge.open--;
   });
   const order = [...edges.values()].sort((a, b) => b.cost - a.cost);
-  return order.filter((edge, index) => index < MAX_EDGES || edge === order.find(({ to }) => to === edge.to));
+  return order.filter((edge, index) => (index < MAX_EDGES && edge.cost >= MIN_EDGE * tree.total) || edge === order.find(({ to }) => to === edge.to));
 }
 
 export class CallGraph {
@@ -79,7 +79,9 @@ export class CallGraph {
       height: () => this.size.layers * PITCH - PITCH + HEIGHT + 2 * MARGIN,
       draw: (pen) => {
         for (const edge of this.edges) this.drawEdge(pen, edge);
-        for (const edge of this.edges) this.drawCost(pen, edge);
+        /** @type {import("./plot.js").Point[]} */
+        const taken = [];
+        for (const edge of this.edges) this.drawCost(pen, edge, taken);
         for (const vertex of this.vertices) this.drawVertex(pen, vertex);
       },
       tip: (at) => this.tip(this.vertexAt(at)),
@@ -148,10 +150,12 @@ export class CallGraph {
     pen.path(`M${x} ${y}l${-head} ${back}h${2 * head}z`, { fill: stroke });
   }
 
-  /** Not where the box below says the same. @param {Pen} pen @param {Edge} edge */
-  drawCost(pen, edge) {
+  /** Not where the box below says the same, or a costlier edge has its own. @param {Pen} pen @param {Edge} edge @param {import("./plot.js").Point[]} taken */
+  drawCost(pen, edge, taken) {
     const { x1, y1, x2, y2 } = this.hops(edge)[0], text = amount(edge.cost, this.look.unit);
     if (edge.cost === /** @type {Vertex} */ (edge.to).row.total || (edge.cost < 0.03 * this.look.whole && !this.isMarked(edge))) return;
+    if (taken.some(({ x, y }) => y === y1 && Math.abs(x - (x1 + x2) / 2) < 56)) return;
+    taken.push({ x: (x1 + x2) / 2, y: y1 });
     pen.path(box((x1 + x2) / 2 + 4, (y1 + y2) / 2 - 9, textWidth(text) + 4, 14), { fill: colour("surface"), opacity: 0.85 });
     pen.text(text, (x1 + x2) / 2 + 6, (y1 + y2) / 2 - 2, colour("muted"));
   }
@@ -168,7 +172,7 @@ export class CallGraph {
     }, left);
     pen.path(box(left + 0.5, y + 0.5, width - 1, HEIGHT - 1), { stroke: colour(isMarked ? "text" : "edge"), width: isMarked ? 2 : 1 });
     pen.text(func.name, x, y + 12, colour("text"), { align: "center", bold: func.kind !== "kernel", room: width - 12 });
-    pen.text(own ? `${amount(own, unit)} of ${amount(total, unit)}` : `${amount(total, unit)} · ${percent(total / whole)}`, x, y + 27, colour("text"), { align: "center" });
+    pen.text(own >= MIN_EDGE * whole ? `${amount(own, unit)} of ${amount(total, unit)}` : `${amount(total, unit)} · ${percent(total / whole)}`, x, y + 27, colour("text"), { align: "center" });
   }
 
   /** @param {Vertex | undefined} vertex */

@@ -1,6 +1,6 @@
 // The selection that drives every view: source, time, metric and filter.
 import { isExported } from "./api.js";
-import { button, el, menu } from "./dom.js";
+import { button, checkbox, el, menu } from "./dom.js";
 import { clock, day, duration } from "./format.js";
 import { get, go } from "./state.js";
 
@@ -87,7 +87,6 @@ function filterField(bundle) {
 export function selectionBar(server, bundle, refresh) {
   const { sources } = server, hasRange = !!(get("until") || (get("since") && !server.isDaemon));
   const metrics = bundle?.report.metrics.map(({ name }) => name) ?? Object.keys(METRIC_TITLES);
-  const idle = el("input", { "type": "checkbox", "aria-label": "Idle waits", "checked": !!get("idle"), "onchange": () => go({ idle: idle.checked ? "1" : null }) });
   return [
     sources.length > 1 && menu("Recording", sources.map(({ name }) => [name, name]), get("source"),
       (source) => go({ source, since: null, until: null, metric: null })),
@@ -97,7 +96,7 @@ export function selectionBar(server, bundle, refresh) {
     server.isDaemon && !get("until") && button("Refresh", refresh, { "aria-label": "Refresh", "title": bundle && windowText(bundle) }),
     menu("Metric", metrics.map((name) => [name, metricTitle(name)]), get("metric") || (bundle?.metric ?? ""), (metric) => go({ metric })),
     isExported ? el("code", {}, bundle?.report.selection) : filterField(bundle),
-    el("label", { class: "field", title: "Waiting for work, as an event loop or a parked pool thread does" }, idle, "Idle waits"),
+    checkbox("Idle waits", !!get("idle"), (isOn) => go({ idle: isOn ? "1" : null }), "Waiting for work, as an event loop or a parked pool thread does"),
   ];
 }
 

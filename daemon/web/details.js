@@ -2,7 +2,7 @@
 import { functionKey, walk } from "./calltree.js";
 import { button, el, facts, later } from "./dom.js";
 import { runsText } from "./findings.js";
-import { amount, basename, latency, percent } from "./format.js";
+import { amount, basename, count, latency, percent } from "./format.js";
 import { latencies } from "./latencies.js";
 import { stateBar, stateLines } from "./parts.js";
 import { adjust } from "./state.js";
@@ -55,12 +55,15 @@ function allCalls(subject) {
   return everywhere && !(isCall && everywhere.total === node.total) && section("On all paths", costs(subject, everywhere));
 }
 
-/** @template Key @param {Subject} subject @param {string} title @param {Map<Key, number>} weights @param {(key: Key) => Child} label */
-function ranked(subject, title, weights, label) {
+/** @param {Func} func */
+const functionLink = (func) => button(func.name, () => adjust({ function: functionKey(func), frame: null }), { class: "link name", title: func.name });
+
+/** @template Key @param {Pick<Subject, "context">} subject @param {string} title @param {Map<Key, number>} weights @param {(key: Key) => Child} label */
+function ranked(subject, title, weights, label, shown = SHOWN) {
   const order = [...weights].sort((a, b) => b[1] - a[1]);
-  return order.length > 0 && section(title, el("ol", { class: "ranked" }, order.slice(0, SHOWN).map(([key, cost]) =>
+  return order.length > 0 && section(title, el("ol", { class: "ranked" }, order.slice(0, shown).map(([key, cost]) =>
     el("li", {}, el("b", {}, amount(cost, subject.context.bundle.unit)), label(key)))),
-  order.length > SHOWN && el("div", { class: "place" }, `and ${order.length - SHOWN} more`));
+  order.length > shown && el("div", { class: "place" }, `and ${count(order.length - shown)} more`));
 }
 
 /** For each stack, the innermost frame that it has of the function, or 0. @param {Subject} subject */
@@ -95,8 +98,7 @@ function neighbours(subject) {
     for (const child of node.children) add(callees, child.func, child.total);
     return false;
   });
-  const label = (/** @type {Func} */ func) => button(func.name, () => adjust({ function: functionKey(func), frame: null }), { class: "link name", title: func.name });
-  return [ranked(subject, "Callers", callers, label), ranked(subject, "Callees", callees, label)];
+  return [ranked(subject, "Callers", callers, functionLink), ranked(subject, "Callees", callees, functionLink)];
 }
 
 /** @type {Section[]} */
@@ -106,6 +108,13 @@ const sections = [
   linesAndWakers,
   neighbours,
 ];
+
+/** What the panel shows while nothing is selected. @param {Subject["context"]} context @param {import("./calltree.js").FlatRow[]} rows */
+export function costliest(context, rows) {
+  const own = new Map(rows.filter((row) => row.own).map((row) => [row.func, row.own]));
+  return [ranked({ context }, "Most cost of their own", own, functionLink, 3 * SHOWN),
+    el("section", { class: "place" }, "Click a frame for its lines, callers and wakers. Double-click to zoom in.")];
+}
 
 /** @param {Subject} subject @param {Child[]} actions */
 export function details(subject, actions) {

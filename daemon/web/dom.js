@@ -54,6 +54,12 @@ export function menu(label, options, value, choose) {
   return el("label", { class: "field" }, el("span", {}, label), list);
 }
 
+/** @param {string} label @param {boolean} isOn @param {(isOn: boolean) => void} choose @param {string} [title] */
+export function checkbox(label, isOn, choose, title) {
+  const box = el("input", { "type": "checkbox", "aria-label": label, "checked": isOn, "onchange": () => choose(box.checked) });
+  return el("label", { class: "field", title }, box, label);
+}
+
 /**
  * Buttons of which one is pressed.
  * @param {string} label @param {Option[]} options @param {string} value

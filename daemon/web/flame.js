@@ -16,23 +16,23 @@ import { colour, mix } from "./theme.js";
  * @typedef {object} FlameOptions
  * @property {string} unit
  * @property {string} [name]
- * @property {Colours} [colours]
+ * @property {Colours} [colours] if given, frames have no strip that shows their states
  * @property {(node: CallNode) => Child | Child[]} [describe] more for a frame's tip
  * @property {(node: CallNode | null) => void} [onSelect]
  * @property {(node: CallNode) => void} [onZoom]
  */
 
-const ROW = 20, MIN_WIDTH = 1.5, MIN_TEXT_WIDTH = 24, MODULE_COLOURS = 6;
+const ROW = 21, MIN_WIDTH = 1.5, MIN_TEXT_WIDTH = 24, STRIP = 3, MODULE_COLOURS = 6;
 
 /** Neighbours differ a little, and the kernel is paler. @param {string} base @param {CallNode} node */
 function shade(base, { func }) {
-  return mix(colour(base), colour("surface"), (func.kind === "kernel" ? 0.4 : 0) + func.hash % 4 * 0.045);
+  return mix(colour(base), colour("surface"), (func.kind === "kernel" ? 0.45 : 0) + func.hash % 4 * 0.05);
 }
 
-/** Each frame is split into its running, runnable and blocked time. @type {Colours} */
+/** The state that it is in most. @type {Colours} */
 export function byState(node) {
   if (!node.states.some(Boolean)) return byModule(node);
-  return node.states.map((ns, state) => [shade(`flame-${STATES[state]}`, node), ns / node.total]);
+  return [[shade(`flame-${STATES[node.states.indexOf(Math.max(...node.states))]}`, node), 1]];
 }
 
 /** @type {Colours} */
@@ -50,6 +50,8 @@ export class FlameGraph {
     this.focus = root;
     /** @type {CallNode | null} */
     this.selected = null;
+    /** While no frame is selected, all of this function's are outlined. @type {import("./bundle.js").Func | null} */
+    this.marked = null;
     /** @type {((func: import("./bundle.js").Func) => boolean) | null} */
     this.matches = null;
     /** Frames under this share of the focus merge with their like. */
@@ -72,7 +74,7 @@ export class FlameGraph {
     this.element.append(this.speech);
   }
 
-  /** Calls nobody back. @param {Partial<Pick<FlameGraph, "root" | "focus" | "selected" | "matches" | "threshold" | "colours">>} changes */
+  /** Calls nobody back. @param {Partial<Pick<FlameGraph, "root" | "focus" | "selected" | "marked" | "matches" | "threshold" | "colours">>} changes */
   update(changes) {
     const before = this.selected;
     Object.assign(this, changes);
@@ -113,8 +115,9 @@ export class FlameGraph {
     for (let depth = Math.floor(top / ROW); depth < Math.min(bottom / ROW, this.rows.length); depth++) {
       for (const block of this.rows[depth]) this.drawBlock(pen, block, depth * ROW);
     }
-    const chosen = this.selected && this.rows[this.selected.depth]?.find(({ node, merged }) => node === this.selected && !merged);
-    if (chosen) pen.path(box(chosen.x + 1, chosen.node.depth * ROW + 1, Math.max(chosen.width - 3, 1), ROW - 3), { stroke: colour("text"), width: 2 });
+    const outlines = this.rows.flat().filter(({ node, merged }) => !merged && (this.selected ? node === this.selected : node.func === this.marked))
+      .map(({ node, x, width }) => box(x + 1, node.depth * ROW + 1, Math.max(width - 3, 1), ROW - 3));
+    if (outlines.length) pen.path(outlines.join(""), { stroke: colour("text"), width: 2 });
   }
 
   /** @param {import("./pen.js").Pen} pen @param {Block} block @param {number} y */
@@ -129,7 +132,8 @@ export class FlameGraph {
       left += inner * share;
     }
     if (width < MIN_TEXT_WIDTH) return;
-    pen.text(merged ? `${merged.length} small` : node.func.name, x + 4, y + ROW / 2 - 0.5,
+    if (!merged && !isFaded && !this.options.colours) drawStrip(pen, node, x, y + ROW - 1 - STRIP, inner);
+    pen.text(merged ? `${merged.length} small` : node.func.name, x + 4, y + ROW / 2 - 1.5,
       colour(isFaded || merged ? "muted" : "text"), { room: width - 8, bold: isFound || (!merged && node.func.kind === "process") });
   }
 
@@ -177,6 +181,14 @@ export class FlameGraph {
     else return false;
     return true;
   }
+}
+
+/** Its split by state. @param {import("./pen.js").Pen} pen @param {CallNode} node @param {number} x @param {number} y @param {number} width */
+function drawStrip(pen, { states, total }, x, y, width) {
+  states.forEach((ns, state) => {
+    if (ns) pen.rect(x, y, width * ns / total, STRIP, colour(STATES[state]));
+    x += width * ns / total;
+  });
 }
 
 /** @param {Block[]} row @param {Block} parent @param {number} scale pixels for a unit of cost @param {number} least */

@@ -39,17 +39,17 @@ function overTime({ bundle, signal }) {
 
 /** @param {Context} context */
 function ranking({ ask, bundle, signal }) {
-  const place = el("div"), estimates = el("span");
+  const place = el("div"), estimates = el("footer");
   const draw = () => {
     const list = bundle.hasTimes ? get("list") : "", takesEstimate = !list && bundle.hasTimes && bundle.metric === "wall" && !isExported;
-    fill(estimates, takesEstimate && menu("By", ESTIMATES, get("estimate"), (estimate) => adjust({ estimate })));
+    fill(estimates, takesEstimate && menu("Rank by", ESTIMATES, get("estimate"), (estimate) => adjust({ estimate })));
     fill(place, later(list === "stuck" ? ask("stuck", { since: null }).then(stuck) :
       ask("rank", { slow: list === "slow" ? "1" : null, estimate: takesEstimate ? get("estimate") : null }).then(findings)));
   };
   draw();
   watch(["list", "estimate"], signal, draw);
-  return card("Where to look", [estimates, bundle.hasTimes &&
-    choice("Ranking", [["", "Costliest"], ["slow", "Slow runs"], ["stuck", "Stuck"]], get("list"), (list) => adjust({ list }))], place);
+  return card("Where to look", [bundle.hasTimes &&
+    choice("Ranking", [["", "Costliest"], ["slow", "Slow runs"], ["stuck", "Stuck"]], get("list"), (list) => adjust({ list }))], place, estimates);
 }
 
 /** @param {Context} context */

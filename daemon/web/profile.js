@@ -2,8 +2,8 @@
 import { CallGraph } from "./callgraph.js";
 import { flatTable, treeTable } from "./calltables.js";
 import { bottomUp, flat, functionKey, matcher, topDown } from "./calltree.js";
-import { details } from "./details.js";
-import { button, card, choice, el, empty, fill, later, menu } from "./dom.js";
+import { costliest, details } from "./details.js";
+import { button, card, checkbox, choice, el, empty, fill, later, menu } from "./dom.js";
 import { FlameGraph, byModule, byState } from "./flame.js";
 import { searchField, searchResult, threshold, thresholdMenu } from "./flametools.js";
 import { latencies } from "./latencies.js";
@@ -37,14 +37,15 @@ class ProfileView {
     this.tools = el("div", { class: "toolbar" });
     this.status = el("span", { class: "tools" });
     this.body = el("div");
-    this.panel = el("aside", { "class": "card details", "aria-label": "Selected frame" });
+    this.panel = el("aside", { "class": "details", "aria-label": "Selected frame" });
     this.search = searchField("search", "Search functions");
-    this.element = el("div", { class: "split" }, el("section", { class: "card" }, this.tools, this.body), this.panel);
+    this.panelSwitch = checkbox("Details", !get("panel"), (isOn) => adjust({ panel: isOn ? null : "off" }));
+    this.element = el("section", { class: "card" }, this.tools, el("div", { class: "split" }, this.body, this.panel));
     this.display = this.show();
     this.showPanel();
     watch(["show", "direction"], context.signal, () => { this.display = this.show(); });
     watch(["zoom", "search", "merge", "colour"], context.signal, () => this.adapt());
-    watch(["frame", "function"], context.signal, () => {
+    watch(["frame", "function", "panel"], context.signal, () => {
       this.display.mark();
       this.showPanel();
     });
@@ -89,7 +90,8 @@ class ProfileView {
   flame() {
     const graph = new FlameGraph(this.root, { unit: this.look.unit, onSelect: (node) => this.selectNode(node), onZoom: (node) => go({ zoom: node.key() }) });
     const adapt = () => graph.update({
-      focus: this.focus, selected: this.selectedNode, matches: this.look.matches, threshold: threshold(), colours: get("colour") ? byModule : byState,
+      focus: this.focus, selected: this.selectedNode, marked: this.selectedFunction, matches: this.look.matches,
+      threshold: threshold(), colours: get("colour") ? byModule : byState,
     });
     adapt();
     const colours = menu("Colour", [["", "by state"], ["module", "by module"]], get("colour"), (colour) => adjust({ colour }));
@@ -143,7 +145,7 @@ class ProfileView {
     const display = name === "tree" ? this.treeTable() : name === "flat" ? this.flatTable() : name === "graph" ? this.callGraph() : this.flame();
     const direction = name !== "flat" && name !== "graph" &&
       choice("Direction", [["", "Top down"], ["up", "Bottom up"]], get("direction"), (value) => this.turn({ direction: value }));
-    const [left, right] = [[choice("Display", DISPLAYS, name, (show) => this.turn({ show })), direction], display.tools].map((tools) => el("div", { class: "tools" }, tools));
+    const [left, right] = [[choice("Display", DISPLAYS, name, (show) => this.turn({ show })), direction], [...display.tools, this.panelSwitch]].map((tools) => el("div", { class: "tools" }, tools));
     if (!this.search.parentElement) this.tools.append(el("div"), this.search, this.status, el("div"));
     this.tools.firstChild?.replaceWith(left);
     this.tools.lastChild?.replaceWith(right);
@@ -167,12 +169,12 @@ class ProfileView {
 
   showPanel() {
     const func = this.selectedFunction, selected = this.selectedNode;
-    const everywhere = func ? (this.flatRows ??= flat(this.tree)).get(func) : undefined;
+    this.panel.hidden = !!get("panel");
+    if (this.panel.hidden) return;
+    const rows = this.flatRows ??= flat(this.tree), everywhere = func ? rows.get(func) : undefined;
     const call = selected && (func?.kind === "process" || !this.isBottomUp) ? this.tree.find(selected.key()) : null;
     const node = call ?? everywhere?.heaviest;
-    this.panel.hidden = !func || !node;
-    if (!func || !node) return;
-    fill(this.panel, details({ context: this.context, tree: this.tree, func, everywhere, node, isCall: !!call }, [
+    fill(this.panel, !func || !node ? costliest(this.context, [...rows.values()]) : details({ context: this.context, tree: this.tree, func, everywhere, node, isCall: !!call }, [
       button("Zoom in", () => go(selected ? { zoom: selected.key() } : { zoom: node.key(), direction: null })),
       everywhere && button("Find all", () => adjust({ search: `/^${func.name.replace(/[^\w\s]/g, "\\$&")}$/` })),
     ]));

@@ -2,7 +2,7 @@
 import { isExported } from "./api.js";
 import { RUNNABLE, RUNNING } from "./bundle.js";
 import { matcher } from "./calltree.js";
-import { button, card, choice, el, empty, failure, fill } from "./dom.js";
+import { button, card, checkbox, choice, el, empty, failure, fill } from "./dom.js";
 import { searchField } from "./flametools.js";
 import { count, counted, duration } from "./format.js";
 import { gatherLives, mismatch, statesOfLife } from "./lives.js";
@@ -69,10 +69,9 @@ class ThreadsView {
   }
 
   tools() {
-    const critical = el("input", { type: "checkbox", checked: !!get("critical"), onchange: () => adjust({ critical: critical.checked ? "1" : null }) });
     return [this.zoomTools, searchField("find", "Search threads"),
       choice("Order of threads", [["", "Spawn tree"], ["busy", "Busiest first"]], get("sort"), (sort) => adjust({ sort })),
-      el("label", { class: "field", title: "The chain of threads that decided when the command ended" }, critical, "Critical path"),
+      checkbox("Critical path", !!get("critical"), (isOn) => adjust({ critical: isOn ? "1" : null }), "The chain of threads that decided when the command ended"),
       this.timeline.plot.saveButton()];
   }
 

@@ -58,8 +58,8 @@ async function launch() {
 
 // Until nothing is loading and every plot is drawn.
 async function settled(page) {
-  await page.waitForFunction(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(() =>
-    resolve(!!document.querySelector("main") && !document.querySelector("[aria-busy], canvas:not([data-drawn])"))))));
+  await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
+  await page.waitForFunction(() => document.querySelector("main") && !document.querySelector("[aria-busy], canvas:not([data-drawn])"));
 }
 
 // A page's script errors, refusals by its policy, dialogs and requests to elsewhere fail the test.

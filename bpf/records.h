@@ -8,6 +8,7 @@
 #define STACK_BYTES_MAX (256 * 1024)
 #define ARGV_BYTES 4096
 #define MAX_RINGS 8
+#define MAX_EVENTS 16
 
 // General registers in DWARF order, so that unwind rules index them directly.
 enum { REG_BX = 3, REG_DI = 5, REG_BP = 6, REG_SP = 7, REG_PC = 16, REG_COUNT };
@@ -25,6 +26,7 @@ enum record_type {
 	RECORD_EXIT,
 	RECORD_SWEEP,
 	RECORD_WAKING,		// the stack of a thread that ends another's wait
+	RECORD_EVENT,		// a sample of a perf event
 	RECORD_FIRST_USER = 64, // from here on, records that user space adds to the stream
 };
 
@@ -93,6 +95,21 @@ struct region {
 	__u64 bytes;
 };
 
+// Laid out as the kernel reads a perf event. Running is less than enabled if it is multiplexed.
+struct reading {
+	__u64 count, enabled_ns, running_ns;
+};
+
+// A perf event on one CPU.
+struct meter {
+	__u64 period;
+	__u64 count, due; // events since the last sample, and until the next
+	__u64 unsent, reported_ns;
+	__u32 metric;
+	__u16 sees_each;    // the kernel reports every event, not one in each period
+	__u16 in_scheduler; // with the run-queue lock held
+};
+
 struct event {
 	struct record head;
 	struct identity who;
@@ -112,15 +129,22 @@ struct event {
 		// own.
 		struct {
 			struct region plan[2];
-			// WAIT: the time of its waker's WAKING, and who had the CPU that it wanted.
-			__u64 waking_ns;
-			char rival[NAME_BYTES];
+			union {
+				// WAIT: the time of its waker's WAKING, and who had the CPU that it
+				// wanted.
+				struct {
+					__u64 waking_ns;
+					char rival[NAME_BYTES];
+				};
+				struct reading reading; // EVENT
+			};
 		};
 	};
 	union {
 		__u64 peer_id;	  // SPAWN: the child. WAIT: the waker
 		__u32 peer_pid;	  // BIRTH: the parent's process. WAKING: the sleeper's
 		__u32 exit_code;  // EXIT: as wait(2) reports it
+		__u32 metric;	  // EVENT
 		__u32 argv_bytes; // EXEC: this many follow
 		struct {
 			__u32 runs;	// SWEEP: times scheduled in; 0 if the kernel does not count

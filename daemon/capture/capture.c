@@ -2,7 +2,9 @@
 
 #include "capture/debug_files.h"
 #include "capture/kernel_names.h"
+#include "capture/meters.h"
 #include "capture/source.h"
+#include "host/cpus.h"
 #include "host/probe.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
@@ -21,6 +23,8 @@ struct Capture {
 	CaptureOptions options;
 	Sink sink;
 	Programs *programs;
+	EventMeters *meters;
+	Profile *setting; // the metrics and the topology, which every chunk repeats
 	Binaries *binaries;
 	Source *source;
 	Queue *ordered, *probed, *batches;
@@ -156,6 +160,8 @@ static void *run_naming(void *context)
 		kernel_names_refresh(&kernel);
 		batch_name(batch, names, kernel.kallsyms);
 		teach_idle_sites(capture, batch);
+		profile_inherit(batch->profile, capture->setting);
+		event_meters_note(capture->meters, batch->profile);
 		batch->profile->lost[LOSS_STORE] = unstored;
 		unstored = batch->is_warm_up || store_append(capture->sink.store, batch->profile,
 							     clocks_read(), &error) ?
@@ -182,6 +188,16 @@ static void allow_many_files(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
+static Profile *describe_setting(const CaptureOptions *options)
+{
+	Profile *setting = profile_new();
+
+	cpus_read_topology(CPU_FOLDER, setting->cpus);
+	for (uint32_t i = 0; i < options->event_count; i++)
+		profile_add_metric(setting, &options->events[i].metric, NULL);
+	return setting;
+}
+
 static Capture *capture_new(const CaptureOptions *options, const Sink *sink, Programs *programs)
 {
 	Capture *capture = g_new0(Capture, 1);
@@ -190,6 +206,7 @@ static Capture *capture_new(const CaptureOptions *options, const Sink *sink, Pro
 	capture->options = *options;
 	capture->sink = *sink;
 	capture->programs = programs;
+	capture->setting = describe_setting(options);
 	capture->status.resume_hook = programs->resume_hook;
 	capture->binaries = binaries_new();
 	capture->ordered = queue_new(queue_bytes);
@@ -233,11 +250,14 @@ static bool warm_up(Capture *capture, GError **err)
 Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError **err)
 {
 	allow_many_files();
-	Programs *programs = programs_start(options, err);
-	if (!programs)
+	g_autoptr(Programs) started = programs_start(options, err);
+	EventMeters *meters = started ? event_meters_start(started, options, err) : NULL;
+	if (!meters)
 		return NULL;
 
+	Programs *programs = g_steal_pointer(&started);
 	Capture *capture = capture_new(options, sink, programs);
+	capture->meters = meters;
 	capture->source = source_start(programs, options, capture->ordered, err);
 	capture->threads[0] = g_thread_new("dwell-probe", run_probe, capture);
 	capture->threads[1] = g_thread_new("dwell-ingest", run_ingest, capture);
@@ -261,6 +281,8 @@ bool capture_stop(Capture *capture, GError **err)
 	queue_free(capture->probed);
 	queue_free(capture->batches);
 	binaries_free(capture->binaries);
+	profile_free(capture->setting);
+	event_meters_free(capture->meters);
 	programs_free(capture->programs);
 	g_cond_clear(&capture->changed);
 	g_mutex_clear(&capture->lock);

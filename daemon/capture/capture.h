@@ -19,7 +19,7 @@ typedef struct {
 	void *context;
 } Sink;
 
-// Returns once every thread in scope is accounted for. Borrows what sink refers to.
+// Returns once every thread in scope is accounted for. Borrows options and what sink refers to.
 Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError **err);
 // Stores all that has been captured. Fails if any chunk could not be stored.
 bool capture_stop(Capture *capture, GError **err);

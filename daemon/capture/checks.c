@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "host/kernel.h"
 #include "log.h"
+#include "records.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
@@ -152,6 +153,21 @@ static void check_kernel_names(GArray *checks)
 		checks_add(checks, "kernel names", CHECK_OK, "read from /proc/kallsyms");
 }
 
+static void check_stacks(GArray *checks)
+{
+	int64_t depth = read_number("/proc/sys/kernel/perf_event_max_stack");
+
+	if (depth && depth < KERNEL_FRAMES)
+		checks_add(
+			checks, "stack limit", CHECK_WARNING,
+			"kernel stacks are cut at %d frames; set the sysctl kernel.perf_event_max_stack to %d",
+			(int)depth, KERNEL_FRAMES);
+	if (read_number("/proc/sys/kernel/numa_balancing"))
+		checks_add(
+			checks, "NUMA", CHECK_WARNING,
+			"NUMA balancing makes pages unreadable for a moment, which truncates some stacks; if many are, set the sysctl kernel.numa_balancing to 0");
+}
+
 static void clear_check(void *check)
 {
 	g_free(((Check *)check)->text);
@@ -170,6 +186,7 @@ GArray *checks_run(bool allow_unsafe_kernel)
 	check_features(checks, btf, names.release);
 	check_freeze(checks, btf, &names, allow_unsafe_kernel);
 	check_kernel_names(checks);
+	check_stacks(checks);
 	btf__free(btf);
 	return checks;
 }

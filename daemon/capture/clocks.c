@@ -123,7 +123,7 @@ CpuClocks *cpu_clocks_start(const Programs *programs, uint64_t period_ns, int ep
 	CpuClocks *clocks = g_new0(CpuClocks, 1);
 	const struct settings *settings = &programs->bpf->rodata->settings;
 	size_t all_bytes = settings->ring_bytes * settings->ring_count / RINGS_PER_BUFFERS;
-	size_t share = (size_t)1 << (g_bit_storage(all_bytes / g_get_num_processors()) - 1);
+	size_t share = (size_t)1 << (g_bit_storage(all_bytes / sysconf(_SC_NPROCESSORS_ONLN)) - 1);
 
 	clocks->cpus = g_new0(Clock, programs->cpu_count);
 	clocks->program_fd = bpf_program__fd(programs->bpf->progs.on_tick);

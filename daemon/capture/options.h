@@ -1,4 +1,5 @@
 #pragma once
+#include "host/events.h"
 #include "records.h"
 
 #include <stdbool.h>
@@ -19,7 +20,10 @@ typedef struct {
 	uint32_t syscall_entries; // 0 to follow the number of CPUs
 	uint32_t resume_hook;	  // ResumeHook
 	const char *debuginfod;	  // URLs, separated by spaces; NULL for none
-	bool count_syscalls;	  // all the time
+	int64_t threshold_ns;	  // shorter waits are sampled; 0 to follow the frequency
+	PerfEvent events[MAX_EVENTS];
+	uint32_t event_count;
+	bool count_syscalls; // all the time
 	bool syscall_stacks;
 	bool keep_argv;
 	bool allow_unsafe_kernel;
@@ -33,4 +37,9 @@ static inline uint32_t capture_budget(const CaptureOptions *options)
 static inline uint64_t capture_period_ns(const CaptureOptions *options)
 {
 	return 1000000000 / options->frequency_hz;
+}
+
+static inline uint64_t capture_threshold_ns(const CaptureOptions *options)
+{
+	return (uint64_t)options->threshold_ns ?: capture_period_ns(options);
 }

@@ -44,7 +44,7 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 	rings = MIN(rings, total_bytes / MIN_RING_BYTES);
 	return (struct settings){
 		.period_ns = capture_period_ns(options),
-		.threshold_ns = capture_period_ns(options),
+		.threshold_ns = capture_threshold_ns(options),
 		.token_ns = MAX(SECOND / capture_budget(options) / BUDGET_HEADROOM, 1),
 		.ring_bytes = 1ULL << (g_bit_storage(total_bytes / rings) - 1),
 		.ring_count = rings,
@@ -86,6 +86,8 @@ static bool load(Programs *programs, const CaptureOptions *options, GError **err
 					  hook == programs->resume_hook);
 	bpf_program__set_autoload(bpf->progs.perf_sys_enter, programs->may_be_preempted);
 	bpf_program__set_autoload(bpf->progs.perf_sys_exit, programs->may_be_preempted);
+	bpf_program__set_autoload(bpf->progs.on_perf_event, options->event_count);
+	bpf_map__set_autocreate(bpf->maps.meters, options->event_count);
 	for (uint32_t i = 0; i < settings.ring_count; i++) {
 		programs->ring_fds[i] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dwell_ring", 0, 0,
 						       settings.ring_bytes, NULL);

@@ -275,7 +275,7 @@ Source *source_start(Programs *programs, const CaptureOptions *options, Queue *o
 	source->period_ns = capture_period_ns(options);
 	source->out = out;
 	source->budget =
-		budget_new(source->period_ns,
+		budget_new(capture_threshold_ns(options),
 			   (double)capture_budget(options) * (double)sysconf(_SC_NPROCESSORS_ONLN));
 	source->pending = g_ptr_array_new();
 	source->count_wanted = options->count_syscalls;

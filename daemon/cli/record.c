@@ -9,6 +9,7 @@
 #include "cli/question.h"
 #include "cli/sender.h"
 #include "cli/watch.h"
+#include "host/cpus.h"
 #include "log.h"
 
 #include <errno.h>
@@ -28,6 +29,7 @@ typedef struct {
 	CaptureOptions capture;
 	char **command; // NULL if there is none
 	int64_t length_ns;
+	char *own_cpus; // or NULL
 	Caller caller;
 	char *path;
 	char *partial;	  // where it is written until it is whole
@@ -43,6 +45,7 @@ static void recording_clear(Recording *recording)
 		unlink(recording->partial);
 	g_free(recording->partial);
 	g_free(recording->path);
+	g_free(recording->own_cpus);
 	g_clear_pointer(&recording->receiver, client_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
@@ -62,6 +65,43 @@ static bool find_receiver(Recording *recording, const char *address, Credentials
 	return !address || (recording->receiver = client_new(address, credentials, true, err));
 }
 
+static bool read_events(CaptureOptions *capture, const GPtrArray *texts, GError **err)
+{
+	if (texts->len > MAX_EVENTS)
+		return fail(err, ERROR_USAGE, "--event: name at most %d", MAX_EVENTS);
+	for (; capture->event_count < texts->len; capture->event_count++) {
+		PerfEvent *event = &capture->events[capture->event_count];
+		if (!event_parse(texts->pdata[capture->event_count], event, err))
+			return g_prefix_error(err, "--event: "), false;
+		for (const PerfEvent *other = capture->events; other < event; other++)
+			if (other->metric.id == event->metric.id)
+				return fail(
+					err, ERROR_USAGE,
+					"--event: the title %s is taken; give each its own, as in EVENT,PERIOD,TITLE",
+					event->metric.name);
+	}
+	return true;
+}
+
+static bool read_threshold(CaptureOptions *capture, const char *text, GError **err)
+{
+	return !text ||
+	       (text_parse_duration(text, 0, &capture->threshold_ns, NULL) &&
+		capture->threshold_ns >= MICROSECOND && capture->threshold_ns <= SECOND) ||
+	       fail(err, ERROR_USAGE,
+		    "--off-cpu-threshold: \"%.64s\" is not a duration from 1us to 1s, such as 200us",
+		    text);
+}
+
+// Before any thread or worker is started, since they inherit it.
+static bool keep_apart(const Recording *recording, GError **err)
+{
+	if (!recording->own_cpus || cpus_reserve(recording->own_cpus, recording->launch.pid, err))
+		return true;
+	g_prefix_error(err, "--own-cpus: ");
+	return false;
+}
+
 static bool read_options(Recording *recording, int argc, char **argv, GError **err)
 {
 	g_autoptr(Options) options = options_new(
@@ -69,7 +109,8 @@ static bool read_options(Recording *recording, int argc, char **argv, GError **e
 		"Records a command or a process with all its descendants, or the whole host, until it\n"
 		"ends or you press Ctrl-C. Under sudo, the command runs as you.");
 	CaptureOptions *capture = &recording->capture;
-	const char *path = NULL, *seconds = NULL, *to = NULL;
+	const char *path = NULL, *seconds = NULL, *to = NULL, *threshold = NULL, *own_cpus = NULL;
+	g_autoptr(GPtrArray) events = g_ptr_array_new();
 	Credentials credentials = {};
 	bool whole_host = false;
 
@@ -85,6 +126,20 @@ static bool read_options(Recording *recording, int argc, char **argv, GError **e
 	options_add(options, (Option){ "to", 0, "ADDRESS",
 				       "also stream it to the `dwell serve --accept` at this URL",
 				       OPTION_TEXT, &to });
+	options_add(options,
+		    (Option){ "event", 'e', "EVENT,PERIOD,TITLE",
+			      "also sample every PERIOD of this perf event, as the metric TITLE",
+			      OPTION_LIST, events });
+	options_add(
+		options,
+		(Option){
+			"off-cpu-threshold", 0, "TIME",
+			"keep each wait this long, such as 200us; sample shorter ones (default 1/HZ)",
+			OPTION_TEXT, &threshold });
+	options_add(options,
+		    (Option){ "own-cpus", 0, "LIST",
+			      "run dwell on these CPUs, such as 0-1, and the command on the others",
+			      OPTION_TEXT, &own_cpus });
 	credentials_add_options(&credentials, options);
 	options_add_capture(options, capture);
 	char **command = options_parse(options, argc, argv, true, err);
@@ -102,7 +157,9 @@ static bool read_options(Recording *recording, int argc, char **argv, GError **e
 	recording->command = *command ? command : NULL;
 	recording->path = path ? g_strdup(path) : default_path();
 	capture->scope = *command ? SCOPE_COMMAND : whole_host ? SCOPE_HOST : SCOPE_PROCESS;
-	return find_receiver(recording, to, credentials, err);
+	recording->own_cpus = g_strdup(own_cpus);
+	return read_events(capture, events, err) && read_threshold(capture, threshold, err) &&
+	       find_receiver(recording, to, credentials, err);
 }
 
 // A recording that is already there stays until the new one is whole.
@@ -158,6 +215,17 @@ static bool follow(Recording *recording, const Watch *watch, GError **err)
 	return true;
 }
 
+static void print_event_total(const Profile *profile, const MetricInfo *metric)
+{
+	uint64_t total = 0;
+
+	array_each(const Sample, sample, profile->samples)
+		total += metric_counts(metric->id, sample) ? sample->weight : 0;
+	say("%s of %s; see where with --metric '%s'%s", text_count(total).s, metric->event,
+	    metric->name,
+	    total || metric->period == 1 ? "" : ", after recording with a shorter period");
+}
+
 static void print_summary(const Recording *recording, const IdleRules *rules)
 {
 	g_autoptr(Query) query = query_new();
@@ -179,6 +247,8 @@ static void print_summary(const Recording *recording, const IdleRules *rules)
 	}
 	say("saved %s; see more with `dwell rank %s`, or tree, top, threads, syscalls",
 	    recording->path, quoted);
+	for (uint32_t i = 0; profile && i < recording->capture.event_count; i++)
+		print_event_total(profile, &recording->capture.events[i].metric);
 }
 
 // What could be stored is kept even if some could not.
@@ -240,6 +310,7 @@ static int record_command(Recording *recording, void (*tap)(const struct record 
 
 	if (checks_require(recording->capture.allow_unsafe_kernel, &error) &&
 	    launch_prepare(&recording->launch, recording->command, recording->caller, &error) &&
+	    keep_apart(recording, &error) &&
 	    watch_start(&watch, recording->launch.pid, true, &error)) {
 		recording->capture.pid = recording->launch.pid;
 		if (capture_to_file(recording, &watch, tap, &error))
@@ -272,6 +343,7 @@ int record_with_tap(int argc, char **argv, void (*tap)(const struct record *reco
 	if (recording.command)
 		return record_command(&recording, tap);
 	return checks_require(recording.capture.allow_unsafe_kernel, &error) &&
+			       keep_apart(&recording, &error) &&
 			       watch_start(&watch, (pid_t)recording.capture.pid, false, &error) &&
 			       capture_to_file(&recording, &watch, tap, &error) ?
 		       EXIT_SUCCESS :

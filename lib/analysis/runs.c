@@ -152,7 +152,9 @@ static GArray *sorted_events(const Profile *profile)
 		const Sample *sample = &g_array_index(profile->samples, Sample, i);
 		Event event = { dict_thread(profile->dict, sample->thread)->id, sample->time_ns,
 				i };
-		if (!(sample->flags & SAMPLE_ROLLED))
+		// The stack of a context switch would fall inside its wait, and split the run.
+		bool is_beside_waits = sample->kind == SAMPLE_EXTRA && profile->accounts->len;
+		if (!(sample->flags & SAMPLE_ROLLED) && !is_beside_waits)
 			g_array_append_val(events, event);
 	}
 	g_array_sort(events, by_thread_and_time); // Stable, so the parts of a wait stay in order.

@@ -1,5 +1,6 @@
 #include "ingest/private.h"
 
+#include "host/events.h"
 #include "ingest/syscalls.h"
 
 #include <string.h>
@@ -208,7 +209,9 @@ Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event
 	};
 
 	bool has_blocked = event->wait.seq && event->wait.wake_ns != event->wait.start_ns;
-	size_t kept = trail_add(&tracked->trail, trace, has_blocked);
+	size_t kept = event->head.type == RECORD_EVENT ?
+			      0 :
+			      trail_add(&tracked->trail, trace, has_blocked);
 	sample.kept = kept ? batch_prefix(ingest->batch, sample.stack, trace, kept) : 0;
 	// A new thread's registers are still those of its parent's clone.
 	if (event->syscall >= 0 && !(event->flags & EVENT_FIRST_RUN))
@@ -226,6 +229,7 @@ static void add_sample(Ingest *ingest, Tracked *tracked, const struct event *eve
 
 	sample.kind = kind;
 	sample.weight = weight;
+	sample.metric = kind == SAMPLE_EXTRA ? event->metric : 0;
 	sample.peer.id = kind == SAMPLE_SPAWN ? event->peer_id : 0;
 	g_array_append_val(ingest->batch->profile->samples, sample);
 	if (event->head.type == RECORD_WAKING)
@@ -260,6 +264,10 @@ static void on_event(Ingest *ingest, const struct event *event)
 		return add_sample(ingest, tracked, event, SAMPLE_POINT, 0);
 	case RECORD_SPAWN:
 		return add_sample(ingest, tracked, event, SAMPLE_SPAWN, 1);
+	case RECORD_EVENT:
+		return add_sample(ingest, tracked, event, SAMPLE_EXTRA,
+				  event_scale(event->reading.count, event->reading.enabled_ns,
+					      event->reading.running_ns));
 	case RECORD_WAIT:
 		return wait_ended(ingest, tracked, event);
 	case RECORD_PREEMPT:

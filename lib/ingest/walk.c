@@ -141,7 +141,7 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 			  (RawFrame){ .address = stack->kernel[i], .kind = RAW_KERNEL });
 	trace->watermark = stack->bounds.watermark;
 	trace->object = stack->regs[event->flags & EVENT_COMPAT ? REG_BX : REG_DI];
-	trace->from_hook = event->head.type != RECORD_CPU;
+	trace->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;
 	trace->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
 			(is_join(event, stack) ? SAMPLE_JOIN : 0) |
 			(event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_PYTHON : 0);

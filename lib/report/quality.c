@@ -99,7 +99,7 @@ static void note_stacks(Profile *profile, const Quality *quality, const Tally *t
 	if (quality->threshold_ns > 2 * MAX(profile->period_ns, 10 * MILLISECOND))
 		profile_note(
 			profile,
-			"To stay within the budget, waits shorter than %s were sampled (most coarsely in %s). Totals hold; single waits may be missing. See --budget.",
+			"Waits shorter than %s were sampled (most coarsely in %s). Totals hold; single waits may be missing. See --budget, and record's --off-cpu-threshold.",
 			text_duration((int64_t)quality->threshold_ns).s,
 			dict_label(profile->dict, tally->coarsest, LABEL_COMM));
 }

@@ -1,0 +1,84 @@
+"""`record -e`, and the options that tune a recording."""
+import json
+from pathlib import Path
+
+from common import MS, folded, report, workload
+from live.harness import LiveTest
+
+CPUS = 2
+
+
+class Counts(LiveTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.start("sh", "-c", "while sleep 0.2; do :; done")
+        cls.path, done = cls.record(
+            "-e", "page-faults,1,faults", "-e", "page-faults,20,some faults", "-e", "cs,1,switches",
+            "-e", "cpu-migrations", "-e", "cpu-clock", "--off-cpu-threshold", "200us",
+            "--", workload("events"))
+        cls.truth = json.loads(done.stdout)
+
+    def stacks(self, metric):
+        return folded(self.path, "--metric", metric)
+
+    def test_each_event_is_counted_in_the_function_that_caused_it(self):
+        # The workload's own counts take in a little of the calls that read them.
+        for metric, function, truth in (("faults", "touch_pages", self.truth["faults"]),
+                                        ("switches", "take_naps", self.truth["switches"])):
+            self.assertAlmostEqual(self.stacks(metric).through("main", function).total(), truth,
+                                   delta=3, msg=metric)
+        self.assertEqual(self.stacks("cpu-migrations").through("main", "hop").total(),
+                         self.truth["migrations"])
+
+    def test_a_longer_period_keeps_the_total(self):
+        short = self.stacks("faults").total() - self.stacks("some faults").total()
+        self.assertIn(short, range(30 * CPUS))
+
+    def test_only_the_command_counts(self):
+        self.assertEqual({stack[0] for stack in self.stacks("faults")}, {"events"})
+
+    def test_reports_name_the_function_and_list_the_metrics(self):
+        answer = report("rank", self.path, "--metric", "faults")
+        first = answer["paths"][0]
+        self.assertEqual(first["frames"][first["culprit"]]["function"], "touch_pages")
+        self.assertEqual([(each["name"], each["event"], each["period"], each["unit"])
+                          for each in answer["metrics"] if each["event"]],
+                         [("faults", "page-faults", 1, "count"),
+                          ("some faults", "page-faults", 20, "count"),
+                          ("switches", "cs", 1, "count"),
+                          ("cpu-migrations", "cpu-migrations", 1, "count"),
+                          ("cpu-clock", "cpu-clock", 2000003, "nanoseconds")])
+        self.assertGreater(self.stacks("cpu-clock").total(), 0)
+
+    def test_waits_keep_their_runs_and_take_the_threshold(self):
+        answer = report("tree", self.path, "--idle")
+        self.assertEqual([node["runs"] for node in answer["nodes"]
+                          if node["function"] == "take_naps"], [1])
+        self.assertEqual(answer["quality"]["wait_threshold_ns"], MS // 5)
+
+
+class Options(LiveTest):
+    def test_a_missing_pmu_is_named_and_the_command_is_not_run(self):
+        _, done = self.record("-e", "cycles", "--", "echo", "ran", check=False)
+        self.assert_refused(done, 125, "cycles", "no hardware counters (PMU)", "page-faults")
+
+    def set_sysctl(self, name, value):
+        path = Path("/proc/sys/kernel", name)
+        self.addCleanup(path.write_text, path.read_text())
+        path.write_text(value)
+
+    def test_dwell_keeps_to_its_own_cpus_and_warns_of_what_cuts_stacks(self):
+        self.set_sysctl("numa_balancing", "1")
+        self.set_sysctl("perf_event_max_stack", "32")
+        script = ("for pid in $$ $PPID $(cat /proc/$PPID/task/*/children); do "
+                  "[ $pid = $$ ] && who=command || who=dwell; "
+                  "sed -n \"s/^Cpus_allowed_list:\\s*/$who:/p\" /proc/$pid/task/*/status; done")
+        _, done = self.record("--own-cpus", "0", "--", "sh", "-c", script)
+        self.assertEqual(set(done.stdout.split()), {"command:1", "dwell:0"})
+        self.assertGreater(done.stdout.count("dwell:0"), 4)
+        self.assertIn("kernel.numa_balancing", done.stderr)
+        self.assertIn("cut at 32 frames", done.stderr)
+
+    def test_the_command_must_have_a_cpu_left(self):
+        _, done = self.record("--own-cpus", "0-1", "--", "echo", "ran", check=False)
+        self.assert_refused(done, 2, "leaves no CPU")

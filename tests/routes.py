@@ -1,7 +1,7 @@
 """Every route that needs to know its client, for the tests of access."""
 import os
 
-REPORTS = ("rank", "tree", "top", "threads", "syscalls", "labels", "stuck", "diff")
+REPORTS = ("rank", "tree", "top", "threads", "syscalls", "labels", "stuck", "diff", "cpus")
 PROFILES = ("profile", "offcpu", "wall", "syscalls", "spawns")
 CALLS = ("ProfileTypes", "LabelNames", "LabelValues", "Series", "SelectMergeStacktraces",
          "SelectMergeProfile", "SelectSeries", "Diff", "GetProfileStats")

@@ -46,8 +46,8 @@ static bool install(const Programs *programs, const PerfEvent *event, uint32_t i
 }
 
 // Returns 0 or an errno.
-static int open_on(EventMeters *meters, const Programs *programs, const PerfEvent *event, uint32_t index,
-		   int cpu)
+static int open_on(EventMeters *meters, const Programs *programs, const PerfEvent *event,
+		   uint32_t index, int cpu)
 {
 	struct perf_event_attr attributes = {
 		.type = event->code.type,
@@ -129,9 +129,11 @@ static bool open_event(EventMeters *meters, const Programs *programs, const Perf
 	return true;
 }
 
-EventMeters *event_meters_start(const Programs *programs, const CaptureOptions *options, GError **err)
+EventMeters *event_meters_start(const Programs *programs, const CaptureOptions *options,
+				GError **err)
 {
-	g_autoptr(EventMeters) meters = g_memdup2(&(EventMeters){ array_new(Opened) }, sizeof(EventMeters));
+	g_autoptr(EventMeters) meters = g_memdup2(&(EventMeters){ array_new(Opened) },
+						  sizeof(EventMeters));
 
 	for (uint32_t i = 0; i < options->event_count; i++)
 		if (!open_event(meters, programs, &options->events[i], i, err))

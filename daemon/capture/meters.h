@@ -5,7 +5,8 @@
 typedef struct EventMeters EventMeters;
 
 // Borrows the events in options. Must be freed before the programs.
-EventMeters *event_meters_start(const Programs *programs, const CaptureOptions *options, GError **err);
+EventMeters *event_meters_start(const Programs *programs, const CaptureOptions *options,
+				GError **err);
 void event_meters_free(EventMeters *meters);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventMeters, event_meters_free)
 

@@ -7,6 +7,7 @@
 
 #define MAX_PID (1 << 22)
 #define MAX_LIMIT 1000000
+#define MAX_THROUGH 32
 #define MAX_PERCENT 1e6
 
 static bool set_metric(Query *query, const char *value, GError **err)
@@ -155,6 +156,23 @@ static bool set_function(Query *query, const char *value, GError **err)
 	       fail(err, ERROR_USAGE, "a name is UTF-8 text of at most %d bytes", MAX_STRING_BYTES);
 }
 
+// One name on each line.
+static bool set_through(Query *query, const char *value, GError **err)
+{
+	g_auto(GStrv) names = g_strsplit(value, "\n", 0);
+
+	query->through = query->through ?: g_ptr_array_new_with_free_func(g_free);
+	for (char **name = names; *name; name++)
+		g_ptr_array_add(query->through, g_strdup(*name));
+	return query->through->len <= MAX_THROUGH ||
+	       fail(err, ERROR_USAGE, "name at most %d functions", MAX_THROUGH);
+}
+
+static bool set_slot(Query *query, const char *value, GError **err)
+{
+	return text_parse_duration(value, SECOND, &query->slot_ns, err);
+}
+
 static bool set_baseline_since(Query *query, const char *value, GError **err)
 {
 	return text_parse_instant(value, query->now_ns, &query->baseline_since_ns, err);
@@ -222,6 +240,10 @@ const Parameter query_parameters[] = {
 	  FOR_DIFF, set_fail_above },
 	{ "critical-path", NULL, "the chain of threads that decided when the command ended",
 	  FOR_THREADS, set_critical_path },
+	{ "through", "FUNCTION", "only stacks that hold this function; may be repeated", FOR_CPUS,
+	  set_through },
+	{ "slot", "LENGTH", "in JSON, also the cost in each slot of time, such as 100ms", FOR_CPUS,
+	  set_slot },
 	{ "bottom-up", NULL, "callees first, their callers below", FOR_TREE, set_bottom_up },
 	{ "format", "FORMAT", "pprof, folded or dwell", FOR_EXPORT, set_format },
 	{ "limit", "N", "show at most N rows", FOR_ALL & ~FOR_EXPORT, set_limit },

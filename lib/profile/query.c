@@ -29,6 +29,7 @@ void query_free(Query *query)
 	g_clear_pointer(&query->baseline_selector, selector_free);
 	g_clear_pointer(&query->baseline, profile_free);
 	g_free(query->function);
+	g_clear_pointer(&query->through, g_ptr_array_unref);
 	g_free(query);
 }
 

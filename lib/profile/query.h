@@ -36,6 +36,8 @@ typedef struct {
 	bool only_end;	     // without since, the window's last moment will do
 	bool idle, bottom_up, slow, critical_path;
 	char *function;
+	GPtrArray *through; // names of functions, or NULL for any
+	int64_t slot_ns;    // 0 if not asked for
 	Estimate estimate;
 	Format format;
 	uint32_t limit; // on rows; 0 for the report's default
@@ -58,7 +60,8 @@ enum {
 	FOR_LABELS = 1 << 6,
 	FOR_STUCK = 1 << 7,
 	FOR_DIFF = 1 << 8,
-	FOR_ALL = (1 << 9) - 1,
+	FOR_CPUS = 1 << 9,
+	FOR_ALL = (1 << 10) - 1,
 };
 
 typedef struct {

@@ -226,7 +226,7 @@ TEST(names_cannot_steer_the_terminal_in_any_report)
 		g_autoptr(json_t) json = tell(&story, *report, NULL);
 		g_autoptr(GString) text = g_string_new(NULL);
 		report_print(*report, json, &(Page){ text, false, 100 });
-		if (!(*report)->needs_baseline)
+		if (!(*report)->needs_baseline && *report != &report_cpus)
 			assert_contains(text->str, "\\x1b");
 		g_assert_null(strpbrk(text->str, "\033\007\x9b\xae"));
 	}

@@ -31,7 +31,7 @@ function windowText(bundle) {
 }
 
 /** What the server reads differently, since it may be in another zone. @param {string} text */
-function inLocalTime(text) {
+export function inLocalTime(text) {
   const isClock = /^\d\d?:\d\d(:\d\d(\.\d+)?)?$/.test(text);
   if (!isClock && !/^\d{4}-\d\d-\d\d[ T][\d:.]+$/.test(text)) return text;
   const date = new Date(isClock ? `${day(BigInt(Date.now()) * 1_000_000n)} ${text}` : text);

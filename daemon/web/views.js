@@ -1,4 +1,5 @@
 // The views, in the order of their tabs.
+import { compare } from "./compare.js";
 import { overview } from "./overview.js";
 import { profile } from "./profile.js";
 import { syscalls } from "./syscalls.js";
@@ -33,4 +34,5 @@ export const views = [
   profile,
   threads,
   syscalls,
+  compare,
 ];

@@ -2,7 +2,7 @@
 import json
 from pathlib import Path
 
-from common import MS, folded, report, workload
+from common import MS, OUT, dwell, folded, report, workload
 from live.harness import LiveTest
 
 CPUS = 2
@@ -55,6 +55,22 @@ class Counts(LiveTest):
         self.assertEqual([node["runs"] for node in answer["nodes"]
                           if node["function"] == "take_naps"], [1])
         self.assertEqual(answer["quality"]["wait_threshold_ns"], MS // 5)
+
+
+class Placement(LiveTest):
+    def test_cpus_shows_where_pinned_threads_ran_and_the_runs_are_saved_for_the_web_ui(self):
+        path, _ = self.record("-F", "199", "-e", "page-faults", "--", "sh", "-c",
+                              '"$0" 4 2 0 1; "$0" 4 2 1 1; true', workload("crew"))
+        runs = [thread for thread in report("threads", path)["threads"]
+                if thread["comm"] == "crew" and thread["pid"] == thread["tid"]]
+        for name, run, busy in zip(("spread", "crowded"), runs, ([0, 1], [1]), strict=True):
+            part = OUT / f"{name}.dwell"
+            dwell("export", path, "--pid", run["pid"], "--since", run["start"],
+                  "--until", run["end"], "--format", "dwell", "-o", part)
+            cpus = [cpu for cpu in report("cpus", part, "--through", "blur")["cpus"]
+                    if cpu["cpu"] is not None]
+            self.assertEqual([(cpu["socket"], cpu["core"]) for cpu in cpus], [(0, 0), (0, 1)])
+            self.assertEqual([cpu["cpu"] for cpu in cpus if cpu["totals"]["cpu"]], busy)
 
 
 class Options(LiveTest):

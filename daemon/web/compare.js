@@ -1,0 +1,144 @@
+// Two runs, or two windows of one: what changed, in the code and on the CPUs.
+import { cpusPart, timePart } from "./compare-cpus.js";
+import { eventsCard } from "./compare-events.js";
+import { filters } from "./compare-filters.js";
+import { codePart } from "./compare-flame.js";
+import { ratiosPart } from "./compare-ratios.js";
+import { BASELINE, askDiff, following, growth, loadPair } from "./compare-runs.js";
+import { inLocalTime, metricTitle } from "./controls.js";
+import { button, card, choice, el, empty, failure, menu } from "./dom.js";
+import { amount, clock, day, duration, parseInstant } from "./format.js";
+import { adjust, get, go } from "./state.js";
+
+/** @typedef {import("./views.js").Context} Context */
+/** @typedef {import("./compare-runs.js").Pair} Pair */
+/** @typedef {import("./compare-runs.js").DiffReport} DiffReport */
+/** @typedef {import("./dom.js").Child} Child */
+/** @typedef {import("./dom.js").Option} Option */
+
+/** @type {{name: string, title: string, hasFilters?: boolean, render: (pair: Pair, signal: AbortSignal) => Child | Child[] | Promise<Child | Child[]>}[]} */
+const PARTS = [
+  { name: "", title: "Code", render: codePart },
+  { name: "cpus", title: "CPUs", render: cpusPart },
+  { name: "time", title: "Over time", render: timePart, hasFilters: true },
+  { name: "ratios", title: "Ratios", render: ratiosPart, hasFilters: true },
+];
+/** @type {Option[]} */
+const SCALES = [["", "per second"], ["none", "as totals"], ["total", "as shares"]];
+const NO_WINDOW = { "baseline-since": null, "baseline-until": null };
+
+/** @param {Context} context */
+const sourceName = ({ sources }) => get("source") || (sources[0]?.name ?? "");
+
+/** @param {DiffReport | null} diff */
+function windowMenu(diff) {
+  const window = diff?.baseline.window, edges = window ? [window.start, window.end].map(parseInstant) : [];
+  const inputs = ["Baseline from", "Baseline to"].map((label, index) =>
+    el("input", { "aria-label": label, "value": window ? `${day(edges[index])} ${clock(edges[index])}` : "", "size": 24 }));
+  const usual = get("baseline") ? "All of it" : get("baseline-select") ? "The same time" : "The time just before";
+  const apply = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    go({ "baseline-since": inLocalTime(inputs[0].value.trim()), "baseline-until": inLocalTime(inputs[1].value.trim()) });
+  };
+  return el("details", { class: "popup" },
+    el("summary", { "aria-label": "Baseline time" }, window && (get("baseline-since") || get("baseline-until")) ? `${day(edges[0])} ${clock(edges[0])} to ${clock(edges[1])}` : usual),
+    el("div", {}, button(usual, () => go(NO_WINDOW), { class: "quiet" }),
+      el("form", { onsubmit: apply }, inputs.map((input, index) => el("label", { class: "field" }, el("span", {}, index ? "To" : "From"), input)),
+        el("p", { class: "place" }, "Local time, or how long ago, such as 1h."), el("button", {}, "Apply"))));
+}
+
+/** @param {Context} context @param {DiffReport} diff */
+function swap(context, { window, baseline }) {
+  const isWhole = !!get("baseline") && !["since", "until", "baseline-since", "baseline-until"].some(get);
+  go({
+    ...(get("baseline") && { source: get("baseline"), baseline: sourceName(context) }),
+    ...(!isWhole && { "since": baseline.window.start, "until": baseline.window.end, "baseline-since": window.start, "baseline-until": window.end }),
+    ...(get("baseline-select") && { "select": get("baseline-select"), "baseline-select": get("select") || "{}" }),
+  });
+}
+
+/** @param {Context} context @param {DiffReport | null} diff */
+function baselineBar(context, diff) {
+  /** @type {Option[]} */
+  const files = context.sources.map(({ name }) => name === sourceName(context) && name !== get("baseline") ? ["", "this recording"] : [name, name]);
+  const filter = el("input", {
+    "aria-label": "Baseline filter", "value": get("baseline-select"), "placeholder": "the same threads, or {comm=\"old\"}", "spellcheck": "false",
+    "onchange": () => go({ "baseline-select": filter.value.trim() }),
+  });
+  return el("div", { class: "toolbar" },
+    files.length > 1 ? menu("Before", files, get("baseline"), (baseline) => go({ baseline, ...NO_WINDOW })) : el("span", { class: "place" }, "Before"),
+    windowMenu(diff), el("div", { class: "field filter" }, filter),
+    menu("Compare", SCALES, get("normalize"), (normalize) => go({ normalize })),
+    el("span", {}, diff?.change && button("Swap", () => swap(context, diff), { title: "Exchange before and after" })));
+}
+
+/** @param {Pair} pair @param {import("./compare-runs.js").Change} change */
+function headline({ diff, runs }, { baseline, cost, change, error, significant }) {
+  const text = (/** @type {number} */ value) => amount(value, diff.unit), [before, after] = runs.map(({ bundle }) => bundle.length);
+  const shown = runs[1].bundle.header.quality.notes, notes = diff.quality.notes.filter((note) => !shown.includes(note));
+  return [
+    el("div", { "class": "headline", "role": "group", "aria-label": "Change" },
+      el("strong", { class: significant ? `trend ${change > 0 ? "more" : "less"}` : "place" }, growth(baseline, cost)),
+      el("div", {}, el("b", {}, `${metricTitle(diff.metric)}: ${text(baseline)} before, ${text(cost)} after`),
+        el("div", { class: "place" }, significant ? `Beyond noise (±${text(error)}).` : `Within noise (±${text(error)}).`,
+          runs.every(({ bundle }) => bundle.hasTimes) && ` They lasted ${duration(before)} and ${duration(after)}.`,
+          text(diff.baseline.total) !== text(baseline) && ` The cost before is scaled from ${text(diff.baseline.total)}.`))),
+    ...notes.map((note) => el("p", { class: "alarm" }, note.replace("use --normalize none", "compare them as totals"))),
+  ];
+}
+
+/** @param {Context} context @param {DiffReport} diff */
+function nothingToCompare({ bundle, sources }, diff) {
+  const middle = bundle.range(bundle.length / 2, bundle.length).since;
+  const halves = { "baseline": null, "since": middle, "until": diff.window.end, "baseline-since": diff.window.start, "baseline-until": middle };
+  return card("Compare", [], empty(diff.total ? "There is nothing before this to compare it with" : "This selection has no samples",
+    sources.length === 1 ? "Select a part of the recording, or open two with `dwell view OLD NEW`." : "Choose another time or filter for either side.",
+    diff.total > 0 && bundle.hasTimes && button("Compare its two halves", () => go(halves))));
+}
+
+/** @param {Pair} pair @param {AbortSignal} signal */
+async function parts(pair, signal) {
+  const part = () => PARTS.find(({ name }) => name === get("part")) ?? PARTS[0];
+  const narrowing = el("div", { class: "tools" }, filters(pair, signal));
+  const tabs = choice("Comparison", PARTS.map(({ name, title }) => [name, title]), part().name, (name) => go({ part: name }));
+  const body = await following(["part"], signal, async (latest) => {
+    PARTS.forEach((each, index) => tabs.children[index].setAttribute("aria-pressed", String(each === part())));
+    narrowing.hidden = !part().hasFilters;
+    return [await part().render(pair, latest), part() !== PARTS[0] && eventsCard(pair)].flat();
+  });
+  return { tools: el("div", { class: "parts" }, tabs, narrowing), body };
+}
+
+/** @param {Context} context @param {AbortSignal} signal @returns {Promise<Child[]>} */
+async function comparison(context, signal) {
+  /** @type {(diff: DiffReport | null, ...more: (Child | Child[])[]) => HTMLElement} */
+  const top = (diff, ...more) => el("section", { "class": "card", "aria-label": "Baseline" }, baselineBar(context, diff), ...more);
+  try {
+    const diff = await askDiff(context);
+    if (!diff.change) return [top(diff), nothingToCompare(context, diff)];
+    const pair = await loadPair(context, diff), { tools, body } = await parts(pair, signal);
+    return [top(diff, headline(pair, diff.change), tools), body];
+  } catch (error) {
+    return [top(null), failure(error, button("Reset the baseline", () => go(Object.fromEntries(BASELINE.map((name) => [name, null])))))];
+  }
+}
+
+/** As in `dwell diff OLD NEW`, the first file is the one before. @param {Context} context */
+function chooseFiles({ sources }) {
+  if (sources.length < 2 || ["since", "until", ...BASELINE].some(get)) return;
+  const source = get("source") || sources[1].name;
+  adjust({ source, baseline: sources[source === sources[0].name ? 1 : 0].name });
+}
+
+/** @type {import("./views.js").View} */
+export const compare = {
+  name: "compare",
+  title: "Compare",
+  needsServer: true,
+  async render(context) {
+    chooseFiles(context);
+    const view = context.signal.aborted ? el("div") : await following(BASELINE, context.signal, (signal) => comparison(context, signal));
+    view.classList.add("compare");
+    return view;
+  },
+};

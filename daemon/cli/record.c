@@ -221,7 +221,10 @@ static void print_event_total(const Profile *profile, const MetricInfo *metric)
 
 	array_each(const Sample, sample, profile->samples)
 		total += metric_counts(metric->id, sample) ? sample->weight : 0;
-	say("%s of %s; see where with --metric '%s'%s", text_count(total).s, metric->event,
+	say("%s: %s; see where with --metric '%s'%s", metric->event,
+	    (g_str_equal(metric->unit, UNIT_COUNT) ? text_count(total) :
+						     text_duration((int64_t)total))
+		    .s,
 	    metric->name,
 	    total || metric->period == 1 ? "" : ", after recording with a shorter period");
 }

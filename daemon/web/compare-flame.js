@@ -18,13 +18,14 @@ import { colour, mix } from "./theme.js";
 // As in lib/analysis/compare.c.
 const SURE = 3.5, LEAST_OF_ITSELF = 0.1, LEAST_OF_ALL = 0.01;
 
-/** From sampling, for each stack. A wait with its true length has none. @param {import("./bundle.js").Bundle} bundle */
-function variances(bundle) {
-  const { stack, weight, length, count, kind } = bundle.samples, sums = new Float64Array(bundle.report.stacks.parent.length);
-  weight.forEach((cost, row) => {
-    if (bundle.counts[kind[row]] && cost !== length[row]) sums[stack[row]] += cost * cost / Math.max(count[row], 1);
-  });
-  return sums;
+/**
+ * The same tree, with the variance from sampling as its cost. A wait with its true length has none.
+ * @param {import("./bundle.js").Bundle} bundle
+ */
+function varianceTree(bundle) {
+  const { samples } = bundle;
+  const weight = samples.weight.map((cost, row) => cost === samples.length[row] ? 0 : cost * cost / Math.max(samples.count[row], 1));
+  return topDown(Object.create(bundle, { samples: { value: { ...samples, weight } } }));
 }
 
 /** Matches paths by name, so that two builds compare. @param {Pair} pair @param {CallNode[]} trees */
@@ -33,20 +34,17 @@ function matchPaths({ runs }, trees) {
   const root = blank(), isOneProgram = trees.every((tree) => tree.children.length === 1);
   /** @type {Map<CallNode | null, Twin>} */
   const twins = new Map();
+  /** Its parent must have been matched. @param {CallNode} node */
+  function match(node) {
+    const name = isOneProgram && node.func.kind === "process" ? "" : node.func.name, above = twins.get(node.parent);
+    const twin = above ? above.below.get(name) ?? blank() : root;
+    above?.below.set(name, twin);
+    twins.set(node, twin);
+    return twin;
+  }
   runs.forEach(({ bundle, scale }, side) => {
-    const own = variances(bundle), open = [0];
-    walk(trees[side], (node) => {
-      const name = isOneProgram && node.func.kind === "process" ? "" : node.func.name, above = twins.get(node.parent);
-      const twin = above ? above.below.get(name) ?? blank() : root;
-      above?.below.set(name, twin);
-      twins.set(node, twin);
-      twin.costs[side] += scale * node.total;
-      open.push(node.stacks.reduce((sum, stack) => sum + scale * scale * own[stack], 0));
-    }, (node) => {
-      const variance = open.pop() ?? 0;
-      open[open.length - 1] += variance;
-      /** @type {Twin} */ (twins.get(node)).variance += variance;
-    });
+    walk(trees[side], (node) => { match(node).costs[side] += scale * node.total; });
+    walk(varianceTree(bundle), (node) => { match(node).variance += scale * scale * node.total; });
   });
   return (/** @type {CallNode} */ node) => twins.get(node) ?? root;
 }

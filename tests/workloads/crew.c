@@ -7,18 +7,14 @@
 #include <sys/mman.h>
 
 #define MAX_WORKERS 64
-#define TILE_BYTES (1 << 20)
+#define TILE_BYTES ((size_t)256 << 10)
 
 static pthread_barrier_t round_end;
 static int rounds;
 
-static FRAME void load_tile(void)
+static FRAME void load_tile(char *tile)
 {
-	char *tile = mmap(NULL, TILE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-			  0);
-
 	memset(tile, 1, TILE_BYTES);
-	munmap(tile, TILE_BYTES);
 }
 
 static FRAME void blur(void)
@@ -38,8 +34,12 @@ static FRAME void wait_for_others(void)
 
 static FRAME void *work(void *unused)
 {
+	char *tiles = mmap(NULL, rounds * TILE_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise(tiles, rounds * TILE_BYTES, MADV_NOHUGEPAGE);
 	for (int i = 0; i < rounds; i++) {
-		load_tile();
+		load_tile(tiles + i * TILE_BYTES);
 		blur();
 		sharpen();
 		wait_for_others();

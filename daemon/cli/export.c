@@ -35,9 +35,12 @@ static bool is_same_file(const char *a, const char *b)
 static bool check_output(const Question *question, const char *path, GError **err)
 {
 	if (!question_has(question, "format"))
-		return options_misused(question->options, err,
-				       "choose --format pprof, folded or dwell");
-	if (!path && question->query->format != FORMAT_FOLDED && isatty(STDOUT_FILENO))
+		return options_misused(
+			question->options, err,
+			"choose --format pprof, folded, speedscope, trace, dot or dwell");
+	if (!path &&
+	    (question->query->format == FORMAT_PPROF || question->query->format == FORMAT_DWELL) &&
+	    isatty(STDOUT_FILENO))
 		return fail(err, ERROR_USAGE,
 			    "that format is binary; write it to a file with -o FILE");
 	if (path && is_same_file(path, question->source))
@@ -49,8 +52,9 @@ static bool check_output(const Question *question, const char *path, GError **er
 int export_main(int argc, char **argv)
 {
 	g_autoptr(Question) question = question_new(
-		options_new("export", "[SOURCE] --format FORMAT [OPTION]...",
-			    "Writes a profile for other tools, idle waits included.\n" SOURCE_HELP),
+		options_new(
+			"export", "[SOURCE] --format FORMAT [OPTION]...",
+			"Writes a profile for other tools. Idle waits are included, except in dot.\n" SOURCE_HELP),
 		FOR_EXPORT);
 	g_autoptr(GPtrArray) notes = NULL;
 	g_autoptr(GError) error = NULL;

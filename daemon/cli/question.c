@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include "http/listen.h"
+#include "import/import.h"
 #include "log.h"
 #include "store/excerpt.h"
 
@@ -18,6 +19,8 @@ Question *question_new(Options *options, unsigned user)
 	question->parameters = g_ptr_array_new();
 	question->texts = g_string_chunk_new(64);
 	question->query = query_new();
+	question->stores = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+						 (GDestroyNotify)store_close);
 	for (const Parameter *p = query_parameters; p->name; p++)
 		if (p->users & user)
 			options_add(options, (Option){ p->name, !strcmp(p->name, "pid") ? 'p' : 0,
@@ -40,6 +43,7 @@ void question_free(Question *question)
 	g_ptr_array_unref(question->parameters);
 	g_string_chunk_free(question->texts);
 	query_free(question->query);
+	g_hash_table_unref(question->stores);
 	g_clear_pointer(&question->idle_rules, idle_rules_free);
 	g_free(question);
 }
@@ -144,8 +148,21 @@ static Profile *load_from(Store *store, const char *name, const Query *query, GE
 
 Profile *load_recording(const char *path, const Query *query, GError **err)
 {
-	g_autoptr(Store) store = store_open(path, STORE_READ, err);
+	g_autoptr(Store) store = import_open(path, NULL, err);
 	return load_from(store, path, query, err);
+}
+
+// Both sides of a comparison can be in one file, and a pipe can be read only once.
+static Store *open_once(const Question *question, const char *path, GError **err)
+{
+	Store *store = g_hash_table_lookup(question->stores, path);
+
+	if (store)
+		return store;
+	store = import_open(path, NULL, err);
+	if (store)
+		g_hash_table_insert(question->stores, (void *)path, store);
+	return store;
 }
 
 static void add_pair(GPtrArray *parameters, const char *name, const char *value)
@@ -183,7 +200,7 @@ Profile *question_load(const Question *question, const char *source, const Query
 		       GError **err)
 {
 	if (!is_daemon_address(source))
-		return load_recording(source, query, err);
+		return load_from(open_once(question, source, err), source, query, err);
 
 	g_autoptr(Client) client = client_new(source, question->credentials, false, err);
 	g_autoptr(GPtrArray) parameters = export_parameters(question, query);

@@ -4,9 +4,10 @@
 #include "cli/client.h"
 #include "profile/query.h"
 
-#define SOURCE_HELP                                                                         \
-	"SOURCE is a recording or a daemon's URL; the default is $DWELL_URL, or else the\n" \
-	"local daemon. The window is the whole recording, or the daemon's last five minutes."
+#define SOURCE_HELP                                                                           \
+	"SOURCE is a recording, a daemon's URL, or a file (- for standard input) of pprof,\n" \
+	"`perf script` text or folded stacks. The default is $DWELL_URL, or else the local\n" \
+	"daemon. The window is the whole file, or the daemon's last five minutes."
 
 typedef struct {
 	Options *options;
@@ -19,6 +20,7 @@ typedef struct {
 	GStringChunk *texts;
 	Query *query;
 	IdleRules *idle_rules;
+	GHashTable *stores; // the files that have been opened, by path
 } Question;
 
 // Takes options, and adds those of the query. user is the command's FOR_ flag.

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/question.h"
+#include "profile/origin.h"
 
 static json_t *from_daemon(const Report *report, const Question *question, GError **err)
 {
@@ -24,7 +25,7 @@ static json_t *from_profiles(const Report *report, const Question *question, GEr
 {
 	Query *query = question->query;
 	g_autoptr(Profile) profile = question_load(question, question->source, query, err);
-	if (!profile)
+	if (!profile || !origin_allows_report(profile, report->user, err))
 		return NULL;
 
 	if (report->needs_baseline || question->baseline || query_names_baseline(query)) {

@@ -1,5 +1,7 @@
 #include "http/queries.h"
 
+#include "profile/origin.h"
+
 #include "web/bundle.h"
 
 #include <string.h>
@@ -11,6 +13,17 @@ typedef struct {
 	Metric metric;
 	const char *summary;
 } PprofRoute;
+
+static const struct {
+	const char *content_type, *ending;
+} file_types[] = {
+	[FORMAT_PPROF] = { "application/octet-stream", ".pb.gz" },
+	[FORMAT_FOLDED] = { PLAIN_TEXT, ".folded" },
+	[FORMAT_DWELL] = { "application/octet-stream", ".dwell" },
+	[FORMAT_SPEEDSCOPE] = { "application/json", ".speedscope.json" },
+	[FORMAT_TRACE] = { "application/json", ".trace.json" },
+	[FORMAT_DOT] = { "text/vnd.graphviz; charset=utf-8", ".dot" },
+};
 
 static const PprofRoute pprof_routes[] = {
 	{ "profile", METRIC_CPU, "time on a CPU" },
@@ -60,7 +73,8 @@ bool report_route(Request *request, Answer *answer, GError **err)
 	if ((report->needs_baseline || request_has_baseline(request, query)) &&
 	    !request_load_baseline(request, query, profile->window, err))
 		return false;
-	if (!query_choose_metric(query, profile, err))
+	if (!origin_allows_report(profile, report->user, err) ||
+	    !query_choose_metric(query, profile, err))
 		return false;
 	answer_json(answer,
 		    report_build(report, profile, query, request->service->sink->idle_rules));
@@ -83,12 +97,11 @@ static bool answer_pprof(Request *request, Metric metric, Answer *answer, GError
 
 	answer->body = report_export(profile, query, request->service->sink->idle_rules,
 				     &answer->notes);
-	answer->content_type = query->format == FORMAT_FOLDED ? PLAIN_TEXT :
-								"application/octet-stream";
+	answer->content_type = file_types[query->format].content_type;
 	if (query->format != FORMAT_FOLDED)
 		answer->file_name = g_strconcat(
 			query->metric < METRIC_COUNT ? metric_names[query->metric] : "profile",
-			query->format == FORMAT_PPROF ? ".pb.gz" : ".dwell", NULL);
+			file_types[query->format].ending, NULL);
 	return true;
 }
 

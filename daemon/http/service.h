@@ -13,6 +13,7 @@ typedef struct {
 	char *name;
 	const char *path;
 	Store *store;
+	bool has_times;
 } ServedFile;
 
 typedef struct {

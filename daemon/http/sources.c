@@ -1,5 +1,6 @@
 #include "http/sources.h"
 
+#include "import/import.h"
 #include "report/parts.h"
 
 #include <string.h>
@@ -48,10 +49,12 @@ GArray *sources_open(char **paths, GError **err)
 
 	g_array_set_clear_func(files, file_clear);
 	for (char **path = paths; *path; path++) {
-		Store *store = store_open(*path, STORE_READ, err);
+		bool has_times;
+		Store *store = import_open(*path, &has_times, err);
 		if (!store)
 			return NULL;
-		ServedFile file = { unique_name(files, plain_name(paths, *path)), *path, store };
+		ServedFile file = { unique_name(files, plain_name(paths, *path)), *path, store,
+				    has_times };
 		g_array_append_val(files, file);
 	}
 	return g_steal_pointer(&files);
@@ -96,7 +99,7 @@ static json_t *file_json(const ServedFile *file)
 {
 	g_autofree char *path = g_utf8_make_valid(file->path, -1);
 	Span span = {};
-	bool known = store_span(file->store, &span, NULL) && span.end_ns;
+	bool known = file->has_times && store_span(file->store, &span, NULL) && span.end_ns;
 
 	return json_pack("{ss ss so so}", "name", file->name, "path", path, "start",
 			 known ? json_instant(span.start_ns) : json_null(), "end",

@@ -297,11 +297,36 @@ bool text_parse_instant(const char *text, int64_t now_ns, int64_t *unix_ns, GErr
 
 static char *to_utf8(const char *bytes, size_t length)
 {
-	if (g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff"))
-		return g_convert(bytes, (gssize)length, "UTF-8", "UTF-16", NULL, NULL, NULL);
-	if (strlen(bytes) < length)
+	size_t size = 0;
+
+	if (length < 2 || (memcmp(bytes, "\xff\xfe", 2) != 0 && memcmp(bytes, "\xfe\xff", 2) != 0))
+		return memchr(bytes, 0, length) ? NULL : g_utf8_make_valid(bytes, (gssize)length);
+	g_autofree char *utf8 = g_convert(bytes, (gssize)length, "UTF-8", "UTF-16", NULL, &size,
+					  NULL);
+	return utf8 && strlen(utf8) == size ? g_steal_pointer(&utf8) : NULL;
+}
+
+// Files that were joined have a mark in the middle, and a web page gives no-break spaces.
+char *text_decode(const char *bytes, size_t length)
+{
+	char *text = length ? to_utf8(bytes, length) : g_strdup(""), *to = text;
+
+	if (!text)
 		return NULL;
-	return g_utf8_make_valid(bytes + (g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0), -1);
+	for (const char *from = text; *from; from++) {
+		if (from[0] == '\xef' && from[1] == '\xbb' && from[2] == '\xbf') {
+			from += 2;
+		} else if (from[0] == '\xc2' && from[1] == '\xa0') {
+			*to++ = ' ';
+			from++;
+		} else if (*from != '\r') {
+			*to++ = *from;
+		} else if (from[1] != '\n' && (from[1] != '\r' || from[2] != '\n')) {
+			*to++ = '\n';
+		}
+	}
+	*to = '\0';
+	return text;
 }
 
 char *text_read_file(const char *path, size_t max_bytes, GError **err)
@@ -318,13 +343,6 @@ char *text_read_file(const char *path, size_t max_bytes, GError **err)
 		return fail_null(err, ERROR_USAGE,
 				 "%s is larger than %zu bytes; is it the right file?", path,
 				 max_bytes);
-	g_autofree char *utf8 = to_utf8(bytes, length);
-	if (!utf8)
-		return fail_null(err, ERROR_USAGE, "%s is not text; save it as UTF-8", path);
-
-	GString *text = g_string_new(utf8);
-	g_string_replace(text, "\r\n", "\n", 0);
-	g_string_replace(text, "\r", "\n", 0);
-	g_string_replace(text, "\xc2\xa0", " ", 0); // as pasted from a web page
-	return g_string_free(text, FALSE);
+	return text_decode(bytes, length) ?:
+		       fail_null(err, ERROR_USAGE, "%s is not text; save it as UTF-8", path);
 }

@@ -39,6 +39,8 @@ bool text_parse_instant(const char *text, int64_t now_ns, int64_t *unix_ns, GErr
 // Returns the index of text among the NULL-terminated choices, or -1.
 int text_parse_choice(const char *text, const char *const *choices, GError **err);
 
-// A small text file that a person wrote, as UTF-8 with LF line ends, whether it was saved with
-// a byte order mark, as UTF-16, or with CR LF. Caller frees.
+// As UTF-8 with LF line ends, whether it was saved with a byte order mark, as UTF-16, or with
+// CR LF. NULL if it is not text. Caller frees.
+char *text_decode(const char *bytes, size_t length);
+// The same for a small file that a person wrote.
 char *text_read_file(const char *path, size_t max_bytes, GError **err);

@@ -2,6 +2,7 @@
 #include "format/export.h"
 
 #include "base/text.h"
+#include "profile/origin.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,11 +21,13 @@ static char *fold(const Dict *dict, uint32_t process, uint32_t stack)
 	g_autoptr(GArray) frames = array_new(uint32_t);
 	GString *line = g_string_new(NULL);
 
-	append_name(line, dict_string(dict, process));
+	if (!stack || strcmp(dict_string(dict, process), UNKNOWN_PROCESS) != 0)
+		append_name(line, dict_string(dict, process));
 	dict_stack_frames(dict, stack, frames);
 	array_each(const uint32_t, index, frames) {
 		const Frame *frame = dict_frame(dict, *index);
-		append_name(g_string_append_c(line, ';'), dict_string(dict, frame->function));
+		append_name(g_string_append(line, line->len ? ";" : ""),
+			    dict_string(dict, frame->function));
 		g_string_append(line, frame->flags & FRAME_KERNEL ? "_[k]" : "");
 	}
 	return g_string_free(line, FALSE);

@@ -3,6 +3,7 @@
 #include "format/export.h"
 
 #include "pprof.pb-c.h"
+#include "profile/origin.h"
 
 #include <zlib.h>
 
@@ -267,7 +268,8 @@ static void write_header(Writer *writer, const Profile *profile, Metric metric,
 	header.period = MAX((int64_t)(metric >= METRIC_SPAWN ? info.period : profile->period_ns),
 			    1);
 	header.time_nanos = profile->window.start_ns;
-	header.duration_nanos = span_length(profile->window);
+	header.duration_nanos = window_has_length(profile->window) ? span_length(profile->window) :
+								     0;
 	header.n_comment = notes->len;
 	header.comment = comments;
 	header.n_string_table = writer->strings->strings->len;

@@ -133,13 +133,12 @@ Metric profile_default_metric(const Profile *profile)
 
 bool profile_offers(const Profile *profile, Metric metric)
 {
-	bool has_waits = find_listed(profile, METRIC_RUNNABLE) ||
-			 find_listed(profile, METRIC_BLOCKED) ||
-			 find_listed(profile, METRIC_OFFCPU);
+	bool has_waits = find_listed(profile, METRIC_RUNNABLE) &&
+			 find_listed(profile, METRIC_BLOCKED);
 
 	return find_listed(profile, metric) || (metric < METRIC_COUNT && !find_default(profile)) ||
 	       (metric == METRIC_OFFCPU && has_waits) ||
-	       (metric == METRIC_WALL && (has_waits || find_listed(profile, METRIC_CPU)));
+	       (metric == METRIC_WALL && has_waits && find_listed(profile, METRIC_CPU));
 }
 
 GArray *profile_metrics(const Profile *profile)

@@ -1,11 +1,14 @@
 #include "profile/query.h"
 
 #include "base/text.h"
+#include "profile/origin.h"
 
 #include <string.h>
 
 const char *const estimate_names[] = { "weights", "conservative", "aggressive", NULL };
-const char *const format_names[] = { "pprof", "folded", "dwell", NULL };
+const char *const format_names[] = {
+	"pprof", "folded", "dwell", "speedscope", "trace", "dot", NULL
+};
 const char *const normalize_names[] = { "second", "total", "none", NULL };
 
 Query *query_new(void)
@@ -82,6 +85,11 @@ static bool check_metric(const MetricInfo *wanted, Profile *profile, const char 
 
 bool query_choose_metric(Query *query, Profile *profile, GError **err)
 {
+	if (!origin_allows_query(profile, query, err))
+		return false;
+	// Latency is inferred from the samples of any metric.
+	if (query->estimate && !profile_offers(profile, METRIC_WALL))
+		return true;
 	if (!*query->metric_name && query->metric == METRIC_WALL && !query->estimate)
 		query->metric = profile_default_metric(profile);
 	MetricInfo info = profile_metric(profile, query->metric);

@@ -9,7 +9,14 @@
 
 typedef enum { ESTIMATE_WEIGHTS, ESTIMATE_CONSERVATIVE, ESTIMATE_AGGRESSIVE } Estimate;
 typedef enum { DETAIL_AUTO, DETAIL_FULL, DETAIL_MINUTE, DETAIL_HOUR } Detail;
-typedef enum { FORMAT_PPROF, FORMAT_FOLDED, FORMAT_DWELL } Format;
+typedef enum {
+	FORMAT_PPROF,
+	FORMAT_FOLDED,
+	FORMAT_DWELL,
+	FORMAT_SPEEDSCOPE,
+	FORMAT_TRACE,
+	FORMAT_DOT
+} Format;
 typedef enum { NORMALIZE_SECOND, NORMALIZE_TOTAL, NORMALIZE_NONE } Normalize;
 
 extern const char *const estimate_names[];

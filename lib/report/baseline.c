@@ -1,5 +1,7 @@
 #include "report/baseline.h"
 
+#include "profile/origin.h"
+
 #include <string.h>
 
 // Lengths that differ by more than this factor get a note.
@@ -10,6 +12,16 @@ static double captured_ns(const Profile *profile)
 	return (double)(span_length(profile->window) - spans_length(profile->gaps));
 }
 
+// A file that gives no length cannot be compared by the second.
+static Normalize find_normalize(const Query *query, const Profile *profile)
+{
+	bool has_lengths = window_has_length(profile->window) &&
+			   window_has_length(query->baseline->window);
+
+	return query->normalize == NORMALIZE_SECOND && !has_lengths ? NORMALIZE_NONE :
+								      query->normalize;
+}
+
 static double find_scale(const Query *query, const Tree *before, const Tree *after)
 {
 	double lengths = captured_ns(after->profile) / MAX(captured_ns(before->profile), 1);
@@ -17,7 +29,7 @@ static double find_scale(const Query *query, const Tree *before, const Tree *aft
 	if (query->normalize == NORMALIZE_TOTAL)
 		return (double)tree_node(after, 0)->cost /
 		       (double)MAX(tree_node(before, 0)->cost, 1);
-	return query->normalize == NORMALIZE_SECOND ? lengths : 1;
+	return find_normalize(query, after->profile) == NORMALIZE_SECOND ? lengths : 1;
 }
 
 static void add_notes(Profile *profile, const Query *query, double scale)
@@ -50,7 +62,7 @@ double baseline_describe(json_t *report, Profile *profile, const Query *query, c
 	json_object_set_new(report, "baseline",
 			    json_pack("{so so ss so}", "window", window_json(baseline), "total",
 				      json_count(tree_node(before, 0)->cost), "normalize",
-				      normalize_names[query->normalize], "scale",
+				      normalize_names[find_normalize(query, profile)], "scale",
 				      scale > 0 ? json_real(scale) : json_null()));
 	if (scale > 0)
 		add_notes(profile, query, scale);

@@ -1,6 +1,7 @@
 #include "report/quality.h"
 
 #include "base/text.h"
+#include "profile/origin.h"
 
 // Below this share of the answer, a weakness is in the figures but gets no sentence.
 #define NOTEWORTHY 0.01
@@ -199,7 +200,8 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 	quality.complete_stacks = 1 - (double)(tally.capped + tally.broken + tally.stackless) /
 					      (double)MAX(quality.total, 1);
 
-	if (!quality.total)
+	if (!quality.total &&
+	    !(query->estimate && profile->samples->len && profile_is_imported(profile)))
 		note_emptiness(profile, query, &quality);
 	if (profile->own_only)
 		profile_note(

@@ -32,6 +32,16 @@ static json_t *against_baseline(json_t *report, Tree *tree, Profile *profile, co
 	return findings_json(tree, limit, count, NULL);
 }
 
+static uint64_t whole_latency(const Tree *tree)
+{
+	uint64_t ns = 0;
+
+	for (uint32_t at = tree_node(tree, 0)->first_child; at;
+	     at = tree_node(tree, at)->next_sibling)
+		ns += tree_node(tree, at)->latency_ns[AGGRESSIVE];
+	return ns;
+}
+
 static void build(json_t *report, Profile *profile, const Query *query, size_t limit)
 {
 	g_autoptr(Tree) tree = tree_new(profile, query->metric, query->idle);
@@ -43,6 +53,9 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 			query->estimate ? by_estimate(tree, NULL, query, limit, &count) :
 					  findings_json(tree, limit, &count, NULL);
 
+	// An import without waits has no wall time but the latency of its threads.
+	if (query->estimate && !profile_offers(profile, METRIC_WALL))
+		json_object_set_new(report, "total", json_count(whole_latency(tree)));
 	json_object_set_new(report, "estimate", json_string(estimate_names[query->estimate]));
 	json_object_set_new(report, "slow", json_boolean(query->slow));
 	json_object_set_new(report, "paths", paths);

@@ -2,7 +2,10 @@
 #include "report/parts.h"
 
 #include "format/export.h"
+#include "format/viewers.h"
+#include "profile/origin.h"
 #include "report/quality.h"
+#include "report/unsaid.h"
 #include "store/excerpt.h"
 
 #include <string.h>
@@ -31,6 +34,7 @@ json_t *window_json(const Profile *profile)
 			    resolution_ns ? json_count(resolution_ns) : json_null());
 	json_object_set_new(window, "captured_ns",
 			    json_count(span_length(profile->window) - spans_length(profile->gaps)));
+	unsaid_mark_window(window, profile);
 	return window;
 }
 
@@ -84,7 +88,24 @@ json_t *report_build(const Report *report, Profile *profile, const Query *query,
 	json_object_set_new(json, "metrics", metrics_json(profile));
 	report->build(json, profile, query, query->limit ?: report->rows);
 	json_object_set_new(json, "quality", quality_json(profile, &quality));
+	unsaid_mark(json, profile);
 	return json;
+}
+
+static GBytes *write_format(Profile *profile, const Query *query)
+{
+	switch (query->format) {
+	case FORMAT_FOLDED:
+		return folded_write(profile, query->metric);
+	case FORMAT_SPEEDSCOPE:
+		return speedscope_write(profile, query->metric);
+	case FORMAT_TRACE:
+		return trace_write(profile);
+	case FORMAT_DOT:
+		return dot_write(profile, query->metric, query->idle);
+	default:
+		return pprof_write(profile, query->metric, profile->notes);
+	}
 }
 
 GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rules,
@@ -100,10 +121,7 @@ GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rul
 		profile_note(profile, "Nothing was captured for %s of this window.",
 			     text_duration(spans_length(profile->gaps)).s);
 	*notes = g_ptr_array_ref(profile->notes);
-	return excerpt ?:
-		       query->format == FORMAT_FOLDED ?
-		       folded_write(profile, query->metric) :
-		       pprof_write(profile, query->metric, profile->notes);
+	return excerpt ?: write_format(profile, query);
 }
 
 static GDateTime *local_time(const json_t *window, const char *key)
@@ -122,7 +140,23 @@ void append_window(GString *line, const json_t *window)
 	g_autofree char *from = g_date_time_format(start, "%F %T");
 	g_autofree char *to = g_date_time_format(end, same_day ? "%T %Z" : "%F %T %Z");
 
-	g_string_append_printf(line, "%s to %s (%s", from, to, text_duration(length).s);
+	if (!field_is_set(window, "start"))
+		g_string_append(line, "A profile without a date");
+	else if (!field_is_set(window, "captured_ns"))
+		g_string_append(line, from);
+	else if (window_has_date((Span){ 0, g_date_time_to_unix(end) * SECOND }))
+		g_string_append_printf(line, "%s to %s", from, to);
+	else
+		g_string_append_printf(line, "From %" G_GINT64_FORMAT ".%03d s after boot",
+				       g_date_time_to_unix(start),
+				       g_date_time_get_microsecond(start) / 1000);
+	if (!field_is_set(window, "captured_ns"))
+		return;
+	g_string_append_printf(line, " (%s",
+			       text_duration(field_is_set(window, "start") ?
+						     length :
+						     field_number(window, "captured_ns"))
+				       .s);
 	if (json_array_size(json_object_get(window, "gaps")))
 		g_string_append_printf(line, ", of which %s was captured",
 				       text_duration(field_number(window, "captured_ns")).s);
@@ -153,11 +187,12 @@ static void print_summary(Page *page, const json_t *json)
 	int64_t threads = field_number(json, "thread_count");
 	int64_t idle = field_number(json_object_get(json, "quality"), "idle_hidden_ns");
 
-	g_string_printf(line, "%s %s%s in %s thread%s",
-			cost_text(json, field_number(json, "total")).s,
+	g_string_printf(line, "%s %s%s", cost_text(json, field_number(json, "total")).s,
 			is_extra_amount(json) ? "of " : "",
-			metric_words(field_text(json, "metric")), text_count(threads).s,
-			threads == 1 ? "" : "s");
+			metric_words(field_text(json, "metric")));
+	if (field_is_set(json, "thread_count"))
+		g_string_append_printf(line, " in %s thread%s", text_count(threads).s,
+				       threads == 1 ? "" : "s");
 	if (strchr(states, ',') || (*states && !strcmp(field_text(json, "metric"), "wall")))
 		g_string_append_printf(line, ": %s", states);
 	g_string_append_c(line, '.');
@@ -176,14 +211,17 @@ static void print_quality(Page *page, const json_t *quality)
 
 	json_object_foreach(json_object_get(quality, "lost"), cause, count)
 		any_lost |= json_integer_value(count) > 0;
-	if (field_number(quality, "samples"))
-		page_printf(page, INK_DIM,
-			    "%s sample%s; %s of stacks complete, %s of frames named%s.\n",
+	if (field_number(quality, "samples")) {
+		page_printf(page, INK_DIM, "%s sample%s; ",
 			    text_count(field_number(quality, "samples")).s,
-			    field_number(quality, "samples") == 1 ? "" : "s",
-			    text_percent(field_real(quality, "complete_stacks")).s,
+			    field_number(quality, "samples") == 1 ? "" : "s");
+		if (field_is_set(quality, "complete_stacks"))
+			page_printf(page, INK_DIM, "%s of stacks complete, ",
+				    text_percent(field_real(quality, "complete_stacks")).s);
+		page_printf(page, INK_DIM, "%s of frames named%s.\n",
 			    text_percent(field_real(quality, "named_frames")).s,
-			    any_lost ? "" : ", nothing lost");
+			    any_lost || !field_is_set(quality, "lost") ? "" : ", nothing lost");
+	}
 	json_each(note, json_object_get(quality, "notes")) {
 		page_printf(page, INK_WARNING, "Note: ");
 		page_wrap(page, INK_PLAIN, json_string_value(note) ?: "", 6);

@@ -1,4 +1,5 @@
 #include "analysis/critical.h"
+#include "profile/origin.h"
 #include "report/threads_text.h"
 
 #include <string.h>
@@ -48,6 +49,12 @@ static GArray *gather(const Profile *profile)
 			life->observed_ns += is_merged ? account->ns[state] : 0;
 		}
 	}
+	if (profile_is_imported(profile))
+		array_each(const Sample, sample, profile->samples)
+			if (sample->kind <= SAMPLE_BLOCKED &&
+			    idmap_get(index, dict_thread(profile->dict, sample->thread)->id))
+				life_of(lives, index, profile->dict, sample->thread, 0)
+					->ns[sample->kind] += sample->weight;
 	array_each(const Exit, exit, profile->exits)
 		life_of(lives, index, profile->dict, exit->thread, exit->time_ns)->exit = exit;
 	array_each(const Sample, sample, profile->samples)
@@ -167,6 +174,10 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 	g_autoptr(GHashTable) listed = idmap_new(NULL);
 	json_t *threads = json_array();
 
+	if (profile_is_imported(profile))
+		profile_note(
+			profile,
+			"An imported file has no exact accounts; these are sums of its samples.");
 	if (query->critical_path)
 		add_critical_path(report, profile, lives);
 	size_t count = lives->len;

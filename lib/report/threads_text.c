@@ -37,6 +37,21 @@ static char *thread_title(const json_t *thread)
 	return g_string_free(title, FALSE);
 }
 
+static Short duration_or_dash(const json_t *thread, const char *key)
+{
+	return field_is_set(thread, key) ? text_duration(field_number(thread, key)) :
+					   (Short){ "-" };
+}
+
+static Short id_or_dash(const json_t *thread, const char *key)
+{
+	Short text = { "-" };
+
+	if (field_is_set(thread, key))
+		g_snprintf(text.s, sizeof(text.s), "%d", (int)field_number(thread, key));
+	return text;
+}
+
 static void print_thread(Page *page, const json_t *thread, int depth)
 {
 	g_autofree char *title = thread_title(thread);
@@ -47,11 +62,10 @@ static void print_thread(Page *page, const json_t *thread, int depth)
 			       text_count(field_number(thread, "exit_status")) :
 			       (Short){ "" };
 
-	page_printf(page, INK_PLAIN, "%7d %7d %8s %8s %8s %5s  %*s",
-		    (int)field_number(thread, "pid"), (int)field_number(thread, "tid"),
-		    text_duration(field_number(thread, "cpu_ns")).s,
-		    text_duration(field_number(thread, "runnable_ns")).s,
-		    text_duration(field_number(thread, "blocked_ns")).s,
+	page_printf(page, INK_PLAIN, "%7s %7s %8s %8s %8s %5s  %*s", id_or_dash(thread, "pid").s,
+		    id_or_dash(thread, "tid").s, duration_or_dash(thread, "cpu_ns").s,
+		    duration_or_dash(thread, "runnable_ns").s,
+		    duration_or_dash(thread, "blocked_ns").s,
 		    field_is_set(thread, "signal") && signal ? signal : status.s,
 		    MIN(2 * depth, MAX_INDENT), "");
 	page_text(page, INK_PLAIN, title, MAX(page_room(page) - (from || waiting ? 18 : 0), 20));

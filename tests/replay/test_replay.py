@@ -170,9 +170,9 @@ class Commands(Replayed):
     def test_files_that_are_no_recordings(self):
         (self.folder / "empty").write_bytes(b"")
         (self.folder / "half").write_bytes(self.path.read_bytes()[:20000])
-        for path, words in [(self.folder / "absent", "No such file"), (self.folder, "regular file"),
+        for path, words in [(self.folder / "absent", "No such file"), (self.folder, "Is a directory"),
                             (self.folder / "empty", "is empty"), (self.folder / "half", "damaged"),
-                            (ROOT / "LICENSE", "not a dwell recording")]:
+                            (ROOT / "LICENSE", "neither a folded stack")]:
             self.assert_refused(dwell("rank", path, check=False), 1, str(path), words)
 
     def test_a_damaged_file_gives_a_message_or_an_answer_but_no_crash(self):

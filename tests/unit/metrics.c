@@ -108,7 +108,7 @@ TEST(a_file_offers_its_own)
 	g_assert_true(query_choose_metric(plain, loaded, NULL));
 	g_assert_cmpuint(plain->metric, ==, heap.id);
 	g_assert_false(query_choose_metric(wrong, loaded, &error));
-	g_assert_cmpstr(error->message, ==, "metric: \"blocked\" is not one of: wall, cpu, heap");
+	g_assert_cmpstr(error->message, ==, "metric: \"blocked\" is not one of: cpu, heap");
 }
 
 TEST(a_baseline_must_have_it_too)

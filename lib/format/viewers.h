@@ -1,0 +1,9 @@
+// Profiles for viewers that draw them. The first two may add notes on what it left out.
+#pragma once
+#include "profile/query.h"
+
+GBytes *speedscope_write(Profile *profile, Metric metric);
+// The JSON that Perfetto and Chrome read.
+GBytes *trace_write(Profile *profile);
+// A call graph for Graphviz.
+GBytes *dot_write(const Profile *profile, Metric metric, bool show_idle);

@@ -1,0 +1,320 @@
+// The text of `perf script`. Each event becomes a metric, and each sample weighs its period.
+#include "import/perf_waits.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+#define KERNEL_ADDRESSES 0xffff800000000000
+#define RECORD_PREFIX "PERF_RECORD_"
+
+typedef struct {
+	Import *import;
+	PerfWaits *waits;
+	GHashTable *metrics; // an event's name, as a string of the dictionary, to its metric
+	GString *scratch;
+	uint64_t lost;
+
+	// The sample that is being read.
+	bool is_open, has_chain;
+	PerfHeader header;
+	size_t header_line;
+	const char *header_text;
+	GArray *frames;
+} Reader;
+
+static uint32_t add_piece(Reader *reader, Piece piece)
+{
+	g_string_append_len(g_string_truncate(reader->scratch, 0), piece.text ?: "",
+			    (gssize)piece.length);
+	return dict_add_string(reader->import->profile->dict, reader->scratch->str);
+}
+
+static const char *piece_text(Reader *reader, Piece piece)
+{
+	return dict_string(reader->import->profile->dict, add_piece(reader, piece));
+}
+
+static bool is_listed(const Profile *profile, Metric metric)
+{
+	array_each(const MetricInfo, info, profile->metrics)
+		if (info->id == metric)
+			return true;
+	return false;
+}
+
+// The first clock is the time on a CPU. How often an event was sampled is no part of its name.
+static MetricInfo describe_event(const Profile *profile, const char *event, bool has_period)
+{
+	bool is_clock = has_period &&
+			g_regex_match_simple("^(cpu|task)-clock([:/]|$)", event, 0, 0);
+	const char *unit = is_clock || (has_period && !strcmp(event, "offcpu-time")) ?
+				   UNIT_NANOSECONDS :
+				   UNIT_COUNT;
+	g_autofree char *name = g_strndup(event, strcspn(event, "/"));
+	MetricInfo info = is_clock ? metric_info("cpu", unit) : extra_metric(name, unit);
+
+	if (is_listed(profile, info.id) ||
+	    (!is_clock &&
+	     !g_regex_match_simple("^[^/]*/((period|freq|call-graph)=[^,/]*,?)+/$", event, 0, 0)))
+		info = extra_metric(event, unit);
+	metric_set_event(&info, event, 0);
+	return info;
+}
+
+static bool find_metric(Reader *reader, Sample *sample, GError **err)
+{
+	Profile *profile = reader->import->profile;
+	const PerfHeader *header = &reader->header;
+	uint32_t event = add_piece(reader, header->event);
+
+	if (!idmap_get(reader->metrics, event)) {
+		MetricInfo info = describe_event(profile, dict_string(profile->dict, event),
+						 header->has_period);
+		if (!import_metric(reader->import, &info, err))
+			return false;
+		idmap_add(reader->metrics, event, info.id);
+		if (!header->has_period && !perf_is_tracepoint(header->event))
+			profile_note(
+				profile,
+				"The samples have no periods, so each counts as 1; perf script -F +period prints them.");
+	}
+	bool is_cpu = idmap_get(reader->metrics, event) == METRIC_CPU;
+	sample->kind = is_cpu ? SAMPLE_CPU : SAMPLE_EXTRA;
+	sample->metric = is_cpu ? 0 : idmap_get(reader->metrics, event);
+	return true;
+}
+
+static void see_time(Profile *profile, int64_t time_ns)
+{
+	Span moment = { time_ns, time_ns + 1 };
+
+	profile->window = profile->window.end_ns ? span_join(profile->window, moment) : moment;
+}
+
+// perf names no file for an inlined call: it is that of the frame around it.
+static void complete_frames(GArray *frames)
+{
+	Frame *all = (Frame *)frames->data;
+
+	for (guint i = frames->len; i-- > 1;)
+		if (all[i - 1].flags & FRAME_INLINED && !all[i - 1].module)
+			all[i - 1].module = all[i].module;
+}
+
+static bool add_sample(Reader *reader, GError **err)
+{
+	Import *import = reader->import;
+	const PerfHeader *header = &reader->header;
+	uint32_t comm = add_piece(reader, header->comm);
+	Thread thread = { .pid = header->pid,
+			  .tid = header->tid,
+			  .labels = { [LABEL_COMM] = comm, [LABEL_THREAD] = comm } };
+	Sample sample = { header->time_ns, header->has_period ? header->period : 1,
+			  .thread = import_thread(import, thread), .cpu = header->cpu };
+
+	complete_frames(reader->frames);
+	if (!find_metric(reader, &sample, err) ||
+	    !import_stack(import, reader->frames, &sample, err))
+		return false;
+	if (sample.kind == SAMPLE_CPU && sample.weight < MAX_IMPORT_TOTAL)
+		import->profile->period_ns = sample.weight;
+	if (header->time_ns < 0) {
+		sample.flags |= SAMPLE_SUM;
+		sample.count = 1;
+	} else {
+		see_time(import->profile, header->time_ns);
+		perf_waits_see(reader->waits, &sample, piece_text(reader, header->event),
+			       header->rest);
+	}
+	return import_sample(import, sample, err);
+}
+
+// A failure is the fault of the sample's own line, not of the one after it.
+static bool close_sample(Reader *reader, GError **err)
+{
+	Import *import = reader->import;
+	size_t line = import->line;
+	const char *raw = import->raw;
+
+	if (!reader->is_open)
+		return true;
+	reader->is_open = false;
+	import->line = reader->header_line;
+	import->raw = reader->header_text;
+	bool good = add_sample(reader, err);
+	import->line = line;
+	import->raw = raw;
+	return good;
+}
+
+// Frames without names stand together under their file's.
+static void add_frame(Reader *reader, const PerfFrame *in)
+{
+	Dict *dict = reader->import->profile->dict;
+	const char *path = piece_text(reader, in->module), *name = piece_text(reader, in->symbol);
+	bool has_path = *path && strcmp(path, UNKNOWN_FUNCTION) != 0;
+	Frame frame = { .module = has_path ? import_module(reader->import, path, NULL) : 0 };
+
+	frame.flags |= in->is_inlined ? FRAME_INLINED : 0;
+	frame.flags |= in->address >= KERNEL_ADDRESSES || module_is_kernel(path) ? FRAME_KERNEL : 0;
+	if (g_str_has_prefix(path, "/tmp/perf-") ||
+	    g_str_has_prefix(text_basename(path), "jitted-"))
+		frame.flags |= FRAME_MANAGED;
+	if (!*name || !strcmp(name, UNKNOWN_FUNCTION)) {
+		frame.flags |= FRAME_UNNAMED;
+		g_string_printf(reader->scratch, *path == '[' ? "%s" : "[%s]", text_basename(path));
+		name = has_path ? reader->scratch->str : UNKNOWN_FUNCTION;
+	}
+	frame.function = dict_add_string(dict, name);
+	g_array_append_val(reader->frames, frame);
+}
+
+// Lines about things other than samples, from the --show options.
+static void see_record(Reader *reader, const PerfHeader *header, const char *record)
+{
+	const char *lost = g_str_has_prefix(record, "LOST") ? strrchr(record, ' ') : NULL;
+
+	if (g_str_has_prefix(record, "SWITCH IN") || g_str_has_prefix(record, "SWITCH_CPU_WIDE IN"))
+		perf_waits_resume(reader->waits, header->tid, header->time_ns);
+	if (g_str_has_prefix(record, "SWITCH") && header->time_ns >= 0)
+		see_time(reader->import->profile, header->time_ns);
+	if (lost)
+		reader->lost += g_ascii_strtoull(lost, NULL, 10);
+}
+
+static bool open_sample(Reader *reader, const PerfHeader *header, GError **err)
+{
+	const char *rest = header->rest + strspn(header->rest, " ");
+	PerfFrame frame;
+
+	if (!close_sample(reader, err))
+		return false;
+	if (!header->event.length && g_str_has_prefix(rest, RECORD_PREFIX))
+		return see_record(reader, header, rest + strlen(RECORD_PREFIX)), true;
+	reader->is_open = true;
+	reader->has_chain = false;
+	reader->header = *header;
+	reader->header_line = reader->import->line;
+	reader->header_text = reader->import->raw;
+	g_array_set_size(reader->frames, 0);
+	if (perf_header_frame(header, &frame))
+		add_frame(reader, &frame);
+	return true;
+}
+
+static void set_place(Reader *reader, const PerfPlace *place)
+{
+	Frame *frame = &g_array_index(reader->frames, Frame, reader->frames->len - 1);
+
+	frame->file = add_piece(reader, place->file);
+	frame->line = place->line;
+	frame->flags |= place->is_inlined ? FRAME_INLINED : 0;
+}
+
+static bool read_frame(Reader *reader, const PerfFrame *frame, GError **err)
+{
+	if (!reader->is_open)
+		return import_fail(reader->import, err,
+				   "this frame belongs to no sample; is the file's start cut off?");
+	if (!reader->has_chain)
+		g_array_set_size(reader->frames, 0);
+	reader->has_chain = true;
+	add_frame(reader, frame);
+	return reader->frames->len <= MAX_IMPORT_DEPTH || close_sample(reader, err);
+}
+
+// A thread's name can begin with # too, but no comment has a thread's id before a time.
+static bool is_comment(const char *line)
+{
+	PerfHeader header;
+
+	return !*line || g_str_has_prefix(line, RECORD_PREFIX) ||
+	       (*line == '#' && !(perf_parse_header(line, &header) && header.tid));
+}
+
+// Frames begin with a tab, unless an editor has replaced it. Blank lines mean nothing.
+static bool read_line(Reader *reader, const char *line, GError **err)
+{
+	PerfHeader header;
+	PerfFrame frame;
+	PerfPlace place;
+
+	if (is_comment(line))
+		return true;
+	bool is_frame = perf_parse_frame(line, &frame);
+	if (is_frame && *line == '\t')
+		return read_frame(reader, &frame, err);
+	if (perf_parse_header(line, &header))
+		return open_sample(reader, &header, err);
+	if (is_frame)
+		return read_frame(reader, &frame, err);
+	if (*line == ' ' && reader->is_open && reader->frames->len &&
+	    perf_parse_place(line, &place))
+		return set_place(reader, &place), true;
+	return import_fail(
+		reader->import, err,
+		"this is neither a sample of `perf script`, nor a frame, nor a source line; remove it, or run perf script again without -F and without its standard error");
+}
+
+// Folded stacks have no time, and no frame on a line of its own.
+bool is_perf_script(const char *text)
+{
+	enum { MOST_BYTES = 4096, MOST_LINES = 3 };
+	PerfHeader header;
+	int lines = 0;
+
+	for (const char *at = text, *end; *at && lines < MOST_LINES; at = end + !!*end) {
+		end = strchrnul(at, '\n');
+		g_autofree char *line = g_strchomp(g_strndup(at, MIN(end - at, MOST_BYTES)));
+		if (is_comment(line))
+			continue;
+		if (perf_parse_header(line, &header) && (header.tid || header.event.length))
+			return true;
+		if (*line == '\t' && !strchr(line, ';') && g_str_has_suffix(line, ")"))
+			return true;
+		lines++;
+	}
+	return false;
+}
+
+// The time of whole threads if there are waits; otherwise the clock, or else the first event.
+static bool choose_default(Import *import, bool has_waits, GError **err)
+{
+	bool has_cpu = is_listed(import->profile, METRIC_CPU);
+	MetricInfo info = g_array_index(import->profile->metrics, MetricInfo, 0);
+
+	if (has_waits || has_cpu)
+		info = metric_info(!has_waits ? "cpu" :
+				   has_cpu    ? "wall" :
+						"offcpu",
+				   UNIT_NANOSECONDS);
+	info.is_default = true;
+	return import_metric(import, &info, err);
+}
+
+bool perf_script_read(Import *import, char *text, GError **err)
+{
+	g_autoptr(PerfWaits) waits = perf_waits_new(import);
+	g_autoptr(GHashTable) metrics = idmap_new(NULL);
+	g_autoptr(GString) scratch = g_string_new(NULL);
+	g_autoptr(GArray) frames = array_new(Frame);
+	Reader reader = { import, waits, metrics, scratch, .frames = frames };
+	bool has_waits;
+
+	for (const char *line; (line = import_line(import, &text));)
+		if (!read_line(&reader, line, err))
+			return false;
+	if (!close_sample(&reader, err))
+		return false;
+	if (!import->profile->samples->len)
+		return import_fail(import, err, "it holds no samples; record for longer");
+	if (span_length(import->profile->window) >= (int64_t)MAX_IMPORT_TOTAL)
+		return import_fail(import, err,
+				   "its times are years apart; import each recording alone");
+	if (reader.lost)
+		profile_note(import->profile,
+			     "perf lost %s events; record with a larger --mmap-pages.",
+			     text_count(reader.lost).s);
+	return perf_waits_finish(waits, &has_waits, err) && choose_default(import, has_waits, err);
+}

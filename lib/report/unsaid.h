@@ -1,0 +1,6 @@
+// What an imported file does not say is null in a report, never 0.
+#pragma once
+#include "report/report.h"
+
+void unsaid_mark(json_t *report, const Profile *profile);
+void unsaid_mark_window(json_t *window, const Profile *profile);

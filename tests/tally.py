@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 NOISE = re.compile(r"# (Start|End) of|1\.\.|  TIDY")
 # A test or one of its subtests, or the setting up of a class.
 PYTHON_TEST = re.compile(r"not ok (?:setUpClass \()?(\w+\.test_\w+\.\w+(?:\.test_\w+)?)\b")
+WEB_TEST = re.compile(r"not ok web: (.+) \([\d.]+ s\)$")
 SUMMARY_LINES = 6
 
 
@@ -16,7 +17,7 @@ class Failure:
 
     def test(self) -> str | None:
         """The name that runs it again."""
-        found = PYTHON_TEST.match(self.lines[0])
+        found = PYTHON_TEST.match(self.lines[0]) or WEB_TEST.match(self.lines[0])
         return found[1] if found else None
 
     def show(self, heading: str) -> None:

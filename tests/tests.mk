@@ -13,7 +13,7 @@ ASAN_LIB = $(call objects,asan,$(LIB_SOURCES) $(PROTO_SOURCES))
 # Each of these adds what some tests need to TEST_PROGRAMS.
 include $(wildcard tests/*/*.mk)
 C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES = .ci/run scripts/packages tests/guest tests/demo
+SHELL_FILES = .ci/run scripts/packages tests/guest tests/demo tests/web/host
 
 .PHONY: test-programs lint unit fuzz
 

@@ -5,8 +5,16 @@
 const MAX_CACHED = 16;
 const embedded = document.getElementById("answers")?.textContent;
 
-/** @type {{query: Record<string, string>, answer: import("./types.js").Report, route: string}[] | null} */
-const answers = embedded ? JSON.parse(embedded) : null;
+/**
+ * @param {string} base64
+ * @returns {Promise<{route: string, query: Record<string, string>, answer: unknown}[]>}
+ */
+async function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+const answers = embedded ? unpack(embedded) : null;
 
 /** An exported page has one window and one filter. */
 export const isExported = answers !== null;
@@ -34,8 +42,8 @@ async function fetchJson(url, signal) {
 }
 
 /** Each embedded answer lists the parameters that it depends on. @param {string} route @param {Parameters} parameters */
-function findEmbedded(route, parameters) {
-  const found = answers?.find((entry) => entry.route === route &&
+async function findEmbedded(route, parameters) {
+  const found = (await answers)?.find((entry) => entry.route === route &&
     Object.entries(entry.query).every(([name, value]) => value === (parameters[name] ?? "")));
   if (!found) throw new Error("This exported page does not hold that. Open the recording with `dwell view` instead.");
   return found.answer;

@@ -17,9 +17,10 @@ def stage_of(status, *lines):
 class Tally(unittest.TestCase):
     def test_a_failure_names_what_runs_it_again(self):
         stage = stage_of(1, "not ok live.test_a.B.test_c (kind='x') (1.0 s)",
-                         "not ok setUpClass (field.test_d.E) (2.0 s)", "not ok 3 /unit/name")
+                         "not ok setUpClass (field.test_d.E) (2.0 s)", "not ok 3 /unit/name",
+                         "not ok web: a view (of two) draws (0.5 s)")
         self.assertEqual([failure.test() for failure in stage.failures],
-                         ["live.test_a.B.test_c", "field.test_d.E", None])
+                         ["live.test_a.B.test_c", "field.test_d.E", None, "a view (of two) draws"])
         self.assertTrue(stage.is_whole)
 
     def test_a_stage_that_dies_or_is_empty_fails(self):

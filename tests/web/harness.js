@@ -63,16 +63,22 @@ async function settled(page) {
 }
 
 // A page's script errors, refusals by its policy, dialogs and requests to elsewhere fail the test.
-async function open(url, parameters = {}, options = {}) {
+async function newPage(url, options = {}) {
   if (!browser) await launch();
   const context = await browser.newContext({ viewport: { width: 1400, height: 860 }, ...options });
   const page = await context.newPage(), troubles = [];
   pages.push({ context, troubles });
+  page.troubles = troubles;
   page.setDefaultTimeout(PATIENCE_MS);
   page.on("pageerror", (error) => troubles.push(error.stack));
   page.on("console", (message) => message.type() === "error" && !message.text().startsWith("Failed to load resource") && troubles.push(message.text()));
   page.on("dialog", (dialog) => troubles.push(`a dialog: ${dialog.message()}`) && dialog.dismiss());
   page.on("request", (request) => /^(data|blob):/.test(request.url()) || new URL(request.url()).host === new URL(url).host || troubles.push(request.url()));
+  return page;
+}
+
+async function open(url, parameters = {}, options = {}) {
+  const page = await newPage(url, options);
   await page.goto(`${url}#${new URLSearchParams(parameters)}`);
   await settled(page);
   return page;
@@ -117,7 +123,7 @@ async function savedSvg(page, name) {
 
 // The page's own formatting of each value. One test checks it against the command line's text.
 const formatted = (page, name, values) => page.evaluate(async ([how, all]) => {
-  const format = await import("./ui/format.js");
+  const format = await import(location.protocol === "file:" ? "dwell/format.js" : "./ui/format.js");
   return all.map((value) => format[how](value));
 }, [name, values]);
 
@@ -128,6 +134,6 @@ async function closePages() {
 }
 
 module.exports = {
-  BUILD, DWELL, OUT, PATIENCE_MS, ROOT, cells, cleanups, closePages, downloaded, dwell, formatted, open, parameters, press, report,
-  savedSvg, scratch, settled, test, tests, view,
+  BUILD, DWELL, OUT, PATIENCE_MS, ROOT, cells, cleanups, closePages, downloaded, dwell, formatted, newPage, open, parameters,
+  press, report, savedSvg, scratch, settled, test, tests, view,
 };

@@ -1,0 +1,98 @@
+// Makes up the recordings of the web UI's benchmark: huge profile|threads FILE
+#include "store/excerpt.h"
+
+#include <string.h>
+
+#define START_NS (1700000000 * SECOND)
+#define PERIOD_NS (10 * MILLISECOND)
+#define FUNCTIONS 10000
+#define MODULES 12
+#define MAX_DEPTH 60
+
+static uint32_t add_thread(Profile *profile, uint32_t number)
+{
+	// A hundred threads to a process, each spawned by its first.
+	uint32_t leader = number / 100 * 100;
+	g_autofree char *comm = g_strdup_printf("server-%u", leader / 100);
+	g_autofree char *name = g_strdup_printf("worker-%u", number);
+	Thread thread = { .id = number + 1,
+			  .process_id = leader + 1,
+			  .parent_id = number == leader ? 0 : leader + 1,
+			  .start_ns = START_NS,
+			  .pid = 1000 + leader,
+			  .tid = 1000 + number };
+
+	thread.labels[LABEL_COMM] = dict_add_string(profile->dict, comm);
+	thread.labels[LABEL_SERVICE_NAME] = thread.labels[LABEL_COMM];
+	thread.labels[LABEL_THREAD] = dict_add_string(profile->dict, name);
+	return intern_add(&profile->dict->threads, &thread);
+}
+
+static uint32_t add_call(Dict *dict, uint32_t parent, uint32_t function)
+{
+	g_autofree char *name = g_strdup_printf("shop::Stage%u::handle_request", function);
+	g_autofree char *path = g_strdup_printf("/usr/lib/libshop%u.so", function % MODULES);
+	Module module = { .path = dict_add_string(dict, path) };
+
+	return dict_add_call(dict, parent,
+			     &(Frame){ .function = dict_add_string(dict, name),
+				       .module = intern_add(&dict->modules, &module) });
+}
+
+// Each new call hangs below a random one of those there are, most likely a recent one.
+static void grow_tree(Dict *dict, GRand *random, uint32_t nodes)
+{
+	g_autofree uint8_t *depths = g_new0(uint8_t, nodes + 1);
+
+	while (dict->stacks.count <= nodes) {
+		gint32 count = (gint32)dict->stacks.count;
+		uint32_t parent = g_rand_int_range(random, count * 3 / 4, count);
+		if (depths[parent] < MAX_DEPTH)
+			depths[add_call(dict, parent, g_rand_int_range(random, 0, FUNCTIONS))] =
+				depths[parent] + 1;
+	}
+}
+
+// The thread runs and waits in turn, on each of the stacks in turn.
+static void add_life(Profile *profile, GRand *random, uint32_t thread, uint32_t samples)
+{
+	Account account = { .span = { START_NS, START_NS }, .thread = thread };
+
+	for (uint32_t i = 0; i < samples; i++) {
+		SampleKind kind = i % 2 ? SAMPLE_CPU : i % 10 ? SAMPLE_BLOCKED : SAMPLE_RUNNABLE;
+		Sample sample = {
+			.time_ns = account.span.end_ns,
+			.weight = PERIOD_NS * (kind == SAMPLE_CPU ? 1 : g_rand_int_range(random, 1, 9)),
+			.thread = thread,
+			.stack = 1 + profile->samples->len % (profile->dict->stacks.count - 1),
+			.flags = kind == SAMPLE_CPU ? 0 : SAMPLE_SPAN,
+			.kind = kind,
+		};
+		g_array_append_val(profile->samples, sample);
+		account.ns[kind] += sample.weight;
+		account.span.end_ns += (int64_t)sample.weight;
+	}
+	g_array_append_val(profile->accounts, account);
+	profile->window = span_join(profile->window, account.span);
+}
+
+int main(int argc, char **argv)
+{
+	g_assert_cmpint(argc, ==, 3);
+	bool is_profile = !strcmp(argv[1], "profile");
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(Profile) profile = profile_new();
+	g_autoptr(GError) error = NULL;
+	gsize size = 0;
+
+	profile->period_ns = PERIOD_NS;
+	profile->window = (Span){ START_NS, START_NS };
+	grow_tree(profile->dict, random, is_profile ? 100000 : 1000);
+	for (uint32_t i = 0; i < (is_profile ? 20 : 2000); i++)
+		add_life(profile, random, add_thread(profile, i), is_profile ? 5000 : 100);
+	g_autoptr(GBytes) bytes = excerpt_write(profile);
+	const char *data = g_bytes_get_data(bytes, &size);
+	g_file_set_contents(argv[2], data, (gssize)size, &error);
+	g_assert_no_error(error);
+	return 0;
+}

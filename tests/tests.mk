@@ -62,7 +62,7 @@ $(BUILD)/asan/%.o: %.c | $(GENERATED)
 	@$(COMPILE) $(SANITIZE) -c -o $@ $<
 
 $(BUILD)/tests/unit: $(call objects,asan,$(UNIT_SOURCES) $(filter-out daemon/main.c,$(DAEMON_SOURCES))) $(ASAN_LIB)
-$(BUILD)/tests/replay: $(call objects,asan,tests/tools/replay.c) $(ASAN_LIB)
+$(BUILD)/tests/replay: $(call objects,asan,tests/tools/replay.c tests/tools/raw.c) $(ASAN_LIB)
 $(BUILD)/tests/dwell: $(call objects,asan,$(DAEMON_SOURCES)) $(ASAN_LIB)
 $(addprefix $(BUILD)/tests/,unit replay dwell):
 	@mkdir -p $(@D)

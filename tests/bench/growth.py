@@ -1,0 +1,70 @@
+"""The daemon's own CPU time and memory, at a usual size of each load and at ten times it."""
+import resource
+import shutil
+import time
+
+from bench.figures import MB
+from bench.live import Benchmark, memory_bytes
+from common import SECOND, run
+from live.harness import end
+
+SECONDS = 10
+# Hash tables and buffers grow by doubling.
+MOST_GROWTH = 10 * 1.2
+
+
+class Growth(Benchmark):
+    def cost_of(self, work):
+        """The share of a CPU that the daemon takes meanwhile, its memory, and what it lost."""
+        daemon = self.serve()
+        work(SECONDS / 2)
+        daemon.now()
+        before = daemon.api("status")
+        work(SECONDS)
+        daemon.now()
+        after = daemon.api("status")
+        share = ((after["cost"]["cpu_ns"] - before["cost"]["cpu_ns"]) /
+                 (after["uptime_ns"] - before["uptime_ns"]))
+        memory = memory_bytes(daemon)
+        end(daemon.process)
+        return share, memory, {cause: count - before["losses"][cause] for cause, count
+                               in after["losses"].items() if count > before["losses"][cause]}
+
+    def compare(self, what, usual, make_work):
+        costs = []
+        for size in (usual, 10 * usual):
+            share, memory, lost = self.cost_of(make_work(size))
+            self.doCleanups()
+            self.show(f"{size:,} {what}",
+                      f"{share:.2%} of a CPU, {memory / MB:.0f} MB, lost {lost or 'nothing'}")
+            costs.append((share, memory))
+        self.aim(f"{what}, growth", max(b / a for a, b in zip(*costs)), MOST_GROWTH, "{:.1f}x")
+
+    def test_idle_threads(self):
+        resource.setrlimit(resource.RLIMIT_NPROC, (resource.RLIM_INFINITY,) * 2)
+        self.compare("idle threads", 1000, lambda size: self.load("idle", size))
+
+    def test_waking_threads(self):
+        self.compare("threads that wake each second", 1000, lambda size: self.load("waking", size))
+
+    def test_distinct_stacks(self):
+        self.compare("distinct stacks", 200, lambda size: self.load("stacks", size))
+
+    @staticmethod
+    def starting(programs, rate):
+        def work(seconds):
+            start_ns = time.monotonic_ns()
+            for i in range(int(seconds * rate)):
+                run(next(programs))
+                time.sleep(max(i / rate - (time.monotonic_ns() - start_ns) / SECOND, 0))
+        return work
+
+    def test_processes(self):
+        self.compare("processes a second", 10,
+                     lambda size: self.starting(iter(lambda: "/bin/true", None), size))
+
+    def test_binaries(self):
+        folder = self.scratch()
+        names = iter(range(10**9))
+        copies = (shutil.copy("/bin/true", folder / str(name)) for name in names)
+        self.compare("new binaries a second", 3, lambda size: self.starting(copies, size))

@@ -1,0 +1,80 @@
+"""A host with Redis, PostgreSQL and nginx busy: the daemon's memory and history. Also saves that
+load's records, and perf's, for bench.native."""
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from bench.figures import MB
+from bench.live import Benchmark, memory_bytes
+from common import BUILD, OUT, SECOND, run
+from live.harness import as_user, end, wait_until
+from live.redis import RedisTest
+
+NOBODY = 65534
+DAY = 86400
+WARM_SECONDS, SECONDS, RAW_SECONDS = 40, 60, 20
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+class Host(Benchmark, RedisTest):
+    @classmethod
+    def start_postgresql(cls):
+        programs, folder = max(Path("/usr/lib/postgresql").glob("*/bin")), cls.scratch()
+        client = ("-h", folder, "-U", "nobody")
+        run(*as_user(NOBODY), programs / "initdb", "--no-sync", "--no-locale", "data", cwd=folder)
+        server = cls.start(*as_user(NOBODY), programs / "postgres", "-D", folder / "data", "-k",
+                           folder, "-h", "", **QUIET)
+        cls.addClassCleanup(server.wait, 60)
+        cls.addClassCleanup(server.send_signal, signal.SIGQUIT)
+        wait_until(lambda: not run(programs / "pg_isready", *client, check=False).returncode,
+                   "PostgreSQL is up")
+        run(programs / "pgbench", *client, "-i", "-I", "dtGvp", "postgres")
+        cls.start(programs / "pgbench", *client, "-n", "-c", 4, "-T", 3600, "postgres", **QUIET)
+
+    @classmethod
+    def start_nginx(cls):
+        folder, url = cls.scratch(), "http://127.0.0.1:8391/page"
+        (folder / "page").write_text("some text\n" * 500)
+        (folder / "conf").write_text(
+            f"daemon off; worker_processes 2; pid {folder}/pid; events {{}} http {{ "
+            f"access_log off; server {{ listen 127.0.0.1:8391; root {folder}; }} }}")
+        server = cls.start("/usr/sbin/nginx", "-e", "stderr", "-c", folder / "conf", **QUIET)
+        cls.addClassCleanup(server.wait, 60)
+        cls.addClassCleanup(server.terminate)
+        wait_until(lambda: not run("curl", "-sf", url, check=False).returncode, "nginx is up")
+        cls.start("wrk", "-t1", "-c8", "-d3600", url, **QUIET)
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.start_postgresql()
+        cls.start_nginx()
+        cls.start_redis()
+
+    def test_memory_and_history(self):
+        folder = self.scratch()
+        daemon = self.serve(state_dir=folder)
+        time.sleep(WARM_SECONDS)
+        before, memory = daemon.api("status"), 0
+        for _ in range(SECONDS // 5):
+            time.sleep(5)
+            memory = max(memory, memory_bytes(daemon))
+        after = daemon.api("status")
+        (OUT / "host.dwell").write_bytes(daemon.get("/debug/pprof/wall?format=dwell&since=10m"))
+        end(daemon.process)
+        seconds = (after["uptime_ns"] - before["uptime_ns"]) / SECOND
+        self.show("samples a second", f"{(after['samples'] - before['samples']) / seconds:.0f}")
+        self.show("lost", {cause: count for cause, count in after["losses"].items() if count})
+        self.aim("memory", memory / MB, 100, "{:.0f} MB")
+        growth = after["history"]["bytes"] - before["history"]["bytes"]
+        self.aim("history of a day", growth / seconds * DAY / MB, 300, "{:.0f} MB")
+
+    def test_records_are_saved(self):
+        raw, scratch = OUT / "raw", self.scratch()
+        raw.mkdir(exist_ok=True)
+        run(BUILD / "tests/tap", scratch, "record", "-a", "-F", 49, "--seconds", RAW_SECONDS, "-o",
+            scratch / "live.dwell")
+        run("perf", "record", "-a", "-q", "-N", "-e", "cpu-clock", "-F", 299, "--call-graph",
+            "dwarf", "-o", scratch / "perf.data", "--", "sleep", RAW_SECONDS)
+        run("cp", *scratch.iterdir(), raw)

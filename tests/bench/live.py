@@ -1,0 +1,52 @@
+"""What the live benchmarks share: their loads, and the daemon's memory."""
+import re
+from pathlib import Path
+
+from bench.figures import Figures
+from common import BUILD, DWELL, run
+from live.harness import LiveTest, end
+
+LOADS = BUILD / "bench/loads"
+
+
+def memory_bytes(daemon):
+    """The daemon's and its workers' share of heap and mapped files, and its BPF maps. The rings
+    are mapped, and so in the first."""
+    pid = daemon.process.pid
+    total = 0
+    for process in [pid, *run("pgrep", "-P", pid, check=False).stdout.split()]:
+        text = Path(f"/proc/{process}/smaps_rollup").read_text()
+        total += 1024 * int(re.search(r"^Pss: *(\d+)", text, re.M)[1])
+    maps = {}
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        try:
+            fields = dict(re.findall(r"(\w+):\s*(\w+)", path.read_text()))
+        except FileNotFoundError:
+            continue
+        if fields.get("map_type") not in (None, "27"):
+            maps[fields["map_id"]] = int(fields["memlock"])
+    return total + sum(maps.values())
+
+
+class Benchmark(Figures, LiveTest):
+    @classmethod
+    def setUpClass(cls):
+        """A guest's first reading of a file is slow, and on its instruction clock seems endless."""
+        libraries = re.findall(r"=> (\S+)", run("ldd", DWELL).stdout)
+        libc = next(path for path in libraries if "/libc.so" in path)
+        build_id = re.search(r"Build ID: (..)(\w+)", run("readelf", "-n", libc).stdout)
+        debug = Path(f"/usr/lib/debug/.build-id/{build_id[1]}/{build_id[2]}.debug")
+        for path in map(Path, [DWELL, LOADS, *libraries, debug, "/usr/bin/python3"]):
+            if path.exists():
+                path.read_bytes()
+
+    def load(self, *arguments):
+        """Returns a function that runs it for some seconds, and gives a step's nanoseconds."""
+        process = self.start_ready(LOADS, *arguments)
+        self.addCleanup(end, process)
+
+        def measure(seconds):
+            print(seconds, file=process.stdin, flush=True)
+            return float(process.stdout.readline())
+
+        return measure

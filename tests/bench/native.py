@@ -1,0 +1,79 @@
+"""User space at this machine's own speed, on what bench.host saved. Loads no BPF. Times are CPU
+time, which a busy machine changes least."""
+import json
+import resource
+import sqlite3
+import subprocess
+
+from bench.figures import MB, Figures
+from common import BUILD, OUT, SECOND, run
+
+RAW = OUT / "raw"
+HOUR = 3600
+GUEST_CPUS, LARGE_CPUS = 2, 128
+
+
+def cpu_seconds(*command):
+    """The least of three runs."""
+    def once():
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run(map(str, command), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                       check=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    return min(once() for _ in range(3))
+
+
+def repeat_hour(path, times):
+    """Copies the finished segments and their rollups to the hours before."""
+    with sqlite3.connect(path) as db:
+        columns = [row[1] for row in db.execute("PRAGMA table_info(segments)")]
+        last, = db.execute("SELECT max(id) FROM segments").fetchone()
+        for hour in range(1, times + 1):
+            ids = last * hour
+            changed = {"id": f"id + {ids}", "origin": f"iif(origin, origin + {ids}, 0)",
+                       "clock_ns": f"clock_ns - {hour * HOUR * SECOND}"}
+            db.execute(f"INSERT INTO segments SELECT {','.join(changed.get(c, c) for c in columns)}"
+                       " FROM segments WHERE id <= ? AND (rolled OR resolution_ns)", (last,))
+            db.execute(f"INSERT INTO chunks SELECT NULL, segment + {ids}, start_ns, end_ns,"
+                       " first_ns, last_ns, dictionary, data FROM chunks WHERE segment <= ? AND"
+                       f" segment + {ids} IN (SELECT id FROM segments) ORDER BY id", (last,))
+    db.close()
+
+
+class Native(Figures):
+    def play(self, seconds, copies):
+        folder = self.scratch()
+        done = run(BUILD / "bench/speed", RAW, folder, seconds, copies, timeout=3600)
+        return json.loads(done.stdout), folder / "history.dwell"
+
+    def test_unwinding_naming_and_storing(self):
+        script = ("perf", "script", "--force", "--no-inline", "--kallsyms", RAW / "kallsyms", "-i",
+                  RAW / "perf.data")
+        samples = len(run(*script, "-F", "tid", "-G").stdout.splitlines())
+        peer = samples / cpu_seconds(*script)
+        played, _ = self.play(300, 1)
+        ours = played["stacks"] / played["cpu_ns"] * SECOND
+        self.show("perf script", f"{peer:,.0f} samples a second")
+        self.show("dwell", f"{ours:,.0f} stacks a second, {ours / peer:.1f} times as many")
+        self.aim("time for a stack, of perf script's", peer / ours, 1 / 20, "{:.1%}")
+
+    def test_a_host_with_128_cpus(self):
+        played, _ = self.play(30, LARGE_CPUS // GUEST_CPUS)
+        seconds = played["played_ns"] / SECOND
+        self.show(f"{LARGE_CPUS} CPUs", f"{played['stacks'] / seconds:,.0f} stacks and "
+                  f"{played['bytes'] / seconds / MB:.0f} MB a second; "
+                  f"{played['resident_bytes'] / MB:.0f} MB resident, with the saved records")
+        self.aim(f"{LARGE_CPUS} CPUs, share of one", played["cpu_ns"] / played["played_ns"], 1,
+                 "{:.0%}")
+
+    def test_queries(self):
+        played, path = self.play(HOUR + 1, 1)
+        self.show("rolling up an hour", f"{played['rollup_ns'] / SECOND:.1f} s")
+        for what, most in (("an hour", 0.3), ("a day", 2)):
+            if what == "a day":
+                repeat_hour(path, 23)
+            for name, *options in (("rank",), ("export", "--format", "pprof")):
+                self.aim(f"{name} of {what}", cpu_seconds(BUILD / "dwell", name, path, *options),
+                         most, "{:.2f} s")

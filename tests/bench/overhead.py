@@ -1,0 +1,136 @@
+"""What dwell and its peers cost the programs that they watch. On one CPU, so that a load's own
+clock includes all that a profiler does in user space too."""
+import contextlib
+import signal
+import subprocess
+import time
+
+from bench.live import Benchmark
+from common import run
+from live.harness import end, read_until, wait_until
+from live.redis import CLI, PORT
+
+# The daemon stores a chunk every five seconds.
+CHUNK = 5
+BRIEF = 0.5
+PERF = ("perf", "record", "-a", "-q", "-N", "-B", "-o", "/dev/null")
+CLOCK = ("-e", "cpu-clock", "-F", 49)
+UNTIL_STOPPED = ("--", "sh", "-c", "echo ready; exec sleep 1000000")
+# Each with what it prints once it is attached.
+PEERS = {
+    "perf record -g": ((*PERF, *CLOCK, "-g", *UNTIL_STOPPED), "ready"),
+    "perf record, DWARF": ((*PERF, *CLOCK, "--call-graph", "dwarf", *UNTIL_STOPPED), "ready"),
+    "perf record -e sched:sched_switch -g": (
+        (*PERF, "-e", "sched:sched_switch", "-g", *UNTIL_STOPPED), "ready"),
+    "offcputime": (("stdbuf", "-oL", "/usr/sbin/offcputime"), None),
+    "syscount -L": (("stdbuf", "-oL", "/usr/sbin/syscount", "-L"), "Tracing"),
+    "bpftrace, stacks at each switch": (
+        ("bpftrace", "-e", "tracepoint:sched:sched_switch { @[kstack, ustack] = count(); } "
+         'interval:s:1 /!@said/ { printf("ready\\n"); @said = 1; }'), "ready"),
+}
+ON_CPU, OFF_CPU = list(PEERS)[:2], [name for name in list(PEERS)[2:] if "syscount" not in name]
+
+
+class Overhead(Benchmark):
+    @contextlib.contextmanager
+    def peer(self, name):
+        command, word = PEERS[name]
+        process = self.start(*command, stderr=subprocess.DEVNULL)
+        if word:
+            read_until(process.stdout, word)
+        else:
+            wait_until(lambda: "sched_switch" in run("bpftool", "link").stdout, f"{name} is on")
+        time.sleep(2)
+        yield
+        self.assertIsNone(process.poll(), name)
+        # perf takes its sleep along. The others would spend long on naming their stacks.
+        if command[0] == "perf":
+            process.send_signal(signal.SIGINT)
+            process.wait()
+        end(process)
+        time.sleep(2)
+
+    def bare(self, what, measure):
+        """Twice, to show that the machine has settled."""
+        measure(BRIEF / 5)
+        time.sleep(2)
+        first, second = measure(BRIEF), measure(BRIEF)
+        self.show(f"{what}, bare", f"{second:,.0f} ns, {second / first - 1:+.2%} from a run before")
+        return second
+
+    def with_peers(self, what, measure, bare, names):
+        added = {}
+        for name in names:
+            with self.peer(name):
+                added[name] = measure(BRIEF) / bare - 1
+            self.show(f"{what}, {name}", f"{added[name]:+.2%}")
+        return added
+
+    def with_dwell(self, measure, bare, seconds, *options):
+        """Once the daemon has read the load's files, and its thresholds have adjusted."""
+        daemon = self.serve(*options)
+        for _ in range(2):
+            measure(seconds / 5)
+            daemon.now()
+        added = measure(seconds) / bare - 1
+        self.assertGreater(daemon.api("status")["samples"], 40 * seconds)
+        end(daemon.process)
+        time.sleep(2)
+        return added
+
+    def test_a_context_switch(self):
+        what, measure = "pipe ping-pong", self.load("switch")
+        bare = self.bare(what, measure)
+        self.with_peers(what, measure, bare, OFF_CPU)
+        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, CHUNK), 0.18, "{:+.2%}")
+
+    def test_a_null_syscall(self):
+        what, measure = "null syscall", self.load("syscall")
+        bare = self.bare(what, measure)
+        peer, = self.with_peers(what, measure, bare, ["syscount -L"]).values()
+        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, CHUNK), 0.005, "{:+.2%}")
+        self.aim(f"{what}, dwell --count-syscalls",
+                 self.with_dwell(measure, bare, 1, "--count-syscalls"), peer / 2, "{:+.2%}")
+
+    def test_a_cpu_bound_program(self):
+        what, measure = "CPU-bound", self.load("spin")
+        bare = self.bare(what, measure)
+        self.with_peers(what, measure, bare, ON_CPU)
+        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 4 * CHUNK), 0.0025, "{:+.2%}")
+
+    def test_forks_and_mappings(self):
+        for what, load in (("fork and exit", "fork"), ("mmap among 60,000 mappings", "mmap")):
+            measure = self.load(load)
+            bare = self.bare(what, measure)
+            self.show(f"{what}, dwell", f"{self.with_dwell(measure, bare, 2):+.2%}")
+            self.doCleanups()
+
+    def test_redis(self):
+        self.addCleanup(end, self.start("redis-server", "--port", PORT, "--bind", "127.0.0.1",
+                                        "--save", "", stdout=subprocess.DEVNULL))
+        wait_until(lambda: "PONG" in run(*CLI, "ping", check=False).stdout, "Redis answers")
+        client = self.start("redis-benchmark", "-p", PORT, "-q", "-n", 2**31 - 1, "-t", "get",
+                            stdout=subprocess.DEVNULL)
+        self.addCleanup(end, client)
+        # The server does the counting. Between measurements the client rests, which is quicker.
+        stats = self.start(*CLI)
+
+        def served():
+            print("info commandstats", file=stats.stdin, flush=True)
+            text = read_until(stats.stdout, "cmdstat_get:").split("cmdstat_get:calls=")[1]
+            return time.monotonic_ns(), int(text.split(",")[0])
+
+        def measure(seconds):
+            client.send_signal(signal.SIGCONT)
+            before = served()
+            time.sleep(seconds)
+            ns, calls = (b - a for a, b in zip(before, served()))
+            client.send_signal(signal.SIGSTOP)
+            return ns / calls
+
+        what = "Redis, time for a request"
+        wait_until(lambda: "cmdstat_get" in run(*CLI, "info", "commandstats").stdout, "a load")
+        bare = self.bare(what, measure)
+        self.with_peers(what, measure, bare, ["perf record, DWARF", "offcputime"])
+        added = self.with_dwell(measure, bare, CHUNK)
+        self.aim("Redis, throughput lost to dwell", added / (1 + added), 0.015, "{:.2%}")

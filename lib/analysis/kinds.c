@@ -1,6 +1,6 @@
 #include "analysis/kinds.h"
 
-#include <string.h>
+#include "base/text.h"
 
 const char *const wait_kind_names[WAIT_KINDS] = {
 	"other", "page fault", "condition", "child", "lock",
@@ -43,19 +43,6 @@ static const struct {
 	  "epoll_* poll ppoll select pselect6 pause rt_sig* io_uring_enter" },
 };
 
-static bool fits(const char *patterns, const char *name)
-{
-	for (const char *at = patterns; *at; at += strspn(at, " ")) {
-		char pattern[64] = "";
-		size_t length = strcspn(at, " ");
-		memcpy(pattern, at, MIN(length, sizeof(pattern) - 1));
-		if (g_pattern_match_simple(pattern, name))
-			return true;
-		at += length;
-	}
-	return false;
-}
-
 // A script's whole stack can run inside a callback, so only the last few user frames count.
 static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const char *patterns)
 {
@@ -65,7 +52,7 @@ static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const ch
 		const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
 		bool is_kernel = frame->flags & FRAME_KERNEL;
 		users += !is_kernel;
-		if (is_kernel == in_kernel && fits(patterns, dict_string(dict, frame->function)))
+		if (is_kernel == in_kernel && text_fits(patterns, dict_string(dict, frame->function)))
 			return true;
 	}
 	return false;
@@ -77,7 +64,7 @@ WaitKind wait_kind(const Dict *dict, const Sample *sample)
 		return WAIT_CHILD;
 	for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
 		if (signs[i].place == IN_SYSCALL ?
-			    fits(signs[i].patterns, dict_string(dict, sample->syscall)) :
+			    text_fits(signs[i].patterns, dict_string(dict, sample->syscall)) :
 			    has_frame(dict, sample->stack, signs[i].place == IN_KERNEL,
 				      signs[i].patterns))
 			return signs[i].kind;

@@ -346,3 +346,16 @@ char *text_read_file(const char *path, size_t max_bytes, GError **err)
 	return text_decode(bytes, length) ?:
 		       fail_null(err, ERROR_USAGE, "%s is not text; save it as UTF-8", path);
 }
+
+bool text_fits(const char *patterns, const char *name)
+{
+	for (const char *at = patterns; *at; at += strspn(at, " ")) {
+		char pattern[64] = "";
+		size_t length = strcspn(at, " ");
+		memcpy(pattern, at, MIN(length, sizeof(pattern) - 1));
+		if (g_pattern_match_simple(pattern, name))
+			return true;
+		at += length;
+	}
+	return false;
+}

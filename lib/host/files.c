@@ -37,9 +37,9 @@ void strip_deleted(char *path)
 		path[strlen(path) - strlen(" (deleted)")] = '\0';
 }
 
-// Takes an O_PATH descriptor. Opening a device or a FIFO could have effects, so the type is
-// checked before the file is really opened; O_NONBLOCK is for leases.
-static int reopen_if_regular(int path_fd)
+// Opening a device or a FIFO could have effects, so the type is checked before the file is really
+// opened. O_NONBLOCK is for leases.
+int reopen_if_regular(int path_fd)
 {
 	auto_fd handle = path_fd;
 	struct stat status;

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// Takes an O_PATH descriptor, which may be -1. -1 unless that is of a regular file.
+int reopen_if_regular(int path_fd);
 // A regular file at path, where symbolic links cannot leave root. -1 if there is none.
 int open_beneath(const char *root, const char *path);
 

@@ -1,6 +1,8 @@
 // outermost;...;leaf VALUE
 #include "import/readers.h"
 
+#include "source/names.h"
+
 #include <string.h>
 
 #define DIGITS G_CSET_DIGITS
@@ -76,6 +78,21 @@ static void take_place(Dict *dict, char *name, Frame *frame)
 	frame->line = g_ascii_strtoull(colon + 1, NULL, 10);
 }
 
+// "shop/Cart.total:31", as async-profiler's converter writes it with --lines.
+static void take_java_line(Dict *dict, char *name, Frame *frame)
+{
+	char *colon = strrchr(name, ':');
+	size_t digits = colon ? strspn(colon + 1, DIGITS) : 0;
+
+	if (!digits || digits > 9 || colon[1 + digits])
+		return;
+	*colon = '\0';
+	g_autofree char *file = java_file(name);
+	*colon = file ? '\0' : ':';
+	frame->line = file ? g_ascii_strtoull(colon + 1, NULL, 10) : 0;
+	frame->file = frame->line ? dict_add_string(dict, file) : 0;
+}
+
 // "[name tid=123]", the root of a stack from async-profiler's --threads.
 static bool take_thread(Dict *dict, char *name, Thread *thread)
 {
@@ -96,6 +113,7 @@ static void add_frame(Reader *reader, char *name)
 	Frame frame = { .flags = take_suffix(name) };
 
 	take_place(dict, name, &frame);
+	take_java_line(dict, name, &frame);
 	if (!*name || !strcmp(name, UNKNOWN_FUNCTION))
 		frame.flags |= FRAME_UNNAMED;
 	frame.function = dict_add_string(dict, *name ? name : UNKNOWN_FUNCTION);

@@ -85,6 +85,11 @@ static void name_by_address(Reader *reader, Frame *frame)
 	frame->flags |= FRAME_UNNAMED;
 }
 
+static uint32_t line_number(int64_t number)
+{
+	return number > 0 && number <= UINT32_MAX ? number : 0;
+}
+
 static bool add_frames(Reader *reader, const Pprof__Location *location, GArray *frames,
 		       GError **err)
 {
@@ -105,7 +110,8 @@ static bool add_frames(Reader *reader, const Pprof__Location *location, GArray *
 					       line->function_id);
 			frame.function = string_of(reader, function->name ?: function->system_name);
 			frame.file = string_of(reader, function->filename);
-			frame.line = line->line > 0 && line->line <= UINT32_MAX ? line->line : 0;
+			frame.line = line_number(line->line);
+			frame.start_line = line_number(function->start_line);
 			frame.flags |= i + 1 < location->n_line ? FRAME_INLINED : 0;
 		}
 		if (!frame.function)

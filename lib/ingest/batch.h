@@ -10,7 +10,7 @@ typedef enum {
 	RAW_KERNEL,
 	RAW_MARKER, // address is a static string
 	RAW_NAMED,  // by its JIT: function is its name
-	RAW_SCRIPT, // likewise, but run by the native frame before it
+	RAW_SCRIPT, // likewise, but run by the native frame before it; address is its first line
 } RawKind;
 
 typedef struct {

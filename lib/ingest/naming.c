@@ -63,6 +63,7 @@ static uint32_t add_user_frame(Naming *naming, uint32_t parent, const RawFrame *
 				     &(Frame){ .function = dict_add_string(dict, raw->function),
 					       .file = dict_add_string(dict, raw->file),
 					       .line = raw->line,
+.start_line = raw->kind == RAW_SCRIPT ? raw->address : 0,
 					       .flags = FRAME_MANAGED });
 	// An address would tell other users where the process has its code.
 	Frame frame = { .function = dict_add_string(

@@ -77,6 +77,7 @@ static RawFrame name_frame(const Splice *splice, const struct python_frame *fram
 				 (int64_t)(frame->place - frame->code - record->code_start);
 	Bytes lines = { (const uint8_t *)record->text, record->lines_bytes };
 	return (RawFrame){ .kind = RAW_SCRIPT,
+			   .address = record->first_line,
 			   .function = code->function,
 			   .file = code->file,
 			   .line = python_line((int)record->minor, lines, record->first_line,

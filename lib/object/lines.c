@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "base/text.h"
 #include "object/demangle.h"
 
 #include <dwarf.h>
@@ -220,6 +221,17 @@ static void set_line(Place *place, Dwarf_Die *unit, uint64_t address)
 	place->file = full_path(unit, dwarf_linesrc(line, NULL, NULL));
 }
 
+// A function can have code from another file than its own, by #include or #line.
+static void set_start(Place *place, Dwarf_Die *function)
+{
+	const char *home = dwarf_decl_file(function);
+	int number = 0;
+
+	if (place->file && !dwarf_decl_line(function, &number) &&
+	    (!home || !strcmp(text_basename(home), text_basename(place->file))))
+		place->start_line = MAX(number, 0);
+}
+
 void lines_find(Lines *lines, uint64_t address, GArray *places)
 {
 	Range *unit = find_unit(lines, address);
@@ -228,15 +240,19 @@ void lines_find(Lines *lines, uint64_t address, GArray *places)
 
 	Range *function = find_function(lines, &unit->die, address);
 	Place place = { .function = function ? function_name(&function->die) : NULL };
-	Dwarf_Die scope = function ? function->die : (Dwarf_Die){};
+	Dwarf_Die scope = function ? function->die : (Dwarf_Die){}, holder = scope;
 	for (int depth = 0; function && depth < MAX_NESTING && descend(&scope, address); depth++) {
 		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
 			continue;
 		set_call_site(&place, &unit->die, &scope);
+		set_start(&place, &holder);
 		g_array_append_val(places, place);
 		place = (Place){ .function = function_name(&scope) };
+		holder = scope;
 	}
 	set_line(&place, &unit->die, address);
+	if (function)
+		set_start(&place, &holder);
 	g_array_append_val(places, place);
 }
 

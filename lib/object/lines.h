@@ -7,6 +7,7 @@ typedef struct {
 	char *function; // NULL if unknown
 	char *file;	// likewise
 	uint32_t line;
+	uint32_t start_line; // of its definition in that file; 0 if unknown
 } Place;
 
 // An array of Place that frees their strings.

@@ -198,12 +198,12 @@ static uint32_t cache_places(Dict *cache, const Binary *binary, GVariant *answer
 	g_autoptr(GVariantIter) places = NULL;
 	const char *function, *file;
 	guint64 start;
-	guint32 line;
+	guint32 line, start_line;
 	uint32_t stack = 0;
 
 	g_variant_get(answer, PLACES_TYPE, &start, &places);
 	for (int depth = 0; depth < MAX_INLINE_DEPTH &&
-			    g_variant_iter_next(places, "(&s&su)", &function, &file, &line);
+			    g_variant_iter_next(places, "(&s&suu)", &function, &file, &line, &start_line);
 	     depth++) {
 		if (stack && !*function)
 			continue;
@@ -211,6 +211,7 @@ static uint32_t cache_places(Dict *cache, const Binary *binary, GVariant *answer
 					  unnamed_frame(cache, binary, start);
 		frame.file = dict_add_string(cache, file);
 		frame.line = line;
+		frame.start_line = start_line;
 		frame.flags |= stack ? FRAME_INLINED : 0;
 		stack = dict_add_call(cache, stack, &frame);
 	}
@@ -267,6 +268,7 @@ uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *d
 		.build_id = dict_add_string(dict, known->build_id),
 		.problem = dict_add_string(dict,
 					   reader_problem(names->reader, binary) ?: known->refusal),
+		.modified_s = CLAMP(binary->identity.modified_ns / SECOND, 0, UINT32_MAX),
 	};
 	uint32_t module_index = intern_add(&dict->modules, &module);
 	uint32_t stack = idmap_get(known->stacks, offset);

@@ -89,10 +89,10 @@ static GVariant *places_value(Object *object, uint64_t offset)
 	uint64_t start = object_places(object, offset, places);
 	GVariantBuilder list;
 
-	g_variant_builder_init(&list, G_VARIANT_TYPE("a(ssu)"));
+	g_variant_builder_init(&list, G_VARIANT_TYPE("a(ssuu)"));
 	array_each(const Place, place, places)
-		g_variant_builder_add(&list, "(@s@su)", text_value(place->function),
-				      text_value(place->file), place->line);
+		g_variant_builder_add(&list, "(@s@suu)", text_value(place->function),
+				      text_value(place->file), place->line, place->start_line);
 	return g_variant_new(PLACES_TYPE, start, &list);
 }
 

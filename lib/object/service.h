@@ -24,7 +24,7 @@ typedef enum {
 	OBJECT_PLAN,
 } ObjectOp;
 
-#define PLACES_TYPE "(ta(ssu))"
+#define PLACES_TYPE "(ta(ssuu))"
 
 // Gives up every privilege, then serves until the daemon goes away.
 G_GNUC_NORETURN void object_service_main(void);

@@ -10,7 +10,7 @@
 typedef struct {
 	uint32_t path, build_id;
 	uint32_t problem; // why names may be missing
-	uint32_t unused;
+	uint32_t modified_s; // the file's Unix time; 0 if unknown
 } Module;
 
 enum {
@@ -31,7 +31,8 @@ enum {
 
 typedef struct {
 	uint64_t offset; // in the module's file; 0 for the kernel, whose addresses are secret
-	uint32_t function, file, line, module, flags, unused;
+	uint32_t function, file, line, module, flags;
+	uint32_t start_line; // where the function is defined; 0 if unknown
 } Frame;
 
 // A stack is its leaf in a tree of callers. A parent's index is below its children's.

@@ -13,6 +13,7 @@ static const Column module_columns[] = {
 	COLUMN(Module, "path", path, TO_STRING),
 	COLUMN(Module, "build_id", build_id, TO_STRING),
 	COLUMN(Module, "problem", problem, TO_STRING),
+	COLUMN(Module, "modified_s", modified_s, PLAIN),
 	{ NULL },
 };
 
@@ -23,6 +24,7 @@ static const Column frame_columns[] = {
 	COLUMN(Frame, "module", module, TO_MODULE),
 	COLUMN(Frame, "offset", offset, PLAIN),
 	COLUMN(Frame, "flags", flags, PLAIN),
+	COLUMN(Frame, "start_line", start_line, PLAIN),
 	{ NULL },
 };
 

@@ -1,0 +1,13 @@
+// What a function does, in a few words. Each returns NULL if it cannot tell.
+#pragma once
+#include "source/outline.h"
+
+// The first sentence of its docstring, or of the comment above it. Caller frees.
+char *describe_by_comment(const Outline *outline, const Definition *definition);
+// On one line. Caller frees.
+char *describe_by_signature(const Outline *outline, const Definition *definition);
+
+// For the kernel, the C library and runtimes: the kind of work or wait. caller is what this gave
+// for the frame above, or NULL.
+const char *describe_by_kind(const char *function, const char *module, bool is_kernel,
+			     const char *caller);

@@ -37,7 +37,7 @@ static bool check_output(const Question *question, const char *path, GError **er
 	if (!question_has(question, "format"))
 		return options_misused(
 			question->options, err,
-			"choose --format pprof, folded, speedscope, trace, dot or dwell");
+			"choose --format pprof, folded, speedscope, trace, dot, html or dwell");
 	if (!path &&
 	    (question->query->format == FORMAT_PPROF || question->query->format == FORMAT_DWELL) &&
 	    isatty(STDOUT_FILENO))

@@ -29,7 +29,7 @@ int view_main(int argc, char **argv)
 {
 	g_autoptr(Options) options = options_new(
 		"view", "FILE... [OPTION]...",
-		"Serves recordings and other tools' profiles\nover HTTP, for pprof, Grafana or curl. Needs no privileges.");
+		"Serves recordings and other tools' profiles, for a browser, pprof, Grafana or curl.\nNeeds no privileges.");
 	g_autoptr(GError) error = NULL;
 	g_auto(Front) front = {};
 	const char *rules_path = NULL;

@@ -23,6 +23,8 @@ static const struct {
 	[FORMAT_SPEEDSCOPE] = { "application/json", ".speedscope.json" },
 	[FORMAT_TRACE] = { "application/json", ".trace.json" },
 	[FORMAT_DOT] = { "text/vnd.graphviz; charset=utf-8", ".dot" },
+	// As a download: on this origin its scripts would be refused.
+	[FORMAT_HTML] = { "application/octet-stream", ".html" },
 };
 
 static const PprofRoute pprof_routes[] = {

@@ -5,9 +5,13 @@ import { link } from "./state.js";
 
 /** @type {[format: string, label: string][]} */
 const FORMATS = [
+  ["html", "Web page"],
   ["dwell", "Recording"],
   ["pprof", "pprof"],
   ["folded", "Folded stacks"],
+  ["speedscope", "speedscope"],
+  ["trace", "Perfetto trace"],
+  ["dot", "Graphviz"],
 ];
 
 /** @param {import("./views.js").Context} context */

@@ -52,7 +52,8 @@ static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const ch
 		const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
 		bool is_kernel = frame->flags & FRAME_KERNEL;
 		users += !is_kernel;
-		if (is_kernel == in_kernel && text_fits(patterns, dict_string(dict, frame->function)))
+		if (is_kernel == in_kernel &&
+		    text_fits(patterns, dict_string(dict, frame->function)))
 			return true;
 	}
 	return false;

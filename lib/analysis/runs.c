@@ -147,13 +147,14 @@ static int by_thread_and_time(const void *left, const void *right)
 static GArray *sorted_events(const Profile *profile)
 {
 	GArray *events = g_array_sized_new(FALSE, FALSE, sizeof(Event), profile->samples->len);
+	bool has_waits = profile_offers(profile, METRIC_BLOCKED);
 
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const Sample *sample = &g_array_index(profile->samples, Sample, i);
 		Event event = { dict_thread(profile->dict, sample->thread)->id, sample->time_ns,
 				i };
 		// The stack of a context switch would fall inside its wait, and split the run.
-		bool is_beside_waits = sample->kind == SAMPLE_EXTRA && profile->accounts->len;
+		bool is_beside_waits = sample->kind == SAMPLE_EXTRA && has_waits;
 		if (!(sample->flags & SAMPLE_ROLLED) && !is_beside_waits)
 			g_array_append_val(events, event);
 	}

@@ -72,6 +72,7 @@ static uint64_t function_id(Writer *writer, const Frame *frame)
 		function.name = dictmap_string(writer->map, frame->function) ?:
 					text(writer, "[unknown]");
 		function.filename = dictmap_string(writer->map, frame->file);
+		function.start_line = frame->start_line;
 		PUT_ONE(writer, function, function);
 	}
 	return id;

@@ -59,12 +59,13 @@ static uint32_t add_user_frame(Naming *naming, uint32_t parent, const RawFrame *
 	       dict_frame(dict, dict_stack(dict, parent)->frame)->flags & FRAME_INLINED)
 		parent = dict_stack(dict, parent)->parent;
 	if (raw->kind == RAW_NAMED || raw->kind == RAW_SCRIPT)
-		return dict_add_call(dict, parent,
-				     &(Frame){ .function = dict_add_string(dict, raw->function),
-					       .file = dict_add_string(dict, raw->file),
-					       .line = raw->line,
-.start_line = raw->kind == RAW_SCRIPT ? raw->address : 0,
-					       .flags = FRAME_MANAGED });
+		return dict_add_call(
+			dict, parent,
+			&(Frame){ .function = dict_add_string(dict, raw->function),
+				  .file = dict_add_string(dict, raw->file),
+				  .line = raw->line,
+				  .start_line = raw->kind == RAW_SCRIPT ? raw->address : 0,
+				  .flags = FRAME_MANAGED });
 	// An address would tell other users where the process has its code.
 	Frame frame = { .function = dict_add_string(
 				dict, raw->kind == RAW_ANONYMOUS ? ANONYMOUS_CODE : UNKNOWN),

@@ -202,8 +202,9 @@ static uint32_t cache_places(Dict *cache, const Binary *binary, GVariant *answer
 	uint32_t stack = 0;
 
 	g_variant_get(answer, PLACES_TYPE, &start, &places);
-	for (int depth = 0; depth < MAX_INLINE_DEPTH &&
-			    g_variant_iter_next(places, "(&s&suu)", &function, &file, &line, &start_line);
+	for (int depth = 0;
+	     depth < MAX_INLINE_DEPTH &&
+	     g_variant_iter_next(places, "(&s&suu)", &function, &file, &line, &start_line);
 	     depth++) {
 		if (stack && !*function)
 			continue;

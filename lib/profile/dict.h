@@ -9,7 +9,7 @@
 
 typedef struct {
 	uint32_t path, build_id;
-	uint32_t problem; // why names may be missing
+	uint32_t problem;    // why names may be missing
 	uint32_t modified_s; // the file's Unix time; 0 if unknown
 } Module;
 

@@ -245,7 +245,7 @@ const Parameter query_parameters[] = {
 	{ "slot", "LENGTH", "in JSON, also the cost in each slot of time, such as 100ms", FOR_CPUS,
 	  set_slot },
 	{ "bottom-up", NULL, "callees first, their callers below", FOR_TREE, set_bottom_up },
-	{ "format", "FORMAT", "pprof, folded, speedscope, trace, dot or dwell", FOR_EXPORT,
+	{ "format", "FORMAT", "pprof, folded, speedscope, trace, dot, html or dwell", FOR_EXPORT,
 	  set_format },
 	{ "limit", "N", "show at most N rows", FOR_ALL & ~FOR_EXPORT, set_limit },
 	{ NULL },

@@ -6,9 +6,8 @@
 #include <string.h>
 
 const char *const estimate_names[] = { "weights", "conservative", "aggressive", NULL };
-const char *const format_names[] = {
-	"pprof", "folded", "dwell", "speedscope", "trace", "dot", NULL
-};
+const char *const format_names[] = { "pprof", "folded", "dwell", "speedscope",
+				     "trace", "dot",	"html",	 NULL };
 const char *const normalize_names[] = { "second", "total", "none", NULL };
 
 Query *query_new(void)

@@ -7,6 +7,7 @@
 #include "report/quality.h"
 #include "report/unsaid.h"
 #include "store/excerpt.h"
+#include "web/html.h"
 
 #include <string.h>
 
@@ -112,7 +113,9 @@ GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rul
 		      GPtrArray **notes)
 {
 	// Before the notes on this query, which would not fit the next.
-	GBytes *excerpt = query->format == FORMAT_DWELL ? excerpt_write(profile) : NULL;
+	GBytes *whole = query->format == FORMAT_DWELL ? excerpt_write(profile) :
+			query->format == FORMAT_HTML  ? html_write(profile, query, rules) :
+							NULL;
 
 	idle_mark(rules, profile);
 	quality_assess(profile, query, true);
@@ -121,7 +124,7 @@ GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rul
 		profile_note(profile, "Nothing was captured for %s of this window.",
 			     text_duration(spans_length(profile->gaps)).s);
 	*notes = g_ptr_array_ref(profile->notes);
-	return excerpt ?: write_format(profile, query);
+	return whole ?: write_format(profile, query);
 }
 
 static GDateTime *local_time(const json_t *window, const char *key)

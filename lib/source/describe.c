@@ -15,7 +15,8 @@ static char *on_one_line(const char *text)
 		else if (line->len && line->str[line->len - 1] != ' ')
 			g_string_append_c(line, ' ');
 	if (g_utf8_strlen(line->str, -1) > MAX_CHARACTERS) {
-		g_string_truncate(line, g_utf8_offset_to_pointer(line->str, MAX_CHARACTERS) - line->str);
+		g_string_truncate(line,
+				  g_utf8_offset_to_pointer(line->str, MAX_CHARACTERS) - line->str);
 		g_string_append(line, "...");
 	}
 	return g_strchomp(g_string_free(line, FALSE));
@@ -91,13 +92,13 @@ char *describe_by_comment(const Outline *outline, const Definition *definition)
 		first--;
 	g_autofree char *comment = outline_text(outline, first, definition->first - 1);
 	return strstr(comment, "SPDX-") || strstr(comment, "Copyright") ? NULL :
-									   first_sentence(comment);
+									  first_sentence(comment);
 }
 
 char *describe_by_signature(const Outline *outline, const Definition *definition)
 {
-	uint32_t from = outline_start(outline, outline->syntax == SYNTAX_BRACES ? definition->first :
-										  definition->line);
+	uint32_t from = outline_start(
+		outline, outline->syntax == SYNTAX_BRACES ? definition->first : definition->line);
 	g_autofree char *text = g_strndup(outline->text + from, definition->body - from);
 
 	return on_one_line(text);

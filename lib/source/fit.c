@@ -35,7 +35,8 @@ static Fit fit_of(const Outline *outline, const Function *function, const Frame 
 	array_each(const Definition, each, function->definitions)
 		if (frame->start_line ?
 			    frame->start_line >= each->first && frame->start_line <= each->line :
-			    !frame->line || (frame->line >= each->first && frame->line <= each->last))
+			    !frame->line ||
+				    (frame->line >= each->first && frame->line <= each->last))
 			return FIT_GOOD;
 	if (frame->start_line && may_start_at(outline, function->name, frame->start_line))
 		return FIT_GOOD;

@@ -20,7 +20,8 @@ static const Kind in_kernel[] = {
 	{ "asm_sysvec_* sysvec_* *common_interrupt irq* el1*", "handles an interrupt" },
 	{ "*futex*", "waits on a futex, or wakes one: a lock or a condition" },
 	{ "*nanosleep*", "sleeps" },
-	{ "*epoll* ep_* *sys_poll *sys_ppoll do_poll* *select*", "waits for events on descriptors" },
+	{ "*epoll* ep_* *sys_poll *sys_ppoll do_poll* *select*",
+	  "waits for events on descriptors" },
 	{ "*fsync* *fdatasync *sync_file* *write_and_wait* jbd2_* xlog_*",
 	  "waits until data is on the disk" },
 	{ "io_schedule* folio_wait_* *wait_on_buffer bit_wait_io submit_bio* blk_* blkdev_*",
@@ -37,7 +38,8 @@ static const Kind in_kernel[] = {
 	{ "*mmap* *munmap* *mprotect* *madvise* *sys_brk unmap_* zap_*", "maps or unmaps memory" },
 	{ "*alloc* clear_page* get_page_from_freelist *free_pages* shrink_* compact_*",
 	  "finds, clears or frees memory" },
-	{ "*copy_*user* copy_page* rep_movs* *copy_to_iter *copy_from_iter memcpy*", "copies data" },
+	{ "*copy_*user* copy_page* rep_movs* *copy_to_iter *copy_from_iter memcpy*",
+	  "copies data" },
 	{ "*sys_open* do_filp_open path_* *lookup* link_path_walk *statx* *stat *statat *getdents*",
 	  "looks up a file" },
 	{ "*sys_*read* vfs_*read* filemap_read *_read_iter", "reads" },
@@ -71,7 +73,8 @@ static const Kind in_libc[] = {
 	{ "getaddrinfo gethostby* res_*", "resolves a host's name" },
 	{ "*wait*", "waits for a child or a signal" },
 	{ "*fork *spawn* exec* system *popen pthread_create*", "starts a process or a thread" },
-	{ "*open* *stat *stat64 *statat* *access* *dir* getdents* readlink* close*", "looks up, opens or closes a file" },
+	{ "*open* *stat *stat64 *statat* *access* *dir* getdents* readlink* close*",
+	  "looks up, opens or closes a file" },
 	{ "*read* *gets* *getc* getdelim getline *underflow *uflow *xsgetn", "reads" },
 	{ "*write* *puts* *putc* *fflush* *overflow *xsputn", "writes" },
 	{ "mmap* munmap* mprotect madvise *brk", "maps or unmaps memory" },
@@ -117,7 +120,9 @@ const char *describe_by_kind(const char *function, const char *module, bool is_k
 	const char *library = find_kind(by_module, text_basename(module));
 
 	if (is_kernel)
-		return find_kind(in_kernel, name) ?: inherited(in_kernel, caller) ?: "work in the kernel";
+		return find_kind(in_kernel, name)	    ?:
+			       inherited(in_kernel, caller) ?:
+							      "work in the kernel";
 	if (!strcmp(function, "_start"))
 		return in_libc->words;
 	if (g_str_has_prefix(function, "runtime."))

@@ -36,9 +36,12 @@ static void source_file_free(void *item)
 
 SourceMap *source_map_new(Profile *profile, SourceRoots *roots)
 {
-	SourceMap map = { profile,	   roots,
-			  frame_files(profile->dict), idmap_new((GDestroyNotify)g_array_unref),
-			  idmap_new(NULL), g_ptr_array_new_with_free_func(source_file_free) };
+	SourceMap map = { profile,
+			  roots,
+			  frame_files(profile->dict),
+			  idmap_new((GDestroyNotify)g_array_unref),
+			  idmap_new(NULL),
+			  g_ptr_array_new_with_free_func(source_file_free) };
 
 	for (uint32_t i = 1; roots && i < profile->dict->frames.count; i++) {
 		if (!g_hash_table_contains(map.frames, ID(map.files[i])))
@@ -62,7 +65,8 @@ const uint32_t *source_map_files(const SourceMap *map)
 	return map->files;
 }
 
-static G_GNUC_PRINTF(3, 4) void judge(SourceFile *file, SourceStatus status, const char *format, ...)
+static G_GNUC_PRINTF(3, 4) void judge(SourceFile *file, SourceStatus status, const char *format,
+				      ...)
 {
 	va_list args;
 
@@ -123,9 +127,10 @@ static void check(SourceMap *map, SourceFile *file, uint32_t built, bool is_cert
 
 	file->path = file->candidates->pdata[0];
 	if (map->bytes > MAX_READ_BYTES)
-		return judge(file, SOURCE_MISSING,
-			     "At most %u MiB of source are read for one answer; ask for fewer rows.",
-			     MAX_READ_BYTES >> 20);
+		return judge(
+			file, SOURCE_MISSING,
+			"At most %u MiB of source are read for one answer; ask for fewer rows.",
+			MAX_READ_BYTES >> 20);
 	char *text = roots_read(map->roots, file->path, &modified_s, &error);
 	if (!text)
 		return judge(file, SOURCE_MISSING, "%s %s.", file->path, error->message);
@@ -192,12 +197,14 @@ void source_map_note(const SourceMap *map)
 		profile_note(map->profile, "%u more source files have such problems.",
 			     notes - MAX_NOTES);
 	if (map->roots && !notes && !found)
-		profile_note(map->profile, "%s",
-			     map->wanted->len ?
-				     "None of these functions' files is under the source roots." :
-				     "These frames name no source files; build with -g, or install the debug files.");
+		profile_note(
+			map->profile, "%s",
+			map->wanted->len ?
+				"None of these functions' files is under the source roots." :
+				"These frames name no source files; build with -g, or install the debug files.");
 	if (map->is_partial)
-		profile_note(map->profile,
-			     "The source roots hold over %s files, and the rest were not looked at; name narrower ones.",
-			     text_count(MAX_ROOT_FILES).s);
+		profile_note(
+			map->profile,
+			"The source roots hold over %s files, and the rest were not looked at; name narrower ones.",
+			text_count(MAX_ROOT_FILES).s);
 }

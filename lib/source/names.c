@@ -43,9 +43,10 @@ char *source_name(const char *function)
 	char *name = strchr(plain, '\0');
 	while (name > plain && (strchr(WORD "~", name[-1]) || name[-1] & 0x80))
 		name--;
-	bool is_made_up = strstr(function, "::operator") || g_str_has_prefix(function, "operator(") ||
-			  g_str_has_prefix(name, "lambda$") ||
-			  (name > plain && g_str_has_prefix(name, "func") && g_ascii_isdigit(name[4]));
+	bool is_made_up =
+		strstr(function, "::operator") || g_str_has_prefix(function, "operator(") ||
+		g_str_has_prefix(name, "lambda$") ||
+		(name > plain && g_str_has_prefix(name, "func") && g_ascii_isdigit(name[4]));
 	return *name && !g_ascii_isdigit(*name) && !is_made_up ? g_strdup(name) : NULL;
 }
 
@@ -58,9 +59,10 @@ char *java_file(const char *function)
 	if (g_once_init_enter(&method))
 		g_once_init_leave(
 			&method,
-			g_regex_new("^(?:\\S+ )?(?:L(?=[^;]*;::))?((?:[a-z_]\\w*[./])*[A-Z]\\w*)[\\w$]*"
-				    "(?:\\.|;::)[\\w$<>]+(?:\\(.*)?$",
-				    G_REGEX_RAW, 0, NULL));
+			g_regex_new(
+				"^(?:\\S+ )?(?:L(?=[^;]*;::))?((?:[a-z_]\\w*[./])*[A-Z]\\w*)[\\w$]*"
+				"(?:\\.|;::)[\\w$<>]+(?:\\(.*)?$",
+				G_REGEX_RAW, 0, NULL));
 	if (!g_regex_match(method, function, 0, &match))
 		return NULL;
 	g_autofree char *class = g_match_info_fetch(match, 1);

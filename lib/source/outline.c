@@ -88,7 +88,8 @@ char *outline_text(const Outline *outline, uint32_t first, uint32_t last)
 	uint32_t from = outline_start(outline, first);
 	uint32_t to = MAX(outline_start(outline, MIN(last, UINT32_MAX - 1) + 1), from);
 
-	return g_strndup(outline->text + from, to - from - (to > from && outline->text[to - 1] == '\n'));
+	return g_strndup(outline->text + from,
+			 to - from - (to > from && outline->text[to - 1] == '\n'));
 }
 
 char *outline_code(const Outline *outline, uint32_t line)
@@ -162,7 +163,8 @@ static bool may_define(const Outline *outline, uint32_t line, const char *name)
 	static const char *const keywords[] = {
 		[SYNTAX_GO] = "func", [SYNTAX_RUST] = "fn", [SYNTAX_PYTHON] = "def"
 	};
-	const char *start = MAX(outline->code + outline_start(outline, line), name - MAX_HEAD_BYTES);
+	const char *start = MAX(outline->code + outline_start(outline, line),
+				name - MAX_HEAD_BYTES);
 	g_autofree char *before = g_strstrip(g_strndup(start, name - start));
 
 	if (outline->syntax == SYNTAX_GO && g_str_has_prefix(before, "func ("))

@@ -45,8 +45,8 @@ static bool add_root(SourceRoots *roots, const char *folder, GError **err)
 
 	if (root.fd < 0)
 		return fail(err, ERROR_USAGE,
-			    "--source-root: cannot open %s: %s; name the folder of a checkout", folder,
-			    g_strerror(errno));
+			    "--source-root: cannot open %s: %s; name the folder of a checkout",
+			    folder, g_strerror(errno));
 	root.prefix = g_strconcat(real, real[1] ? "/" : "", NULL);
 	g_array_append_val(roots->all, root);
 	return true;
@@ -132,8 +132,9 @@ static int open_inside(const SourceRoots *roots, const char *path)
 
 	array_each(const Root, root, roots->all)
 		if (fd < 0 && g_str_has_prefix(path, root->prefix))
-			fd = reopen_if_regular((int)syscall(
-				SYS_openat2, root->fd, path + strlen(root->prefix), &how, sizeof(how)));
+			fd = reopen_if_regular((int)syscall(SYS_openat2, root->fd,
+							    path + strlen(root->prefix), &how,
+							    sizeof(how)));
 	return fd;
 }
 

@@ -39,6 +39,7 @@ static bool post(Store *store, Request request, const char *method, const char *
 
 	request.service =
 		&(Service){ .sink = &(Sink){ store, rules }, .is_recording = true, .stop_fd = -1 };
+	request.store = store;
 	request.client_fd = -1;
 	request.path = path;
 	request.content_encoding = "";

@@ -13,8 +13,9 @@ static const struct command {
 	{ "record", "record a command, a process or the host to a file", record_main },
 	{ "zoom", "time one function of a running process, and the calls in it", zoom_main },
 	{ "doctor", "check what works on this host", doctor_main },
-	{ "export", "write a profile as pprof, folded stacks or a recording", export_main },
-	{ "view", "serve a recording over HTTP", view_main },
+	{ "export", "write a profile for other tools, or as one web page", export_main },
+	{ "view", "show recordings in a browser, or serve them to pprof and Grafana", view_main },
+	{ "lsp", "show costs beside the code in an editor", lsp_main },
 	{ "send", "send a recording to another dwell", send_main },
 };
 

@@ -1,14 +1,15 @@
 """Every route that needs to know its client, for the tests of access."""
 import os
 
-REPORTS = ("rank", "tree", "top", "threads", "syscalls", "labels", "stuck", "diff", "cpus")
+REPORTS = ("rank", "tree", "top", "threads", "syscalls", "labels", "stuck", "diff", "cpus",
+           "explain")
 PROFILES = ("profile", "offcpu", "wall", "syscalls", "spawns")
 CALLS = ("ProfileTypes", "LabelNames", "LabelValues", "Series", "SelectMergeStacktraces",
          "SelectMergeProfile", "SelectSeries", "Diff", "GetProfileStats")
 
 READING = ([("GET", f"/api/v1/{name}") for name in (*REPORTS, "status", "sources", "samples")] +
            [("GET", f"/debug/pprof/{name}?since=5m") for name in PROFILES] +
-           [("GET", "/ui/app.js")] +
+           [("GET", "/ui/app.js"), ("GET", "/api/v1/source?function=main")] +
            [("GET", path)
             for path in ("/", "/debug/pprof/", "/metrics", "/pyroscope/render-diff")] +
            [("POST", f"/querier.v1.QuerierService/{name}") for name in CALLS] +

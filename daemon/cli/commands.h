@@ -6,6 +6,7 @@ enum { EXIT_USAGE = 2, EXIT_REGRESSION = 3, EXIT_RECORD_FAILED = 125 };
 
 int serve_main(int argc, char **argv);
 int view_main(int argc, char **argv);
+int lsp_main(int argc, char **argv);
 int send_main(int argc, char **argv);
 int record_main(int argc, char **argv);
 int export_main(int argc, char **argv);

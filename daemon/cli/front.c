@@ -30,6 +30,7 @@ void front_init(Front *front, Options *options, const char *listen_help)
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
 		options_add(options, all[i]);
+	checkout_init(&front->checkout, options, true);
 }
 
 void front_clear(Front *front)
@@ -40,6 +41,7 @@ void front_clear(Front *front)
 	g_clear_pointer(&front->tokens, g_array_unref);
 	g_free(front->tls.certificate);
 	g_free(front->tls.key);
+	checkout_clear(&front->checkout);
 }
 
 static ListenMeans means_of(const Front *front)
@@ -57,14 +59,15 @@ static bool read_tls(Front *front, GError **err)
 		(front->tls.key = text_read_file(front->key_path, MAX_PEM_BYTES, err)));
 }
 
-bool front_prepare(Front *front, GError **err)
+bool front_prepare(Front *front, const char *state_dir, GError **err)
 {
 	g_ptr_array_add(front->allowed_hosts, NULL);
 	if (front->require_token && !front->token_path)
 		return fail(err, ERROR_USAGE, "--require-token needs a --token-file");
 	if (front->token_path && !(front->tokens = tokens_load(front->token_path, err)))
 		return false;
-	return read_tls(front, err) && listeners_check(front->addresses, means_of(front), err);
+	return checkout_open(&front->checkout, state_dir, err) && read_tls(front, err) &&
+	       listeners_check(front->addresses, means_of(front), err);
 }
 
 static sigset_t stop_signals(void)
@@ -123,6 +126,8 @@ bool front_run(const Front *front, Service *service, const char *greeting, GErro
 {
 	service->access = (Access){ (const char *const *)front->allowed_hosts->pdata, front->tokens,
 				    front->require_token, service->is_recording };
+	service->roots = front->checkout.roots;
+	service->model = front->checkout.model;
 	Server *server = server_start(front->listeners, &front->tls, service, err);
 	if (!server)
 		return false;

@@ -33,6 +33,8 @@ Question *question_new(Options *options, unsigned user)
 		options_add(options, (Option){ "baseline", 0, "SOURCE",
 					       "compare with this recording or daemon", OPTION_TEXT,
 					       &question->baseline });
+	if (user & (FOR_CODE | FOR_LSP))
+		checkout_init(&question->checkout, options, user == FOR_EXPLAIN);
 	credentials_add_options(&question->credentials, options);
 	return question;
 }
@@ -43,6 +45,7 @@ void question_free(Question *question)
 	g_ptr_array_unref(question->parameters);
 	g_string_chunk_free(question->texts);
 	query_free(question->query);
+	checkout_clear(&question->checkout);
 	g_hash_table_unref(question->stores);
 	g_clear_pointer(&question->idle_rules, idle_rules_free);
 	g_free(question);
@@ -99,8 +102,27 @@ bool question_parse(Question *question, int argc, char **argv, GError **err)
 	if (question->is_daemon && question->idle_rules_path)
 		return fail(err, ERROR_USAGE,
 			    "a daemon uses its own idle rules; give --idle-rules to `dwell serve`");
+	if (!checkout_open(&question->checkout, NULL, err))
+		return false;
+	question->query->roots = question->checkout.roots;
+	question->query->wants_code = question->checkout.model;
 	question->idle_rules = idle_rules_load(question->idle_rules_path, err);
 	return question->idle_rules;
+}
+
+bool question_move_on(Question *question, GError **err)
+{
+	char **words = (char **)question->parameters->pdata;
+
+	g_hash_table_remove_all(question->stores);
+	question->query->now_ns = clock_ns(CLOCK_REALTIME);
+	if (!*question->query->metric_name)
+		question->query->metric = METRIC_WALL;
+	for (guint i = 0; question->is_daemon && i < question->parameters->len; i += 2)
+		if ((!strcmp(words[i], "since") || !strcmp(words[i], "until")) &&
+		    !query_set(question->query, question->user, words[i], words[i + 1], err))
+			return false;
+	return true;
 }
 
 bool question_has(const Question *question, const char *name)

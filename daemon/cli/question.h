@@ -1,6 +1,7 @@
 // What the commands that read a SOURCE have in common.
 #pragma once
 #include "analysis/idle.h"
+#include "cli/checkout.h"
 #include "cli/client.h"
 #include "profile/query.h"
 
@@ -16,6 +17,7 @@ typedef struct {
 	const char *baseline; // another SOURCE, or NULL
 	bool is_daemon;
 	Credentials credentials;
+	Checkout checkout;
 	GPtrArray *parameters; // names and values in turn, as a daemon takes them
 	GStringChunk *texts;
 	Query *query;
@@ -29,6 +31,8 @@ void question_free(Question *question);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Question, question_free)
 
 bool question_parse(Question *question, int argc, char **argv, GError **err);
+// For asking again: files are opened anew, and "10m" counts back from now.
+bool question_move_on(Question *question, GError **err);
 // Sets a parameter unless the user has.
 void question_default(Question *question, const char *name, const char *value);
 bool question_has(const Question *question, const char *name);

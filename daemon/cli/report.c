@@ -37,7 +37,10 @@ static json_t *from_profiles(const Report *report, const Question *question, GEr
 	}
 	if (!query_choose_metric(query, profile, err))
 		return g_prefix_error(err, "--"), NULL;
-	return report_build(report, profile, query, question->idle_rules);
+	json_t *json = report_build(report, profile, query, question->idle_rules);
+	if (report == &report_explain)
+		model_explain(question->checkout.model, json, query);
+	return json;
 }
 
 // A gate that could compare nothing must not pass.
@@ -67,10 +70,11 @@ int report_main(const Report *report, int argc, char **argv)
 	question->query->only_end = report->is_instant;
 	if (!question_parse(question, argc, argv, &error))
 		return exit_for(error);
-	if (!as_json)
+	if (!as_json && report->text_rows)
 		question_default(question, "limit", rows);
 
-	g_autoptr(json_t) json = (question->is_daemon && !question->baseline ?
+	bool needs_local_data = question->baseline || question->query->roots;
+	g_autoptr(json_t) json = (question->is_daemon && !needs_local_data ?
 					  from_daemon :
 					  from_profiles)(report, question, &error);
 	if (!json ||

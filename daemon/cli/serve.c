@@ -77,7 +77,7 @@ static bool prepare_front(Front *front, const Settings *settings, GError **err)
 		if (!settings->no_capture || !geteuid() || g_getenv("RUNTIME_DIRECTORY"))
 			g_ptr_array_add(front->addresses, DEFAULT_SOCKET);
 	}
-	if (!front_prepare(front, err))
+	if (!front_prepare(front, settings->state_dir, err))
 		return false;
 	bool has_admin = false;
 	for (guint i = 0; front->tokens && i < front->tokens->len; i++)

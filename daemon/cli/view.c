@@ -21,7 +21,7 @@ static bool view(Front *front, char **paths, const char *rules_path, GError **er
 
 	if (!front->addresses->len)
 		g_ptr_array_add(front->addresses, VIEW_ADDRESS);
-	return front_prepare(front, err) && front_listen(front, err) &&
+	return front_prepare(front, NULL, err) && front_listen(front, err) &&
 	       front_run(front, &service, greeting, err);
 }
 

@@ -1,7 +1,8 @@
 #include "http/queries.h"
 
+#include "model/model.h"
 #include "profile/origin.h"
-
+#include "report/code.h"
 #include "web/bundle.h"
 
 #include <string.h>
@@ -55,31 +56,50 @@ bool missing_route(Request *request, Answer *answer, GError **err)
 			    PPROF_PREFIX " lists the routes");
 }
 
+static const Report *routed_report(const char *name)
+{
+	return !strcmp(name, report_samples.name) ? &report_samples :
+	       !strcmp(name, report_source.name)  ? &report_source :
+						    report_find(name);
+}
+
+static json_t *build_report(Request *request, const Report *report, Query *query, GError **err)
+{
+	g_autoptr(Profile) profile = request_load(request, query, err);
+
+	if (!profile)
+		return NULL;
+	if ((report->needs_baseline || request_has_baseline(request, query)) &&
+	    !request_load_baseline(request, query, profile->window, err))
+		return NULL;
+	if (!origin_allows_report(profile, report->user, err) ||
+	    !query_choose_metric(query, profile, err))
+		return NULL;
+	return report_build(report, profile, query, request->service->sink->idle_rules);
+}
+
 bool report_route(Request *request, Answer *answer, GError **err)
 {
-	const char *name = request->path + strlen(API_PREFIX);
-	const Report *report = strcmp(name, report_samples.name) ? report_find(name) :
-								   &report_samples;
+	const Report *report = routed_report(request->path + strlen(API_PREFIX));
 	if (!report)
 		return missing_route(request, answer, err);
 
 	g_autoptr(Query) query = request_query(request);
+	const Model *model = query->roots ? request->service->model : NULL;
 	query->metric = report->metric;
 	query->count_syscalls = report->counts_syscalls;
 	query->only_end = report->is_instant;
-	g_autoptr(Profile) profile = read_query(request, report->user, query, err) ?
-					     request_load(request, query, err) :
-					     NULL;
-	if (!profile)
+	query->wants_code = model;
+	json_t *json = read_query(request, report->user, query, err) ?
+			       build_report(request, report, query, err) :
+			       NULL;
+	if (!json)
 		return false;
-	if ((report->needs_baseline || request_has_baseline(request, query)) &&
-	    !request_load_baseline(request, query, profile->window, err))
-		return false;
-	if (!origin_allows_report(profile, report->user, err) ||
-	    !query_choose_metric(query, profile, err))
-		return false;
-	answer_json(answer,
-		    report_build(report, profile, query, request->service->sink->idle_rules));
+	if (report == &report_explain) {
+		request_end_computing(request); // Others need not wait for a model.
+		model_explain(model, json, query);
+	}
+	answer_json(answer, json);
 	return true;
 }
 

@@ -50,6 +50,9 @@ Query *request_query(const Request *request)
 	Query *query = query_new();
 
 	query->viewer = request->peer.sees_all ? EVERYONE : (int64_t)request->peer.id;
+	// Anyone can run a program whose debug data names any file.
+	query->roots = request->peer.sees_all ? request->service->roots : NULL;
+	query->are_roots_withheld = request->service->roots && !query->roots;
 	query->is_wanted = is_wanted;
 	query->asker = request;
 	return query;

@@ -20,9 +20,11 @@ typedef struct {
 	Capture *capture;	       // NULL if this process captures nothing
 	const CaptureOptions *options; // likewise
 	const Sink *sink;
-	const GArray *files; // ServedFile; NULL for a daemon
-	Meters *meters;	     // NULL for a recording
-	Pusher *pusher;	     // NULL if there is nowhere to push
+	const GArray *files;	   // ServedFile; NULL for a daemon
+	Meters *meters;		   // NULL for a recording
+	Pusher *pusher;		   // NULL if there is nowhere to push
+	struct SourceRoots *roots; // NULL if there are none
+	const struct Model *model; // likewise
 	Access access;
 	bool is_recording; // the store is one, and does not grow
 	bool accepts;	   // chunks from other hosts

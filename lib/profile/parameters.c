@@ -8,6 +8,7 @@
 #define MAX_PID (1 << 22)
 #define MAX_LIMIT 1000000
 #define MAX_THROUGH 32
+#define MAX_RANK 1000
 #define MAX_PERCENT 1e6
 
 static bool set_metric(Query *query, const char *value, GError **err)
@@ -148,12 +149,56 @@ static bool set_critical_path(Query *query, const char *value, GError **err)
 	return text_parse_bool(value, &query->critical_path, err);
 }
 
-static bool set_function(Query *query, const char *value, GError **err)
+static bool set_name(char **name, const char *value, GError **err)
 {
-	g_free(query->function);
-	query->function = g_strdup(value);
+	g_free(*name);
+	*name = g_strdup(value);
 	return (strlen(value) <= MAX_STRING_BYTES && g_utf8_validate(value, -1, NULL)) ||
 	       fail(err, ERROR_USAGE, "a name is UTF-8 text of at most %d bytes", MAX_STRING_BYTES);
+}
+
+static bool set_function(Query *query, const char *value, GError **err)
+{
+	return set_name(&query->function, value, err);
+}
+
+static bool set_module(Query *query, const char *value, GError **err)
+{
+	return set_name(&query->module, value, err);
+}
+
+static bool set_path(Query *query, const char *value, GError **err)
+{
+	size_t length = strspn(value, G_CSET_DIGITS G_CSET_a_2_z);
+
+	g_free(query->path);
+	query->path = g_strdup(value);
+	return (!value[length] && length % PATH_STEP_DIGITS == 0) ||
+	       fail(err, ERROR_USAGE, "expected what follows frame= in a link of the web UI");
+}
+
+static bool set_rank(Query *query, const char *value, GError **err)
+{
+	uint64_t rank = 0;
+	bool good = text_parse_number(value, 1, MAX_RANK, &rank, err);
+
+	query->rank = rank;
+	return good;
+}
+
+static bool set_lines(Query *query, const char *value, GError **err)
+{
+	return text_parse_bool(value, &query->lines, err);
+}
+
+static bool set_plain(Query *query, const char *value, GError **err)
+{
+	return text_parse_bool(value, &query->plain, err);
+}
+
+static bool set_suggest(Query *query, const char *value, GError **err)
+{
+	return text_parse_bool(value, &query->suggest, err);
 }
 
 // One name on each line.
@@ -229,6 +274,18 @@ const Parameter query_parameters[] = {
 	  FOR_RANK, set_estimate },
 	{ "slow", NULL, "only what unusually slow runs did", FOR_RANK, set_slow },
 	{ "function", "NAME", "with --slow, the runs of this function", FOR_RANK, set_function },
+	{ "lines", NULL, "each source line instead of each function", FOR_TOP, set_lines },
+	{ "function", "NAME", "with --lines, this function's text, callers and callees", FOR_TOP,
+	  set_function },
+	{ "rank", "N", "this finding of `dwell rank` instead of the first", FOR_EXPLAIN, set_rank },
+	{ "function", "NAME", "the costliest path to this function instead",
+	  FOR_EXPLAIN | FOR_SOURCE, set_function },
+	{ "module", "PATH", "with --function, the program or library that holds it", FOR_CODE,
+	  set_module },
+	{ "path", "KEY", "the frame that a link of the web UI selects instead",
+	  FOR_EXPLAIN | FOR_SOURCE, set_path },
+	{ "suggest", NULL, "ask the model for a fix too", FOR_EXPLAIN, set_suggest },
+	{ "plain", NULL, "leave out the model that a daemon would ask", FOR_EXPLAIN, set_plain },
 	{ "baseline-since", "TIME", "compare with the window from this time", FOR_RANK | FOR_DIFF,
 	  set_baseline_since },
 	{ "baseline-until", "TIME", "or up to this time", FOR_RANK | FOR_DIFF, set_baseline_until },
@@ -247,7 +304,8 @@ const Parameter query_parameters[] = {
 	{ "bottom-up", NULL, "callees first, their callers below", FOR_TREE, set_bottom_up },
 	{ "format", "FORMAT", "pprof, folded, speedscope, trace, dot, html or dwell", FOR_EXPORT,
 	  set_format },
-	{ "limit", "N", "show at most N rows", FOR_ALL & ~FOR_EXPORT, set_limit },
+	{ "limit", "N", "show at most N rows",
+	  FOR_ALL & ~(FOR_EXPORT | FOR_EXPLAIN | FOR_SOURCE | FOR_LSP), set_limit },
 	{ NULL },
 };
 
@@ -273,6 +331,7 @@ bool query_set(Query *query, unsigned user, const char *name, const char *value,
 {
 	g_autofree char *dashed = g_strdelimit(g_strdup(name), "_", '-');
 
+	query->user = user;
 	for (const Parameter *p = query_parameters; p->name; p++) {
 		if (!(p->users & user) || strcmp(p->name, dashed) != 0)
 			continue;

@@ -31,12 +31,30 @@ void query_free(Query *query)
 	g_clear_pointer(&query->baseline_selector, selector_free);
 	g_clear_pointer(&query->baseline, profile_free);
 	g_free(query->function);
+	g_free(query->module);
+	g_free(query->path);
 	g_clear_pointer(&query->through, g_ptr_array_unref);
 	g_free(query);
 }
 
+static bool check_subject(const Query *query, GError **err)
+{
+	if (query->function && query->user == FOR_RANK && !query->slow)
+		return fail(err, ERROR_USAGE, "function says whose slow runs to show; add slow");
+	if (query->function && query->user == FOR_TOP && !query->lines)
+		return fail(err, ERROR_USAGE, "function says whose lines to show; add lines");
+	if (query->module && !query->function)
+		return fail(err, ERROR_USAGE, "module says where a function is; add function");
+	if (!!query->function + !!query->path + !!query->rank > 1)
+		return fail(err, ERROR_USAGE, "use only one of function, path and rank");
+	return !(query->plain && query->suggest) ||
+	       fail(err, ERROR_USAGE, "suggest needs the model; leave out plain");
+}
+
 bool query_check(const Query *query, GError **err)
 {
+	if (!check_subject(query, err))
+		return false;
 	if (query->seconds_ns && (query->since_ns >= 0 || query->until_ns >= 0))
 		return fail(
 			err, ERROR_USAGE,
@@ -46,8 +64,6 @@ bool query_check(const Query *query, GError **err)
 			    text_instant(query->since_ns).s, text_instant(query->until_ns).s);
 	if (query->baseline_until_ns >= 0 && query->baseline_since_ns >= query->baseline_until_ns)
 		return fail(err, ERROR_USAGE, "baseline-since must be before baseline-until");
-	if (query->function && !query->slow)
-		return fail(err, ERROR_USAGE, "function says whose slow runs to show; add slow");
 	if (query->slow && (query_names_baseline(query) || query->estimate != ESTIMATE_WEIGHTS))
 		return fail(
 			err, ERROR_USAGE,

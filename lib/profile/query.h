@@ -6,6 +6,7 @@
 
 #define MAX_SECONDS 3600
 #define EVERYONE (-1)
+#define PATH_STEP_DIGITS 4
 
 typedef enum { ESTIMATE_WEIGHTS, ESTIMATE_CONSERVATIVE, ESTIMATE_AGGRESSIVE } Estimate;
 typedef enum { DETAIL_AUTO, DETAIL_FULL, DETAIL_MINUTE, DETAIL_HOUR } Detail;
@@ -42,13 +43,21 @@ typedef struct {
 
 	bool count_syscalls; // exactly, during seconds_ns
 	bool only_end;	     // without since, the window's last moment will do
-	bool idle, bottom_up, slow, critical_path;
-	char *function;
+	unsigned user;	     // the FOR_ flag that its parameters were set with
+	bool idle, bottom_up, slow, critical_path, lines;
+	char *function, *module;
+	char *path;	    // a node, as the web UI's links name it
+	uint32_t rank;	    // a finding; 0 if not asked for
 	GPtrArray *through; // names of functions, or NULL for any
 	int64_t slot_ns;    // 0 if not asked for
 	Estimate estimate;
 	Format format;
 	uint32_t limit; // on rows; 0 for the report's default
+
+	struct SourceRoots *roots; // borrowed; NULL if no source may be read
+	bool are_roots_withheld;   // there are some, but not for this viewer
+	bool plain, suggest;	   // what to ask of a model
+	bool wants_code;	   // explain adds each function's text, for a model
 
 	int64_t baseline_since_ns, baseline_until_ns; // -1 if not asked for
 	Selector *baseline_selector;		      // NULL for the same threads
@@ -69,7 +78,11 @@ enum {
 	FOR_STUCK = 1 << 7,
 	FOR_DIFF = 1 << 8,
 	FOR_CPUS = 1 << 9,
-	FOR_ALL = (1 << 10) - 1,
+	FOR_EXPLAIN = 1 << 10,
+	FOR_SOURCE = 1 << 11,
+	FOR_LSP = 1 << 12,
+	FOR_ALL = (1 << 13) - 1,
+	FOR_CODE = FOR_TOP | FOR_EXPLAIN | FOR_SOURCE, // the reports that show source
 };
 
 typedef struct {

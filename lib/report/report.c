@@ -11,9 +11,9 @@
 
 #include <string.h>
 
-const Report *const reports[] = { &report_rank,	    &report_tree,  &report_top,	 &report_threads,
-				  &report_syscalls, &report_stuck, &report_diff, &report_labels,
-				  &report_cpus,	    NULL };
+const Report *const reports[] = { &report_rank,	   &report_explain,  &report_tree,  &report_top,
+				  &report_threads, &report_syscalls, &report_stuck, &report_diff,
+				  &report_labels,  &report_cpus,     NULL };
 
 const Report *report_find(const char *name)
 {

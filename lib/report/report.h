@@ -30,7 +30,7 @@ typedef struct {
 } Report;
 
 extern const Report report_rank, report_tree, report_top, report_threads, report_syscalls,
-	report_stuck, report_diff, report_labels, report_cpus;
+	report_stuck, report_diff, report_labels, report_cpus, report_explain;
 
 // NULL-terminated.
 extern const Report *const reports[];

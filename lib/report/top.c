@@ -1,4 +1,6 @@
-#include "report/parts.h"
+#include "report/code.h"
+
+#define TEXT_COLUMN 53
 
 typedef struct {
 	uint32_t frame;
@@ -56,12 +58,17 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 	}
 	json_object_set_new(report, "functions", functions);
 	json_object_set_new(report, "omitted", json_count(rows->len - json_array_size(functions)));
+	if (query->lines)
+		lines_build(report, tree, profile, query, limit);
 }
 
 static void print(Page *page, const json_t *report)
 {
-	const json_t *functions = json_object_get(report, "functions");
+	bool has_lines = field_is_set(report, "lines");
+	const json_t *functions = json_object_get(report, has_lines ? "lines" : "functions");
 
+	if (json_object_get(report, "listing"))
+		return listing_print(page, report, json_object_get(report, "listing"));
 	if (json_array_size(functions))
 		page_printf(page, INK_DIM, "%8s %6s " STATE_HEADINGS " %9s %6s  FUNCTION\n", "OWN",
 			    "", "TOTAL", "");
@@ -75,8 +82,13 @@ static void print(Page *page, const json_t *report)
 			    share_text(report, total).s);
 		page_frame(page, INK_PLAIN, function, page_room(page));
 		page_printf(page, INK_PLAIN, "\n");
+		if (!field_is_set(function, "text"))
+			continue;
+		page_pad(page, TEXT_COLUMN);
+		page_text(page, INK_BOLD, field_text(function, "text"), MAX(page_room(page), 20));
+		page_printf(page, INK_PLAIN, "\n");
 	}
-	page_omitted(page, report, "functions");
+	page_omitted(page, report, has_lines ? "lines" : "functions");
 }
 
 const Report report_top = {

@@ -1,0 +1,31 @@
+// A language model behind an OpenAI-compatible endpoint. Source goes to no other place.
+#pragma once
+#include "cli/options.h"
+#include "report/report.h"
+
+// Borrowed from the Options.
+typedef struct {
+	const char *url; // NULL if there is no model
+	const char *name, *key_path;
+	uint32_t seconds;
+} ModelOptions;
+
+void model_add_options(Options *options, ModelOptions *model);
+
+typedef struct Model {
+	char *url, *name, *authorization; // the last two may be NULL
+	char *cache_dir;
+	uint32_t seconds;
+} Model;
+
+Model *model_new(const ModelOptions *options, const char *cache_dir, GError **err);
+void model_free(Model *model);
+
+// The answer as plain text, from the cache if it has been asked before. It gives up at the
+// deadline, or when the query's asker has gone.
+char *model_ask(const Model *model, const char *task, const char *material, int tokens,
+		int64_t deadline_ns, const Query *query, GError **err);
+
+// Rewrites the summaries in explain's answer, which was built with wants_code, and takes the code
+// out again. What fails stays as it was, with a note. model may be NULL.
+void model_explain(const Model *model, json_t *report, const Query *query);

@@ -1,6 +1,8 @@
 // The panel about the selected frame. To add to it, add a function to `sections`.
+import { isExported } from "./api.js";
 import { functionKey, walk } from "./calltree.js";
 import { button, el, facts, later } from "./dom.js";
+import { pathSummary } from "./explain.js";
 import { runsText } from "./findings.js";
 import { amount, basename, count, latency, percent } from "./format.js";
 import { latencies } from "./latencies.js";
@@ -56,7 +58,7 @@ function allCalls(subject) {
 }
 
 /** @param {Func} func */
-const functionLink = (func) => button(func.name, () => adjust({ function: functionKey(func), frame: null }), { class: "link name", title: func.name });
+const functionLink = (func) => button(func.name, () => adjust({ function: functionKey(func), frame: null, line: null }), { class: "link name", title: func.name });
 
 /** @template Key @param {Pick<Subject, "context">} subject @param {string} title @param {Map<Key, number>} weights @param {(key: Key) => Child} label */
 function ranked(subject, title, weights, label, shown = SHOWN) {
@@ -101,10 +103,16 @@ function neighbours(subject) {
   return [ranked(subject, "Callers", callers, functionLink), ranked(subject, "Callees", callees, functionLink)];
 }
 
+/** @type {Section} */
+function callPath({ context, node, everywhere, isCall }) {
+  return everywhere && !isExported && section(isCall ? "Call path" : "Its costliest path", later(pathSummary(context, node.key())));
+}
+
 /** @type {Section[]} */
 const sections = [
   thisCall,
   allCalls,
+  callPath,
   linesAndWakers,
   neighbours,
 ];
@@ -113,7 +121,7 @@ const sections = [
 export function costliest(context, rows) {
   const own = new Map(rows.filter((row) => row.own).map((row) => [row.func, row.own]));
   return [ranked({ context }, "Most cost of their own", own, functionLink, 3 * SHOWN),
-    el("section", { class: "place" }, "Click a frame for its lines, callers and wakers. Double-click to zoom in.")];
+    el("section", { class: "place" }, "Click a frame for its path, lines, callers and wakers. Double-click to zoom in.")];
 }
 
 /** @param {Subject} subject @param {Child[]} actions */

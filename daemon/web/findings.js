@@ -64,6 +64,10 @@ function slowRuns({ slow_runs: runs, slow_run_count: number }) {
 /** @param {string} process @param {import("./types.js").Frame[]} frames */
 export const profileLink = (process, frames) => link({ view: "profile", show: null, direction: null, zoom: null, ...pathParameters(process, frames) });
 
+/** @param {import("./types.js").Frame} frame @param {number | null} [line] by default its costliest */
+export const sourceLink = (frame, line) =>
+  link({ view: "profile", show: "source", ...pathParameters("", [frame]), frame: null, line: line ? String(line) : null });
+
 /**
  * Outermost first. A frame is hot if much of the path's cost ends in it or branches off there.
  * Long cold stretches fold into a button.
@@ -108,6 +112,7 @@ function finding(report, path) {
     facts([
       ["cost", [amount(path.cost, report.unit) + margin, statesText(states)].filter(Boolean).join(": ")], ["why", causes(path)],
       path.slow_runs ? ["slow", slowRuns(path)] : ["runs", culprit && runsText(culprit)],
+      ["source", !isExported && !!culprit?.line && el("a", { href: sourceLink(culprit, culprit.line) }, place(culprit))],
       ["check", zoom && [el("code", {}, zoom), " ", copyButton("Copy", () => zoom)]],
     ]));
 }

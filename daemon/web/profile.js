@@ -1,4 +1,4 @@
-// Where the cost is in the code: as a flame graph, a tree, a flat table or a call graph.
+// Where the cost is in the code: as a flame graph, a tree, a flat table, a call graph or its source.
 import { CallGraph } from "./callgraph.js";
 import { flatTable, treeTable } from "./calltables.js";
 import { bottomUp, flat, functionKey, matcher, topDown } from "./calltree.js";
@@ -7,6 +7,7 @@ import { button, card, checkbox, choice, el, empty, fill, later, menu } from "./
 import { FlameGraph, byModule, byState } from "./flame.js";
 import { searchField, searchResult, threshold, thresholdMenu } from "./flametools.js";
 import { latencies } from "./latencies.js";
+import { source } from "./source.js";
 import { adjust, get, go, watch } from "./state.js";
 import { reasons } from "./summary.js";
 
@@ -24,7 +25,7 @@ import { reasons } from "./summary.js";
  */
 
 /** @type {import("./dom.js").Option[]} */
-const DISPLAYS = [["", "Flame graph"], ["tree", "Tree"], ["flat", "Flat"], ["graph", "Call graph"]];
+const DISPLAYS = [["", "Flame graph"], ["tree", "Tree"], ["flat", "Flat"], ["graph", "Call graph"], ["source", "Source"]];
 
 class ProfileView {
   /** @param {import("./views.js").Context} context */
@@ -45,7 +46,7 @@ class ProfileView {
     this.showPanel();
     watch(["show", "direction"], context.signal, () => { this.display = this.show(); });
     watch(["zoom", "search", "merge", "colour"], context.signal, () => this.adapt());
-    watch(["frame", "function", "panel"], context.signal, () => {
+    watch(["frame", "function", "line", "panel"], context.signal, () => {
       this.display.mark();
       this.showPanel();
     });
@@ -78,12 +79,12 @@ class ProfileView {
 
   /** @param {CallNode | null} node */
   selectNode(node) {
-    adjust({ frame: node?.key(), function: node?.parent && functionKey(node.func) });
+    adjust({ frame: node?.key(), function: node?.parent && functionKey(node.func), line: null });
   }
 
   /** @param {Func | null} func */
   selectFunction(func) {
-    adjust({ frame: null, function: func && functionKey(func) });
+    adjust({ frame: null, function: func && functionKey(func), line: null });
   }
 
   /** @returns {Display} */
@@ -132,6 +133,18 @@ class ProfileView {
     return { element: el("div", {}, key, graph.element), tools: [thresholdMenu(), graph.plot.saveButton()], mark };
   }
 
+  /** With nothing selected, that of the function with most cost of its own. @returns {Display} */
+  source() {
+    const element = el("div"), rows = [...(this.flatRows ??= flat(this.tree)).values()].filter(({ func }) => func.kind === "code" || func.kind === "managed");
+    const heaviest = rows.sort((a, b) => b.own - a.own)[0]?.func;
+    const mark = () => {
+      const func = this.selectedFunction;
+      fill(element, source(this.context, func && func.kind !== "process" ? func : heaviest, Number(get("line"))));
+    };
+    mark();
+    return { element, tools: [], mark, adapt: () => {} };
+  }
+
   /** A path means something else in a tree that is the other way up. @param {import("./types.js").Parameters} changes */
   turn(changes) {
     const isUp = (changes.direction ?? get("direction")) === "up" && ["", "tree"].includes(changes.show ?? get("show"));
@@ -142,8 +155,9 @@ class ProfileView {
   show() {
     const name = get("show"), { activeElement: active } = document;
     const pressed = active instanceof HTMLButtonElement && this.tools.contains(active) && active.textContent;
-    const display = name === "tree" ? this.treeTable() : name === "flat" ? this.flatTable() : name === "graph" ? this.callGraph() : this.flame();
-    const direction = name !== "flat" && name !== "graph" &&
+    const display = name === "tree" ? this.treeTable() : name === "flat" ? this.flatTable() : name === "graph" ? this.callGraph() :
+      name === "source" ? this.source() : this.flame();
+    const direction = !["flat", "graph", "source"].includes(name) &&
       choice("Direction", [["", "Top down"], ["up", "Bottom up"]], get("direction"), (value) => this.turn({ direction: value }));
     const [left, right] = [[choice("Display", DISPLAYS, name, (show) => this.turn({ show })), direction], [...display.tools, this.panelSwitch]].map((tools) => el("div", { class: "tools" }, tools));
     if (!this.search.parentElement) this.tools.append(el("div"), this.search, this.status, el("div"));
@@ -175,7 +189,8 @@ class ProfileView {
     const call = selected && (func?.kind === "process" || !this.isBottomUp) ? this.tree.find(selected.key()) : null;
     const node = call ?? everywhere?.heaviest;
     fill(this.panel, !func || !node ? costliest(this.context, [...rows.values()]) : details({ context: this.context, tree: this.tree, func, everywhere, node, isCall: !!call }, [
-      button("Zoom in", () => go(selected ? { zoom: selected.key() } : { zoom: node.key(), direction: null })),
+      button("Zoom in", () => go({ zoom: (selected ?? node).key(), ...(!selected && { direction: null }), ...(get("show") === "source" && { show: null }) })),
+      everywhere && get("show") !== "source" && button("Show source", () => this.turn({ show: "source" })),
       everywhere && button("Find all", () => adjust({ search: `/^${func.name.replace(/[^\w\s]/g, "\\$&")}$/` })),
     ]));
   }

@@ -73,6 +73,20 @@
  * @typedef {Report & {threads: Waiter[], deadlocks: number[][]}} StuckReport
  */
 
+/**
+ * @typedef {{status: string, path: string | null, problem: string | null}} SourceStatus
+ * @typedef {Frame & {source: SourceStatus | null, definition: {first: number, line: number, last: number} | null}} Located
+ * @typedef {States & {own: number, total: number, total_states: States}} CodeCost
+ * @typedef {Located & {cost: number, call_line: number | null}} Neighbour
+ * @typedef {Located & CodeCost & Latency & {subject: boolean, callers: Neighbour[], callees: Neighbour[]}} ListedFunction
+ * @typedef {{file: string | null, source: SourceStatus | null, text: string | null,
+ *   functions: ListedFunction[], lines: (CodeCost & {line: number})[]}} Listing
+ * @typedef {Report & {listing: Listing | null}} SourceReport
+ * @typedef {Located & {cost: number, summary: string | null, summary_from: string | null, on_path?: boolean}} Summarized
+ * @typedef {Report & {frames: (Summarized & {spends: string, callees: Summarized[]})[],
+ *   model: {name: string | null} | null, suggestion: string | null}} ExplainReport
+ */
+
 /** @typedef {{name: string, path: string, start: string | null, end: string | null}} Source */
 
 export {};

@@ -10,6 +10,7 @@
 #define COSTLY 0.01 // of the caller
 #define NOTEWORTHY 0.1
 #define EXCERPT_MARGIN 4
+#define MAX_LINE_CHARACTERS 200
 #define MAX_CODE_LINES 120
 #define MAX_CODE_BYTES 6000
 
@@ -47,6 +48,16 @@ static json_t *code_json(const Outline *outline, const Definition *definition, u
 		       json_pack("{ss ss}", "text", text, "line", g_strstrip(hot));
 }
 
+// For a lambda, or a script's top level.
+static void describe_by_line(json_t *json, const Outline *outline, uint32_t line)
+{
+	g_autofree char *text = g_strstrip(outline_text(outline, line, line));
+	g_autofree char *cut = g_utf8_substring(text, 0,
+						MIN(g_utf8_strlen(text, -1), MAX_LINE_CHARACTERS));
+
+	set_summary(json, cut, "line");
+}
+
 // Returns the kind of work, which a helper below it inherits, or NULL.
 static const char *describe(const Explainer *explainer, json_t *json, uint32_t index,
 			    const char *caller_kind)
@@ -54,8 +65,13 @@ static const char *describe(const Explainer *explainer, json_t *json, uint32_t i
 	const Frame *frame = dict_frame(explainer->dict, index);
 	const SourceFile *file = source_map_find(explainer->map, index);
 	Definition definition;
+	bool is_defined = source_map_definition(explainer->map, index, &definition);
 
-	if (!source_map_definition(explainer->map, index, &definition)) {
+	if (!is_defined && source_fits(file) && frame->line) {
+		describe_by_line(json, file->outline, frame->line);
+		return NULL;
+	}
+	if (!is_defined) {
 		const char *kind = describe_by_kind(field_text(json, "function"),
 						    field_text(json, "module"),
 						    frame->flags & FRAME_KERNEL, caller_kind);
@@ -82,7 +98,8 @@ static GArray *costly_callees(const Tree *tree, const Node *node)
 	GArray *callees = array_new(uint32_t);
 
 	for (uint32_t at = node->first_child; at; at = tree_node(tree, at)->next_sibling)
-		if ((double)tree_node(tree, at)->cost > COSTLY * (double)node->cost)
+		if ((double)tree_node(tree, at)->cost > COSTLY * (double)node->cost &&
+		    !is_interrupt_entry(tree->profile->dict, tree_node(tree, at)->frame))
 			g_array_append_val(callees, at);
 	g_array_sort_with_data(callees, by_cost, (void *)tree);
 	return g_array_set_size(callees, MIN(callees->len, MAX_CALLEES));
@@ -98,19 +115,42 @@ static void append_share(GString *text, uint64_t part, uint64_t whole, const cha
 				       words, name);
 }
 
+// To lose the CPU in an interrupt is the function's own wait. Returns what else interrupts took.
+static uint64_t add_preemptions(const Tree *tree, const Node *node, Metric metric,
+				uint64_t *runnable)
+{
+	bool counts_waits = metric == METRIC_WALL || metric == METRIC_OFFCPU ||
+			    metric == METRIC_RUNNABLE;
+	uint64_t rest = 0;
+
+	for (uint32_t at = node->first_child; at; at = tree_node(tree, at)->next_sibling) {
+		const Node *child = tree_node(tree, at);
+		if (!is_interrupt_entry(tree->profile->dict, child->frame))
+			continue;
+		uint64_t waited = counts_waits ? MIN(child->cost, child->state_ns[STATE_RUNNABLE]) :
+						 0;
+		*runnable += waited;
+		rest += child->cost - waited;
+	}
+	return rest;
+}
+
 // "70% running its own code, 28% in parse".
 static json_t *spends_json(const Explainer *explainer, const Node *node, const GArray *callees)
 {
-	static const char *const words[STATE_COUNT] = { "running its own code", "waiting for a CPU",
-							"blocked" };
+	const uint64_t *own = node->own_cost_by_state;
+	uint64_t runnable = own[STATE_RUNNABLE];
+	uint64_t with_state = own[STATE_RUNNING] + runnable + own[STATE_BLOCKED];
+	uint64_t interrupted = add_preemptions(explainer->tree, node, explainer->query->metric,
+					       &runnable);
 	g_autoptr(GString) text = g_string_new(NULL);
-	uint64_t stateless = node->own_cost;
 
-	for (int state = 0; state < STATE_COUNT; state++) {
-		append_share(text, node->own_cost_by_state[state], node->cost, words[state], "");
-		stateless -= MIN(stateless, node->own_cost_by_state[state]);
-	}
-	append_share(text, stateless, node->cost, "in its own code", "");
+	append_share(text, own[STATE_RUNNING], node->cost, "running its own code", "");
+	append_share(text, node->own_cost - MIN(with_state, node->own_cost), node->cost,
+		     "in its own code", "");
+	append_share(text, own[STATE_BLOCKED], node->cost, "blocked", "");
+	append_share(text, runnable, node->cost, "waiting for a CPU", "");
+	append_share(text, interrupted, node->cost, "in interrupts", "");
 	array_each(const uint32_t, callee, callees)
 		append_share(text, tree_node(explainer->tree, *callee)->cost, node->cost, "in ",
 			     dict_string(explainer->dict,
@@ -197,6 +237,14 @@ static json_t *excerpt_json(const Explainer *explainer, const GArray *path, guin
 	return json_null();
 }
 
+static void cut_at_interrupt(const Tree *tree, GArray *path, guint culprit)
+{
+	for (guint i = culprit + 1; i < path->len; i++)
+		if (is_interrupt_entry(tree->profile->dict,
+				       tree_node(tree, g_array_index(path, uint32_t, i))->frame))
+			g_array_set_size(path, i);
+}
+
 // Returns the finding's last node, or 0.
 static uint32_t add_finding(json_t *report, const Tree *tree, Profile *profile, uint32_t rank)
 {
@@ -229,6 +277,7 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 	tree_path(tree, leaf, path);
 	guint culprit = is_finding ? field_number(json_object_get(report, "finding"), "culprit") :
 				     MAX(path->len, 1) - 1;
+	cut_at_interrupt(tree, path, culprit);
 	json_object_update_new(report,
 			       json_pack("{so so so so}", "process",
 					 json_text(profile->dict, tree_node(tree, leaf)->process),

@@ -5,8 +5,6 @@
 #include <string.h>
 
 #define NAME_COLUMN 18
-#define MAX_FRAME_WIDTH 60
-#define MIN_SUMMARY_WIDTH 24
 #define PASSES_ON 0.9
 
 static bool is_from(const json_t *frame, const char *origin)
@@ -35,10 +33,10 @@ static void print_function(Page *page, const json_t *report, const json_t *frame
 
 	page_printf(page, ink, "%8s %6s %s", cost_text(report, cost).s, share_text(report, cost).s,
 		    mark);
-	page_frame(page, ink, frame, MIN(page_room(page), MAX_FRAME_WIDTH));
+	page_frame(page, ink, frame, page_room(page) - (int)strlen(" x1234"));
 	if (times > 1)
 		page_printf(page, INK_PLAIN, " x%zu", times);
-	if (*summary && page_room(page) < MIN(g_utf8_strlen(summary, -1), MIN_SUMMARY_WIDTH) + 2)
+	if (*summary && page_room(page) < g_utf8_strlen(summary, -1) + 3)
 		page_printf(page, INK_PLAIN, "\n%*s", indent, "");
 	else if (*summary)
 		page_printf(page, INK_PLAIN, "  ");

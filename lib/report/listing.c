@@ -1,6 +1,8 @@
 // A source file with the cost of each line and function in it.
 #include "report/code.h"
 
+#include "source/describe.h"
+
 #include <string.h>
 
 #define MAX_NEIGHBOURS 50
@@ -48,7 +50,8 @@ static void add_neighbour(const Lister *lister, json_t *function, const char *ke
 {
 	json_t *list = json_object_get(function, key);
 
-	if (!list || json_array_size(list) >= MAX_NEIGHBOURS)
+	if (!list || json_array_size(list) >= MAX_NEIGHBOURS ||
+	    is_interrupt_entry(lister->dict, frame))
 		return;
 	json_t *json = located_json(lister->dict, lister->map, frame);
 	json_object_set_new(json, "cost", json_count(call->cost));

@@ -7,6 +7,7 @@
 #define TAB_WIDTH 4
 #define SHOWN_NEIGHBOURS 8
 #define MIN_CODE_WIDTH 40
+#define MARKED_CODE_WIDTH 200
 
 static void print_amount(Page *page, const json_t *report, Ink ink, int64_t cost)
 {
@@ -18,7 +19,7 @@ static void print_amount(Page *page, const json_t *report, Ink ink, int64_t cost
 static void print_code(Page *page, Ink ink, const char *code)
 {
 	g_autoptr(GString) text = g_string_new(code);
-	long room = MAX(page_room(page), MIN_CODE_WIDTH);
+	long room = ink == INK_BOLD ? MARKED_CODE_WIDTH : MAX(page_room(page), MIN_CODE_WIDTH);
 
 	for (char *tab; (tab = strchr(text->str, '\t')) && tab - text->str < room;) {
 		long at = tab - text->str;
@@ -36,8 +37,9 @@ static void print_line(Page *page, const json_t *report, const json_t *costs, in
 		       const char *code, bool is_marked)
 {
 	Ink ink = is_marked ? INK_BOLD : INK_PLAIN;
+	int64_t own = field_number(costs, "own");
 
-	print_amount(page, report, ink, field_number(costs, "own"));
+	page_printf(page, ink, "%8s ", own ? cost_text(report, own).s : "");
 	print_amount(page, report, ink, field_number(costs, "total"));
 	if (costs)
 		page_state_columns(page, json_object_get(costs, "total_states"));
@@ -58,8 +60,7 @@ void listing_print_lines(Page *page, const json_t *report, const json_t *listing
 	if (!*codes && !json_array_size(lines))
 		return;
 	page_text(page, INK_BOLD, *codes ? path : field_text(listing, "file"), 0);
-	page_printf(page, INK_DIM, "\n%8s %6s %8s %6s " STATE_HEADINGS "   LINE\n", "OWN", "",
-		    "TOTAL", "");
+	page_printf(page, INK_DIM, "\n%8s %8s %6s " STATE_HEADINGS "   LINE\n", "OWN", "TOTAL", "");
 	for (char **code = codes; *code && (**code || code[1]); code++, number++)
 		print_line(page, report, listing_line(listing, number), number, *code,
 			   number == marked);

@@ -113,6 +113,15 @@ static const char *inherited(const Kind *kinds, const char *caller)
 	return NULL;
 }
 
+bool is_interrupt_entry(const Dict *dict, uint32_t index)
+{
+	const Frame *frame = dict_frame(dict, index);
+
+	return frame->flags & FRAME_KERNEL &&
+	       text_fits("asm_sysvec_* asm_common_interrupt el0t_64_irq*",
+			 dict_string(dict, frame->function));
+}
+
 const char *describe_by_kind(const char *function, const char *module, bool is_kernel,
 			     const char *caller)
 {

@@ -14,7 +14,7 @@ class Source(LiveTest):
                 ("fft", [BUILD / "cases/fft"], "bit_reverse"),
                 ("words", ["/usr/bin/python3", "-IS", CASES / "words.py"], "Index.add")):
             path = OUT / f"case-{name}.dwell"
-            dwell("record", "-F", 499, "-o", path, "--", *command)
+            dwell("record", "-F", 199, "-o", path, "--", *command)
             path.chmod(0o644)
             self.assertIn(culprit, [row["function"] for row in report("top", path)["functions"]])
 

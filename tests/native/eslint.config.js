@@ -1,4 +1,4 @@
-// For the web UI and all JavaScript under tests/.
+// For all our JavaScript.
 const js = require("@eslint/js");
 const globals = require("globals");
 
@@ -7,7 +7,7 @@ module.exports = [
   {
     rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
   },
-  { files: ["tests/**/*.js"], languageOptions: { sourceType: "commonjs", globals: globals.node } },
+  { files: ["tests/**/*.js", "packaging/**/*.js"], languageOptions: { sourceType: "commonjs", globals: globals.node } },
   // These tests hand functions to the browser.
   { files: ["daemon/web/*.js", "tests/web/*.js"], languageOptions: { globals: globals.browser } },
   {

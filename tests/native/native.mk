@@ -15,5 +15,5 @@ lint: lint-javascript
 .PHONY: lint-javascript
 lint-javascript: $(NPM)/done
 	@NODE_PATH=$(abspath $(NPM))/node_modules $(NPM)/node_modules/.bin/eslint \
-		--config tests/native/eslint.config.js --max-warnings 0 tests daemon/web
+		--config tests/native/eslint.config.js --max-warnings 0 tests daemon/web packaging/vscode
 	@$(NPM)/node_modules/.bin/tsc -p tests/web/tsconfig.json

@@ -7,3 +7,10 @@ $(BUILD)/cases/fft: $(wildcard tests/source/cases/fft/*)
 $(addprefix $(BUILD)/cases/,lookup fft):
 	@mkdir -p $(@D)
 	@$(CC) $(CASE_FLAGS) -o $@ $(filter %.c,$^)
+
+# The extension is checked where its libraries are.
+lint: lint-extension
+.PHONY: lint-extension
+lint-extension: $(BUILD)/npm/done
+	@mkdir -p $(NPM)/vscode && cp packaging/vscode/extension.js tests/source/tsconfig.json $(NPM)/vscode
+	@$(NPM)/node_modules/.bin/tsc -p $(NPM)/vscode

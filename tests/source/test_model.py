@@ -1,0 +1,111 @@
+"""Summaries by a model, against a local server that follows llama.cpp's API."""
+import json
+import os
+import threading
+
+from common import dwell, report
+from source.case import CASES, FFT, LOOKUP, SourceTest, culprit, notes
+from source.llama import Llama, completion
+
+
+class Model(SourceTest):
+    def setUp(self):
+        self.llama, self.cache = Llama(), self.scratch()
+        self.addCleanup(self.llama.stop)
+
+    def text(self, *options, recording=LOOKUP, root=CASES, url=None, **environment):
+        return dwell("explain", recording, "--source-root", root, "--model-url",
+                     url or self.llama.url, *options,
+                     env={**os.environ, "XDG_CACHE_HOME": str(self.cache), **environment}).stdout
+
+    def explain(self, *options, **more):
+        return json.loads(self.text("--json", *options, **more))
+
+    def materials(self):
+        return [request["messages"][1]["content"] for _, request in self.llama.requests]
+
+    def assert_falls_back(self, answer, *words):
+        plain = report("explain", LOOKUP, "--source-root", CASES)
+        self.assertEqual((answer["frames"], answer["suggestion"]), (plain["frames"], None))
+        for word in "The model failed", *words:
+            self.assertIn(word, notes(answer))
+
+    def test_it_gets_each_function_with_its_place_and_its_words_are_labelled(self):
+        answer = self.explain()
+        self.assertEqual((culprit(answer)["summary"], culprit(answer)["summary_from"]),
+                         ("All about <b>find_item</b>.", "model"))
+        self.assertEqual(answer["frames"][0]["summary_from"], "kind")
+        self.assertNotIn('"code"', json.dumps(answer))
+        first = self.materials()[0]
+        for part in "Called by: price_orders", "% of the whole", "while (item->id != id)":
+            self.assertIn(part, first)
+        self.assertNotIn("qsort", first)
+        self.assertIn("[model] All about <b>sort_items</b>.", self.text())
+
+    def test_a_fix_is_suggested_only_on_request(self):
+        self.assertIsNone(self.explain()["suggestion"])
+        self.assertRegex(self.text("--suggest"),
+                         r"as the model suggests it.*\n  \| Change find_item:\n  \| +<img src=x>")
+        self.assertIn("qsort", self.materials()[-1])
+        self.assertIn("--model-url", notes(report("explain", LOOKUP, "--suggest")))
+
+    def test_answers_are_cached_by_content(self):
+        root = self.checkout()
+        first = self.explain()
+        self.llama.requests.clear()
+        self.assertEqual(culprit(self.explain(root=root))["summary"], culprit(first)["summary"])
+        self.assertEqual(self.materials(), [])
+        path = root / "lookup.c"
+        path.write_text(path.read_text().replace("item++", "++item"))
+        self.explain(root=root)
+        self.assertEqual([text.split()[1] for text in self.materials()], ["find_item"])
+
+    def test_the_input_is_bounded(self):
+        path = self.checkout() / "fft/fft.c"
+        path.write_text(path.read_text().replace("mirror = 0;", "mirror = 0;" + " " * 50000))
+        self.explain("--suggest", recording=FFT, root=path.parent)
+        self.assertLessEqual(len(self.materials()), 13)
+        self.assertLess(max(map(len, self.materials())), 12001)
+        self.assertIn("mirror +=", self.materials()[1])
+
+    def test_the_key_the_name_and_each_spelling_of_the_url(self):
+        key = self.cache / "key"
+        key.write_bytes(b"\xef\xbb\xbfsecret\r\n")
+        for number, path in enumerate(("/", "/v1", "/v1/", "/v1/chat/completions")):
+            answer = self.explain("--model", f"m{number}", "--model-key-file", key,
+                                  url=self.llama.url + path)
+            headers, request = self.llama.requests[-1]
+            self.assertEqual((headers["Authorization"], request["model"], answer["model"]["name"]),
+                             ("Bearer secret", f"m{number}", f"m{number}"))
+        self.assert_refused(dwell("explain", LOOKUP, "--source-root", CASES, "--model-url",
+                                  self.llama.url.removeprefix("http://"), check=False), 2, "http:")
+
+    def test_a_proxy_gets_no_source(self):
+        proxy = Llama()
+        self.addCleanup(proxy.stop)
+        self.explain(http_proxy=proxy.url, no_proxy="", NO_PROXY="")
+        self.assertEqual(proxy.requests, [])
+        self.assertTrue(self.llama.requests)
+
+    def test_its_words_stay_text_and_its_thoughts_are_dropped(self):
+        self.llama.answer = lambda _: completion("<think>hm</think>\n\x1b[2JFine.\nMore.")
+        self.assertIn("[model] \\x1b[2JFine.\n", self.text())
+
+    def test_bad_answers_fall_back_with_a_notice(self):
+        loading = {"error": {"code": 503, "message": "Loading model", "type": "unavailable_error"}}
+        for answer, word in (((503, loading), "Loading model"), ((401, {}), "--model-key-file"),
+                             ((307, {}), "307"), ((200, b"<html>"), "no chat completion"),
+                             ((200, b" " * 2000000), "1 MiB"), (completion(None), "empty"),
+                             (completion("<think>and so"), "empty")):
+            self.llama.requests.clear()
+            self.llama.answer = lambda _, answer=answer: answer
+            self.assert_falls_back(self.explain("--suggest"), word)
+            self.assertEqual(len(self.llama.requests), 1)
+
+    def test_a_slow_or_dead_endpoint_falls_back_with_a_notice(self):
+        release = threading.Event()
+        self.llama.answer = lambda _: release.wait() and completion("late")
+        self.assert_falls_back(self.explain("--model-seconds", 1), "over 1 s")
+        release.set()
+        self.llama.stop()
+        self.assert_falls_back(self.explain(), "--model-url")

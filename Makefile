@@ -109,4 +109,4 @@ $(GEN)/web_files.inc: $(WEB_FILES) daemon/web
 
 include tests/tests.mk $(wildcard packaging/*.mk)
 
--include $(shell find $(BUILD)/obj $(BUILD)/asan -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/obj $(BUILD)/asan $(BUILD)/fuzz -name '*.d' 2>/dev/null)

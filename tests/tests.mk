@@ -45,6 +45,7 @@ lint: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
 	@flake8 --max-line-length 100 tests tests/run
 	@! gofmt -l tests | grep .
 	@GO111MODULE=off go vet $(addprefix tests/field/languages/,service.go without_c.go)
+	@GO111MODULE=off go vet tests/native/profiled.go
 	@node --check tests/field/languages/spin.js
 
 TIDY_FLAGS = -std=gnu11 $(INCLUDES) -iquote daemon
@@ -73,11 +74,18 @@ $(BUILD)/tests/tap: $(call objects,obj,tests/tools/tap.c $(filter-out daemon/mai
 	@mkdir -p $(@D)
 	@$(CC) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
 
-$(BUILD)/tests/fuzz: tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,gotab.c jit.c pylines.c) \
-		$(addprefix lib/object/,scan.c decode.c image.c) lib/base/error.c lib/base/intern.c \
-		$(wildcard lib/runtime/*.h lib/unwind/*.h)
+# Only these guide the fuzzer. What they call comes as it is in the program.
+FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,gotab.c jit.c pylines.c) \
+	$(addprefix lib/object/,scan.c decode.c image.c) $(wildcard lib/import/*.c) \
+	$(addprefix lib/source/,outline.c describe.c names.c) lib/base/intern.c lib/base/text.c
+$(BUILD)/fuzz/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
-	@$(CLANG) -std=gnu11 $(INCLUDES) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^) $(LIB_LIBS)
+	@$(CLANG) -std=gnu11 $(INCLUDES) -MMD -MP $(SANITIZE) -fsanitize=fuzzer-no-link -c -o $@ $<
+
+$(BUILD)/tests/fuzz: $(call objects,fuzz,$(FUZZED)) \
+		$(call objects,obj,$(filter-out $(FUZZED),$(LIB_SOURCES)) $(PROTO_SOURCES))
+	@mkdir -p $(@D)
+	@$(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIB_LIBS)
 
 $(BUILD)/tests/uname.so: tests/tools/uname.c
 	@mkdir -p $(@D)

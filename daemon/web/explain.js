@@ -28,7 +28,8 @@ function path(report) {
     return entry(report, frame, isLast && el("p", { class: "place" }, `Spends ${frame.spends}.`),
       others.length > 0 && el("ul", { "aria-label": `Other calls of ${frame.function}` }, others.map((callee) => entry(report, callee))));
   });
-  const folded = items.splice(0, Math.max(items.length - SHOWN_CALLERS, 0));
+  const starters = report.frames.findIndex(({ summary_from: from }) => from !== "kind");
+  const folded = items.splice(0, Math.max(items.length - SHOWN_CALLERS, starters > 1 ? starters : 0));
   const more = el("li", {}, button(`${folded.length} callers above`, () => more.replaceWith(...folded), { class: "link" }));
   return [el("ol", { class: "explained" }, folded.length > 0 && more, items),
     ...report.quality.notes.filter((note) => /model|source/.test(note)).map((note) => el("p", { class: "place" }, note))];

@@ -14,7 +14,7 @@ const MAX_LINES = 4000, MAX_COLUMNS = 500, SHOWN_LINKS = 4, HOT = 0.05;
 
 /** @param {SourceReport} report @param {import("./types.js").Neighbour[]} some @param {boolean} areCallers */
 function links(report, some, areCallers) {
-  return some.slice(0, SHOWN_LINKS).map((other) => el("a", { href: sourceLink(other, areCallers ? other.line : null), title: `${other.function} ${place(other)}` },
+  return some.filter((other) => !other.function.startsWith("[")).slice(0, SHOWN_LINKS).map((other) => el("a", { href: sourceLink(other, areCallers ? other.line : null), title: `${other.function} ${place(other)}` },
     `${areCallers ? "←" : "→"} ${other.function}`, el("span", { class: "place" }, ` ${percent(other.cost / report.total)}`)));
 }
 
@@ -22,7 +22,7 @@ function links(report, some, areCallers) {
 function lens(report, func) {
   const runs = runsText(func), shares = `${percent(func.total / report.total)} in all, ${percent(func.own / report.total)} own`;
   return el("tr", { class: "lens" }, el("td", { colspan: 4 }),
-    el("td", {}, el("span", {}, el("b", {}, func.function), ` ${shares}${runs ? `; runs: ${runs}` : ""}`), links(report, func.callers, true)));
+    el("td", {}, el("b", {}, func.function), ` ${shares}`, links(report, func.callers, true), runs && el("div", {}, `runs: ${runs}`)));
 }
 
 /** The numbers of the lines to show. @param {Listing} listing @param {string[] | undefined} texts @param {number} around */

@@ -1,9 +1,12 @@
 // libFuzzer's entry for the parsers that we wrote. An input's first byte chooses one.
+#include "base/text.h"
+#include "import/import.h"
 #include "object/lines.h"
 #include "object/scan.h"
 #include "runtime/gotab.h"
 #include "runtime/jit.h"
 #include "runtime/pylines.h"
+#include "source/describe.h"
 #include "unwind/unwind.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -104,6 +107,38 @@ static void fuzz_jit(Bytes bytes, JitFormat format)
 		g_assert_cmpstr(jit_find(whole, address), ==, jit_find(pieces, address));
 }
 
+static void fuzz_import(Bytes bytes)
+{
+	g_autoptr(GBytes) file = g_bytes_new(bytes.data, bytes.size);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Profile) profile = import_parse(file, "input", &error);
+
+	g_assert_true(!profile != !error);
+}
+
+static void fuzz_outline(const char *text, const char *path)
+{
+	g_autoptr(Outline) outline = outline_new(g_strdup(text), path);
+	Definition found;
+
+	if (!outline_find(outline, "f", 2, &found))
+		return;
+	g_assert_true(found.first <= found.line && found.line <= found.last &&
+		      found.last <= outline_length(outline));
+	g_autofree char *comment = describe_by_comment(outline, &found);
+	g_autofree char *signature = describe_by_signature(outline, &found);
+	g_assert_true(g_utf8_validate(comment ?: "", -1, NULL) && g_utf8_validate(signature, -1, NULL));
+}
+
+static void fuzz_source(Bytes bytes)
+{
+	static const char *const paths[] = { "a.c", "a.go", "a.rs", "a.py" };
+	g_autofree char *text = bytes.size ? text_decode((const char *)bytes.data, bytes.size) : NULL;
+
+	for (size_t i = 0; text && i < G_N_ELEMENTS(paths); i++)
+		fuzz_outline(text, paths[i]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	Bytes bytes = { data, size };
@@ -123,6 +158,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		break;
 	case 'd':
 		fuzz_jit(bytes, JIT_DUMP);
+		break;
+	case 'i':
+		fuzz_import(bytes);
+		break;
+	case 's':
+		fuzz_source(bytes);
 		break;
 	default:
 		python_line(10 + (int)(size % 2), bytes, 1, (int64_t)size);

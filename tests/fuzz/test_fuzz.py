@@ -26,6 +26,28 @@ def unwinder_input():
     return bytes(range(8, 25)) + rule * 3
 
 
+def pprof():
+    def field(number, *parts):
+        data = b"".join(parts)
+        return bytes([number << 3 | 2, len(data)]) + data
+
+    strings = [field(6, text) for text in (b"", b"cpu", b"nanoseconds", b"f", b"f.go", b"thread")]
+    return b"".join([
+        field(1, b"\x08\1\x10\2"), field(2, field(1, b"\1"), field(2, b"\7"), field(3, b"\x08\5")),
+        field(3, b"\x08\1\x28\4"), field(4, b"\x08\1\x10\1", field(4, b"\x08\1\x10\3")),
+        field(5, b"\x08\1\x10\3\x20\4"), *strings])
+
+
+PERF_SCRIPT = b"""a b 7/8 [001] 5.000001: 1000 cpu-clock:u:
+\t401200 f(int)+0x10 (/a (b))
+\tffffffff81000000 g ([kernel.kallsyms])
+
+a 8 [001] 5.1: sched:sched_switch: prev_comm=a prev_pid=8 prev_state=S ==> next_comm=b next_pid=9
+b 9 [001] 5.2: sched:sched_waking: comm=a pid=8 prio=120 target_cpu=001
+a 8 [001] 5.3: PERF_RECORD_SWITCH IN
+"""
+
+
 class Fuzz(TestCase):
     def fuzz(self, seed):
         corpus = self.scratch()
@@ -52,3 +74,15 @@ class Fuzz(TestCase):
 
     def test_python_line_tables(self):
         self.fuzz(b"p\xf0\x03\x01\x01\x01\xd8\x04\x05\xe8\x42\x01\xf8")
+
+    def test_pprof(self):
+        self.fuzz(b"i" + pprof())
+
+    def test_perf_script(self):
+        self.fuzz(b"i" + PERF_SCRIPT)
+
+    def test_folded_stacks(self):
+        self.fuzz(b"i[main tid=12];p/A.f:3_[j];run (a.py:12);read_[k] 2\na;b 1.5\n")
+
+    def test_source_files(self):
+        self.fuzz(b"s/** One. Two */\nint f(char c = '\"') {\n}\n@a\ndef f(b):\n  \"\"\"Three\"\"\"\n")

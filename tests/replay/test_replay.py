@@ -138,7 +138,8 @@ class Commands(Replayed):
         if not bundles:
             self.skipTest("speedscope comes from npm")
         exports = {self.folder / f"{metric}.{form}": (metric, form)
-                   for metric in ("cpu", "offcpu", "spawn") for form in ("pprof", "folded")}
+                   for metric in ("cpu", "offcpu", "spawn")
+                   for form in ("pprof", "folded", "speedscope")}
         for path, (metric, form) in exports.items():
             dwell("export", self.path, "--format", form, "--metric", metric, "-o", path)
         # It recurses once for each frame, and some stacks here have thousands.
@@ -170,7 +171,8 @@ class Commands(Replayed):
     def test_files_that_are_no_recordings(self):
         (self.folder / "empty").write_bytes(b"")
         (self.folder / "half").write_bytes(self.path.read_bytes()[:20000])
-        for path, words in [(self.folder / "absent", "No such file"), (self.folder, "Is a directory"),
+        for path, words in [(self.folder / "absent", "No such file"),
+                            (self.folder, "Is a directory"),
                             (self.folder / "empty", "is empty"), (self.folder / "half", "damaged"),
                             (ROOT / "LICENSE", "neither a folded stack")]:
             self.assert_refused(dwell("rank", path, check=False), 1, str(path), words)

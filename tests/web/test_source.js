@@ -50,6 +50,7 @@ test("any selected frame has a summary of its path, which the command line can r
   await follow(page, page.locator(".finding .path").getByRole("link", { name: "reorder" }));
   const { frames } = report("explain", FFT, "--source-root", CASES, "--path", (await parameters(page)).frame);
   assert.equal(frames.at(-1).function, "reorder");
+  await press(page, "3 callers above");
   assert.deepEqual(await summaries(page), frames.map(({ summary }) => summary ?? "no source"));
   await press(page, "Show source");
   assert.match((await marked(page))[4], /j = bit_reverse/);

@@ -1,0 +1,79 @@
+"""Go's pprof and our own, read back; and the formats for viewers."""
+import json
+import re
+import shutil
+from collections import defaultdict
+from decimal import Decimal
+from xml.etree import ElementTree
+
+from common import BUILD, OUT, ROOT, TestCase, dwell, folded, report, run
+
+KIOSK = OUT / "kiosk.dwell"
+SOURCE = ROOT / "tests/native/profiled.go"
+
+
+class Pprof(TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = cls.scratch()
+        cls.cpu, cls.heap = cls.folder / "cpu.pb.gz", cls.folder / "heap.pb.gz"
+        run(BUILD / "tests/profiled", cls.cpu, cls.heap)
+
+    def test_gos_profiles_have_the_totals_that_its_tool_gives(self):
+        for path, metric, unit in ((self.cpu, "cpu", "ns"), (self.heap, "inuse_space", "B"),
+                                   (self.heap, "alloc_objects", "")):
+            text = run("go", "tool", "pprof", "-top", "-nodefraction=0", "-symbolize=none",
+                       f"-sample_index={metric}", f"-unit={unit or 'minimum'}", path).stdout
+            theirs = {name: (int(own), int(total)) for own, total, name in re.findall(
+                r"(?m)^ *(\d+)[nsB]* +\S+% +\S+% +(\d+)[nsB]* +\S+% +(\S+)", text)}
+            ours = report("top", path, "--metric", metric)["functions"]
+            self.assertEqual({row["function"]: (row["own"], row["total"]) for row in ours}, theirs)
+
+    def test_a_go_profile_leads_to_its_source_in_another_folder(self):
+        shutil.copy(SOURCE, self.folder)
+        for path, summary, code in ((self.cpu, "churn mixes bits for a while.", "sum%i"),
+                                    (self.heap, "hoard keeps 64 MiB.", "make(")):
+            answer = report("explain", path, "--source-root", self.folder)
+            self.assertEqual(answer["frames"][answer["culprit"]]["summary"], summary)
+            self.assertIn(code, answer["excerpt"]["text"])
+
+    def test_our_own_comes_back_the_same(self):
+        for metric in "wall", "offcpu", "spawn":
+            path = self.folder / "ours.pb.gz"
+            dwell("export", KIOSK, "--format", "pprof", "--metric", metric, "-o", path)
+            self.assertEqual(folded(path), folded(KIOSK, "--metric", metric))
+
+    def test_what_needs_times_says_so(self):
+        self.assert_refused(dwell("rank", self.cpu, "--slow", check=False), 2, "only totals")
+
+
+class Viewers(TestCase):
+    def test_a_trace_has_nested_calls_states_and_whole_arrows(self):
+        text = dwell("export", KIOSK, "--format", "trace").stdout
+        events = json.loads(text, parse_float=Decimal)["traceEvents"]
+        tracks, arrows = defaultdict(list), defaultdict(dict)
+        for event in events:
+            if event["ph"] == "X":
+                tracks[event["pid"], event["tid"]].append(event)
+            elif event["ph"] in "sf":
+                arrows[event["id"]][event["ph"]] = event
+        for slices in tracks.values():
+            ends = []
+            for each in sorted(slices, key=lambda event: (event["ts"], -event["dur"])):
+                ends = [end for end in ends if end > each["ts"]] + [each["ts"] + each["dur"]]
+                self.assertEqual(ends[-1], min(ends), each)
+        names = {event["name"] for slices in tracks.values() for event in slices}
+        self.assertLessEqual({"handle_order", "sync_ledger", "running", "blocked"}, names)
+        self.assertTrue(arrows)
+        for arrow in arrows.values():
+            self.assertLessEqual(arrow["s"]["ts"], arrow["f"]["ts"])
+            for end in arrow.values():
+                self.assertTrue(any(each["ts"] <= end["ts"] <= each["ts"] + each["dur"]
+                                    for each in tracks[end["pid"], end["tid"]]), end)
+
+    def test_graphviz_draws_the_call_graph_and_names_stay_text(self):
+        drawn = run("dot", "-Tsvg", input=dwell("export", KIOSK, "--format", "dot").stdout)
+        self.assertEqual(drawn.stderr, "")
+        texts = [each.text for each in ElementTree.fromstring(drawn.stdout).findall(".//{*}text")]
+        self.assertIn("handle_order", texts)
+        self.assertTrue(any(text.startswith("<img src=x") for text in texts))

@@ -11,6 +11,10 @@ CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
+# For another processor, set CC, and PKG_CONFIG_LIBDIR to its libraries.
+ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),arm64,x86_64)
+HOST_TRIPLE = $(shell cc -dumpmachine)
+
 # Expanded late, so that `make run` can install the packages first.
 LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma jansson libseccomp \
 	libdebuginfod capstone
@@ -21,15 +25,15 @@ INCLUDES = -D_GNU_SOURCE -iquote lib -iquote bpf -isystem $(GEN) \
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 HARDENING = -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
-COMPILE = $(CC) -std=gnu11 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) -MMD -MP
+COMPILE = $(CC) -std=gnu11 -fsigned-char $(WARNINGS) $(INCLUDES) $(CPPFLAGS) -MMD -MP
 LIB_LIBS = $(call pkg,--libs) -liberty -lm -pthread
 DAEMON_LIBS = $(call pkg,--libs,$(DAEMON_PACKAGES)) $(LIB_LIBS)
-BPF_FLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Wall -Wno-unused-function $(WERROR) \
-	-fdebug-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(shell $(CC) -dumpmachine)
+BPF_FLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH:_64=) -O2 -g -Wall -Wno-unused-function $(WERROR) \
+	-fdebug-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(HOST_TRIPLE)
 
 GEN = $(BUILD)/gen
 PROTO_SOURCES = $(patsubst proto/%.proto,$(GEN)/%.pb-c.c,$(wildcard proto/*.proto))
-LIB_SOURCES = $(wildcard lib/*/*.c)
+LIB_SOURCES = $(filter-out lib/arm64/% lib/x86_64/%,$(wildcard lib/*/*.c)) $(wildcard lib/$(ARCH)/*.c)
 DAEMON_SOURCES = $(wildcard daemon/*.c daemon/*/*.c)
 # A zoom loads its own program, and only while it runs.
 BPF_SOURCES = $(filter-out bpf/zoom.bpf.c,$(wildcard bpf/*.bpf.c))
@@ -91,10 +95,13 @@ $(GEN)/%.pb-c.c: proto/%.proto
 	@mkdir -p $(@D)
 	@protoc-c --proto_path=proto --c_out=$(GEN) $<
 
+# Some numbers are given by way of other macros. arm64's headers lack the 32-bit table.
+syscall_header = $(if $(filter x86_64,$(ARCH)),asm/unistd_$*.h,$(if $(filter 64,$*),asm/unistd.h,stddef.h))
 $(GEN)/syscalls_%.inc:
 	@mkdir -p $(@D)
-	@echo '#include <asm/unistd_$*.h>' | $(CC) -E -dM - | \
-		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort >$@
+	@{ echo '[511] = 0,'; $(CC) -E -dM -include $(syscall_header) - </dev/null | \
+		sed -n '/__NR_syscalls\|__NR_arch_specific/d; s/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p'; } | \
+		$(CC) -E -P -imacros $(syscall_header) - | grep '^\[' | sort >$@
 
 $(GEN)/idle_rules.inc: lib/analysis/idle.rules
 	@mkdir -p $(@D)

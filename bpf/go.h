@@ -1,4 +1,4 @@
-// Finds a Go thread's stacks from its thread pointer. It needs no word from user space, so it
+// Finds a Go thread's stacks from its registers. It needs no word from user space, so it
 // works from a program's first instruction.
 #pragma once
 #include "user.h"
@@ -31,11 +31,22 @@ SHARED struct pair user_pair(__u64 address)
 	return pair;
 }
 
-// The thread's m, or 0 if it is not Go's. An m and its scheduling goroutine point at each other.
-SHARED __u64 go_machine(__u64 thread_pointer)
+// An m and its scheduling goroutine point at each other.
+SHARED __u64 machine_of(__u64 g)
 {
-	__u64 m = user_word(user_word(thread_pointer - 8) + G_M);
+	__u64 m = user_word(g + G_M);
 	return m && user_word(user_word(m) + G_M) == m ? m : 0;
+}
+
+// The thread's m, or 0 if it is not Go's.
+SHARED __u64 go_machine(const struct bounds *bounds)
+{
+#if MACHINE_IS_ARM64
+	__u64 m = machine_of(bounds->goroutine);
+	if (m)
+		return m;
+#endif
+	return machine_of(user_word(bounds->thread_pointer + GO_TLS_OFFSET));
 }
 
 // The goroutine that the thread works for, or 0.

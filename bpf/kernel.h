@@ -1,5 +1,7 @@
 // The few kernel types that we read. libbpf relocates every field against the running kernel.
 #pragma once
+#include "machine.h"
+
 #include <linux/types.h>
 #include <stdbool.h>
 
@@ -22,10 +24,38 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+#if MACHINE_IS_ARM64
+struct pt_regs {
+	__u64 regs[31], sp, pc, pstate, orig_x0;
+	int syscallno;
+};
+
+struct thread_info {
+	unsigned long flags;
+	__u64 preempt_count;
+	__u32 cpu;
+};
+
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+#else
 struct pt_regs {
 	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	unsigned long orig_ax, ip, sp;
+	unsigned long orig_ax, ip, flags, sp;
 };
+
+struct thread_info {
+	__u32 status;
+	__u32 cpu;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+#endif
 
 typedef struct {
 	int counter;
@@ -83,15 +113,6 @@ struct mm_struct {
 
 struct signal_struct {
 	atomic_t live;
-};
-
-struct thread_info {
-	__u32 status;
-	__u32 cpu;
-};
-
-struct thread_struct {
-	unsigned long fsbase;
 };
 
 struct sched_info {

@@ -24,8 +24,8 @@ SHARED __u64 python_fingerprint(const struct python_layout *layout, struct pytho
 	       PYTHON_FIELD(out, layout->code_file) * 5 + PYTHON_FIELD(out, layout->code_lines) * 7;
 }
 
-// A thread state holds its pthread_t, which is the thread pointer. So the GIL does not matter. The
-// state of a thread that is being started holds its creator's for a while, but has no frames.
+// A thread state holds its pthread_t, which is at the thread pointer. So the GIL does not matter.
+// The state of a thread that is being started holds its creator's for a while, but has no frames.
 static long python_find_thread(__u32 step, struct python_walk *walk)
 {
 	const struct python_layout *layout = walk->layout;
@@ -34,7 +34,7 @@ static long python_find_thread(__u32 step, struct python_walk *walk)
 	if (!out->state || !READ_USER(out->scratch, PYTHON_OBJECT_BYTES, out->state))
 		return 1;
 	out->state = PYTHON_FIELD(out, 8);
-	if (PYTHON_FIELD(out, layout->state_thread) != out->thread_pointer)
+	if (out->thread_pointer - PYTHON_FIELD(out, layout->state_thread) > PTHREAD_MAX_BELOW)
 		return 0;
 	out->cframe = PYTHON_FIELD(out, layout->state_cframe);
 	out->next = PYTHON_FIELD(out, layout->state_frame);

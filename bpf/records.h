@@ -1,5 +1,7 @@
 // What the BPF programs and user space tell each other. Times are CLOCK_MONOTONIC.
 #pragma once
+#include "machine.h"
+
 #include <linux/types.h>
 
 #define NAME_BYTES 16
@@ -9,9 +11,6 @@
 #define ARGV_BYTES 4096
 #define MAX_RINGS 8
 #define MAX_EVENTS 16
-
-// General registers in DWARF order, so that unwind rules index them directly.
-enum { REG_BX = 3, REG_DI = 5, REG_BP = 6, REG_SP = 7, REG_PC = 16, REG_COUNT };
 
 enum thread_state { STATE_RUNNING, STATE_RUNNABLE, STATE_BLOCKED, STATE_COUNT };
 
@@ -165,6 +164,9 @@ struct bounds {
 	__u64 thread_pointer, first_sp, clone_sp; // each may be the top of the stack
 	__u64 alternate_base, alternate_size;	  // the signal stack
 	__u64 resume_pc, resume_sp; // a goroutine that waits while its thread is on another stack
+#if MACHINE_IS_ARM64
+	__u64 goroutine; // its register
+#endif
 	struct watermark watermark;
 };
 

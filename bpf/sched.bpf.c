@@ -132,7 +132,7 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	raise_watermark(thread, regs);
 	if (task_state && regs->sp > thread->watermark.wait_sp) {
 		thread->watermark.wait_sp = regs->sp;
-		thread->watermark.wait_pc = regs->ip;
+		thread->watermark.wait_pc = arch_pc(regs);
 	}
 	thread->wait_object = task_state ? arch_first_argument(regs) : 0;
 	thread->queued_cpu = task->thread_info.cpu;

@@ -2,11 +2,10 @@
 #pragma once
 #include "go.h"
 
-// On x86-64: a leaf may use this much below sp, and a signal frame holds the alternate stack's
-// base, then its size, and the interrupted sp further on.
+// A leaf may use this much below sp.
 #define RED_ZONE 128
+// A signal frame holds the alternate stack's base, and then its size.
 #define SIGFRAME_SIZE_AFTER_BASE 16
-#define SIGFRAME_SP_AFTER_BASE 144
 
 // Copied when nothing says where the stack ends.
 #define BLIND_BYTES (16 * 1024)
@@ -91,7 +90,7 @@ SHARED bool plan_regions(struct region regions[2], struct bounds *bounds)
 	__u64 sp = bounds->sp, limit = bounds->limit;
 
 	if (sp - search.base >= search.size) {
-		__u64 m = go_machine(bounds->thread_pointer);
+		__u64 m = go_machine(bounds);
 		return m ? plan_go(regions, bounds, m) :
 			   set_region(&regions[0], sp, stack_top(bounds, sp), limit);
 	}

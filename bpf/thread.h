@@ -1,8 +1,8 @@
 // A thread's identity and storage.
 #pragma once
+#include "arch.h"
 #include "common.h"
 #include "maps.h"
-#include "x86_64.h"
 
 static __always_inline struct thread *thread_find(struct task_struct *task)
 {
@@ -91,7 +91,7 @@ static __always_inline __u32 task_flags(struct task_struct *task, const struct t
 	if (task->flags & PF_KTHREAD)
 		return EVENT_KERNEL_THREAD | EVENT_NO_USER;
 	// io_uring workers have an address space but no registers of their own.
-	if (!user_regs(task)->ip)
+	if (!arch_pc(user_regs(task)))
 		return EVENT_KERNEL_THREAD | EVENT_NO_USER;
 	// In the middle of exec the registers still belong to the old program.
 	struct mm_struct *mm = task->mm;
@@ -153,6 +153,9 @@ static __always_inline void read_bounds(struct bounds *bounds, struct task_struc
 	bounds->alternate_base = task->sas_ss_sp;
 	bounds->alternate_size = task->sas_ss_size;
 	bounds->resume_pc = 0;
+#if MACHINE_IS_ARM64
+	bounds->goroutine = user_regs(task)->regs[REG_GOROUTINE];
+#endif
 	bounds->watermark = thread->watermark;
 }
 

@@ -24,7 +24,7 @@ static __always_inline __u64 pick_wait(struct thread *thread, __u64 length_ns)
 static __always_inline __u64 wait_site(struct task_struct *task, const struct thread *thread)
 {
 	struct pt_regs *regs = user_regs(task);
-	return thread->id + (regs->ip ^ regs->sp << 20) * 0x9e3779b97f4a7c15;
+	return thread->id + (arch_pc(regs) ^ regs->sp << 20) * 0x9e3779b97f4a7c15;
 }
 
 // Sets e's site, and the threshold that its process has for such a site.

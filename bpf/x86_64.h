@@ -7,11 +7,6 @@
 // This flag shares the word of the preempt count.
 #define NEED_RESCHED (1u << 31)
 
-static __always_inline struct pt_regs *user_regs(struct task_struct *task)
-{
-	return (struct pt_regs *)bpf_task_pt_regs(task);
-}
-
 static __always_inline void arch_copy_regs(__u64 *to, const struct pt_regs *regs)
 {
 	to[0] = regs->ax;
@@ -49,20 +44,24 @@ static __always_inline __u64 arch_first_argument(const struct pt_regs *regs)
 	return regs->di;
 }
 
+static __always_inline __u64 arch_second_argument(const struct pt_regs *regs)
+{
+	return regs->si;
+}
+
+static __always_inline __u64 arch_third_argument(const struct pt_regs *regs)
+{
+	return regs->dx;
+}
+
+static __always_inline __u64 arch_pc(const struct pt_regs *regs)
+{
+	return regs->ip;
+}
+
 static __always_inline bool arch_in_futex(const struct pt_regs *regs)
 {
 	return arch_syscall(regs) == 202;
-}
-
-// The futex calls that glibc makes for a plain, a robust and a priority-inheriting mutex.
-static __always_inline bool arch_may_wait_for_mutex(const struct pt_regs *regs)
-{
-	enum { WAIT = 0, LOCK_PI = 6, WAIT_BITSET = 9, LOCK_PI2 = 13, CONTENDED = 2 };
-	__u32 operation = regs->si & 0x7f, expected = regs->dx;
-
-	return arch_in_futex(regs) && (operation == LOCK_PI || operation == LOCK_PI2 ||
-				       ((operation == WAIT || operation == WAIT_BITSET) &&
-					(expected == CONTENDED || expected >> 31)));
 }
 
 static __always_inline bool arch_in_compat_syscall(struct task_struct *task)
@@ -88,14 +87,26 @@ extern const struct pcpu_hot pcpu_hot __ksym __weak;
 static __always_inline int arch_preempt_count(void)
 {
 	if (&pcpu_hot)
-		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count & ~NEED_RESCHED;
+		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count &
+		       ~NEED_RESCHED;
 	if (&__preempt_count)
 		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & ~NEED_RESCHED;
 	return -1;
 }
 
-static __always_inline bool arch_in_softirq(void)
+// Of a condition in a jump's opcode. The even ones are listed, and each odd one is the opposite of
+// the one before it.
+static __always_inline bool arch_condition_holds(__u32 condition, __u64 flags)
 {
-	int count = arch_preempt_count();
-	return count > 0 && count & SOFTIRQ_SERVING;
+	__u32 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
+	__u32 sign = flags >> 7 & 1, overflow = flags >> 11 & 1, less = sign ^ overflow;
+	__u32 truths = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
+		       parity << 5 | less << 6 | (less | zero) << 7;
+
+	return (truths >> (condition / 2) ^ condition) & 1;
+}
+
+static __always_inline __u64 arch_flags(const struct pt_regs *regs)
+{
+	return regs->flags;
 }

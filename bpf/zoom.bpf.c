@@ -2,13 +2,9 @@
 // which site it is at. It only reads from the process, and leaves return addresses alone.
 #include "zoom.h"
 
-#include "x86_64.h"
+#include "arch.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
-struct pt_regs___flags {
-	unsigned long flags;
-} __attribute__((preserve_access_index));
 
 struct zoom_state state;
 
@@ -56,8 +52,6 @@ struct hit {
 	struct stamp now;
 	__u32 tid;
 };
-
-enum { DWARF_SP = 7, DWARF_R14 = 14, DWARF_PC = 16 };
 
 static __always_inline __u32 visible_tid(struct task_struct *task)
 {
@@ -114,7 +108,7 @@ static __always_inline __u64 evaluate(const struct hit *hit, const struct operan
 static __always_inline bool place_in_goroutine(struct hit *hit, __u64 goroutine)
 {
 	const struct region *known = bpf_map_lookup_elem(&stacks, &goroutine);
-	__u64 bounds[2], sp = hit->regs[DWARF_SP];
+	__u64 bounds[2], sp = hit->regs[REG_SP];
 	struct region stack = {};
 
 	if (!bpf_probe_read_user(bounds, sizeof(bounds), (void *)goroutine))
@@ -130,13 +124,13 @@ static __always_inline bool place_in_goroutine(struct hit *hit, __u64 goroutine)
 	return true;
 }
 
-// Compiled Go keeps the goroutine in r14. Assembly may not, but then the thread has it.
+// Compiled Go keeps the goroutine in a register. Assembly may not, but then the thread has it.
 static __always_inline void find_frame(struct hit *hit, const struct site *site)
 {
 	hit->key.address = evaluate(hit, &site->frame);
-	if (state.is_go && !place_in_goroutine(hit, hit->regs[DWARF_R14]))
-		place_in_goroutine(hit,
-				   word_at(arch_thread_pointer(bpf_get_current_task_btf()) - 8));
+	if (state.is_go && !place_in_goroutine(hit, hit->regs[REG_GOROUTINE]))
+		place_in_goroutine(hit, word_at(arch_thread_pointer(bpf_get_current_task_btf()) +
+						GO_TLS_OFFSET));
 	hit->now.owner = hit->key.goroutine ?: hit->tid;
 }
 
@@ -265,15 +259,14 @@ static __always_inline void leave(struct open_call *call, const struct hit *hit)
 	bpf_map_delete_elem(&open_calls, &hit->key);
 }
 
-// The even conditions of x86; each odd one is the opposite of the one before it.
-__noinline int is_taken(__u32 condition, __u64 flags)
+__noinline int is_taken(__u32 condition, __u64 flags, __u64 tested, __u32 bit)
 {
-	__u32 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
-	__u32 sign = flags >> 7 & 1, overflow = flags >> 11 & 1, less = sign ^ overflow;
-	__u32 truths = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
-		       parity << 5 | less << 6 | (less | zero) << 7;
-
-	return condition >= ALWAYS || ((truths >> (condition / 2) ^ condition) & 1);
+	if (condition <= ALWAYS)
+		return condition == ALWAYS || arch_condition_holds(condition, flags);
+	tested = bit == TEST_64_BITS ? tested :
+		 bit == TEST_32_BITS ? (__u32)tested :
+				       tested >> bit & 1;
+	return !tested == (condition == IF_ZERO);
 }
 
 // An indirect jump is a switch if it stays in the function, and a tail call if not.
@@ -297,7 +290,7 @@ static __always_inline void at_jump(struct open_call *call, const struct hit *hi
 	if (site->flags & SITE_INDIRECT && !target && site->target.index != NO_REGISTER)
 		return;
 	if (site->flags & SITE_INDIRECT)
-		kind = kind_of_jump(target - hit->regs[DWARF_PC] + site->offset);
+		kind = kind_of_jump(target - hit->regs[REG_PC] + site->offset);
 	if (kind == SITE_RESTART)
 		call->is_restarting = true;
 	if (kind != SITE_EXIT)
@@ -353,7 +346,8 @@ int on_site(struct pt_regs *regs)
 	if (!(site->flags & (SITE_EXIT | SITE_RESTART))) {
 		if (site->calls)
 			at_call(call, &hit, site, target);
-	} else if (call && is_taken(site->condition, ((struct pt_regs___flags *)regs)->flags)) {
+	} else if (call && is_taken(site->condition, arch_flags(regs),
+				    register_value(&hit, site->target.base), site->target.scale)) {
 		at_jump(call, &hit, site, target);
 	}
 	return 0;

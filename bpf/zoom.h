@@ -1,12 +1,14 @@
 // What a zoom's BPF program shares with user space.
 #pragma once
+#include "machine.h"
+
 #include <linux/types.h>
 
 #define ZOOM_MAX_PARTS 8
 #define ZOOM_MAX_OPEN_CALLS 32768
 
 // Registers have DWARF's numbers.
-#define OPERAND_REGISTERS 17
+#define OPERAND_REGISTERS REG_COUNT
 #define NO_REGISTER 0xff
 
 // base + index * scale + displacement, or the word at that address.
@@ -24,8 +26,10 @@ enum {
 	SITE_EMULATED = 1 << 4, // the kernel need not single-step it, which spares a trap
 };
 
-// The low four bits of a conditional jump's opcode, or this.
-#define ALWAYS 16
+// A jump's condition is the four bits in its opcode, or one of these. The last two are arm64's, and
+// test the register of the site's target: the bit that its scale names, or else all of it.
+enum { ALWAYS = 16, IF_ZERO = 18, IF_NOT_ZERO };
+enum { TEST_32_BITS = 64, TEST_64_BITS };
 
 // An instruction that can get a probe.
 struct site {

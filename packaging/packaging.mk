@@ -13,7 +13,7 @@ CONFIG = /etc/dwell/dwell.conf
 VERSION := $(shell sed -n 's/^.define DWELL_VERSION "\(.*\)"/\1/p' daemon/log.h)
 DEB_VERSION ?= $(VERSION)
 DEB_MAINTAINER ?= The dwell authors <dwell@dwell.invalid>
-DEB = $(BUILD)/dwell_$(DEB_VERSION)_amd64.deb
+DEB = $(BUILD)/dwell_$(DEB_VERSION)_$(ARCH:x86_64=amd64).deb
 
 PACKAGING = $(BUILD)/packaging
 SHARED_FILES := $(shell find $(wildcard packaging/grafana packaging/fleet) /dev/null -type f)

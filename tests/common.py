@@ -13,6 +13,7 @@ BUILD = Path(os.environ.get("BUILD", ROOT / "build")).resolve()
 OUT = Path(os.environ.get("OUT", BUILD / "guest-out"))
 # Outside the guest, only commands that read recordings are run, and under the sanitizers.
 DWELL = BUILD / ("dwell" if os.environ.get("DWELL_TEST_GUEST") else "tests/dwell")
+IS_ARM64 = os.uname().machine == "aarch64"
 MS = 1_000_000
 SECOND = 1000 * MS
 STATES = ("cpu_ns", "runnable_ns", "blocked_ns")

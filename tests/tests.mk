@@ -13,7 +13,7 @@ ASAN_LIB = $(call objects,asan,$(LIB_SOURCES) $(PROTO_SOURCES))
 # Each of these adds what some tests need to TEST_PROGRAMS.
 include $(wildcard tests/*/*.mk)
 C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES = .ci/run scripts/packages tests/guest tests/demo tests/web/host
+SHELL_FILES = .ci/run scripts/packages tests/guest tests/arm64/sysroot tests/demo tests/web/host
 
 .PHONY: test-programs lint unit fuzz
 
@@ -50,6 +50,7 @@ lint: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
 
 TIDY_FLAGS = -std=gnu11 $(INCLUDES) -iquote daemon
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
+$(BUILD)/tidy/lib/arm64/%: TIDY_FLAGS += -D__TARGET_ARCH_arm64
 $(BUILD)/tidy/%.cc.ok: TIDY_FLAGS = -D_GNU_SOURCE
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 	@echo "  TIDY  $<"
@@ -76,7 +77,7 @@ $(BUILD)/tests/tap: $(call objects,obj,tests/tools/tap.c $(filter-out daemon/mai
 
 # Only these guide the fuzzer. What they call comes as it is in the program.
 FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,gotab.c jit.c pylines.c) \
-	$(addprefix lib/object/,scan.c decode.c image.c) $(wildcard lib/import/*.c) \
+	lib/$(ARCH)/scan.c $(wildcard lib/$(ARCH)/decode.c) lib/object/image.c $(wildcard lib/import/*.c) \
 	$(addprefix lib/source/,outline.c describe.c names.c) lib/base/intern.c lib/base/text.c
 $(BUILD)/fuzz/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)

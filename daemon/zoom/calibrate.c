@@ -20,10 +20,18 @@ extern const char zoom_sample_call[], zoom_sample_after[], zoom_sample_exit[];
 __asm__(".pushsection .text\n"
 	".globl zoom_sample, zoom_sample_call, zoom_sample_after, zoom_sample_exit\n"
 	".hidden zoom_sample, zoom_sample_call, zoom_sample_after, zoom_sample_exit\n"
+#if MACHINE_IS_ARM64
+	".balign 4\n"
+	"zoom_sample: mov x1, x30\n"
+	"zoom_sample_call: bl 1f\n"
+	"zoom_sample_after: mov x30, x1\n"
+	"zoom_sample_exit: mov x0, x1\n"
+#else
 	"zoom_sample: mov %rdi, %rax\n"
 	"zoom_sample_call: call 1f\n"
 	"zoom_sample_after: mov %rdi, %rax\n"
 	"zoom_sample_exit: ret\n"
+#endif
 	"1: ret\n"
 	".popsection");
 
@@ -56,7 +64,7 @@ static bool hold(Probes *probes, Shared shared, uint32_t index, GError **err)
 		return fail(err, ERROR_FAILED, "cannot open /proc/self/exe: %s; mount /proc",
 			    g_strerror(errno));
 	*site = sites[index];
-	site->frame = (struct operand){ 8, REG_SP, NO_REGISTER };
+	site->frame = (struct operand){ CALL_BYTES, REG_SP, NO_REGISTER };
 	site->condition = ALWAYS;
 	dl_iterate_phdr(find_offset, &site->offset);
 	return probes_hold(probes, index, self, err);

@@ -155,7 +155,7 @@ static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack 
 		frames[count] = kernel_frame(naming, raw_stack(naming, at)->frame, is_exact);
 		const char *name = dict_string(dict, frames[count]->function);
 		// Above an interrupt's entry stands the instruction that it interrupted.
-		is_exact = g_str_has_prefix(name, "asm_");
+		is_exact = g_str_has_prefix(name, "asm_") || g_str_has_prefix(name, "el1h_64_");
 		leaf += whole->from_hook && leaf == count && is_hook_frame(name);
 		softirq = starts_softirq(name) ? count : softirq;
 	}

@@ -107,13 +107,13 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 // that expects a tid at that field's place in the thread's control block.
 static bool is_join(const struct event *event, const struct stack *stack)
 {
-	enum { ADDRESS = 5, OPERATION = 4, EXPECTED = 1, TID_FIELD = 0x10, BLOCK_ALIGNMENT = 64 };
-	uint32_t operation = stack->regs[OPERATION] & ~FUTEX_CLOCK_REALTIME;
-	uint32_t expected = stack->regs[EXPECTED];
+	enum { TID_FIELD = 0x10, BLOCK_ALIGNMENT = 64 };
+	uint32_t operation = stack->regs[REG_SECOND] & ~FUTEX_CLOCK_REALTIME;
+	uint32_t expected = stack->regs[REG_THIRD];
 
 	return event->syscall == SYS_futex && !(event->flags & EVENT_COMPAT) &&
 	       (operation == FUTEX_WAIT_BITSET || operation == FUTEX_WAIT) && expected > 2 &&
-	       expected <= 1 << 22 && stack->regs[ADDRESS] % BLOCK_ALIGNMENT == TID_FIELD;
+	       expected <= 1 << 22 && stack->regs[REG_FIRST] % BLOCK_ALIGNMENT == TID_FIELD;
 }
 
 Trace *walk_event(const struct event *event, Surroundings surroundings)
@@ -140,7 +140,7 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 		trace_add(trace->kernel,
 			  (RawFrame){ .address = stack->kernel[i], .kind = RAW_KERNEL });
 	trace->watermark = stack->bounds.watermark;
-	trace->object = stack->regs[event->flags & EVENT_COMPAT ? REG_BX : REG_DI];
+	trace->object = stack->regs[event->flags & EVENT_COMPAT ? REG_COMPAT_FIRST : REG_FIRST];
 	trace->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;
 	trace->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
 			(is_join(event, stack) ? SAMPLE_JOIN : 0) |

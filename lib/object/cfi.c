@@ -2,7 +2,6 @@
 
 #include "object/scan.h"
 #include "object/stubs.h"
-#include "unwind/x86_64.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -12,6 +11,8 @@
 // From the syscall instruction of clone to the parent's return, and to the child's first call.
 #define CLONE_TAIL_BYTES 16
 #define MAX_ROWS_SKIPPED 16
+// ld.so's entry code, the longest.
+#define ENTRY_BYTES 64
 
 struct Cfi {
 	const Image *image;
@@ -60,7 +61,8 @@ static bool fits(Dwarf_Word number)
 
 static bool is_breg(const Dwarf_Op *op)
 {
-	return op->atom >= DW_OP_breg0 && op->atom < DW_OP_breg0 + REG_COUNT;
+	return op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31 &&
+	       op->atom - DW_OP_breg0 < REG_COUNT;
 }
 
 static bool push_op(Rule *rule, int atom, Dwarf_Word reg, Dwarf_Word number)
@@ -123,13 +125,14 @@ static bool convert_register(Dwarf_Frame *frame, int reg, Rule *rule)
 	Dwarf_Op room[3], *ops;
 	size_t count;
 
-	if (dwarf_frame_register(frame, reg, room, &ops, &count))
+	if (dwarf_frame_register(frame, reg == REG_PC ? REG_RETURN : reg, room, &ops, &count))
 		return false;
-	if (!count) {
-		if (reg == REG_PC && ops)
-			rule->flags |= RULE_ROOT;
+	if (!count && reg == REG_PC && ops)
+		rule->flags |= RULE_ROOT;
+	else if (!count && reg == REG_PC && !CALL_BYTES)
+		rule->saved[rule->saved_count++] = (Saved){ 0, REG_PC, REG_RETURN };
+	if (!count)
 		return true;
-	}
 	Saved saved = { .reg = reg };
 	if (!convert_place(ops, count, &saved)) {
 		// Its place is beyond us. Make sure that no caller uses a stale value.
@@ -147,15 +150,16 @@ static bool convert_frame(Dwarf_Frame *frame, Rule *rule)
 	size_t count;
 	bool is_signal;
 
-	if (dwarf_frame_info(frame, NULL, NULL, &is_signal) != REG_PC ||
+	if (dwarf_frame_info(frame, NULL, NULL, &is_signal) != REG_RETURN ||
 	    dwarf_frame_cfa(frame, &ops, &count))
 		return false;
 	*rule = (Rule){ .flags = is_signal ? RULE_SIGNAL : 0 };
 	for (size_t i = 0; i < count; i++)
 		if (!convert_op(rule, &ops[i]))
 			return false;
+	// A link register is the caller's pc, and of no other use to it.
 	for (int reg = 0; reg < REG_COUNT; reg++)
-		if (!convert_register(frame, reg, rule))
+		if ((reg == REG_PC || reg != REG_RETURN) && !convert_register(frame, reg, rule))
 			return false;
 	return true;
 }
@@ -174,12 +178,16 @@ static bool table_rule(Cfi *cfi, uint64_t address, Rule *rule)
 static bool clone_rule(Cfi *cfi, uint64_t address, Rule *rule)
 {
 	for (uint64_t at = address; address - at < CLONE_TAIL_BYTES; at--) {
-		size_t size = 0;
-		const uint8_t *code = image_bytes(cfi->image, at, &size);
-		if (code && size >= 2 && !memcmp(code, SYSCALL_INSTRUCTION, 2))
+		if (HAS_CODE(cfi->image, at, SYSCALL_INSTRUCTION))
 			return !table_rule(cfi, at, rule) && table_rule(cfi, at - 1, rule);
 	}
 	return false;
+}
+
+static bool entry_rule(const Image *image, uint64_t address, Rule *rule)
+{
+	*rule = (Rule){ .flags = RULE_ROOT };
+	return image->header.e_entry && address - image->header.e_entry < ENTRY_BYTES;
 }
 
 // Go moves between stacks in ways that its code does not show, and has tables of its own.
@@ -195,14 +203,14 @@ bool cfi_rule(Cfi *cfi, uint64_t address, Rule *rule)
 	if (cfi->image->header.e_machine != NATIVE_MACHINE)
 		return false;
 	return table_rule(cfi, address, rule) || clone_rule(cfi, address, rule) ||
-	       stub_rule(cfi->image, address, rule) ||
+	       stub_rule(cfi->image, address, rule) || entry_rule(cfi->image, address, rule) ||
 	       (!is_go(cfi->image) && scan_rule(cfi->image, address, rule));
 }
 
 static bool find_row(Cfi *cfi, uint64_t address, Dwarf_Addr *start, Dwarf_Addr *end)
 {
 	Dwarf_Frame *frame = find_frame(cfi, address);
-	bool found = frame && dwarf_frame_info(frame, start, end, NULL) == REG_PC;
+	bool found = frame && dwarf_frame_info(frame, start, end, NULL) == REG_RETURN;
 
 	free(frame);
 	return found && *start <= address && address < *end;

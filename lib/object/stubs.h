@@ -1,9 +1,9 @@
-// The x86-64 code that linkers and start files add without unwind tables or symbols.
+// The code that linkers, start files and the kernel add without unwind tables or symbols.
 #pragma once
 #include "object/image.h"
 #include "unwind/rule.h"
 
-// For entry points, linkage tables, and the functions that run constructors and destructors.
+// For linkage tables, and whatever else of that kind cannot be scanned.
 bool stub_rule(const Image *image, uint64_t address, Rule *rule);
 
 // "name@plt" for an address in a linkage table, or NULL. Caller frees.

@@ -57,7 +57,8 @@ static void add_section(Symtab *symtab, const Image *image, Elf_Scn *section, si
 		const char *name = is_function(image, &entry) ?
 					   elf_strptr(image->elf, names, entry.st_name) :
 					   NULL;
-		if (!name || !*name)
+		// On arm64, $x and $d only mark where code and data begin.
+		if (!name || !*name || (*name == '$' && GELF_ST_TYPE(entry.st_info) == STT_NOTYPE))
 			continue;
 		Symbol symbol = { entry.st_value, entry.st_size, name, rank_of(&entry, name) };
 		g_array_append_val(symtab->symbols, symbol);

@@ -121,7 +121,7 @@ static GPtrArray *names_between(const json_t *frames, size_t from, size_t to)
 
 static bool is_kernel_entry(const char *function)
 {
-	return g_str_has_prefix(function, "entry_") || strstr(function, "do_syscall_64");
+	return text_fits("entry_* *do_syscall_64* el0* do_el0_svc invoke_syscall", function);
 }
 
 // Of the kernel's frames only the last few, which say what it was doing or waiting for.

@@ -1,6 +1,6 @@
 #include "runtime/gotab.h"
 
-#include <dwarf.h>
+#include "runtime/go_frames.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
@@ -19,6 +19,8 @@ enum {
 enum { NAME = 4, SP_TABLE = 16, FILE_TABLE = 20, LINE_TABLE = 24, TABLE_COUNT = 28, UNIT = 32 };
 enum { INLINE_INDEX_TABLE = 2, INLINE_TREE_DATA = 3 };
 enum { TOP_FRAME = 1, WRITES_SP = 2 };
+// Tables count code in steps of this many bytes.
+enum { QUANTUM = MACHINE_IS_ARM64 ? 4 : 1, MAX_DEPTH = 1 << 30 };
 
 typedef struct {
 	const GoTable *table;
@@ -29,7 +31,7 @@ typedef struct {
 
 bool gotab_parse(Bytes bytes, GoTable *table)
 {
-	enum { QUANTUM_1_POINTERS_8 = 0x08010000 };
+	enum { QUANTUM_AND_POINTER_BYTES = QUANTUM << 16 | 8 << 24 };
 	uint32_t magic = bytes_u32(bytes, 0);
 
 	*table = (GoTable){
@@ -43,7 +45,7 @@ bool gotab_parse(Bytes bytes, GoTable *table)
 		.functions = bytes_from(bytes, bytes_u64(bytes, FUNCTIONS)),
 	};
 	return (magic == MAGIC_1_18 || magic == MAGIC_1_20) &&
-	       bytes_u32(bytes, 4) == QUANTUM_1_POINTERS_8 && table->function_count &&
+	       bytes_u32(bytes, 4) == QUANTUM_AND_POINTER_BYTES && table->function_count &&
 	       table->function_count < table->functions.size / 8;
 }
 
@@ -91,7 +93,7 @@ static Row row_at(const Function *function, uint32_t table, uint64_t address)
 			break;
 		value += change & 1 ? ~(change >> 1) : change >> 1;
 		uint64_t start = pc;
-		pc += take_varint(&bytes);
+		pc += (uint64_t)QUANTUM * take_varint(&bytes);
 		if (address < pc)
 			return (Row){ (int32_t)value, start, MIN(pc, function->end) };
 	}
@@ -125,17 +127,6 @@ static bool is_one_of(const char *name, const char *const *choices)
 	       g_strv_contains(choices, name + strlen("runtime."));
 }
 
-// The stack holds the kernel's ucontext_t.
-static const Rule signal_return = {
-	.flags = RULE_SIGNAL,
-	.cfa_count = 1,
-	.cfa = { { 0, DW_OP_bregx, REG_SP } },
-	.saved_count = 3,
-	.saved = { { 120, REG_BP, REG_CFA, true },
-		   { 160, REG_SP, REG_CFA, true },
-		   { 168, REG_PC, REG_CFA, true } },
-};
-
 bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
 {
 	// Under mcall the scheduler works for no one goroutine.
@@ -151,26 +142,22 @@ bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
 	const char *name = name_at(table, bytes_u32(function.entry, NAME)) ?: "";
 	int32_t depth = value_at(&function, bytes_u32(function.entry, SP_TABLE), address);
 	uint8_t flags = bytes_number(function.tail, 1, 1);
-	if (depth < 0 || depth > INT32_MAX - 8)
+	if (depth < 0 || depth > MAX_DEPTH)
 		return false;
 
-	*rule = rule_plain(REG_SP, depth + 8);
-	if (depth)
-		rule->saved[rule->saved_count++] = (Saved){ -16, REG_BP, REG_CFA, true, 0 };
-	if (flags & TOP_FRAME || is_one_of(name, roots)) {
+	*rule = go_frame_rule(GO_FRAME_PLAIN, depth);
+	if (flags & TOP_FRAME || is_one_of(name, roots))
 		rule->flags = RULE_ROOT;
-	} else if (is_one_of(name, switches)) {
+	else if (is_one_of(name, switches))
 		rule->flags = RULE_RESUME;
-	} else if (is_one_of(name, growers)) {
+	else if (is_one_of(name, growers))
 		rule->flags = RULE_RESUME | RULE_ROOT;
-	} else if (g_str_has_prefix(name, "runtime.sigreturn")) {
-		*rule = signal_return;
-	} else if (is_one_of(name, injected)) {
-		rule->flags = RULE_SIGNAL;
-	} else if (flags & WRITES_SP && depth) { // It calls the vDSO or C on another stack.
-		*rule = rule_frame_pointer;
-		rule->flags = RULE_ANY_STACK;
-	}
+	else if (g_str_has_prefix(name, "runtime.sigreturn"))
+		*rule = go_frame_rule(GO_FRAME_SIGNAL_RETURN, depth);
+	else if (is_one_of(name, injected))
+		*rule = go_frame_rule(GO_FRAME_INJECTED, depth);
+	else if (flags & WRITES_SP && depth)
+		*rule = go_frame_rule(GO_FRAME_ELSEWHERE, depth);
 	return true;
 }
 

@@ -31,9 +31,9 @@ static void *keep(GPtrArray *garbage, void *memory)
 	return memory;
 }
 
-// NULL for a column of zeroes.
+// NULL for a column of zeroes, unless it must be there.
 static Dwell__Column *encode_column(const Layout *layout, const Column *column, const char *rows,
-				    size_t count, GPtrArray *garbage)
+				    size_t count, bool is_needed, GPtrArray *garbage)
 {
 	Dwell__Column out = DWELL__COLUMN__INIT;
 	uint64_t previous = 0, any = 0;
@@ -50,7 +50,7 @@ static Dwell__Column *encode_column(const Layout *layout, const Column *column, 
 			any |= value;
 		}
 	}
-	return any ? keep(garbage, g_memdup2(&out, sizeof(out))) : NULL;
+	return any || is_needed ? keep(garbage, g_memdup2(&out, sizeof(out))) : NULL;
 }
 
 Dwell__Table *table_encode(const Layout *layout, const void *rows, size_t count, GPtrArray *garbage)
@@ -59,7 +59,10 @@ Dwell__Table *table_encode(const Layout *layout, const void *rows, size_t count,
 	GPtrArray *columns = g_ptr_array_new();
 
 	for (const Column *column = layout->columns; column->name; column++) {
-		Dwell__Column *encoded = encode_column(layout, column, rows, count, garbage);
+		// A reader believes no count of rows without a column that is as long.
+		bool is_needed = count && !columns->len && !column[1].name;
+		Dwell__Column *encoded = encode_column(layout, column, rows, count, is_needed,
+						       garbage);
 		if (encoded)
 			g_ptr_array_add(columns, encoded);
 	}

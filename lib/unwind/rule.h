@@ -39,7 +39,7 @@ typedef struct {
 // Whether the unwinder can follow it without leaving its arrays.
 bool rule_is_valid(const Rule *rule);
 
-// The frame is reg + offset, and the return address is just below it.
+// The frame is reg + offset, and the return address is where the call left it.
 Rule rule_plain(int reg, int offset);
 // For code that keeps a frame pointer.
 extern const Rule rule_frame_pointer;

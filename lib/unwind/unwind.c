@@ -1,22 +1,20 @@
 #include "unwind/unwind.h"
 
-#include "unwind/x86_64.h"
-
 #include <dwarf.h>
 #include <string.h>
 
 typedef struct {
 	const Snapshot *snapshot;
 	uint64_t regs[REG_COUNT + 1]; // the last is REG_CFA
-	uint32_t known;		      // a bit for each
+	uint64_t known;		      // a bit for each
 	bool ran_out, has_resumed;
 } Walk;
 
 const Rule rule_frame_pointer = {
 	.cfa_count = 1,
-	.cfa = { { 16, DW_OP_bregx, REG_BP } },
+	.cfa = { { 16, DW_OP_bregx, REG_FP } },
 	.saved_count = 2,
-	.saved = { { -8, REG_PC, REG_CFA, true }, { -16, REG_BP, REG_CFA, true } },
+	.saved = { { -8, REG_PC, REG_CFA, true }, { -16, REG_FP, REG_CFA, true } },
 };
 
 Rule rule_plain(int reg, int offset)
@@ -25,7 +23,8 @@ Rule rule_plain(int reg, int offset)
 		.cfa_count = 1,
 		.cfa = { { offset, DW_OP_bregx, reg } },
 		.saved_count = 1,
-		.saved = { { -8, REG_PC, REG_CFA, true } },
+		.saved = { CALL_BYTES ? (Saved){ -CALL_BYTES, REG_PC, REG_CFA, true } :
+					(Saved){ 0, REG_PC, REG_RETURN } },
 	};
 }
 
@@ -88,7 +87,7 @@ static bool find_cfa(Walk *walk, const Rule *rule)
 
 	for (const CfaOp *op = rule->cfa; op < rule->cfa + rule->cfa_count; op++) {
 		if (op->atom == DW_OP_bregx) {
-			if (!(walk->known & 1u << op->reg))
+			if (!(walk->known & REG_BIT(op->reg)))
 				return false;
 			stack[depth++] = walk->regs[op->reg] + op->number;
 		} else if (op->atom == DW_OP_consts) {
@@ -106,7 +105,7 @@ static bool find_cfa(Walk *walk, const Rule *rule)
 	if (!depth)
 		return false;
 	walk->regs[REG_CFA] = stack[depth - 1];
-	walk->known |= 1u << REG_CFA;
+	walk->known |= REG_BIT(REG_CFA);
 	return true;
 }
 
@@ -114,18 +113,19 @@ static bool find_cfa(Walk *walk, const Rule *rule)
 static void restore_registers(Walk *walk, const Rule *rule)
 {
 	uint64_t values[REG_COUNT];
-	uint32_t known = (walk->known & CALLEE_SAVED) | 1u << REG_SP;
+	uint64_t known = (walk->known & CALLEE_SAVED) | REG_BIT(REG_SP);
 
 	for (size_t i = 0; i < rule->saved_count; i++) {
 		const Saved *saved = &rule->saved[i];
 		values[i] = walk->regs[saved->base] + saved->offset;
-		bool good = walk->known & 1u << saved->base &&
+		bool good = walk->known & REG_BIT(saved->base) &&
 			    (!saved->in_memory || read_word(walk, values[i], &values[i]));
-		known = good ? known | 1u << saved->reg : known & ~(1u << saved->reg);
+		known = good ? known | REG_BIT(saved->reg) : known & ~REG_BIT(saved->reg);
 	}
 	walk->regs[REG_SP] = walk->regs[REG_CFA];
 	for (size_t i = 0; i < rule->saved_count; i++)
 		walk->regs[rule->saved[i].reg] = values[i];
+	walk->regs[REG_PC] &= ADDRESS_MASK;
 	walk->known = known;
 }
 
@@ -137,7 +137,7 @@ static bool step(Walk *walk, const Rule *rule)
 	if (!find_cfa(walk, rule))
 		return false;
 	restore_registers(walk, rule);
-	if (!(walk->known & 1u << REG_PC) || !(walk->known & 1u << REG_SP))
+	if (!(walk->known & REG_BIT(REG_PC)) || !(walk->known & REG_BIT(REG_SP)))
 		return false;
 	// vfork holds its return address in a register.
 	return rule->flags & (RULE_SIGNAL | RULE_ANY_STACK) || walk->regs[REG_SP] > sp ||
@@ -150,14 +150,14 @@ static void resume(Walk *walk)
 {
 	walk->regs[REG_PC] = walk->snapshot->resume_pc + 1;
 	walk->regs[REG_SP] = walk->snapshot->resume_sp;
-	walk->known = 1u << REG_PC | 1u << REG_SP;
+	walk->known = REG_BIT(REG_PC) | REG_BIT(REG_SP);
 	walk->has_resumed = true;
 }
 
 UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
 		 size_t *count)
 {
-	Walk walk = { .snapshot = snapshot, .known = (1u << REG_COUNT) - 1 };
+	Walk walk = { .snapshot = snapshot, .known = REG_BIT(REG_COUNT) - 1 };
 	uint64_t pc = snapshot->regs[REG_PC];
 
 	memcpy(walk.regs, snapshot->regs, sizeof(snapshot->regs));

@@ -1,4 +1,4 @@
-// Splits a function's x86-64 code into instructions. Only workers use this.
+// Splits a function's code into instructions. Only workers use this.
 #pragma once
 #include "object/image.h"
 #include "zoom.h"

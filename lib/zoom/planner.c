@@ -3,7 +3,6 @@
 #include "base/intern.h"
 #include "object/stubs.h"
 #include "runtime/bytes.h"
-#include "unwind/x86_64.h"
 #include "zoom/code.h"
 #include "zoom/functions.h"
 
@@ -23,7 +22,7 @@ typedef struct {
 } Planner;
 
 // A frame's address is the caller's stack pointer. This is it while nothing is pushed.
-static const struct operand bare_frame = { 8, REG_SP, NO_REGISTER };
+static const struct operand bare_frame = { CALL_BYTES, REG_SP, NO_REGISTER };
 
 static uint64_t offset_of(const Planner *planner, uint64_t address)
 {

@@ -2,8 +2,8 @@
 import math
 import time
 
-from common import (MS, SECOND, STATES, folded, functions, instant_ns, length_ns, report, truths,
-                    workload)
+from common import (IS_ARM64, MS, SECOND, STATES, folded, functions, instant_ns, length_ns, report,
+                    truths, workload)
 from live.harness import LiveTest, losses, read_until
 
 SECONDS = 5
@@ -149,8 +149,11 @@ class Counts:
     def test_syscall_counts_and_errors_are_exact(self):
         counted = {row["name"]: (row["count"], row["errors"]) for row in self.syscalls["syscalls"]}
         expected = {"getppid": (20000, 0), "fchdir": (1200, 1200), "syscall_999": (4, 4),
-                    "32:getpid": (7, 0), "clock_nanosleep": (10, 0), "execve": (3, 0),
-                    "exit_group": (29, 0), "clone": (25, 0)}
+                    "32:getpid": (0 if IS_ARM64 else 7, 0),
+                    "clock_nanosleep": (10, 0), "execve": (3, 0),
+                    "exit_group": (29, 0),
+                    # glibc starts threads and programs with clone3 only on x86-64.
+                    "clone": (32 if IS_ARM64 else 25, 0)}
         # Each call is counted, or reported as lost.
         missing = [true - found for name in expected
                    for true, found in zip(expected[name], counted.get(name, (0, 0)))]

@@ -3,8 +3,8 @@
 
 #include "base/intern.h"
 #include "object/cfi.h"
-#include "object/decode.h"
 #include "object/scan.h"
+#include "x86_64/decode.h"
 
 #include <fcntl.h>
 

@@ -18,12 +18,15 @@ FRAME static void *make_calls(void *unused)
 	return NULL;
 }
 
+// On arm64 only a 32-bit program can.
 FRAME static void call_through_the_32_bit_table(void)
 {
+#ifdef __x86_64__
 	for (int i = 0; i < 7; i++) {
 		long number = GETPID_32;
 		asm volatile("int $0x80" : "+a"(number) : : "memory", "r8", "r9", "r10", "r11");
 	}
+#endif
 }
 
 FRAME static void sleep_ten_times(void)

@@ -172,18 +172,25 @@ static void branches(void)
 		sum += dispatch(i) % 7;
 }
 
-#define ASSEMBLY(name, code)                                                               \
-	long name(long n);                                                                 \
-	__asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name \
-		":\n.cfi_startproc\n" code "\n.cfi_endproc\n.size " #name ", . - " #name   \
-		"\n.popsection")
+#define ASSEMBLY(name, code)                                                                    \
+	long name(long n);                                                                      \
+	__asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.type " #name                 \
+		", @function\n" #name ":\n.cfi_startproc\n" code "\n.cfi_endproc\n.size " #name \
+		", . - " #name "\n.popsection")
 
+#ifdef __aarch64__
+// A loop that begins at the entry, and tail calls on each kind of condition.
+ASSEMBLY(count_down, "1: nop; subs x0, x0, 4; b.gt 1b; tbnz x0, 0, twice; cbnz x0, 2f; ret;"
+		     "2: b.lt twice; ret");
+ASSEMBLY(holds_table, "adr x0, 1f; ldr w0, [x0]; ret; 1: ret");
+#else
 // A loop that begins at the entry, which is a long nop, and a conditional tail call.
 ASSEMBLY(count_down, "1: .byte 0x0f, 0x1f, 0x44, 0, 0; sub $4, %rdi; jg 1b; jl twice;"
 		     "mov %rdi, %rax; ret");
 ASSEMBLY(holds_table, "lea 1f(%rip), %rax; movzbl (%rax), %eax; ret; 1: .byte 0xc3, 0xc3");
 ASSEMBLY(overlaps, "jmp 1f + 1; 1: mov $0xc3c3c3c3, %eax; ret");
 ASSEMBLY(undecodable, "ret; .byte 0x06");
+#endif
 
 static void assembly(void)
 {

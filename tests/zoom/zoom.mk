@@ -2,6 +2,7 @@
 ZOOM_BUILD = $(BUILD)/zoom
 ZOOM_PROGRAMS = $(addprefix $(ZOOM_BUILD)/,skewed flows flows-stripped throws panics grows)
 RUSTC ?= /usr/bin/rustc
+STRIP ?= strip
 
 TEST_PROGRAMS += $(ZOOM_PROGRAMS)
 $(BUILD)/tests/unit: | $(ZOOM_PROGRAMS)
@@ -15,7 +16,7 @@ $(ZOOM_BUILD)/throws: tests/zoom/throws.cc
 	@$(CXX) $(WORKLOAD_FLAGS) -o $@ $<
 
 $(ZOOM_BUILD)/flows-stripped: $(ZOOM_BUILD)/flows
-	@strip -o $@ $<
+	@$(STRIP) -o $@ $<
 
 $(ZOOM_BUILD)/panics: tests/zoom/panics.rs
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
 #include "zoom/code.h"
 
-#include "object/decode.h"
+#include "x86_64/decode.h"
 
 #include <capstone/capstone.h>
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 #include "object/stubs.h"
 
+#include "object/plt.h"
+
 #include <string.h>
 
 #define PLT_ENTRY_BYTES 16
-// ld.so's entry code, the longest.
-#define ENTRY_BYTES 64
 // crtstuff has four small functions in a row; its constructor is the last of them.
 #define CRTSTUFF_BEFORE_CONSTRUCTOR 0xc0
 #define CRTSTUFF_CONSTRUCTOR_BYTES 16
@@ -17,19 +17,6 @@
 static uint64_t after_endbr(const Image *image, uint64_t address)
 {
 	return address + (HAS_CODE(image, address, "\xf3\x0f\x1e\xfa") ? 4 : 0);
-}
-
-static bool in_section(const Image *image, const char *name, uint64_t address, GElf_Shdr *header)
-{
-	return image_section(image, name, header) && address - header->sh_addr < header->sh_size;
-}
-
-static bool in_plt(const Image *image, uint64_t address, GElf_Shdr *header)
-{
-	return in_section(image, ".plt", address, header) ||
-	       in_section(image, ".plt.sec", address, header) ||
-	       in_section(image, ".plt.got", address, header) ||
-	       in_section(image, ".iplt", address, header);
 }
 
 // Only lazy binding pushes: the entry its index, and then the table's head one word more.
@@ -129,30 +116,9 @@ bool stub_rule(const Image *image, uint64_t address, Rule *rule)
 	else
 		depth = crtstuff_depth(image, address);
 
-	if (depth >= 0) {
+	if (depth >= 0)
 		*rule = rule_plain(REG_SP, 8 + 8 * depth);
-		return true;
-	}
-	*rule = (Rule){ .flags = RULE_ROOT };
-	return image->header.e_entry && address - image->header.e_entry < ENTRY_BYTES;
-}
-
-static const char *symbol_of_slot(const Image *image, const char *table, uint64_t slot)
-{
-	GElf_Shdr header, symbols_header;
-	GElf_Rela rela;
-	GElf_Sym symbol;
-	Elf_Data *data = elf_getdata(image_section(image, table, &header), NULL);
-
-	for (int i = 0; data && gelf_getrela(data, i, &rela); i++) {
-		if (rela.r_offset != slot)
-			continue;
-		Elf_Scn *symbols = elf_getscn(image->elf, header.sh_link);
-		if (gelf_getshdr(symbols, &symbols_header) &&
-		    gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(rela.r_info), &symbol))
-			return elf_strptr(image->elf, symbols_header.sh_link, symbol.st_name);
-	}
-	return NULL;
+	return depth >= 0;
 }
 
 // Samples land on the jump through the entry's slot, or on the endbr64 before it.
@@ -172,8 +138,5 @@ char *stub_name(const Image *image, uint64_t address)
 
 	int32_t distance;
 	memcpy(&distance, code + 2, sizeof(distance));
-	uint64_t slot = jump + JUMP_BYTES + distance;
-	const char *name = symbol_of_slot(image, ".rela.plt", slot) ?:
-				   symbol_of_slot(image, ".rela.dyn", slot);
-	return name && *name ? g_strconcat(name, "@plt", NULL) : NULL;
+	return plt_name(image, jump + JUMP_BYTES + distance);
 }

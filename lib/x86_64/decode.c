@@ -1,4 +1,4 @@
-#include "object/decode.h"
+#include "x86_64/decode.h"
 
 #include <string.h>
 

@@ -1,8 +1,7 @@
 #include "object/scan.h"
 
 #include "base/intern.h"
-#include "object/decode.h"
-#include "unwind/x86_64.h"
+#include "x86_64/decode.h"
 
 #include <string.h>
 
@@ -15,7 +14,7 @@ enum { SP = 4, BP = 5, REGISTERS = 16 };
 static const uint8_t dwarf_number[REGISTERS] = { 0, 2, 1,  3,  7,  6,  4,  5,
 						 8, 9, 10, 11, 12, 13, 14, 15 };
 
-// An offset from what REG_SP or REG_BP held where the scan began, or LOST.
+// An offset from what REG_SP or REG_FP held where the scan began, or LOST.
 typedef struct {
 	int base, offset;
 } Value;
@@ -260,7 +259,7 @@ static bool signal_rule(const Image *image, uint64_t address, Rule *rule)
 
 bool scan_rule(const Image *image, uint64_t address, Rule *rule)
 {
-	Path start = { address, { REG_SP }, { REG_BP }, { LOST } };
+	Path start = { address, { REG_SP }, { REG_FP }, { LOST } };
 	Instruction call;
 
 	if (signal_rule(image, address, rule))

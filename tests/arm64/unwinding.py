@@ -1,0 +1,48 @@
+"""Stacks on arm64, of programs whose return addresses are signed."""
+from pathlib import Path
+
+from common import BUILD, MS, folded, has_chain, report, run, workload
+from hard_stacks import HardStacks
+from live.harness import LiveTest
+
+PACIASP = bytes.fromhex("3f2303d5")
+
+
+class Unwinding(HardStacks, LiveTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.path, _ = cls.record("-F", 199, "--", "sh", "-c",
+                                 f"{workload('stacks')}; {workload('shapes')}")
+
+    def test_return_addresses_are_signed_here(self):
+        self.assertIn(" paca ", Path("/proc/cpuinfo").read_text())
+        self.assertIn(PACIASP, Path(workload("stacks")).read_bytes())
+
+    def test_kernel_frames_are_named_and_ours_are_gone(self):
+        asleep = self.stacks["blocked"].through("main", "work")
+        self.assert_share(asleep.where(lambda stack: stack[-1] == "do_nanosleep_[k]"), asleep, 0.9)
+
+
+class Languages(LiveTest):
+    def test_python_frames_stand_between_the_native_ones(self):
+        script = ("import time\ndef spin():\n  end = time.thread_time() + 2\n"
+                  "  while time.thread_time() < end: sum(range(999))\n"
+                  "def main():\n  time.sleep(3)\n  spin()\nmain()")
+        path, _ = self.record("-F", 99, "--", "/usr/bin/python3", "-IS", "-c", script)
+        stacks = folded(path, "--metric", "cpu")
+        spinning = stacks.where(lambda stack: has_chain(stack, "<module>", "main", "spin"))
+        self.assertGreater(spinning.total(), 1500 * MS)
+        self.assert_share(spinning.through("Py_BytesMain"), spinning, 0.99)
+
+    def test_stripped_go_reaches_its_roots(self):
+        program = BUILD / "zoom/grows"
+        run(program, input="\n", check=False)
+        path, _ = self.record("-F", 499, "--", program, input="\n", check=False)
+        walking = folded(path).through("main.(*walker).descend")
+        self.assert_share(walking.through("runtime.goexit"), walking, 0.99)
+        self.assertGreater(report("top", path)["quality"]["complete_stacks"], 0.95)
+
+    def test_a_mutexs_owner_is_named(self):
+        process = self.start_ready(workload("deadlock"))
+        path, _ = self.record("--seconds", 3, "-p", process.pid)
+        self.assertTrue(report("stuck", path)["deadlocks"])

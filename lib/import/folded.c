@@ -153,7 +153,7 @@ static uint64_t read_value(Profile *profile, const char *number)
 static bool read_line(Reader *reader, const char *line, GError **err)
 {
 	Import *import = reader->import;
-	const char *end = line + strlen(line), *numbers[2];
+	const char *end = line + strlen(line), *numbers[2] = { "", "" };
 	Sample sample = { .kind = SAMPLE_EXTRA, .flags = SAMPLE_SUM };
 
 	for (int i = reader->columns; i-- > 0; end = numbers[i])

@@ -247,11 +247,13 @@ static bool read_line(Reader *reader, const char *line, GError **err)
 		return read_frame(reader, &frame, err);
 	if (perf_parse_header(line, &header))
 		return open_sample(reader, &header, err);
+	bool is_place = *line == ' ' && reader->is_open && reader->frames->len &&
+			perf_parse_place(line, &place);
+	// A file's name can begin like an address, but perf indents it by only two spaces.
+	if (is_place && (!is_frame || (strspn(line, " ") == 2 && place.line)))
+		return set_place(reader, &place), true;
 	if (is_frame)
 		return read_frame(reader, &frame, err);
-	if (*line == ' ' && reader->is_open && reader->frames->len &&
-	    perf_parse_place(line, &place))
-		return set_place(reader, &place), true;
 	return import_fail(
 		reader->import, err,
 		"this is neither a sample of `perf script`, nor a frame, nor a source line; remove it, or run perf script again without -F and without its standard error");

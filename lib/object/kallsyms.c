@@ -48,7 +48,7 @@ static void parse_symbol(Kallsyms *kallsyms, char *line, uint32_t *last_module)
 {
 	char *rest;
 	uint64_t address = strtoull(line, &rest, 16);
-	if (!address || rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ')
+	if (!address || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return;
 
 	char *name = rest + 3, *module = strchr(name, '\t');
@@ -57,8 +57,10 @@ static void parse_symbol(Kallsyms *kallsyms, char *line, uint32_t *last_module)
 		kallsyms->core_start = address;
 	if (!strcmp(name, "_etext"))
 		kallsyms->core_end = address;
-	// Padding before a function, and the edges of sections, are not functions.
-	if (g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_") ||
+	// Padding before a function, and the edges of sections, are not functions. On arm64 _etext
+	// is even listed as data.
+	if (!strchr("tTwW", rest[1]) || g_str_has_prefix(name, "__pfx_") ||
+	    g_str_has_prefix(name, "__cfi_") ||
 	    (name[0] == '_' &&
 	     (g_str_has_suffix(name, "_text_start") || g_str_has_suffix(name, "_text_end"))))
 		return;

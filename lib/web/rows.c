@@ -125,7 +125,7 @@ int64_t rows_coarsen(GArray *rows, Dict *dict, Span window, size_t limit, bool *
 	}
 	for (uint64_t least = 1; least && !fits(rows, dict, limit); least *= 4) {
 		fold_light_rows(rows, dict, least);
-		merge(rows, window.start_ns, slot_ns);
+		merge(rows, window.start_ns, slot_ns = length_ns + 1);
 		*has_folded = true;
 	}
 	if (slot_ns)

@@ -5,7 +5,7 @@
 #include "import/import.h"
 #include "import/readers.h"
 
-#define WORK_FRAMES                                \
+#define WORK_FRAMES                                 \
 	"\t            1189 work+0x19 (/bin/app)\n" \
 	"\t            1200 main+0x20 (/bin/app)\n\n"
 #define WORK_SAMPLE "app 7 [001] 5.000000: 250 cpu-clock:\n" WORK_FRAMES
@@ -61,7 +61,8 @@ static const Frame *first_leaf(const Profile *profile)
 TEST(any_thread_name_with_any_columns)
 {
 	static const char *const names[] = {
-		"pool 1 worker", "[NET 0]", "x", "a;b", "", "face 7", "# 1", "v 1.0:", "12", "[003]",
+		"pool 1 worker", "[NET 0]", "x",      "a;b", "",
+		"face 7",	 "# 1",	    "v 1.0:", "12",  "[003]",
 	};
 	static const struct {
 		const char *columns;
@@ -79,21 +80,27 @@ TEST(any_thread_name_with_any_columns)
 		"%16s %s              1189 work+0x19 (/bin/app)\n",
 	};
 
-	each(name, names) each(layout, layouts) each(form, forms) {
-		g_autofree char *text = g_strdup_printf(*form, *name, layout->columns);
-		g_autoptr(Profile) profile = parse(text);
-		const Sample *sample = first_sample(profile);
-		const Thread *thread = dict_thread(profile->dict, sample->thread);
+	each(name, names)
+		each(layout, layouts)
+			each(form, forms) {
+				g_autofree char *text = g_strdup_printf(*form, *name,
+									layout->columns);
+				g_autoptr(Profile) profile = parse(text);
+				const Sample *sample = first_sample(profile);
+				const Thread *thread = dict_thread(profile->dict, sample->thread);
 
-		g_test_message("%s", text);
-		g_assert_cmpuint(profile->samples->len, ==, 1);
-		g_assert_cmpstr(dict_label(profile->dict, sample->thread, LABEL_THREAD), ==, *name);
-		g_assert_true(thread->tid == 7 && thread->pid == layout->pid);
-		g_assert_true(sample->time_ns == 5 * SECOND && sample->cpu == layout->cpu);
-		g_assert_cmpuint(sample->weight, ==, layout->weight);
-		g_assert_cmpstr(dict_string(profile->dict, first_leaf(profile)->function), ==,
-				"work");
-	}
+				g_assert_cmpuint(profile->samples->len, ==, 1);
+				g_assert_cmpstr(dict_label(profile->dict, sample->thread,
+							   LABEL_THREAD),
+						==, *name);
+				g_assert_true(thread->tid == 7 && thread->pid == layout->pid);
+				g_assert_true(sample->time_ns == 5 * SECOND &&
+					      sample->cpu == layout->cpu);
+				g_assert_cmpuint(sample->weight, ==, layout->weight);
+				g_assert_cmpstr(dict_string(profile->dict,
+							    first_leaf(profile)->function),
+						==, "work");
+			}
 }
 
 TEST(frames_whose_names_and_paths_hold_parentheses)
@@ -107,7 +114,8 @@ TEST(frames_whose_names_and_paths_hold_parentheses)
 		{ "1189 operator() (/lib/a.so (deleted))", "operator()", "/lib/a.so (deleted)" },
 		{ "1189 f(int (*)(char))", "f(int (*)(char))", "" },
 		{ "1189 f+0x2 (/odd :)/a)", "f", "/odd :)/a" },
-		{ "1189 [unknown] (/lib/libz.so.1)", "[libz.so.1]", "/lib/libz.so.1", FRAME_UNNAMED },
+		{ "1189 [unknown] (/lib/libz.so.1)", "[libz.so.1]", "/lib/libz.so.1",
+		  FRAME_UNNAMED },
 		{ "0 [unknown] ([unknown])", "[unknown]", "", FRAME_UNNAMED },
 		{ "1189 inner+0x4 (inlined)", "inner", "", FRAME_INLINED },
 		{ "ffffffff81000000 vfs_read+0x1 ([kernel.kallsyms])", "vfs_read",
@@ -131,11 +139,11 @@ TEST(frames_whose_names_and_paths_hold_parentheses)
 
 TEST(each_event_is_a_metric_and_each_sample_weighs_its_period)
 {
-	g_autoptr(Profile) profile = parse("# ========\n# cmdline : perf record\n#\n"
-					   "app 7 4.9: 3 page-faults/period=3/:\n" WORK_FRAMES
-					   WORK_SAMPLE
-					   "app 7 5.1: 50 cpu-clock:\n" WORK_FRAMES
-					   "app 7 5.2: syscalls:sys_enter_read: fd: 0x3\n\n");
+	g_autoptr(Profile) profile = parse(
+		"# ========\n# cmdline : perf record\n#\n"
+		"app 7 4.9: 3 page-faults/period=3/:\n" WORK_FRAMES WORK_SAMPLE
+		"app 7 5.1: 50 cpu-clock:\n" WORK_FRAMES
+		"app 7 5.2: syscalls:sys_enter_read: fd: 0x3\n\n");
 
 	g_assert_cmpuint(profile_default_metric(profile), ==, METRIC_CPU);
 	assert_folds(profile, METRIC_CPU, "app;main;work 300\n");
@@ -206,23 +214,30 @@ TEST(files_as_they_are_saved_read_like_clean_ones)
 	static const char *const texts[] = { WORK_SAMPLE WORK_SAMPLE,
 					     "app;main;work 200\napp;main;work 300\n" };
 	static const char *const edits[][2] = {
-		{ "\n", "\r\n" }, { "\n", "\r" },      { "\n", "\r\r\n" }, { "\n", " \t\n" },
-		{ "\n", "\n\n" }, { "\n\n", "\n" },    { "\t", "    " },   { "\t            ", "" },
-		{ "\n", "\n  " }, { " ", "\xc2\xa0" }, { "\n", "\n\xef\xbb\xbf" },
+		{ "\n", "\r\n" },	    { "\n", "\r" },
+		{ "\n", "\r\r\n" },	    { "\n", " \t\n" },
+		{ "\n", "\n\n" },	    { "\n\n", "\n" },
+		{ "\t", "    " },	    { "\t            ", "" },
+		{ "\n", "\n  " },	    { " ", "\xc2\xa0" },
+		{ "\n", "\n\xef\xbb\xbf" },
 	};
 	static const char *const encodings[] = { "UTF-8", "UTF-16LE", "UTF-16BE" };
 
-	each(text, texts) each(edit, edits) each(encoding, encodings) {
-		g_autoptr(GString) saved = g_string_new(*text);
-		size_t size;
+	each(text, texts)
+		each(edit, edits)
+			each(encoding, encodings) {
+				g_autoptr(GString) saved = g_string_new(*text);
+				size_t size;
 
-		g_string_replace(saved, (*edit)[0], (*edit)[1], 0);
-		g_autofree char *bytes = g_convert(g_string_prepend(saved, "\xef\xbb\xbf")->str, -1,
-						   *encoding, "UTF-8", NULL, &size, NULL);
-		g_autoptr(Profile) profile = parse_bytes(bytes, size, NULL);
-		g_assert_nonnull(profile);
-		assert_folds(profile, profile_default_metric(profile), "app;main;work 500\n");
-	}
+				g_string_replace(saved, (*edit)[0], (*edit)[1], 0);
+				g_autofree char *bytes =
+					g_convert(g_string_prepend(saved, "\xef\xbb\xbf")->str, -1,
+						  *encoding, "UTF-8", NULL, &size, NULL);
+				g_autoptr(Profile) profile = parse_bytes(bytes, size, NULL);
+				g_assert_nonnull(profile);
+				assert_folds(profile, profile_default_metric(profile),
+					     "app;main;work 500\n");
+			}
 }
 
 TEST(a_line_that_cannot_be_read_is_named)

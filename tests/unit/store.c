@@ -252,3 +252,18 @@ TEST(a_chunk_that_decodes_at_all_is_safe_to_use)
 	g_assert_cmpint(refused, >, rounds / 10);
 	g_assert_cmpint(refused, <, rounds * 9 / 10);
 }
+
+// The one CPU of a small host has the numbers 0, 0 and 0.
+TEST(a_table_of_nothing_but_zeroes_is_read_back)
+{
+	g_autofree char *path = scratch_path("test.dwell");
+	g_autoptr(Store) store = store_open(path, STORE_RECORDING, NULL);
+	g_autoptr(Profile) chunk = make_chunk(0);
+	g_autoptr(Query) query = query_new();
+
+	g_array_set_size(chunk->cpus, 1);
+	g_assert_true(store_append(store, chunk, clocks, NULL));
+	g_autoptr(Profile) profile = store_load(store, ALL, query, NULL);
+	g_assert_cmpuint(profile->cpus->len, ==, 1);
+	g_assert_cmpuint(profile->samples->len, ==, 3);
+}

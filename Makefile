@@ -69,12 +69,12 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 
 # The compiler leaves system headers out of its dependency lists, and the generated ones count
 # as such.
-$(foreach kind,obj asan,$(call objects,$(kind),$(wildcard daemon/capture/*.c))): $(GEN)/dwell.skel.h
-$(foreach kind,obj asan,$(call objects,$(kind),daemon/zoom/probes.c)): $(GEN)/zoom.skel.h
-$(foreach kind,obj asan,$(call objects,$(kind),lib/analysis/idle.c)): $(GEN)/idle_rules.inc
-$(foreach kind,obj asan,$(call objects,$(kind),lib/web/files.c)): $(GEN)/web_files.inc
+$(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),$(wildcard daemon/capture/*.c))): $(GEN)/dwell.skel.h
+$(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),daemon/zoom/probes.c)): $(GEN)/zoom.skel.h
+$(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),lib/analysis/idle.c)): $(GEN)/idle_rules.inc
+$(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),lib/web/files.c)): $(GEN)/web_files.inc
 PROTO_USERS = $(shell grep -l 'pb-c\.h"' lib/*/*.[ch] daemon/*/*.[ch])
-$(foreach kind,obj asan,$(call objects,$(kind),$(wildcard $(addsuffix *.c,$(sort $(dir $(PROTO_USERS))))))): $(PROTO_SOURCES)
+$(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),$(wildcard $(addsuffix *.c,$(sort $(dir $(PROTO_USERS))))))): $(PROTO_SOURCES)
 
 $(BUILD)/bpf/%.o: bpf/%.c $(wildcard bpf/*.h)
 	@echo "  BPF   $<"
@@ -116,4 +116,4 @@ $(GEN)/web_files.inc: $(WEB_FILES) daemon/web
 
 include tests/tests.mk $(wildcard packaging/*.mk)
 
--include $(shell find $(BUILD)/obj $(BUILD)/asan $(BUILD)/fuzz -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/obj $(BUILD)/asan $(BUILD)/tsan $(BUILD)/fuzz -name '*.d' 2>/dev/null)

@@ -12,7 +12,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("BUILD", ROOT / "build")).resolve()
 OUT = Path(os.environ.get("OUT", BUILD / "guest-out"))
 # Outside the guest, only commands that read recordings are run, and under the sanitizers.
-DWELL = BUILD / ("dwell" if os.environ.get("DWELL_TEST_GUEST") else "tests/dwell")
+DWELL = BUILD / os.environ.get(
+    "DWELL", "dwell" if os.environ.get("DWELL_TEST_GUEST") else "tests/dwell")
 IS_ARM64 = os.uname().machine == "aarch64"
 MS = 1_000_000
 SECOND = 1000 * MS

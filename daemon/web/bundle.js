@@ -47,7 +47,7 @@ export class Bundle {
     this.isIdle = report.kinds.map((kind) => kind.idle);
     /** For each kind of sample: whether it counts, under the metric and the choice about idle waits. */
     this.counts = this.kindsOf(this.metric);
-    this.hasTimes = this.timeline.time.some((time) => time > 0);
+    this.hasTimes = report.has_times;
     /** @type {Map<string, Func>} */
     this.functions = new Map();
     /** @type {Func[]} */

@@ -42,9 +42,9 @@ export const askDiff = (context) => context.ask("diff", Object.fromEntries(BASEL
 
 /** @param {Context} context @param {DiffReport} diff @returns {Promise<Pair>} */
 export async function loadPair(context, diff) {
-  const { selection, sources, bundle } = context, { start: since, end: until } = diff.baseline.window;
+  const { selection, sources, bundle } = context, window = bundle.hasTimes ? diff.baseline.window : null;
   const source = get("baseline") || selection.source;
-  const parameters = { source, since, until, metric: diff.metric, select: get("baseline-select") || selection.select };
+  const parameters = { source, since: window?.start, until: window?.end, metric: diff.metric, select: get("baseline-select") || selection.select };
   const title = (/** @type {number} */ side, /** @type {string | null | undefined} */ name) =>
     get("baseline") ? `${SIDES[side]}: ${name || sources[0].name}` : SIDES[side];
   return {

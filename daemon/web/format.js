@@ -59,8 +59,8 @@ export const basename = (path) => (path ?? "").slice((path ?? "").lastIndexOf("/
 /** The source line if it is known, or else the module. @param {import("./types.js").Frame} frame */
 export const place = (frame) => frame.line ? `${basename(frame.file)}:${frame.line}` : basename(frame.module);
 
-/** Unix nanoseconds, which a number cannot hold. @param {string} text an instant from a report */
-export const parseInstant = (text) => BigInt(Date.parse(`${text.slice(0, 19)}Z`)) * 1_000_000n + BigInt(text.slice(20, 29));
+/** Unix nanoseconds, which a number cannot hold. @param {string | null} text an instant from a report, or null for a file with no date */
+export const parseInstant = (text) => !text ? 0n : BigInt(Date.parse(`${text.slice(0, 19)}Z`)) * 1_000_000n + BigInt(text.slice(20, 29));
 
 /** RFC 3339, without trailing zeroes. @param {bigint} ns */
 export function instant(ns) {

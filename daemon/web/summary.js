@@ -11,12 +11,12 @@ const badge = (text, isBad, title) => el("span", { class: isBad ? "badge warning
 
 /** @param {import("./types.js").Report["quality"]} quality */
 function badges({ samples, lost, complete_stacks: complete, named_frames: named }) {
-  const losses = Object.entries(lost).filter(([, number]) => number);
+  const losses = Object.entries(lost ?? {}).filter(([, number]) => number);
   return [
     badge(counted(samples, "sample"), false, "What the figures rest on"),
     complete !== null && badge(`${percent(complete)} of stacks complete`, complete < GOOD_ENOUGH, "By weight, those unwound to their start"),
     named !== null && badge(`${percent(named)} of frames named`, named < GOOD_ENOUGH, "By weight; debug symbols name the rest"),
-    badge(losses.length ? `${count(sum(losses.map(([, number]) => number)))} lost` : "nothing lost", losses.length > 0,
+    lost && badge(losses.length ? `${count(sum(losses.map(([, number]) => number)))} lost` : "nothing lost", losses.length > 0,
       losses.map(([cause, number]) => `${cause}: ${count(number)}`).join("\n") || "No event was dropped"),
   ];
 }

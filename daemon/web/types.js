@@ -21,7 +21,7 @@
  * @property {number} thread_count
  * @property {string | null} selection
  * @property {number} [omitted]
- * @property {{samples: number, lost: Record<string, number>, complete_stacks: number | null,
+ * @property {{samples: number, lost: Record<string, number> | null, complete_stacks: number | null,
  *   named_frames: number | null, idle_hidden_ns: number, notes: string[]}} quality
  */
 
@@ -30,7 +30,7 @@
  * @typedef {Report & {metrics: {name: string, unit: string}[],
  *   kinds: {state: string | null, idle: boolean, metrics: string[]}[], strings: string[],
  *   frames: Columns, stacks: Columns, threads: Columns, samples: Columns, timeline: Columns | null,
- *   slot_ns: number | null, timeline_slot_ns: number | null}} SamplesReport
+ *   has_times: boolean, slot_ns: number | null, timeline_slot_ns: number | null}} SamplesReport
  */
 
 /**

@@ -38,7 +38,7 @@ static bool drop_privileges(void)
 
 static bool limit_memory(uint64_t bytes)
 {
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 	return bytes; // The sanitizer's shadow memory exceeds any limit.
 #else
 	return !setrlimit(RLIMIT_DATA, &(struct rlimit){ bytes, bytes }) || errno == EPERM;

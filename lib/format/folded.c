@@ -16,6 +16,19 @@ static void append_name(GString *line, const char *name)
 	g_strdelimit(line->str + from, ";", ':');
 }
 
+// A number after a blank would pass for a first column of values.
+static void join_last_number(GString *line)
+{
+	size_t end = line->len, start;
+
+	while (end && line->str[end - 1] == ' ')
+		end--;
+	for (start = end; start && strchr(G_CSET_DIGITS ".", line->str[start - 1]);)
+		start--;
+	if (start && start < end && line->str[start - 1] == ' ')
+		line->str[start - 1] = '_';
+}
+
 static char *fold(const Dict *dict, uint32_t process, uint32_t stack)
 {
 	g_autoptr(GArray) frames = array_new(uint32_t);
@@ -30,6 +43,7 @@ static char *fold(const Dict *dict, uint32_t process, uint32_t stack)
 			    dict_string(dict, frame->function));
 		g_string_append(line, frame->flags & FRAME_KERNEL ? "_[k]" : "");
 	}
+	join_last_number(line);
 	return g_string_free(line, FALSE);
 }
 

@@ -116,6 +116,8 @@ bool import_stack(Import *import, const GArray *frames, Sample *sample, GError *
 		Frame frame = g_array_index(frames, Frame, i);
 		if (is_marker(dict_string(dict, frame.function), &sample->flags))
 			frame.flags |= FRAME_MARKER;
+		if (!strcmp(dict_string(dict, frame.function), MARKER_SOFTIRQ))
+			frame.flags |= FRAME_KERNEL;
 		sample->stack = dict_add_call(dict, sample->stack, &frame);
 	}
 	return dict_bytes(dict) <= MAX_DICT_BYTES ||

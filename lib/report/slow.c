@@ -64,6 +64,19 @@ static void list_runs(json_t *paths, const Tree *tree, const GArray *slow_runs,
 	}
 }
 
+// A few samples of different calls can look like one long call, and then no path stands out.
+static void drop_noise(json_t *paths, Profile *profile, size_t *count)
+{
+	json_each(path, paths)
+		if (field_number(path, "cost") > field_number(path, "error"))
+			return;
+	json_array_clear(paths);
+	*count = 0;
+	profile_note(
+		profile,
+		"What the longest runs did is within sampling noise. To see it, name a function with --function.");
+}
+
 json_t *slow_findings_json(const Tree *tree, Profile *profile, const Query *query, size_t limit,
 			   size_t *count)
 {
@@ -93,5 +106,7 @@ json_t *slow_findings_json(const Tree *tree, Profile *profile, const Query *quer
 	g_autoptr(Tree) slow = slow_tree(tree, slow_runs, query->idle, sample_runs);
 	json_t *paths = findings_json(slow, limit, count, ranks);
 	list_runs(paths, slow, slow_runs, ranks, sample_runs);
+	if (!wanted)
+		drop_noise(paths, profile, count);
 	return paths;
 }

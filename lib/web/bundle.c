@@ -1,5 +1,6 @@
 #include "web/bundle.h"
 
+#include "profile/origin.h"
 #include "report/parts.h"
 #include "web/rows.h"
 
@@ -197,6 +198,7 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 				  rows_json(rows, map, start_ns), "timeline_slot_ns",
 				  json_id(timeline_slot_ns), "timeline",
 				  timeline ? rows_json(timeline, map, start_ns) : json_null()));
+	json_object_set_new(report, "has_times", json_boolean(profile_has_times(profile)));
 	add_dict(report, used);
 }
 

@@ -7,7 +7,7 @@ TEST_PROGRAMS += $(EVAL_PROGRAMS)
 eval:
 	@scripts/packages install build guest test
 	@$(MAKE) -s $(JOBS) test-programs
-	@$(EVAL_ENV) tests/guest -t 3600 -- env BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B \
+	@$(EVAL_ENV) tests/guest -n 4 -t 3600 -- env BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B \
 		tests/runner.py eval.record
 	@$(EVAL_ENV) /usr/bin/python3 -B -m eval.judge; judged=$$?; \
 		$(EVAL_ENV) tests/guest -i -t 3600 -- env BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B \

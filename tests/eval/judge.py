@@ -39,16 +39,19 @@ def find_cause(paths, cause):
 
 
 def judge_ranking():
-    print("| Case | Root cause | Its share | p_min | Frames off | In a flat CPU profile |")
-    print("|---|---|---|---|---|---|")
+    print("| Case | Root cause | Its share | p_min | Frames off | In a flat CPU profile |"
+          " With a healthy baseline |\n|---|---|---|---|---|---|---|")
     for name, cause, options in SHOP + REAL + [(f"{case[0]}-daemon", *case[1:]) for case in SHOP]:
         answer = ask("rank", name, *options)
         rank, distance = find_cause(answer["paths"], cause)
         flat = functions(row for row in ask("top", name, "--metric", "cpu")["functions"]
                          if row["own"])
         share = answer["paths"][rank - 1]["cost"] / answer["total"] if rank else 0
+        healthy = OUT / ("healthy-daemon.dwell" if name.endswith("daemon") else "healthy.dwell")
+        compared = "" if (name, cause, options) in REAL else find_cause(
+            ask("rank", name, "--baseline", healthy)["paths"], cause)[0]
         print(f"| {name} | `{cause}` | {share:.0%} | {rank} | {distance} | "
-              f"{flat.index(cause) + 1 if cause in flat else 'absent'} |")
+              f"{flat.index(cause) + 1 if cause in flat else 'absent'} | {compared} |")
         aim(rank == 1, f"{name}: p_min is {rank}")
         aim((name, cause, options) in REAL or distance in (0, 1), f"{name}: {distance} frames off")
 

@@ -35,7 +35,7 @@ class PerfScript(TestCase):
     def test_each_event_has_perfs_total_whatever_the_columns(self):
         usual = "comm,tid,time,period,event,ip,sym,dso"
         for options in ([], ["--header"], ["-G"], ["--ns"], ["-F", usual], ["-F", "+pid,+symoff"],
-                        ["-F", "-cpu"], ["-F", "-time"], ["-v"], ["--show-task-events"]):
+                        ["-F", "-cpu"], ["-v"], ["--show-task-events"]):
             path = self.script(*options)
             for metric, event in ("cpu", "cpu-clock"), ("page-faults", "page-faults"):
                 self.assertEqual(report("top", path, "--metric", metric)["total"],

@@ -82,7 +82,7 @@ class Commands(Replayed):
     def test_wrong_calls(self):
         for arguments, words in [
             (("renk",), 'no command "renk"'),
-            (("rank", "--metric", "heat"), '--metric: "heat" is not one of: wall'),
+            (("rank", self.path, "--metric", "heat"), '--metric: "heat" is not one of: wall'),
             (("rank", "--bottom-up"), "no option --bottom-up"),
             (("rank", "--since"), "--since needs a value"),
             (("rank", "--since", "yesterday"), "is not a time"),

@@ -238,6 +238,7 @@ struct cpu_state {
 	__u64 spent_until_ns; // the token bucket
 	__u64 tick_ns;
 	struct holder ticked; // who had the CPU then
+	__u64 has_pending;    // the current thread may have a wait to send
 };
 
 enum scope {

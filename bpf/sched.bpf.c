@@ -48,6 +48,17 @@ static __always_inline void find_rival(struct thread *thread, struct task_struct
 		thread->rival.comm[0] = 0;
 }
 
+// Spares the resume hook a lookup of the thread. Returns what it was.
+static __always_inline bool set_pending(bool has_pending)
+{
+	struct cpu_state *cpu = this_cpu();
+	bool had_pending = cpu && cpu->has_pending;
+
+	if (cpu && had_pending != has_pending)
+		cpu->has_pending = has_pending;
+	return had_pending;
+}
+
 // Returns whether the pending wait is to be sent, with e ready for that.
 static __noinline bool take_pending(struct event *e, struct task_struct *task,
 				    struct thread *thread)
@@ -243,6 +254,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (thread->pending_ns) {
 		thread->pending_site = wait_site(next, thread);
 		find_rival(thread, prev);
+		set_pending(true);
 	}
 	if (thread->flags & THREAD_NO_RESUME) {
 		thread->pending_ns = settle_preempt_debt(thread, length, thread->pending_ns);
@@ -263,12 +275,17 @@ int BPF_PROG(on_wakeup, struct task_struct *task)
 	thread->queued_cpu = task->thread_info.cpu;
 	if (is_throttled(task))
 		thread->flags |= THREAD_THROTTLED;
-	wake(thread, bpf_ktime_get_ns());
+	// On the waker's own CPU, no time to speak of has passed since it read the clock.
+	bool is_fresh = thread->waking_ns > thread->since_ns &&
+			thread->waking_cpu == bpf_get_smp_processor_id();
+	wake(thread, is_fresh ? thread->waking_ns : bpf_ktime_get_ns());
 	return 0;
 }
 
 static __always_inline int resume(void *ctx)
 {
+	if (!set_pending(false))
+		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_find(task);
 	struct event e;

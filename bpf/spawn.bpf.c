@@ -83,6 +83,21 @@ static __always_inline struct thread *begin_command(struct task_struct *task, __
 	return thread;
 }
 
+// Set while user space comes by only for the sweeps.
+__u32 reader_dozes;
+
+// A new program's files have to be opened while it is still there.
+static __always_inline void rouse_reader(void)
+{
+	void *ring = reader_dozes ? this_ring() : NULL;
+	void *nothing = ring ? bpf_ringbuf_reserve(ring, sizeof(__u64), 0) : NULL;
+
+	if (!nothing)
+		return;
+	reader_dozes = false;
+	bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
+}
+
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
@@ -101,5 +116,6 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	struct mm_struct *mm = task->mm;
 	if (!settings.keep_argv || !mm || !send_argv(&e, mm))
 		send_event(&e);
+	rouse_reader();
 	return 0;
 }

@@ -70,7 +70,8 @@ static void *run_probe(void *context)
 				 (ProbeOptions){ capture->options.scope == SCOPE_HOST,
 						 capture->options.pid, capture->options.keep_argv,
 						 add_to_parcel, &parcel, programs_set_python,
-						 capture->programs });
+						 capture->programs,
+						 &capture->programs->saw_runtime });
 
 	for (GPtrArray *records; (records = queue_pop(capture->ordered));
 	     g_ptr_array_unref(records)) {

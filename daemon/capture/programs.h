@@ -13,6 +13,7 @@ typedef struct {
 	int ring_fds[MAX_RINGS];
 	int cpu_count; // possible ones
 	uint32_t syscall_entries;
+	int saw_runtime; // set by whoever reads an interpreter or a JIT, which cannot wait long
 } Programs;
 
 // Loads everything, and attaches all but the sampling clock and the syscall hooks.

@@ -17,6 +17,8 @@
 #define DRAIN_NS (50 * MILLISECOND)
 // A record is stamped before it is written, so the newest may not have arrived yet.
 #define ORDER_SLACK_NS (10 * MILLISECOND)
+// How long it goes on draining at that rate after news that needs a look at a living process.
+#define ALERT_NS SECOND
 #define SWEEP_NS SECOND
 #define CHUNK_NS (5 * SECOND)
 // Clients can ask for sweeps, but not for more than this.
@@ -37,7 +39,7 @@ struct Source {
 	GPtrArray *pending; // records not yet known to be in order
 	size_t drained_bytes;
 	uint64_t lost[LOSS_COUNT]; // reported so far
-	int64_t tended_ns, next_cut_ns, urgent_ns;
+	int64_t tended_ns, next_cut_ns, urgent_ns, alert_ns;
 
 	GMutex lock; // for the rest
 	GCond changed;
@@ -59,6 +61,8 @@ static int take_event(void *context, void *data, size_t size)
 			     stack ? stack->regions[0].bytes : 0);
 	if (event->head.type == RECORD_WAKING)
 		budget_count(source->budget, event->peer_pid, false, stack->regions[0].bytes);
+	if (event->head.type == RECORD_EXEC)
+		source->alert_ns = (int64_t)event->head.time_ns + ALERT_NS;
 	g_ptr_array_add(source->pending, g_memdup2(data, size));
 	source->drained_bytes += size;
 	const struct settings *settings = &source->programs->bpf->rodata->settings;
@@ -98,7 +102,11 @@ static void drain(Source *source)
 
 	source->drained_bytes = 0;
 	ring_buffer__consume(source->rings);
+	guint events = source->pending->len;
 	cpu_clocks_drain(source->clocks, source->pending);
+	if (source->pending->len > events ||
+	    g_atomic_int_compare_and_exchange(&source->programs->saw_runtime, true, false))
+		source->alert_ns = start_ns + ALERT_NS;
 	release_until(source, start_ns - ORDER_SLACK_NS);
 }
 
@@ -206,10 +214,26 @@ static bool sweep_if_due(Source *source)
 	return !stopping;
 }
 
+// Each round wakes three threads, whose waits are then samples too. So on a quiet host it comes
+// only for the sweeps, unless a ring fills or a program starts. The last short round is for a
+// program that started before the kernel was told.
+static int64_t pause_ns(Source *source, int64_t now_ns)
+{
+	int *dozes = (int *)&source->programs->bpf->bss->reader_dozes;
+	bool was_dozing = g_atomic_int_get(dozes), is_quiet = now_ns > source->alert_ns;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+
+	g_atomic_int_set(dozes, is_quiet);
+	if (source->urgent_ns > now_ns)
+		return source->urgent_ns - now_ns;
+	return was_dozing && is_quiet && !source->cut_wanted ?
+		       MAX(source->tended_ns + SWEEP_NS - now_ns, 0) :
+		       DRAIN_NS;
+}
+
 static void wait_for_work(Source *source)
 {
-	int64_t now_ns = monotonic_ns();
-	int64_t wait_ns = source->urgent_ns > now_ns ? source->urgent_ns - now_ns : DRAIN_NS;
+	int64_t wait_ns = pause_ns(source, monotonic_ns());
 	struct epoll_event events[8];
 	eventfd_t count;
 

@@ -15,6 +15,7 @@ typedef struct {
 	// Tells the kernel side how to find a process's Python frames.
 	void (*set_python)(void *kernel, uint64_t process_id, const struct python_layout *layout);
 	void *kernel;
+	int *saw_runtime; // if not NULL, set at each sample of an interpreter or a JIT
 } ProbeOptions;
 
 Probe *probe_new(Binaries *binaries, ProbeOptions options);

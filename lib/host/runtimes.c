@@ -241,6 +241,9 @@ void runtime_see_event(Runtimes *runtimes, Runtime *runtime, struct event *event
 	}
 	if (runtime->is_python && !runtime->python.minor)
 		event->flags |= EVENT_UNKNOWN_PYTHON;
+	if ((runtime->python.minor || runtime->makes_code) && event_stack(event) &&
+	    runtimes->options->saw_runtime)
+		g_atomic_int_set(runtimes->options->saw_runtime, true);
 	send_codes(runtimes, runtime, event);
 	if (runtime->makes_code && event_stack(event))
 		follow_jit(runtimes, runtime, event);

@@ -3,11 +3,11 @@
 #pragma once
 #include "user.h"
 
-// Offsets that have not moved since Go 1.17, but for the last.
+// Offsets that have not moved since Go 1.17, but for the last two, which 1.25 lowered by a word.
 #define G_M 48
 #define G_SCHED 56
+#define G_SCHED_LINK 96
 #define M_CURG 192
-#define M_CURG_SINCE_1_25 184
 #define LOWEST_POINTER 0x10000
 
 struct pair {
@@ -56,6 +56,12 @@ SHARED __u64 go_current(__u64 m)
 
 	if (user_word(g + G_M) == m)
 		return g;
-	g = user_word(m + M_CURG_SINCE_1_25);
+	g = user_word(m + M_CURG - 8);
 	return user_word(g + G_M) == m ? g : 0;
+}
+
+// A function that waits for its stack to grow has not yet saved its link register there.
+SHARED __u64 go_saved_link(__u64 m, __u64 g)
+{
+	return user_word(g + G_SCHED_LINK - (user_word(m + M_CURG) == g ? 0 : 8));
 }

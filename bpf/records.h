@@ -165,7 +165,8 @@ struct bounds {
 	__u64 alternate_base, alternate_size;	  // the signal stack
 	__u64 resume_pc, resume_sp; // a goroutine that waits while its thread is on another stack
 #if MACHINE_IS_ARM64
-	__u64 goroutine; // its register
+	__u64 goroutine;   // its register
+	__u64 resume_link; // and that of the return address
 #endif
 	struct watermark watermark;
 };

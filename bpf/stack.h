@@ -73,6 +73,9 @@ SHARED bool plan_go(struct region regions[2], struct bounds *bounds, __u64 m)
 								    own.first;
 		bounds->resume_sp = saved.first;
 		bounds->resume_pc = saved.first ? saved.second : 0;
+#if MACHINE_IS_ARM64
+		bounds->resume_link = go_saved_link(m, g);
+#endif
 		if (saved.first >= own.first && saved.first < from)
 			from = saved.first;
 		set_region(&regions[1], from, own.second, limit);

@@ -1,7 +1,7 @@
 """Checks on a recording, at `path`, of the stacks and shapes workloads."""
 from functools import cached_property
 
-from common import MS, ROOT, folded, functions, has_chain, report
+from common import MS, ROOT, folded, has_chain, report
 
 
 class HardStacks:
@@ -71,6 +71,6 @@ class HardStacks:
             self.assertIn(f"the line in {name}", lines[node["line"] - 1])
 
     def test_cpp_is_demangled(self):
-        first = report("rank", self.path, "--comm", "shapes", "--metric", "cpu")["paths"][0]
-        self.assertTrue(has_chain(tuple(functions(first["frames"])), "main",
-                                  "geometry::Mesh<double>::smooth"), first["frames"])
+        stacks = folded(self.path, "--comm", "shapes", "--metric", "cpu").through("main")
+        smoothing = stacks.where(lambda s: has_chain(s, "main", "geometry::Mesh<double>::smooth"))
+        self.assert_share(smoothing, stacks, 0.5)

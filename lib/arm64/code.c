@@ -70,6 +70,22 @@ static Step step_of(uint32_t word, uint64_t address)
 	return step;
 }
 
+// Go keeps constants at a function's end. A load says exactly where, so those words get no probe,
+// and the rest of the function still can.
+static void mark_constants(const Image *image, Step *steps, size_t count)
+{
+	for (Step *load = steps; load < steps + count; load++) {
+		uint64_t first = (load->refers_to - steps->address) / WORD_BYTES;
+		size_t words = 1u << MIN(word_at(image, load->address) >> 30, 2);
+		if (load->is_lea || !load->refers_to || first >= count || steps + first <= load)
+			continue;
+		load->refers_to = 0;
+		for (Step *data = steps + first; data < steps + MIN(first + words, count); data++)
+			*data = (Step){ data->address, .kind = STEP_TRAP, .size = WORD_BYTES,
+					.condition = ALWAYS, .is_delicate = true };
+	}
+}
+
 // A trap between an exclusive load and its store would make the store fail, again and again.
 bool code_read(const Image *image, uint64_t start, uint64_t end, GArray *steps, GError **err)
 {
@@ -89,5 +105,7 @@ bool code_read(const Image *image, uint64_t start, uint64_t end, GArray *steps, 
 			exclusive = word >> 22 & 1 ? MAX_EXCLUSIVE_WORDS : 0;
 		g_array_append_val(steps, step);
 	}
+	size_t count = (end - start) / WORD_BYTES;
+	mark_constants(image, &g_array_index(steps, Step, steps->len - count), count);
 	return true;
 }

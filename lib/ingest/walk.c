@@ -60,6 +60,9 @@ static Snapshot snapshot_of(const struct event *event, const struct stack *stack
 	Snapshot snapshot = { .resume_pc = stack->bounds.resume_pc,
 			      .resume_sp = stack->bounds.resume_sp };
 
+#if MACHINE_IS_ARM64
+	snapshot.resume_link = stack->bounds.resume_link;
+#endif
 	for (int reg = 0; reg < REG_COUNT; reg++)
 		snapshot.regs[reg] = stack->regs[reg];
 	for (int i = 0; i < 2; i++) {

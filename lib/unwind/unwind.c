@@ -148,9 +148,10 @@ static bool step(Walk *walk, const Rule *rule)
 // instruction, it is right either way.
 static void resume(Walk *walk)
 {
+	walk->regs[REG_RETURN] = walk->snapshot->resume_link;
 	walk->regs[REG_PC] = walk->snapshot->resume_pc + 1;
 	walk->regs[REG_SP] = walk->snapshot->resume_sp;
-	walk->known = REG_BIT(REG_PC) | REG_BIT(REG_SP);
+	walk->known = REG_BIT(REG_RETURN) | REG_BIT(REG_PC) | REG_BIT(REG_SP);
 	walk->has_resumed = true;
 }
 

@@ -4,7 +4,7 @@ import shutil
 import time
 
 from bench.figures import MB
-from bench.live import Benchmark, memory_bytes
+from bench.live import LOADS, Benchmark, memory_bytes
 from common import SECOND, run
 from live.harness import end
 
@@ -68,3 +68,22 @@ class Growth(Benchmark):
         names = iter(range(10**9))
         copies = (shutil.copy("/bin/true", folder / str(name)) for name in names)
         self.compare("new binaries a second", 3, lambda size: self.starting(copies, size))
+
+    def test_debug_data(self):
+        """A unit's references are relative to its own start, so copies of it are valid DWARF."""
+        folder = self.scratch()
+        run("objcopy", "--dump-section", f".debug_info={folder}/unit", LOADS, folder / "copy")
+        unit = (folder / "unit").read_bytes()
+
+        def make_work(megabytes):
+            (folder / "units").write_bytes(unit * (megabytes * MB // len(unit)))
+            run("objcopy", "--update-section", f".debug_info={folder}/units", LOADS, folder / "big")
+            names = iter(range(10**9))
+
+            def work(seconds):
+                copy = shutil.copy(folder / "big", folder / f"{megabytes}-{next(names)}")
+                run(copy, "spin", input="0.3\n")
+                time.sleep(seconds)
+            return work
+
+        self.compare("MB of DWARF, first read", 20, make_work)

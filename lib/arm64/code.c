@@ -101,6 +101,12 @@ bool code_read(const Image *image, uint64_t start, uint64_t end, GArray *steps, 
 		uint32_t word = word_at(image, at);
 		Step step = step_of(word, at);
 		step.is_delicate |= exclusive-- > 0;
+		// Go takes the return address of a call that it is about to make.
+		if (step.is_lea &&
+		    flow_of(word_at(image, step.refers_to - WORD_BYTES), 0, &(uint64_t){ 0 }) ==
+			    FLOW_CALL &&
+		    step.refers_to - at == 4ULL * WORD_BYTES)
+			step.refers_to = 0;
 		if ((word & 0x3f800000) == 0x08000000)
 			exclusive = word >> 22 & 1 ? MAX_EXCLUSIVE_WORDS : 0;
 		g_array_append_val(steps, step);

@@ -10,20 +10,30 @@ static uint64_t mix(uint64_t x)
 	return x ^ x >> 32;
 }
 
-static uint32_t *find_slot(const Intern *table, const char *item)
+static inline uint32_t *find_sized(const Intern *table, const char *item, size_t size)
 {
 	uint64_t hash = 0;
 
-	for (size_t at = 0; at < table->size; at += 8) {
+	for (size_t at = 0; at < size; at += 8) {
 		uint64_t word;
 		memcpy(&word, item + at, 8);
 		hash = mix(hash ^ word);
 	}
 	for (uint32_t i = mix(hash);; i++) {
 		uint32_t *slot = &table->slots[i & table->mask];
-		if (!*slot || !memcmp(intern_get(table, *slot - 1), item, table->size))
+		if (!*slot || !memcmp(table->items + (*slot - 1) * size, item, size))
 			return slot;
 	}
+}
+
+// Each frame of each sample comes through here three times. With a known size there is no loop
+// over words, and no call to compare them.
+static uint32_t *find_slot(const Intern *table, const char *item)
+{
+	return table->size == 8	 ? find_sized(table, item, 8) :
+	       table->size == 16 ? find_sized(table, item, 16) :
+	       table->size == 40 ? find_sized(table, item, 40) :
+				   find_sized(table, item, table->size);
 }
 
 // Keeps the table at most half full.

@@ -62,6 +62,9 @@ uint32_t dict_add_string(Dict *dict, const char *text)
 {
 	if (!text || !*text)
 		return 0;
+	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(dict->string_index, text));
+	if (known)
+		return known;
 	size_t length = strnlen(text, MAX_STRING_BYTES + 1);
 	if (length <= MAX_STRING_BYTES && g_utf8_validate(text, (gssize)length, NULL))
 		return add_valid_string(dict, text);

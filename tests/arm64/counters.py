@@ -9,7 +9,7 @@ PERIOD = 1000003
 class Counters(LiveTest):
     @classmethod
     def setUpClass(cls):
-        cls.path, done = cls.record("-F", 49, "-e", f"cycles,{PERIOD}", "-e",
+        cls.path, done = cls.record("--budget", 5000, "-e", f"cycles,{PERIOD}", "-e",
                                     f"instructions,{PERIOD}", "--", workload("account"), 1)
         cls.truths = truths(done.stdout)
 

@@ -38,9 +38,10 @@ class Languages(LiveTest):
         program = BUILD / "zoom/grows"
         run(program, input="\n", check=False)
         path, _ = self.record("-F", 499, "--", program, input="\n", check=False)
-        walking = folded(path).through("main.(*walker).descend")
+        # Its stacks are larger than what is copied of a thread that is preempted.
+        walking = folded(path, "--metric", "cpu").through("main.(*walker).descend")
         self.assert_share(walking.through("runtime.goexit"), walking, 0.99)
-        self.assertGreater(report("top", path)["quality"]["complete_stacks"], 0.95)
+        self.assertTrue(walking.through("runtime.morestack", "runtime.newstack"))
 
     def test_a_mutexs_owner_is_named(self):
         process = self.start_ready(workload("deadlock"))

@@ -1,5 +1,6 @@
 """A host with Redis, PostgreSQL and nginx busy: the daemon's memory and history. Also saves that
 load's records, and perf's, for bench.native."""
+import os
 import signal
 import subprocess
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 from bench.figures import MB
 from bench.live import Benchmark, memory_bytes
 from common import BUILD, OUT, SECOND, run
-from live.harness import as_user, end, wait_until
+from live.harness import as_user, end, read_until, wait_until
 from live.redis import RedisTest
 
 NOBODY = 65534
@@ -31,6 +32,7 @@ class Host(Benchmark, RedisTest):
                    "PostgreSQL is up")
         run(programs / "pgbench", *client, "-i", "-I", "dtGvp", "postgres")
         cls.start(programs / "pgbench", *client, "-n", "-c", 4, "-T", 3600, "postgres", **QUIET)
+        cls.signal_clients("STOP")
 
     @classmethod
     def start_nginx(cls):
@@ -44,6 +46,7 @@ class Host(Benchmark, RedisTest):
         cls.addClassCleanup(server.terminate)
         wait_until(lambda: not run("curl", "-sf", url, check=False).returncode, "nginx is up")
         cls.start("wrk", "-t1", "-c8", "-d3600", url, **QUIET)
+        cls.signal_clients("STOP")
 
     @classmethod
     def setUpClass(cls):
@@ -51,16 +54,28 @@ class Host(Benchmark, RedisTest):
         cls.start_postgresql()
         cls.start_nginx()
         cls.start_redis()
+        cls.signal_clients("STOP")
+
+    @staticmethod
+    def signal_clients(name):
+        """They rest while something starts, which would take a busy guest many minutes."""
+        run("pkill", f"-{name}", "-P", os.getpid(), "^(pgbench|wrk|redis-bench)")
+
+    def let_clients_run(self):
+        self.signal_clients("CONT")
+        self.addCleanup(self.signal_clients, "STOP")
 
     def test_memory_and_history(self):
         folder = self.scratch()
         daemon = self.serve(state_dir=folder)
+        self.let_clients_run()
         time.sleep(WARM_SECONDS)
         before, memory = daemon.api("status"), 0
         for _ in range(SECONDS // 5):
             time.sleep(5)
             memory = max(memory, memory_bytes(daemon))
         after = daemon.api("status")
+        self.signal_clients("STOP")
         (OUT / "host.dwell").write_bytes(daemon.get("/debug/pprof/wall?format=dwell&since=10m"))
         end(daemon.process)
         seconds = (after["uptime_ns"] - before["uptime_ns"]) / SECOND
@@ -73,8 +88,15 @@ class Host(Benchmark, RedisTest):
     def test_records_are_saved(self):
         raw, scratch = OUT / "raw", self.scratch()
         raw.mkdir(exist_ok=True)
-        run(BUILD / "tests/tap", scratch, "record", "-a", "-F", 49, "--seconds", RAW_SECONDS, "-o",
-            scratch / "live.dwell")
+        tap = self.start(BUILD / "tests/tap", scratch, "record", "-a", "-F", 49, "--seconds",
+                         RAW_SECONDS, "-o", scratch / "live.dwell")
+        read_until(tap.stderr, "recording")
+        self.let_clients_run()
+        time.sleep(RAW_SECONDS)
+        self.signal_clients("STOP")
+        self.assertIn("saved", tap.communicate()[1])
+        self.let_clients_run()
         run("perf", "record", "-a", "-q", "-N", "-e", "cpu-clock", "-F", 299, "--call-graph",
             "dwarf", "-o", scratch / "perf.data", "--", "sleep", RAW_SECONDS)
+        self.signal_clients("STOP")
         run("cp", *scratch.iterdir(), raw)

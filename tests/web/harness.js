@@ -11,7 +11,7 @@ const ROOT = path.resolve(__dirname, "../..");
 const BUILD = path.resolve(process.env.BUILD ?? path.join(ROOT, "build"));
 const OUT = path.resolve(process.env.OUT ?? path.join(BUILD, "guest-out"));
 const DWELL = process.env.DWELL ?? path.join(BUILD, "tests/dwell");
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 120_000);
 const { chromium } = require(path.join(BUILD, "npm/node_modules/playwright-core"));
 
 const tests = [], cleanups = [], pages = [], servers = new Map();

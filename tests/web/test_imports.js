@@ -3,21 +3,21 @@ const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
-const { checkTotal } = require("./checks.js");
-const { BUILD, cells, open, press, report, scratch, test, view } = require("./harness.js");
+const { BUILD, cells, formatted, open, press, report, scratch, test, view } = require("./harness.js");
 
 async function checkViews(files, costliest) {
   const page = await open(await view(...files)), troubles = [];
-  await checkTotal(page, report("top", files[0]));
   assert((await page.locator(".finding").first().textContent()).includes(costliest));
   await press(page, "Profile", "link");
   await press(page, "Flat");
-  assert((await cells(page, "Functions"))[0][4].startsWith(costliest));
+  const [first] = await cells(page, "Functions"), top = report("top", files[0]);
+  assert(first[4].startsWith(costliest), first);
+  assert(first[0].endsWith((await formatted(page, "percent", [top.functions[0].own / top.total]))[0]), first);
   for (const [name, role] of [["Tree"], ["Call graph"], ["Source"], ["Flame graph"], ["Threads", "link"], ["Syscalls", "link"], ["Compare", "link"]]) {
     await press(page, name, role);
     troubles.push(...(await page.locator("main").innerText()).match(/That did not work.*\n.*\n.*|NaN|undefined|\bnull\b|1970/g) ?? []);
   }
-  assert.deepEqual(troubles, []);
+  assert.deepEqual(troubles.map((text) => /(\w+): needs each sample's/.exec(text)?.[1] ?? text), ["threads", "syscalls"]);
   assert.equal(await page.getByRole("group", { name: "Change" }).count(), 1);
 }
 

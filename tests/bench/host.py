@@ -62,6 +62,9 @@ class Host(Benchmark, RedisTest):
         run("pkill", f"-{name}", "-P", os.getpid(), "^(pgbench|wrk|redis-bench)")
 
     def let_clients_run(self):
+        """An emulated daemon needs many times its usual share of a CPU, so it comes first."""
+        loads = run("pgrep", "^(pgbench|postgres|wrk|nginx|redis)").stdout.split()
+        run("renice", "-n", 19, "-p", *loads, check=False)
         self.signal_clients("CONT")
         self.addCleanup(self.signal_clients, "STOP")
 

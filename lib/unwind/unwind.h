@@ -16,7 +16,7 @@ typedef struct {
 	uint64_t regs[REG_COUNT];
 	Memory memory[2];
 	uint64_t resume_pc, resume_sp; // a goroutine that waits while its thread works for it, or 0
-	uint64_t resume_link; // on arm64, its link register
+	uint64_t resume_link;	       // on arm64, its link register
 } Snapshot;
 
 typedef struct {

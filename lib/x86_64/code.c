@@ -38,7 +38,7 @@ static uint8_t dwarf_register(x86_reg reg)
 		X86_REG_R12, X86_REG_R13, X86_REG_R14, X86_REG_R15, X86_REG_RIP,
 	};
 
-	for (uint8_t i = 0; i < OPERAND_REGISTERS; i++)
+	for (int i = 0; i < OPERAND_REGISTERS; i++)
 		if (order[i] == reg)
 			return i;
 	return NO_REGISTER;

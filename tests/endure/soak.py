@@ -45,7 +45,8 @@ class Soak(LiveTest):
         third = len(seen) // 3
         thirds = [[sorted(part)[len(part) // 2] for part in zip(*seen[i * third:][:third])]
                   for i in range(3)]
-        print("# medians of each third:", *(f"{mb:.0f} MB, {fds} descriptors;" for mb, fds in thirds),
+        print("# medians of each third:",
+              *(f"{mb:.0f} MB, {fds} descriptors;" for mb, fds in thirds),
               f"at most {max(seen)[0]:.0f} MB", flush=True)
         for middle, last in zip(*thirds[1:]):
             self.assertLessEqual(last, 1.1 * middle)

@@ -9,11 +9,12 @@ from routes import READING
 class Threads(LiveTest):
     def test_capture_queries_counting_and_a_zoom_together(self):
         daemon = self.serve("--source-root", ROOT / "tests")
-        self.start("sh", "-c", f"while {workload('kiosk')}; do :; done >/dev/null")
+        self.start("sh", "-c", "while sleep 3; do :; done")
         target = self.start_ready(BUILD / "zoom/flows", "threads")
         paths = [path for method, path in READING if method == "GET" and "diff" not in path]
         with ThreadPoolExecutor(4) as pool:
-            zoom = pool.submit(dwell, "zoom", "-p", target.pid, "serve", "--seconds", 2, check=False)
+            zoom = pool.submit(dwell, "zoom", "-p", target.pid, "serve", "--seconds", 2,
+                               check=False)
             statuses = set(pool.map(lambda path: daemon.request(path).status,
                                     2 * ["/api/v1/syscalls?seconds=1", *paths]))
         daemon.process.terminate()

@@ -127,13 +127,15 @@ static void fuzz_outline(const char *text, const char *path)
 		      found.last <= outline_length(outline));
 	g_autofree char *comment = describe_by_comment(outline, &found);
 	g_autofree char *signature = describe_by_signature(outline, &found);
-	g_assert_true(g_utf8_validate(comment ?: "", -1, NULL) && g_utf8_validate(signature, -1, NULL));
+	g_assert_true(g_utf8_validate(comment ?: "", -1, NULL) &&
+		      g_utf8_validate(signature, -1, NULL));
 }
 
 static void fuzz_source(Bytes bytes)
 {
 	static const char *const paths[] = { "a.c", "a.go", "a.rs", "a.py" };
-	g_autofree char *text = bytes.size ? text_decode((const char *)bytes.data, bytes.size) : NULL;
+	g_autofree char *text = bytes.size ? text_decode((const char *)bytes.data, bytes.size) :
+					     NULL;
 
 	for (size_t i = 0; text && i < G_N_ELEMENTS(paths); i++)
 		fuzz_outline(text, paths[i]);

@@ -85,4 +85,5 @@ class Fuzz(TestCase):
         self.fuzz(b"i[main tid=12];p/A.f:3_[j];run (a.py:12);read_[k] 2\na;b 1.5\n")
 
     def test_source_files(self):
-        self.fuzz(b"s/** One. Two */\nint f(char c = '\"') {\n}\n@a\ndef f(b):\n  \"\"\"Three\"\"\"\n")
+        self.fuzz(b"s/** One. Two */\nint f(char c = '\"') {\n}\n"
+                  b"@a\ndef f(b):\n  \"\"\"Three\"\"\"\n")

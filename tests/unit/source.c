@@ -30,12 +30,21 @@ TEST(definitions_and_their_summaries_in_each_language)
 		uint32_t line, last;
 		const char *summary;
 	} cases[] = {
-		{ "a.c", "int f(void);\nint g() { return f(); }\n/* Adds, e.g. one. More. */\nint\nf(void)\n{\n\t\"}\";\n}\n", 5, 8, "Adds, e.g. one." },
-		{ "a.cc", "// f() {\n\ntemplate <class T>\nint A::f(T t) const noexcept {\n}\n", 4, 5, "template <class T> int A::f(T t) const noexcept" },
-		{ "a.go", "// f sums.\nfunc (a *A) f() (int, error) {\n\t_ = `}`\n}\n", 2, 4, "f sums." },
-		{ "a.rs", "/// Joins.\n#[inline]\npub fn f<'a>(s: &'a str) -> char {\n'}'\n}\n", 3, 5, "Joins." },
-		{ "A.java", "/**\n * Totals it.\n * @param a all\n */\n@Override\nint f(int a) throws E {\n}\n", 6, 7, "Totals it." },
-		{ "a.py", "@cache\nasync def f(a,\n  b):\n    \'\'\'Waits.\n\n    Long.\'\'\'\n    pass\n\nf()\n", 2, 7, "Waits." },
+		{ "a.c",
+		  "int f(void);\nint g() { return f(); }\n/* Adds, e.g. one. More. */\nint\nf(void)\n{\n\t\"}\";\n}\n",
+		  5, 8, "Adds, e.g. one." },
+		{ "a.cc", "// f() {\n\ntemplate <class T>\nint A::f(T t) const noexcept {\n}\n", 4,
+		  5, "template <class T> int A::f(T t) const noexcept" },
+		{ "a.go", "// f sums.\nfunc (a *A) f() (int, error) {\n\t_ = `}`\n}\n", 2, 4,
+		  "f sums." },
+		{ "a.rs", "/// Joins.\n#[inline]\npub fn f<'a>(s: &'a str) -> char {\n'}'\n}\n", 3,
+		  5, "Joins." },
+		{ "A.java",
+		  "/**\n * Totals it.\n * @param a all\n */\n@Override\nint f(int a) throws E {\n}\n",
+		  6, 7, "Totals it." },
+		{ "a.py",
+		  "@cache\nasync def f(a,\n  b):\n    \'\'\'Waits.\n\n    Long.\'\'\'\n    pass\n\nf()\n",
+		  2, 7, "Waits." },
 	};
 
 	each(c, cases) {
@@ -44,7 +53,8 @@ TEST(definitions_and_their_summaries_in_each_language)
 		g_assert_true(outline_find(outline, "f", 0, &found));
 		g_assert_cmpuint(found.line, ==, c->line);
 		g_assert_cmpuint(found.last, ==, c->last);
-		g_autofree char *summary = describe_by_comment(outline, &found) ?: describe_by_signature(outline, &found);
+		g_autofree char *summary = describe_by_comment(outline, &found) ?:
+						   describe_by_signature(outline, &found);
 		g_assert_cmpstr(summary, ==, c->summary);
 	}
 }
@@ -58,7 +68,8 @@ TEST(a_line_that_is_followed_has_its_text_and_its_order)
 		g_autoptr(GPtrArray) after = g_ptr_array_new();
 		bool is_kept[40];
 		for (int i = 0; i < 40; i++) {
-			g_ptr_array_add(before, g_rand_boolean(random) ? g_strdup("}") : g_strdup_printf("%d", i));
+			g_ptr_array_add(before, g_rand_boolean(random) ? g_strdup("}") :
+									 g_strdup_printf("%d", i));
 			if (!g_rand_int_range(random, 0, 8))
 				g_ptr_array_add(after, g_rand_boolean(random) ? "}" : "new");
 			is_kept[i] = g_rand_int_range(random, 0, 8);
@@ -67,9 +78,11 @@ TEST(a_line_that_is_followed_has_its_text_and_its_order)
 		}
 		g_ptr_array_add(before, NULL);
 		g_ptr_array_add(after, NULL);
-		g_autofree int32_t *places = edits_follow((char **)before->pdata, (char **)after->pdata);
+		g_autofree int32_t *places = edits_follow((char **)before->pdata,
+							  (char **)after->pdata);
 		for (int32_t i = 0, last = -1; i < 40; i++) {
-			g_assert_true(places[i] >= 0 || !is_kept[i] || !strcmp(before->pdata[i], "}"));
+			g_assert_true(places[i] >= 0 || !is_kept[i] ||
+				      !strcmp(before->pdata[i], "}"));
 			if (places[i] < 0)
 				continue;
 			g_assert_cmpstr(after->pdata[places[i]], ==, before->pdata[i]);
@@ -96,7 +109,8 @@ TEST(the_kernel_and_libc_get_a_plain_word)
 {
 	Story story = story_begin();
 
-	block(&story, 50, "fsync", "main:1 save:9 libc.so.6`fsync k`do_fsync k`helper k`io_schedule");
+	block(&story, 50, "fsync",
+	      "main:1 save:9 libc.so.6`fsync k`do_fsync k`helper k`io_schedule");
 	g_autoptr(json_t) report = tell(&story, &report_explain, NULL);
 	g_autofree char *text = text_of(&report_explain, report);
 	g_assert_false(field_is_set(row(report, "frames", 1), "summary"));

@@ -62,7 +62,8 @@ static void add_life(Profile *profile, GRand *random, uint32_t thread, uint32_t 
 		SampleKind kind = i % 2 ? SAMPLE_CPU : i % 10 ? SAMPLE_BLOCKED : SAMPLE_RUNNABLE;
 		Sample sample = {
 			.time_ns = account.span.end_ns,
-			.weight = PERIOD_NS * (kind == SAMPLE_CPU ? 1 : g_rand_int_range(random, 1, 9)),
+			.weight = PERIOD_NS *
+				  (kind == SAMPLE_CPU ? 1 : g_rand_int_range(random, 1, 9)),
 			.thread = thread,
 			.stack = 1 + profile->samples->len % (profile->dict->stacks.count - 1),
 			.flags = kind == SAMPLE_CPU ? 0 : SAMPLE_SPAN,

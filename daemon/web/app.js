@@ -1,6 +1,6 @@
 // The page: its bars, and the view that the URL names.
 import { abandon, ask, forget, isExported } from "./api.js";
-import { Bundle } from "./bundle.js";
+import { Bundle, unpacked } from "./bundle.js";
 import { selectionBar } from "./controls.js";
 import { button, el, failure, fill } from "./dom.js";
 import { helpButton, listenForKeys } from "./keys.js";
@@ -20,7 +20,7 @@ const share = el("span");
 const controls = el("div", { class: "controls" });
 const figures = el("div", { class: "summary" });
 const main = el("main");
-let showing = new AbortController(), lastSelection = "";
+let showing = new AbortController(), lastSelection = JSON.stringify(selection());
 /** @type {Server | null} */
 let server = null;
 /** @type {Bundle | null} */
@@ -37,7 +37,7 @@ async function describeServer() {
 
 /** An exported page has one set of samples, and the totals of each metric in its rankings. @param {Parameters} parameters */
 async function load(parameters) {
-  const report = await ask("samples", parameters);
+  const report = unpacked(await ask("samples", parameters));
   const header = isExported ? await ask("rank", { ...parameters, metric: parameters.metric ?? report.metric }) : report;
   return new Bundle(report, header, !!parameters.idle);
 }

@@ -21,6 +21,14 @@ const [KERNEL, INLINED, MARKER, MANAGED] = [1, 2, 8, 16];
 /** What makes two functions the same. @param {string} name @param {string | null} module null for a process */
 export const identity = (name, module) => `${module ?? "\0"}\0${name}`;
 
+/** Each column comes as one string of numbers. An answer is kept, so it may be done already. @param {import("./types.js").SamplesReport} report */
+export function unpacked(report) {
+  for (const table of [report.samples, report.timeline ?? {}, report.frames, report.stacks, report.threads]) {
+    for (const [name, column] of Object.entries(table)) if (!Array.isArray(column)) table[name] = JSON.parse(`[${column}]`);
+  }
+  return report;
+}
+
 export class Bundle {
   /**
    * @param {import("./types.js").SamplesReport} report

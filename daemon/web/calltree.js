@@ -102,6 +102,9 @@ function add(sum, total, states) {
   for (let state = 0; state < 3; state++) sum.states[state] += states[state];
 }
 
+// An engine that first sees small integers here converts every node once a sum outgrows them.
+for (let i = 0; i < 20; i++) Object.assign(new CallNode(ALL, null), { total: 0.5, own: 0.5 }).states[0] = 0.5;
+
 /**
  * Processes by name, and their functions below them, as `dwell tree` has it.
  * @param {Bundle} bundle

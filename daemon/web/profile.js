@@ -27,6 +27,8 @@ import { reasons } from "./summary.js";
 /** @type {import("./dom.js").Option[]} */
 const DISPLAYS = [["", "Flame graph"], ["tree", "Tree"], ["flat", "Flat"], ["graph", "Call graph"], ["source", "Source"]];
 
+const afterDrawing = () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(resolve))));
+
 class ProfileView {
   /** @param {import("./views.js").Context} context */
   constructor(context) {
@@ -43,7 +45,9 @@ class ProfileView {
     this.panelSwitch = checkbox("Details", !get("panel"), (isOn) => adjust({ panel: isOn ? null : "off" }));
     this.element = el("section", { class: "card" }, this.tools, el("div", { class: "split" }, this.body, this.panel));
     this.display = this.show();
-    this.showPanel();
+    // The panel sums the whole tree by function, so the picture comes first.
+    fill(this.panel, later(afterDrawing().then(() => void this.showPanel())));
+    this.panel.hidden = !!get("panel");
     watch(["show", "direction"], context.signal, () => { this.display = this.show(); });
     watch(["zoom", "search", "merge", "colour"], context.signal, () => this.adapt());
     watch(["frame", "function", "line", "panel"], context.signal, () => {

@@ -77,79 +77,119 @@ static GArray *gather(json_t *report, const Profile *profile, Dict *dict)
 	return rows;
 }
 
-static json_t *table_new(const char *const *names)
+// A column is one string of numbers and commas: a million JSON values would take most of a second.
+typedef struct {
+	GPtrArray *names, *columns;
+} Table;
+
+static void table_add_column(Table table, const char *name)
 {
-	json_t *table = json_object();
+	g_ptr_array_add(table.names, (void *)name);
+	g_ptr_array_add(table.columns, g_string_new(NULL));
+}
+
+static Table table_new(const char *const *names)
+{
+	Table table = { g_ptr_array_new(), g_ptr_array_new() };
 
 	for (; *names; names++)
-		json_object_set_new(table, *names, json_array());
+		table_add_column(table, *names);
 	return table;
 }
 
-// The values are in the order of the table's columns.
-static void table_add(json_t *table, const int64_t *values)
+static void append_number(GString *column, int64_t number)
 {
-	const char *name;
-	json_t *column;
+	char text[24], *start = text + sizeof(text);
+	uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
 
-	json_object_foreach(table, name, column)
-		json_array_append_new(column, json_integer(*values++));
+	do
+		*--start = (char)('0' + rest % 10);
+	while (rest /= 10);
+	if (number < 0)
+		*--start = '-';
+	if (column->len)
+		*--start = ',';
+	g_string_append_len(column, start, text + sizeof(text) - start);
+}
+
+// The values are in the order of the table's columns.
+static void table_add(Table table, const int64_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		append_number(table.columns->pdata[i], values[i]);
+}
+
+#define TABLE_ADD(table, ...) \
+	table_add(table, (int64_t[]){ __VA_ARGS__ }, G_N_ELEMENTS(((int64_t[]){ __VA_ARGS__ })))
+
+// Frees the table.
+static json_t *table_json(Table table)
+{
+	json_t *json = json_object();
+
+	for (guint i = 0; i < table.names->len; i++) {
+		GString *column = table.columns->pdata[i];
+		json_object_set_new(json, table.names->pdata[i],
+				    json_stringn_nocheck(column->str, column->len));
+		g_string_free(column, TRUE);
+	}
+	g_ptr_array_unref(table.names);
+	g_ptr_array_unref(table.columns);
+	return json;
 }
 
 #define TABLE(...) table_new((const char *const[]){ __VA_ARGS__, NULL })
 
 static json_t *rows_json(const GArray *rows, DictMap *map, int64_t start_ns)
 {
-	json_t *table = TABLE("time", "length", "weight", "count", "kind", "cpu", "thread", "stack",
-			      "waker", "waker_name", "waker_stack");
+	Table table = TABLE("time", "length", "weight", "count", "kind", "cpu", "thread", "stack",
+			    "waker", "waker_name", "waker_stack");
 
 	array_each(const WebRow, row, rows)
-		table_add(table, (int64_t[]){ row->span.start_ns - start_ns, span_length(row->span),
-					      (int64_t)row->weight, row->count, row->kind,
-					      row->cpu == CPU_UNKNOWN ? -1 : (int64_t)row->cpu,
-					      dictmap_thread(map, row->thread),
-					      dictmap_stack(map, row->stack), (int64_t)row->waker,
-					      dictmap_string(map, row->waker_name),
-					      dictmap_stack(map, row->waker_stack) });
-	return table;
+		TABLE_ADD(table, row->span.start_ns - start_ns, span_length(row->span),
+			  (int64_t)row->weight, row->count, row->kind,
+			  row->cpu == CPU_UNKNOWN ? -1 : (int64_t)row->cpu,
+			  dictmap_thread(map, row->thread), dictmap_stack(map, row->stack),
+			  (int64_t)row->waker, dictmap_string(map, row->waker_name),
+			  dictmap_stack(map, row->waker_stack));
+	return table_json(table);
 }
 
 static json_t *threads_json(const Dict *dict)
 {
-	json_t *table = TABLE("id", "pid", "tid");
+	Table table = TABLE("id", "pid", "tid");
 
 	for (int label = 0; label < LABEL_STRINGS; label++)
-		json_object_set_new(table, label_names[label], json_array());
+		table_add_column(table, label_names[label]);
 	for (uint32_t i = 0; i < dict->threads.count; i++) {
 		const Thread *thread = dict_thread(dict, i);
 		int64_t values[3 + LABEL_STRINGS] = { (int64_t)thread->id, thread->pid,
 						      thread->tid };
 		for (int label = 0; label < LABEL_STRINGS; label++)
 			values[3 + label] = thread->labels[label];
-		table_add(table, values);
+		table_add(table, values, G_N_ELEMENTS(values));
 	}
-	return table;
+	return table_json(table);
 }
 
 static void add_dict(json_t *report, const Dict *dict)
 {
-	json_t *strings = json_array(), *stacks = TABLE("parent", "frame");
-	json_t *frames = TABLE("function", "module", "file", "line", "flags");
+	json_t *strings = json_array();
+	Table stacks = TABLE("parent", "frame");
+	Table frames = TABLE("function", "module", "file", "line", "flags");
 
 	for (guint i = 0; i < dict->strings->len; i++)
 		json_array_append_new(strings, json_string(dict_string(dict, i)));
 	for (uint32_t i = 0; i < dict->frames.count; i++) {
 		const Frame *frame = dict_frame(dict, i);
-		table_add(frames,
-			  (int64_t[]){ frame->function, dict_module(dict, frame->module)->path,
-				       frame->file, frame->line, frame->flags });
+		TABLE_ADD(frames, frame->function, dict_module(dict, frame->module)->path,
+			  frame->file, frame->line, frame->flags);
 	}
 	for (uint32_t i = 0; i < dict->stacks.count; i++)
-		table_add(stacks,
-			  (int64_t[]){ dict_stack(dict, i)->parent, dict_stack(dict, i)->frame });
-	json_object_update_new(report,
-			       json_pack("{so so so so}", "strings", strings, "frames", frames,
-					 "stacks", stacks, "threads", threads_json(dict)));
+		TABLE_ADD(stacks, dict_stack(dict, i)->parent, dict_stack(dict, i)->frame);
+	json_object_update_new(report, json_pack("{so so so so}", "strings", strings, "frames",
+						 table_json(frames), "stacks", table_json(stacks),
+						 "threads", threads_json(dict)));
 }
 
 static GArray *without_stacks(GArray *rows)

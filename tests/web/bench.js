@@ -6,7 +6,7 @@ const os = require("node:os");
 const path = require("node:path");
 const { BUILD, newPage, report, scratch, test, view } = require("./harness.js");
 
-const ROUNDS = 5, FIRST_DRAW_MS = 1000, ZOOM_MS = 100;
+const ROUNDS = 5, FIRST_DRAW_MS = 1000, ZOOM_MS = 100, IDLE_CPU_MS = 20;
 const median = (values) => Math.round(values.toSorted((a, b) => a - b)[values.length >> 1]);
 
 function madeUp(kind) {
@@ -58,6 +58,8 @@ const zoom = (page, key) => measured(async () => {
 async function round(url, select, zooms) {
   const page = await newPage(url);
   await page.addInitScript(watchDrawings);
+  // The browser is busy for a while with the window that it has just opened.
+  for (let before = -Infinity; cpuMs() - before > IDLE_CPU_MS; await page.waitForTimeout(300)) before = cpuMs();
   const first = await measured(async () => {
     await page.goto(url, { waitUntil: "commit" });
     return page.evaluate(() => window.firstDrawing);

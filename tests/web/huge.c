@@ -47,9 +47,12 @@ static void grow_tree(Dict *dict, GRand *random, uint32_t nodes)
 	while (dict->stacks.count <= nodes) {
 		gint32 count = (gint32)dict->stacks.count;
 		uint32_t parent = g_rand_int_range(random, count * 3 / 4, count);
-		if (depths[parent] < MAX_DEPTH)
-			depths[add_call(dict, parent, g_rand_int_range(random, 0, FUNCTIONS))] =
-				depths[parent] + 1;
+		for (int up = depths[parent] < MAX_DEPTH ? 0 :
+							   g_rand_int_range(random, 1, MAX_DEPTH);
+		     up; up--)
+			parent = dict_stack(dict, parent)->parent;
+		depths[add_call(dict, parent, g_rand_int_range(random, 0, FUNCTIONS))] =
+			depths[parent] + 1;
 	}
 }
 

@@ -292,7 +292,7 @@ test("nothing, a bad selection, a slow server and a lost one are each explained"
 test("samples that had to be merged give the same totals, and say so", async () => {
   const page = await kiosk({ view: "syscalls" }), tree = wholeTree();
   const all = await (await fetch(`${await view(KIOSK)}/api/v1/samples`)).json();
-  await page.route("**/api/v1/samples?*", (route) => route.continue({ url: `${route.request().url()}&limit=${all.samples.weight.length - 1}` }));
+  await page.route("**/api/v1/samples?*", (route) => route.continue({ url: `${route.request().url()}&limit=${all.samples.weight.split(",").length - 1}` }));
   await page.keyboard.press("r");
   await press(page, "Profile", "link");
   assert.match(await page.locator(".notes").textContent(), /too many samples to draw each/);

@@ -45,6 +45,15 @@ struct {
 	__type(value, struct region);
 } stacks SEC(".maps");
 
+// Stays empty. From Linux 6.13 a program's stack is one for each CPU, although a uprobe's can be
+// preempted and run again there. A program that has a tail call keeps its thread's stack.
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, 4);
+	__uint(value_size, 4);
+} no_programs SEC(".maps");
+
 // On the stack: the sampler can interrupt this program, and so can another probe's.
 struct hit {
 	__u64 regs[OPERAND_REGISTERS];
@@ -326,8 +335,10 @@ int on_site(struct pt_regs *regs)
 	__u32 index = cookie;
 	const struct site *site = bpf_map_lookup_elem(&sites, &index);
 
-	if (!state.is_running || !site || site->generation != cookie >> 32)
+	if (!state.is_running || !site || site->generation != cookie >> 32) {
+		bpf_tail_call(regs, &no_programs, 0);
 		return 0;
+	}
 	hit.tid = target_tid();
 	if (!hit.tid)
 		return 0;

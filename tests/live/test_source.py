@@ -1,22 +1,36 @@
 """Records the tutorial's programs for tests/source and tests/web, and guards a daemon's source."""
 import json
+import signal
 
 from common import BUILD, DWELL, OUT, ROOT, dwell, report, run
-from live.harness import LiveTest, as_user
+from live.harness import LiveTest, as_user, read_until
 
 CASES = ROOT / "tests/source/cases"
 
 
 class Source(LiveTest):
+    def assert_saved(self, path, culprit):
+        path.chmod(0o644)
+        self.assertIn(culprit, [row["function"] for row in report("top", path)["functions"]])
+
     def test_the_tutorials_programs_are_recorded(self):
-        for name, command, culprit in (
-                ("lookup", [BUILD / "cases/lookup"], "find_item"),
-                ("fft", [BUILD / "cases/fft"], "bit_reverse"),
-                ("words", ["/usr/bin/python3", "-IS", CASES / "words.py"], "Index.add")):
+        for name, culprit in ("lookup", "find_item"), ("fft", "bit_reverse"):
             path = OUT / f"case-{name}.dwell"
-            dwell("record", "-F", 199, "-o", path, "--", *command)
-            path.chmod(0o644)
-            self.assertIn(culprit, [row["function"] for row in report("top", path)["functions"]])
+            dwell("record", "-F", 199, "-o", path, "--", BUILD / "cases" / name)
+            self.assert_saved(path, culprit)
+
+    def test_a_script_is_recorded(self):
+        """It waits until dwell has recognised its interpreter, which takes a guest seconds."""
+        path = OUT / "case-words.dwell"
+        script = self.start_ready(
+            "/usr/bin/python3", "-IS", "-c", "import runpy, sys; print('ready', flush=True); "
+            "input(); runpy.run_path(sys.argv[1])", CASES / "words.py")
+        recorder = self.start(DWELL, "record", "-F", 99, "-o", path, "-p", script.pid)
+        read_until(recorder.stderr, "Ctrl-C")
+        script.communicate("\n")
+        recorder.send_signal(signal.SIGINT)
+        self.assertEqual(recorder.wait(300), 0)
+        self.assert_saved(path, "Index.add")
 
     def test_a_daemon_shows_source_only_to_those_with_full_rights(self):
         config = self.scratch() / "dwell.conf"

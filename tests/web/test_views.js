@@ -212,12 +212,13 @@ test("names that hold markup stay text", async () => {
   await checkPage(`${THREAD} ${clerk.tid}`);
   assert((await savedSvg(page, "Timeline of threads")).texts.includes(THREAD));
 
-  await page.evaluate((hash) => { location.hash = hash; }, `by=thread&select={tid="${clerk.tid}"}`);
+  // By name, since a thread that was sampled before it named itself would have two rows.
+  await page.evaluate((hash) => { location.hash = hash; }, 'by=thread&select={thread=~"<b>.*"}');
   await checkPage("Over time");
   await plot(page, "Cost over time").click({ position: { x: 30, y: 36 } });
   await settled(page);
   const { select } = await parameters(page);
-  assert.match(select, /thread=/);
+  assert.match(select, /thread="/);
   await checkTotal(page, report("top", KIOSK, "--select", select));
 
   await page.getByLabel("Filter", { exact: true }).fill("{<img src=x>=1}");

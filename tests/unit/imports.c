@@ -170,7 +170,7 @@ TEST(folded_stacks_of_several_tools)
 {
 	static const char *const cases[][2] = {
 		{ "a;b 2\na 1\na;b 3", "a 1\na;b 5\n" },
-		{ "a;f(int, char) const 2\nworker 7 3\n", "a;f(int, char) const 2\nworker 7 3\n" },
+		{ "a;f(int, char) const 2\nworker 7 3\n", "a;f(int, char) const 2\nworker_7 3\n" },
 		{ "# by a tool\n\n  a;b\t2  \n#1;b 4\n", "#1;b 4\na;b 2\n" },
 		{ "a;b 2.0\na;c 1.5\na;d 0\n", "a;b 2\na;c 2\n" },
 		{ "a;b 2 5\na;c 1 0\n", "a;b 5\n" },

@@ -16,6 +16,9 @@ async function unpack(base64) {
 
 const answers = embedded ? unpack(embedded) : null;
 
+/** What the Threads view asks for. */
+export const ALL_THREADS = { limit: "10000", metric: null, idle: null };
+
 /** An exported page has one window and one filter. */
 export const isExported = answers !== null;
 

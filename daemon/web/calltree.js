@@ -116,6 +116,10 @@ export function topDown(bundle, wanted = (row) => bundle.counts[bundle.samples.k
   const root = new CallNode(ALL, null), nodes = [root];
   /** For each process's name, the nodes of its stacks. @type {Map<number, Map<number, CallNode>>} */
   const processes = new Map();
+  /** Most stacks belong to one process, and need no map: the first that had each, and its node. */
+  const owners = new Int32Array(parent.length).fill(-1), owned = /** @type {CallNode[]} */ (new Array(parent.length));
+  /** @type {number[]} */
+  const missing = [];
   /** Only for nodes with many children. @type {Map<CallNode, Map<Func, CallNode>>} */
   const indexes = new Map();
 
@@ -123,7 +127,8 @@ export function topDown(bundle, wanted = (row) => bundle.counts[bundle.samples.k
   function childOf(above, func) {
     if (above.known.length === 16 && !indexes.has(above)) indexes.set(above, new Map(above.known.map((node) => [node.func, node])));
     const index = above.known.length >= 16 ? indexes.get(above) : null;
-    let child = index ? index.get(func) : above.known.find((node) => node.func === func);
+    let child = index?.get(func);
+    for (let i = 0; !index && !child && i < above.known.length; i++) if (above.known[i].func === func) child = above.known[i];
     if (!child) {
       nodes.push(child = new CallNode(func, above));
       index?.set(func, child);
@@ -133,15 +138,21 @@ export function topDown(bundle, wanted = (row) => bundle.counts[bundle.samples.k
 
   /** @param {number} row */
   function leafOf(row) {
-    const name = bundle.report.threads.comm[thread[row]], missing = [];
+    const name = bundle.report.threads.comm[thread[row]];
     let known = processes.get(name), node;
     if (!known) {
       const process = bundle.processOf(thread[row]);
       processes.set(name, known = new Map([[0, process.name ? childOf(root, process) : root]]));
     }
-    for (let at = stack[row]; !(node = known.get(at)); at = parent[at]) missing.push(at);
-    for (const at of missing.reverse()) {
-      known.set(at, node = childOf(node, bundle.functionOf(frame[at])));
+    for (let at = stack[row]; !(node = owners[at] === name ? owned[at] : known.get(at)); at = parent[at]) missing.push(at);
+    for (let at; (at = missing.pop());) {
+      node = childOf(node, bundle.functionOf(frame[at]));
+      if (owners[at] < 0) {
+        owners[at] = name;
+        owned[at] = node;
+      } else {
+        known.set(at, node);
+      }
       node.stack ||= at;
     }
     return node;

@@ -27,7 +27,9 @@ import { reasons } from "./summary.js";
 /** @type {import("./dom.js").Option[]} */
 const DISPLAYS = [["", "Flame graph"], ["tree", "Tree"], ["flat", "Flat"], ["graph", "Call graph"], ["source", "Source"]];
 
-const afterDrawing = () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(resolve))));
+// A plot learns its size in one frame, and is drawn in the next.
+const DRAWING_MS = 100;
+const afterDrawing = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, DRAWING_MS)));
 
 class ProfileView {
   /** @param {import("./views.js").Context} context */

@@ -1,5 +1,5 @@
 // The spawn tree on a timeline, and the thread that is selected in it.
-import { isExported } from "./api.js";
+import { ALL_THREADS, isExported } from "./api.js";
 import { RUNNABLE, RUNNING } from "./bundle.js";
 import { matcher } from "./calltree.js";
 import { button, card, checkbox, choice, el, empty, failure, fill } from "./dom.js";
@@ -16,7 +16,7 @@ import { Timeline } from "./timeline.js";
 /** @typedef {import("./timeline.js").Line} Line */
 /** @typedef {import("./types.js").ThreadsReport} ThreadsReport */
 
-const MAX_THREADS = 10_000, DEFAULT_TOLERANCE = 50;
+const DEFAULT_TOLERANCE = 50;
 
 /** @param {Life} life */
 const demand = (life) => statesOfLife(life)[RUNNING] + statesOfLife(life)[RUNNABLE];
@@ -136,7 +136,7 @@ export const threads = {
   async render(context) {
     const { bundle } = context;
     /** @type {ThreadsReport} */
-    const report = await context.ask("threads", { limit: String(MAX_THREADS), metric: null, idle: null });
+    const report = await context.ask("threads", ALL_THREADS);
     const lives = gatherLives(bundle, report);
     if (lives.size && (bundle.hasTimes || report.threads.length && !bundle.size)) return new ThreadsView(context, lives, report.omitted ?? 0).element;
     return card("Threads", [], bundle.size ?

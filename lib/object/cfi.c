@@ -159,7 +159,7 @@ static bool convert_frame(Dwarf_Frame *frame, Rule *rule)
 			return false;
 	// A link register is the caller's pc, and of no other use to it.
 	for (int reg = 0; reg < REG_COUNT; reg++)
-		if ((reg != REG_RETURN || CALL_BYTES) && !convert_register(frame, reg, rule))
+		if ((reg != REG_RETURN || CALL_BYTES > 0) && !convert_register(frame, reg, rule))
 			return false;
 	return true;
 }

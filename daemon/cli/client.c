@@ -3,8 +3,8 @@
 #include "http/request.h"
 #include "http/tokens.h"
 #include "report/parts.h"
+#include "transfer.h"
 
-#include <curl/curl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -12,11 +12,6 @@
 #define ANSWER_SECONDS 180L
 #define STALLED_SECONDS 20L
 #define MAX_ANSWER_BYTES (1u << 30)
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
-
-typedef struct curl_slist Headers;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Headers, curl_slist_free_all)
 
 static const char *socket_path(const char *address)
 {
@@ -84,10 +79,7 @@ static char *make_url(const char *address, const char *path, const GPtrArray *pa
 
 static size_t take_body(char *bytes, size_t one, size_t count, void *body)
 {
-	if (((GString *)body)->len + count > MAX_ANSWER_BYTES)
-		return 0;
-	g_string_append_len(body, bytes, (gssize)count);
-	return count;
+	return append_body(body, bytes, count, MAX_ANSWER_BYTES);
 }
 
 static size_t take_header(char *line, size_t one, size_t count, void *notes)

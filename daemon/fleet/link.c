@@ -3,8 +3,8 @@
 #include "fleet/settings.h"
 #include "log.h"
 #include "report/parts.h"
+#include "transfer.h"
 
-#include <curl/curl.h>
 #include <string.h>
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
@@ -16,10 +16,6 @@
 #define MAX_REPLY_BYTES (1 << 20)
 // How Pyroscope begins the complaint about one of a request's profiles.
 #define COMPLAINT "push series with index "
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
-typedef struct curl_slist Headers;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Headers, curl_slist_free_all)
 
 struct Link {
 	const PushOptions *options;
@@ -97,10 +93,7 @@ static Headers *make_headers(const PushOptions *options, GError **err)
 
 static size_t take_body(char *bytes, size_t one, size_t count, void *body)
 {
-	if (((GString *)body)->len + count > MAX_REPLY_BYTES)
-		return 0;
-	g_string_append_len(body, bytes, (gssize)count);
-	return count;
+	return append_body(body, bytes, count, MAX_REPLY_BYTES);
 }
 
 // Redirects are not followed: they could take the profiles anywhere.

@@ -90,9 +90,8 @@ static void append_material(GString *text, const json_t *report, const Subject *
 static json_t *one_line(char *answer)
 {
 	answer[strcspn(answer, "\n")] = '\0';
-	g_autofree char *cut =
-		g_utf8_substring(answer, 0, MIN(g_utf8_strlen(answer, -1), MAX_SUMMARY_CHARACTERS));
-	return json_string(g_strchomp(cut));
+	text_cut(answer, MAX_SUMMARY_CHARACTERS);
+	return json_string(g_strchomp(answer));
 }
 
 typedef struct {

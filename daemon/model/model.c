@@ -3,8 +3,8 @@
 #include "log.h"
 #include "model/cache.h"
 #include "report/parts.h"
+#include "transfer.h"
 
-#include <curl/curl.h>
 #include <string.h>
 
 #define CHAT_PATH "/chat/completions"
@@ -12,10 +12,6 @@
 #define MAX_KEY_BYTES 4096
 #define MAX_REPLY_BYTES (1 << 20)
 #define MAX_ANSWER_CHARACTERS 4000
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
-typedef struct curl_slist Headers;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Headers, curl_slist_free_all)
 
 void model_add_options(Options *options, ModelOptions *model)
 {
@@ -90,10 +86,7 @@ void model_free(Model *model)
 
 static size_t take_body(char *bytes, size_t one, size_t count, void *body)
 {
-	if (((GString *)body)->len + count > MAX_REPLY_BYTES)
-		return 0;
-	g_string_append_len(body, bytes, (gssize)count);
-	return count;
+	return append_body(body, bytes, count, MAX_REPLY_BYTES);
 }
 
 static int is_unwanted(void *pointer, curl_off_t down, curl_off_t got, curl_off_t up,
@@ -173,7 +166,8 @@ static char *answer_in(const json_t *reply, GError **err)
 		return fail_null(
 			err, ERROR_FAILED,
 			"its answer is empty; use a model that does not think at length first");
-	return g_utf8_substring(answer, 0, MIN(g_utf8_strlen(answer, -1), MAX_ANSWER_CHARACTERS));
+	text_cut(answer, MAX_ANSWER_CHARACTERS);
+	return g_steal_pointer(&answer);
 }
 
 char *model_ask(const Model *model, const char *task, const char *material, int tokens,

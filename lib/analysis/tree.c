@@ -23,6 +23,25 @@ uint64_t function_key(const Dict *dict, const Frame *frame)
 	return (uint64_t)dict_module(dict, frame->module)->path << 32 | frame->function;
 }
 
+uint32_t node_function(const Tree *tree, uint32_t index, Intern *keys)
+{
+	const Node *node = tree_node(tree, index);
+	uint64_t key[] = { MIN(node->depth, 2),
+			   node->depth == 1 ?
+				   node->process :
+				   function_key(tree->profile->dict, tree_frame(tree, index)) };
+
+	return intern_add(keys, key);
+}
+
+const char *node_name(const Tree *tree, uint32_t index)
+{
+	const Node *node = tree_node(tree, index);
+	uint32_t name = node->depth == 1 ? node->process : tree_frame(tree, index)->function;
+
+	return name ? dict_string(tree->profile->dict, name) : "[unnamed]";
+}
+
 static uint32_t find_node(Builder *builder, uint32_t parent, uint64_t key, uint32_t process,
 			  uint32_t stack)
 {

@@ -84,6 +84,12 @@ uint64_t node_percentile(const Tree *tree, const Node *node, int estimate, doubl
 // Equal for frames of one function, whatever their lines.
 uint64_t function_key(const Dict *dict, const Frame *frame);
 
+// The same for a node's function, or for a process: its number among keys, whose items are two
+// words.
+uint32_t node_function(const Tree *tree, uint32_t index, Intern *keys);
+// The name of that function or process, never empty. Borrowed.
+const char *node_name(const Tree *tree, uint32_t index);
+
 // For each node, the outermost one on its path that has the same function: itself, unless it is
 // a recursive call. Caller frees.
 uint32_t *tree_outermost(const Tree *tree);

@@ -125,6 +125,15 @@ char *text_safe(const char *text, int width)
 	return g_string_free(out, FALSE);
 }
 
+bool text_cut(char *text, long characters)
+{
+	bool is_long = g_utf8_strlen(text, -1) > characters;
+
+	if (is_long)
+		*g_utf8_offset_to_pointer(text, characters) = '\0';
+	return is_long;
+}
+
 const char *text_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');

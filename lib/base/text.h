@@ -24,6 +24,8 @@ Short text_instant(int64_t unix_ns);
 void text_append_safe(GString *out, const char *text);
 // The same as a new string, shortened in the middle to at most width characters if width > 0.
 char *text_safe(const char *text, int width);
+// Ends UTF-8 text after at most that many characters. Returns whether anything was cut off.
+bool text_cut(char *text, long characters);
 
 // The part after the last slash. Borrowed from path.
 const char *text_basename(const char *path);

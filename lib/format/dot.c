@@ -54,11 +54,7 @@ static void gather(Graph *graph)
 	g_array_set_size(graph->functions, 1);
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		const Node *node = tree_node(tree, i);
-		uint64_t key[] = { MIN(node->depth, 2),
-				   node->depth == 1 ?
-					   node->process :
-					   function_key(tree->profile->dict, tree_frame(tree, i)) };
-		graph->function_of[i] = intern_add(&keys, key);
+		graph->function_of[i] = node_function(tree, i, &keys);
 		Function *function = array_slot(graph->functions, Function, graph->function_of[i]);
 		function->own += node->own_cost;
 		function->total += outermost[i] == i ? node->cost : 0;
@@ -150,11 +146,10 @@ static void write_box(const Graph *graph, const Function *function)
 	const Dict *dict = graph->tree->profile->dict;
 	const Node *node = tree_node(graph->tree, function->node);
 	const Frame *frame = dict_frame(dict, node->own_frame ?: node->frame);
-	const char *name = dict_string(dict, node->depth == 1 ? node->process : frame->function);
 	double heat = sqrt(share(graph, function->own));
 
 	g_string_append_printf(graph->out, "  n%u [label=\"", function->box);
-	append_text(graph->out, *name ? name : "[unnamed]", MAX_NAME_WIDTH);
+	append_text(graph->out, node_name(graph->tree, function->node), MAX_NAME_WIDTH);
 	if (frame->file && frame->line) {
 		append_text(g_string_append(graph->out, "\\n"),
 			    text_basename(dict_string(dict, frame->file)), MAX_NAME_WIDTH);

@@ -70,7 +70,7 @@ static uint64_t function_id(Writer *writer, const Frame *frame)
 		Pprof__Function function = PPROF__FUNCTION__INIT;
 		function.id = id;
 		function.name = dictmap_string(writer->map, frame->function) ?:
-					text(writer, "[unknown]");
+					text(writer, UNKNOWN_FUNCTION);
 		function.filename = dictmap_string(writer->map, frame->file);
 		function.start_line = frame->start_line;
 		PUT_ONE(writer, function, function);

@@ -25,14 +25,14 @@ typedef struct {
 	uint32_t sample;
 } Event;
 
-static void write_frame(Writer *writer, const Node *node)
+static void write_frame(Writer *writer, uint32_t index)
 {
+	const Node *node = tree_node(writer->tree, index);
 	const Dict *dict = writer->tree->profile->dict;
 	const Frame *frame = dict_frame(dict, node->own_frame ?: node->frame);
-	const char *name = dict_string(dict, node->depth == 1 ? node->process : frame->function);
 
 	g_string_append(json_next_item(writer->out), "\n{\"name\":");
-	json_append_string(writer->out, *name ? name : "[unnamed]");
+	json_append_string(writer->out, node_name(writer->tree, index));
 	if (frame->file)
 		json_append_string(g_string_append(writer->out, ",\"file\":"),
 				   dict_string(dict, frame->file));
@@ -53,18 +53,14 @@ static void write_frames(Writer *writer)
 		const Node *node = tree_node(tree, i);
 		if (!node->cost)
 			continue;
-		uint64_t key[] = { MIN(node->depth, 2),
-				   node->depth == 1 ?
-					   node->process :
-					   function_key(tree->profile->dict, tree_frame(tree, i)) };
-		writer->frames[i] = intern_add(&keys, key) - 1;
+		writer->frames[i] = node_function(tree, i, &keys) - 1;
 		uint32_t *holder = array_slot(best, uint32_t, writer->frames[i]);
 		if (!*holder || node->cost > tree_node(tree, *holder)->cost)
 			*holder = i;
 	}
 	intern_clear(&keys);
 	array_each(const uint32_t, index, best)
-		write_frame(writer, tree_node(tree, *index));
+		write_frame(writer, *index);
 }
 
 static void begin_profile(Writer *writer, const char *type, const char *name, uint64_t total)

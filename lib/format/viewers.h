@@ -1,4 +1,4 @@
-// Profiles for viewers that draw them. The first two may add notes on what it left out.
+// Profiles for viewers that draw them. The first two may add notes on what they left out.
 #pragma once
 #include "profile/query.h"
 

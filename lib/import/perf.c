@@ -35,14 +35,6 @@ static const char *piece_text(Reader *reader, Piece piece)
 	return dict_string(reader->import->profile->dict, add_piece(reader, piece));
 }
 
-static bool is_listed(const Profile *profile, Metric metric)
-{
-	array_each(const MetricInfo, info, profile->metrics)
-		if (info->id == metric)
-			return true;
-	return false;
-}
-
 // The first clock is the time on a CPU. How often an event was sampled is no part of its name.
 static MetricInfo describe_event(const Profile *profile, const char *event, bool has_period)
 {
@@ -54,7 +46,7 @@ static MetricInfo describe_event(const Profile *profile, const char *event, bool
 	g_autofree char *name = g_strndup(event, strcspn(event, "/"));
 	MetricInfo info = is_clock ? metric_info("cpu", unit) : extra_metric(name, unit);
 
-	if (is_listed(profile, info.id) ||
+	if (profile_lists(profile, info.id) ||
 	    (!is_clock &&
 	     !g_regex_match_simple("^[^/]*/((period|freq|call-graph)=[^,/]*,?)+/$", event, 0, 0)))
 		info = extra_metric(event, unit);
@@ -283,7 +275,7 @@ bool is_perf_script(const char *text)
 // The time of whole threads if there are waits; otherwise the clock, or else the first event.
 static bool choose_default(Import *import, bool has_waits, GError **err)
 {
-	bool has_cpu = is_listed(import->profile, METRIC_CPU);
+	bool has_cpu = profile_lists(import->profile, METRIC_CPU);
 	MetricInfo info = g_array_index(import->profile->metrics, MetricInfo, 0);
 
 	if (has_waits || has_cpu)

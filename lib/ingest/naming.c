@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define UNKNOWN "[unknown]"
-
 #define KERNEL "[kernel]"
 
 typedef struct {
@@ -67,8 +65,9 @@ static uint32_t add_user_frame(Naming *naming, uint32_t parent, const RawFrame *
 				  .start_line = raw->kind == RAW_SCRIPT ? raw->address : 0,
 				  .flags = FRAME_MANAGED });
 	// An address would tell other users where the process has its code.
-	Frame frame = { .function = dict_add_string(
-				dict, raw->kind == RAW_ANONYMOUS ? ANONYMOUS_CODE : UNKNOWN),
+	Frame frame = { .function = dict_add_string(dict, raw->kind == RAW_ANONYMOUS ?
+								  ANONYMOUS_CODE :
+								  UNKNOWN_FUNCTION),
 			.flags = FRAME_UNNAMED };
 	return dict_add_call(dict, parent, &frame);
 }

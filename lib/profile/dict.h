@@ -28,6 +28,7 @@ enum {
 #define MARKER_SOFTIRQ "[softirq]"
 #define ANONYMOUS_CODE "[anonymous code]"
 #define MARKER_QUOTA "[cpu quota]"
+#define UNKNOWN_FUNCTION "[unknown]"
 
 typedef struct {
 	uint64_t offset; // in the module's file; 0 for the kernel, whose addresses are secret

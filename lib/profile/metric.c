@@ -131,6 +131,16 @@ Metric profile_default_metric(const Profile *profile)
 	return info ? info->id : METRIC_WALL;
 }
 
+bool profile_is_imported(const Profile *profile)
+{
+	return find_default(profile);
+}
+
+bool profile_lists(const Profile *profile, Metric metric)
+{
+	return find_listed(profile, metric);
+}
+
 bool profile_offers(const Profile *profile, Metric metric)
 {
 	bool has_waits = find_listed(profile, METRIC_RUNNABLE) &&

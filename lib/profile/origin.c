@@ -5,14 +5,6 @@
 // Longer than any host stays up.
 #define FIRST_DATE_NS (20 * 365 * 24 * HOUR)
 
-bool profile_is_imported(const Profile *profile)
-{
-	array_each(const MetricInfo, info, profile->metrics)
-		if (info->is_default)
-			return true;
-	return false;
-}
-
 bool profile_has_times(const Profile *profile)
 {
 	if (!profile_is_imported(profile))

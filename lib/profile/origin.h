@@ -2,10 +2,8 @@
 #pragma once
 #include "profile/query.h"
 
-#define UNKNOWN_FUNCTION "[unknown]"
 #define UNKNOWN_PROCESS "[process]"
 
-bool profile_is_imported(const Profile *profile);
 // False if it gives only totals.
 bool profile_has_times(const Profile *profile);
 bool profile_has_threads(const Profile *profile);

@@ -242,6 +242,10 @@ bool profile_add_metric(Profile *profile, const MetricInfo *info, GError **err);
 // The name and unit of a built-in or listed one.
 MetricInfo profile_metric(const Profile *profile, Metric metric);
 Metric profile_default_metric(const Profile *profile);
+// Only an imported one names a default metric.
+bool profile_is_imported(const Profile *profile);
+// Whether it was added, unlike one that is built in or made of others.
+bool profile_lists(const Profile *profile, Metric metric);
 bool profile_offers(const Profile *profile, Metric metric);
 // All that it offers, as MetricInfo, the built-in ones first. Caller frees.
 GArray *profile_metrics(const Profile *profile);

@@ -52,10 +52,9 @@ static json_t *code_json(const Outline *outline, const Definition *definition, u
 static void describe_by_line(json_t *json, const Outline *outline, uint32_t line)
 {
 	g_autofree char *text = g_strstrip(outline_text(outline, line, line));
-	g_autofree char *cut = g_utf8_substring(text, 0,
-						MIN(g_utf8_strlen(text, -1), MAX_LINE_CHARACTERS));
 
-	set_summary(json, cut, "line");
+	text_cut(text, MAX_LINE_CHARACTERS);
+	set_summary(json, text, "line");
 }
 
 // Returns the kind of work, which a helper below it inherits, or NULL.
@@ -249,7 +248,8 @@ static void cut_at_interrupt(const Tree *tree, GArray *path, guint culprit)
 static uint32_t add_finding(json_t *report, const Tree *tree, Profile *profile, uint32_t rank)
 {
 	size_t count;
-	g_autoptr(GArray) findings = rank_findings(tree, rank, &count, NULL);
+	g_autofree uint32_t *ranks = g_new0(uint32_t, tree->nodes->len);
+	g_autoptr(GArray) findings = rank_findings(tree, rank, &count, ranks);
 
 	if (findings->len < rank) {
 		if (count)
@@ -257,7 +257,7 @@ static uint32_t add_finding(json_t *report, const Tree *tree, Profile *profile, 
 				     count);
 		return 0;
 	}
-	g_autoptr(json_t) paths = findings_json(tree, rank, &count, NULL);
+	g_autoptr(json_t) paths = ranked_json(tree, findings, ranks);
 	const GArray *steps = g_array_index(findings, Finding, rank - 1).path;
 	json_object_set(report, "finding", json_array_get(paths, rank - 1));
 	return steps->len ? g_array_index(steps, Step, steps->len - 1).node : 0;

@@ -134,15 +134,21 @@ static void add_causes(json_t *json, const Tree *tree, const Finding *finding, c
 					 finding->cost_by_state[STATE_RUNNABLE]))));
 }
 
-json_t *findings_json(const Tree *tree, size_t limit, size_t *count, uint32_t *ranks)
+json_t *ranked_json(const Tree *tree, const GArray *findings, const uint32_t *ranks)
 {
-	g_autofree uint32_t *own_ranks = ranks ? NULL : g_new0(uint32_t, tree->nodes->len);
-	g_autoptr(GArray) findings = rank_findings(tree, limit, count, ranks ?: own_ranks);
-	g_autoptr(GArray) causes = causes_find(tree, ranks ?: own_ranks, findings->len);
+	g_autoptr(GArray) causes = causes_find(tree, ranks, findings->len);
 	json_t *paths = paths_json(tree, findings);
 
 	for (guint i = 0; i < findings->len; i++)
 		add_causes(json_array_get(paths, i), tree, &g_array_index(findings, Finding, i),
 			   &g_array_index(causes, Causes, i));
 	return paths;
+}
+
+json_t *findings_json(const Tree *tree, size_t limit, size_t *count, uint32_t *ranks)
+{
+	g_autofree uint32_t *own_ranks = ranks ? NULL : g_new0(uint32_t, tree->nodes->len);
+	g_autoptr(GArray) findings = rank_findings(tree, limit, count, ranks ?: own_ranks);
+
+	return ranked_json(tree, findings, ranks ?: own_ranks);
 }

@@ -19,8 +19,7 @@ static json_t *line_text(SourceMap *map, uint32_t frame, uint32_t line)
 	if (!source_fits(file) || !line)
 		return json_null();
 	g_autofree char *text = g_strstrip(outline_text(file->outline, line, line));
-	if (g_utf8_strlen(text, -1) > MAX_TEXT_CHARACTERS)
-		*g_utf8_offset_to_pointer(text, MAX_TEXT_CHARACTERS) = '\0';
+	text_cut(text, MAX_TEXT_CHARACTERS);
 	return json_string(text);
 }
 

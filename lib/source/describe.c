@@ -1,5 +1,7 @@
 #include "source/describe.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 #define MAX_CHARACTERS 200
@@ -14,11 +16,8 @@ static char *on_one_line(const char *text)
 			g_string_append_c(line, *at);
 		else if (line->len && line->str[line->len - 1] != ' ')
 			g_string_append_c(line, ' ');
-	if (g_utf8_strlen(line->str, -1) > MAX_CHARACTERS) {
-		g_string_truncate(line,
-				  g_utf8_offset_to_pointer(line->str, MAX_CHARACTERS) - line->str);
-		g_string_append(line, "...");
-	}
+	if (text_cut(line->str, MAX_CHARACTERS))
+		g_string_append(g_string_truncate(line, strlen(line->str)), "...");
 	return g_strchomp(g_string_free(line, FALSE));
 }
 

@@ -3,7 +3,7 @@ import json
 import random
 import re
 
-from common import BUILD, OUT, ROOT, TestCase, dwell, folded, report, run
+from common import BUILD, OUT, ROOT, TestCase, dwell, folded, functions, has_chain, report, run
 from hard_stacks import HardStacks
 
 REPORTS = ("rank", "tree", "top", "threads", "syscalls", "labels")
@@ -18,6 +18,11 @@ class Replayed(TestCase):
 
 
 class Stacks(HardStacks, Replayed):
+    def test_the_first_path_has_demangled_cpp(self):
+        first = report("rank", self.path, "--comm", "shapes", "--metric", "cpu")["paths"][0]
+        self.assertTrue(has_chain(tuple(functions(first["frames"])), "main",
+                                  "geometry::Mesh<double>::smooth"), first["frames"])
+
     def test_kernel_and_module_frames_are_named_and_ours_are_gone(self):
         rows = report("top", self.path, "--idle", "--metric", "offcpu")["functions"]
         self.assertIn(("p9_client_rpc", "[9pnet]"),

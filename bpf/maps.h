@@ -45,8 +45,7 @@ struct thread {
 	struct waker waker;
 	struct holder rival; // for the pending wait
 	__u64 wait_object;   // the first argument of the syscall that it last waited in
-	__u64 waking_ns;
-	__u32 waking_cpu, queued_cpu;
+	__u64 queued_cpu;
 
 	struct watermark watermark;
 	__u64 last_stack_ns;

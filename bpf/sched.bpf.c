@@ -275,10 +275,7 @@ int BPF_PROG(on_wakeup, struct task_struct *task)
 	thread->queued_cpu = task->thread_info.cpu;
 	if (is_throttled(task))
 		thread->flags |= THREAD_THROTTLED;
-	// On the waker's own CPU, no time to speak of has passed since it read the clock.
-	bool is_fresh = thread->waking_ns > thread->since_ns &&
-			thread->waking_cpu == bpf_get_smp_processor_id();
-	wake(thread, is_fresh ? thread->waking_ns : bpf_ktime_get_ns());
+	wake(thread, bpf_ktime_get_ns());
 	return 0;
 }
 

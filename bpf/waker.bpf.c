@@ -48,11 +48,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (!sleeper || sleeper->state != STATE_BLOCKED)
 		return 0;
 	__u64 now = bpf_ktime_get_ns(), length = now - sleeper->wait.start_ns;
-	if (length < settings.threshold_ns && (__s64)length <= sleeper->gap_ns) {
-		sleeper->waking_ns = now;
-		sleeper->waking_cpu = bpf_get_smp_processor_id();
+	if (length < settings.threshold_ns && (__s64)length <= sleeper->gap_ns)
 		return 0;
-	}
 
 	int context = arch_preempt_count();
 	struct event e;

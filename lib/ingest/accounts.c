@@ -14,7 +14,7 @@ static int only_state(const Account *account)
 static bool extend_last(Ingest *ingest, const Tracked *tracked, const Account *account)
 {
 	int state = only_state(account);
-	if (state < 0 || tracked->account_batch != ingest->batch_number)
+	if (state < 0 || tracked->account_batch != ingest->batch->number)
 		return false;
 
 	Account *last = &g_array_index(ingest->batch->profile->accounts, Account,
@@ -37,9 +37,7 @@ static uint64_t advance(__u64 *reported, uint64_t total)
 
 static void emit_lost(Ingest *ingest, uint32_t thread, int state, int64_t time_ns, uint64_t weight)
 {
-	g_autoptr(Trace) trace = trace_new();
-
-	trace_add_marker(trace, MARKER_LOST);
+	g_autoptr(Trace) trace = trace_of_marker(&ingest->parts, MARKER_LOST, 0);
 	Sample sample = { .time_ns = time_ns,
 			  .weight = weight,
 			  .thread = thread,
@@ -71,7 +69,7 @@ void account_update(Ingest *ingest, Tracked *tracked, uint32_t thread, const str
 	}
 	if (extend_last(ingest, tracked, &account))
 		return;
-	tracked->account_batch = ingest->batch_number;
+	tracked->account_batch = ingest->batch->number;
 	tracked->account_index = accounts->len;
 	g_array_append_val(accounts, account);
 }

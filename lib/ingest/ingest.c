@@ -37,9 +37,10 @@ Ingest *ingest_new(Binaries *binaries, const char *host)
 		.processes = idmap_new(process_free),
 		.threads = idmap_new(tracked_free),
 		.wakings = wakings_new(),
-		.batch = batch_new(),
-		.batch_number = 1,
+		.batch = batch_new(1),
 	};
+
+	parts_init(&ingest.parts);
 	return g_memdup2(&ingest, sizeof(ingest));
 }
 
@@ -49,6 +50,7 @@ void ingest_free(Ingest *ingest)
 	g_hash_table_unref(ingest->threads);
 	g_hash_table_unref(ingest->wakings);
 	batch_free(ingest->batch);
+	parts_clear(&ingest->parts);
 	labeller_free(ingest->labeller);
 	codes_free(ingest->codes);
 	rules_free(ingest->rules);
@@ -142,7 +144,7 @@ Description *tracked_description(const Tracked *tracked)
 
 static uint32_t index_of(Ingest *ingest, Description *description)
 {
-	return description_index(description, ingest->batch->profile->dict, ingest->batch_number);
+	return description_index(description, ingest->batch->profile->dict, ingest->batch->number);
 }
 
 uint32_t tracked_index(Ingest *ingest, Tracked *tracked)
@@ -194,7 +196,7 @@ Trace *ingest_trace(Ingest *ingest, const struct event *event)
 {
 	const Process *process = process_of(ingest, &event->who);
 	return walk_event(event, (Surroundings){ process->space, ingest->rules, process->jit,
-						 ingest->codes });
+						 ingest->codes, &ingest->parts });
 }
 
 Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
@@ -359,8 +361,8 @@ static Batch *cut(Ingest *ingest, const struct swept_record *record)
 	batch->profile->window = (Span){ ingest->cut_ns, record->start_ns };
 	clip_to_start(batch->profile, ingest->first_ns);
 	ingest->cut_ns = record->start_ns;
-	ingest->batch = batch_new();
-	ingest->batch_number++;
+	ingest->batch = batch_new(batch->number + 1);
+	parts_forget(&ingest->parts);
 	return batch;
 }
 

@@ -5,12 +5,23 @@
 #define KERNEL "[kernel]"
 
 typedef struct {
+	uint32_t frame; // 0 until named
+	bool is_unnamed, is_hook, is_interrupt_entry, starts_softirq;
+} KernelFrame;
+
+// Where a raw frame was first named. It stands for the frames after parent, up to stack.
+typedef struct {
+	uint32_t parent, stack;
+} FirstUse;
+
+typedef struct {
 	const Batch *batch;
 	Dict *dict;
 	Names *names;
 	const Kallsyms *kallsyms;
-	uint32_t *user_stacks; // for each raw stack; 0 until named
-	Frame *kernel_frames;  // for each raw frame, twice: as a return address and as it is
+	uint32_t *user_stacks;	    // for each raw stack; 0 until named
+	FirstUse *first_uses;	    // for each raw frame
+	KernelFrame *kernel_frames; // the same, twice: as a return address and as it is
 	GArray *path;
 } Naming;
 
@@ -44,12 +55,33 @@ static void prepare_binaries(const Naming *naming)
 		names_prepare(naming->names, binary, offsets);
 }
 
-static uint32_t add_user_frame(Naming *naming, uint32_t parent, const RawFrame *raw)
+static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index)
 {
+	const RawFrame *raw = raw_frame(naming, index);
+	FirstUse *first = &naming->first_uses[index];
+	uint32_t frames[MAX_INLINE_DEPTH];
+	size_t count = 0;
+
+	if (!first->stack) {
+		*first = (FirstUse){ parent, names_add_frames(naming->names, raw->binary,
+							      raw->address, naming->dict, parent) };
+		return first->stack;
+	}
+	for (uint32_t at = first->stack; at != first->parent;
+	     at = dict_stack(naming->dict, at)->parent)
+		frames[count++] = dict_stack(naming->dict, at)->frame;
+	while (count--)
+		parent = intern_add(&naming->dict->stacks, &(Stack){ parent, frames[count] });
+	return parent;
+}
+
+static uint32_t add_user_frame(Naming *naming, uint32_t parent, uint32_t index)
+{
+	const RawFrame *raw = raw_frame(naming, index);
 	Dict *dict = naming->dict;
 
 	if (raw->kind == RAW_FILE)
-		return names_add_frames(naming->names, raw->binary, raw->address, dict, parent);
+		return add_file_frames(naming, parent, index);
 	if (raw->kind == RAW_MARKER)
 		return dict_add_marker(dict, parent, (const char *)(uintptr_t)raw->address, 0);
 	// What is inlined into the interpreter's loop works for the script, and did not call it.
@@ -82,33 +114,15 @@ static uint32_t name_user_stack(Naming *naming, uint32_t stack)
 		uint32_t at = g_array_index(naming->path, uint32_t, i);
 		const Stack *raw = raw_stack(naming, at);
 		naming->user_stacks[at] = add_user_frame(naming, naming->user_stacks[raw->parent],
-							 raw_frame(naming, raw->frame));
+							 raw->frame);
 	}
 	return naming->user_stacks[stack];
-}
-
-static const Frame *kernel_frame(Naming *naming, uint32_t raw, bool is_exact)
-{
-	Frame *frame = &naming->kernel_frames[2 * raw + is_exact];
-	if (frame->function)
-		return frame;
-
-	const char *module;
-	const char *name = kallsyms_find(naming->kallsyms,
-					 raw_frame(naming, raw)->address - !is_exact, &module);
-	Module entry = { .path = dict_add_string(naming->dict, module) };
-	*frame = (Frame){
-		.function = dict_add_string(naming->dict, name ?: KERNEL),
-		.module = intern_add(&naming->dict->modules, &entry),
-		.flags = FRAME_KERNEL | (name ? 0 : FRAME_UNNAMED),
-	};
-	return frame;
 }
 
 static bool has_any_prefix(const char *name, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)
-		if (g_str_has_prefix(name, *prefixes))
+		if (*name == **prefixes && g_str_has_prefix(name, *prefixes))
 			return true;
 	return false;
 }
@@ -138,25 +152,46 @@ static bool is_hook_frame(const char *name)
 	return has_any_prefix(name, prefixes) || !strcmp(name, "schedule");
 }
 
-static bool starts_softirq(const char *name)
+static const KernelFrame *kernel_frame(Naming *naming, uint32_t raw, bool is_exact)
 {
-	return !strcmp(name, "__do_softirq") || !strcmp(name, "handle_softirqs");
+	KernelFrame *known = &naming->kernel_frames[2 * raw + is_exact];
+	if (known->frame)
+		return known;
+
+	const char *module;
+	const char *found = kallsyms_find(naming->kallsyms,
+					  raw_frame(naming, raw)->address - !is_exact, &module);
+	const char *name = found ?: KERNEL;
+	Module entry = { .path = dict_add_string(naming->dict, module) };
+	Frame frame = {
+		.function = dict_add_string(naming->dict, name),
+		.module = intern_add(&naming->dict->modules, &entry),
+		.flags = FRAME_KERNEL | (found ? 0 : FRAME_UNNAMED),
+	};
+	*known = (KernelFrame){
+		.frame = intern_add(&naming->dict->frames, &frame),
+		.is_unnamed = !found,
+		.is_hook = is_hook_frame(name),
+		.is_interrupt_entry = has_any_prefix(name,
+						     (const char *[]){ "asm_", "el1h_64_", NULL }),
+		.starts_softirq = !strcmp(name, "__do_softirq") || !strcmp(name, "handle_softirqs"),
+	};
+	return known;
 }
 
 static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack *whole)
 {
 	Dict *dict = naming->dict;
-	const Frame *frames[KERNEL_FRAMES]; // leaf first
+	const KernelFrame *frames[KERNEL_FRAMES]; // leaf first
 	size_t count = 0, leaf = 0, softirq = SIZE_MAX;
 	bool is_exact = !whole->from_hook;
 
 	for (uint32_t at = whole->kernel; at; at = raw_stack(naming, at)->parent, count++) {
 		frames[count] = kernel_frame(naming, raw_stack(naming, at)->frame, is_exact);
-		const char *name = dict_string(dict, frames[count]->function);
 		// Above an interrupt's entry stands the instruction that it interrupted.
-		is_exact = g_str_has_prefix(name, "asm_") || g_str_has_prefix(name, "el1h_64_");
-		leaf += whole->from_hook && leaf == count && is_hook_frame(name);
-		softirq = starts_softirq(name) ? count : softirq;
+		is_exact = frames[count]->is_interrupt_entry;
+		leaf += whole->from_hook && leaf == count && frames[count]->is_hook;
+		softirq = frames[count]->starts_softirq ? count : softirq;
 	}
 	if (leaf == count && !kallsyms_is_usable(naming->kallsyms))
 		leaf = 0;
@@ -164,9 +199,8 @@ static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack 
 		size_t i = left - 1;
 		if (whole->in_softirq && i == MIN(softirq, count - 1))
 			stack = dict_add_marker(dict, stack, MARKER_SOFTIRQ, FRAME_KERNEL);
-		if (!(frames[i]->flags & FRAME_UNNAMED) || i + 1 == count ||
-		    !(frames[i + 1]->flags & FRAME_UNNAMED))
-			stack = dict_add_call(dict, stack, frames[i]);
+		if (!frames[i]->is_unnamed || i + 1 == count || !frames[i + 1]->is_unnamed)
+			stack = intern_add(&dict->stacks, &(Stack){ stack, frames[i]->frame });
 	}
 	return stack;
 }
@@ -231,10 +265,12 @@ void batch_name(Batch *batch, Names *names, const Kallsyms *kallsyms)
 {
 	g_autofree uint32_t *user_stacks = g_new0(uint32_t, batch->stacks.count);
 	g_autofree uint32_t *wholes = g_new0(uint32_t, batch->wholes.count);
-	g_autofree Frame *kernel_frames = g_new0(Frame, 2 * (size_t)batch->frames.count);
+	g_autofree FirstUse *first_uses = g_new0(FirstUse, batch->frames.count);
+	g_autofree KernelFrame *kernel_frames = g_new0(KernelFrame,
+						       2 * (size_t)batch->frames.count);
 	g_autoptr(GArray) path = array_new(uint32_t);
-	Naming naming = { batch,       batch->profile->dict, names, kallsyms,
-			  user_stacks, kernel_frames,	     path };
+	Naming naming = { batch,       batch->profile->dict, names,	    kallsyms,
+			  user_stacks, first_uses,	     kernel_frames, path };
 
 	prepare_binaries(&naming);
 	array_each(Sample, sample, batch->profile->samples)

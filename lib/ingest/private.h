@@ -40,13 +40,13 @@ struct Ingest {
 	Rules *rules;
 	Labeller *labeller;
 	Codes *codes;
+	Parts parts;
 	GHashTable *processes; // ID(pid)
 	GHashTable *threads;   // ID(id) to Tracked
 	GHashTable *wakings;   // ID(time and thread) to the stack of a recent wake-up
 	uint64_t sweeps;
 
 	Batch *batch;
-	uint64_t batch_number;
 	int64_t first_ns; // where the first real chunk starts; 0 before that
 	int64_t cut_ns;	  // where the current one does
 };

@@ -84,13 +84,13 @@ static RawFrame name_frame(const Splice *splice, const struct python_frame *fram
 					       offset) };
 }
 
-void splice_above(Splice *splice, uint64_t sp, Trace *trace)
+void splice_above(Splice *splice, uint64_t sp, Parts *parts)
 {
 	for (; splice->left; splice->left--) {
 		const struct python_frame *frame = &splice->stack->frames[splice->left - 1];
 		if (!frame->code && frame->place < sp)
 			return;
 		if (frame->code)
-			trace_add(trace->user, name_frame(splice, frame));
+			parts_add(parts, name_frame(splice, frame));
 	}
 }

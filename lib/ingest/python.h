@@ -21,4 +21,4 @@ typedef struct {
 Splice splice_begin(const Codes *codes, const struct event *event);
 
 // Adds to trace, outermost first, the frames that are run by native frames at or above sp.
-void splice_above(Splice *splice, uint64_t sp, Trace *trace);
+void splice_above(Splice *splice, uint64_t sp, Parts *parts);

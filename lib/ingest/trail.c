@@ -94,7 +94,7 @@ size_t trail_add(Trail *trail, const Trace *trace, bool has_blocked)
 	GArray *marks = trace->marks;
 	guint first = G_MAXUINT;
 
-	if (!marks->len)
+	if (!marks)
 		return 0;
 	if (has_blocked)
 		learn_site(trail, marks);

@@ -46,8 +46,9 @@ static RawFrame locate(Context *context, uint64_t pc)
 	if (!mapping)
 		return (RawFrame){ .kind = RAW_UNMAPPED };
 	// Some JITs keep their code in a memfd.
-	bool may_be_jit = !mapping->binary || g_str_has_prefix(mapping->binary->path, "/memfd:");
-	char *name = may_be_jit && context->around.jit ? jit_find(context->around.jit, pc) : NULL;
+	bool may_be_jit = context->around.jit &&
+			  (!mapping->binary || g_str_has_prefix(mapping->binary->path, "/memfd:"));
+	char *name = may_be_jit ? jit_find(context->around.jit, pc) : NULL;
 	if (name || !mapping->binary)
 		return (RawFrame){ .kind = name ? RAW_NAMED : RAW_ANONYMOUS, .function = name };
 	return (RawFrame){ pc - mapping->start + mapping->offset, mapping->binary, RAW_FILE };
@@ -78,6 +79,7 @@ static Snapshot snapshot_of(const struct event *event, const struct stack *stack
 static void walk_user(Trace *trace, const struct event *event, Context *context)
 {
 	Snapshot snapshot = snapshot_of(event, event_stack(event));
+	Parts *parts = context->around.parts;
 	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
 	size_t count;
 
@@ -94,15 +96,18 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 				  (event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES)) ||
 				 python.is_cut;
 		trace->flags |= too_large ? SAMPLE_CAPPED : SAMPLE_BROKEN;
-		trace_add_marker(trace, MARKER_TRUNCATED);
+		parts_add_marker(parts, MARKER_TRUNCATED);
+	} else {
+		trace->marks = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(Mark)), count);
 	}
 	// Outermost first: the Python frames that the native ones so far have run, then the next.
-	while (count--) {
-		if (!(trace->flags & SAMPLE_TRUNCATED))
-			g_array_append_vals(trace->marks,
-					    &(Mark){ pcs[count], sps[count], trace->user->len }, 1);
-		trace_add(trace->user, locate(context, pcs[count]));
-		splice_above(&python, sps[count], trace);
+	for (size_t i = 0; count--; i++) {
+		if (trace->marks)
+			g_array_index(trace->marks, Mark, i) = (Mark){ pcs[count], sps[count],
+								       parts->draft.count };
+		parts_add(parts, locate(context, pcs[count]));
+		if (python.left)
+			splice_above(&python, sps[count], parts);
 	}
 }
 
@@ -123,25 +128,22 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 {
 	const struct stack *stack = event_stack(event);
 	Context context = { surroundings, NULL };
-	Trace *trace = trace_new();
+	Parts *parts = surroundings.parts;
 
-	if (!stack && event->flags & EVENT_FIRST_RUN) {
-		trace_add_marker(trace, MARKER_NEW_THREAD);
-		return trace;
-	}
-	if (!stack) {
-		trace->flags = SAMPLE_STACKLESS;
-		trace_add_marker(trace, MARKER_NO_STACK);
-		return trace;
-	}
+	if (!stack && event->flags & EVENT_FIRST_RUN)
+		return trace_of_marker(parts, MARKER_NEW_THREAD, 0);
+	if (!stack)
+		return trace_of_marker(parts, MARKER_NO_STACK, SAMPLE_STACKLESS);
 
+	Trace *trace = g_new0(Trace, 1);
 	if (!(event->flags & EVENT_NO_USER))
 		walk_user(trace, event, &context);
 	if (event->flags & EVENT_THROTTLED)
-		trace_add_marker(trace, MARKER_QUOTA);
+		parts_add_marker(parts, MARKER_QUOTA);
+	trace->user = parts_finish(parts);
 	for (size_t i = MIN(stack->kernel_depth, KERNEL_FRAMES); i-- > 0;)
-		trace_add(trace->kernel,
-			  (RawFrame){ .address = stack->kernel[i], .kind = RAW_KERNEL });
+		parts_add(parts, (RawFrame){ .address = stack->kernel[i], .kind = RAW_KERNEL });
+	trace->kernel = parts_finish(parts);
 	trace->watermark = stack->bounds.watermark;
 	trace->object = stack->regs[event->flags & EVENT_COMPAT ? REG_COMPAT_FIRST : REG_FIRST];
 	trace->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;

@@ -11,6 +11,7 @@ typedef struct {
 	Rules *rules;
 	const Jit *jit; // NULL unless the process names code of its own making
 	const Codes *codes;
+	Parts *parts;
 } Surroundings;
 
 // Never NULL: what could not be had is a marker.

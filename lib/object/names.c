@@ -11,7 +11,6 @@
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_CACHE_BYTES (16u << 20)
 #define OFFSETS_PER_CALL 256
-#define MAX_INLINE_DEPTH 256
 // Debug files can be installed at any time, so look again; less often as time goes on.
 #define FIRST_LOOK_NS SECOND
 #define LAST_LOOK_NS MINUTE

@@ -4,6 +4,9 @@
 #include "object/binary.h"
 #include "profile/dict.h"
 
+// The most frames that one offset has.
+#define MAX_INLINE_DEPTH 256
+
 typedef struct Names Names;
 
 // Followed by a build id, this stands for the file that a debuginfod server may have.

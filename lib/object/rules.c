@@ -96,22 +96,27 @@ static uint32_t ask(Rules *rules, Binary *binary, uint64_t offset)
 	return span.answer;
 }
 
-const Rule *rules_find(Rules *rules, Binary *binary, uint64_t offset)
+static uint32_t learn(Rules *rules, Binary *binary, uint64_t offset)
 {
 	if (rules->sites.count >= MAX_SITES || rules->rules.count >= MAX_RULES ||
 	    g_tree_nnodes(rules->spans) >= MAX_SPANS) {
 		clear_cache(rules);
 		start_cache(rules);
 	}
+	const Span *span = g_tree_lookup(rules->spans, &(Span){ binary->id, offset, offset + 1 });
+	uint32_t answer = span ? span->answer : ask(rules, binary, offset);
 	uint32_t site = intern_add(&rules->sites, &(Site){ binary->id, offset });
-	uint32_t *answer = array_slot(rules->answers, uint32_t, site);
 
-	if (!*answer) {
-		const Span *span = g_tree_lookup(rules->spans,
-						 &(Span){ binary->id, offset, offset + 1 });
-		*answer = span ? span->answer : ask(rules, binary, offset);
-	}
-	return *answer > 1 ? intern_get(&rules->rules, *answer - 1) : NULL;
+	return *array_slot(rules->answers, uint32_t, site) = answer;
+}
+
+const Rule *rules_find(Rules *rules, Binary *binary, uint64_t offset)
+{
+	uint32_t site = intern_find(&rules->sites, &(Site){ binary->id, offset });
+	uint32_t answer = site ? g_array_index(rules->answers, uint32_t, site) : 0;
+
+	answer = answer ?: learn(rules, binary, offset);
+	return answer > 1 ? intern_get(&rules->rules, answer - 1) : NULL;
 }
 
 void rules_tidy(Rules *rules)

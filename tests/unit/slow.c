@@ -7,9 +7,9 @@
 
 static Trace *trace_of(const Mark *marks, size_t count, uint64_t watermark)
 {
-	Trace *trace = trace_new();
+	Trace *trace = g_new0(Trace, 1);
 
-	g_array_append_vals(trace->marks, marks, count);
+	trace->marks = g_array_append_vals(array_new(Mark), marks, count);
 	trace->watermark.sp = watermark;
 	return trace;
 }

@@ -1,0 +1,117 @@
+#include "ingest/trace.h"
+
+#include <string.h>
+
+// About 2 MB.
+#define MAX_KNOWN_FRAMES 50000
+
+void raw_frame_hold(const RawFrame *frame)
+{
+	if (frame->binary)
+		binary_ref(frame->binary);
+	if (frame->function)
+		g_ref_string_acquire(frame->function);
+	if (frame->file)
+		g_ref_string_acquire(frame->file);
+}
+
+void raw_frame_release(const RawFrame *frame)
+{
+	if (frame->binary)
+		binary_unref(frame->binary);
+	if (frame->function)
+		g_ref_string_release(frame->function);
+	if (frame->file)
+		g_ref_string_release(frame->file);
+}
+
+static void part_unref(void *item)
+{
+	Part *part = item;
+
+	if (!part || --part->users)
+		return;
+	for (uint32_t i = 0; i < part->count; i++)
+		raw_frame_release(&part->frames[i]);
+	g_free(part);
+}
+
+static guint part_hash(const void *part)
+{
+	return ((const Part *)part)->hash;
+}
+
+static gboolean part_equal(const void *left, const void *right)
+{
+	const Part *a = left, *b = right;
+	return a->count == b->count && !memcmp(a->frames, b->frames, a->count * sizeof(RawFrame));
+}
+
+void parts_init(Parts *parts)
+{
+	*parts = (Parts){ .known = g_hash_table_new_full(part_hash, part_equal, part_unref, NULL) };
+}
+
+void parts_clear(Parts *parts)
+{
+	g_hash_table_unref(parts->known);
+	g_free(parts->draft.frames);
+}
+
+void parts_forget(Parts *parts)
+{
+	g_hash_table_remove_all(parts->known);
+	parts->known_frames = 0;
+}
+
+static uint32_t hash_frames(const Part *part)
+{
+	uint64_t hash = 0;
+
+	for (const RawFrame *frame = part->frames; frame < part->frames + part->count; frame++)
+		hash = (hash + (frame->address ^ (uintptr_t)frame->function) + frame->line) *
+		       0x9e3779b97f4a7c15;
+	return hash >> 32;
+}
+
+static Part *keep_draft(Parts *parts)
+{
+	size_t bytes = parts->draft.count * sizeof(RawFrame);
+	Part *part = g_malloc(sizeof(Part) + bytes);
+
+	*part = parts->draft;
+	part->users = 1;
+	part->frames = memcpy(part + 1, parts->draft.frames, bytes);
+	for (uint32_t i = 0; i < part->count; i++)
+		raw_frame_hold(&part->frames[i]);
+	if (parts->known_frames >= MAX_KNOWN_FRAMES)
+		parts_forget(parts);
+	parts->known_frames += part->count;
+	g_hash_table_add(parts->known, part);
+	return part;
+}
+
+Part *parts_finish(Parts *parts)
+{
+	if (!parts->draft.count)
+		return NULL;
+	parts->draft.hash = hash_frames(&parts->draft);
+	Part *part = g_hash_table_lookup(parts->known, &parts->draft) ?: keep_draft(parts);
+	parts->draft.count = 0;
+	part->users++;
+	return part;
+}
+
+Trace *trace_of_marker(Parts *parts, const char *marker, uint32_t flags)
+{
+	parts_add_marker(parts, marker);
+	return g_memdup2(&(Trace){ .user = parts_finish(parts), .flags = flags }, sizeof(Trace));
+}
+
+void trace_free(Trace *trace)
+{
+	part_unref(trace->user);
+	part_unref(trace->kernel);
+	g_clear_pointer(&trace->marks, g_array_unref);
+	g_free(trace);
+}

@@ -1,0 +1,85 @@
+// A stack that is unwound but not yet named.
+#pragma once
+#include "object/binary.h"
+#include "records.h"
+
+typedef enum {
+	RAW_FILE = 1,  // address is an offset in binary
+	RAW_ANONYMOUS, // code that a JIT made
+	RAW_UNMAPPED,
+	RAW_KERNEL,
+	RAW_MARKER, // address is a static string
+	RAW_NAMED,  // by its JIT: function is its name
+	RAW_SCRIPT, // likewise, but run by the native frame before it; address is its first line
+} RawKind;
+
+typedef struct {
+	uint64_t address;
+	Binary *binary;
+	uint32_t kind;
+	uint32_t line;
+	char *function, *file; // GRefStrings
+} RawFrame;
+
+// Takes or gives up references to its binary and strings.
+void raw_frame_hold(const RawFrame *frame);
+void raw_frame_release(const RawFrame *frame);
+
+// The user's or the kernel's frames, outermost first. Most stacks come again and again, so traces
+// share these. For one thread only.
+typedef struct {
+	uint32_t users, count;
+	uint32_t hash;
+	uint32_t stack; // what the batch of this number knows it as
+	uint64_t batch;
+	RawFrame *frames;
+} Part;
+
+// Puts parts together, and knows the recent ones.
+typedef struct {
+	Part draft; // its frames borrow their references
+	size_t room;
+	GHashTable *known;
+	size_t known_frames;
+} Parts;
+
+void parts_init(Parts *parts);
+void parts_clear(Parts *parts);
+// Lets go of their binaries, so that those can be closed.
+void parts_forget(Parts *parts);
+// Returns a reference to the frames added since the last call.
+Part *parts_finish(Parts *parts);
+
+static inline void parts_add(Parts *parts, RawFrame frame)
+{
+	Part *draft = &parts->draft;
+
+	if (draft->count == parts->room)
+		draft->frames = g_renew(RawFrame, draft->frames, parts->room += 256);
+	draft->frames[draft->count++] = frame;
+}
+
+static inline void parts_add_marker(Parts *parts, const char *marker)
+{
+	parts_add(parts, (RawFrame){ .address = (uintptr_t)marker, .kind = RAW_MARKER });
+}
+
+// A native frame's place. If a caller's is unchanged, its callee may still be the same call.
+typedef struct {
+	uint64_t pc, sp;
+	uint64_t index; // in Trace.user
+} Mark;
+
+// Can outlive a batch.
+typedef struct {
+	Part *user, *kernel; // NULL for none
+	uint32_t flags;	     // SAMPLE_INCOMPLETE, SAMPLE_SOFTIRQ and SAMPLE_JOIN
+	GArray *marks;	     // outermost first; NULL unless the stack is whole
+	struct watermark watermark;
+	uint64_t object; // the first argument of its syscall
+	bool from_hook;	 // the kernel's part ends in our own frames
+} Trace;
+
+Trace *trace_of_marker(Parts *parts, const char *marker, uint32_t flags);
+void trace_free(Trace *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)

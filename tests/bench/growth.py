@@ -2,6 +2,7 @@
 import resource
 import shutil
 import time
+from collections import Counter, namedtuple
 
 from bench.figures import MB
 from bench.live import LOADS, Benchmark, memory_bytes
@@ -11,12 +12,20 @@ from live.harness import end
 SECONDS = 10
 # Hash tables and buffers grow by doubling.
 MOST_GROWTH = 10 * 1.2
+Cost = namedtuple("Cost", "share memory lost")
 
 
 class Growth(Benchmark):
-    def cost_of(self, work):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.idle = cls.cost_of(time.sleep)
+        cls.show_cost("no load", cls.idle)
+
+    @classmethod
+    def cost_of(cls, work):
         """The share of a CPU that the daemon takes meanwhile, its memory, and what it lost."""
-        daemon = self.serve()
+        daemon = cls.serve()
         work(SECONDS / 2)
         daemon.now()
         before = daemon.api("status")
@@ -27,18 +36,25 @@ class Growth(Benchmark):
                  (after["uptime_ns"] - before["uptime_ns"]))
         memory = memory_bytes(daemon)
         end(daemon.process)
-        return share, memory, {cause: count - before["losses"][cause] for cause, count
-                               in after["losses"].items() if count > before["losses"][cause]}
+        return Cost(share, memory, dict(Counter(after["losses"]) - Counter(before["losses"])))
+
+    @classmethod
+    def show_cost(cls, what, cost):
+        cls.show(what, f"{cost.share:.2%} of a CPU, {cost.memory / MB:.1f} MB, "
+                 f"lost {cost.lost or 'nothing'}")
 
     def compare(self, what, usual, make_work):
         costs = []
         for size in (usual, 10 * usual):
-            share, memory, lost = self.cost_of(make_work(size))
+            costs.append(self.cost_of(make_work(size)))
             self.doCleanups()
-            self.show(f"{size:,} {what}",
-                      f"{share:.2%} of a CPU, {memory / MB:.0f} MB, lost {lost or 'nothing'}")
-            costs.append((share, memory))
-        self.aim(f"{what}, growth", max(b / a for a, b in zip(*costs)), MOST_GROWTH, "{:.1f}x")
+            self.show_cost(f"{size:,} {what}", costs[-1])
+        small, large = costs
+        # What the daemon takes with no load would hide a cost that grows too fast.
+        self.aim(f"{what}, growth of the added time",
+                 (large.share - self.idle.share) / (small.share - self.idle.share),
+                 MOST_GROWTH, "{:.1f}x")
+        self.aim(f"{what}, growth of memory", large.memory / small.memory, MOST_GROWTH, "{:.1f}x")
 
     def test_idle_threads(self):
         resource.setrlimit(resource.RLIMIT_NPROC, (resource.RLIM_INFINITY,) * 2)
@@ -78,11 +94,15 @@ class Growth(Benchmark):
         def make_work(megabytes):
             (folder / "units").write_bytes(unit * (megabytes * MB // len(unit)))
             run("objcopy", "--update-section", f".debug_info={folder}/units", LOADS, folder / "big")
-            names = iter(range(10**9))
 
             def work(seconds):
-                copy = shutil.copy(folder / "big", folder / f"{megabytes}-{next(names)}")
-                run(copy, "spin", input="0.3\n")
+                """A new copy, which lives on so that what is held of it counts as memory."""
+                self.doCleanups()
+                copy = shutil.copy(folder / "big", folder / f"{megabytes}-{seconds}")
+                self.addCleanup(copy.unlink)
+                process = self.start_ready(copy, "spin")
+                self.addCleanup(end, process)
+                print(0.3, file=process.stdin, flush=True)
                 time.sleep(seconds)
             return work
 

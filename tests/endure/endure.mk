@@ -11,7 +11,7 @@ LOCK_CALLS = g_mutex_lock g_mutex_trylock g_mutex_unlock g_cond_wait g_cond_wait
 .PHONY: soak check-threads
 soak:
 	@scripts/packages install build guest test bench
-	@$(MAKE) -s $(JOBS) $(BUILD)/dwell
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(BUILD)/bench/loads
 	@$(call endure_guest,SOAK_SECONDS=$(SOAK_SECONDS)) endure.soak endure.files endure.kills
 
 check-threads:

@@ -1,10 +1,18 @@
-"""Programs that have ended hold no descriptor, and no file system."""
+"""Programs that have ended hold no descriptor, no space and no file system."""
 import os
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-from common import run
+from bench.live import LOADS
+from common import DWELL, MS, run
 from live.harness import LiveTest, wait_until
+from live.test_zoom import changed_bytes
+
+LIMIT, PROGRAMS = 1024, 3000
+NAP_NS = 100 * MS
+# A file is closed once its chunk is named, and a chunk lasts five seconds.
+RELEASE_SECONDS = 15
 
 
 def descriptors(daemon):
@@ -14,21 +22,46 @@ def descriptors(daemon):
 
 
 class Files(LiveTest):
-    limit, programs = 1024, 3000
+    def setUp(self):
+        self.daemon = self.serve(prefix=("prlimit", f"--nofile={LIMIT}"))
+        self.addCleanup(self.daemon.process.kill)
+        self.disk = self.scratch()
+        run("mount", "-t", "tmpfs", "none", self.disk)
+
+    def new_program(self, number):
+        folder = self.disk / str(number)
+        folder.mkdir()
+        return shutil.copy(LOADS, folder / "brief")
+
+    def assert_disk_is_let_go(self):
+        ended = time.monotonic()
+        for folder in self.disk.iterdir():
+            shutil.rmtree(folder)
+        wait_until(lambda: not shutil.disk_usage(self.disk).used, "the space is back")
+        run("umount", self.disk)
+        seconds = time.monotonic() - ended
+        print(f"# emptied and unmounted after {seconds:.1f} s", flush=True)
+        self.assertLess(seconds, RELEASE_SECONDS)
 
     def test_distinct_programs_are_named_and_let_go(self):
-        daemon = self.serve(prefix=("prlimit", f"--nofile={self.limit}"))
-        disk = self.scratch()
-        run("/bin/sleep", "0.1")
-        run("mount", "-t", "tmpfs", "none", disk)
-        since, before = daemon.now(), descriptors(daemon)
-        for number in range(self.programs):
-            shutil.copy("/bin/sleep", disk / "brief")
-            run(disk / "brief", "0.03")
-            os.rename(disk / "brief", disk / str(number))
-        ended = time.monotonic()
-        wait_until(lambda: not run("umount", disk, check=False).returncode, "it is unmounted")
-        print(f"# unmounted after {time.monotonic() - ended:.1f} s", flush=True)
-        wait_until(lambda: descriptors(daemon) <= before + 20, "the descriptors are closed")
-        naps = daemon.folded(f"since={since}&comm=brief&metric=blocked").through("do_nanosleep_[k]")
-        self.assert_share(naps.through("__libc_start_main", "nanosleep"), naps, 0.99)
+        programs = [self.new_program(number) for number in range(PROGRAMS)]
+        since, before = self.daemon.now(), descriptors(self.daemon)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda program: run(program, "idle", 0, input="0\n"), programs))
+        self.assert_disk_is_let_go()
+        wait_until(lambda: descriptors(self.daemon) <= before + 20, "the descriptors are closed")
+        print(f"# {before} descriptors before, {descriptors(self.daemon)} after", flush=True)
+        naps = self.daemon.folded(f"since={since}&comm=brief&metric=blocked").through(
+            "do_nanosleep_[k]")
+        self.assertGreater(naps.total(), 0.9 * PROGRAMS * NAP_NS)
+        self.assert_share(naps.through("__libc_start_main", "main", "step_ns"), naps, 0.99)
+
+    def test_so_is_one_that_the_daemon_zooms_into(self):
+        target = self.start_ready(self.new_program(0), "idle", 0)
+        zoom = self.start("env", f"DWELL_URL={self.daemon.url}", DWELL, "zoom", "-p", target.pid,
+                          "step_rest", "--seconds", 300)
+        wait_until(lambda: changed_bytes(target.pid), "the daemon attaches")
+        target.communicate("1\n")
+        self.assert_disk_is_let_go()
+        self.assertEqual(zoom.wait(60), 0, zoom.stderr.read())
+        self.assertIn("nanosleep", zoom.stdout.read())

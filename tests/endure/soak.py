@@ -1,55 +1,113 @@
-"""The daemon under stress, ever new programs and threads, queries, and clients that stall."""
+"""The daemon under stress and ever new programs and threads: first with nobody reading, and then
+with queries and clients that stall."""
+import http.client
 import itertools
 import os
+import re
 import shutil
-import socket
+import statistics
 import subprocess
 import time
 from collections import deque
+from pathlib import Path
 
 from bench.figures import MB
 from bench.live import memory_bytes
-from common import run
+from common import instant_ns, run
 from endure.files import descriptors
 from live.harness import LiveTest
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", 600))
-QUERIES = ("rank", "threads", "samples", "stuck", "syscalls?seconds=1", "top?lines=1")
+UNREAD_PART = 0.4
+QUERIES = ("rank?since=20s", "threads?since=20s", "samples?since=20s", "stuck?since=20s",
+           "syscalls?seconds=1", "top?lines=1&since=20s")
 STRESS = ("--fork 1 --pthread 1 --pthread-max 8 --mmap 1 --mmap-bytes 4M --switch 1 "
           "--switch-freq 500 --sched idle").split()
+# So small that history is rolled up and trimmed within minutes, as the default is within days.
+HISTORY_MB = 4
+SOCKET_BYTES = 8192
+STALLED_CLIENTS = 4
 
 
 class Soak(LiveTest):
-    def stalled_client(self, daemon):
-        client = socket.create_connection(("127.0.0.1", int(daemon.url.rsplit(":", 1)[1])))
-        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-        client.sendall(b"GET /api/v1/samples?since=20s HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        self.addCleanup(client.close)
-        return client
+    def setUp(self):
+        # The kernel would otherwise take a whole answer off the daemon's hands.
+        for buffers in "tcp_rmem", "tcp_wmem":
+            Path("/proc/sys/net/ipv4", buffers).write_text(f"4096 {SOCKET_BYTES} {SOCKET_BYTES}")
+        self.daemon, self.folder = self.serve("--history-mb", HISTORY_MB), self.scratch()
+        self.queries, self.stalled = itertools.cycle(QUERIES), deque()
+        self.programs = 0
 
-    def test_memory_and_descriptors_level_off_and_the_kernel_is_unharmed(self):
-        daemon, folder, stalled, seen = self.serve(), self.scratch(), deque(), []
-        stress = self.start("stress-ng", *STRESS, "--timeout", SECONDS, cwd=folder,
-                            stderr=subprocess.DEVNULL)
-        for query in itertools.cycle(QUERIES):
-            if stress.poll() is not None:
-                break
-            for _ in range(5):
-                run(shutil.copy("/bin/true", folder / f"new-{time.monotonic_ns()}"))
-            stalled.append(self.stalled_client(daemon))
-            if len(stalled) > 4:
-                stalled.popleft().close()
-            daemon.api(query if "seconds" in query else f"{query}{'?&'['?' in query]}since=20s")
-            time.sleep(2)
-            seen.append((memory_bytes(daemon) / MB, descriptors(daemon)))
+    def run_new_programs(self):
+        for _ in range(5):
+            self.programs += 1
+            program = shutil.copy("/bin/sleep", self.folder / f"new-{self.programs}")
+            run(program, "0.05")
+            program.unlink()
+
+    def stall_a_client(self):
+        client = http.client.HTTPConnection(self.daemon.url.removeprefix("http://"), timeout=120)
+        self.addCleanup(client.close)
+        client.request("GET", "/api/v1/samples?since=20s")
+        response = client.getresponse()
+        self.assertEqual(response.status, 200)
+        self.assertGreater(response.length, 4 * SOCKET_BYTES)
+        self.stalled.append((client, response))
+        if len(self.stalled) > STALLED_CLIENTS:
+            for each in self.stalled.popleft():
+                each.close()
+
+    def read(self):
+        self.stall_a_client()
+        self.daemon.api(next(self.queries))
+
+    def watch(self, seconds, activity):
+        """The daemon's megabytes and descriptors after each round."""
+        deadline, seen = time.monotonic() + seconds, []
+        while time.monotonic() < deadline:
+            self.run_new_programs()
+            activity()
+            time.sleep(1)
+            seen.append((memory_bytes(self.daemon) / MB, descriptors(self.daemon)))
+        return seen
+
+    def assert_level(self, stage, seen):
+        """The first third is for filling caches."""
         third = len(seen) // 3
-        thirds = [[sorted(part)[len(part) // 2] for part in zip(*seen[i * third:][:third])]
-                  for i in range(3)]
-        print("# medians of each third:",
-              *(f"{mb:.0f} MB, {fds} descriptors;" for mb, fds in thirds),
-              f"at most {max(seen)[0]:.0f} MB", flush=True)
-        for middle, last in zip(*thirds[1:]):
-            self.assertLessEqual(last, 1.1 * middle)
+        for what, values in zip(("MB", "descriptors"), zip(*seen)):
+            medians = [statistics.median(values[i * third:][:third]) for i in range(3)]
+            print(f"# {stage}, {what}: medians of the thirds of {len(seen)} rounds",
+                  *(f"{median:.0f}," for median in medians), f"at most {max(values):.0f}",
+                  flush=True)
+            with self.subTest(f"{stage}, {what}"):
+                self.assertLessEqual(medians[2], 1.1 * medians[1], [round(v) for v in values])
+
+    def assert_old_detail_went_first(self):
+        status = self.daemon.api("status")
+        history, lost = status["history"], {k: n for k, n in status["losses"].items() if n}
+        print(f"# {self.programs} new programs, {status['samples']:,} samples,",
+              f"lost {lost or 'nothing'}", flush=True)
+        self.assertLessEqual(history["bytes"], history["max_bytes"])
+        self.assertGreater(instant_ns(history["detail_start"]), instant_ns(status["started"]))
+
+    def assert_unsignalled(self, process):
+        """It blocks every signal that can be blocked, so they stay pending."""
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        self.assertEqual(re.findall(r"(?:Sig|Shd)Pnd:\s*(\w+)", status), 2 * [16 * "0"])
+        self.assertRegex(status, r"State:\s*[RSD]")
+
+    def test_memory_and_descriptors_level_off_and_the_host_is_unharmed(self):
+        witness = self.start("env", "--block-signal", "/usr/bin/python3", "-IS", "-c",
+                             "import time\nwhile True: time.sleep(2)")
+        stress = self.start("stress-ng", *STRESS, "--timeout", 2 * SECONDS, cwd=self.folder,
+                            stderr=subprocess.DEVNULL)
+        self.assert_level("unread", self.watch(UNREAD_PART * SECONDS, lambda: None))
+        self.assert_level("read", self.watch((1 - UNREAD_PART) * SECONDS, self.read))
+        self.assertIsNone(stress.poll())
+        stress.terminate()
+        stress.wait()
+        self.assert_unsignalled(witness)
         self.assertNotRegex(run("dmesg").stdout, "BUG:|WARNING:|Oops|lockup|detected stall")
-        daemon.process.terminate()
-        self.assertEqual(daemon.process.wait(120), 0)
+        self.assert_old_detail_went_first()
+        self.daemon.process.terminate()
+        self.assertEqual(self.daemon.process.wait(120), 0)

@@ -6,13 +6,13 @@ from collections import Counter, namedtuple
 
 from bench.figures import MB
 from bench.live import LOADS, Benchmark, memory_bytes
-from common import SECOND, run
+from common import MS, SECOND, run
 from live.harness import end
 
 SECONDS = 10
 # Hash tables and buffers grow by doubling.
 MOST_GROWTH = 10 * 1.2
-Cost = namedtuple("Cost", "share memory lost")
+Cost = namedtuple("Cost", "share memory lost quality")
 
 
 class Growth(Benchmark):
@@ -24,10 +24,11 @@ class Growth(Benchmark):
 
     @classmethod
     def cost_of(cls, work):
-        """The share of a CPU that the daemon takes meanwhile, its memory, and what it lost."""
+        """The share of a CPU that the daemon takes meanwhile, its memory, what it lost, and what
+        an answer says of its own quality."""
         daemon = cls.serve()
         work(SECONDS / 2)
-        daemon.now()
+        since = daemon.now()
         before = daemon.api("status")
         work(SECONDS)
         daemon.now()
@@ -35,13 +36,16 @@ class Growth(Benchmark):
         share = ((after["cost"]["cpu_ns"] - before["cost"]["cpu_ns"]) /
                  (after["uptime_ns"] - before["uptime_ns"]))
         memory = memory_bytes(daemon)
+        quality = daemon.api(f"top?idle&since={since}")["quality"]
         end(daemon.process)
-        return Cost(share, memory, dict(Counter(after["losses"]) - Counter(before["losses"])))
+        return Cost(share, memory, Counter(after["losses"]) - Counter(before["losses"]), quality)
 
     @classmethod
     def show_cost(cls, what, cost):
         cls.show(what, f"{cost.share:.2%} of a CPU, {cost.memory / MB:.1f} MB, "
-                 f"lost {cost.lost or 'nothing'}")
+                 f"threshold {cost.quality['wait_threshold_ns'] / MS:,.0f} ms, "
+                 f"{cost.quality['complete_stacks']:.1%} whole stacks, "
+                 f"lost {dict(cost.lost) or 'nothing'}")
 
     def compare(self, what, usual, make_work):
         costs = []
@@ -55,13 +59,18 @@ class Growth(Benchmark):
                  (large.share - self.idle.share) / (small.share - self.idle.share),
                  MOST_GROWTH, "{:.1f}x")
         self.aim(f"{what}, growth of memory", large.memory / small.memory, MOST_GROWTH, "{:.1f}x")
+        return small.quality, large.quality
 
     def test_idle_threads(self):
         resource.setrlimit(resource.RLIMIT_NPROC, (resource.RLIM_INFINITY,) * 2)
         self.compare("idle threads", 1000, lambda size: self.load("idle", size))
 
-    def test_waking_threads(self):
-        self.compare("threads that wake each second", 1000, lambda size: self.load("waking", size))
+    def test_waking_threads_are_sampled_more_coarsely_and_it_says_so(self):
+        small, large = self.compare("threads that wake each second", 1000,
+                                    lambda size: self.load("waking", size))
+        self.assertGreaterEqual(large["wait_threshold_ns"], small["wait_threshold_ns"])
+        self.assertGreater(large["wait_threshold_ns"], SECOND)
+        self.assertRegex(" ".join(large["notes"]), "were sampled .most coarsely in loads")
 
     def test_distinct_stacks(self):
         self.compare("distinct stacks", 200, lambda size: self.load("stacks", size))

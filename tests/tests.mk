@@ -37,7 +37,7 @@ demo:
 	@tests/guest -p $(PORT) -t 86400 -- tests/demo $(BUILD) $(PORT)
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 lint: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
 	@clang-format --dry-run --Werror $(C_FILES)

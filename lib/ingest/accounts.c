@@ -38,8 +38,8 @@ static uint64_t advance(__u64 *reported, uint64_t total)
 static void emit_lost(Ingest *ingest, uint32_t thread, int state, int64_t time_ns, uint64_t weight)
 {
 	g_autoptr(Trace) trace = trace_of_marker(&ingest->parts, MARKER_LOST, 0);
-	Sample sample = { .time_ns = time_ns,
-			  .weight = weight,
+	Sample sample = { .time_ns = coarse_ns(time_ns),
+			  .weight = coarse_ns(weight + MICROSECOND - 1),
 			  .thread = thread,
 			  .stack = batch_add_trace(ingest->batch, trace),
 			  .kind = state,

@@ -203,7 +203,7 @@ Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event
 		     const Trace *trace)
 {
 	Sample sample = {
-		.time_ns = (int64_t)event->head.time_ns,
+		.time_ns = coarse_ns(event->head.time_ns),
 		.thread = tracked_index(ingest, tracked),
 		.stack = batch_add_trace(ingest->batch, trace),
 		.cpu = event->head.cpu,
@@ -260,7 +260,8 @@ static void on_event(Ingest *ingest, const struct event *event)
 	Tracked *tracked = track(ingest, event);
 	switch (event->head.type) {
 	case RECORD_CPU:
-		return add_sample(ingest, tracked, event, SAMPLE_CPU, event->weight_ns);
+		return add_sample(ingest, tracked, event, SAMPLE_CPU,
+				  coarse_ns(event->weight_ns + MICROSECOND / 2));
 	case RECORD_SYSCALL:
 	case RECORD_WAKING:
 		return add_sample(ingest, tracked, event, SAMPLE_POINT, 0);

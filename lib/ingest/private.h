@@ -1,5 +1,6 @@
 // Shared by the files that make up Ingest.
 #pragma once
+#include "base/clock.h"
 #include "ingest/ingest.h"
 #include "ingest/labels.h"
 #include "ingest/trail.h"
@@ -50,6 +51,13 @@ struct Ingest {
 	int64_t first_ns; // where the first real chunk starts; 0 before that
 	int64_t cut_ns;	  // where the current one does
 };
+
+// A sample's times are whole microseconds. The digits after those would take a quarter of the
+// history.
+static inline int64_t coarse_ns(uint64_t ns)
+{
+	return (int64_t)(ns - ns % MICROSECOND);
+}
 
 // ingest.c
 Description *tracked_description(const Tracked *tracked);

@@ -1,8 +1,6 @@
 // Waits become samples, whether the resume hook reports them, the sweep, or both.
 #include "ingest/private.h"
 
-#include "base/clock.h"
-
 static Sample wait_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
 			  const Trace *trace)
 {
@@ -24,7 +22,9 @@ static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_n
 	sample->kind = kind;
 	sample->time_ns = time_ns;
 	sample->weight = weight;
-	sample->waited_ns = sample->flags & SAMPLE_SPAN ? time_ns - event->wait.start_ns : 0;
+	sample->waited_ns = sample->flags & SAMPLE_SPAN ?
+				    time_ns - coarse_ns(event->wait.start_ns) :
+				    0;
 	if (kind == SAMPLE_BLOCKED)
 		g_array_append_vals(ingest->batch->sites,
 				    &(WaitSite){ event->site, samples->len,
@@ -39,14 +39,15 @@ static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_n
 
 // Emits the wait up to end_ns, less what has been emitted of it before.
 static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *event,
-		       const Trace *trace, int64_t end_ns, uint32_t flags)
+		       const Trace *trace, uint64_t until_ns, uint32_t flags)
 {
-	int64_t start_ns = MAX((int64_t)event->wait.start_ns, tracked->covered_ns);
+	int64_t began_ns = coarse_ns(event->wait.start_ns), end_ns = coarse_ns(until_ns);
+	int64_t start_ns = MAX(began_ns, tracked->covered_ns);
 	if (start_ns >= end_ns)
 		return;
 
 	int64_t wake_ns = event->wait.wake_ns ?
-				  CLAMP((int64_t)event->wait.wake_ns, start_ns, end_ns) :
+				  CLAMP(coarse_ns(event->wait.wake_ns), start_ns, end_ns) :
 				  end_ns;
 	Sample sample = wait_sample(ingest, tracked, event, trace);
 	sample.flags |= SAMPLE_SPAN | flags;
@@ -54,7 +55,7 @@ static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *eve
 		sample.object = trace->object;
 		sample.flags |= SAMPLE_HAS_OBJECT;
 	}
-	sample.flags |= start_ns > (int64_t)event->wait.start_ns ? SAMPLE_CONTINUES : 0;
+	sample.flags |= start_ns > began_ns ? SAMPLE_CONTINUES : 0;
 	emit(ingest, &sample, SAMPLE_BLOCKED, start_ns, wake_ns - start_ns, event);
 	emit(ingest, &sample, SAMPLE_RUNNABLE, wake_ns, end_ns - wake_ns, event);
 	tracked->covered_ns = end_ns;
@@ -67,13 +68,13 @@ static void emit_sampled(Ingest *ingest, Tracked *tracked, const struct event *e
 	const struct wait *wait = &event->wait;
 	Span whole = { (int64_t)wait->start_ns, (int64_t)wait->end_ns };
 	int64_t wake_ns = CLAMP((int64_t)wait->wake_ns, whole.start_ns, whole.end_ns);
-	int64_t weight = (int64_t)event->weight_ns;
-	int64_t blocked = (int64_t)((__int128)weight * (wake_ns - whole.start_ns) /
-				    MAX(span_length(whole), 1));
+	int64_t weight = coarse_ns(event->weight_ns);
+	__int128 share = (__int128)weight * (wake_ns - whole.start_ns) / MAX(span_length(whole), 1);
+	int64_t blocked = coarse_ns((uint64_t)share + MICROSECOND / 2);
 	Sample sample = wait_sample(ingest, tracked, event, trace);
 
-	emit(ingest, &sample, SAMPLE_BLOCKED, whole.start_ns, blocked, event);
-	emit(ingest, &sample, SAMPLE_RUNNABLE, wake_ns, weight - blocked, event);
+	emit(ingest, &sample, SAMPLE_BLOCKED, coarse_ns(whole.start_ns), blocked, event);
+	emit(ingest, &sample, SAMPLE_RUNNABLE, coarse_ns(wake_ns), weight - blocked, event);
 }
 
 void wait_flush(Ingest *ingest, Tracked *tracked)
@@ -122,7 +123,7 @@ void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 		close_open_wait(ingest, tracked);
 
 	if (was_swept || event->flags & EVENT_EXACT)
-		emit_exact(ingest, tracked, event, trace, (int64_t)event->wait.end_ns, 0);
+		emit_exact(ingest, tracked, event, trace, event->wait.end_ns, 0);
 	else
 		emit_sampled(ingest, tracked, event, trace);
 }

@@ -1,11 +1,9 @@
 #include "store/chunk.h"
 
+#include "store/message.h"
 #include "store/table.h"
 
 #include <string.h>
-#include <zstd.h>
-
-#define MAX_CHUNK_BYTES (256u << 20)
 
 #define LABEL_COLUMN(name, label) COLUMN(Thread, name, labels[label], TO_STRING)
 
@@ -62,27 +60,29 @@ static const Column thread_columns[] = {
 	{ NULL },
 };
 
+enum { PLACE = 1, PEER, SHAPE };
+
 static const Column sample_columns[] = {
 	COLUMN(Sample, "time_ns", time_ns, TIME),
 	COLUMN(Sample, "weight", weight, LENGTH),
 	COLUMN(Sample, "waited_ns", waited_ns, LENGTH),
-	COLUMN(Sample, "object", object, PLAIN),
-	COLUMN(Sample, "peer_id", peer.id, PLAIN),
-	COLUMN(Sample, "peer_pid", peer.pid, PLAIN),
-	COLUMN(Sample, "peer_tid", peer.tid, PLAIN),
-	COLUMN(Sample, "peer_name", peer.name, TO_STRING),
-	COLUMN(Sample, "peer_stack", peer.stack, TO_STACK),
+	GROUPED(PEER, Sample, "object", object, PLAIN),
+	GROUPED(PEER, Sample, "peer_id", peer.id, PLAIN),
+	GROUPED(PEER, Sample, "peer_pid", peer.pid, PLAIN),
+	GROUPED(PEER, Sample, "peer_tid", peer.tid, PLAIN),
+	GROUPED(PEER, Sample, "peer_name", peer.name, TO_STRING),
+	GROUPED(PEER, Sample, "peer_stack", peer.stack, TO_STACK),
 	COLUMN(Sample, "kept", kept, PLAIN),
-	COLUMN(Sample, "thread", thread, TO_THREAD),
-	COLUMN(Sample, "stack", stack, TO_STACK),
-	COLUMN(Sample, "syscall", syscall, TO_STRING),
-	COLUMN(Sample, "threshold_us", threshold_us, PLAIN),
+	GROUPED(PLACE, Sample, "thread", thread, TO_THREAD),
+	GROUPED(PLACE, Sample, "stack", stack, TO_STACK),
+	GROUPED(PLACE, Sample, "syscall", syscall, TO_STRING),
+	GROUPED(SHAPE, Sample, "threshold_us", threshold_us, PLAIN),
 	COLUMN(Sample, "count", count, PLAIN),
 	COLUMN(Sample, "noise_us", noise_us, PLAIN),
 	COLUMN(Sample, "cpu", cpu, PLAIN),
-	COLUMN(Sample, "metric", metric, PLAIN),
-	COLUMN(Sample, "kind", kind, PLAIN),
-	COLUMN(Sample, "flags", flags, PLAIN),
+	GROUPED(SHAPE, Sample, "metric", metric, PLAIN),
+	GROUPED(SHAPE, Sample, "kind", kind, PLAIN),
+	GROUPED(SHAPE, Sample, "flags", flags, PLAIN),
 	{ NULL },
 };
 
@@ -147,13 +147,14 @@ static const struct {
 	Layout layout;
 	size_t table, mark;
 } dict_tables[] = {
-#define DICT_TABLE(name, type, columns)                                                          \
-	{                                                                                        \
-		{ #name, sizeof(type), columns }, offsetof(Dict, name), offsetof(DictMark, name) \
+#define DICT_TABLE(name, type, ...)                                         \
+	{                                                                   \
+		{ #name, sizeof(type), __VA_ARGS__ }, offsetof(Dict, name), \
+			offsetof(DictMark, name)                            \
 	}
 	DICT_TABLE(modules, Module, module_columns),
 	DICT_TABLE(frames, Frame, frame_columns),
-	DICT_TABLE(stacks, Stack, stack_columns),
+	DICT_TABLE(stacks, Stack, stack_columns, predict_stacks),
 	DICT_TABLE(threads, Thread, thread_columns),
 };
 
@@ -161,12 +162,12 @@ static const struct {
 	Layout layout;
 	size_t array;
 } chunk_tables[] = {
-#define CHUNK_TABLE(name, type, columns)                                  \
-	{                                                                 \
-		{ #name, sizeof(type), columns }, offsetof(Profile, name) \
+#define CHUNK_TABLE(name, type, ...)                                          \
+	{                                                                     \
+		{ #name, sizeof(type), __VA_ARGS__ }, offsetof(Profile, name) \
 	}
-	CHUNK_TABLE(samples, Sample, sample_columns),
-	CHUNK_TABLE(accounts, Account, account_columns),
+	CHUNK_TABLE(samples, Sample, sample_columns, predict_samples),
+	CHUNK_TABLE(accounts, Account, account_columns, predict_accounts),
 	CHUNK_TABLE(exits, Exit, exit_columns),
 	CHUNK_TABLE(calls, Calls, calls_columns),
 	CHUNK_TABLE(counted, Span, span_columns),
@@ -178,44 +179,6 @@ DictMark dict_mark(const Dict *dict)
 {
 	return (DictMark){ dict->strings->len, dict->modules.count, dict->frames.count,
 			   dict->stacks.count, dict->threads.count };
-}
-
-static GBytes *pack(const ProtobufCMessage *message)
-{
-	size_t size = protobuf_c_message_get_packed_size(message), room = ZSTD_compressBound(size);
-	g_autofree uint8_t *plain = g_malloc(size + 1);
-	char *packed = g_malloc(room);
-	ZSTD_CCtx *context = ZSTD_createCCtx();
-
-	protobuf_c_message_pack(message, plain);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-	size_t length = ZSTD_compress2(context, packed, room, plain, size);
-	ZSTD_freeCCtx(context);
-	if (ZSTD_isError(length)) // Given that much room, only memory can be short.
-		g_error("zstd: %s", ZSTD_getErrorName(length));
-	return g_bytes_new_take(packed, length);
-}
-
-static void free_message(ProtobufCMessage *message)
-{
-	protobuf_c_message_free_unpacked(message, NULL);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProtobufCMessage, free_message)
-
-static ProtobufCMessage *unpack(GBytes *bytes, const ProtobufCMessageDescriptor *type, GError **err)
-{
-	size_t length;
-	const void *packed = g_bytes_get_data(bytes, &length);
-	unsigned long long size = ZSTD_getFrameContentSize(packed, length);
-	if (size > MAX_CHUNK_BYTES)
-		return fail_null(err, ERROR_FAILED, "its header is unreadable");
-
-	g_autofree uint8_t *plain = g_malloc(size + 1);
-	size_t got = ZSTD_decompress(plain, size, packed, length);
-	if (ZSTD_isError(got))
-		return fail_null(err, ERROR_FAILED, "%s", ZSTD_getErrorName(got));
-	return protobuf_c_message_unpack(type, NULL, got, plain) ?:
-		       fail_null(err, ERROR_FAILED, "it is not valid protobuf");
 }
 
 static void map_references(const Layout *layout, GArray *rows, DictMap *map)
@@ -277,7 +240,7 @@ GBytes *chunk_encode(const Profile *profile, Dict *shared)
 	chunk.losses = loss_list;
 	chunk.n_notes = profile->notes->len;
 	chunk.notes = (char **)profile->notes->pdata;
-	return pack(&chunk.base);
+	return message_pack(&chunk.base);
 }
 
 GBytes *chunk_encode_dictionary(const Dict *shared, DictMark since)
@@ -289,15 +252,17 @@ GBytes *chunk_encode_dictionary(const Dict *shared, DictMark since)
 	for (size_t i = 0; i < G_N_ELEMENTS(dict_tables); i++) {
 		const Intern *table = G_STRUCT_MEMBER_P(shared, dict_tables[i].table);
 		uint32_t first = G_STRUCT_MEMBER(uint32_t, &since, dict_tables[i].mark);
-		if (table->count > first)
-			tables[dictionary.n_tables++] = table_encode(&dict_tables[i].layout,
-								     intern_get(table, first),
-								     table->count - first, garbage);
+		if (table->count <= first)
+			continue;
+		size_t count = table->count - first;
+		g_autofree void *rows = g_memdup2(intern_get(table, first), count * table->size);
+		tables[dictionary.n_tables++] = table_encode(&dict_tables[i].layout, rows, count,
+							     garbage);
 	}
 	dictionary.tables = tables;
 	dictionary.n_strings = shared->strings->len - since.strings;
 	dictionary.strings = (char **)shared->strings->pdata + since.strings;
-	return pack(&dictionary.base);
+	return message_pack(&dictionary.base);
 }
 
 static bool bad_row(const Layout *layout, GError **err)
@@ -323,7 +288,8 @@ static bool decode_entries(const Dwell__Dictionary *dictionary, const Layout *la
 
 bool chunk_decode_dictionary(GBytes *bytes, Dict *shared, GError **err)
 {
-	g_autoptr(ProtobufCMessage) message = unpack(bytes, &dwell__dictionary__descriptor, err);
+	g_autoptr(ProtobufCMessage) message = message_unpack(bytes, &dwell__dictionary__descriptor,
+							     err);
 	if (!message)
 		return false;
 
@@ -364,7 +330,7 @@ static bool decode_metrics(const Dwell__Chunk *chunk, Profile *profile, GError *
 
 Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err)
 {
-	g_autoptr(ProtobufCMessage) message = unpack(bytes, &dwell__chunk__descriptor, err);
+	g_autoptr(ProtobufCMessage) message = message_unpack(bytes, &dwell__chunk__descriptor, err);
 	if (!message)
 		return NULL;
 

@@ -1,6 +1,7 @@
 // Arrays of structs as protobuf tables, a column for each field.
 #pragma once
 #include "profile/dict.h"
+#include "store/predict.h"
 
 #include "chunk.pb-c.h"
 
@@ -9,7 +10,7 @@
 // What a column holds. References are checked against the dictionary when read.
 typedef enum {
 	PLAIN,
-	TIME, // stored as differences
+	TIME, // stored as differences, unless the table is predicted
 	LENGTH,
 	TO_STRING,
 	TO_MODULE,
@@ -23,22 +24,27 @@ typedef struct {
 	size_t offset, size;
 	ColumnKind kind;
 	size_t width; // elements in each row
+	int group;    // from 1, for columns whose values recur together; 0 for none
 } Column;
 
-#define COLUMN(type, name, field, kind)                                          \
-	{                                                                        \
-		name, offsetof(type, field), sizeof(((type *)0)->field), kind, 1 \
+#define MAX_GROUPS 3
+
+#define GROUPED(group, type, name, field, kind)                                         \
+	{                                                                               \
+		name, offsetof(type, field), sizeof(((type *)0)->field), kind, 1, group \
 	}
+#define COLUMN(type, name, field, kind) GROUPED(0, type, name, field, kind)
 
 typedef struct {
 	const char *name;
 	size_t row_size;
 	const Column *columns; // ends with a NULL name
+	Predictor *predict;    // or NULL
 } Layout;
 
-// Everything is allocated with g_malloc and listed in garbage, whose owner frees it.
-Dwell__Table *table_encode(const Layout *layout, const void *rows, size_t count,
-			   GPtrArray *garbage);
+// Everything is allocated with g_malloc and listed in garbage, whose owner frees it. Overwrites
+// rows, of which there must be some.
+Dwell__Table *table_encode(const Layout *layout, void *rows, size_t count, GPtrArray *garbage);
 
 // Replaces the contents of rows with the table of the layout's name; empty if there is none.
 bool table_decode(const Layout *layout, Dwell__Table *const *tables, size_t table_count,

@@ -10,6 +10,8 @@
 
 // Two minutes of a web server and its child: the first rolled up, the second in full detail.
 #define FORMAT_1 "tests/data/format-1.dwell"
+// Random rows, which take every rule of prediction.
+#define FORMAT_1_PREDICTED "tests/data/format-1-predicted.dwell"
 
 static json_t *ask(Store *store, const Report *report, Detail detail)
 {
@@ -96,4 +98,31 @@ TEST(format_1_opens_as_a_file_and_goes_on_as_a_history)
 	for (Detail detail = DETAIL_AUTO; detail <= DETAIL_HOUR; detail++)
 		assert_format_1(store, detail);
 	store_close(store);
+}
+
+TEST(predicted_tables_keep_their_values)
+{
+	g_autoptr(Store) store = store_open(FORMAT_1_PREDICTED, STORE_READ, NULL);
+	g_autoptr(Query) query = query_new();
+	g_autoptr(Profile) profile = store_load(store, (Span){ EPOCH_NS, EPOCH_NS + 2 * HOUR },
+						query, NULL);
+	uint64_t times = 0, weights = 0, waited = 0, stacks = 0, blocked = 0, lengths = 0;
+
+	array_each(const Sample, sample, profile->samples) {
+		g_autofree char *text = stack_text(profile->dict, sample->stack);
+		times += sample->time_ns - EPOCH_NS;
+		weights += sample->weight;
+		waited += sample->waited_ns % MINUTE;
+		stacks += g_str_hash(text);
+	}
+	array_each(const Account, account, profile->accounts) {
+		blocked += account->ns[STATE_BLOCKED];
+		lengths += span_length(account->span);
+	}
+	g_assert_cmpuint(times, ==, 74127752169000);
+	g_assert_cmpuint(weights, ==, 2175247751000);
+	g_assert_cmpuint(waited, ==, 1648959651000);
+	g_assert_cmpuint(stacks, ==, 248105235552);
+	g_assert_cmpuint(blocked, ==, 987768229000);
+	g_assert_cmpuint(lengths, ==, 2802999920000);
 }

@@ -1,4 +1,4 @@
-// From the kernel's records to samples and accounts.
+// From the kernel's records to samples and accounts. The trials' times are in microseconds.
 #include "test.h"
 
 #include "ingest/budget.h"
@@ -11,10 +11,13 @@ typedef struct {
 	int new_waits;
 } Trial;
 
-static struct event event_at(int type, uint64_t time_ns, struct wait wait, uint32_t flags)
+static struct event event_at(int type, uint64_t time_us, struct wait wait, uint32_t flags)
 {
+	wait.start_ns *= MICROSECOND;
+	wait.wake_ns *= MICROSECOND;
+	wait.end_ns *= MICROSECOND;
 	return (struct event){
-		.head = { type, 0, sizeof(struct event), time_ns },
+		.head = { type, 0, sizeof(struct event), time_us * MICROSECOND },
 		.who = { .id = 1, .process_id = 1, .pid = 1, .tid = 1, .comm = "app" },
 		.flags = flags,
 		.syscall = -1,
@@ -28,9 +31,9 @@ static void feed(Trial *run, struct event event)
 	g_assert_null(ingest_record(run->ingest, &event.head));
 }
 
-static void cut(Trial *run, int64_t time_ns)
+static void cut(Trial *run, int64_t time_us)
 {
-	struct swept_record swept = { { RECORD_SWEPT }, time_ns, .ends_chunk = true };
+	struct swept_record swept = { { RECORD_SWEPT }, time_us * MICROSECOND, .ends_chunk = true };
 	g_autoptr(Batch) batch = ingest_record(run->ingest, &swept.head);
 
 	array_each(const Sample, sample, batch->profile->samples) {
@@ -42,20 +45,20 @@ static void cut(Trial *run, int64_t time_ns)
 	}
 }
 
-static Trial run_begin(int64_t time_ns)
+static Trial run_begin(int64_t time_us)
 {
 	Trial run = { binaries_new() };
 
 	run.ingest = ingest_new(run.binaries, "host");
-	cut(&run, time_ns);
+	cut(&run, time_us);
 	return run;
 }
 
 static void run_end(Trial *run, uint64_t blocked, uint64_t runnable, int waits)
 {
 	cut(run, 100000);
-	g_assert_cmpuint(run->weights[STATE_BLOCKED], ==, blocked);
-	g_assert_cmpuint(run->weights[STATE_RUNNABLE], ==, runnable);
+	g_assert_cmpuint(run->weights[STATE_BLOCKED], ==, blocked * MICROSECOND);
+	g_assert_cmpuint(run->weights[STATE_RUNNABLE], ==, runnable * MICROSECOND);
 	g_assert_cmpint(run->new_waits, ==, waits);
 	ingest_free(run->ingest);
 	binaries_free(run->binaries);
@@ -77,7 +80,7 @@ TEST(a_wait_counts_once_however_sweeps_and_cuts_fall)
 		// When it raced with the sweep, the kernel may take it for a short wait.
 		struct event end = event_at(RECORD_WAIT, 1001, (struct wait){ 7, 100, 900, 1000 },
 					    g_rand_boolean(random) ? EVENT_EXACT : 0);
-		end.weight_ns = 5000;
+		end.weight_ns = 5000 * MICROSECOND;
 		feed(&run, end);
 		run_end(&run, 800, 100, 1);
 	}
@@ -89,10 +92,10 @@ TEST(a_wait_whose_end_was_lost_keeps_what_the_sweeps_saw)
 	struct event later = event_at(RECORD_SWEEP, 900, (struct wait){ 8, 850 }, 0);
 
 	feed(&run, event_at(RECORD_SWEEP, 500, (struct wait){ 7, 100 }, EVENT_OPEN));
-	later.totals.lost_ns[STATE_BLOCKED] = 200;
+	later.totals.lost_ns[STATE_BLOCKED] = 200 * MICROSECOND;
 	feed(&run, later);
 	run_end(&run, 400, 0, 1);
-	g_assert_cmpuint(run.lost, ==, 200);
+	g_assert_cmpuint(run.lost, ==, 200 * MICROSECOND);
 }
 
 TEST(a_wait_that_is_known_to_have_ended_waits_for_its_stack)
@@ -113,9 +116,22 @@ TEST(a_sampled_wait_shares_its_weight_as_it_was_shared)
 	Trial run = run_begin(10);
 	struct event end = event_at(RECORD_WAIT, 141, (struct wait){ 7, 100, 130, 140 }, 0);
 
-	end.weight_ns = 2000;
+	end.weight_ns = 2000 * MICROSECOND;
 	feed(&run, end);
 	run_end(&run, 1500, 500, 1);
+}
+
+TEST(waits_that_touch_lose_nothing_to_rounding)
+{
+	Trial run = run_begin(10);
+
+	for (uint64_t i = 0; i < 1000; i++) {
+		struct event end = event_at(RECORD_WAIT, 2000, (struct wait){ i + 1 }, EVENT_EXACT);
+		end.wait.start_ns = 100 * MICROSECOND + i * 1500;
+		end.wait.wake_ns = end.wait.end_ns = end.wait.start_ns + 1500;
+		feed(&run, end);
+	}
+	run_end(&run, 1500, 0, 1000);
 }
 
 TEST(nothing_from_before_the_start_is_kept)

@@ -288,6 +288,21 @@ struct syscall_counts {
 	__u32 buckets[LATENCY_BUCKETS];
 };
 
+// The kernel hashes a short key faster, so a table's key is a digest and its value has the whole.
+struct syscall_entry {
+	struct syscall_key key;
+	struct syscall_counts counts;
+};
+
+// Without branches, which would multiply the verifier's work.
+static inline void log_step(__u64 *rest, __u32 *log, __u32 bits)
+{
+	__u32 shift = ((0 - (*rest >> bits)) >> 63) * bits;
+
+	*rest >>= shift;
+	*log += shift;
+}
+
 // Bucket 0 is below 96 ns; then two buckets for each power of two, the last without an end.
 static inline __u32 latency_bucket(__u64 ns)
 {
@@ -296,16 +311,15 @@ static inline __u32 latency_bucket(__u64 ns)
 		return 0;
 	if (v >> 33)
 		return LATENCY_BUCKETS - 1;
-	// Without branches, which would multiply the verifier's work.
 	__u32 log = 0;
 	__u64 rest = v;
-#ifdef __bpf__
-#pragma unroll
-#endif
-	for (__u32 step = 32; step; step >>= 1) {
-		__u32 shift = ((0 - (rest >> step)) >> 63) * step;
-		rest >>= shift;
-		log += shift;
+	// Counting is a large part of a quick syscall's cost, so those skip the first steps.
+	if (v >> 4) {
+		log_step(&rest, &log, 32);
+		log_step(&rest, &log, 16);
+		log_step(&rest, &log, 8);
+		log_step(&rest, &log, 4);
 	}
+	log += 0xffffaa50 >> (2 * rest & 31) & 3; // Two bits for the logarithm of each of 0 to 15.
 	return (2 * (log - 1) + ((v >> (log - 1)) & 1)) & (LATENCY_BUCKETS - 1);
 }

@@ -14,24 +14,29 @@ struct {
 // Calls that began before this were entered under an earlier attachment.
 __u64 counting_since_ns;
 
-static const struct syscall_counts no_counts;
+static const struct syscall_entry no_entry;
 
 static __always_inline struct syscall_counts *find_counts(const struct thread *thread)
 {
-	struct syscall_key key = { thread->id, thread->exec_id, thread->syscall };
+	__u64 call = (__u64)thread->exec_id << 32 | thread->syscall;
+	__u64 digest = thread->id + call * 0xd6e8feb86659fd93;
 	__u32 zero = 0;
 	void *table = bpf_map_lookup_elem(&syscall_tables, &zero);
 	if (!table)
 		return NULL;
 
-	struct syscall_counts *counts = bpf_map_lookup_elem(table, &key);
-	if (counts)
-		return counts;
-	bpf_map_update_elem(table, &key, &no_counts, BPF_NOEXIST);
-	counts = bpf_map_lookup_elem(table, &key);
-	if (!counts)
+	struct syscall_entry *entry = bpf_map_lookup_elem(table, &digest);
+	if (!entry) {
+		bpf_map_update_elem(table, &digest, &no_entry, BPF_NOEXIST);
+		entry = bpf_map_lookup_elem(table, &digest);
+	}
+	if (!entry) {
 		count_drop(DROP_SYSCALL_TABLE);
-	return counts;
+		return NULL;
+	}
+	if (!entry->key.id)
+		entry->key = (struct syscall_key){ thread->id, thread->exec_id, thread->syscall };
+	return &entry->counts;
 }
 
 static __always_inline void count_call(const struct thread *thread, __u64 ns, bool failed)
@@ -59,7 +64,7 @@ static __always_inline void send_syscall_stack(void *ctx, struct task_struct *ta
 	send_stack(ctx, &e, thread, STACK_BYTES_MAX);
 }
 
-static __always_inline void enter_syscall(void *ctx, long number)
+static __always_inline void enter_syscall(void *ctx, const struct pt_regs *regs, long number)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_get(task);
@@ -68,7 +73,7 @@ static __always_inline void enter_syscall(void *ctx, long number)
 
 	bool compat = arch_in_compat_syscall(task);
 	__u64 now = bpf_ktime_get_ns();
-	raise_watermark(thread, user_regs(task));
+	raise_watermark(thread, regs);
 	if (settings.syscall_stacks && now - thread->last_stack_ns > settings.period_ns) {
 		send_syscall_stack(ctx, task, thread, now);
 		now = bpf_ktime_get_ns();
@@ -94,7 +99,7 @@ static __always_inline void exit_syscall(long result)
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_sys_enter, struct pt_regs *regs, long number)
 {
-	enter_syscall(ctx, number);
+	enter_syscall(ctx, regs, number);
 	return 0;
 }
 
@@ -110,7 +115,9 @@ int BPF_PROG(on_sys_exit, struct pt_regs *regs, long result)
 SEC("tracepoint/raw_syscalls/sys_enter")
 int perf_sys_enter(void *ctx)
 {
-	enter_syscall(ctx, arch_syscall(user_regs(bpf_get_current_task_btf())));
+	const struct pt_regs *regs = user_regs(bpf_get_current_task_btf());
+
+	enter_syscall(ctx, regs, arch_syscall(regs));
 	return 1;
 }
 

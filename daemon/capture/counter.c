@@ -72,13 +72,20 @@ void counter_free(Counter *counter)
 	g_free(counter);
 }
 
-static void add_counts(struct syscall_counts *sum, const struct syscall_counts *part)
+// A CPU that counted nothing has no key.
+static void add_entry(struct calls_record *calls, const struct syscall_entry *entry)
 {
+	struct syscall_counts *sum = &calls->counts;
+	const struct syscall_counts *part = &entry->counts;
+
+	if (!entry->key.id)
+		return;
+	calls->key = entry->key;
 	sum->count += part->count;
 	sum->errors += part->errors;
 	sum->total_ns += part->total_ns;
 	sum->max_ns = MAX(sum->max_ns, part->max_ns);
-	for (int i = 0; part->count && i < LATENCY_BUCKETS; i++)
+	for (int i = 0; i < LATENCY_BUCKETS; i++)
 		sum->buckets[i] += part->buckets[i];
 }
 
@@ -86,8 +93,8 @@ static void empty_table(const Counter *counter, int table, Span span, GPtrArray 
 {
 	enum { BATCH = 128 };
 	size_t cpus = counter->programs->cpu_count;
-	g_autofree struct syscall_counts *values = g_new(struct syscall_counts, BATCH * cpus);
-	struct syscall_key keys[BATCH];
+	g_autofree struct syscall_entry *values = g_new(struct syscall_entry, BATCH * cpus);
+	uint64_t keys[BATCH];
 	uint32_t position = 0;
 
 	for (bool more = true; more;) {
@@ -100,9 +107,8 @@ static void empty_table(const Counter *counter, int table, Span span, GPtrArray 
 			struct calls_record *calls = RECORD_NEW(calls_record, RECORD_CALLS,
 								monotonic_ns(), 0);
 			calls->span = span;
-			calls->key = keys[i];
 			for (size_t cpu = 0; cpu < cpus; cpu++)
-				add_counts(&calls->counts, &values[i * cpus + cpu]);
+				add_entry(calls, &values[i * cpus + cpu]);
 			g_ptr_array_add(records, calls);
 		}
 	}

@@ -61,9 +61,8 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 
 int programs_new_syscall_table(uint32_t entries)
 {
-	int fd = bpf_map_create(BPF_MAP_TYPE_PERCPU_HASH, "dwell_syscalls",
-				sizeof(struct syscall_key), sizeof(struct syscall_counts), entries,
-				NULL);
+	int fd = bpf_map_create(BPF_MAP_TYPE_PERCPU_HASH, "dwell_syscalls", sizeof(uint64_t),
+				sizeof(struct syscall_entry), entries, NULL);
 	return MAX(fd, -1);
 }
 
@@ -163,7 +162,7 @@ static Programs *start_with(const CaptureOptions *options, ResumeHook hook, bool
 	if (programs->cpu_count < 1)
 		return fail_null(err, ERROR_FAILED,
 				 "cannot read /sys/devices/system/cpu/possible; mount /sys");
-	size_t fitting = SYSCALL_TABLE_BYTES / sizeof(struct syscall_counts) / programs->cpu_count;
+	size_t fitting = SYSCALL_TABLE_BYTES / sizeof(struct syscall_entry) / programs->cpu_count;
 	programs->syscall_entries = options->syscall_entries ?: CLAMP(fitting, 1024, 16384);
 	return load(programs, options, err) && attach(programs, err) ? g_steal_pointer(&programs) :
 								       NULL;

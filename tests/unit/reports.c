@@ -211,6 +211,19 @@ TEST(percentiles_come_within_a_bucket_of_the_truth)
 	}
 }
 
+TEST(each_power_of_two_has_two_buckets)
+{
+	for (int log = 6; log < 38; log++) {
+		uint64_t power = 1ULL << log;
+		g_assert_cmpuint(latency_bucket(power), ==, 2 * (log - 6));
+		g_assert_cmpuint(latency_bucket(power + power / 2 - 1), ==, 2 * (log - 6));
+		g_assert_cmpuint(latency_bucket(power + power / 2), ==, 2 * (log - 6) + 1);
+		g_assert_cmpuint(latency_bucket(2 * power - 1), ==, 2 * (log - 6) + 1);
+	}
+	g_assert_cmpuint(latency_bucket(0), ==, 0);
+	g_assert_cmpuint(latency_bucket(UINT64_MAX), ==, LATENCY_BUCKETS - 1);
+}
+
 TEST(names_cannot_steer_the_terminal_in_any_report)
 {
 	for (const Report *const *report = reports; *report; report++) {

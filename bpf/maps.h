@@ -49,7 +49,7 @@ struct thread {
 
 	struct watermark watermark;
 	__u64 last_stack_ns;
-	__u64 syscall_ns;
+	__u64 syscall_ns; // of a call that the CPU no longer holds
 	__u32 syscall;
 	__u32 pad;
 

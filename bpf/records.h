@@ -171,7 +171,8 @@ struct bounds {
 	struct watermark watermark;
 };
 
-// The regions' bytes follow, each at a multiple of PAGE_BYTES given by region_room().
+// The regions' bytes follow. In a ring each takes its region_room(), and after that only its
+// length.
 struct stack {
 	__u64 regs[REG_COUNT];
 	struct region regions[2];
@@ -234,12 +235,25 @@ struct holder {
 	__u64 uid;
 };
 
+struct syscall_key {
+	__u64 id;
+	__u32 exec_id;
+	__u32 number; // with SYSCALL_COMPAT for the 32-bit table
+};
+
+struct held_call {
+	__u64 task;
+	__u64 start_ns; // 0 if there is none
+	struct syscall_key key;
+};
+
 struct cpu_state {
 	__u64 drops[DROP_COUNT];
 	__u64 spent_until_ns; // the token bucket
 	__u64 tick_ns;
 	struct holder ticked; // who had the CPU then
 	__u64 has_pending;    // the current thread may have a wait to send
+	struct held_call call;
 };
 
 enum scope {
@@ -273,12 +287,6 @@ struct thresholds {
 
 #define SYSCALL_COMPAT 0x40000000u
 #define LATENCY_BUCKETS 64
-
-struct syscall_key {
-	__u64 id;
-	__u32 exec_id;
-	__u32 number; // with SYSCALL_COMPAT for the 32-bit table
-};
 
 struct syscall_counts {
 	__u64 total_ns;

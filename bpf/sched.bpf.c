@@ -1,4 +1,5 @@
 // Off-CPU time: exact totals from the scheduler's hooks, and stacks when a thread resumes.
+#include "call.h"
 #include "send.h"
 #include "wait.h"
 
@@ -159,6 +160,8 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	bool in_io = (task_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
 	thread->flags = in_io ? THREAD_UNINTERRUPTIBLE : 0;
 	change_end(thread, task_state ? STATE_BLOCKED : STATE_RUNNABLE, now);
+	if (task_state)
+		hint_write(task, thread, now);
 }
 
 // Whether its cgroup, or one above, has used up its CPU quota.
@@ -232,6 +235,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (thread) {
 		if (thread->pending_ns)
 			send_overtaken_wait(ctx, &e, prev, thread);
+		park_call(prev, thread);
 		// Not the tracepoint's prev_state, which some kernels get wrong on a signal.
 		__u32 state = preempt ? 0 : prev->__state;
 		if (state == TASK_DEAD)

@@ -1,4 +1,5 @@
 // Forks and execs. Exits are reported at the last context switch, in sched.bpf.c.
+#include "call.h"
 #include "send.h"
 
 static __always_inline void send_birth(struct event *e, struct task_struct *child,
@@ -109,6 +110,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	// A thread that execs takes over its leader's tid.
 	thread_read_pids(thread, task);
 	thread->stack_top = 0;
+	park_call(task, thread);
 
 	struct event e;
 	event_init(&e, task, thread, RECORD_EXEC, now);

@@ -5,6 +5,9 @@
 // A preempted thread soon resumes and brings its own stack, unless it is being starved.
 #define STARVED_NS 500000000ULL
 
+// Set by user space before each sweep.
+bool sweep_ends_chunk;
+
 // Only the one reader of the iterator uses it.
 struct sweep_record {
 	struct event event;
@@ -109,6 +112,9 @@ static __always_inline bool worth_reporting(const struct event *e, const struct 
 		return false;
 	if (e->flags & EVENT_AT_LEAST || thread->swept_seq == e->wait.seq)
 		return true;
+	// An idle wait may well end, and bring its own stack, before anyone could ask for it.
+	if (e->flags & EVENT_IDLE_SITE && !sweep_ends_chunk && !(thread->flags & THREAD_NO_RESUME))
+		return false;
 	if (state == STATE_RUNNABLE && e->head.time_ns - e->wait.wake_ns < STARVED_NS)
 		return e->wait.wake_ns - e->wait.start_ns >= e->threshold_ns;
 	return age >= e->threshold_ns;

@@ -1,5 +1,6 @@
 // Exact syscall counts and latencies. These hooks tax every syscall on the host, so user space
 // attaches them only while someone wants the result.
+#include "call.h"
 #include "send.h"
 
 // Holds the per-CPU hash in use. Swapping it waits for running programs, which lets user
@@ -11,15 +12,12 @@ struct {
 	__uint(value_size, 4);
 } syscall_tables SEC(".maps");
 
-// Calls that began before this were entered under an earlier attachment.
-__u64 counting_since_ns;
-
 static const struct syscall_entry no_entry;
 
-static __always_inline struct syscall_counts *find_counts(const struct thread *thread)
+static __always_inline struct syscall_counts *find_counts(const struct syscall_key *key)
 {
-	__u64 call = (__u64)thread->exec_id << 32 | thread->syscall;
-	__u64 digest = thread->id + call * 0xd6e8feb86659fd93;
+	__u64 call = (__u64)key->exec_id << 32 | key->number;
+	__u64 digest = key->id + call * 0xd6e8feb86659fd93;
 	__u32 zero = 0;
 	void *table = bpf_map_lookup_elem(&syscall_tables, &zero);
 	if (!table)
@@ -35,13 +33,13 @@ static __always_inline struct syscall_counts *find_counts(const struct thread *t
 		return NULL;
 	}
 	if (!entry->key.id)
-		entry->key = (struct syscall_key){ thread->id, thread->exec_id, thread->syscall };
+		entry->key = *key;
 	return &entry->counts;
 }
 
-static __always_inline void count_call(const struct thread *thread, __u64 ns, bool failed)
+static __always_inline void count_call(const struct syscall_key *key, __u64 ns, bool failed)
 {
-	struct syscall_counts *counts = find_counts(thread);
+	struct syscall_counts *counts = find_counts(key);
 	if (!counts)
 		return;
 	counts->count++;
@@ -68,7 +66,8 @@ static __always_inline void enter_syscall(void *ctx, const struct pt_regs *regs,
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_get(task);
-	if (!thread)
+	struct cpu_state *cpu = this_cpu();
+	if (!thread || !cpu)
 		return;
 
 	bool compat = arch_in_compat_syscall(task);
@@ -78,21 +77,36 @@ static __always_inline void enter_syscall(void *ctx, const struct pt_regs *regs,
 		send_syscall_stack(ctx, task, thread, now);
 		now = bpf_ktime_get_ns();
 	}
-	thread->syscall = (number & ~SYSCALL_COMPAT) | (compat ? SYSCALL_COMPAT : 0);
-	thread->syscall_ns = now;
+	struct syscall_key key = { thread->id, thread->exec_id,
+				   (number & ~SYSCALL_COMPAT) | (compat ? SYSCALL_COMPAT : 0) };
 	if (arch_never_returns(number, compat))
-		count_call(thread, 0, false);
+		return count_call(&key, 0, false);
+	cpu->call.task = (__u64)task;
+	cpu->call.key = key;
+	fence();
+	cpu->call.start_ns = now;
 }
 
 static __always_inline void exit_syscall(long result)
 {
-	struct thread *thread = thread_find(bpf_get_current_task_btf());
+	struct task_struct *task = bpf_get_current_task_btf();
+	bool failed = result < 0 && result >= -MAX_ERRNO;
+	struct held_call *call = held_call(task);
+
+	if (call) {
+		struct held_call held = *call;
+		call->start_ns = 0;
+		fence();
+		// Unless this hook has just been preempted, and the call parked.
+		if (held.start_ns && held.task == (__u64)task)
+			return count_call(&held.key, bpf_ktime_get_ns() - held.start_ns, failed);
+	}
+	struct thread *thread = thread_find(task);
 	// A new thread returns from a clone that it never entered.
 	if (!thread || thread->syscall_ns <= counting_since_ns)
 		return;
-
-	count_call(thread, bpf_ktime_get_ns() - thread->syscall_ns,
-		   result < 0 && result >= -MAX_ERRNO);
+	count_call(&(struct syscall_key){ thread->id, thread->exec_id, thread->syscall },
+		   bpf_ktime_get_ns() - thread->syscall_ns, failed);
 	thread->syscall_ns = 0;
 }
 

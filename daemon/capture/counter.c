@@ -65,6 +65,7 @@ void counter_free(Counter *counter)
 {
 	bpf_link__destroy(counter->enter);
 	bpf_link__destroy(counter->exit);
+	counter->programs->bpf->bss->counting_since_ns = 0;
 	bpf_map_delete_elem(bpf_map__fd(counter->programs->bpf->maps.syscall_tables),
 			    &(uint32_t){ 0 });
 	fd_clear(&counter->tables[0]);

@@ -26,15 +26,27 @@ static void add_program(Kallsyms *kallsyms, uint32_t id)
 		kallsyms_add_program(kallsyms, addresses[i], sizes[i], name);
 }
 
+// Each module's name, size and address, without the counts of its users between them.
+static char *stable_part(const char *modules)
+{
+	GString *stable = g_string_new(NULL);
+	int field = 0;
+
+	for (const char *at = modules; *at; at++) {
+		field = *at == '\n' ? 0 : field + (*at == ' ');
+		if (field < 2 || field > 4)
+			g_string_append_c(stable, *at);
+	}
+	return g_string_free(stable, FALSE);
+}
+
 // Reading kallsyms takes tens of milliseconds, so only a change of modules repeats it.
 void kernel_names_refresh(KernelNames *names)
 {
-	g_autoptr(GRegex) changing = g_regex_new("^(\\S+ \\S+) \\S+ \\S+ \\S+",
-						 G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
 	g_autofree char *modules = NULL;
 
 	g_file_get_contents("/proc/modules", &modules, NULL, NULL);
-	g_autofree char *stable = g_regex_replace(changing, modules ?: "", -1, 0, "\\1", 0, NULL);
+	g_autofree char *stable = stable_part(modules ?: "");
 	if (!names->kallsyms || g_strcmp0(stable, names->modules) != 0) {
 		g_autoptr(FILE) symbols = fopen("/proc/kallsyms", "re");
 		kernel_names_clear(names);

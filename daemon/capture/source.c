@@ -63,7 +63,7 @@ static int take_event(void *context, void *data, size_t size)
 		budget_count(source->budget, event->peer_pid, false, stack->regions[0].bytes);
 	if (event->head.type == RECORD_EXEC)
 		source->alert_ns = (int64_t)event->head.time_ns + ALERT_NS;
-	g_ptr_array_add(source->pending, g_memdup2(data, size));
+	g_ptr_array_add(source->pending, event_take(event));
 	source->drained_bytes += size;
 	const struct settings *settings = &source->programs->bpf->rodata->settings;
 	return source->drained_bytes > settings->ring_bytes * settings->ring_count ? -EAGAIN : 0;
@@ -161,6 +161,7 @@ static int64_t sweep(Source *source, bool ends_chunk, bool count_syscalls)
 
 	if (count_syscalls && !was_counting && ends_chunk)
 		start_counting(source);
+	source->programs->bpf->bss->sweep_ends_chunk = ends_chunk;
 	int64_t start_ns = swept->start_ns = monotonic_ns();
 	swept->failed = !read_sweep(source);
 	source->next_cut_ns = start_ns +

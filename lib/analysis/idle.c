@@ -113,12 +113,13 @@ void idle_rules_free(IdleRules *rules)
 
 static Bits match(const IdleRules *rules, Key key, const char *text)
 {
+	size_t length = strlen(text);
 	Bits bits = 0;
 
 	for (size_t i = 0; i < rules->condition_count; i++) {
 		const Condition *condition = &rules->conditions[i];
 		for (guint p = 0; condition->key == key && p < condition->patterns->len; p++)
-			if (g_pattern_spec_match_string(condition->patterns->pdata[p], text))
+			if (g_pattern_spec_match(condition->patterns->pdata[p], length, text, NULL))
 				bits |= (Bits)1 << i;
 	}
 	return bits;
@@ -131,6 +132,8 @@ typedef struct {
 	Intern asked;
 	GArray *answers; // Bits
 	Bits *stacks;
+	bool *is_matched; // for each of those
+	GArray *path;
 } Matcher;
 
 static Bits match_string(Matcher *matcher, Key key, uint32_t string)
@@ -152,15 +155,26 @@ static bool is_idle(const IdleRules *rules, Bits bits)
 	return false;
 }
 
-static void match_stacks(Matcher *matcher)
+// Most stacks belong to no wait, and are never looked at.
+static Bits match_stack(Matcher *matcher, uint32_t leaf)
 {
-	for (uint32_t i = 1; i < matcher->dict->stacks.count; i++) {
-		const Stack *stack = dict_stack(matcher->dict, i);
-		const Frame *frame = dict_frame(matcher->dict, stack->frame);
+	const Dict *dict = matcher->dict;
+	GArray *path = matcher->path;
+
+	for (uint32_t at = leaf; at && !matcher->is_matched[at]; at = dict_stack(dict, at)->parent)
+		g_array_append_val(path, at);
+	for (guint i = path->len; i-- > 0;) {
+		uint32_t at = g_array_index(path, uint32_t, i);
+		const Stack *stack = dict_stack(dict, at);
+		const Frame *frame = dict_frame(dict, stack->frame);
 		Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
-		matcher->stacks[i] = matcher->stacks[stack->parent] |
-				     match_string(matcher, key, frame->function);
+		matcher->stacks[at] = matcher->stacks[stack->parent] |
+				      match_string(matcher, key, frame->function);
+		matcher->is_matched[at] = true;
 	}
+	if (path->len)
+		g_array_set_size(path, 0);
+	return matcher->stacks[leaf];
 }
 
 void idle_mark(const IdleRules *rules, Profile *profile)
@@ -168,19 +182,20 @@ void idle_mark(const IdleRules *rules, Profile *profile)
 	const Dict *dict = profile->dict;
 	g_autoptr(GArray) answers = array_new(Bits);
 	g_autofree Bits *stacks = g_new0(Bits, dict->stacks.count);
-	Matcher matcher = { .rules = rules, .dict = dict, .answers = answers, .stacks = stacks };
+	g_autofree bool *is_matched = g_new0(bool, dict->stacks.count);
+	g_autoptr(GArray) path = array_new(uint32_t);
+	Matcher matcher = { rules, dict, {}, answers, stacks, is_matched, path };
 	Bits join = match(rules, KEY_WAIT, "join"),
 	     kernel = match(rules, KEY_WAIT, "kernel-thread");
 
 	intern_init(&matcher.asked, 2 * sizeof(uint32_t));
 	g_array_set_size(answers, 1);
-	match_stacks(&matcher);
 	array_each(Sample, sample, profile->samples) {
 		// An uninterruptible wait is for the disk or a kernel lock, whatever the call.
 		if (sample->kind != SAMPLE_BLOCKED || sample->flags & SAMPLE_UNINTERRUPTIBLE)
 			continue;
 		const Thread *thread = dict_thread(dict, sample->thread);
-		Bits bits = stacks[sample->stack] |
+		Bits bits = match_stack(&matcher, sample->stack) |
 			    match_string(&matcher, KEY_SYSCALL, sample->syscall) |
 			    match_string(&matcher, KEY_COMM, thread->labels[LABEL_COMM]) |
 			    (sample->flags & SAMPLE_JOIN ? join : 0) |

@@ -51,11 +51,10 @@ static GVariant *read_stack(GVariant *args, int fd, int *reply_fd)
 	remote_choose(tid);
 	bool capped = plan_regions(stack.regions, &stack.bounds);
 
-	size_t size = sizeof(stack) + region_room(&stack.regions[0]) +
-		      region_room(&stack.regions[1]);
+	size_t size = sizeof(stack) + stack.regions[0].bytes + stack.regions[1].bytes;
 	g_autofree char *record = memcpy(g_malloc0(size), &stack, sizeof(stack));
 	char *to = record + sizeof(stack);
-	for (int i = 0; i < 2; to += region_room(&stack.regions[i++]))
+	for (int i = 0; i < 2; to += stack.regions[i++].bytes)
 		remote_read(to, stack.regions[i].bytes, stack.regions[i].address);
 	return g_variant_new("(bb@ay)", has_run(tid, runs, switches), capped,
 			     bytes_value(record, size));

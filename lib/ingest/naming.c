@@ -23,6 +23,7 @@ typedef struct {
 	FirstUse *first_uses;	    // for each raw frame
 	KernelFrame *kernel_frames; // the same, twice: as a return address and as it is
 	GArray *path;
+	NameCopier *copier;
 } Naming;
 
 static const Stack *raw_stack(const Naming *naming, uint32_t index)
@@ -63,8 +64,8 @@ static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index)
 	size_t count = 0;
 
 	if (!first->stack) {
-		*first = (FirstUse){ parent, names_add_frames(naming->names, raw->binary,
-							      raw->address, naming->dict, parent) };
+		*first = (FirstUse){ parent, name_copier_add(naming->copier, raw->binary,
+							     raw->address, parent) };
 		return first->stack;
 	}
 	for (uint32_t at = first->stack; at != first->parent;
@@ -269,8 +270,9 @@ void batch_name(Batch *batch, Names *names, const Kallsyms *kallsyms)
 	g_autofree KernelFrame *kernel_frames = g_new0(KernelFrame,
 						       2 * (size_t)batch->frames.count);
 	g_autoptr(GArray) path = array_new(uint32_t);
-	Naming naming = { batch,       batch->profile->dict, names,	    kallsyms,
-			  user_stacks, first_uses,	     kernel_frames, path };
+	g_autoptr(NameCopier) copier = name_copier_new(names, batch->profile->dict);
+	Naming naming = { batch,      batch->profile->dict, names, kallsyms, user_stacks,
+			  first_uses, kernel_frames,	    path,  copier };
 
 	prepare_binaries(&naming);
 	array_each(Sample, sample, batch->profile->samples)

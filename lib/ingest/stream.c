@@ -1,5 +1,7 @@
 #include "ingest/stream.h"
 
+#include <string.h>
+
 void *record_new(int type, int64_t time_ns, size_t size, size_t extra)
 {
 	size_t total = (size + extra + 7) & ~(size_t)7;
@@ -14,4 +16,25 @@ void record_free(struct record *record)
 	if (record->type == RECORD_MAP)
 		g_clear_pointer(&((struct map_record *)record)->binary, binary_unref);
 	g_free(record);
+}
+
+struct event *event_take(const struct event *event)
+{
+	const struct stack *stack = event_stack(event);
+	if (!stack)
+		return g_memdup2(event, event->head.size);
+
+	const struct region *regions = stack->regions;
+	const char *bytes = (const char *)(stack + 1);
+	size_t first = sizeof(*event) + sizeof(*stack) + regions[0].bytes;
+	size_t python = event_python(event) ? sizeof(struct python_stack) : 0;
+	size_t size = first + regions[1].bytes + python;
+	struct event *copy = g_malloc(size);
+	char *to = mempcpy(copy, event, first);
+
+	to = mempcpy(to, bytes + region_room(&regions[0]), regions[1].bytes);
+	if (python)
+		memcpy(to, event_python(event), python);
+	copy->head.size = size;
+	return copy;
 }

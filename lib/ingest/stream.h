@@ -83,6 +83,8 @@ void *record_new(int type, int64_t time_ns, size_t size, size_t extra);
 #define RECORD_NEW(name, type, time_ns, extra) \
 	((struct name *)record_new(type, time_ns, sizeof(struct name), extra))
 void record_free(struct record *record);
+// Copies an event out of a ring, without the room that its stack leaves unused.
+struct event *event_take(const struct event *event);
 
 static inline bool record_is_event(const struct record *record)
 {

@@ -68,10 +68,10 @@ static Snapshot snapshot_of(const struct event *event, const struct stack *stack
 		snapshot.regs[reg] = stack->regs[reg];
 	for (int i = 0; i < 2; i++) {
 		const struct region *region = &stack->regions[i];
-		if (region_room(region) > (size_t)(end - bytes))
+		if (region->bytes > (size_t)(end - bytes))
 			break;
 		snapshot.memory[i] = (Memory){ region->address, region->bytes, bytes };
-		bytes += region_room(region);
+		bytes += region->bytes;
 	}
 	return snapshot;
 }

@@ -259,20 +259,58 @@ void names_prepare(Names *names, Binary *binary, const GArray *offsets)
 		ask_missing(names, binary, known, offsets);
 }
 
-uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
-			  uint32_t parent)
+struct NameCopier {
+	Names *names;
+	Dict *dict;
+	GArray *strings;      // for each of the cache's; 0 until copied
+	const Binary *binary; // the last one, which the rest describes
+	const Known *known;
+	uint32_t module;
+};
+
+NameCopier *name_copier_new(Names *names, Dict *dict)
 {
-	const Known *known = known_of(names, binary);
+	return g_memdup2(&(NameCopier){ names, dict, array_new(uint32_t) }, sizeof(NameCopier));
+}
+
+void name_copier_free(NameCopier *copier)
+{
+	g_array_unref(copier->strings);
+	g_free(copier);
+}
+
+static void turn_to(NameCopier *copier, const Binary *binary)
+{
+	const Known *known = known_of(copier->names, binary);
+	Dict *dict = copier->dict;
 	Module module = {
 		.path = dict_add_string(dict, binary->path),
 		.build_id = dict_add_string(dict, known->build_id),
 		.problem = dict_add_string(dict,
-					   reader_problem(names->reader, binary) ?: known->refusal),
+					   names_problem(copier->names, binary) ?: known->refusal),
 		.modified_s = CLAMP(binary->identity.modified_ns / SECOND, 0, UINT32_MAX),
 	};
-	uint32_t module_index = intern_add(&dict->modules, &module);
-	uint32_t stack = idmap_get(known->stacks, offset);
 
+	copier->binary = binary;
+	copier->known = known;
+	copier->module = intern_add(&dict->modules, &module);
+}
+
+static uint32_t copy_string(NameCopier *copier, uint32_t string)
+{
+	uint32_t *copy = array_slot(copier->strings, uint32_t, string);
+	return *copy = *copy ?:
+			       dict_add_string(copier->dict,
+					       dict_string(copier->names->cache, string));
+}
+
+uint32_t name_copier_add(NameCopier *copier, Binary *binary, uint64_t offset, uint32_t parent)
+{
+	Names *names = copier->names;
+
+	if (binary != copier->binary)
+		turn_to(copier, binary);
+	uint32_t stack = idmap_get(copier->known->stacks, offset);
 	if (!stack) {
 		Frame frame = unnamed_frame(names->cache, binary, offset);
 		stack = dict_add_call(names->cache, 0, &frame);
@@ -280,13 +318,20 @@ uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *d
 	dict_stack_frames(names->cache, stack, names->frames);
 	array_each(const uint32_t, index, names->frames) {
 		Frame frame = *dict_frame(names->cache, *index);
-		frame.function = dict_add_string(dict, dict_string(names->cache, frame.function));
-		frame.file = dict_add_string(dict, dict_string(names->cache, frame.file));
-		frame.module = module_index;
+		frame.function = copy_string(copier, frame.function);
+		frame.file = copy_string(copier, frame.file);
+		frame.module = copier->module;
 		frame.offset = offset;
-		parent = dict_add_call(dict, parent, &frame);
+		parent = dict_add_call(copier->dict, parent, &frame);
 	}
 	return parent;
+}
+
+uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
+			  uint32_t parent)
+{
+	g_autoptr(NameCopier) copier = name_copier_new(names, dict);
+	return name_copier_add(copier, binary, offset, parent);
 }
 
 GVariant *names_call(Names *names, Binary *binary, Call call)

@@ -1,7 +1,8 @@
 # make soak runs the daemon under stress for SOAK_SECONDS, and kills it and its workers at random.
-# make check-threads runs it under ThreadSanitizer.
+# make check-threads runs it under ThreadSanitizer. Slowed by both that and the emulator, it keeps up
+# only on the instruction clock.
 SOAK_SECONDS ?= 600
-endure_guest = OUT=$(BUILD)/guest-out/endure tests/guest -t 86400 -- env BUILD=$(abspath $(BUILD)) \
+endure_guest = OUT=$(BUILD)/guest-out/endure tests/guest $(2) -t 86400 -- env BUILD=$(abspath $(BUILD)) \
 	$(1) /usr/bin/python3 -B tests/runner.py
 # GLib and the other libraries are not built for it.
 TSAN_ENV = DWELL=tests/dwell-tsan G_SLICE=always-malloc \
@@ -18,7 +19,7 @@ check-threads:
 	@scripts/packages install build guest test
 	@$(MAKE) -s $(JOBS) $(BUILD)/tests/dwell-tsan $(WORKLOADS) $(ZOOM_PROGRAMS)
 	@$(TSAN_ENV) BUILD=$(BUILD) /usr/bin/python3 -B tests/runner.py native.test_access native.test_sources
-	@$(call endure_guest,$(TSAN_ENV)) endure.threads
+	@$(call endure_guest,$(TSAN_ENV),-i) endure.threads
 
 $(BUILD)/tsan/%.o: INCLUDES += -iquote daemon
 $(BUILD)/tsan/%.o: %.c | $(GENERATED)

@@ -17,11 +17,11 @@ HOST_TRIPLE = $(shell cc -dumpmachine)
 
 # Expanded late, so that `make run` can install the packages first.
 LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma jansson libseccomp \
-	libdebuginfod capstone
+	libdebuginfod
 DAEMON_PACKAGES = libbpf libmicrohttpd libcurl libsystemd
 pkg = $(shell pkg-config --silence-errors $(1) $(LIB_PACKAGES) $(2))
 INCLUDES = -D_GNU_SOURCE -iquote lib -iquote bpf -isystem $(GEN) \
-	$(patsubst -I%,-isystem %,$(call pkg,--cflags,$(DAEMON_PACKAGES)))
+	$(patsubst -I%,-isystem %,$(call pkg,--cflags,$(DAEMON_PACKAGES) capstone))
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 HARDENING = -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2

@@ -86,6 +86,11 @@ static void mark_constants(const Image *image, Step *steps, size_t count)
 	}
 }
 
+// Instructions all have one length here, and need no library.
+void code_prepare(void)
+{
+}
+
 // A trap between an exclusive load and its store would make the store fail, again and again.
 bool code_read(const Image *image, uint64_t start, uint64_t end, GArray *steps, GError **err)
 {

@@ -3,6 +3,7 @@
 #include "host/helper.h"
 #include "host/runtime_helper.h"
 #include "object/service.h"
+#include "zoom/code.h"
 
 #include <string.h>
 
@@ -14,5 +15,7 @@ void run_if_worker(int argc, char **argv)
 		helper_main();
 	if (!strcmp(argv[2], RUNTIME_ROLE))
 		runtime_helper_main();
+	if (!strcmp(argv[2], ZOOM_ROLE))
+		code_prepare();
 	object_service_main();
 }

@@ -145,17 +145,22 @@ static void on_open(void *context, Binary *binary, const char *build_id)
 		g_clear_pointer(&known->candidates, g_strfreev);
 }
 
-Names *names_new(Binaries *binaries, OpenDebug *open_debug, void *context)
+Names *names_new_as(const char *role, Binaries *binaries, OpenDebug *open_debug, void *context)
 {
 	Names *names = g_new0(Names, 1);
 
-	names->reader = reader_new(binaries, "names", on_open, names);
+	names->reader = reader_new(binaries, role, on_open, names);
 	names->open_debug = open_debug;
 	names->context = context;
 	names->cache = dict_new();
 	names->known = idmap_new(known_free);
 	names->frames = array_new(uint32_t);
 	return names;
+}
+
+Names *names_new(Binaries *binaries, OpenDebug *open_debug, void *context)
+{
+	return names_new_as("names", binaries, open_debug, context);
 }
 
 void names_free(Names *names)

@@ -17,6 +17,8 @@ typedef struct Names Names;
 typedef int OpenDebug(void *context, const Binary *binary, const char *path);
 
 Names *names_new(Binaries *binaries, OpenDebug *open_debug, void *context);
+// The same, from a worker of another role.
+Names *names_new_as(const char *role, Binaries *binaries, OpenDebug *open_debug, void *context);
 void names_free(Names *names);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Names, names_free)
 

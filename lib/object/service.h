@@ -24,6 +24,9 @@ typedef enum {
 	OBJECT_PLAN,
 } ObjectOp;
 
+// Only the worker of this role can answer OBJECT_PLAN.
+#define ZOOM_ROLE "zoom"
+
 #define PLACES_TYPE "(ta(ssuu))"
 
 // Gives up every privilege, then serves until the daemon goes away.

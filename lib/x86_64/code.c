@@ -1,8 +1,8 @@
 #include "zoom/code.h"
 
 #include "x86_64/decode.h"
+#include "x86_64/disassembler.h"
 
-#include <capstone/capstone.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -128,12 +128,12 @@ static Step step_of(const cs_insn *instruction)
 static bool read_all(csh handle, const uint8_t *code, uint64_t start, uint64_t end, GArray *steps,
 		     GError **err)
 {
-	cs_insn *instruction = cs_malloc(handle);
+	cs_insn *instruction = disassembler()->new_instruction(handle);
 	uint64_t address = start, done = start;
 	size_t size = end - start;
 	Instruction second;
 
-	while (size && cs_disasm_iter(handle, &code, &size, &address, instruction)) {
+	while (size && disassembler()->next(handle, &code, &size, &address, instruction)) {
 		if (decode(code - instruction->size, size + instruction->size, &second) &&
 		    second.length != instruction->size)
 			break;
@@ -141,9 +141,14 @@ static bool read_all(csh handle, const uint8_t *code, uint64_t start, uint64_t e
 		g_array_append_val(steps, step);
 		done = address;
 	}
-	cs_free(instruction, 1);
+	disassembler()->free_instructions(instruction, 1);
 	return done == end ||
 	       fail(err, ERROR_FAILED, "the instruction at 0x%" PRIx64 " cannot be decoded", done);
+}
+
+void code_prepare(void)
+{
+	disassembler_load();
 }
 
 bool code_read(const Image *image, uint64_t start, uint64_t end, GArray *steps, GError **err)
@@ -156,10 +161,13 @@ bool code_read(const Image *image, uint64_t start, uint64_t end, GArray *steps, 
 		return fail(err, ERROR_FAILED, "it is not x86-64 code");
 	if (!code || end <= start || size < end - start)
 		return fail(err, ERROR_FAILED, "its code is not in the file");
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle))
+	if (!disassembler())
+		return fail(err, ERROR_FAILED,
+			    "reading its code needs " DISASSEMBLER_LIBRARY "; install Capstone");
+	if (disassembler()->open(CS_ARCH_X86, CS_MODE_64, &handle))
 		return fail(err, ERROR_FAILED, "this build of Capstone does not know x86-64");
-	cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
+	disassembler()->option(handle, CS_OPT_DETAIL, CS_OPT_ON);
 	bool good = read_all(handle, code, start, end, steps, err);
-	cs_close(&handle);
+	disassembler()->close(&handle);
 	return good;
 }

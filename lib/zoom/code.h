@@ -24,5 +24,7 @@ typedef struct {
 	bool is_reached;  // for the caller's use
 } Step;
 
+// Loads what code_read() needs, while files can still be opened.
+void code_prepare(void);
 // Appends the steps from start to end. Fails unless they fit that range exactly.
 bool code_read(const Image *image, uint64_t start, uint64_t end, GArray *steps, GError **err);

@@ -99,7 +99,7 @@ Target *target_open(uint32_t pid, OpenDebug *open_debug, void *context, GError *
 	target->binaries = binaries_new();
 	target->files = g_ptr_array_new_with_free_func((GDestroyNotify)binary_unref);
 	target->mappings = array_new(Mapped);
-	target->names = names_new(target->binaries, open_debug, context);
+	target->names = names_new_as(ZOOM_ROLE, target->binaries, open_debug, context);
 	target->texts = g_string_chunk_new(1024);
 	return read_mappings(target, err) ? g_steal_pointer(&target) : NULL;
 }

@@ -31,7 +31,14 @@ typedef struct {
 
 static inline uint32_t capture_budget(const CaptureOptions *options)
 {
-	return options->budget ?: options->frequency_hz < 50 ? 200 : 4 * options->frequency_hz;
+	return options->budget ?: options->frequency_hz < 50 ? 100 : 4 * options->frequency_hz;
+}
+
+// Stacks a second for each CPU at which the kernel side stops. Over a small budget it leaves more
+// room, for bursts of spawns.
+static inline uint32_t capture_hard_stop(const CaptureOptions *options)
+{
+	return CLAMP(800, 4 * capture_budget(options), 8 * capture_budget(options));
 }
 
 static inline uint64_t capture_period_ns(const CaptureOptions *options)

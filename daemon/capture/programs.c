@@ -11,8 +11,6 @@
 
 #define CPUS_PER_RING 16
 #define MIN_RING_BYTES (1u << 20)
-// The kernel's hard stop lies this far above the budget that user space steers for.
-#define BUDGET_HEADROOM 4
 #define SYSCALL_TABLE_BYTES (32u << 20)
 
 const char *const resume_hook_names[] = { "auto", "sched_exit_tp", "fexit", "kprobe", NULL };
@@ -45,7 +43,7 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 	return (struct settings){
 		.period_ns = capture_period_ns(options),
 		.threshold_ns = capture_threshold_ns(options),
-		.token_ns = MAX(SECOND / capture_budget(options) / BUDGET_HEADROOM, 1),
+		.token_ns = MAX(SECOND / capture_hard_stop(options), 1),
 		.ring_bytes = 1ULL << (g_bit_storage(total_bytes / rings) - 1),
 		.ring_count = rings,
 		.stack_bytes = options->stack_kb << 10,

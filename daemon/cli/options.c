@@ -44,7 +44,7 @@ void options_add_capture(Options *options, CaptureOptions *capture)
 		{ "frequency", 'F', "HZ", "on-CPU samples a second on each CPU", OPTION_NUMBER,
 		  &capture->frequency_hz, 1, 10000 },
 		{ "budget", 0, "N",
-		  "stacks of waits a second for each CPU (default 4 x HZ, at least 200)",
+		  "stacks of waits a second for each CPU (default 100; from 50 Hz on, 4 x HZ)",
 		  OPTION_NUMBER, &capture->budget, 1, 100000 },
 		{ "buffer-mb", 0, "MB", "size of the kernel's buffers for events", OPTION_NUMBER,
 		  &capture->buffer_mb, 1, 1024 },

@@ -23,7 +23,8 @@ def descriptors(daemon):
 
 class Files(LiveTest):
     def setUp(self):
-        self.daemon = self.serve(prefix=("prlimit", f"--nofile={LIMIT}"))
+        self.daemon = self.serve("--listen", f"unix:{self.scratch()}/socket",
+                                 prefix=("prlimit", f"--nofile={LIMIT}"))
         self.addCleanup(self.daemon.process.kill)
         self.disk = self.scratch()
         run("mount", "-t", "tmpfs", "none", self.disk)
@@ -58,9 +59,12 @@ class Files(LiveTest):
 
     def test_so_is_one_that_the_daemon_zooms_into(self):
         target = self.start_ready(self.new_program(0), "idle", 0)
-        zoom = self.start("env", f"DWELL_URL={self.daemon.url}", DWELL, "zoom", "-p", target.pid,
-                          "step_rest", "--seconds", 300)
-        wait_until(lambda: changed_bytes(target.pid), "the daemon attaches")
+        zoom = self.start("env", f"DWELL_URL={self.daemon.urls[1]}", DWELL, "zoom", "-p",
+                          target.pid, "step_rest", "--seconds", 300)
+        wait_until(lambda: zoom.poll() is not None or changed_bytes(target.pid),
+                   "the daemon attaches")
+        if zoom.poll() is not None:
+            self.fail(zoom.stderr.read())
         target.communicate("1\n")
         self.assert_disk_is_let_go()
         self.assertEqual(zoom.wait(60), 0, zoom.stderr.read())

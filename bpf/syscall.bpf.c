@@ -47,7 +47,10 @@ static __always_inline void count_call(const struct syscall_key *key, __u64 ns, 
 	counts->total_ns += ns;
 	if (ns > counts->max_ns)
 		counts->max_ns = ns;
-	counts->buckets[latency_bucket(ns) & (LATENCY_BUCKETS - 1)]++;
+	// The verifier of Linux 6.1 needs the mask, which the compiler would drop.
+	__u64 bucket = latency_bucket(ns);
+	opaque(bucket);
+	counts->buckets[bucket & (LATENCY_BUCKETS - 1)]++;
 }
 
 // Gives a thread that is rarely sampled some points in time to infer its runs from.

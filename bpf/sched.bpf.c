@@ -106,6 +106,28 @@ static __always_inline void send_overtaken_wait(void *ctx, struct event *e,
 		lose_wait(e, thread);
 }
 
+// An overtaken wait whose stack is too large to copy here goes on instead, until the resume hook can
+// have it. Only one that sampling keeps whatever its length, so that none is picked twice.
+static __noinline bool prolong_wait(struct event *e, struct task_struct *task,
+				    struct thread *thread, __u64 now)
+{
+	if (task->__state || thread->pending_site != wait_site(task, thread) ||
+	    !is_always_picked(thread, thread->wait.end_ns - thread->wait.start_ns))
+		return false;
+	e->flags = task_flags(task, thread);
+	read_bounds(&thread->bounds, task, thread, LOCKED_STACK_BYTES);
+	plan_stack(e, &thread->bounds);
+	if (!(e->flags & EVENT_CAPPED))
+		return false;
+
+	thread->pending_ns = 0;
+	change_begin(thread);
+	thread->totals.ns[STATE_RUNNING] += elapsed(thread, now);
+	thread->wait.end_ns = 0;
+	change_end(thread, STATE_RUNNABLE, now);
+	return true;
+}
+
 // Runs at the last switch, so the totals include the time that exiting took.
 static __noinline void send_exit(struct event *e, struct task_struct *task, struct thread *thread,
 				 __u64 now)
@@ -232,7 +254,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct event e;
 
 	struct thread *thread = thread_get(prev);
-	if (thread) {
+	if (thread && !(thread->pending_ns && prolong_wait(&e, prev, thread, now))) {
 		if (thread->pending_ns)
 			send_overtaken_wait(ctx, &e, prev, thread);
 		park_call(prev, thread);

@@ -2,13 +2,18 @@
 #pragma once
 #include "thread.h"
 
+static __always_inline bool is_always_picked(const struct thread *thread, __u64 length_ns)
+{
+	return length_ns >= settings.threshold_ns || thread->swept_seq == thread->wait.seq;
+}
+
 // First stage, on every wait: one random point in each threshold of time spent in short waits.
 // Returns the wait's weight, or 0 if it holds no point.
 static __always_inline __u64 pick_wait(struct thread *thread, __u64 length_ns)
 {
 	__u64 threshold = settings.threshold_ns, weight = 0;
 
-	if (length_ns >= threshold || thread->swept_seq == thread->wait.seq)
+	if (is_always_picked(thread, length_ns))
 		return length_ns;
 	thread->gap_ns -= (__s64)length_ns;
 	for (int i = 0; i < 2 && thread->gap_ns < 0; i++) {

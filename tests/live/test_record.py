@@ -4,7 +4,7 @@ import pty
 import signal
 import time
 
-from common import BUILD, DWELL, OUT, SECOND, dwell, folded, report, run, workload
+from common import BUILD, DWELL, OUT, SECOND, dwell, folded, report, run, truths, workload
 from live.harness import LiveTest, as_user, losses, read_until
 
 NOBODY = 65534
@@ -90,6 +90,15 @@ class Record(LiveTest):
             (("-o", "/no/such/x", "--", "echo", "ran"), 125, "cannot create /no/such/x"),
         ]:
             self.assert_refused(dwell("record", *arguments, check=False), status, words)
+
+    def test_a_long_wait_keeps_its_large_stack_when_the_cpu_is_taken_back_at_once(self):
+        path, done = self.record("-F", 99, "--", "taskset", "-c", 0, workload("overtaken"))
+        truth = truths(done.stdout)["large_frame"]
+        naps = folded(path, "--metric", "blocked").through("large_frame", "nap")
+        self.assertEqual(naps.through("main"), naps)
+        self.assertAlmostEqual(naps.total(),
+                               truth["wall_ns"] - truth["cpu_ns"] - truth["runnable_ns"],
+                               delta=0.02 * truth["wall_ns"])
 
     def test_raw_records_are_saved_for_the_replay_tests(self):
         raw = OUT / "raw"

@@ -30,6 +30,7 @@ $(BUILD)/bench/loads: tests/bench/loads.c tests/workloads/truth.h
 	@mkdir -p $(@D)
 	@$(CC) $(WORKLOAD_FLAGS) -o $@ $<
 
-$(BUILD)/bench/speed: $(call objects,obj,tests/bench/speed.c tests/tools/raw.c $(LIB_SOURCES) $(PROTO_SOURCES))
+$(BUILD)/bench/speed: $(call objects,obj,tests/bench/speed.c tests/bench/loop.c tests/tools/raw.c \
+	$(LIB_SOURCES) $(PROTO_SOURCES))
 	@mkdir -p $(@D)
 	@$(CC) -Wl,--as-needed -o $@ $^ $(LIB_LIBS)

@@ -3,6 +3,7 @@
 //
 //     speed DIRECTORY STATE_DIRECTORY SECONDS COPIES
 #include "../tools/raw.h"
+#include "loop.h"
 
 #include "base/fd.h"
 #include "base/worker.h"
@@ -42,41 +43,6 @@ static void feed(Pipeline *pipeline, const struct record *record)
 	g_assert_no_error(error);
 }
 
-// What a daemon would get from long-lived processes. `record` takes more.
-static bool repeats(const struct record *record)
-{
-	const struct event *event = (const void *)record;
-
-	if (record->type == RECORD_SWEPT)
-		return !((const struct swept_record *)record)->is_warm_up;
-	if (record->type == RECORD_SWEEP)
-		return !event_stack(event) && !(event->flags & EVENT_OPEN);
-	return record->type == RECORD_CPU || record->type == RECORD_WAIT ||
-	       record->type == RECORD_WAKING || record->type == RECORD_PREEMPT;
-}
-
-static void move(__u64 *time_ns, int64_t by_ns)
-{
-	*time_ns += *time_ns ? by_ns : 0;
-}
-
-static void postpone(struct record *record, int64_t by_ns)
-{
-	struct event *event = (void *)record;
-
-	record->time_ns += by_ns;
-	if (record->type == RECORD_SWEPT) {
-		((struct swept_record *)record)->start_ns += by_ns;
-		((struct swept_record *)record)->counted = (Span){};
-		return;
-	}
-	move(&event->wait.start_ns, by_ns);
-	move(&event->wait.wake_ns, by_ns);
-	move(&event->wait.end_ns, by_ns);
-	if (record->type == RECORD_WAIT)
-		move(&event->waking_ns, by_ns);
-}
-
 static void renumber(struct event *event, int64_t by)
 {
 	event->who.id += by * ID_STEP;
@@ -84,11 +50,10 @@ static void renumber(struct event *event, int64_t by)
 		event->peer_id += by * ID_STEP;
 }
 
-static void play(Pipeline *pipeline, GPtrArray *records, int64_t length_ns, long copies)
+static void play(Pipeline *pipeline, Loop *loop, long copies)
 {
-	for (guint i = 0; i < records->len; i++) {
-		struct record *record = records->pdata[i];
-		postpone(record, length_ns);
+	for (guint i = 0; i < loop->records->len; i++) {
+		struct record *record = loop_next_turn(loop, i);
 		if (record->type == RECORD_SWEPT) {
 			feed(pipeline, record);
 			continue;
@@ -99,26 +64,19 @@ static void play(Pipeline *pipeline, GPtrArray *records, int64_t length_ns, long
 	}
 }
 
-// Plays everything once, and returns what can be played again: from the first stored chunk on.
-static GPtrArray *warm_up(Pipeline *pipeline, Span *span)
+// Plays everything once, and returns what can be played again.
+static Loop *warm_up(Pipeline *pipeline)
 {
 	g_autoptr(FILE) file = fopen("records", "re");
-	GPtrArray *records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
+	Loop *loop = loop_new();
 
 	g_assert_nonnull(file);
 	for (struct record *record; (record = raw_read(file, pipeline->binaries));) {
-		if (record->type != RECORD_EXIT)
-			feed(pipeline, record);
-		if (span->start_ns && repeats(record)) {
-			g_ptr_array_add(records, record);
-			span->end_ns = (int64_t)record->time_ns;
-			continue;
-		}
-		if (record->type == RECORD_SWEPT && repeats(record))
-			span->start_ns = (int64_t)record->time_ns;
-		record_free(record);
+		feed(pipeline, record);
+		loop_add(loop, record);
 	}
-	return records;
+	loop_close(loop);
+	return loop;
 }
 
 static void say(const char *message)
@@ -133,25 +91,24 @@ int main(int argc, char **argv)
 	g_assert_cmpint(chdir(argv[1]), ==, 0);
 	int64_t wanted_ns = strtol(argv[3], NULL, 10) * SECOND, played_ns = 0;
 	Pipeline pipeline = { .binaries = binaries_new(), .kallsyms = raw_kallsyms() };
-	Span span = {};
 
 	pipeline.names = names_new(pipeline.binaries, raw_open_debug, NULL);
 	pipeline.ingest = ingest_new(pipeline.binaries, "replay");
-	g_autoptr(GPtrArray) records = warm_up(&pipeline, &span);
+	g_autoptr(Loop) loop = warm_up(&pipeline);
 	g_autoptr(Store) store = pipeline.store =
 		history_open(argv[2], (Retention){ 1ULL << 34, 48 * HOUR, 365 * 24 * HOUR }, say);
-	// It begins with the hour before this one, so that an hour of it is one segment.
-	int64_t start_ns = (clock_ns(CLOCK_REALTIME) / HOUR - 1) * HOUR;
+	// An hour of it is half in a finished segment and half in an open one, as is usual.
+	int64_t start_ns = (clock_ns(CLOCK_REALTIME) / HOUR - 2) * HOUR + HOUR / 2;
 	pipeline.clocks = clocks_read();
-	pipeline.clocks.suspended_ns = start_ns - span.end_ns - pipeline.clocks.boot_ns;
+	pipeline.clocks.suspended_ns = start_ns - loop->span.end_ns - pipeline.clocks.boot_ns;
 	pipeline.stacks = pipeline.bytes = 0;
 
 	uint64_t before_ns = workers_cost().cpu_ns;
-	for (; played_ns < wanted_ns; played_ns += span_length(span))
-		play(&pipeline, records, span_length(span), strtol(argv[4], NULL, 10));
+	for (; played_ns < wanted_ns; played_ns += span_length(loop->span))
+		play(&pipeline, loop, strtol(argv[4], NULL, 10));
 	Cost played = workers_cost();
 	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
-	while (history_tend(store, rules, clock_ns(CLOCK_REALTIME), &(int){ 0 }))
+	while (history_tend(store, rules, start_ns + played_ns, &(int){ 0 }))
 		;
 	printf("{\"played_ns\": %" PRId64 ", \"stacks\": %" PRIu64 ", \"bytes\": %" PRIu64
 	       ", \"cpu_ns\": %" PRIu64 ", \"rollup_ns\": %" PRIu64 ", \"resident_bytes\": %" PRIu64

@@ -105,11 +105,11 @@ static void *run_ingest(void *context)
 }
 
 // Tells the kernel side which waits turned out to be idle, so that they get their own budget.
-static void teach_idle_sites(const Capture *capture, Batch *batch)
+static void teach_idle_sites(const Capture *capture, IdleMarker *marker, Batch *batch)
 {
 	g_autoptr(GHashTable) taught = idmap_new(NULL);
 
-	idle_mark(capture->sink.idle_rules, batch->profile);
+	idle_marker_mark(marker, batch->profile);
 	array_each(const WaitSite, site, batch->sites) {
 		const Sample *sample = &g_array_index(batch->profile->samples, Sample,
 						      site->sample);
@@ -152,6 +152,8 @@ static void *run_naming(void *context)
 	Capture *capture = context;
 	g_autoptr(DebugFiles) debug_files = debug_files_new(capture->options.debuginfod);
 	g_autoptr(Names) names = names_new(capture->binaries, debug_files_open, debug_files);
+	g_autoptr(Namer) namer = namer_new(names);
+	g_autoptr(IdleMarker) marker = idle_marker_new(capture->sink.idle_rules);
 	KernelNames kernel = {};
 	uint64_t unstored = 0;
 
@@ -159,8 +161,8 @@ static void *run_naming(void *context)
 	for (Batch *batch; (batch = queue_pop(capture->batches));) {
 		g_autoptr(GError) error = NULL;
 		kernel_names_refresh(&kernel);
-		batch_name(batch, names, kernel.kallsyms);
-		teach_idle_sites(capture, batch);
+		namer_name(namer, batch, kernel.kallsyms);
+		teach_idle_sites(capture, marker, batch);
 		profile_inherit(batch->profile, capture->setting);
 		event_meters_note(capture->meters, batch->profile);
 		batch->profile->lost[LOSS_STORE] = unstored;

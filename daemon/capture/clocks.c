@@ -31,6 +31,8 @@ struct CpuClocks {
 	int count, program_fd, epoll_fd;
 	uint64_t period_ns, lost;
 	size_t buffer_bytes;
+	// A record that wraps around its buffer. On the stack, each of our own samples would copy it.
+	uint64_t whole[(UINT16_MAX + 1) / 8];
 };
 
 struct perf_mmap2 {
@@ -197,7 +199,7 @@ static void drain(CpuClocks *clocks, const Clock *clock, GPtrArray *records)
 	const char *data = (const char *)clock->buffer + getpagesize();
 	uint64_t head = __atomic_load_n(&clock->buffer->data_head, __ATOMIC_ACQUIRE);
 	uint64_t tail = clock->buffer->data_tail;
-	uint64_t whole[(UINT16_MAX + 1) / 8];
+	uint64_t *whole = clocks->whole;
 
 	while (tail < head) {
 		size_t at = tail % clocks->buffer_bytes;

@@ -40,6 +40,23 @@ static char *stable_part(const char *modules)
 	return g_string_free(stable, FALSE);
 }
 
+// The kernel counts ids upwards, so the same ones mean the same programs.
+static void refresh_programs(KernelNames *names)
+{
+	uint32_t ids[MAX_PROGRAMS], count = 0;
+
+	for (uint32_t id = 0; count < MAX_PROGRAMS && !bpf_prog_get_next_id(id, &id);)
+		ids[count++] = id;
+	g_autoptr(GBytes) listed = g_bytes_new(ids, count * sizeof(*ids));
+	if (names->programs && g_bytes_equal(listed, names->programs))
+		return;
+	kallsyms_clear_programs(names->kallsyms);
+	for (uint32_t i = 0; i < count; i++)
+		add_program(names->kallsyms, ids[i]);
+	g_bytes_unref(names->programs);
+	names->programs = g_steal_pointer(&listed);
+}
+
 // Reading kallsyms takes tens of milliseconds, so only a change of modules repeats it.
 void kernel_names_refresh(KernelNames *names)
 {
@@ -53,15 +70,12 @@ void kernel_names_refresh(KernelNames *names)
 		names->kallsyms = kallsyms_parse(symbols, modules ?: "");
 		names->modules = g_steal_pointer(&stable);
 	}
-
-	kallsyms_clear_programs(names->kallsyms);
-	uint32_t id = 0;
-	for (int i = 0; i < MAX_PROGRAMS && !bpf_prog_get_next_id(id, &id); i++)
-		add_program(names->kallsyms, id);
+	refresh_programs(names);
 }
 
 void kernel_names_clear(KernelNames *names)
 {
 	g_clear_pointer(&names->kallsyms, kallsyms_free);
 	g_clear_pointer(&names->modules, g_free);
+	g_clear_pointer(&names->programs, g_bytes_unref);
 }

@@ -5,6 +5,7 @@
 typedef struct {
 	Kallsyms *kallsyms;
 	char *modules; // /proc/modules when they were read, without the use counts
+	GBytes *programs; // the ids of those that kallsyms knows
 } KernelNames;
 
 // Starts from a zeroed one.

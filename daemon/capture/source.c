@@ -24,6 +24,7 @@
 // Clients can ask for sweeps, but not for more than this.
 #define MIN_CUT_GAP_NS (100 * MILLISECOND)
 #define MAX_SWEEP_DUTY 5
+#define BLOCK_BYTES 32768
 
 struct Source {
 	Programs *programs;
@@ -114,12 +115,12 @@ static bool read_sweep(Source *source)
 {
 	auto_fd fd = bpf_iter_create(bpf_link__fd(source->programs->bpf->links.sweep));
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
-	uint8_t block[32768];
+	g_autofree uint8_t *block = g_malloc(BLOCK_BYTES);
 	struct record head;
 
 	// EAGAIN means that the kernel has skipped very many tasks and wants a breath.
 	ssize_t got = -1;
-	while (fd >= 0 && (got = read(fd, block, sizeof(block)))) {
+	while (fd >= 0 && (got = read(fd, block, BLOCK_BYTES))) {
 		if (got < 0 && errno != EAGAIN && errno != EINTR)
 			break;
 		g_byte_array_append(bytes, block, MAX(got, 0));

@@ -36,7 +36,7 @@ LabelSets *label_sets_new(LabelMask labels)
 
 void label_sets_free(LabelSets *sets)
 {
-	dict_free(sets->strings);
+	dict_unref(sets->strings);
 	intern_clear(&sets->sets);
 	g_free(sets);
 }

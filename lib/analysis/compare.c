@@ -103,7 +103,7 @@ Comparison *comparison_new(Tree *before, Tree *after, double scale)
 
 void comparison_free(Comparison *comparison)
 {
-	dict_free(comparison->names);
+	dict_unref(comparison->names);
 	g_array_unref(comparison->pairs);
 	for (int side = 0; side < SIDES; side++)
 		g_free(comparison->pair_of[side]);

@@ -125,26 +125,66 @@ static Bits match(const IdleRules *rules, Key key, const char *text)
 	return bits;
 }
 
-// Each string is matched once for each key.
-typedef struct {
+struct IdleMarker {
 	const IdleRules *rules;
-	const Dict *dict;
-	Intern asked;
-	GArray *answers; // Bits
-	Bits *stacks;
-	bool *is_matched; // for each of those
+	Bits join, kernel;
 	GArray *path;
-} Matcher;
 
-static Bits match_string(Matcher *matcher, Key key, uint32_t string)
+	Dict *dict; // what the rest is about
+	Intern asked;
+	GArray *answers; // Bits, for each of those
+	Intern sets;	 // Bits
+	GArray *stacks;	 // for each: 0 until matched, then 1 plus the index of its set
+};
+
+IdleMarker *idle_marker_new(const IdleRules *rules)
 {
-	uint32_t index = intern_add(&matcher->asked, (uint32_t[]){ key + 1, string });
+	IdleMarker marker = { rules, match(rules, KEY_WAIT, "join"),
+			      match(rules, KEY_WAIT, "kernel-thread"), array_new(uint32_t) };
+	return g_memdup2(&marker, sizeof(marker));
+}
 
-	if (index == matcher->answers->len) {
-		Bits bits = match(matcher->rules, key, dict_string(matcher->dict, string));
-		g_array_append_val(matcher->answers, bits);
+static void forget(IdleMarker *marker)
+{
+	if (!marker->dict)
+		return;
+	dict_unref(marker->dict);
+	intern_clear(&marker->asked);
+	g_array_unref(marker->answers);
+	intern_clear(&marker->sets);
+	g_array_unref(marker->stacks);
+}
+
+void idle_marker_free(IdleMarker *marker)
+{
+	forget(marker);
+	g_array_unref(marker->path);
+	g_free(marker);
+}
+
+static void turn_to(IdleMarker *marker, Dict *dict)
+{
+	if (dict != marker->dict) {
+		forget(marker);
+		marker->dict = dict_ref(dict);
+		intern_init(&marker->asked, 2 * sizeof(uint32_t));
+		marker->answers = g_array_set_size(array_new(Bits), 1);
+		intern_init(&marker->sets, sizeof(Bits));
+		marker->stacks = g_array_append_vals(array_new(uint32_t), &(uint32_t){ 1 }, 1);
 	}
-	return g_array_index(matcher->answers, Bits, index);
+	g_array_set_size(marker->stacks, dict->stacks.count);
+}
+
+// Each string is matched once for each key.
+static Bits match_string(IdleMarker *marker, Key key, uint32_t string)
+{
+	uint32_t index = intern_add(&marker->asked, (uint32_t[]){ key + 1, string });
+
+	if (index == marker->answers->len) {
+		Bits bits = match(marker->rules, key, dict_string(marker->dict, string));
+		g_array_append_val(marker->answers, bits);
+	}
+	return g_array_index(marker->answers, Bits, index);
 }
 
 static bool is_idle(const IdleRules *rules, Bits bits)
@@ -155,52 +195,48 @@ static bool is_idle(const IdleRules *rules, Bits bits)
 	return false;
 }
 
-// Most stacks belong to no wait, and are never looked at.
-static Bits match_stack(Matcher *matcher, uint32_t leaf)
+static Bits set_of(const IdleMarker *marker, uint32_t stack)
 {
-	const Dict *dict = matcher->dict;
-	GArray *path = matcher->path;
+	return *(const Bits *)intern_get(&marker->sets,
+					 g_array_index(marker->stacks, uint32_t, stack) - 1);
+}
 
-	for (uint32_t at = leaf; at && !matcher->is_matched[at]; at = dict_stack(dict, at)->parent)
-		g_array_append_val(path, at);
-	for (guint i = path->len; i-- > 0;) {
-		uint32_t at = g_array_index(path, uint32_t, i);
+// Most stacks belong to no wait, and are never looked at.
+static Bits match_stack(IdleMarker *marker, uint32_t leaf)
+{
+	const Dict *dict = marker->dict;
+	uint32_t *sets = (uint32_t *)marker->stacks->data;
+
+	for (size_t i = stacks_climb(&dict->stacks, leaf, sets, marker->path); i-- > 0;) {
+		uint32_t at = g_array_index(marker->path, uint32_t, i);
 		const Stack *stack = dict_stack(dict, at);
 		const Frame *frame = dict_frame(dict, stack->frame);
 		Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
-		matcher->stacks[at] = matcher->stacks[stack->parent] |
-				      match_string(matcher, key, frame->function);
-		matcher->is_matched[at] = true;
+		Bits bits = set_of(marker, stack->parent) | match_string(marker, key, frame->function);
+		sets[at] = 1 + intern_add(&marker->sets, &bits);
 	}
-	if (path->len)
-		g_array_set_size(path, 0);
-	return matcher->stacks[leaf];
+	return set_of(marker, leaf);
 }
 
-void idle_mark(const IdleRules *rules, Profile *profile)
+void idle_marker_mark(IdleMarker *marker, Profile *profile)
 {
-	const Dict *dict = profile->dict;
-	g_autoptr(GArray) answers = array_new(Bits);
-	g_autofree Bits *stacks = g_new0(Bits, dict->stacks.count);
-	g_autofree bool *is_matched = g_new0(bool, dict->stacks.count);
-	g_autoptr(GArray) path = array_new(uint32_t);
-	Matcher matcher = { rules, dict, {}, answers, stacks, is_matched, path };
-	Bits join = match(rules, KEY_WAIT, "join"),
-	     kernel = match(rules, KEY_WAIT, "kernel-thread");
-
-	intern_init(&matcher.asked, 2 * sizeof(uint32_t));
-	g_array_set_size(answers, 1);
+	turn_to(marker, profile->dict);
 	array_each(Sample, sample, profile->samples) {
 		// An uninterruptible wait is for the disk or a kernel lock, whatever the call.
 		if (sample->kind != SAMPLE_BLOCKED || sample->flags & SAMPLE_UNINTERRUPTIBLE)
 			continue;
-		const Thread *thread = dict_thread(dict, sample->thread);
-		Bits bits = match_stack(&matcher, sample->stack) |
-			    match_string(&matcher, KEY_SYSCALL, sample->syscall) |
-			    match_string(&matcher, KEY_COMM, thread->labels[LABEL_COMM]) |
-			    (sample->flags & SAMPLE_JOIN ? join : 0) |
-			    (thread->flags & THREAD_KERNEL ? kernel : 0);
-		sample->flags |= is_idle(rules, bits) ? SAMPLE_IDLE : 0;
+		const Thread *thread = dict_thread(profile->dict, sample->thread);
+		Bits bits = match_stack(marker, sample->stack) |
+			    match_string(marker, KEY_SYSCALL, sample->syscall) |
+			    match_string(marker, KEY_COMM, thread->labels[LABEL_COMM]) |
+			    (sample->flags & SAMPLE_JOIN ? marker->join : 0) |
+			    (thread->flags & THREAD_KERNEL ? marker->kernel : 0);
+		sample->flags |= is_idle(marker->rules, bits) ? SAMPLE_IDLE : 0;
 	}
-	intern_clear(&matcher.asked);
+}
+
+void idle_mark(const IdleRules *rules, Profile *profile)
+{
+	g_autoptr(IdleMarker) marker = idle_marker_new(rules);
+	idle_marker_mark(marker, profile);
 }

@@ -13,3 +13,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleRules, idle_rules_free)
 
 // Sets SAMPLE_IDLE on the blocked samples that the rules call idle.
 void idle_mark(const IdleRules *rules, Profile *profile);
+
+// The same for one profile after another. It remembers their names for as long as they share a
+// dictionary.
+typedef struct IdleMarker IdleMarker;
+
+IdleMarker *idle_marker_new(const IdleRules *rules);
+void idle_marker_free(IdleMarker *marker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleMarker, idle_marker_free)
+void idle_marker_mark(IdleMarker *marker, Profile *profile);

@@ -29,7 +29,7 @@ Flame *flame_new(void)
 
 void flame_free(Flame *flame)
 {
-	dict_free(flame->names);
+	dict_unref(flame->names);
 	intern_clear(&flame->nodes);
 	g_array_unref(flame->own);
 	g_free(flame);

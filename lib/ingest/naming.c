@@ -1,30 +1,71 @@
 #include "ingest/naming.h"
 
+#include "ingest/kernel_frames.h"
+
 #include <string.h>
 
-#define KERNEL "[kernel]"
+// Then it starts anew.
+#define MAX_KNOWN_BYTES (3u << 20)
+#define BYTES_PER_PLACE 32
 
 typedef struct {
-	uint32_t frame; // 0 until named
-	bool is_unnamed, is_hook, is_interrupt_entry, starts_softirq;
-} KernelFrame;
+	uint64_t edition, offset;
+} Place;
 
-// Where a raw frame was first named. It stands for the frames after parent, up to stack.
+// Where a place was first named. It stands for the frames after parent, up to stack.
 typedef struct {
 	uint32_t parent, stack;
 } FirstUse;
 
+struct Namer {
+	Names *names;
+	Dict *dict;
+	Intern places;
+	GArray *first_uses; // for each place
+	KernelFrames *kernel_frames;
+};
+
+// The work on one batch.
 typedef struct {
+	Namer *namer;
 	const Batch *batch;
 	Dict *dict;
-	Names *names;
 	const Kallsyms *kallsyms;
-	uint32_t *user_stacks;	    // for each raw stack; 0 until named
-	FirstUse *first_uses;	    // for each raw frame
-	KernelFrame *kernel_frames; // the same, twice: as a return address and as it is
+	uint32_t *places;      // for each raw frame in a file
+	uint32_t *user_stacks; // for each raw stack; 0 until named
+	uint32_t *wholes;      // likewise
 	GArray *path;
-	NameCopier *copier;
 } Naming;
+
+static void start_knowing(Namer *namer)
+{
+	namer->dict = dict_new();
+	intern_init(&namer->places, sizeof(Place));
+	namer->first_uses = array_new(FirstUse);
+	namer->kernel_frames = kernel_frames_new(namer->dict);
+}
+
+static void forget(Namer *namer)
+{
+	kernel_frames_free(namer->kernel_frames);
+	g_array_unref(namer->first_uses);
+	intern_clear(&namer->places);
+	dict_unref(namer->dict);
+}
+
+Namer *namer_new(Names *names)
+{
+	Namer *namer = g_memdup2(&(Namer){ names }, sizeof(Namer));
+
+	start_knowing(namer);
+	return namer;
+}
+
+void namer_free(Namer *namer)
+{
+	forget(namer);
+	g_free(namer);
+}
 
 static const Stack *raw_stack(const Naming *naming, uint32_t index)
 {
@@ -36,38 +77,66 @@ static const RawFrame *raw_frame(const Naming *naming, uint32_t index)
 	return intern_get(&naming->batch->frames, index);
 }
 
-static void prepare_binaries(const Naming *naming)
+// What a batch needs of one binary.
+typedef struct {
+	uint64_t edition;
+	GArray *offsets; // that have not been named in that edition
+} Wanted;
+
+static void wanted_free(void *wanted)
 {
-	g_autoptr(GHashTable) wanted = g_hash_table_new_full(NULL, NULL, NULL,
-							     (GDestroyNotify)g_array_unref);
-	GHashTableIter iter;
-	void *binary, *offsets;
+	g_array_unref(((Wanted *)wanted)->offsets);
+	g_free(wanted);
+}
+
+static Wanted *wanted_of(GHashTable *all, Names *names, Binary *binary)
+{
+	Wanted *wanted = g_hash_table_lookup(all, binary);
+
+	if (!wanted) {
+		wanted = g_memdup2(&(Wanted){ names_edition(names, binary), array_new(uint64_t) },
+				   sizeof(Wanted));
+		g_hash_table_insert(all, binary, wanted);
+	}
+	return wanted;
+}
+
+static void prepare(void *binary, void *wanted, void *names)
+{
+	names_prepare(names, binary, ((Wanted *)wanted)->offsets);
+}
+
+static void find_places(Naming *naming)
+{
+	g_autoptr(GHashTable) all = g_hash_table_new_full(NULL, NULL, NULL, wanted_free);
+	Namer *namer = naming->namer;
 
 	for (uint32_t i = 1; i < naming->batch->frames.count; i++) {
 		const RawFrame *frame = raw_frame(naming, i);
 		if (frame->kind != RAW_FILE)
 			continue;
-		if (!g_hash_table_contains(wanted, frame->binary))
-			g_hash_table_insert(wanted, frame->binary, array_new(uint64_t));
-		g_array_append_val(g_hash_table_lookup(wanted, frame->binary), frame->address);
+		Wanted *wanted = wanted_of(all, namer->names, frame->binary);
+		naming->places[i] = intern_add(&namer->places,
+					       &(Place){ wanted->edition, frame->address });
+		if (!array_slot(namer->first_uses, FirstUse, naming->places[i])->stack)
+			g_array_append_val(wanted->offsets, frame->address);
 	}
-	g_hash_table_iter_init(&iter, wanted);
-	while (g_hash_table_iter_next(&iter, &binary, &offsets))
-		names_prepare(naming->names, binary, offsets);
+	g_hash_table_foreach(all, prepare, namer->names);
 }
 
 static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index)
 {
 	const RawFrame *raw = raw_frame(naming, index);
-	FirstUse *first = &naming->first_uses[index];
+	Namer *namer = naming->namer;
+	FirstUse *first = &g_array_index(namer->first_uses, FirstUse, naming->places[index]);
 	uint32_t frames[MAX_INLINE_DEPTH];
 	size_t count = 0;
 
-	if (!first->stack) {
-		*first = (FirstUse){ parent, name_copier_add(naming->copier, raw->binary,
-							     raw->address, parent) };
+	if (!first->stack)
+		*first = (FirstUse){ parent, names_add_frames(namer->names, raw->binary,
+							      raw->address, naming->dict, parent) };
+	if (first->parent == parent)
 		return first->stack;
-	}
 	for (uint32_t at = first->stack; at != first->parent;
 	     at = dict_stack(naming->dict, at)->parent)
 		frames[count++] = dict_stack(naming->dict, at)->frame;
@@ -107,11 +176,9 @@ static uint32_t add_user_frame(Naming *naming, uint32_t parent, uint32_t index)
 
 static uint32_t name_user_stack(Naming *naming, uint32_t stack)
 {
-	g_array_set_size(naming->path, 0);
-	for (uint32_t at = stack; at && !naming->user_stacks[at];
-	     at = raw_stack(naming, at)->parent)
-		g_array_append_val(naming->path, at);
-	for (guint i = naming->path->len; i-- > 0;) {
+	size_t count = stacks_climb(&naming->batch->stacks, stack, naming->user_stacks, naming->path);
+
+	for (size_t i = count; i-- > 0;) {
 		uint32_t at = g_array_index(naming->path, uint32_t, i);
 		const Stack *raw = raw_stack(naming, at);
 		naming->user_stacks[at] = add_user_frame(naming, naming->user_stacks[raw->parent],
@@ -120,79 +187,20 @@ static uint32_t name_user_stack(Naming *naming, uint32_t stack)
 	return naming->user_stacks[stack];
 }
 
-static bool has_any_prefix(const char *name, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (*name == **prefixes && g_str_has_prefix(name, *prefixes))
-			return true;
-	return false;
-}
-
-// Our own hooks, and the switch itself, which each way of taking a stack shows differently.
-static bool is_hook_frame(const char *name)
-{
-	static const char *const prefixes[] = {
-		KERNEL,
-		"bpf_prog_",
-		"bpf_get_stack",
-		"__bpf_get_stack",
-		"bpf_trace_run",
-		"__bpf_trace_",
-		"bpf_trampoline",
-		"__traceiter_",
-		"trace_call_bpf",
-		"kprobe_",
-		"ftrace_",
-		"finish_task_switch",
-		"__schedule",
-		"__switch_to",
-		"syscall_trace_enter",
-		"trace_syscall_enter",
-		NULL,
-	};
-	return has_any_prefix(name, prefixes) || !strcmp(name, "schedule");
-}
-
-static const KernelFrame *kernel_frame(Naming *naming, uint32_t raw, bool is_exact)
-{
-	KernelFrame *known = &naming->kernel_frames[2 * raw + is_exact];
-	if (known->frame)
-		return known;
-
-	const char *module;
-	const char *found = kallsyms_find(naming->kallsyms,
-					  raw_frame(naming, raw)->address - !is_exact, &module);
-	const char *name = found ?: KERNEL;
-	Module entry = { .path = dict_add_string(naming->dict, module) };
-	Frame frame = {
-		.function = dict_add_string(naming->dict, name),
-		.module = intern_add(&naming->dict->modules, &entry),
-		.flags = FRAME_KERNEL | (found ? 0 : FRAME_UNNAMED),
-	};
-	*known = (KernelFrame){
-		.frame = intern_add(&naming->dict->frames, &frame),
-		.is_unnamed = !found,
-		.is_hook = is_hook_frame(name),
-		.is_interrupt_entry = has_any_prefix(name,
-						     (const char *[]){ "asm_", "el1h_64_", NULL }),
-		.starts_softirq = !strcmp(name, "__do_softirq") || !strcmp(name, "handle_softirqs"),
-	};
-	return known;
-}
-
 static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack *whole)
 {
 	Dict *dict = naming->dict;
-	const KernelFrame *frames[KERNEL_FRAMES]; // leaf first
+	KernelFrame frames[KERNEL_FRAMES]; // leaf first
 	size_t count = 0, leaf = 0, softirq = SIZE_MAX;
 	bool is_exact = !whole->from_hook;
 
 	for (uint32_t at = whole->kernel; at; at = raw_stack(naming, at)->parent, count++) {
-		frames[count] = kernel_frame(naming, raw_stack(naming, at)->frame, is_exact);
+		uint64_t address = raw_frame(naming, raw_stack(naming, at)->frame)->address;
+		frames[count] = kernel_frames_find(naming->namer->kernel_frames, address - !is_exact);
 		// Above an interrupt's entry stands the instruction that it interrupted.
-		is_exact = frames[count]->is_interrupt_entry;
-		leaf += whole->from_hook && leaf == count && frames[count]->is_hook;
-		softirq = frames[count]->starts_softirq ? count : softirq;
+		is_exact = frames[count].is_interrupt_entry;
+		leaf += whole->from_hook && leaf == count && frames[count].is_hook;
+		softirq = frames[count].starts_softirq ? count : softirq;
 	}
 	if (leaf == count && !kallsyms_is_usable(naming->kallsyms))
 		leaf = 0;
@@ -200,8 +208,8 @@ static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack 
 		size_t i = left - 1;
 		if (whole->in_softirq && i == MIN(softirq, count - 1))
 			stack = dict_add_marker(dict, stack, MARKER_SOFTIRQ, FRAME_KERNEL);
-		if (!frames[i]->is_unnamed || i + 1 == count || !frames[i + 1]->is_unnamed)
-			stack = intern_add(&dict->stacks, &(Stack){ stack, frames[i]->frame });
+		if (!frames[i].is_unnamed || i + 1 == count || !frames[i + 1].is_unnamed)
+			stack = intern_add(&dict->stacks, &(Stack){ stack, frames[i].frame });
 	}
 	return stack;
 }
@@ -212,8 +220,10 @@ static uint32_t name_whole(Naming *naming, const RawStack *whole)
 	return stack ?: dict_add_marker(naming->dict, 0, MARKER_NO_STACK, 0);
 }
 
-static uint32_t name_once(Naming *naming, uint32_t *wholes, uint32_t whole)
+static uint32_t name_once(Naming *naming, uint32_t whole)
 {
+	uint32_t *wholes = naming->wholes;
+
 	if (!wholes[whole])
 		wholes[whole] = name_whole(naming, intern_get(&naming->batch->wholes, whole));
 	return wholes[whole];
@@ -247,36 +257,67 @@ static bool is_bystander(const Naming *naming, uint32_t whole, uint32_t stack)
 	return true;
 }
 
-static void name_sample(Naming *naming, uint32_t *wholes, Sample *sample)
+static void name_sample(Naming *naming, Sample *sample)
 {
 	uint32_t waker = sample->peer.stack;
 
-	sample->stack = name_once(naming, wholes, sample->stack);
+	sample->stack = name_once(naming, sample->stack);
 	sample->kept = depth_of(naming->dict, name_user_stack(naming, sample->kept));
 	if (!waker)
 		return;
-	sample->peer.stack = name_once(naming, wholes, waker);
+	sample->peer.stack = name_once(naming, waker);
 	if (is_bystander(naming, waker, sample->peer.stack)) {
 		sample->peer = (SamplePeer){};
 		sample->flags |= SAMPLE_BY_INTERRUPT;
 	}
 }
 
-void batch_name(Batch *batch, Names *names, const Kallsyms *kallsyms)
+// Its stacks are there already.
+static void move_to(Profile *profile, Dict *dict)
 {
+	g_autoptr(Dict) own = profile->dict;
+	g_autoptr(DictMap) map = dictmap_new(own, dict, 0);
+
+	profile->dict = dict_ref(dict);
+	array_each(Sample, sample, profile->samples) {
+		sample->thread = dictmap_thread(map, sample->thread);
+		sample->syscall = dictmap_string(map, sample->syscall);
+		sample->peer.name = dictmap_string(map, sample->peer.name);
+	}
+	array_each(Account, account, profile->accounts)
+		account->thread = dictmap_thread(map, account->thread);
+	array_each(Exit, exit, profile->exits)
+		exit->thread = dictmap_thread(map, exit->thread);
+	array_each(Calls, calls, profile->calls) {
+		calls->thread = dictmap_thread(map, calls->thread);
+		calls->name = dictmap_string(map, calls->name);
+	}
+}
+
+static void bound_memory(Namer *namer)
+{
+	size_t places = namer->places.count + kernel_frames_count(namer->kernel_frames);
+
+	if (dict_bytes(namer->dict) + places * BYTES_PER_PLACE <= MAX_KNOWN_BYTES)
+		return;
+	forget(namer);
+	start_knowing(namer);
+}
+
+void namer_name(Namer *namer, Batch *batch, const Kallsyms *kallsyms)
+{
+	g_autofree uint32_t *places = g_new(uint32_t, batch->frames.count);
 	g_autofree uint32_t *user_stacks = g_new0(uint32_t, batch->stacks.count);
 	g_autofree uint32_t *wholes = g_new0(uint32_t, batch->wholes.count);
-	g_autofree FirstUse *first_uses = g_new0(FirstUse, batch->frames.count);
-	g_autofree KernelFrame *kernel_frames = g_new0(KernelFrame,
-						       2 * (size_t)batch->frames.count);
 	g_autoptr(GArray) path = array_new(uint32_t);
-	g_autoptr(NameCopier) copier = name_copier_new(names, batch->profile->dict);
-	Naming naming = { batch,      batch->profile->dict, names, kallsyms, user_stacks,
-			  first_uses, kernel_frames,	    path,  copier };
+	Naming naming = { namer, batch, namer->dict, kallsyms, places, user_stacks, wholes, path };
 
-	prepare_binaries(&naming);
+	kernel_frames_use(namer->kernel_frames, kallsyms);
+	find_places(&naming);
 	array_each(Sample, sample, batch->profile->samples)
-		name_sample(&naming, wholes, sample);
+		name_sample(&naming, sample);
+	move_to(batch->profile, namer->dict);
+	bound_memory(namer);
 	if (!kallsyms_is_usable(kallsyms))
 		profile_note(
 			batch->profile,

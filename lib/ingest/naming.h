@@ -1,8 +1,16 @@
-// Gives a batch's frames their names.
+// Gives the frames of batches their names. For one thread only.
 #pragma once
 #include "ingest/batch.h"
 #include "object/kallsyms.h"
 #include "object/names.h"
 
-// Afterwards batch->profile is an ordinary profile.
-void batch_name(Batch *batch, Names *names, const Kallsyms *kallsyms);
+typedef struct Namer Namer;
+
+// Borrows names.
+Namer *namer_new(Names *names);
+void namer_free(Namer *namer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Namer, namer_free)
+
+// Afterwards batch->profile is an ordinary profile. Most stacks come again, so it shares its
+// dictionary with the batches before and after it.
+void namer_name(Namer *namer, Batch *batch, const Kallsyms *kallsyms);

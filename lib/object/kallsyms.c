@@ -20,7 +20,15 @@ struct Kallsyms {
 	GString *text;
 	uint64_t core_start, core_end;
 	GArray *modules, *programs; // Extent
+	unsigned edition;
 };
+
+static void note_change(Kallsyms *kallsyms)
+{
+	static unsigned editions;
+
+	kallsyms->edition = __atomic_add_fetch(&editions, 1, __ATOMIC_RELAXED);
+}
 
 static void clear_extent(void *item)
 {
@@ -110,6 +118,7 @@ Kallsyms *kallsyms_parse(FILE *symbols, const char *modules)
 	g_auto(GStrv) lines = g_strsplit(modules, "\n", 0);
 	for (char **each = lines; *each; each++)
 		parse_module(kallsyms, *each);
+	note_change(kallsyms);
 	return kallsyms;
 }
 
@@ -135,11 +144,18 @@ bool kallsyms_is_core(const Kallsyms *kallsyms, uint64_t address)
 void kallsyms_clear_programs(Kallsyms *kallsyms)
 {
 	g_array_set_size(kallsyms->programs, 0);
+	note_change(kallsyms);
 }
 
 void kallsyms_add_program(Kallsyms *kallsyms, uint64_t address, uint64_t size, const char *name)
 {
 	g_array_append_vals(kallsyms->programs, &(Extent){ address, size, g_strdup(name) }, 1);
+	note_change(kallsyms);
+}
+
+unsigned kallsyms_edition(const Kallsyms *kallsyms)
+{
+	return kallsyms->edition;
 }
 
 // A module's size includes its data, which may lie elsewhere, so the nearest start decides.

@@ -21,6 +21,9 @@ bool kallsyms_is_core(const Kallsyms *kallsyms, uint64_t address);
 void kallsyms_clear_programs(Kallsyms *kallsyms);
 void kallsyms_add_program(Kallsyms *kallsyms, uint64_t address, uint64_t size, const char *name);
 
+// Changes whenever an address may have another name, also from one Kallsyms to the next.
+unsigned kallsyms_edition(const Kallsyms *kallsyms);
+
 // NULL if nothing covers address. module is set to "[kernel]", "[bpf]" or "[its name]".
 // Both are borrowed until kallsyms changes.
 const char *kallsyms_find(const Kallsyms *kallsyms, uint64_t address, const char **module);

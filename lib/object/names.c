@@ -18,6 +18,7 @@
 // What is known about one binary. Frames are kept as short stacks in the cache's dictionary.
 typedef struct {
 	GHashTable *stacks; // ID(offset) to ID(stack)
+	uint64_t edition;   // 0 if the next to ask gets a new one
 	char *build_id;
 	char *refusal;	   // why a debug file was not used
 	char **candidates; // where a debug file may yet turn up
@@ -31,6 +32,7 @@ struct Names {
 	Dict *cache;
 	GHashTable *known; // ID(binary id)
 	GArray *frames;
+	uint64_t editions;
 };
 
 static void known_free(void *item)
@@ -55,6 +57,12 @@ static Known *known_of(Names *names, const Binary *binary)
 		g_hash_table_insert(names->known, ID(binary->id), known);
 	}
 	return known;
+}
+
+static void forget_names(Known *known)
+{
+	g_hash_table_remove_all(known->stacks);
+	known->edition = 0;
 }
 
 static bool is_build_id(const char *text)
@@ -132,6 +140,7 @@ static void on_open(void *context, Binary *binary, const char *build_id)
 	Names *names = context;
 	Known *known = known_of(names, binary);
 
+	known->edition = 0;
 	g_free(known->build_id);
 	known->build_id = g_strdup(is_build_id(build_id) ? build_id : "");
 	known->next_look_ns = monotonic_ns() + known->look_interval_ns;
@@ -139,7 +148,7 @@ static void on_open(void *context, Binary *binary, const char *build_id)
 	g_autofree char *debug = add_wanted_file(names, binary, known, binary->path);
 	if (!debug)
 		return;
-	g_hash_table_remove_all(known->stacks);
+	forget_names(known);
 	g_autofree char *supplement = add_wanted_file(names, binary, known, debug);
 	if (supplement)
 		g_clear_pointer(&known->candidates, g_strfreev);
@@ -166,7 +175,7 @@ Names *names_new(Binaries *binaries, OpenDebug *open_debug, void *context)
 void names_free(Names *names)
 {
 	reader_free(names->reader);
-	dict_free(names->cache);
+	dict_unref(names->cache);
 	g_hash_table_unref(names->known);
 	g_array_unref(names->frames);
 	g_free(names);
@@ -183,7 +192,7 @@ static void look_again(Names *names, Binary *binary, Known *known)
 		auto_close_later fd = names->open_debug(names->context, binary, *path);
 		if (fd >= 0) {
 			reader_close(names->reader, binary->id);
-			g_hash_table_remove_all(known->stacks);
+			forget_names(known);
 			return;
 		}
 	}
@@ -254,6 +263,14 @@ static bool ask_missing(Names *names, Binary *binary, Known *known, const GArray
 	return missing->len;
 }
 
+uint64_t names_edition(Names *names, Binary *binary)
+{
+	Known *known = known_of(names, binary);
+
+	look_again(names, binary, known);
+	return known->edition = known->edition ?: ++names->editions;
+}
+
 void names_prepare(Names *names, Binary *binary, const GArray *offsets)
 {
 	Known *known = known_of(names, binary);
@@ -264,58 +281,29 @@ void names_prepare(Names *names, Binary *binary, const GArray *offsets)
 		ask_missing(names, binary, known, offsets);
 }
 
-struct NameCopier {
-	Names *names;
-	Dict *dict;
-	GArray *strings;      // for each of the cache's; 0 until copied
-	const Binary *binary; // the last one, which the rest describes
-	const Known *known;
-	uint32_t module;
-};
-
-NameCopier *name_copier_new(Names *names, Dict *dict)
+static uint32_t add_module(Dict *dict, const Binary *binary, const Known *known,
+			   const char *problem)
 {
-	return g_memdup2(&(NameCopier){ names, dict, array_new(uint32_t) }, sizeof(NameCopier));
-}
-
-void name_copier_free(NameCopier *copier)
-{
-	g_array_unref(copier->strings);
-	g_free(copier);
-}
-
-static void turn_to(NameCopier *copier, const Binary *binary)
-{
-	const Known *known = known_of(copier->names, binary);
-	Dict *dict = copier->dict;
 	Module module = {
 		.path = dict_add_string(dict, binary->path),
 		.build_id = dict_add_string(dict, known->build_id),
-		.problem = dict_add_string(dict,
-					   names_problem(copier->names, binary) ?: known->refusal),
+		.problem = dict_add_string(dict, problem ?: known->refusal),
 		.modified_s = CLAMP(binary->identity.modified_ns / SECOND, 0, UINT32_MAX),
 	};
-
-	copier->binary = binary;
-	copier->known = known;
-	copier->module = intern_add(&dict->modules, &module);
+	return intern_add(&dict->modules, &module);
 }
 
-static uint32_t copy_string(NameCopier *copier, uint32_t string)
+uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
+			  uint32_t parent)
 {
-	uint32_t *copy = array_slot(copier->strings, uint32_t, string);
-	return *copy = *copy ?:
-			       dict_add_string(copier->dict,
-					       dict_string(copier->names->cache, string));
-}
+	Known *known = known_of(names, binary);
+	const char *problem = names_problem(names, binary);
+	uint32_t module = add_module(dict, binary, known, problem);
+	uint32_t stack = idmap_get(known->stacks, offset);
 
-uint32_t name_copier_add(NameCopier *copier, Binary *binary, uint64_t offset, uint32_t parent)
-{
-	Names *names = copier->names;
-
-	if (binary != copier->binary)
-		turn_to(copier, binary);
-	uint32_t stack = idmap_get(copier->known->stacks, offset);
+	// The trouble may pass.
+	if (!stack || problem)
+		known->edition = 0;
 	if (!stack) {
 		Frame frame = unnamed_frame(names->cache, binary, offset);
 		stack = dict_add_call(names->cache, 0, &frame);
@@ -323,20 +311,13 @@ uint32_t name_copier_add(NameCopier *copier, Binary *binary, uint64_t offset, ui
 	dict_stack_frames(names->cache, stack, names->frames);
 	array_each(const uint32_t, index, names->frames) {
 		Frame frame = *dict_frame(names->cache, *index);
-		frame.function = copy_string(copier, frame.function);
-		frame.file = copy_string(copier, frame.file);
-		frame.module = copier->module;
+		frame.function = dict_add_string(dict, dict_string(names->cache, frame.function));
+		frame.file = dict_add_string(dict, dict_string(names->cache, frame.file));
+		frame.module = module;
 		frame.offset = offset;
-		parent = dict_add_call(copier->dict, parent, &frame);
+		parent = dict_add_call(dict, parent, &frame);
 	}
 	return parent;
-}
-
-uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
-			  uint32_t parent)
-{
-	g_autoptr(NameCopier) copier = name_copier_new(names, dict);
-	return name_copier_add(copier, binary, offset, parent);
 }
 
 GVariant *names_call(Names *names, Binary *binary, Call call)
@@ -362,7 +343,7 @@ void names_tidy(Names *names)
 		for (GList *id = ids; id; id = id->next)
 			reader_close(names->reader, GPOINTER_TO_SIZE(id->data));
 		g_hash_table_remove_all(names->known);
-		dict_free(names->cache);
+		dict_unref(names->cache);
 		names->cache = dict_new();
 	}
 	reader_tidy(names->reader);

@@ -22,20 +22,13 @@ Names *names_new_as(const char *role, Binaries *binaries, OpenDebug *open_debug,
 void names_free(Names *names);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Names, names_free)
 
+// Stays the same for as long as the binary's names would, and is never another binary's. Ask before
+// each round of naming: this is also when debug files are looked for again.
+uint64_t names_edition(Names *names, Binary *binary);
 // Looks up, in few requests, those of the offsets (uint64_t) that are not known yet.
 void names_prepare(Names *names, Binary *binary, const GArray *offsets);
-
-// Copies names into one dictionary, each string once. It must not outlive names_tidy().
-typedef struct NameCopier NameCopier;
-
-NameCopier *name_copier_new(Names *names, Dict *dict);
-void name_copier_free(NameCopier *copier);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(NameCopier, name_copier_free)
-
 // Appends the frames at a prepared offset to the stack parent, outermost first. Code without a
 // name becomes file+offset.
-uint32_t name_copier_add(NameCopier *copier, Binary *binary, uint64_t offset, uint32_t parent);
-// The same for a single offset.
 uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
 			  uint32_t parent);
 

@@ -10,7 +10,7 @@ const char *const label_names[LABEL_COUNT + 1] = {
 
 Dict *dict_new(void)
 {
-	Dict *dict = g_new0(Dict, 1);
+	Dict *dict = g_atomic_rc_box_new0(Dict);
 
 	dict->strings = g_ptr_array_new();
 	dict->string_index = g_hash_table_new(g_str_hash, g_str_equal);
@@ -23,8 +23,15 @@ Dict *dict_new(void)
 	return dict;
 }
 
-void dict_free(Dict *dict)
+Dict *dict_ref(Dict *dict)
 {
+	return g_atomic_rc_box_acquire(dict);
+}
+
+static void dict_clear(void *item)
+{
+	Dict *dict = item;
+
 	g_ptr_array_unref(dict->strings);
 	g_hash_table_unref(dict->string_index);
 	g_string_chunk_free(dict->text);
@@ -32,7 +39,11 @@ void dict_free(Dict *dict)
 	intern_clear(&dict->frames);
 	intern_clear(&dict->stacks);
 	intern_clear(&dict->threads);
-	g_free(dict);
+}
+
+void dict_unref(Dict *dict)
+{
+	g_atomic_rc_box_release_full(dict, dict_clear);
 }
 
 size_t dict_bytes(const Dict *dict)
@@ -103,22 +114,37 @@ struct DictMap {
 	int64_t shift_ns;
 	bool drops_offsets;
 	uint32_t *strings, *frames, *stacks, *threads; // 0 until copied
+	uint32_t string_room, frame_room, stack_room, thread_room;
 	GArray *path;
 };
 
+static void make_room(uint32_t **copies, uint32_t *room, uint32_t count)
+{
+	if (count <= *room)
+		return;
+	uint32_t wanted = MAX(count, *room + *room / 2), *larger = g_new0(uint32_t, wanted);
+	if (*room)
+		memcpy(larger, *copies, *room * sizeof(uint32_t));
+	g_free(*copies);
+	*copies = larger;
+	*room = wanted;
+}
+
+void dictmap_follow(DictMap *map)
+{
+	make_room(&map->strings, &map->string_room, map->from->strings->len);
+	make_room(&map->frames, &map->frame_room, map->from->frames.count);
+	make_room(&map->stacks, &map->stack_room, map->from->stacks.count);
+	make_room(&map->threads, &map->thread_room, map->from->threads.count);
+}
+
 DictMap *dictmap_new(const Dict *from, Dict *to, int64_t shift_ns)
 {
-	DictMap map = {
-		.from = from,
-		.to = to,
-		.shift_ns = shift_ns,
-		.strings = g_new0(uint32_t, from->strings->len),
-		.frames = g_new0(uint32_t, from->frames.count),
-		.stacks = g_new0(uint32_t, from->stacks.count),
-		.threads = g_new0(uint32_t, from->threads.count),
-		.path = array_new(uint32_t),
-	};
-	return g_memdup2(&map, sizeof(map));
+	DictMap *map = g_memdup2(&(DictMap){ from, to, shift_ns, .path = array_new(uint32_t) },
+				 sizeof(DictMap));
+
+	dictmap_follow(map);
+	return map;
 }
 
 void dictmap_free(DictMap *map)
@@ -162,16 +188,12 @@ static uint32_t map_frame(DictMap *map, uint32_t index)
 
 uint32_t dictmap_stack(DictMap *map, uint32_t stack)
 {
-	for (uint32_t at = stack; at && !map->stacks[at]; at = dict_stack(map->from, at)->parent)
-		g_array_append_val(map->path, at);
-	for (guint i = map->path->len; i-- > 0;) {
+	for (size_t i = stacks_climb(&map->from->stacks, stack, map->stacks, map->path); i-- > 0;) {
 		uint32_t at = g_array_index(map->path, uint32_t, i);
 		const Stack *old = dict_stack(map->from, at);
 		Stack new = { map->stacks[old->parent], map_frame(map, old->frame) };
 		map->stacks[at] = intern_add(&map->to->stacks, &new);
 	}
-	if (map->path->len)
-		g_array_set_size(map->path, 0);
 	return map->stacks[stack];
 }
 

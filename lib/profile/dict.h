@@ -41,6 +41,19 @@ typedef struct {
 	uint32_t parent, frame;
 } Stack;
 
+// For work that goes from callers to callees, once for each. Writes to the start of path (uint32_t)
+// the stacks from leaf upwards whose result is still 0, and returns how many those are.
+static inline size_t stacks_climb(const Intern *stacks, uint32_t leaf, const uint32_t *results,
+				  GArray *path)
+{
+	size_t count = 0;
+
+	for (uint32_t at = leaf; at && !results[at];
+	     at = ((const Stack *)intern_get(stacks, at))->parent, count++)
+		*array_slot(path, uint32_t, count) = at;
+	return count;
+}
+
 typedef enum {
 	LABEL_COMM,
 	LABEL_THREAD,
@@ -94,8 +107,10 @@ typedef struct {
 } Dict;
 
 Dict *dict_new(void);
-void dict_free(Dict *dict);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dict, dict_free)
+// Entries are only ever added, so its holders can remember what they learnt of them.
+Dict *dict_ref(Dict *dict);
+void dict_unref(Dict *dict);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dict, dict_unref)
 
 // Roughly the memory that it takes.
 size_t dict_bytes(const Dict *dict);
@@ -148,6 +163,8 @@ DictMap *dictmap_new(const Dict *from, Dict *to, int64_t shift_ns);
 void dictmap_free(DictMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DictMap, dictmap_free)
 
+// Takes in the entries that its source has gained.
+void dictmap_follow(DictMap *map);
 // From now on, frames that differ only in their offsets become one.
 void dictmap_drop_offsets(DictMap *map);
 

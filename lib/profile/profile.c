@@ -51,7 +51,7 @@ Profile *profile_new(void)
 
 void profile_free(Profile *profile)
 {
-	dict_free(profile->dict);
+	dict_unref(profile->dict);
 	g_array_unref(profile->samples);
 	g_array_unref(profile->accounts);
 	g_array_unref(profile->exits);

@@ -1,5 +1,6 @@
 #include "store/chunk.h"
 
+#include "store/column.h"
 #include "store/message.h"
 #include "store/table.h"
 
@@ -196,8 +197,7 @@ static void map_references(const Layout *layout, GArray *rows, DictMap *map)
 
 static void encode_metrics(const Profile *profile, Dwell__Chunk *chunk, GPtrArray *garbage)
 {
-	chunk->metrics = g_new(Dwell__Metric *, profile->metrics->len);
-	g_ptr_array_add(garbage, chunk->metrics);
+	chunk->metrics = keep(garbage, g_new(Dwell__Metric *, profile->metrics->len));
 	array_each(MetricInfo, info, profile->metrics) {
 		Dwell__Metric *metric = g_new(Dwell__Metric, 1);
 		dwell__metric__init(metric);
@@ -206,14 +206,13 @@ static void encode_metrics(const Profile *profile, Dwell__Chunk *chunk, GPtrArra
 		metric->event = info->event;
 		metric->period = info->period;
 		metric->is_default = info->is_default;
-		g_ptr_array_add(garbage, chunk->metrics[chunk->n_metrics++] = metric);
+		chunk->metrics[chunk->n_metrics++] = keep(garbage, metric);
 	}
 }
 
-GBytes *chunk_encode(const Profile *profile, Dict *shared)
+GBytes *chunk_encode(const Profile *profile, DictMap *map)
 {
 	g_autoptr(GPtrArray) garbage = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(DictMap) map = dictmap_new(profile->dict, shared, 0);
 	Dwell__Table *tables[G_N_ELEMENTS(chunk_tables)];
 	Dwell__Loss losses[LOSS_COUNT], *loss_list[LOSS_COUNT];
 	Dwell__Chunk chunk = DWELL__CHUNK__INIT;

@@ -10,8 +10,8 @@ typedef struct {
 
 DictMark dict_mark(const Dict *dict);
 
-// Copies what the profile refers to into shared, and encodes it against that.
-GBytes *chunk_encode(const Profile *profile, Dict *shared);
+// Copies what the profile refers to into the map's target, and encodes it against that.
+GBytes *chunk_encode(const Profile *profile, DictMap *map);
 // The entries added since the mark.
 GBytes *chunk_encode_dictionary(const Dict *shared, DictMark since);
 

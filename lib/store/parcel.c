@@ -22,7 +22,7 @@ Feed *feed_new(Store *store)
 void feed_free(Feed *feed)
 {
 	g_clear_pointer(&feed->segments, g_array_unref);
-	g_clear_pointer(&feed->shared, dict_free);
+	g_clear_pointer(&feed->shared, dict_unref);
 	g_free(feed);
 }
 
@@ -50,7 +50,7 @@ static Profile *read_chunk(Feed *feed, const Segment *segment, const Packed *pac
 	Db *db = feed->store->dbs[FILE_DB];
 
 	if (feed->segment != segment->id || feed->last_read > packed->id) {
-		g_clear_pointer(&feed->shared, dict_free);
+		g_clear_pointer(&feed->shared, dict_unref);
 		*feed = (Feed){ feed->store, feed->segments, dict_new(), segment->id, 0 };
 	}
 	if (feed->last_read < packed->id &&
@@ -155,7 +155,7 @@ static Profile *unwrap(const Dwell__Parcel *parcel, GError **err)
 				 MAX_PARCEL_ROWS);
 	}
 	disown(dict);
-	dict_free(chunk->dict);
+	dict_unref(chunk->dict);
 	chunk->dict = g_steal_pointer(&dict);
 	chunk->window = (Span){ parcel->start_ns, parcel->end_ns };
 	return chunk;

@@ -46,7 +46,7 @@ static void rolling_clear(Rolling *rolling)
 	}
 	query_free(rolling->everything);
 	g_clear_pointer(&rolling->chunks, g_array_unref);
-	dict_free(rolling->shared);
+	dict_unref(rolling->shared);
 	profile_free(rolling->minutes);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rolling, rolling_clear)

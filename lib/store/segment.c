@@ -49,16 +49,34 @@ void packer_init(Packer *packer, Segment segment)
 	packer->written = dict_mark(packer->shared);
 }
 
+static void leave_source(Packer *packer)
+{
+	g_clear_pointer(&packer->map, dictmap_free);
+	g_clear_pointer(&packer->source, dict_unref);
+}
+
 void packer_clear(Packer *packer)
 {
-	g_clear_pointer(&packer->shared, dict_free);
+	leave_source(packer);
+	g_clear_pointer(&packer->shared, dict_unref);
+}
+
+static DictMap *map_from(Packer *packer, Dict *source)
+{
+	if (source != packer->source) {
+		leave_source(packer);
+		packer->source = dict_ref(source);
+		packer->map = dictmap_new(source, packer->shared, 0);
+	}
+	dictmap_follow(packer->map);
+	return packer->map;
 }
 
 Packed packer_pack(Packer *packer, const Profile *chunk)
 {
 	Segment *segment = &packer->segment;
 	Packed packed = { 0, chunk->window, reach(chunk), NULL,
-			  chunk_encode(chunk, packer->shared) };
+			  chunk_encode(chunk, map_from(packer, chunk->dict)) };
 
 	packed.dictionary = chunk_encode_dictionary(packer->shared, packer->written);
 	packer->written = dict_mark(packer->shared);

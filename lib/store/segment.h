@@ -28,6 +28,8 @@ typedef struct {
 	Segment segment; // its sums include every chunk that has been packed
 	Dict *shared;
 	DictMark written;
+	Dict *source; // the last chunk's, which the next is likely to have too
+	DictMap *map; // from there to shared
 } Packer;
 
 // Only the fields of segment that are not sums need be set.

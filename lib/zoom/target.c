@@ -145,7 +145,7 @@ Naming target_name(Target *target, Spot spot)
 	Naming naming = { keep(target, dict_string(dict, frame->function)),
 			  keep(target, spot.binary->path),
 			  keep(target, dict_string(dict, frame->file)), frame->line };
-	dict_free(dict);
+	dict_unref(dict);
 	return naming;
 }
 

@@ -18,7 +18,7 @@
 
 typedef struct {
 	Binaries *binaries;
-	Names *names;
+	Namer *namer;
 	Kallsyms *kallsyms;
 	Ingest *ingest;
 	Store *store; // NULL while warming up
@@ -37,7 +37,7 @@ static void feed(Pipeline *pipeline, const struct record *record)
 	pipeline->bytes += record->size;
 	if (!batch)
 		return;
-	batch_name(batch, pipeline->names, pipeline->kallsyms);
+	namer_name(pipeline->namer, batch, pipeline->kallsyms);
 	if (pipeline->store)
 		store_append(pipeline->store, batch->profile, pipeline->clocks, &error);
 	g_assert_no_error(error);
@@ -92,7 +92,7 @@ int main(int argc, char **argv)
 	int64_t wanted_ns = strtol(argv[3], NULL, 10) * SECOND, played_ns = 0;
 	Pipeline pipeline = { .binaries = binaries_new(), .kallsyms = raw_kallsyms() };
 
-	pipeline.names = names_new(pipeline.binaries, raw_open_debug, NULL);
+	pipeline.namer = namer_new(names_new(pipeline.binaries, raw_open_debug, NULL));
 	pipeline.ingest = ingest_new(pipeline.binaries, "replay");
 	g_autoptr(Loop) loop = warm_up(&pipeline);
 	g_autoptr(Store) store = pipeline.store =

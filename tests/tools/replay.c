@@ -21,13 +21,14 @@ int main(int argc, char **argv)
 	g_autoptr(FILE) file = fopen("records", "re");
 	g_autoptr(Binaries) binaries = binaries_new();
 	g_autoptr(Names) names = names_new(binaries, raw_open_debug, NULL);
+	g_autoptr(Namer) namer = namer_new(names);
 	g_autoptr(Ingest) ingest = ingest_new(binaries, "replay");
 	g_assert_nonnull(file);
 	for (struct record *record; (record = raw_read(file, binaries)); record_free(record)) {
 		g_autoptr(Batch) batch = ingest_record(ingest, record);
 		if (!batch || batch->is_warm_up)
 			continue;
-		batch_name(batch, names, kallsyms);
+		namer_name(namer, batch, kallsyms);
 		store_append(store, batch->profile, clocks_read(), &error);
 		g_assert_no_error(error);
 		binaries_close_unused(binaries);

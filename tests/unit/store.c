@@ -230,7 +230,8 @@ TEST(a_chunk_that_decodes_at_all_is_safe_to_use)
 	g_autoptr(Profile) original = make_chunk(1);
 	g_autoptr(Dict) written = dict_new();
 	DictMark empty = dict_mark(written);
-	g_autoptr(GBytes) data = chunk_encode(original, written);
+	g_autoptr(DictMap) map = dictmap_new(original->dict, written, 0);
+	g_autoptr(GBytes) data = chunk_encode(original, map);
 	g_autoptr(GBytes) dictionary = chunk_encode_dictionary(written, empty);
 	int refused = 0, rounds = 4000;
 
@@ -244,7 +245,7 @@ TEST(a_chunk_that_decodes_at_all_is_safe_to_use)
 		refused += !chunk;
 		if (!chunk)
 			continue;
-		dict_free(chunk->dict);
+		dict_unref(chunk->dict);
 		chunk->dict = g_steal_pointer(&shared);
 		g_bytes_unref(folded_write(chunk, METRIC_WALL));
 		g_bytes_unref(pprof_write(chunk, METRIC_WALL, chunk->notes));

@@ -74,7 +74,8 @@ TEST(any_rows_are_read_back_exactly)
 		DictMark mark = dict_mark(written);
 		for (int rows = g_rand_int_range(random, 1, 300); rows > 0; rows--)
 			add_random_sample(put, random, round % 2 ? MICROSECOND : 1);
-		g_autoptr(GBytes) data = chunk_encode(put, written);
+		g_autoptr(DictMap) map = dictmap_new(put->dict, written, 0);
+		g_autoptr(GBytes) data = chunk_encode(put, map);
 		g_autoptr(GBytes) dictionary = chunk_encode_dictionary(written, mark);
 
 		g_assert_true(chunk_decode_dictionary(dictionary, read, NULL));

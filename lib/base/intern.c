@@ -1,39 +1,12 @@
 #include "base/intern.h"
 
-#include <string.h>
-
 #define FIRST_SLOTS 64
 
-static uint64_t mix(uint64_t x)
-{
-	x *= 0x9e3779b97f4a7c15;
-	return x ^ x >> 32;
-}
-
-static inline uint32_t *find_sized(const Intern *table, const char *item, size_t size)
-{
-	uint64_t hash = 0;
-
-	for (size_t at = 0; at < size; at += 8) {
-		uint64_t word;
-		memcpy(&word, item + at, 8);
-		hash = mix(hash ^ word);
-	}
-	for (uint32_t i = mix(hash);; i++) {
-		uint32_t *slot = &table->slots[i & table->mask];
-		if (!*slot || !memcmp(table->items + (*slot - 1) * size, item, size))
-			return slot;
-	}
-}
-
-// Each frame of each sample comes through here three times. With a known size there is no loop
-// over words, and no call to compare them.
 static uint32_t *find_slot(const Intern *table, const char *item)
 {
-	return table->size == 8	 ? find_sized(table, item, 8) :
-	       table->size == 16 ? find_sized(table, item, 16) :
-	       table->size == 40 ? find_sized(table, item, 40) :
-				   find_sized(table, item, table->size);
+	return table->size == 8	 ? intern_slot(table, item, 8) :
+	       table->size == 16 ? intern_slot(table, item, 16) :
+				   intern_slot(table, item, table->size);
 }
 
 // Keeps the table at most half full.
@@ -63,7 +36,7 @@ void intern_clear(Intern *table)
 	g_clear_pointer(&table->items, g_free);
 }
 
-static uint32_t insert(Intern *table, uint32_t *slot, const void *item)
+uint32_t intern_insert(Intern *table, uint32_t *slot, const void *item)
 {
 	memcpy(table->items + table->count * table->size, item, table->size);
 	*slot = ++table->count;
@@ -75,7 +48,7 @@ static uint32_t insert(Intern *table, uint32_t *slot, const void *item)
 uint32_t intern_add(Intern *table, const void *item)
 {
 	uint32_t *slot = find_slot(table, item);
-	return *slot ? *slot - 1 : insert(table, slot, item);
+	return *slot ? *slot - 1 : intern_insert(table, slot, item);
 }
 
 uint32_t intern_find(const Intern *table, const void *item)
@@ -85,12 +58,12 @@ uint32_t intern_find(const Intern *table, const void *item)
 
 void intern_append(Intern *table, const void *item)
 {
-	insert(table, find_slot(table, item), item);
+	intern_insert(table, find_slot(table, item), item);
 }
 
 static guint hash_id(const void *key)
 {
-	return (guint)mix(GPOINTER_TO_SIZE(key));
+	return (guint)hash_mix(GPOINTER_TO_SIZE(key));
 }
 
 GHashTable *idmap_new(GDestroyNotify free_value)

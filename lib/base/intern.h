@@ -2,6 +2,7 @@
 #pragma once
 #include <glib.h>
 #include <stdint.h>
+#include <string.h>
 
 // Gives equal records the same index. Records are compared as bytes, so they must have no
 // padding, and a size that is a multiple of 8. Index 0 is the all-zero record.
@@ -21,6 +22,39 @@ uint32_t intern_find(const Intern *table, const void *item);
 // Gives item the next index even if an equal record has one. For reading back a table whose
 // writer knew more fields, where indexes must stay as they were.
 void intern_append(Intern *table, const void *item);
+
+static inline uint64_t hash_mix(uint64_t x)
+{
+	unsigned __int128 product = (unsigned __int128)x * 0x9e3779b97f4a7c15;
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+// The slot that holds 1 plus the item's index, or the empty one where that belongs.
+static inline uint32_t *intern_slot(const Intern *table, const void *item, size_t size)
+{
+	uint64_t hash = 0;
+
+	for (size_t at = 0; at < size; at += 8) {
+		uint64_t word;
+		memcpy(&word, (const char *)item + at, 8);
+		hash = hash_mix(hash ^ word);
+	}
+	for (uint32_t i = hash ^ hash >> 32;; i++) {
+		uint32_t *slot = &table->slots[i & table->mask];
+		if (!*slot || !memcmp(table->items + (*slot - 1) * size, item, size))
+			return slot;
+	}
+}
+
+uint32_t intern_insert(Intern *table, uint32_t *slot, const void *item);
+
+// intern_add() for what each frame of each sample goes through. size must be the table's. As a
+// constant, it leaves no loop over words and no call to compare them.
+static inline uint32_t intern_add_sized(Intern *table, const void *item, size_t size)
+{
+	uint32_t *slot = intern_slot(table, item, size);
+	return *slot ? *slot - 1 : intern_insert(table, slot, item);
+}
 
 // Borrowed until the next intern_add().
 static inline const void *intern_get(const Intern *table, uint32_t index)

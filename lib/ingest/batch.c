@@ -1,5 +1,7 @@
 #include "ingest/batch.h"
 
+#include "ingest/syscalls.h"
+
 Batch *batch_new(uint64_t number)
 {
 	Batch *batch = g_new0(Batch, 1);
@@ -27,6 +29,17 @@ void batch_free(Batch *batch)
 	g_free(batch);
 }
 
+uint32_t batch_add_syscall(Batch *batch, uint32_t number, bool is_compat)
+{
+	uint32_t *name = !is_compat && number < G_N_ELEMENTS(batch->syscalls) ?
+				 &batch->syscalls[number] :
+				 &(uint32_t){ 0 };
+
+	if (!*name)
+		*name = dict_add_string(batch->profile->dict, syscall_name(number, is_compat).s);
+	return *name;
+}
+
 static uint32_t add_part(Batch *batch, Part *part)
 {
 	uint32_t stack = 0;
@@ -34,10 +47,11 @@ static uint32_t add_part(Batch *batch, Part *part)
 	if (!part || part->batch == batch->number)
 		return part ? part->stack : 0;
 	for (const RawFrame *frame = part->frames; frame < part->frames + part->count; frame++) {
-		uint32_t known = batch->frames.count, index = intern_add(&batch->frames, frame);
+		uint32_t known = batch->frames.count;
+		uint32_t index = intern_add_sized(&batch->frames, frame, sizeof(*frame));
 		if (index == known)
 			raw_frame_hold(frame);
-		stack = intern_add(&batch->stacks, &(Stack){ stack, index });
+		stack = stacks_add(&batch->stacks, stack, index);
 	}
 	part->batch = batch->number;
 	return part->stack = stack;
@@ -47,7 +61,7 @@ uint32_t batch_add_trace(Batch *batch, const Trace *trace)
 {
 	RawStack whole = { add_part(batch, trace->user), add_part(batch, trace->kernel),
 			   trace->from_hook, !!(trace->flags & SAMPLE_SOFTIRQ) };
-	return intern_add(&batch->wholes, &whole);
+	return intern_add_sized(&batch->wholes, &whole, sizeof(whole));
 }
 
 uint32_t batch_prefix(const Batch *batch, uint32_t whole, const Trace *trace, size_t frames)

@@ -22,6 +22,8 @@ typedef struct {
 	Intern stacks;	  // Stack
 	Intern wholes;	  // RawStack
 
+	uint32_t syscalls[512]; // the names of the usual ones; 0 until added
+
 	uint64_t number;
 	bool is_warm_up; // to be named, but not stored
 	GArray *sites;	 // WaitSite
@@ -32,6 +34,8 @@ Batch *batch_new(uint64_t number);
 void batch_free(Batch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 
+// Returns its name, in the profile's dictionary.
+uint32_t batch_add_syscall(Batch *batch, uint32_t number, bool is_compat);
 // Returns what a sample's stack is to be.
 uint32_t batch_add_trace(Batch *batch, const Trace *trace);
 // Returns what its kept is to be, if so many of that whole stack's user frames go on.

@@ -1,7 +1,6 @@
 #include "ingest/private.h"
 
 #include "host/events.h"
-#include "ingest/syscalls.h"
 
 #include <string.h>
 
@@ -30,18 +29,17 @@ static void tracked_free(void *item)
 
 Ingest *ingest_new(Binaries *binaries, const char *host)
 {
-	Ingest ingest = {
-		.rules = rules_new(binaries),
-		.labeller = labeller_new(host),
-		.codes = codes_new(),
-		.processes = idmap_new(process_free),
-		.threads = idmap_new(tracked_free),
-		.wakings = wakings_new(),
-		.batch = batch_new(1),
-	};
+	Ingest *ingest = g_new0(Ingest, 1);
 
-	parts_init(&ingest.parts);
-	return g_memdup2(&ingest, sizeof(ingest));
+	ingest->rules = rules_new(binaries);
+	ingest->labeller = labeller_new(host);
+	ingest->codes = codes_new();
+	ingest->processes = idmap_new(process_free);
+	ingest->threads = idmap_new(tracked_free);
+	ingest->wakings = wakings_new();
+	ingest->batch = batch_new(1);
+	parts_init(&ingest->parts);
+	return ingest;
 }
 
 void ingest_free(Ingest *ingest)
@@ -166,7 +164,7 @@ static uint32_t index_at_exec(Ingest *ingest, Tracked *tracked, uint32_t exec_id
 static Tracked *track(Ingest *ingest, const struct event *event)
 {
 	Tracked *tracked = g_hash_table_lookup(ingest->threads, ID(event->who.id));
-	const Process *process = process_of(ingest, &event->who);
+	const Process *process = ingest->process = process_of(ingest, &event->who);
 
 	if (!tracked) {
 		tracked = g_new0(Tracked, 1);
@@ -194,7 +192,7 @@ static Tracked *track(Ingest *ingest, const struct event *event)
 
 Trace *ingest_trace(Ingest *ingest, const struct event *event)
 {
-	const Process *process = process_of(ingest, &event->who);
+	const Process *process = ingest->process;
 	return walk_event(event, (Surroundings){ process->space, ingest->rules, process->jit,
 						 ingest->codes, &ingest->parts });
 }
@@ -217,9 +215,8 @@ Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event
 	sample.kept = kept ? batch_prefix(ingest->batch, sample.stack, trace, kept) : 0;
 	// A new thread's registers are still those of its parent's clone.
 	if (event->syscall >= 0 && !(event->flags & EVENT_FIRST_RUN))
-		sample.syscall = dict_add_string(
-			ingest->batch->profile->dict,
-			syscall_name(event->syscall, event->flags & EVENT_COMPAT).s);
+		sample.syscall = batch_add_syscall(ingest->batch, event->syscall,
+						   event->flags & EVENT_COMPAT);
 	return sample;
 }
 
@@ -300,9 +297,7 @@ static void on_calls(Ingest *ingest, const struct calls_record *record)
 	Calls calls = {
 		.span = record->span,
 		.thread = index_at_exec(ingest, tracked, record->key.exec_id),
-		.name = dict_add_string(
-			profile->dict,
-			syscall_name(number & ~SYSCALL_COMPAT, number & SYSCALL_COMPAT).s),
+		.name = batch_add_syscall(ingest->batch, number & ~SYSCALL_COMPAT, number & SYSCALL_COMPAT),
 		.counts = record->counts,
 	};
 	g_array_append_val(profile->calls, calls);
@@ -363,7 +358,7 @@ static Batch *cut(Ingest *ingest, const struct swept_record *record)
 	clip_to_start(batch->profile, ingest->first_ns);
 	ingest->cut_ns = record->start_ns;
 	ingest->batch = batch_new(batch->number + 1);
-	parts_forget(&ingest->parts);
+	parts_tidy(&ingest->parts, batch->number);
 	return batch;
 }
 

@@ -98,7 +98,7 @@ static KernelFrame look_up(const KernelFrames *frames, uint64_t address)
 
 KernelFrame kernel_frames_find(KernelFrames *frames, uint64_t address)
 {
-	uint32_t index = intern_add(&frames->addresses, &address);
+	uint32_t index = intern_add_sized(&frames->addresses, &address, sizeof(address));
 	KernelFrame *known = array_slot(frames->known, KernelFrame, index);
 
 	if (!known->frame)

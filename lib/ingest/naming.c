@@ -116,8 +116,8 @@ static void find_places(Naming *naming)
 		if (frame->kind != RAW_FILE)
 			continue;
 		Wanted *wanted = wanted_of(all, namer->names, frame->binary);
-		naming->places[i] = intern_add(&namer->places,
-					       &(Place){ wanted->edition, frame->address });
+		naming->places[i] = intern_add_sized(&namer->places,
+					       &(Place){ wanted->edition, frame->address }, sizeof(Place));
 		if (!array_slot(namer->first_uses, FirstUse, naming->places[i])->stack)
 			g_array_append_val(wanted->offsets, frame->address);
 	}
@@ -141,7 +141,7 @@ static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index)
 	     at = dict_stack(naming->dict, at)->parent)
 		frames[count++] = dict_stack(naming->dict, at)->frame;
 	while (count--)
-		parent = intern_add(&naming->dict->stacks, &(Stack){ parent, frames[count] });
+		parent = stacks_add(&naming->dict->stacks, parent, frames[count]);
 	return parent;
 }
 
@@ -209,7 +209,7 @@ static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack 
 		if (whole->in_softirq && i == MIN(softirq, count - 1))
 			stack = dict_add_marker(dict, stack, MARKER_SOFTIRQ, FRAME_KERNEL);
 		if (!frames[i].is_unnamed || i + 1 == count || !frames[i + 1].is_unnamed)
-			stack = intern_add(&dict->stacks, &(Stack){ stack, frames[i].frame });
+			stack = stacks_add(&dict->stacks, stack, frames[i].frame);
 	}
 	return stack;
 }

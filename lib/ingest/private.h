@@ -46,6 +46,7 @@ struct Ingest {
 	GHashTable *threads;   // ID(id) to Tracked
 	GHashTable *wakings;   // ID(time and thread) to the stack of a recent wake-up
 	uint64_t sweeps;
+	const Process *process; // of the event at hand
 
 	Batch *batch;
 	int64_t first_ns; // where the first real chunk starts; 0 before that
@@ -62,6 +63,7 @@ static inline int64_t coarse_ns(uint64_t ns)
 // ingest.c
 Description *tracked_description(const Tracked *tracked);
 uint32_t tracked_index(Ingest *ingest, Tracked *tracked);
+// Of the event at hand.
 Trace *ingest_trace(Ingest *ingest, const struct event *event);
 // A sample with everything that does not depend on its kind.
 Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,

@@ -91,6 +91,6 @@ void splice_above(Splice *splice, uint64_t sp, Parts *parts)
 		if (!frame->code && frame->place < sp)
 			return;
 		if (frame->code)
-			parts_add(parts, name_frame(splice, frame));
+			*parts_add(parts, RAW_SCRIPT, 0) = name_frame(splice, frame);
 	}
 }

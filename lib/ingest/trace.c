@@ -25,14 +25,25 @@ void raw_frame_release(const RawFrame *frame)
 		g_ref_string_release(frame->file);
 }
 
+// Neighbours are mostly in one file, and then share a reference.
+static void for_references(const Part *part, void (*visit)(const RawFrame *frame))
+{
+	const Binary *held = NULL;
+
+	for (const RawFrame *frame = part->frames; frame < part->frames + part->count; frame++) {
+		if (frame->binary != held || frame->function || frame->file)
+			visit(frame);
+		held = frame->binary;
+	}
+}
+
 static void part_unref(void *item)
 {
 	Part *part = item;
 
 	if (!part || --part->users)
 		return;
-	for (uint32_t i = 0; i < part->count; i++)
-		raw_frame_release(&part->frames[i]);
+	for_references(part, raw_frame_release);
 	g_free(part);
 }
 
@@ -49,7 +60,7 @@ static gboolean part_equal(const void *left, const void *right)
 
 void parts_init(Parts *parts)
 {
-	*parts = (Parts){ .known = g_hash_table_new_full(part_hash, part_equal, part_unref, NULL) };
+	parts->known = g_hash_table_new_full(part_hash, part_equal, part_unref, NULL);
 }
 
 void parts_clear(Parts *parts)
@@ -58,10 +69,24 @@ void parts_clear(Parts *parts)
 	g_free(parts->draft.frames);
 }
 
-void parts_forget(Parts *parts)
+static void forget(Parts *parts)
 {
 	g_hash_table_remove_all(parts->known);
 	parts->known_frames = 0;
+}
+
+void parts_tidy(Parts *parts, uint64_t batch)
+{
+	GHashTableIter iter;
+	Part *part;
+
+	g_hash_table_iter_init(&iter, parts->known);
+	while (g_hash_table_iter_next(&iter, (void **)&part, NULL)) {
+		if (part->batch == batch)
+			continue;
+		parts->known_frames -= part->count;
+		g_hash_table_iter_remove(&iter);
+	}
 }
 
 static uint32_t hash_frames(const Part *part)
@@ -82,10 +107,9 @@ static Part *keep_draft(Parts *parts)
 	*part = parts->draft;
 	part->users = 1;
 	part->frames = memcpy(part + 1, parts->draft.frames, bytes);
-	for (uint32_t i = 0; i < part->count; i++)
-		raw_frame_hold(&part->frames[i]);
+	for_references(part, raw_frame_hold);
 	if (parts->known_frames >= MAX_KNOWN_FRAMES)
-		parts_forget(parts);
+		forget(parts);
 	parts->known_frames += part->count;
 	g_hash_table_add(parts->known, part);
 	return part;
@@ -102,6 +126,20 @@ Part *parts_finish(Parts *parts)
 	return part;
 }
 
+Marks *marks_new(size_t count)
+{
+	Marks *marks = g_malloc(sizeof(Marks) + count * sizeof(Mark));
+
+	*marks = (Marks){ 1, count };
+	return marks;
+}
+
+void marks_unref(Marks *marks)
+{
+	if (marks && !--marks->users)
+		g_free(marks);
+}
+
 Trace *trace_of_marker(Parts *parts, const char *marker, uint32_t flags)
 {
 	parts_add_marker(parts, marker);
@@ -112,6 +150,6 @@ void trace_free(Trace *trace)
 {
 	part_unref(trace->user);
 	part_unref(trace->kernel);
-	g_clear_pointer(&trace->marks, g_array_unref);
+	marks_unref(trace->marks);
 	g_free(trace);
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "object/binary.h"
 #include "records.h"
+#include "unwind/unwind.h"
 
 typedef enum {
 	RAW_FILE = 1,  // address is an offset in binary
@@ -41,27 +42,33 @@ typedef struct {
 	size_t room;
 	GHashTable *known;
 	size_t known_frames;
+	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES]; // too large for a stack that is sampled
 } Parts;
 
+// parts must be zeroes.
 void parts_init(Parts *parts);
 void parts_clear(Parts *parts);
-// Lets go of their binaries, so that those can be closed.
-void parts_forget(Parts *parts);
+// Forgets those that this batch has not used, so that their binaries can be closed.
+void parts_tidy(Parts *parts, uint64_t batch);
 // Returns a reference to the frames added since the last call.
 Part *parts_finish(Parts *parts);
 
-static inline void parts_add(Parts *parts, RawFrame frame)
+// Returns the new frame, whose other fields are the caller's to set. Filled in elsewhere and then
+// copied, it would stall the processor.
+static inline RawFrame *parts_add(Parts *parts, RawKind kind, uint64_t address)
 {
 	Part *draft = &parts->draft;
 
 	if (draft->count == parts->room)
 		draft->frames = g_renew(RawFrame, draft->frames, parts->room += 256);
-	draft->frames[draft->count++] = frame;
+	RawFrame *frame = &draft->frames[draft->count++];
+	*frame = (RawFrame){ .address = address, .kind = kind };
+	return frame;
 }
 
 static inline void parts_add_marker(Parts *parts, const char *marker)
 {
-	parts_add(parts, (RawFrame){ .address = (uintptr_t)marker, .kind = RAW_MARKER });
+	parts_add(parts, RAW_MARKER, (uintptr_t)marker);
 }
 
 // A native frame's place. If a caller's is unchanged, its callee may still be the same call.
@@ -70,11 +77,21 @@ typedef struct {
 	uint64_t index; // in Trace.user
 } Mark;
 
+// Outermost first. For one thread only.
+typedef struct {
+	uint32_t users, count;
+	Mark at[];
+} Marks;
+
+// With room for so many, which are the caller's to set.
+Marks *marks_new(size_t count);
+void marks_unref(Marks *marks);
+
 // Can outlive a batch.
 typedef struct {
 	Part *user, *kernel; // NULL for none
 	uint32_t flags;	     // SAMPLE_INCOMPLETE, SAMPLE_SOFTIRQ and SAMPLE_JOIN
-	GArray *marks;	     // outermost first; NULL unless the stack is whole
+	Marks *marks;	     // NULL unless the stack is whole
 	struct watermark watermark;
 	uint64_t object; // the first argument of its syscall
 	bool from_hook;	 // the kernel's part ends in our own frames

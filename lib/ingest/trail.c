@@ -1,16 +1,16 @@
 #include "ingest/trail.h"
 
-static const Mark *leaf_of(const GArray *marks)
+static const Mark *leaf_of(const Marks *marks)
 {
-	return &g_array_index(marks, Mark, marks->len - 1);
+	return &marks->at[marks->count - 1];
 }
 
-static void replace(GArray **held, GArray *marks)
+static void replace(Marks **held, Marks *marks)
 {
-	GArray *old = *held;
-
-	*held = marks ? g_array_ref(marks) : NULL;
-	g_clear_pointer(&old, g_array_unref);
+	if (marks)
+		marks->users++;
+	marks_unref(*held);
+	*held = marks;
 }
 
 void trail_clear(Trail *trail)
@@ -24,11 +24,11 @@ void trail_clear(Trail *trail)
 
 // The first frame that has another return address or frame address in the two, or G_MAXUINT. A
 // frame's address is its caller's stack pointer.
-static guint first_other(const GArray *left, const GArray *right)
+static guint first_other(const Marks *left, const Marks *right)
 {
-	const Mark *a = (const Mark *)left->data, *b = (const Mark *)right->data;
+	const Mark *a = left->at, *b = right->at;
 
-	for (guint caller = 0; caller + 1 < MIN(left->len, right->len); caller++)
+	for (guint caller = 0; caller + 1 < MIN(left->count, right->count); caller++)
 		if (a[caller].pc != b[caller].pc || a[caller].sp != b[caller].sp)
 			return caller + 1;
 	return G_MAXUINT;
@@ -36,11 +36,11 @@ static guint first_other(const GArray *left, const GArray *right)
 
 // A watermark above the outermost frame is from another stack, such as a goroutine's, and says
 // nothing about this one.
-static guint first_below(const GArray *marks, uint64_t watermark)
+static guint first_below(const Marks *marks, uint64_t watermark)
 {
-	const Mark *all = (const Mark *)marks->data;
+	const Mark *all = marks->at;
 
-	for (guint caller = 0; watermark <= all[0].sp && caller + 1 < marks->len; caller++)
+	for (guint caller = 0; watermark <= all[0].sp && caller + 1 < marks->count; caller++)
 		if (all[caller].sp <= watermark)
 			return caller + 1;
 	return G_MAXUINT;
@@ -61,14 +61,14 @@ static guint first_unlike_site(Trail *trail, const Trace *trace)
 	const Site *site = find_site(trail, trace->watermark.wait_pc, trace->watermark.wait_sp);
 
 	if (!site || site->is_ambiguous ||
-	    ((Mark *)site->marks->data)->sp != ((Mark *)trace->marks->data)->sp)
+	    site->marks->at[0].sp != trace->marks->at[0].sp)
 		return G_MAXUINT;
 	return MAX(first_other(trace->marks, site->marks),
 		   first_other(trace->marks, site->other ?: site->marks));
 }
 
 // The watermark reports the highest place, so the lowest is forgotten first.
-static void learn_site(Trail *trail, GArray *marks)
+static void learn_site(Trail *trail, Marks *marks)
 {
 	Site *site = find_site(trail, leaf_of(marks)->pc, leaf_of(marks)->sp),
 	     *lowest = trail->sites;
@@ -91,7 +91,7 @@ static void learn_site(Trail *trail, GArray *marks)
 
 size_t trail_add(Trail *trail, const Trace *trace, bool has_blocked)
 {
-	GArray *marks = trace->marks;
+	Marks *marks = trace->marks;
 	guint first = G_MAXUINT;
 
 	if (!marks)
@@ -104,5 +104,5 @@ size_t trail_add(Trail *trail, const Trace *trace, bool has_blocked)
 		first = MIN(first, first_unlike_site(trail, trace));
 	}
 	replace(&trail->last, marks);
-	return first < marks->len ? g_array_index(marks, Mark, first).index : 0;
+	return first < marks->count ? marks->at[first].index : 0;
 }

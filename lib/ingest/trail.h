@@ -6,14 +6,14 @@
 
 // The stack that the thread had when it blocked at some pc and sp.
 typedef struct {
-	GArray *marks;
-	GArray *other;	   // a second that it has had there, or NULL
+	Marks *marks;
+	Marks *other;	   // a second that it has had there, or NULL
 	bool is_ambiguous; // it has had more
 } Site;
 
 // Starts as zeroes.
 typedef struct {
-	GArray *last; // the marks of its last whole stack
+	Marks *last; // the marks of its last whole stack
 	Site sites[TRAIL_SITES];
 } Trail;
 

@@ -39,19 +39,24 @@ static const Rule *find_rule(void *data, uint64_t pc)
 					     NULL;
 }
 
-static RawFrame locate(Context *context, uint64_t pc)
+static void add_frame(Context *context, uint64_t pc)
 {
 	const Mapping *mapping = find_mapping(context, pc);
+	Parts *parts = context->around.parts;
 
-	if (!mapping)
-		return (RawFrame){ .kind = RAW_UNMAPPED };
+	if (!mapping) {
+		parts_add(parts, RAW_UNMAPPED, 0);
+		return;
+	}
 	// Some JITs keep their code in a memfd.
 	bool may_be_jit = context->around.jit &&
 			  (!mapping->binary || g_str_has_prefix(mapping->binary->path, "/memfd:"));
 	char *name = may_be_jit ? jit_find(context->around.jit, pc) : NULL;
 	if (name || !mapping->binary)
-		return (RawFrame){ .kind = name ? RAW_NAMED : RAW_ANONYMOUS, .function = name };
-	return (RawFrame){ pc - mapping->start + mapping->offset, mapping->binary, RAW_FILE };
+		parts_add(parts, name ? RAW_NAMED : RAW_ANONYMOUS, 0)->function = name;
+	else
+		parts_add(parts, RAW_FILE, pc - mapping->start + mapping->offset)->binary =
+			mapping->binary;
 }
 
 static Snapshot snapshot_of(const struct event *event, const struct stack *stack)
@@ -80,7 +85,7 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 {
 	Snapshot snapshot = snapshot_of(event, event_stack(event));
 	Parts *parts = context->around.parts;
-	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
+	uint64_t *pcs = parts->pcs, *sps = parts->sps;
 	size_t count;
 
 	// A syscall that does not return, such as rt_sigreturn, can be a function's last
@@ -98,14 +103,14 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 		trace->flags |= too_large ? SAMPLE_CAPPED : SAMPLE_BROKEN;
 		parts_add_marker(parts, MARKER_TRUNCATED);
 	} else {
-		trace->marks = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(Mark)), count);
+		trace->marks = marks_new(count);
 	}
 	// Outermost first: the Python frames that the native ones so far have run, then the next.
 	for (size_t i = 0; count--; i++) {
 		if (trace->marks)
-			g_array_index(trace->marks, Mark, i) = (Mark){ pcs[count], sps[count],
+			trace->marks->at[i] = (Mark){ pcs[count], sps[count],
 								       parts->draft.count };
-		parts_add(parts, locate(context, pcs[count]));
+		add_frame(context, pcs[count]);
 		if (python.left)
 			splice_above(&python, sps[count], parts);
 	}
@@ -135,14 +140,15 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 	if (!stack)
 		return trace_of_marker(parts, MARKER_NO_STACK, SAMPLE_STACKLESS);
 
-	Trace *trace = g_new0(Trace, 1);
+	// Not calloc, which takes a lock each time.
+	Trace *trace = g_memdup2(&(Trace){}, sizeof(Trace));
 	if (!(event->flags & EVENT_NO_USER))
 		walk_user(trace, event, &context);
 	if (event->flags & EVENT_THROTTLED)
 		parts_add_marker(parts, MARKER_QUOTA);
 	trace->user = parts_finish(parts);
 	for (size_t i = MIN(stack->kernel_depth, KERNEL_FRAMES); i-- > 0;)
-		parts_add(parts, (RawFrame){ .address = stack->kernel[i], .kind = RAW_KERNEL });
+		parts_add(parts, RAW_KERNEL, stack->kernel[i]);
 	trace->kernel = parts_finish(parts);
 	trace->watermark = stack->bounds.watermark;
 	trace->object = stack->regs[event->flags & EVENT_COMPAT ? REG_COMPAT_FIRST : REG_FIRST];

@@ -9,6 +9,7 @@
 #define MAX_SITES 250000
 #define MAX_SPANS 50000
 #define MAX_RULES 8000
+#define RECENT_SITES 4096
 
 typedef struct {
 	uint64_t binary_id, offset;
@@ -20,11 +21,17 @@ typedef struct {
 	uint32_t answer;
 } Span;
 
+typedef struct {
+	Site site;
+	uint32_t answer;
+} Recent;
+
 struct Rules {
 	Reader *reader;
 	Intern sites, rules;
 	GArray *answers; // for each site: 0 if not asked yet, else 1 + its rule's index
 	GTree *spans;
+	Recent recent[RECENT_SITES]; // by hash; each frame of each sample asks
 };
 
 // Spans that overlap are equal.
@@ -40,6 +47,7 @@ static void start_cache(Rules *rules)
 	intern_init(&rules->rules, sizeof(Rule));
 	rules->answers = array_new(uint32_t);
 	rules->spans = g_tree_new_full(compare_spans, NULL, g_free, NULL);
+	memset(rules->recent, 0, sizeof(rules->recent));
 }
 
 static void clear_cache(Rules *rules)
@@ -110,13 +118,23 @@ static uint32_t learn(Rules *rules, Binary *binary, uint64_t offset)
 	return *array_slot(rules->answers, uint32_t, site) = answer;
 }
 
-const Rule *rules_find(Rules *rules, Binary *binary, uint64_t offset)
+static uint32_t find_answer(Rules *rules, Binary *binary, uint64_t offset)
 {
 	uint32_t site = intern_find(&rules->sites, &(Site){ binary->id, offset });
 	uint32_t answer = site ? g_array_index(rules->answers, uint32_t, site) : 0;
 
-	answer = answer ?: learn(rules, binary, offset);
-	return answer > 1 ? intern_get(&rules->rules, answer - 1) : NULL;
+	return answer ?: learn(rules, binary, offset);
+}
+
+const Rule *rules_find(Rules *rules, Binary *binary, uint64_t offset)
+{
+	Recent *recent = &rules->recent[hash_mix(binary->id + offset) % RECENT_SITES];
+
+	if (!recent->answer || recent->site.binary_id != binary->id || recent->site.offset != offset) {
+		uint32_t answer = find_answer(rules, binary, offset);
+		*recent = (Recent){ { binary->id, offset }, answer };
+	}
+	return recent->answer > 1 ? intern_get(&rules->rules, recent->answer - 1) : NULL;
 }
 
 void rules_tidy(Rules *rules)

@@ -88,7 +88,7 @@ uint32_t dict_add_string(Dict *dict, const char *text)
 
 uint32_t dict_add_call(Dict *dict, uint32_t parent, const Frame *frame)
 {
-	return intern_add(&dict->stacks, &(Stack){ parent, intern_add(&dict->frames, frame) });
+	return stacks_add(&dict->stacks, parent, intern_add(&dict->frames, frame));
 }
 
 uint32_t dict_add_marker(Dict *dict, uint32_t parent, const char *marker, uint32_t flags)
@@ -191,8 +191,8 @@ uint32_t dictmap_stack(DictMap *map, uint32_t stack)
 	for (size_t i = stacks_climb(&map->from->stacks, stack, map->stacks, map->path); i-- > 0;) {
 		uint32_t at = g_array_index(map->path, uint32_t, i);
 		const Stack *old = dict_stack(map->from, at);
-		Stack new = { map->stacks[old->parent], map_frame(map, old->frame) };
-		map->stacks[at] = intern_add(&map->to->stacks, &new);
+		map->stacks[at] = stacks_add(&map->to->stacks, map->stacks[old->parent],
+					     map_frame(map, old->frame));
 	}
 	return map->stacks[stack];
 }

@@ -41,6 +41,11 @@ typedef struct {
 	uint32_t parent, frame;
 } Stack;
 
+static inline uint32_t stacks_add(Intern *stacks, uint32_t parent, uint32_t frame)
+{
+	return intern_add_sized(stacks, &(Stack){ parent, frame }, sizeof(Stack));
+}
+
 // For work that goes from callers to callees, once for each. Writes to the start of path (uint32_t)
 // the stacks from leaf upwards whose result is still 0, and returns how many those are.
 static inline size_t stacks_climb(const Intern *stacks, uint32_t leaf, const uint32_t *results,

@@ -41,7 +41,7 @@ bool rule_is_valid(const Rule *rule)
 	return true;
 }
 
-static bool read_word(Walk *walk, uint64_t address, uint64_t *word)
+static inline bool read_word(Walk *walk, uint64_t address, uint64_t *word)
 {
 	for (size_t i = 0; i < 2; i++) {
 		const Memory *memory = &walk->snapshot->memory[i];
@@ -80,7 +80,7 @@ static bool apply_binary(int atom, uint64_t *left, uint64_t right)
 	}
 }
 
-static bool find_cfa(Walk *walk, const Rule *rule)
+static bool evaluate_cfa(Walk *walk, const Rule *rule)
 {
 	uint64_t stack[MAX_CFA_OPS];
 	size_t depth = 0;
@@ -105,6 +105,18 @@ static bool find_cfa(Walk *walk, const Rule *rule)
 	if (!depth)
 		return false;
 	walk->regs[REG_CFA] = stack[depth - 1];
+	return true;
+}
+
+// Nearly every rule is a register plus an offset.
+static bool find_cfa(Walk *walk, const Rule *rule)
+{
+	const CfaOp *op = rule->cfa;
+
+	if (rule->cfa_count == 1 && op->atom == DW_OP_bregx && walk->known & REG_BIT(op->reg))
+		walk->regs[REG_CFA] = walk->regs[op->reg] + op->number;
+	else if (!evaluate_cfa(walk, rule))
+		return false;
 	walk->known |= REG_BIT(REG_CFA);
 	return true;
 }

@@ -9,7 +9,8 @@ static Trace *trace_of(const Mark *marks, size_t count, uint64_t watermark)
 {
 	Trace *trace = g_new0(Trace, 1);
 
-	trace->marks = g_array_append_vals(array_new(Mark), marks, count);
+	trace->marks = marks_new(count);
+	memcpy(trace->marks->at, marks, count * sizeof(Mark));
 	trace->watermark.sp = watermark;
 	return trace;
 }
@@ -37,7 +38,7 @@ TEST(a_frame_goes_on_only_at_its_old_address_and_above_the_watermark)
 
 	each(c, cases) {
 		g_autoptr(Trace) trace = trace_of(before, 4, c->watermark);
-		g_array_index(trace->marks, Mark, c->changed) = c->to;
+		trace->marks->at[c->changed] = c->to;
 		Trail trail = {};
 		trail_add(&trail, earlier, false);
 		g_assert_cmpuint(trail_add(&trail, trace, false), ==, c->kept);

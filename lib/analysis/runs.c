@@ -177,7 +177,7 @@ static bool is_continuous(const Profile *profile, const Event *before, const Eve
 	return true;
 }
 
-void runs_each(const Tree *tree, RunVisitor visit, void *context)
+static void infer_runs(const Tree *tree, RunVisitor visit, void *context)
 {
 	g_autoptr(GArray) events = sorted_events(tree->profile);
 	g_autoptr(GArray) path = array_new(uint32_t);
@@ -194,5 +194,14 @@ void runs_each(const Tree *tree, RunVisitor visit, void *context)
 		add_event(&inference, event->sample);
 	}
 	cut_all(&inference, RUN_AT_END);
-	stored_runs_each(tree, visit, context);
+}
+
+void runs_each(const Tree *tree, RunVisitor visit, void *context)
+{
+	if (!tree->profile->runs->len)
+		return infer_runs(tree, visit, context);
+
+	RunJoiner *joiner = run_joiner_new(tree, visit, context);
+	infer_runs(tree, run_joiner_add, joiner);
+	run_joiner_finish(joiner);
 }

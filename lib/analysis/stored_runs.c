@@ -6,6 +6,14 @@ typedef struct {
 	StoredRun stored;
 } Part;
 
+struct RunJoiner {
+	const Tree *tree;
+	RunVisitor visit;
+	void *context;
+	GArray *parts;
+	Span detail; // from the end of the last rollup to the first gap after that
+};
+
 static int by_place_and_time(const void *left, const void *right)
 {
 	const Part *a = left, *b = right;
@@ -31,19 +39,45 @@ static void prepend(Run *later, const Run *earlier)
 		       (earlier->flags & (RUN_AT_START | RUN_IDLE));
 }
 
-void stored_runs_each(const Tree *tree, RunVisitor visit, void *context)
+RunJoiner *run_joiner_new(const Tree *tree, RunVisitor visit, void *context)
 {
-	const Profile *profile = tree->profile;
-	g_autoptr(GArray) parts = array_new(Part);
+	RunJoiner joiner = { tree, visit, context, array_new(Part), { 0, INT64_MAX } };
 
-	for (guint i = 0; i < profile->runs->len; i++) {
-		const StoredRun *stored = &g_array_index(profile->runs, StoredRun, i);
-		Part part = { dict_thread(profile->dict, stored->run.thread)->id,
-			      tree->run_nodes[i], *stored };
+	array_each(const StoredRun, stored, tree->profile->runs)
+		joiner.detail.start_ns = MAX(joiner.detail.start_ns, stored->span.end_ns);
+	array_each(const Span, gap, tree->profile->gaps)
+		if (gap->start_ns >= joiner.detail.start_ns)
+			joiner.detail.end_ns = MIN(joiner.detail.end_ns, gap->start_ns);
+	return g_memdup2(&joiner, sizeof(joiner));
+}
+
+static void hold(RunJoiner *joiner, uint32_t node, StoredRun stored)
+{
+	Part part = { dict_thread(joiner->tree->profile->dict, stored.run.thread)->id, node, stored };
+	g_array_append_val(joiner->parts, part);
+}
+
+void run_joiner_add(void *context, uint32_t node, const Run *run)
+{
+	RunJoiner *joiner = context;
+
+	if (run->flags & RUN_AT_START && run->start_ns < joiner->detail.end_ns)
+		hold(joiner, node, (StoredRun){ *run, { joiner->detail.start_ns } });
+	else
+		joiner->visit(joiner->context, node, run);
+}
+
+void run_joiner_finish(RunJoiner *joiner)
+{
+	const Tree *tree = joiner->tree;
+	g_autoptr(GArray) parts = joiner->parts;
+
+	for (guint i = 0; i < tree->profile->runs->len; i++) {
+		const StoredRun *stored = &g_array_index(tree->profile->runs, StoredRun, i);
 		if (stored->run.flags & (RUN_AT_START | RUN_AT_END))
-			g_array_append_val(parts, part);
+			hold(joiner, tree->run_nodes[i], *stored);
 		else
-			visit(context, part.node, &stored->run);
+			joiner->visit(joiner->context, tree->run_nodes[i], &stored->run);
 	}
 	g_array_sort(parts, by_place_and_time);
 	for (guint i = 0; i < parts->len; i++) {
@@ -51,6 +85,7 @@ void stored_runs_each(const Tree *tree, RunVisitor visit, void *context)
 		if (i + 1 < parts->len && continues(part, part + 1))
 			prepend(&part[1].stored.run, &part->stored.run);
 		else
-			visit(context, part->node, &part->stored.run);
+			joiner->visit(joiner->context, part->node, &part->stored.run);
 	}
+	g_free(joiner);
 }

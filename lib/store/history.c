@@ -180,7 +180,7 @@ static gboolean is_silent(void *stream, void *writer, void *now_ns)
 	return ((Writer *)writer)->packer.segment.written_ns < *(int64_t *)now_ns - SILENCE_NS;
 }
 
-// The oldest that is finished and has no rollups; its id is 0 if there is none.
+// The oldest that is finished and not rolled, or due for an instalment; its id is 0 if there is none.
 static Segment next_to_roll(Store *store, int64_t now_ns)
 {
 	Db *db = store->dbs[FILE_DB];
@@ -188,9 +188,11 @@ static Segment next_to_roll(Store *store, int64_t now_ns)
 		segments_find(db, "NOT resolution_ns AND NOT rolled ORDER BY id", NULL, 0, NULL);
 
 	g_hash_table_foreach_remove(store->writers, is_silent, &now_ns);
-	for (guint i = 0; segments && i < segments->len; i++)
-		if (!store_is_writing(store, db, &g_array_index(segments, Segment, i)))
-			return g_array_index(segments, Segment, i);
+	for (guint i = 0; segments && i < segments->len; i++) {
+		const Segment *segment = &g_array_index(segments, Segment, i);
+		if (!store_is_writing(store, db, segment) || segment_is_due(db, segment))
+			return *segment;
+	}
 	return (Segment){};
 }
 
@@ -203,13 +205,13 @@ bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const in
 
 	g_autoptr(Db) db = db_ref(store->dbs[FILE_DB]);
 	Segment segment = next_to_roll(store, now_ns);
-	if (!segment.id) {
+	bool is_last = !store_is_writing(store, db, &segment);
+	if (!segment.id || !is_last) {
 		trim_to_age(db, store->retention, now_ns, NULL);
 		make_room(store, NULL);
-		return false;
 	}
 	g_clear_pointer(&locker, g_mutex_locker_free);
-	return segment_roll(store, db, &segment, rules, stop, NULL);
+	return segment.id && segment_roll(store, db, &segment, is_last, rules, stop, NULL);
 }
 
 HistoryStatus history_status(Store *store)

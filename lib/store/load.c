@@ -70,6 +70,7 @@ static bool read_chunk(Loader *loader, const Choice *choice, const Packed *packe
 
 	if (!chunk)
 		return skip_damage(loader, error, err);
+	picker_start_at(picker, packed_rest_ns(packed, choice->rolled_ns));
 	picker_add(picker, chunk);
 	spans_add(loader->covered, span_shift(packed->window, choice->segment.clock_ns));
 	return profile_rows(loader->answer) <= row_limit(loader) ||
@@ -99,11 +100,32 @@ static bool read_chunks(Loader *loader, const Choice *choice, const GArray *chun
 	return true;
 }
 
+// A rollup may have had another instalment since the plan was made.
+static bool is_chosen(const Choice *choice, const Packed *chunk)
+{
+	return choice->segment.origin ? chunk->window.end_ns <= choice->segment.window.end_ns :
+					chunk->reach.end_ns > packed_rest_ns(chunk, choice->rolled_ns);
+}
+
+static GArray *list_chosen(const Choice *choice, Span window, GError **err)
+{
+	const Segment *segment = &choice->segment;
+	g_autoptr(GArray) all = segment_list(choice->db, segment,
+					     span_shift(window, -segment->clock_ns), err);
+	if (!all)
+		return NULL;
+
+	GArray *chosen = array_new(Packed);
+	array_each(const Packed, chunk, all)
+		if (is_chosen(choice, chunk))
+			g_array_append_val(chosen, *chunk);
+	return chosen;
+}
+
 static bool read_segment(Loader *loader, const Choice *choice, bool family_only, GError **err)
 {
 	const Segment *segment = &choice->segment;
-	g_autoptr(GArray) chunks = segment_list(
-		choice->db, segment, span_shift(loader->answer->window, -segment->clock_ns), err);
+	g_autoptr(GArray) chunks = list_chosen(choice, loader->answer->window, err);
 	g_autoptr(Dict) shared = dict_new();
 	GError *error = NULL;
 

@@ -48,7 +48,8 @@ struct Picker {
 	Profile *answer;
 	DictMap *map;
 	int64_t clock_ns;
-	Span window; // in chunk time
+	Span asked, window; // in chunk time; the second may start later
+	int64_t start_ns;
 	uint8_t *standing;
 	bool is_partition;
 };
@@ -74,8 +75,8 @@ Picker *picker_new(const Dict *shared, int64_t clock_ns, const Query *query, Fam
 	picker->answer = answer;
 	picker->map = dictmap_new(shared, answer->dict, clock_ns);
 	picker->clock_ns = clock_ns;
-	picker->window = (Span){ answer->window.start_ns - clock_ns,
-				 answer->window.end_ns - clock_ns };
+	picker->asked = span_shift(answer->window, -clock_ns);
+	picker_start_at(picker, INT64_MIN);
 	picker->standing = g_malloc0(shared->threads.count);
 	for (uint32_t i = 1; i < shared->threads.count; i++) {
 		GError *cause = NULL;
@@ -89,6 +90,12 @@ Picker *picker_new(const Dict *shared, int64_t clock_ns, const Query *query, Fam
 void picker_partition(Picker *picker)
 {
 	picker->is_partition = true;
+}
+
+void picker_start_at(Picker *picker, int64_t start_ns)
+{
+	picker->start_ns = start_ns;
+	picker->window = span_clip(picker->asked, (Span){ start_ns, INT64_MAX });
 }
 
 void picker_free(Picker *picker)
@@ -160,10 +167,15 @@ static void pick_run(Picker *picker, Run run, Span chunk)
 	g_array_append_val(picker->answer->runs, stored);
 }
 
+static int64_t middle_of(Span span)
+{
+	return span.start_ns + span_length(span) / 2;
+}
+
 // Counts cannot be split, so they go whole to the window that holds their middle.
 static bool holds_middle(const Picker *picker, Span span)
 {
-	return span_holds(picker->window, span.start_ns + span_length(span) / 2);
+	return span_holds(picker->window, middle_of(span));
 }
 
 static void pick_calls(Picker *picker, Calls calls)
@@ -197,7 +209,8 @@ void picker_add(Picker *picker, const Profile *chunk)
 
 	if (!span_length(span_clip(chunk->window, picker->window)))
 		return;
-	bool has_losses = !picker->is_partition || holds_middle(picker, chunk->window);
+	bool has_losses = picker->is_partition ? holds_middle(picker, chunk->window) :
+ middle_of(chunk->window) >= picker->start_ns;
 	answer->period_ns = MAX(answer->period_ns, chunk->period_ns);
 	for (int cause = 0; has_losses && cause < LOSS_COUNT; cause++)
 		answer->lost[cause] += chunk->lost[cause];

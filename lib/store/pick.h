@@ -23,4 +23,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Picker, picker_free)
 void picker_partition(Picker *picker);
 
 // chunk->window must be set.
+// Of the chunks that follow, leaves out what lies before this time of theirs.
+void picker_start_at(Picker *picker, int64_t start_ns);
 void picker_add(Picker *picker, const Profile *chunk);

@@ -2,8 +2,9 @@
 
 #include "store/private.h"
 
-// Reading more makes a query slow.
-#define QUICK_ROWS 2000000
+// Reading more makes a query slow. Hours show so little of time that minutes are worth a wait.
+#define MAX_DETAIL_ROWS 500000
+#define MAX_MINUTE_ROWS 2000000
 
 static void clear_choice(void *choice)
 {
@@ -26,7 +27,20 @@ static int64_t origin_of(const Segment *segment)
 // The coarsest form to use of a segment that the window holds whole, and of one that it cuts.
 typedef struct {
 	int64_t inside_ns, edge_ns;
+	double max_rows;
 } Coarseness;
+
+// What a rollup does not reach yet comes from the detail.
+static double choose_rest(Db *db, const Segment *detail, const Segment *rollup, Span window,
+			  GArray *plan)
+{
+	Span rest = { rollup->window.end_ns, detail->window.end_ns };
+
+	if (detail->resolution_ns || !span_length(rest))
+		return 0;
+	g_array_append_vals(plan, &(Choice){ db_ref(db), *detail, false, rest.start_ns }, 1);
+	return rows_in(detail, span_clip(window, span_shift(rest, detail->clock_ns)));
+}
 
 // The forms of each segment stand together, finest first.
 static double choose(Db *db, const GArray *forms, Span window, Coarseness coarseness, GArray *plan)
@@ -43,7 +57,7 @@ static double choose(Db *db, const GArray *forms, Span window, Coarseness coarse
 			    (is_inside ? coarseness.inside_ns : coarseness.edge_ns))
 				chosen = form;
 		g_array_append_vals(plan, &(Choice){ db_ref(db), *chosen, chosen != finest }, 1);
-		rows += rows_in(chosen, window);
+		rows += rows_in(chosen, window) + choose_rest(db, finest, chosen, window, plan);
 	}
 	return rows;
 }
@@ -66,7 +80,7 @@ GArray *plan_window(Store *store, Span window, Detail detail, double *rows, GErr
 	static const Coarseness asked[] = {
 		[DETAIL_MINUTE] = { MINUTE, MINUTE }, [DETAIL_HOUR] = { HOUR, HOUR }
 	};
-	static const Coarseness steps[] = { { 0, 0 }, { MINUTE, MINUTE }, { HOUR, MINUTE } };
+	static const Coarseness steps[] = { { 0, 0, MAX_DETAIL_ROWS }, { MINUTE, MINUTE, MAX_MINUTE_ROWS }, { HOUR, MINUTE } };
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	g_autoptr(GArray) stored = find_forms(store->dbs[FILE_DB], window, err);
 	g_autoptr(GArray) spare = stored ? find_forms(store->dbs[SPARE_DB], window, err) : NULL;
@@ -80,7 +94,7 @@ GArray *plan_window(Store *store, Span window, Detail detail, double *rows, GErr
 		g_array_set_size(plan, 0);
 		*rows = choose(store->dbs[FILE_DB], stored, window, coarseness, plan);
 		*rows += choose(store->dbs[SPARE_DB], spare, window, coarseness, plan);
-		if (detail || *rows <= QUICK_ROWS)
+		if (detail || *rows <= coarseness.max_rows)
 			break;
 	}
 	return plan;

@@ -5,7 +5,8 @@
 typedef struct {
 	Db *db; // a reference
 	Segment segment;
-	bool has_finer; // there is more detail than was chosen
+	bool has_finer;	   // there is more detail than was chosen
+	int64_t rolled_ns; // if not 0, another choice is its rollup up to this time
 } Choice;
 
 // An array of Choice, oldest first. rows gets about how many they hold of the window.

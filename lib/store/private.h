@@ -53,6 +53,9 @@ bool trim_to_size(const Store *store, Db *db, uint64_t max_bytes, uint64_t *drop
 		  GError **err);
 bool trim_to_age(Db *db, Retention retention, int64_t now_ns, GError **err);
 
-// roll.c. Adds the segment's rollups, and marks it as rolled. Takes the lock itself.
-bool segment_roll(Store *store, Db *db, const Segment *segment, const IdleRules *rules,
-		  const int *stop, GError **err);
+// roll.c. Whether a segment that is still being written has enough for another instalment.
+bool segment_is_due(Db *db, const Segment *segment);
+// Adds an instalment to the segment's minute rollup. The last one also makes the hour's, and marks
+// the segment as rolled. Takes the store's lock itself.
+bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last,
+		  const IdleRules *rules, const int *stop, GError **err);

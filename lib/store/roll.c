@@ -1,4 +1,4 @@
-// Makes the minute and hour rollups of a finished segment, a minute at a time.
+// Makes the minute and hour rollups of a segment, a minute at a time.
 #include "rollup/rollup.h"
 #include "store/pick.h"
 #include "store/private.h"
@@ -6,29 +6,68 @@
 #include <math.h>
 
 #define FOREVER_NS (1LL << 61)
+#define ALWAYS ((Span){ INT64_MIN, INT64_MAX })
 // A chunk that claims to be longer gets longer rollups.
 #define MAX_MINUTES 1440
+// A query reads what is not rolled up yet in full, and each instalment reads the dictionary again.
+#define INSTALMENT_ROWS 50000
 
 typedef struct {
 	Packer packer;
-	GArray *chunks; // Packed
+	GArray *chunks; // Packed, not stored yet
 } Level;
+
+enum { MINUTES, HOURS, LEVELS };
 
 typedef struct {
 	Db *db;
 	const Segment *segment;
+	bool is_last;
 	const IdleRules *rules;
 	Query *everything;
-	GArray *chunks;
 	Dict *shared;
 	Profile *minutes; // all of them, for the hour
-	Level levels[2];
+	int minute_count;
+	GArray *chunks;
+	Span span; // of this instalment
+	Level levels[LEVELS];
 } Rolling;
 
-static void level_init(Level *level, const Segment *origin, int64_t resolution_ns)
+// The instalments so far. If there are none it has no id, and ends where the segment starts.
+static bool find_minutes(Db *db, const Segment *origin, Segment *minutes, GError **err)
 {
-	packer_init(&level->packer,
-		    (Segment){ .resolution_ns = resolution_ns, .origin = origin->id });
+	g_autoptr(GArray) found = segments_find(db, "resolution_ns = ? AND origin = ?",
+						VALUES(MINUTE, origin->id), err);
+
+	*minutes = found && found->len ? g_array_index(found, Segment, 0) :
+					 (Segment){ .resolution_ns = MINUTE,
+						    .origin = origin->id,
+						    .window.end_ns = origin->window.start_ns };
+	return found;
+}
+
+// Always short of the end, so that the last instalment has a minute for what reaches beyond that.
+static int64_t last_minute_ns(const Segment *segment)
+{
+	int64_t before_end_ns = segment->window.end_ns - 1;
+	return before_end_ns - (before_end_ns + segment->clock_ns) % MINUTE;
+}
+
+bool segment_is_due(Db *db, const Segment *segment)
+{
+	Segment minutes;
+
+	if (segment->rows < INSTALMENT_ROWS || !find_minutes(db, segment, &minutes, NULL))
+		return false;
+	int64_t ready_ns = span_length((Span){ minutes.window.end_ns, last_minute_ns(segment) });
+	return ready_ns && last_minute_ns(segment) < segment->window.end_ns &&
+	       (double)segment->rows * (double)ready_ns >=
+		       INSTALMENT_ROWS * (double)span_length(segment->window);
+}
+
+static void level_init(Level *level, Segment segment)
+{
+	packer_init(&level->packer, segment);
 	level->chunks = array_new(Packed);
 	g_array_set_clear_func(level->chunks, packed_clear);
 }
@@ -40,9 +79,9 @@ static void level_add(Level *level, const Profile *chunk)
 
 static void rolling_clear(Rolling *rolling)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(rolling->levels); i++) {
-		packer_clear(&rolling->levels[i].packer);
-		g_array_unref(rolling->levels[i].chunks);
+	for (Level *level = rolling->levels; level < rolling->levels + LEVELS; level++) {
+		packer_clear(&level->packer);
+		g_clear_pointer(&level->chunks, g_array_unref);
 	}
 	query_free(rolling->everything);
 	g_clear_pointer(&rolling->chunks, g_array_unref);
@@ -51,23 +90,63 @@ static void rolling_clear(Rolling *rolling)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rolling, rolling_clear)
 
-// What reaches beyond the segment goes to its first and last minute.
+static bool read_dictionary(Db *db, const Segment *segment, const GArray *chunks, Dict *shared,
+			    GError **err)
+{
+	return !chunks->len ||
+	       segment_read_dictionary(db, segment, 0,
+				       g_array_index(chunks, Packed, chunks->len - 1).id, shared, err);
+}
+
+// Takes up the earlier instalments' dictionary and, for the hour, their minutes.
+static bool resume(Rolling *rolling, GError **err)
+{
+	Packer *packer = &rolling->levels[MINUTES].packer;
+	g_autoptr(GArray) chunks = segment_list(rolling->db, &packer->segment, ALWAYS, err);
+	if (!chunks || !read_dictionary(rolling->db, &packer->segment, chunks, packer->shared, err))
+		return false;
+
+	g_autoptr(Picker) picker = picker_new(packer->shared, 0, rolling->everything, NULL,
+					      rolling->minutes, NULL);
+	packer->written = dict_mark(packer->shared);
+	for (guint i = 0; rolling->is_last && i < chunks->len; i++, rolling->minute_count++) {
+		g_autoptr(Profile) chunk = segment_read_chunk(rolling->db, &packer->segment,
+							      &g_array_index(chunks, Packed, i),
+							      packer->shared, err);
+		if (!chunk)
+			return false;
+		picker_add(picker, chunk);
+	}
+	return true;
+}
+
+static bool is_in_instalment(const Rolling *rolling, const Packed *chunk)
+{
+	return rolling->is_last || chunk->window.start_ns < rolling->span.end_ns;
+}
+
+// What reaches back before the instalment goes to its first minute, and what reaches beyond the
+// segment to the very last.
 static Profile *read_minute(const Rolling *rolling, Span minute, GError **err)
 {
-	Span whole = rolling->segment->window;
+	Span whole = rolling->span;
 	g_autoptr(Profile) profile = profile_new();
 
 	profile->window = (Span){ minute.start_ns > whole.start_ns ? minute.start_ns : 0,
-				  minute.end_ns < whole.end_ns ? minute.end_ns : FOREVER_NS };
+				  minute.end_ns < rolling->segment->window.end_ns ? minute.end_ns :
+										    FOREVER_NS };
 	g_autoptr(Picker) picker = picker_new(rolling->shared, 0, rolling->everything, NULL,
 					      profile, NULL);
 	picker_partition(picker);
 	array_each(const Packed, packed, rolling->chunks) {
-		if (!span_length(span_clip(packed->reach, profile->window)))
+		Span rest = { packed_rest_ns(packed, whole.start_ns), FOREVER_NS };
+		if (!is_in_instalment(rolling, packed) ||
+		    !span_length(span_clip(span_clip(packed->reach, rest), profile->window)))
 			continue;
 		g_autoptr(GError) error = NULL;
 		g_autoptr(Profile) chunk = segment_read_chunk(rolling->db, rolling->segment, packed,
 							      rolling->shared, &error);
+		picker_start_at(picker, rest.start_ns);
 		if (chunk)
 			picker_add(picker, chunk);
 		else if (error_code(error) == ERROR_DAMAGED)
@@ -88,87 +167,113 @@ static bool roll_minute(Rolling *rolling, Span minute, GError **err)
 
 	idle_mark(rolling->rules, detail);
 	g_autoptr(Profile) rolled = rollup(detail, 1);
-	g_autoptr(Picker) picker = picker_new(rolled->dict, 0, rolling->everything, NULL,
-					      rolling->minutes, NULL);
-	level_add(&rolling->levels[0], rolled);
-	picker_add(picker, rolled);
+	level_add(&rolling->levels[MINUTES], rolled);
+	if (rolling->is_last) {
+		g_autoptr(Picker) picker = picker_new(rolled->dict, 0, rolling->everything, NULL,
+						      rolling->minutes, NULL);
+		picker_add(picker, rolled);
+	}
 	return true;
+}
+
+static void roll_hour(Rolling *rolling)
+{
+	rolling->minutes->window = rolling->segment->window;
+	idle_mark(rolling->rules, rolling->minutes);
+	g_autoptr(Profile) hour = rollup(rolling->minutes,
+					 (size_t)sqrt(MAX(rolling->minute_count, 1)));
+	level_add(&rolling->levels[HOURS], hour);
 }
 
 static bool make_rollups(Rolling *rolling, const int *stop, GError **err)
 {
 	const Segment *segment = rolling->segment;
-	GArray *chunks = rolling->chunks;
-	int count = 0;
+	Span span = rolling->span;
 
-	if (!segment_read_dictionary(rolling->db, segment, 0,
-				     g_array_index(chunks, Packed, chunks->len - 1).id,
-				     rolling->shared, err))
+	if (!read_dictionary(rolling->db, segment, rolling->chunks, rolling->shared, err))
 		return false;
-	rolling->minutes->window = (Span){ 0, FOREVER_NS };
-	for (Span minute = segment->window; minute.start_ns < segment->window.end_ns;
-	     minute.start_ns = minute.end_ns) {
+	for (Span minute = span; minute.start_ns < span.end_ns; minute.start_ns = minute.end_ns) {
 		int64_t left_ns = MINUTE - (minute.start_ns + segment->clock_ns) % MINUTE;
-		minute.end_ns = ++count < MAX_MINUTES ?
-					MIN(minute.start_ns + left_ns, segment->window.end_ns) :
-					segment->window.end_ns;
+		minute.end_ns = ++rolling->minute_count < MAX_MINUTES ?
+					MIN(minute.start_ns + left_ns, span.end_ns) :
+					span.end_ns;
 		if (g_atomic_int_get(stop))
 			return fail(err, ERROR_UNAVAILABLE, "the daemon is stopping");
 		if (!roll_minute(rolling, minute, err))
 			return false;
 	}
-	rolling->minutes->window = segment->window;
-	idle_mark(rolling->rules, rolling->minutes);
-	g_autoptr(Profile) hour = rollup(rolling->minutes, (size_t)sqrt(MAX(count, 1)));
-	level_add(&rolling->levels[1], hour);
+	if (rolling->is_last && rolling->minute_count && rolling->chunks->len)
+		roll_hour(rolling);
 	return true;
 }
 
-// The clock may have been stepped meanwhile, or the segment dropped.
-static bool save(Store *store, Rolling *rolling, size_t levels, GError **err)
+static bool save_level(Db *db, Level *level, const Segment *origin, GError **err)
+{
+	Segment *segment = &level->packer.segment;
+
+	segment->clock_ns = origin->clock_ns;
+	segment->stream = origin->stream;
+	segment->sent = origin->sent;
+	segment->written_ns = origin->written_ns;
+	return !level->chunks->len ||
+	       segment_insert(db, segment, (Packed *)level->chunks->data, level->chunks->len, err);
+}
+
+// The clock may have been stepped meanwhile, or the segment dropped. If the earlier instalments
+// were, the next try starts from the beginning.
+static bool save(Store *store, Rolling *rolling, GError **err)
 {
 	Db *db = rolling->db;
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	g_autoptr(GArray) now = segments_find(db, "id = ?", VALUES(rolling->segment->id), err);
-	g_autoptr(GMutexLocker) db_locker = g_mutex_locker_new(&db->lock);
-	if (!now || !db_begin(db, err))
+	Segment minutes;
+	if (!now || !find_minutes(db, rolling->segment, &minutes, err))
 		return false;
+	if (minutes.id != rolling->levels[MINUTES].packer.segment.id)
+		return fail(err, ERROR_UNAVAILABLE, "the rollup was dropped meanwhile");
 
 	const Segment *origin = now->len ? (const Segment *)now->data : rolling->segment;
-	bool good = db_run(db, "UPDATE segments SET rolled = 1 WHERE id = ?", VALUES(origin->id),
-			   NULL, err);
-	for (Level *level = rolling->levels; good && level < rolling->levels + levels; level++) {
-		Segment *segment = &level->packer.segment;
-		segment->clock_ns = origin->clock_ns;
-		segment->stream = origin->stream;
-		segment->sent = origin->sent;
-		segment->written_ns = origin->written_ns;
-		good = segment_insert(db, segment, (Packed *)level->chunks->data,
-				      level->chunks->len, err);
-	}
-	return db_end(db, good, err);
+	g_autoptr(GMutexLocker) db_locker = g_mutex_locker_new(&db->lock);
+	return db_begin(db, err) &&
+	       db_end(db,
+		      db_run(db, "UPDATE segments SET rolled = ? WHERE id = ?",
+			     VALUES(rolling->is_last, origin->id), NULL, err) &&
+			      save_level(db, &rolling->levels[MINUTES], origin, err) &&
+			      save_level(db, &rolling->levels[HOURS], origin, err),
+		      err);
 }
 
-// A segment whose dictionary is damaged gets no rollups, and is not tried again.
-bool segment_roll(Store *store, Db *db, const Segment *segment, const IdleRules *rules,
-		  const int *stop, GError **err)
+// Damaged instalments can be made again.
+static bool drop_if_damaged(Store *store, Db *db, int64_t id, GError *error, GError **err)
 {
-	g_auto(Rolling) rolling = { db,
-				    segment,
-				    rules,
-				    query_new(),
-				    segment_list(db, segment, (Span){ INT64_MIN, INT64_MAX }, err),
-				    dict_new(),
+	if (error_code(error) != ERROR_DAMAGED)
+		return g_propagate_error(err, g_error_copy(error)), false;
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	g_autoptr(GMutexLocker) db_locker = g_mutex_locker_new(&db->lock);
+	return db_begin(db, err) && db_end(db, segment_delete(db, id, err), err);
+}
+
+// A finished segment whose dictionary is damaged gets no more rollups, and is not tried again.
+bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last,
+		  const IdleRules *rules, const int *stop, GError **err)
+{
+	g_auto(Rolling) rolling = { db, segment, is_last, rules, query_new(), dict_new(),
 				    profile_new() };
 	g_autoptr(GError) error = NULL;
+	Segment minutes;
 
-	level_init(&rolling.levels[0], segment, MINUTE);
-	level_init(&rolling.levels[1], segment, HOUR);
-	if (!rolling.chunks)
+	if (!find_minutes(db, segment, &minutes, err) ||
+	    !(rolling.chunks = segment_list(db, segment, ALWAYS, err)))
 		return false;
-	bool has_rollups = rolling.chunks->len && span_length(segment->window) &&
-			   make_rollups(&rolling, stop, &error);
-	if (error && error_code(error) != ERROR_DAMAGED)
+	rolling.span = (Span){ minutes.window.end_ns,
+			       is_last ? segment->window.end_ns : last_minute_ns(segment) };
+	rolling.minutes->window = (Span){ 0, FOREVER_NS };
+	level_init(&rolling.levels[MINUTES], minutes);
+	level_init(&rolling.levels[HOURS], (Segment){ .resolution_ns = HOUR, .origin = segment->id });
+	if (minutes.id && !resume(&rolling, &error))
+		return drop_if_damaged(store, db, minutes.id, error, err);
+	if (!make_rollups(&rolling, stop, &error) && (!is_last || error_code(error) != ERROR_DAMAGED))
 		return g_propagate_error(err, g_steal_pointer(&error)), false;
-	return save(store, &rolling, has_rollups ? G_N_ELEMENTS(rolling.levels) : 0, err);
+	return save(store, &rolling, err);
 }

@@ -20,6 +20,13 @@ typedef struct {
 void packed_clear(void *packed);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Packed, packed_clear)
 
+// A segment is rolled up in instalments, while it still grows. One that ends at rolled_ns takes all
+// that lies before then in the chunks that begin before then. Returns where a chunk's rest begins.
+static inline int64_t packed_rest_ns(const Packed *chunk, int64_t rolled_ns)
+{
+	return chunk->window.start_ns < rolled_ns ? rolled_ns : INT64_MIN;
+}
+
 // Whether times of this kind can be added up without overflow.
 bool times_are_sane(Span window, int64_t clock_ns);
 

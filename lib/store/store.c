@@ -2,8 +2,6 @@
 
 // A writer and each query hold a segment's dictionary in memory.
 #define SEGMENT_DICT_BYTES (12u << 20)
-// Until a segment is finished, it has no rollups to make a query quick.
-#define SEGMENT_ROWS 1500000
 #define SEGMENTS_PER_LIMIT 8
 #define SPARE_SEGMENT_BYTES (2 << 20)
 // The clocks are read one after the other, so their differences jitter.
@@ -76,7 +74,7 @@ static bool can_continue(const Store *store, const Writer *writer, const Db *db,
 	       segment->window.end_ns == chunk->window.start_ns &&
 	       (segment->window.start_ns + clock_ns) / HOUR ==
 		       (chunk->window.start_ns + clock_ns) / HOUR &&
-	       (uint64_t)segment->bytes < max_bytes && segment->rows < SEGMENT_ROWS &&
+	       (uint64_t)segment->bytes < max_bytes &&
 	       dict_bytes(writer->packer.shared) < SEGMENT_DICT_BYTES;
 }
 
@@ -130,7 +128,8 @@ static void follow_clock_step(Store *store, int64_t step_ns, int64_t now_ns)
 			db_end(*db,
 			       db_run(*db,
 				      "UPDATE segments SET clock_ns = clock_ns + ?1,"
-				      " written_ns = written_ns + ?1 WHERE stream = ?2 AND end_ns >= ?3",
+				      " written_ns = written_ns + ?1 WHERE stream = ?2 AND (end_ns >= ?3 OR"
+				      " origin IN (SELECT id FROM segments WHERE stream = ?2 AND end_ns >= ?3))",
 				      VALUES(step_ns, store->stream, from_ns), NULL, NULL),
 			       NULL);
 	}

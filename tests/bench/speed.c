@@ -97,23 +97,27 @@ int main(int argc, char **argv)
 	g_autoptr(Loop) loop = warm_up(&pipeline);
 	g_autoptr(Store) store = pipeline.store =
 		history_open(argv[2], (Retention){ 1ULL << 34, 48 * HOUR, 365 * 24 * HOUR }, say);
-	// An hour of it is half in a finished segment and half in an open one, as is usual.
-	int64_t start_ns = (clock_ns(CLOCK_REALTIME) / HOUR - 2) * HOUR + HOUR / 2;
+	int64_t start_ns = (clock_ns(CLOCK_REALTIME) / HOUR - 3) * HOUR;
 	pipeline.clocks = clocks_read();
 	pipeline.clocks.suspended_ns = start_ns - loop->span.end_ns - pipeline.clocks.boot_ns;
 	pipeline.stacks = pipeline.bytes = 0;
 
-	uint64_t before_ns = workers_cost().cpu_ns;
-	for (; played_ns < wanted_ns; played_ns += span_length(loop->span))
-		play(&pipeline, loop, strtol(argv[4], NULL, 10));
-	Cost played = workers_cost();
 	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
-	while (history_tend(store, rules, start_ns + played_ns, &(int){ 0 }))
-		;
+	uint64_t cpu_ns = 0, rollup_ns = 0;
+	while (played_ns < wanted_ns) {
+		uint64_t before_ns = workers_cost().cpu_ns;
+		play(&pipeline, loop, strtol(argv[4], NULL, 10));
+		played_ns += span_length(loop->span);
+		uint64_t between_ns = workers_cost().cpu_ns;
+		while (history_tend(store, rules, start_ns + played_ns, &(int){ 0 }))
+			;
+		cpu_ns += between_ns - before_ns;
+		rollup_ns += workers_cost().cpu_ns - between_ns;
+	}
 	printf("{\"played_ns\": %" PRId64 ", \"stacks\": %" PRIu64 ", \"bytes\": %" PRIu64
 	       ", \"cpu_ns\": %" PRIu64 ", \"rollup_ns\": %" PRIu64 ", \"resident_bytes\": %" PRIu64
 	       "}\n",
-	       played_ns, pipeline.stacks, pipeline.bytes, played.cpu_ns - before_ns,
-	       workers_cost().cpu_ns - played.cpu_ns, played.resident_bytes);
+	       played_ns, pipeline.stacks, pipeline.bytes, cpu_ns, rollup_ns,
+	       workers_cost().resident_bytes);
 	return 0;
 }

@@ -14,6 +14,8 @@
 #include <sys/resource.h>
 
 #define QUEUED_BATCHES 8
+// Pages that are given back cost more to get again than a small chunk does to name.
+#define ROWS_BETWEEN_TRIMS 2000
 #define PARCEL_BYTES (1u << 20)
 #define CUT_TIMEOUT_NS (30 * SECOND)
 #define STORE_TIMEOUT_NS (60 * SECOND)
@@ -147,6 +149,23 @@ static void publish(Capture *capture, const Batch *batch, const GError *error,
 		status->lost[cause] += cause == LOSS_STORE ? 0 : chunk->lost[cause];
 }
 
+// Returns how many samples have gone unstored since the last chunk that was stored.
+static uint64_t store_batch(Capture *capture, Batch *batch, uint64_t unstored, bool has_kernel_names)
+{
+	g_autoptr(GError) error = NULL;
+	Profile *chunk = batch->profile;
+
+	profile_inherit(chunk, capture->setting);
+	event_meters_note(capture->meters, chunk);
+	chunk->lost[LOSS_STORE] = unstored;
+	bool is_stored = batch->is_warm_up ||
+			 store_append(capture->sink.store, chunk, clocks_read(), &error);
+	if (capture->sink.on_chunk && !batch->is_warm_up)
+		capture->sink.on_chunk(capture->sink.context, chunk);
+	publish(capture, batch, error, has_kernel_names);
+	return is_stored ? 0 : unstored + chunk->samples->len;
+}
+
 static void *run_naming(void *context)
 {
 	Capture *capture = context;
@@ -155,28 +174,22 @@ static void *run_naming(void *context)
 	g_autoptr(Namer) namer = namer_new(names);
 	g_autoptr(IdleMarker) marker = idle_marker_new(capture->sink.idle_rules);
 	KernelNames kernel = {};
-	uint64_t unstored = 0;
+	uint64_t unstored = 0, rows = ROWS_BETWEEN_TRIMS;
 
 	kernel_names_refresh(&kernel);
 	for (Batch *batch; (batch = queue_pop(capture->batches));) {
-		g_autoptr(GError) error = NULL;
 		kernel_names_refresh(&kernel);
 		namer_name(namer, batch, kernel.kallsyms);
 		teach_idle_sites(capture, marker, batch);
-		profile_inherit(batch->profile, capture->setting);
-		event_meters_note(capture->meters, batch->profile);
-		batch->profile->lost[LOSS_STORE] = unstored;
-		unstored = batch->is_warm_up || store_append(capture->sink.store, batch->profile,
-							     clocks_read(), &error) ?
-				   0 :
-				   unstored + batch->profile->samples->len;
-		if (capture->sink.on_chunk && !batch->is_warm_up)
-			capture->sink.on_chunk(capture->sink.context, batch->profile);
-		publish(capture, batch, error, kallsyms_is_usable(kernel.kallsyms));
+		unstored = store_batch(capture, batch, unstored, kallsyms_is_usable(kernel.kallsyms));
+		rows += profile_rows(batch->profile);
 		batch_free(batch);
 		binaries_close_unused(capture->binaries);
 		names_tidy(names);
-		malloc_trim(0);
+		if (rows >= ROWS_BETWEEN_TRIMS) {
+			malloc_trim(0);
+			rows = 0;
+		}
 	}
 	kernel_names_clear(&kernel);
 	return NULL;

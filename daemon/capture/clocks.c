@@ -235,7 +235,7 @@ static bool is_running(Clock *clock)
 
 void cpu_clocks_tend(CpuClocks *clocks, GPtrArray *records)
 {
-	g_autoptr(GArray) online = online_cpus();
+	g_autoptr(GArray) online = NULL;
 
 	for (int cpu = 0; cpu < clocks->count; cpu++) {
 		Clock *clock = &clocks->cpus[cpu];
@@ -248,6 +248,7 @@ void cpu_clocks_tend(CpuClocks *clocks, GPtrArray *records)
 		if (clock->fd >= 0)
 			drain(clocks, clock, records);
 		close_clock(clocks, clock);
+		online = online ?: online_cpus();
 		// Code may have been mapped on that CPU while nobody listened.
 		if (is_online(online, cpu) && open_clock(clocks, cpu))
 			g_ptr_array_add(records, note_loss(clocks, 1, monotonic_ns()));

@@ -47,7 +47,7 @@ static size_t kept_length(const char *value)
 static void append_escaped(GString *out, const char *value)
 {
 	for (const char *end = value + kept_length(value); value < end; value++) {
-		if (strchr("\\\"\n", *value))
+		if (*value == '\\' || *value == '"' || *value == '\n')
 			g_string_append_c(out, '\\');
 		g_string_append_c(out, *value == '\n' ? 'n' : *value);
 	}
@@ -55,7 +55,7 @@ static void append_escaped(GString *out, const char *value)
 
 static char *make_selector(const char *const values[SERVICE_LABELS])
 {
-	GString *selector = g_string_new(NULL);
+	GString *selector = g_string_sized_new(100);
 
 	for (int i = 0; i < SERVICE_LABELS; i++) {
 		if (!*values[i])

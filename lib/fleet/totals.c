@@ -33,10 +33,10 @@ static Roster *roster_of_user(Totals *totals, uint32_t uid)
 	return g_hash_table_lookup(totals->users, ID(uid));
 }
 
-static void credit(Member *member, const uint64_t ns[STATE_COUNT])
+static void add_times(uint64_t sums[STATE_COUNT], const uint64_t ns[STATE_COUNT])
 {
 	for (int state = 0; state < STATE_COUNT; state++)
-		member->ns[state] += ns[state];
+		sums[state] += ns[state];
 }
 
 static void add_thread(Totals *totals, const Dict *dict, uint32_t thread,
@@ -44,9 +44,9 @@ static void add_thread(Totals *totals, const Dict *dict, uint32_t thread,
 {
 	Roster *own = roster_of_user(totals, dict_thread(dict, thread)->owner);
 
-	credit(roster_join_thread(totals->all, dict, thread, totals->now_ns), ns);
+	add_times(roster_join_thread(totals->all, dict, thread, totals->now_ns)->ns, ns);
 	if (own)
-		credit(roster_join_thread(own, dict, thread, totals->now_ns), ns);
+		add_times(roster_join_thread(own, dict, thread, totals->now_ns)->ns, ns);
 }
 
 static gboolean forget_in(void *uid, void *roster, void *before_ns)
@@ -54,22 +54,59 @@ static gboolean forget_in(void *uid, void *roster, void *before_ns)
 	return !roster_forget(roster, *(int64_t *)before_ns);
 }
 
+// Threads that agree in this are credited to the same members.
+typedef struct {
+	uint32_t labels[SERVICE_LABELS], unit, container, owner;
+	uint64_t kind; // not 0
+} Group;
+
+static Group group_of(const Thread *thread)
+{
+	bool is_kernel = thread->flags & THREAD_KERNEL;
+	Group group = { .unit = thread->labels[LABEL_UNIT],
+			.container = thread->labels[LABEL_CONTAINER],
+			.owner = thread->owner,
+			.kind = 1 + is_kernel };
+
+	for (int i = is_kernel; i < SERVICE_LABELS; i++)
+		group.labels[i] = thread->labels[service_labels[i]];
+	return group;
+}
+
+// An Account for each group, of its first thread. In the order of merit.
+static GArray *sum_groups(const Profile *chunk)
+{
+	g_autofree Account *own = g_new0(Account, chunk->dict->threads.count);
+	g_autoptr(GList) threads = threads_by_merit(chunk);
+	GArray *sums = array_new(Account);
+	Intern groups;
+
+	array_each(const Account, account, chunk->accounts) {
+		own[account->thread].thread = account->thread;
+		add_times(own[account->thread].ns, account->ns);
+	}
+	intern_init(&groups, sizeof(Group));
+	for (GList *at = threads; at; at = at->next) {
+		const Account *account = &own[GPOINTER_TO_SIZE(at->data)];
+		if (!account->thread)
+			continue;
+		Group group = group_of(dict_thread(chunk->dict, account->thread));
+		uint32_t index = intern_add(&groups, &group) - 1;
+		Account *sum = array_slot(sums, Account, index);
+		sum->thread = sum->thread ?: account->thread;
+		add_times(sum->ns, account->ns);
+	}
+	intern_clear(&groups);
+	return sums;
+}
+
 void totals_add(Totals *totals, const Profile *chunk)
 {
-	g_autofree Account *sums = g_new0(Account, chunk->dict->threads.count);
-	g_autoptr(GList) threads = threads_by_merit(chunk);
+	g_autoptr(GArray) sums = sum_groups(chunk);
 
 	totals->now_ns = MAX(totals->now_ns, chunk->window.end_ns);
-	array_each(const Account, account, chunk->accounts) {
-		sums[account->thread].thread = account->thread;
-		for (int state = 0; state < STATE_COUNT; state++)
-			sums[account->thread].ns[state] += account->ns[state];
-	}
-	for (GList *at = threads; at; at = at->next) {
-		const Account *sum = &sums[GPOINTER_TO_SIZE(at->data)];
-		if (sum->thread)
-			add_thread(totals, chunk->dict, sum->thread, sum->ns);
-	}
+	array_each(const Account, sum, sums)
+		add_thread(totals, chunk->dict, sum->thread, sum->ns);
 
 	int64_t before_ns = totals->now_ns - SERIES_REMEMBERED_NS;
 	roster_forget(totals->all, before_ns);

@@ -358,7 +358,7 @@ static Batch *cut(Ingest *ingest, const struct swept_record *record)
 	clip_to_start(batch->profile, ingest->first_ns);
 	ingest->cut_ns = record->start_ns;
 	ingest->batch = batch_new(batch->number + 1);
-	parts_tidy(&ingest->parts, batch->number);
+	parts_forget(&ingest->parts);
 	return batch;
 }
 

@@ -69,24 +69,10 @@ void parts_clear(Parts *parts)
 	g_free(parts->draft.frames);
 }
 
-static void forget(Parts *parts)
+void parts_forget(Parts *parts)
 {
 	g_hash_table_remove_all(parts->known);
 	parts->known_frames = 0;
-}
-
-void parts_tidy(Parts *parts, uint64_t batch)
-{
-	GHashTableIter iter;
-	Part *part;
-
-	g_hash_table_iter_init(&iter, parts->known);
-	while (g_hash_table_iter_next(&iter, (void **)&part, NULL)) {
-		if (part->batch == batch)
-			continue;
-		parts->known_frames -= part->count;
-		g_hash_table_iter_remove(&iter);
-	}
 }
 
 static uint32_t hash_frames(const Part *part)
@@ -109,7 +95,7 @@ static Part *keep_draft(Parts *parts)
 	part->frames = memcpy(part + 1, parts->draft.frames, bytes);
 	for_references(part, raw_frame_hold);
 	if (parts->known_frames >= MAX_KNOWN_FRAMES)
-		forget(parts);
+		parts_forget(parts);
 	parts->known_frames += part->count;
 	g_hash_table_add(parts->known, part);
 	return part;

@@ -48,8 +48,8 @@ typedef struct {
 // parts must be zeroes.
 void parts_init(Parts *parts);
 void parts_clear(Parts *parts);
-// Forgets those that this batch has not used, so that their binaries can be closed.
-void parts_tidy(Parts *parts, uint64_t batch);
+// Lets go of their binaries, so that those can be closed.
+void parts_forget(Parts *parts);
 // Returns a reference to the frames added since the last call.
 Part *parts_finish(Parts *parts);
 

@@ -66,17 +66,21 @@ class Overhead(Benchmark):
             self.show(f"{what}, {name}", f"{added[name]:+.2%}")
         return added
 
-    def with_dwell(self, measure, bare, seconds, *options):
-        """Once the daemon has read the load's files, and its thresholds have adjusted."""
+    def with_dwell(self, measure, bare, seconds, *options, settle=0):
+        """Once the daemon has read the load's files, and its thresholds have adjusted. While it
+        settles, it gets done with the samples of this script and of its requests."""
         daemon = self.serve(*options)
         for _ in range(2):
             measure(seconds / 5)
             daemon.now()
-        added = measure(seconds) / bare - 1
+        if settle:
+            measure(settle)
+        watched = measure(seconds)
         self.assertGreater(daemon.api("status")["samples"], 40 * seconds)
         end(daemon.process)
         time.sleep(2)
-        return added
+        # Other work during the first bare run would otherwise count in dwell's favour.
+        return watched / min(bare, measure(BRIEF)) - 1
 
     def test_a_context_switch(self):
         what, measure = "pipe ping-pong", self.load("switch")
@@ -96,7 +100,8 @@ class Overhead(Benchmark):
         what, measure = "CPU-bound", self.load("spin")
         bare = self.bare(what, measure)
         self.with_peers(what, measure, bare, ON_CPU)
-        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 4 * CHUNK), 0.0025, "{:+.2%}")
+        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 12 * CHUNK, settle=2 * CHUNK),
+                 0.0025, "{:+.2%}")
 
     def test_forks_and_mappings(self):
         for what, load in (("fork and exit", "fork"), ("mmap among 60,000 mappings", "mmap")):

@@ -1,8 +1,11 @@
 // Functions with many paths through them. The verifier checks a global function once, but a static
 // one anew for every way to reach it, and then follows each of its paths on through the caller.
+#include "hint.h"
 #include "python.h"
 #include "stack.h"
 #include "thread.h"
+
+struct hint wait_hints[HINTS];
 
 // The kernel's helper for this matches only a task's innermost namespace.
 __noinline int visible_number(__u64 pid_address)

@@ -247,6 +247,19 @@ struct held_call {
 	struct syscall_key key;
 };
 
+// See hint.h.
+struct hint {
+	// The tid that blocked last, and above it the time up to which its wait is too short to be
+	// picked.
+	__u64 sleeper;
+	// If not 0, the tid whose wake-up the rest describes. It stays until that thread has a CPU.
+	__u64 woken;
+	__u64 wake_ns;
+	__u32 cpu;
+	// The sleeper's wait is too short for as long as the kernel's count of ticks stays at this.
+	__u32 tick;
+};
+
 struct cpu_state {
 	__u64 drops[DROP_COUNT];
 	__u64 spent_until_ns; // the token bucket
@@ -266,6 +279,7 @@ enum scope {
 struct settings {
 	__u64 period_ns;
 	__u64 threshold_ns;
+	__u64 tick_ns; // of the kernel's timer
 	__u64 token_ns; // a CPU earns one capture in this time
 	__u64 ring_bytes;
 	__u32 ring_count;

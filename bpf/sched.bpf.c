@@ -5,7 +5,9 @@
 
 static __always_inline __u64 elapsed(const struct thread *thread, __u64 now)
 {
-	return now > thread->since_ns ? now - thread->since_ns : 0;
+	__s64 ns = (__s64)(now - thread->since_ns);
+
+	return ns > 0 ? ns : 0;
 }
 
 static __always_inline void change_begin(struct thread *thread)
@@ -162,10 +164,11 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 				       __u32 task_state, __u64 now)
 {
 	const struct pt_regs *regs = user_regs(task);
+	__u64 sp = regs->sp;
 
-	raise_watermark(thread, regs);
-	if (task_state && regs->sp > thread->watermark.wait_sp) {
-		thread->watermark.wait_sp = regs->sp;
+	raise_watermark(thread, sp);
+	if (task_state && sp > thread->watermark.wait_sp) {
+		thread->watermark.wait_sp = sp;
 		thread->watermark.wait_pc = arch_pc(regs);
 	}
 	thread->wait_object = task_state ? arch_first_argument(regs) : 0;
@@ -204,27 +207,27 @@ static __always_inline void wake(struct thread *thread, __u64 now)
 
 // On Linux 6.1 a hook finds no task storage if it has interrupted another one's lookup, so some
 // wake-ups go unseen. The scheduler has noted by its own clock when it queued the task.
-static __always_inline void recover_wakeup(struct thread *thread, struct task_struct *task,
-					   __u64 now)
+static __always_inline __u64 recover_wakeup(const struct thread *thread, struct task_struct *task,
+					    __u64 now)
 {
 	struct cfs_rq *queue = NULL;
 
 	if (!bpf_core_field_exists(queue->rq) ||
-	    !bpf_core_field_exists(task->sched_info.last_queued))
-		return;
+	    !bpf_core_field_exists(task->sched_info.last_queued) || !task->sched_info.last_queued)
+		return 0;
 	__u64 queued_ns = task->se.cfs_rq->rq->clock - task->sched_info.last_queued;
-	if (task->sched_info.last_queued)
-		wake(thread, queued_ns < elapsed(thread, now) ? now - queued_ns : thread->since_ns);
+	return queued_ns < elapsed(thread, now) ? now - queued_ns : thread->since_ns;
 }
 
-// Returns the length of the wait that ends.
-static __always_inline __u64 switch_in(struct thread *thread, __u64 now)
+// wake_ns is that of a wake-up that the thread's storage does not have yet, or 0.
+static __always_inline void end_wait(struct thread *thread, __u64 wake_ns, __u64 now)
 {
-	if (thread->state != STATE_RUNNABLE && thread->wait.seq > 1)
-		count_drop(DROP_MISSED_SWITCH);
-
 	change_begin(thread);
-	if (thread->state == STATE_RUNNABLE) {
+	if (wake_ns) {
+		thread->totals.ns[STATE_BLOCKED] += elapsed(thread, wake_ns);
+		thread->wait.wake_ns = thread->since_ns = wake_ns;
+	}
+	if (wake_ns || thread->state == STATE_RUNNABLE) {
 		thread->totals.ns[STATE_RUNNABLE] += elapsed(thread, now);
 	} else {
 		thread->totals.ns[STATE_BLOCKED] += elapsed(thread, now);
@@ -233,7 +236,30 @@ static __always_inline __u64 switch_in(struct thread *thread, __u64 now)
 	}
 	thread->wait.end_ns = now;
 	change_end(thread, STATE_RUNNING, now);
-	return now > thread->wait.start_ns ? now - thread->wait.start_ns : 0;
+}
+
+// Returns the length of the wait that ends.
+static __always_inline __u64 switch_in(struct thread *thread, struct task_struct *task, __u64 now)
+{
+	__u32 tid = task->pid;
+	struct hint *hint = hint_of(tid);
+	__u64 wake_ns = 0;
+
+	if (hint_has_woken(hint, tid, thread)) {
+		wake_ns = hint->wake_ns < now ? hint->wake_ns : now;
+		thread->queued_cpu = hint->cpu;
+	} else if (thread->state == STATE_BLOCKED) {
+		wake_ns = recover_wakeup(thread, task, now);
+	}
+	if (!wake_ns && thread->state != STATE_RUNNABLE && thread->wait.seq > 1)
+		count_drop(DROP_MISSED_SWITCH);
+	end_wait(thread, wake_ns, now);
+	fence();
+	if (hint->woken == tid)
+		hint->woken = 0;
+
+	__s64 length = (__s64)(now - thread->wait.start_ns);
+	return length > 0 ? length : 0;
 }
 
 // A short in-kernel preemption without a stack hands its weight to the next one that has one.
@@ -273,9 +299,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	thread = thread_get(next);
 	if (!thread)
 		return 0;
-	if (thread->state == STATE_BLOCKED)
-		recover_wakeup(thread, next, now);
-	__u64 length = switch_in(thread, now);
+	__u64 length = switch_in(thread, next, now);
 	thread->pending_ns = pick_wait(thread, length);
 	if (thread->pending_ns) {
 		thread->pending_site = wait_site(next, thread);
@@ -294,8 +318,9 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task)
 {
+	if (!task->on_cpu && !is_throttled(task) && hint_note_wakeup(task))
+		return 0;
 	struct thread *thread = thread_get(task);
-
 	if (!thread || thread->state != STATE_BLOCKED)
 		return 0;
 	thread->queued_cpu = task->thread_info.cpu;

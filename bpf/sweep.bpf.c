@@ -71,6 +71,23 @@ static __always_inline struct thread *adopt(struct task_struct *task)
 	return thread;
 }
 
+// The storage learns of most wake-ups only when the thread gets a CPU.
+static __always_inline void add_wakeup(struct event *e, __u32 *state, __u32 tid,
+				       const struct thread *thread)
+{
+	const struct hint *hint = hint_of(tid);
+
+	if (!hint_has_woken(hint, tid, thread))
+		return;
+	__u64 wake_ns = hint->wake_ns, now = e->head.time_ns;
+	if (wake_ns > now)
+		return;
+	*state = STATE_RUNNABLE;
+	e->wait.wake_ns = wake_ns;
+	e->totals.ns[STATE_BLOCKED] -= now - wake_ns;
+	e->totals.ns[STATE_RUNNABLE] += now - wake_ns;
+}
+
 // Returns false if the scheduler was writing on another CPU meanwhile.
 static __noinline bool try_read_totals(struct event *e, __u32 *state, struct task_struct *task,
 				       const struct thread *thread)
@@ -85,6 +102,7 @@ static __noinline bool try_read_totals(struct event *e, __u32 *state, struct tas
 	e->wait = thread->wait;
 	*state = thread->state;
 	totals_until(&e->totals, thread, e->head.time_ns);
+	add_wakeup(e, state, task->pid, thread);
 	fence();
 	return !(changes & 1) && changes == thread->changes;
 }

@@ -75,7 +75,7 @@ static __always_inline void enter_syscall(void *ctx, const struct pt_regs *regs,
 
 	bool compat = arch_in_compat_syscall(task);
 	__u64 now = bpf_ktime_get_ns();
-	raise_watermark(thread, regs);
+	raise_watermark(thread, regs->sp);
 	if (settings.syscall_stacks && now - thread->last_stack_ns > settings.period_ns) {
 		send_syscall_stack(ctx, task, thread, now);
 		now = bpf_ktime_get_ns();

@@ -160,10 +160,10 @@ static __always_inline void read_bounds(struct bounds *bounds, struct task_struc
 }
 
 // A frame below the watermark has returned, even if the next stack shows its like again.
-static __always_inline void raise_watermark(struct thread *thread, const struct pt_regs *regs)
+static __always_inline void raise_watermark(struct thread *thread, __u64 sp)
 {
-	if (regs->sp > thread->watermark.sp)
-		thread->watermark.sp = regs->sp;
+	if (sp > thread->watermark.sp)
+		thread->watermark.sp = sp;
 }
 
 static __always_inline void read_holder(struct holder *holder, struct task_struct *task)

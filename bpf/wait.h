@@ -1,5 +1,6 @@
 // Decides which waits get a stack. Sampling has two stages, and both keep totals unbiased.
 #pragma once
+#include "hint.h"
 #include "thread.h"
 
 static __always_inline bool is_always_picked(const struct thread *thread, __u64 length_ns)
@@ -23,40 +24,6 @@ static __always_inline __u64 pick_wait(struct thread *thread, __u64 length_ns)
 		weight += threshold;
 	}
 	return weight;
-}
-
-#define HINTS 4096
-#define HINT_TID_BITS 22
-#define HINT_NS_SHIFT 10
-
-// Each has a tid, and above it the time up to which that thread's wait is too short to be picked.
-// It spares the waker of a short wait a lookup of the sleeper. Threads can take each other's place.
-__u64 wait_hints[HINTS] __weak;
-
-// Neighbouring tids get separate cache lines.
-static __always_inline __u64 *hint_of(__u32 tid)
-{
-	return &wait_hints[tid * 9 % HINTS];
-}
-
-static __always_inline void hint_write(struct task_struct *task, const struct thread *thread,
-				       __u64 now)
-{
-	__s64 threshold = (__s64)settings.threshold_ns;
-	__u64 until = now + (thread->gap_ns < threshold ? thread->gap_ns : threshold);
-	__u32 tid = task->pid;
-
-	*hint_of(tid) = until >> HINT_NS_SHIFT << HINT_TID_BITS | tid;
-}
-
-// The time in a hint wraps around after 52 days.
-static __always_inline bool hint_is_too_short(struct task_struct *task, __u64 now)
-{
-	__u32 tid = task->pid;
-	__u64 left = *hint_of(tid) - (((now >> HINT_NS_SHIFT) + 1) << HINT_TID_BITS);
-
-	return (left & ((1 << HINT_TID_BITS) - 1)) == tid &&
-	       left >> HINT_TID_BITS << HINT_NS_SHIFT < settings.threshold_ns;
 }
 
 // Where a thread waits, as nearly as we can tell without unwinding.

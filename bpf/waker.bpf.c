@@ -44,10 +44,10 @@ static __always_inline __u64 send_waking(void *ctx, struct event *e, struct thre
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
-	__u64 now = bpf_ktime_get_ns();
-	struct thread *sleeper = hint_is_too_short(task, now) ? NULL : thread_get(task);
+	struct thread *sleeper = hint_is_too_short(task) ? NULL : thread_get(task);
 	if (!sleeper || sleeper->state != STATE_BLOCKED)
 		return 0;
+	__u64 now = bpf_ktime_get_ns();
 	__u64 length = now > sleeper->wait.start_ns ? now - sleeper->wait.start_ns : 0;
 	if (length < settings.threshold_ns && (__s64)length <= sleeper->gap_ns)
 		return 0;

@@ -37,12 +37,15 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 	uint64_t total_bytes = (uint64_t)options->buffer_mb << 20;
 	uint32_t rings = MIN((programs->cpu_count + CPUS_PER_RING - 1) / CPUS_PER_RING, MAX_RINGS);
 	struct stat pid_ns = {};
+	struct timespec tick = { 1 };
 
 	stat("/proc/self/ns/pid", &pid_ns);
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	rings = MIN(rings, total_bytes / MIN_RING_BYTES);
 	return (struct settings){
 		.period_ns = capture_period_ns(options),
 		.threshold_ns = capture_threshold_ns(options),
+		.tick_ns = tick.tv_sec * SECOND + tick.tv_nsec,
 		.token_ns = MAX(SECOND / capture_hard_stop(options), 1),
 		.ring_bytes = 1ULL << (g_bit_storage(total_bytes / rings) - 1),
 		.ring_count = rings,

@@ -1,18 +1,23 @@
 """What dwell and its peers cost the programs that they watch. On one CPU, so that a load's own
 clock includes all that a profiler does in user space too."""
 import contextlib
+import math
+import os
+import re
 import signal
+import statistics
 import subprocess
 import time
+from pathlib import Path
 
-from bench.live import Benchmark
+from bench.live import LOADS, Benchmark
 from common import run
 from live.harness import end, read_until, wait_until
 from live.redis import CLI, PORT
 
 # The daemon stores a chunk every five seconds.
 CHUNK = 5
-BRIEF = 0.5
+BRIEF, SLICE, MAX_TRIES = 0.5, 0.25, 5
 PERF = ("perf", "record", "-a", "-q", "-N", "-B", "-o", "/dev/null")
 CLOCK = ("-e", "cpu-clock", "-F", 49)
 UNTIL_STOPPED = ("--", "sh", "-c", "echo ready; exec sleep 1000000")
@@ -29,6 +34,14 @@ PEERS = {
          'interval:s:1 /!@said/ { printf("ready\\n"); @said = 1; }'), "ready"),
 }
 ON_CPU, OFF_CPU = list(PEERS)[:2], [name for name in list(PEERS)[2:] if "syscount" not in name]
+
+
+def count_switches(pids):
+    """Those in which the thread blocked, and all."""
+    counts = [re.findall(r"ctxt_switches:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+              for pid in pids]
+    blocked, preempted = (sum(map(int, column)) for column in zip(*counts))
+    return blocked, blocked + preempted
 
 
 class Overhead(Benchmark):
@@ -82,11 +95,61 @@ class Overhead(Benchmark):
         # Other work during the first bare run would otherwise count in dwell's favour.
         return watched / min(bare, measure(BRIEF)) - 1
 
+    def switches(self):
+        """Returns a function that gives a switch's nanoseconds, and the share that blocked."""
+        measure = self.load("switch")
+        pids = run("pgrep", "-f", f"^{LOADS} switch").stdout.split()
+
+        def with_mix(seconds, policy=os.SCHED_OTHER):
+            for pid in pids:
+                os.sched_setscheduler(int(pid), policy, os.sched_param(0))
+            before, ns = count_switches(pids), measure(seconds)
+            blocked, switches = (b - a for a, b in zip(before, count_switches(pids)))
+            return ns, blocked / switches
+
+        return with_mix
+
+    def usual_switches(self):
+        """Any third thread can tip the scheduler into a lasting state in which more switches
+        block, and those take longer bare too. Such slices are left out, and the load begun anew."""
+        load = self.switches()
+        _, usual = load(BRIEF)
+
+        def measure(seconds):
+            nonlocal load
+            slices = []
+            for _ in range(math.ceil(MAX_TRIES * seconds / SLICE)):
+                ns, mix = load(SLICE)
+                if mix < usual + 0.02:
+                    slices.append(ns)
+                else:
+                    self.show("left out", f"{ns:,.0f} ns; {mix:.0%} blocked, not {usual:.0%}")
+                    self.doCleanups()
+                    load = self.switches()
+                if len(slices) * SLICE >= seconds:
+                    return statistics.harmonic_mean(slices)
+            self.fail("the scheduler does not settle")
+
+        return measure
+
+    def test_a_context_switch_that_blocks(self):
+        """Under SCHED_BATCH each one does, and so has a wake-up: the worst case."""
+        what, load = "pipe ping-pong, always blocking", self.switches()
+
+        def measure(seconds):
+            return load(seconds, os.SCHED_BATCH)[0]
+
+        bare = self.bare(what, measure)
+        self.show(f"{what}, dwell", f"{self.with_dwell(measure, bare, 2, settle=1):+.2%}")
+
     def test_a_context_switch(self):
         what, measure = "pipe ping-pong", self.load("switch")
         bare = self.bare(what, measure)
         self.with_peers(what, measure, bare, OFF_CPU)
-        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, CHUNK), 0.18, "{:+.2%}")
+        self.doCleanups()
+        measure = self.usual_switches()
+        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, CHUNK, settle=CHUNK + 1), 0.18,
+                 "{:+.2%}")
 
     def test_a_null_syscall(self):
         what, measure = "null syscall", self.load("syscall")
@@ -137,5 +200,5 @@ class Overhead(Benchmark):
         wait_until(lambda: "cmdstat_get" in run(*CLI, "info", "commandstats").stdout, "a load")
         bare = self.bare(what, measure)
         self.with_peers(what, measure, bare, ["perf record, DWARF", "offcputime"])
-        added = self.with_dwell(measure, bare, CHUNK)
+        added = self.with_dwell(measure, bare, 2 * CHUNK, settle=CHUNK + 1)
         self.aim("Redis, throughput lost to dwell", added / (1 + added), 0.015, "{:.2%}")

@@ -279,7 +279,7 @@ enum scope {
 struct settings {
 	__u64 period_ns;
 	__u64 threshold_ns;
-	__u64 tick_ns; // of the kernel's timer
+	__u64 tick_ns;	// of the kernel's timer
 	__u64 token_ns; // a CPU earns one capture in this time
 	__u64 ring_bytes;
 	__u32 ring_count;

@@ -10,18 +10,21 @@ static __always_inline __u64 elapsed(const struct thread *thread, __u64 now)
 	return ns > 0 ? ns : 0;
 }
 
-static __always_inline void change_begin(struct thread *thread)
+// Returns what change_end() needs.
+static __always_inline __u32 change_begin(struct thread *thread)
 {
-	thread->changes++;
+	__u32 change = ++thread->changes;
+
 	fence();
+	return change;
 }
 
-static __always_inline void change_end(struct thread *thread, __u32 state, __u64 now)
+static __always_inline void change_end(struct thread *thread, __u32 change, __u32 state, __u64 now)
 {
 	thread->state = state;
 	thread->since_ns = now;
 	fence();
-	thread->changes++;
+	thread->changes = change + 1;
 }
 
 static __always_inline void add_causes(struct event *e, const struct thread *thread)
@@ -108,8 +111,8 @@ static __always_inline void send_overtaken_wait(void *ctx, struct event *e,
 		lose_wait(e, thread);
 }
 
-// An overtaken wait whose stack is too large to copy here goes on instead, until the resume hook can
-// have it. Only one that sampling keeps whatever its length, so that none is picked twice.
+// An overtaken wait whose stack is too large to copy here goes on instead, until the resume hook
+// can have it. Only one that sampling keeps whatever its length, so that none is picked twice.
 static __noinline bool prolong_wait(struct event *e, struct task_struct *task,
 				    struct thread *thread, __u64 now)
 {
@@ -123,10 +126,10 @@ static __noinline bool prolong_wait(struct event *e, struct task_struct *task,
 		return false;
 
 	thread->pending_ns = 0;
-	change_begin(thread);
+	__u32 change = change_begin(thread);
 	thread->totals.ns[STATE_RUNNING] += elapsed(thread, now);
 	thread->wait.end_ns = 0;
-	change_end(thread, STATE_RUNNABLE, now);
+	change_end(thread, change, STATE_RUNNABLE, now);
 	return true;
 }
 
@@ -172,11 +175,10 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 		thread->watermark.wait_pc = arch_pc(regs);
 	}
 	thread->wait_object = task_state ? arch_first_argument(regs) : 0;
-	thread->queued_cpu = task->thread_info.cpu;
 	if (thread->state != STATE_RUNNING && thread->wait.seq > 1)
 		count_drop(DROP_MISSED_SWITCH);
 
-	change_begin(thread);
+	__u32 change = change_begin(thread);
 	thread->totals.ns[STATE_RUNNING] += elapsed(thread, now);
 	thread->wait.seq++;
 	thread->wait.start_ns = now;
@@ -184,9 +186,11 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	thread->wait.end_ns = 0;
 	bool in_io = (task_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
 	thread->flags = in_io ? THREAD_UNINTERRUPTIBLE : 0;
-	change_end(thread, task_state ? STATE_BLOCKED : STATE_RUNNABLE, now);
+	change_end(thread, change, task_state ? STATE_BLOCKED : STATE_RUNNABLE, now);
 	if (task_state)
 		hint_write(task, thread, now);
+	else
+		thread->queued_cpu = task->thread_info.cpu;
 }
 
 // Whether its cgroup, or one above, has used up its CPU quota.
@@ -199,10 +203,10 @@ static __always_inline bool is_throttled(struct task_struct *task)
 
 static __always_inline void wake(struct thread *thread, __u64 now)
 {
-	change_begin(thread);
+	__u32 change = change_begin(thread);
 	thread->totals.ns[STATE_BLOCKED] += elapsed(thread, now);
 	thread->wait.wake_ns = now;
-	change_end(thread, STATE_RUNNABLE, now);
+	change_end(thread, change, STATE_RUNNABLE, now);
 }
 
 // On Linux 6.1 a hook finds no task storage if it has interrupted another one's lookup, so some
@@ -222,7 +226,7 @@ static __always_inline __u64 recover_wakeup(const struct thread *thread, struct 
 // wake_ns is that of a wake-up that the thread's storage does not have yet, or 0.
 static __always_inline void end_wait(struct thread *thread, __u64 wake_ns, __u64 now)
 {
-	change_begin(thread);
+	__u32 change = change_begin(thread);
 	if (wake_ns) {
 		thread->totals.ns[STATE_BLOCKED] += elapsed(thread, wake_ns);
 		thread->wait.wake_ns = thread->since_ns = wake_ns;
@@ -235,7 +239,7 @@ static __always_inline void end_wait(struct thread *thread, __u64 wake_ns, __u64
 		thread->wait.wake_ns = now;
 	}
 	thread->wait.end_ns = now;
-	change_end(thread, STATE_RUNNING, now);
+	change_end(thread, change, STATE_RUNNING, now);
 }
 
 // Returns the length of the wait that ends.
@@ -250,6 +254,7 @@ static __always_inline __u64 switch_in(struct thread *thread, struct task_struct
 		thread->queued_cpu = hint->cpu;
 	} else if (thread->state == STATE_BLOCKED) {
 		wake_ns = recover_wakeup(thread, task, now);
+		thread->queued_cpu = bpf_get_smp_processor_id();
 	}
 	if (!wake_ns && thread->state != STATE_RUNNABLE && thread->wait.seq > 1)
 		count_drop(DROP_MISSED_SWITCH);

@@ -90,7 +90,8 @@ static void *run_probe(void *context)
 static void *run_ingest(void *context)
 {
 	Capture *capture = context;
-	g_autoptr(Ingest) ingest = ingest_new(capture->binaries, g_get_host_name());
+	g_autoptr(Ingest) ingest = ingest_new(capture->binaries, g_get_host_name(),
+					      capture_grain_ns(&capture->options));
 
 	for (GPtrArray *records; (records = queue_pop(capture->probed));
 	     g_ptr_array_unref(records)) {
@@ -150,7 +151,8 @@ static void publish(Capture *capture, const Batch *batch, const GError *error,
 }
 
 // Returns how many samples have gone unstored since the last chunk that was stored.
-static uint64_t store_batch(Capture *capture, Batch *batch, uint64_t unstored, bool has_kernel_names)
+static uint64_t store_batch(Capture *capture, Batch *batch, uint64_t unstored,
+			    bool has_kernel_names)
 {
 	g_autoptr(GError) error = NULL;
 	Profile *chunk = batch->profile;
@@ -181,7 +183,8 @@ static void *run_naming(void *context)
 		kernel_names_refresh(&kernel);
 		namer_name(namer, batch, kernel.kallsyms);
 		teach_idle_sites(capture, marker, batch);
-		unstored = store_batch(capture, batch, unstored, kallsyms_is_usable(kernel.kallsyms));
+		unstored = store_batch(capture, batch, unstored,
+				       kallsyms_is_usable(kernel.kallsyms));
 		rows += profile_rows(batch->profile);
 		batch_free(batch);
 		binaries_close_unused(capture->binaries);

@@ -31,7 +31,8 @@ struct CpuClocks {
 	int count, program_fd, epoll_fd;
 	uint64_t period_ns, lost;
 	size_t buffer_bytes;
-	// A record that wraps around its buffer. On the stack, each of our own samples would copy it.
+	// A record that wraps around its buffer. On the stack, each of our own samples would copy
+	// it.
 	uint64_t whole[(UINT16_MAX + 1) / 8];
 };
 

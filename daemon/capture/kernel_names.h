@@ -4,7 +4,7 @@
 
 typedef struct {
 	Kallsyms *kallsyms;
-	char *modules; // /proc/modules when they were read, without the use counts
+	char *modules;	  // /proc/modules when they were read, without the use counts
 	GBytes *programs; // the ids of those that kallsyms knows
 } KernelNames;
 

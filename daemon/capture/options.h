@@ -1,4 +1,5 @@
 #pragma once
+#include "base/clock.h"
 #include "host/events.h"
 #include "records.h"
 
@@ -24,6 +25,7 @@ typedef struct {
 	PerfEvent events[MAX_EVENTS];
 	uint32_t event_count;
 	bool count_syscalls; // all the time
+	bool is_always_on;
 	bool syscall_stacks;
 	bool keep_argv;
 	bool allow_unsafe_kernel;
@@ -46,7 +48,16 @@ static inline uint64_t capture_period_ns(const CaptureOptions *options)
 	return 1000000000 / options->frequency_hz;
 }
 
+// The times of samples are multiples of this. Finer digits say little beside a slow sampling clock,
+// and would take a large part of a history.
+static inline int64_t capture_grain_ns(const CaptureOptions *options)
+{
+	return options->is_always_on && options->frequency_hz < 50 ? 100 * MICROSECOND :
+								     MICROSECOND;
+}
+
 static inline uint64_t capture_threshold_ns(const CaptureOptions *options)
 {
-	return (uint64_t)options->threshold_ns ?: capture_period_ns(options);
+	uint64_t period_ns = capture_period_ns(options);
+	return (uint64_t)options->threshold_ns ?: period_ns - period_ns % capture_grain_ns(options);
 }

@@ -29,6 +29,7 @@
 struct Source {
 	Programs *programs;
 	uint64_t period_ns;
+	int64_t grain_ns;
 	Queue *out;
 	int epoll_fd, wake_fd;
 	struct ring_buffer *rings;
@@ -163,7 +164,8 @@ static int64_t sweep(Source *source, bool ends_chunk, bool count_syscalls)
 	if (count_syscalls && !was_counting && ends_chunk)
 		start_counting(source);
 	source->programs->bpf->bss->sweep_ends_chunk = ends_chunk;
-	int64_t start_ns = swept->start_ns = monotonic_ns();
+	// Rounded as samples are, so that a wait that the sweep sees reaches the end of the chunk.
+	int64_t start_ns = swept->start_ns = monotonic_ns() / source->grain_ns * source->grain_ns;
 	swept->failed = !read_sweep(source);
 	source->next_cut_ns = start_ns +
 			      MAX(MIN_CUT_GAP_NS, MAX_SWEEP_DUTY * (monotonic_ns() - start_ns));
@@ -299,6 +301,7 @@ Source *source_start(Programs *programs, const CaptureOptions *options, Queue *o
 
 	source->programs = programs;
 	source->period_ns = capture_period_ns(options);
+	source->grain_ns = capture_grain_ns(options);
 	source->out = out;
 	source->budget =
 		budget_new(capture_threshold_ns(options),

@@ -176,7 +176,8 @@ int serve_main(int argc, char **argv)
 	Settings settings = {
 		.capture = { .frequency_hz = 49,
 			     .buffer_mb = 8,
-			     .stack_kb = STACK_BYTES_MAX / 1024 },
+			     .stack_kb = STACK_BYTES_MAX / 1024,
+			     .is_always_on = true },
 		.state_dir = DEFAULT_STATE_DIR,
 		.history_mb = 1024,
 		.history_hours = 48,

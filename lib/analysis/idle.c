@@ -212,7 +212,8 @@ static Bits match_stack(IdleMarker *marker, uint32_t leaf)
 		const Stack *stack = dict_stack(dict, at);
 		const Frame *frame = dict_frame(dict, stack->frame);
 		Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
-		Bits bits = set_of(marker, stack->parent) | match_string(marker, key, frame->function);
+		Bits bits = set_of(marker, stack->parent) |
+			    match_string(marker, key, frame->function);
 		sets[at] = 1 + intern_add(&marker->sets, &bits);
 	}
 	return set_of(marker, leaf);

@@ -53,7 +53,8 @@ RunJoiner *run_joiner_new(const Tree *tree, RunVisitor visit, void *context)
 
 static void hold(RunJoiner *joiner, uint32_t node, StoredRun stored)
 {
-	Part part = { dict_thread(joiner->tree->profile->dict, stored.run.thread)->id, node, stored };
+	Part part = { dict_thread(joiner->tree->profile->dict, stored.run.thread)->id, node,
+		      stored };
 	g_array_append_val(joiner->parts, part);
 }
 

@@ -38,8 +38,8 @@ static uint64_t advance(__u64 *reported, uint64_t total)
 static void emit_lost(Ingest *ingest, uint32_t thread, int state, int64_t time_ns, uint64_t weight)
 {
 	g_autoptr(Trace) trace = trace_of_marker(&ingest->parts, MARKER_LOST, 0);
-	Sample sample = { .time_ns = coarse_ns(time_ns),
-			  .weight = coarse_ns(weight + MICROSECOND - 1),
+	Sample sample = { .time_ns = coarse_ns(ingest, time_ns),
+			  .weight = coarse_ns(ingest, weight + ingest->grain_ns - 1),
 			  .thread = thread,
 			  .stack = batch_add_trace(ingest->batch, trace),
 			  .kind = state,
@@ -47,12 +47,29 @@ static void emit_lost(Ingest *ingest, uint32_t thread, int state, int64_t time_n
 	g_array_append_val(ingest->batch->profile->samples, sample);
 }
 
+// The totals and their times are each rounded down. The state with the most time makes up for that.
+static void settle_rounding(Account *account, int64_t unit_ns)
+{
+	int64_t missing_ns = span_length(account->span);
+	int most = 0;
+
+	for (int state = 0; state < STATE_COUNT; state++) {
+		missing_ns -= (int64_t)account->ns[state];
+		most = account->ns[state] > account->ns[most] ? state : most;
+	}
+	if (ABS(missing_ns) < (STATE_COUNT + 1) * unit_ns && unit_ns > 1 &&
+	    (int64_t)account->ns[most] + missing_ns >= 0)
+		account->ns[most] += missing_ns;
+}
+
 void account_update(Ingest *ingest, Tracked *tracked, uint32_t thread, const struct event *event)
 {
 	GArray *accounts = ingest->batch->profile->accounts;
+	// Where samples give up digits to keep a history small, so do accounts.
+	int64_t unit_ns = ingest->grain_ns > MICROSECOND ? MICROSECOND : 1;
 	Account account = {
-		.span = { tracked->totals_ns ?: (int64_t)event->totals.first_ns,
-			  (int64_t)event->head.time_ns },
+		.span = { tracked->totals_ns ?: round_down(event->totals.first_ns, unit_ns),
+			  round_down(event->head.time_ns, unit_ns) },
 		.thread = thread,
 	};
 
@@ -60,13 +77,15 @@ void account_update(Ingest *ingest, Tracked *tracked, uint32_t thread, const str
 		return;
 	tracked->totals_ns = account.span.end_ns;
 	for (int state = 0; state < STATE_COUNT; state++) {
-		account.ns[state] = advance(&tracked->totals.ns[state], event->totals.ns[state]);
+		account.ns[state] = advance(&tracked->totals.ns[state],
+					    round_down(event->totals.ns[state], unit_ns));
 		uint64_t lost = advance(&tracked->totals.lost_ns[state],
 					event->totals.lost_ns[state]);
 		if (lost)
 			emit_lost(ingest, thread, state,
 				  account.span.start_ns + span_length(account.span) / 2, lost);
 	}
+	settle_rounding(&account, unit_ns);
 	if (extend_last(ingest, tracked, &account))
 		return;
 	tracked->account_batch = ingest->batch->number;

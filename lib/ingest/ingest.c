@@ -27,10 +27,11 @@ static void tracked_free(void *item)
 	g_free(tracked);
 }
 
-Ingest *ingest_new(Binaries *binaries, const char *host)
+Ingest *ingest_new(Binaries *binaries, const char *host, int64_t grain_ns)
 {
 	Ingest *ingest = g_new0(Ingest, 1);
 
+	ingest->grain_ns = grain_ns;
 	ingest->rules = rules_new(binaries);
 	ingest->labeller = labeller_new(host);
 	ingest->codes = codes_new();
@@ -201,7 +202,7 @@ Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event
 		     const Trace *trace)
 {
 	Sample sample = {
-		.time_ns = coarse_ns(event->head.time_ns),
+		.time_ns = coarse_ns(ingest, event->head.time_ns),
 		.thread = tracked_index(ingest, tracked),
 		.stack = batch_add_trace(ingest->batch, trace),
 		.cpu = event->head.cpu,
@@ -258,7 +259,7 @@ static void on_event(Ingest *ingest, const struct event *event)
 	switch (event->head.type) {
 	case RECORD_CPU:
 		return add_sample(ingest, tracked, event, SAMPLE_CPU,
-				  coarse_ns(event->weight_ns + MICROSECOND / 2));
+				  coarse_ns(ingest, event->weight_ns + ingest->grain_ns / 2));
 	case RECORD_SYSCALL:
 	case RECORD_WAKING:
 		return add_sample(ingest, tracked, event, SAMPLE_POINT, 0);
@@ -297,7 +298,8 @@ static void on_calls(Ingest *ingest, const struct calls_record *record)
 	Calls calls = {
 		.span = record->span,
 		.thread = index_at_exec(ingest, tracked, record->key.exec_id),
-		.name = batch_add_syscall(ingest->batch, number & ~SYSCALL_COMPAT, number & SYSCALL_COMPAT),
+		.name = batch_add_syscall(ingest->batch, number & ~SYSCALL_COMPAT,
+					  number & SYSCALL_COMPAT),
 		.counts = record->counts,
 	};
 	g_array_append_val(profile->calls, calls);

@@ -1,11 +1,13 @@
 // Turns the ordered stream of records into batches of samples. For one thread only.
 #pragma once
+#include "base/clock.h"
 #include "ingest/batch.h"
 #include "ingest/stream.h"
 
 typedef struct Ingest Ingest;
 
-Ingest *ingest_new(Binaries *binaries, const char *host);
+// The times and weights of samples are multiples of grain_ns, which is whole microseconds.
+Ingest *ingest_new(Binaries *binaries, const char *host, int64_t grain_ns);
 void ingest_free(Ingest *ingest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ingest, ingest_free)
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 // Then it starts anew.
-#define MAX_KNOWN_BYTES (3u << 20)
+#define MAX_KNOWN_BYTES (2u << 20)
 #define BYTES_PER_PLACE 32
 
 typedef struct {
@@ -116,8 +116,8 @@ static void find_places(Naming *naming)
 		if (frame->kind != RAW_FILE)
 			continue;
 		Wanted *wanted = wanted_of(all, namer->names, frame->binary);
-		naming->places[i] = intern_add_sized(&namer->places,
-					       &(Place){ wanted->edition, frame->address }, sizeof(Place));
+		naming->places[i] = intern_add_sized(
+			&namer->places, &(Place){ wanted->edition, frame->address }, sizeof(Place));
 		if (!array_slot(namer->first_uses, FirstUse, naming->places[i])->stack)
 			g_array_append_val(wanted->offsets, frame->address);
 	}
@@ -176,7 +176,8 @@ static uint32_t add_user_frame(Naming *naming, uint32_t parent, uint32_t index)
 
 static uint32_t name_user_stack(Naming *naming, uint32_t stack)
 {
-	size_t count = stacks_climb(&naming->batch->stacks, stack, naming->user_stacks, naming->path);
+	size_t count = stacks_climb(&naming->batch->stacks, stack, naming->user_stacks,
+				    naming->path);
 
 	for (size_t i = count; i-- > 0;) {
 		uint32_t at = g_array_index(naming->path, uint32_t, i);
@@ -196,7 +197,8 @@ static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack 
 
 	for (uint32_t at = whole->kernel; at; at = raw_stack(naming, at)->parent, count++) {
 		uint64_t address = raw_frame(naming, raw_stack(naming, at)->frame)->address;
-		frames[count] = kernel_frames_find(naming->namer->kernel_frames, address - !is_exact);
+		frames[count] = kernel_frames_find(naming->namer->kernel_frames,
+						   address - !is_exact);
 		// Above an interrupt's entry stands the instruction that it interrupted.
 		is_exact = frames[count].is_interrupt_entry;
 		leaf += whole->from_hook && leaf == count && frames[count].is_hook;

@@ -1,6 +1,5 @@
 // Shared by the files that make up Ingest.
 #pragma once
-#include "base/clock.h"
 #include "ingest/ingest.h"
 #include "ingest/labels.h"
 #include "ingest/trail.h"
@@ -38,6 +37,7 @@ typedef struct {
 } Tracked;
 
 struct Ingest {
+	int64_t grain_ns;
 	Rules *rules;
 	Labeller *labeller;
 	Codes *codes;
@@ -53,11 +53,21 @@ struct Ingest {
 	int64_t cut_ns;	  // where the current one does
 };
 
-// A sample's times are whole microseconds. The digits after those would take a quarter of the
-// history.
-static inline int64_t coarse_ns(uint64_t ns)
+static inline int64_t round_down(uint64_t ns, int64_t unit_ns)
 {
-	return (int64_t)(ns - ns % MICROSECOND);
+	return (int64_t)(ns - ns % (uint64_t)unit_ns);
+}
+
+static inline int64_t coarse_ns(const Ingest *ingest, uint64_t ns)
+{
+	return round_down(ns, ingest->grain_ns);
+}
+
+// For an amount that may be less than a grain each time. The last digits of some unrelated time
+// decide which way it goes, so that sums have no bias.
+static inline int64_t coarse_amount_ns(const Ingest *ingest, uint64_t ns, uint64_t time_ns)
+{
+	return coarse_ns(ingest, ns + time_ns % (uint64_t)ingest->grain_ns);
 }
 
 // ingest.c

@@ -42,7 +42,8 @@ typedef struct {
 	size_t room;
 	GHashTable *known;
 	size_t known_frames;
-	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES]; // too large for a stack that is sampled
+	uint64_t pcs[MAX_USER_FRAMES],
+		sps[MAX_USER_FRAMES]; // too large for a stack that is sampled
 } Parts;
 
 // parts must be zeroes.

@@ -60,8 +60,7 @@ static guint first_unlike_site(Trail *trail, const Trace *trace)
 {
 	const Site *site = find_site(trail, trace->watermark.wait_pc, trace->watermark.wait_sp);
 
-	if (!site || site->is_ambiguous ||
-	    site->marks->at[0].sp != trace->marks->at[0].sp)
+	if (!site || site->is_ambiguous || site->marks->at[0].sp != trace->marks->at[0].sp)
 		return G_MAXUINT;
 	return MAX(first_other(trace->marks, site->marks),
 		   first_other(trace->marks, site->other ?: site->marks));

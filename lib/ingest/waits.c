@@ -23,7 +23,7 @@ static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_n
 	sample->time_ns = time_ns;
 	sample->weight = weight;
 	sample->waited_ns = sample->flags & SAMPLE_SPAN ?
-				    time_ns - coarse_ns(event->wait.start_ns) :
+				    time_ns - coarse_ns(ingest, event->wait.start_ns) :
 				    0;
 	if (kind == SAMPLE_BLOCKED)
 		g_array_append_vals(ingest->batch->sites,
@@ -41,13 +41,14 @@ static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_n
 static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *event,
 		       const Trace *trace, uint64_t until_ns, uint32_t flags)
 {
-	int64_t began_ns = coarse_ns(event->wait.start_ns), end_ns = coarse_ns(until_ns);
+	int64_t began_ns = coarse_ns(ingest, event->wait.start_ns),
+		end_ns = coarse_ns(ingest, until_ns);
 	int64_t start_ns = MAX(began_ns, tracked->covered_ns);
 	if (start_ns >= end_ns)
 		return;
 
 	int64_t wake_ns = event->wait.wake_ns ?
-				  CLAMP(coarse_ns(event->wait.wake_ns), start_ns, end_ns) :
+				  CLAMP(coarse_ns(ingest, event->wait.wake_ns), start_ns, end_ns) :
 				  end_ns;
 	Sample sample = wait_sample(ingest, tracked, event, trace);
 	sample.flags |= SAMPLE_SPAN | flags;
@@ -68,13 +69,13 @@ static void emit_sampled(Ingest *ingest, Tracked *tracked, const struct event *e
 	const struct wait *wait = &event->wait;
 	Span whole = { (int64_t)wait->start_ns, (int64_t)wait->end_ns };
 	int64_t wake_ns = CLAMP((int64_t)wait->wake_ns, whole.start_ns, whole.end_ns);
-	int64_t weight = coarse_ns(event->weight_ns);
+	int64_t weight = coarse_ns(ingest, event->weight_ns);
 	__int128 share = (__int128)weight * (wake_ns - whole.start_ns) / MAX(span_length(whole), 1);
-	int64_t blocked = coarse_ns((uint64_t)share + MICROSECOND / 2);
+	int64_t blocked = coarse_amount_ns(ingest, (uint64_t)share, wait->start_ns);
 	Sample sample = wait_sample(ingest, tracked, event, trace);
 
-	emit(ingest, &sample, SAMPLE_BLOCKED, coarse_ns(whole.start_ns), blocked, event);
-	emit(ingest, &sample, SAMPLE_RUNNABLE, coarse_ns(wake_ns), weight - blocked, event);
+	emit(ingest, &sample, SAMPLE_BLOCKED, coarse_ns(ingest, whole.start_ns), blocked, event);
+	emit(ingest, &sample, SAMPLE_RUNNABLE, coarse_ns(ingest, wake_ns), weight - blocked, event);
 }
 
 void wait_flush(Ingest *ingest, Tracked *tracked)

@@ -108,8 +108,7 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 	// Outermost first: the Python frames that the native ones so far have run, then the next.
 	for (size_t i = 0; count--; i++) {
 		if (trace->marks)
-			trace->marks->at[i] = (Mark){ pcs[count], sps[count],
-								       parts->draft.count };
+			trace->marks->at[i] = (Mark){ pcs[count], sps[count], parts->draft.count };
 		add_frame(context, pcs[count]);
 		if (python.left)
 			splice_above(&python, sps[count], parts);

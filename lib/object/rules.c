@@ -130,7 +130,8 @@ const Rule *rules_find(Rules *rules, Binary *binary, uint64_t offset)
 {
 	Recent *recent = &rules->recent[hash_mix(binary->id + offset) % RECENT_SITES];
 
-	if (!recent->answer || recent->site.binary_id != binary->id || recent->site.offset != offset) {
+	if (!recent->answer || recent->site.binary_id != binary->id ||
+	    recent->site.offset != offset) {
 		uint32_t answer = find_answer(rules, binary, offset);
 		*recent = (Recent){ { binary->id, offset }, answer };
 	}

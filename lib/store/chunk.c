@@ -61,18 +61,18 @@ static const Column thread_columns[] = {
 	{ NULL },
 };
 
-enum { PLACE = 1, PEER, SHAPE };
+enum { PLACE = 1, SHAPE };
 
 static const Column sample_columns[] = {
 	COLUMN(Sample, "time_ns", time_ns, TIME),
 	COLUMN(Sample, "weight", weight, LENGTH),
 	COLUMN(Sample, "waited_ns", waited_ns, LENGTH),
-	GROUPED(PEER, Sample, "object", object, PLAIN),
-	GROUPED(PEER, Sample, "peer_id", peer.id, PLAIN),
-	GROUPED(PEER, Sample, "peer_pid", peer.pid, PLAIN),
-	GROUPED(PEER, Sample, "peer_tid", peer.tid, PLAIN),
-	GROUPED(PEER, Sample, "peer_name", peer.name, TO_STRING),
-	GROUPED(PEER, Sample, "peer_stack", peer.stack, TO_STACK),
+	GROUPED(SHAPE, Sample, "object", object, PLAIN),
+	GROUPED(SHAPE, Sample, "peer_id", peer.id, PLAIN),
+	GROUPED(SHAPE, Sample, "peer_pid", peer.pid, PLAIN),
+	GROUPED(SHAPE, Sample, "peer_tid", peer.tid, PLAIN),
+	GROUPED(SHAPE, Sample, "peer_name", peer.name, TO_STRING),
+	GROUPED(SHAPE, Sample, "peer_stack", peer.stack, TO_STACK),
 	COLUMN(Sample, "kept", kept, PLAIN),
 	GROUPED(PLACE, Sample, "thread", thread, TO_THREAD),
 	GROUPED(PLACE, Sample, "stack", stack, TO_STACK),

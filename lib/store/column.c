@@ -35,12 +35,22 @@ bool varints_decode(ProtobufCBinaryData bytes, uint64_t *values, size_t count)
 	return at == bytes.len;
 }
 
-static bool are_microseconds(const uint64_t *values, size_t count)
+static inline bool are_multiples(const uint64_t *values, size_t count, int64_t unit)
 {
 	for (size_t i = 0; i < count; i++)
-		if ((int64_t)values[i] % MICROSECOND)
+		if ((int64_t)values[i] % unit)
 			return false;
 	return true;
+}
+
+// A constant unit spares the divisions.
+static inline uint32_t try_unit(uint64_t *values, size_t count, int64_t unit)
+{
+	if (!are_multiples(values, count, unit))
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		values[i] = (int64_t)values[i] / unit;
+	return unit;
 }
 
 Dwell__Column *column_encode(const char *name, bool delta, uint64_t *values, size_t count,
@@ -50,9 +60,8 @@ Dwell__Column *column_encode(const char *name, bool delta, uint64_t *values, siz
 
 	for (size_t i = count; delta && i > 1; i--)
 		values[i - 1] -= values[i - 2];
-	column.unit = are_microseconds(values, count) ? MICROSECOND : 0;
-	for (size_t i = 0; column.unit && i < count; i++)
-		values[i] = (int64_t)values[i] / MICROSECOND;
+	column.unit = try_unit(values, count, 100 * MICROSECOND) ?:
+			      try_unit(values, count, MICROSECOND);
 	for (size_t i = 0; i < count; i++)
 		values[i] = values[i] << 1 ^ (0 - (values[i] >> 63));
 	column.name = (char *)name;

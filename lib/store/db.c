@@ -155,7 +155,7 @@ static bool use_log(Db *db, GError **err)
 {
 	if (execute(db,
 		    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-		    "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 200;"
+		    "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 800;"
 		    "SELECT count(*) FROM segments",
 		    NULL))
 		return true;
@@ -174,7 +174,9 @@ static bool create(Db *db, StoreMode mode, GError **err)
 		g_strdup_printf("%s PRAGMA application_id = %d; PRAGMA user_version = %d", schema,
 				APPLICATION_ID, STORE_FORMAT);
 
-	return (mode != STORE_HISTORY || execute(db, "PRAGMA auto_vacuum = INCREMENTAL", err)) &&
+	// Each chunk leaves about half a page empty.
+	return (mode != STORE_HISTORY ||
+		execute(db, "PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL", err)) &&
 	       db_begin(db, err) && db_end(db, execute(db, sql, err), err);
 }
 

@@ -180,7 +180,8 @@ static gboolean is_silent(void *stream, void *writer, void *now_ns)
 	return ((Writer *)writer)->packer.segment.written_ns < *(int64_t *)now_ns - SILENCE_NS;
 }
 
-// The oldest that is finished and not rolled, or due for an instalment; its id is 0 if there is none.
+// The oldest that is finished and not rolled, or due for an instalment; its id is 0 if there is
+// none.
 static Segment next_to_roll(Store *store, int64_t now_ns)
 {
 	Db *db = store->dbs[FILE_DB];

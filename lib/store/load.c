@@ -103,8 +103,9 @@ static bool read_chunks(Loader *loader, const Choice *choice, const GArray *chun
 // A rollup may have had another instalment since the plan was made.
 static bool is_chosen(const Choice *choice, const Packed *chunk)
 {
-	return choice->segment.origin ? chunk->window.end_ns <= choice->segment.window.end_ns :
-					chunk->reach.end_ns > packed_rest_ns(chunk, choice->rolled_ns);
+	return choice->segment.origin ?
+		       chunk->window.end_ns <= choice->segment.window.end_ns :
+		       chunk->reach.end_ns > packed_rest_ns(chunk, choice->rolled_ns);
 }
 
 static GArray *list_chosen(const Choice *choice, Span window, GError **err)

@@ -210,7 +210,7 @@ void picker_add(Picker *picker, const Profile *chunk)
 	if (!span_length(span_clip(chunk->window, picker->window)))
 		return;
 	bool has_losses = picker->is_partition ? holds_middle(picker, chunk->window) :
- middle_of(chunk->window) >= picker->start_ns;
+						 middle_of(chunk->window) >= picker->start_ns;
 	answer->period_ns = MAX(answer->period_ns, chunk->period_ns);
 	for (int cause = 0; has_losses && cause < LOSS_COUNT; cause++)
 		answer->lost[cause] += chunk->lost[cause];

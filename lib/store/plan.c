@@ -80,7 +80,9 @@ GArray *plan_window(Store *store, Span window, Detail detail, double *rows, GErr
 	static const Coarseness asked[] = {
 		[DETAIL_MINUTE] = { MINUTE, MINUTE }, [DETAIL_HOUR] = { HOUR, HOUR }
 	};
-	static const Coarseness steps[] = { { 0, 0, MAX_DETAIL_ROWS }, { MINUTE, MINUTE, MAX_MINUTE_ROWS }, { HOUR, MINUTE } };
+	static const Coarseness steps[] = { { 0, 0, MAX_DETAIL_ROWS },
+					    { MINUTE, MINUTE, MAX_MINUTE_ROWS },
+					    { HOUR, MINUTE } };
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	g_autoptr(GArray) stored = find_forms(store->dbs[FILE_DB], window, err);
 	g_autoptr(GArray) spare = stored ? find_forms(store->dbs[SPARE_DB], window, err) : NULL;

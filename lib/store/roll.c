@@ -95,7 +95,8 @@ static bool read_dictionary(Db *db, const Segment *segment, const GArray *chunks
 {
 	return !chunks->len ||
 	       segment_read_dictionary(db, segment, 0,
-				       g_array_index(chunks, Packed, chunks->len - 1).id, shared, err);
+				       g_array_index(chunks, Packed, chunks->len - 1).id, shared,
+				       err);
 }
 
 // Takes up the earlier instalments' dictionary and, for the hour, their minutes.
@@ -258,8 +259,8 @@ static bool drop_if_damaged(Store *store, Db *db, int64_t id, GError *error, GEr
 bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last,
 		  const IdleRules *rules, const int *stop, GError **err)
 {
-	g_auto(Rolling) rolling = { db, segment, is_last, rules, query_new(), dict_new(),
-				    profile_new() };
+	g_auto(Rolling) rolling = { db,		 segment,    is_last,	   rules,
+				    query_new(), dict_new(), profile_new() };
 	g_autoptr(GError) error = NULL;
 	Segment minutes;
 
@@ -270,10 +271,12 @@ bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last,
 			       is_last ? segment->window.end_ns : last_minute_ns(segment) };
 	rolling.minutes->window = (Span){ 0, FOREVER_NS };
 	level_init(&rolling.levels[MINUTES], minutes);
-	level_init(&rolling.levels[HOURS], (Segment){ .resolution_ns = HOUR, .origin = segment->id });
+	level_init(&rolling.levels[HOURS],
+		   (Segment){ .resolution_ns = HOUR, .origin = segment->id });
 	if (minutes.id && !resume(&rolling, &error))
 		return drop_if_damaged(store, db, minutes.id, error, err);
-	if (!make_rollups(&rolling, stop, &error) && (!is_last || error_code(error) != ERROR_DAMAGED))
+	if (!make_rollups(&rolling, stop, &error) &&
+	    (!is_last || error_code(error) != ERROR_DAMAGED))
 		return g_propagate_error(err, g_steal_pointer(&error)), false;
 	return save(store, &rolling, err);
 }

@@ -1,7 +1,9 @@
 """A host with Redis, PostgreSQL and nginx busy: the daemon's memory and history. Also saves that
 load's records, and perf's, for bench.native."""
+import contextlib
 import os
 import signal
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -9,13 +11,29 @@ from pathlib import Path
 from bench.figures import MB
 from bench.live import Benchmark, memory_bytes
 from common import BUILD, OUT, SECOND, run
-from live.harness import as_user, end, read_until, wait_until
+from live.harness import as_user, read_until, wait_until
 from live.redis import RedisTest
 
 NOBODY = 65534
-DAY = 86400
-WARM_SECONDS, SECONDS, RAW_SECONDS = 40, 60, 20
+HOUR = 3600
+MINUTES, RAW_SECONDS = 5, 20
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def hour_bytes(path):
+    """Of full detail, with its share of SQLite's own bytes. Each hour starts a dictionary, whose
+    growth keeps falling. The rest of the hour is taken to grow as the last minute here did."""
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        stored, = db.execute("SELECT sum(bytes) FROM segments").fetchone()
+        chunks = db.execute(
+            "SELECT c.start_ns, c.end_ns, length(dictionary) + length(data) FROM chunks c JOIN"
+            " segments s ON s.id = segment WHERE NOT resolution_ns ORDER BY c.id").fetchall()
+    chunks.pop()  # The clients had stopped.
+    start_ns, end_ns = chunks[0][0], chunks[-1][1]
+    last = [chunk for chunk in chunks if chunk[1] > end_ns - 60 * SECOND]
+    rate = sum(size for *_, size in last) / (end_ns - last[0][0])
+    total = sum(size for *_, size in chunks) + rate * (HOUR * SECOND - (end_ns - start_ns))
+    return total * path.stat().st_size / stored
 
 
 class Host(Benchmark, RedisTest):
@@ -72,21 +90,21 @@ class Host(Benchmark, RedisTest):
         folder = self.scratch()
         daemon = self.serve(state_dir=folder)
         self.let_clients_run()
-        time.sleep(WARM_SECONDS)
         before, memory = daemon.api("status"), 0
-        for _ in range(SECONDS // 5):
-            time.sleep(5)
+        for _ in range(MINUTES * 6):
+            time.sleep(10)
             memory = max(memory, memory_bytes(daemon))
         after = daemon.api("status")
         self.signal_clients("STOP")
-        (OUT / "host.dwell").write_bytes(daemon.get("/debug/pprof/wall?format=dwell&since=10m"))
-        end(daemon.process)
+        daemon.process.terminate()
+        daemon.process.wait(60)
+        run("cp", folder / "history.dwell", OUT / "host.dwell")
         seconds = (after["uptime_ns"] - before["uptime_ns"]) / SECOND
         self.show("samples a second", f"{(after['samples'] - before['samples']) / seconds:.0f}")
         self.show("lost", {cause: count for cause, count in after["losses"].items() if count})
         self.aim("memory", memory / MB, 100, "{:.0f} MB")
-        growth = after["history"]["bytes"] - before["history"]["bytes"]
-        self.aim("history of a day", growth / seconds * DAY / MB, 300, "{:.0f} MB")
+        self.aim("history of a day", 24 * hour_bytes(folder / "history.dwell") / MB, 300,
+                 "{:.0f} MB")
 
     def test_records_are_saved(self):
         raw, scratch = OUT / "raw", self.scratch()

@@ -1,15 +1,19 @@
 """User space at this machine's own speed, on what bench.host saved. Loads no BPF. Times are CPU
 time, which a busy machine changes least."""
+import contextlib
 import json
 import resource
 import sqlite3
 import subprocess
+import time
 
 from bench.figures import MB, Figures
 from common import BUILD, OUT, SECOND, run
 
 RAW = OUT / "raw"
 HOUR = 3600
+# The last hour is then half in a finished segment, and the last rollup is some minutes old.
+QUERIED_SECONDS = HOUR + HOUR // 2 + 100
 GUEST_CPUS, LARGE_CPUS = 2, 128
 
 
@@ -26,7 +30,7 @@ def cpu_seconds(*command):
 
 
 def repeat_hour(path, times):
-    """Copies the finished segments and their rollups to the hours before."""
+    """Copies the finished hour and its rollups to the hours before."""
     with sqlite3.connect(path) as db:
         columns = [row[1] for row in db.execute("PRAGMA table_info(segments)")]
         last, = db.execute("SELECT max(id) FROM segments").fetchone()
@@ -35,11 +39,21 @@ def repeat_hour(path, times):
             changed = {"id": f"id + {ids}", "origin": f"iif(origin, origin + {ids}, 0)",
                        "clock_ns": f"clock_ns - {hour * HOUR * SECOND}"}
             db.execute(f"INSERT INTO segments SELECT {','.join(changed.get(c, c) for c in columns)}"
-                       " FROM segments WHERE id <= ? AND (rolled OR resolution_ns)", (last,))
+                       " FROM segments WHERE id <= ? AND (rolled OR origin IN"
+                       " (SELECT id FROM segments WHERE rolled))", (last,))
             db.execute(f"INSERT INTO chunks SELECT NULL, segment + {ids}, start_ns, end_ns,"
                        " first_ns, last_ns, dictionary, data FROM chunks WHERE segment <= ? AND"
                        f" segment + {ids} IN (SELECT id FROM segments) ORDER BY id", (last,))
     db.close()
+
+
+def last(path, seconds):
+    """The options for a window that ends with the history."""
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        end_ns, = db.execute("SELECT max(end_ns + clock_ns) FROM segments").fetchone()
+    since, until = (time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(end_ns // SECOND - back))
+                    for back in (seconds, 0))
+    return "--since", since, "--until", until
 
 
 class Native(Figures):
@@ -69,11 +83,12 @@ class Native(Figures):
                  "{:.0%}")
 
     def test_queries(self):
-        played, path = self.play(HOUR + 1, 1)
-        self.show("rolling up an hour", f"{played['rollup_ns'] / SECOND:.1f} s")
-        for what, most in (("an hour", 0.3), ("a day", 2)):
-            if what == "a day":
-                repeat_hour(path, 23)
+        played, path = self.play(QUERIED_SECONDS, 1)
+        self.show("rolling up", f"{played['rollup_ns'] / played['played_ns']:.2%} of a core, beside "
+                  f"{played['cpu_ns'] / played['played_ns']:.2%} for the rest")
+        repeat_hour(path, 23)
+        for what, seconds, most in (("hour", HOUR, 0.3), ("day", 24 * HOUR, 2)):
             for name, *options in (("rank",), ("export", "--format", "pprof")):
-                self.aim(f"{name} of {what}", cpu_seconds(BUILD / "dwell", name, path, *options),
+                self.aim(f"{name} of the last {what}",
+                         cpu_seconds(BUILD / "dwell", name, path, *options, *last(path, seconds)),
                          most, "{:.2f} s")

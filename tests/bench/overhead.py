@@ -63,11 +63,11 @@ class Overhead(Benchmark):
         end(process)
         time.sleep(2)
 
-    def bare(self, what, measure):
+    def bare(self, what, measure, seconds=BRIEF):
         """Twice, to show that the machine has settled."""
         measure(BRIEF / 5)
         time.sleep(2)
-        first, second = measure(BRIEF), measure(BRIEF)
+        first, second = measure(BRIEF), measure(seconds)
         self.show(f"{what}, bare", f"{second:,.0f} ns, {second / first - 1:+.2%} from a run before")
         return second
 
@@ -93,7 +93,7 @@ class Overhead(Benchmark):
         end(daemon.process)
         time.sleep(2)
         # Other work during the first bare run would otherwise count in dwell's favour.
-        return watched / min(bare, measure(BRIEF)) - 1
+        return watched / min(bare, measure(min(seconds / 5, 4 * BRIEF))) - 1
 
     def switches(self):
         """Returns a function that gives a switch's nanoseconds, and the share that blocked."""
@@ -198,7 +198,7 @@ class Overhead(Benchmark):
 
         what = "Redis, time for a request"
         wait_until(lambda: "cmdstat_get" in run(*CLI, "info", "commandstats").stdout, "a load")
-        bare = self.bare(what, measure)
+        bare = self.bare(what, measure, 4 * BRIEF)
         self.with_peers(what, measure, bare, ["perf record, DWARF", "offcputime"])
         added = self.with_dwell(measure, bare, 2 * CHUNK, settle=CHUNK + 1)
         self.aim("Redis, throughput lost to dwell", added / (1 + added), 0.015, "{:.2%}")

@@ -93,11 +93,11 @@ int main(int argc, char **argv)
 	Pipeline pipeline = { .binaries = binaries_new(), .kallsyms = raw_kallsyms() };
 
 	pipeline.namer = namer_new(names_new(pipeline.binaries, raw_open_debug, NULL));
-	pipeline.ingest = ingest_new(pipeline.binaries, "replay");
+	pipeline.ingest = ingest_new(pipeline.binaries, "replay", 100 * MICROSECOND);
 	g_autoptr(Loop) loop = warm_up(&pipeline);
 	g_autoptr(Store) store = pipeline.store =
 		history_open(argv[2], (Retention){ 1ULL << 34, 48 * HOUR, 365 * 24 * HOUR }, say);
-	int64_t start_ns = (clock_ns(CLOCK_REALTIME) / HOUR - 3) * HOUR;
+	int64_t start_ns = (clock_ns(CLOCK_REALTIME) / HOUR - 3) * HOUR + SECOND;
 	pipeline.clocks = clocks_read();
 	pipeline.clocks.suspended_ns = start_ns - loop->span.end_ns - pipeline.clocks.boot_ns;
 	pipeline.stacks = pipeline.bytes = 0;

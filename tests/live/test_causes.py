@@ -2,7 +2,7 @@
 import json
 
 from common import MS, dwell, functions, report, run, workload
-from live.harness import LiveTest, as_user, wait_until
+from live.harness import LiveTest, as_user, end, wait_until
 
 ALICE = 4001
 
@@ -58,6 +58,20 @@ class Causes(LiveTest):
         own = run(*as_user(ALICE), "curl", url).stdout
         self.assertIn("rebuild_index", own)
         self.assertNotIn("sha1sum", own)
+
+    def test_a_thread_that_is_woken_and_gets_no_cpu_is_runnable_meanwhile(self):
+        def on_one_cpu(priority, script):
+            return self.start_ready("taskset", "-c", 1, "chrt", "-f", priority, "sh", "-c", script)
+
+        sleeper = on_one_cpu(1, "echo ready; read line")
+        wait_until(lambda: "S" in run("ps", "-o", "stat=", "-p", sleeper.pid).stdout, "it sleeps")
+        hog = on_one_cpu(2, "echo ready; while :; do :; done")
+        self.addCleanup(end, hog)
+        self.go(sleeper)
+        self.daemon.now()
+        thread, = self.daemon.api(f"threads?seconds=1&pid={sleeper.pid}")["threads"]
+        self.assertEqual((thread["cpu_ns"], thread["blocked_ns"]), (0, 0))
+        self.assertGreater(thread["runnable_ns"], 900 * MS)
 
     def test_stuck_names_owners_and_the_cycle(self):
         answer = wait_until(lambda: (found := self.daemon.api("stuck?comm=deadlock"))["deadlocks"]

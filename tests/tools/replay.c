@@ -22,7 +22,7 @@ int main(int argc, char **argv)
 	g_autoptr(Binaries) binaries = binaries_new();
 	g_autoptr(Names) names = names_new(binaries, raw_open_debug, NULL);
 	g_autoptr(Namer) namer = namer_new(names);
-	g_autoptr(Ingest) ingest = ingest_new(binaries, "replay");
+	g_autoptr(Ingest) ingest = ingest_new(binaries, "replay", MICROSECOND);
 	g_assert_nonnull(file);
 	for (struct record *record; (record = raw_read(file, binaries)); record_free(record)) {
 		g_autoptr(Batch) batch = ingest_record(ingest, record);

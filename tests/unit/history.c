@@ -201,7 +201,7 @@ TEST(a_file_that_cannot_be_used_is_left_as_it_is_and_another_begun)
 		{ "PRAGMA user_version = 2", 0, "has format 2, and this dwell reads up to 1" },
 		{ "DROP TABLE segments", 0, "is damaged" },
 		{ NULL, 0, "its start is damaged" },
-		{ NULL, 4 * 4096, "is damaged" },
+		{ NULL, 4 * 1024, "is damaged" },
 	};
 
 	each(c, cases) {
@@ -210,7 +210,7 @@ TEST(a_file_that_cannot_be_used_is_left_as_it_is_and_another_begun)
 		Store *store = open_history(directory, ROOMY);
 		append(store, 0);
 		store_close(store);
-		c->sql ? run_sql(path, c->sql) : overwrite(path, c->overwritten, 4096);
+		c->sql ? run_sql(path, c->sql) : overwrite(path, c->overwritten, 1024);
 		g_autoptr(GBytes) before = file_bytes(path);
 
 		store = open_history(directory, ROOMY);

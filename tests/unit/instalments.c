@@ -62,7 +62,8 @@ static void add_strays(Host *host, Profile *chunk)
 	uint32_t thread = add_thread(chunk, "strays", 2, 2);
 
 	for (int i = 0; i < 20; i++) {
-		int64_t end_ns = host->now_ns + g_rand_int_range(host->random, 1, 9000) * MILLISECOND;
+		int64_t end_ns = host->now_ns +
+				 g_rand_int_range(host->random, 1, 9000) * MILLISECOND;
 		int64_t start_ns = end_ns - g_rand_int_range(host->random, 1, 100000) * MILLISECOND;
 		Account account = { { MAX(start_ns, 0), end_ns }, .thread = thread };
 		account.ns[STATE_BLOCKED] = span_length(account.span);

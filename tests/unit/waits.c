@@ -45,13 +45,18 @@ static void cut(Trial *run, int64_t time_us)
 	}
 }
 
-static Trial run_begin(int64_t time_us)
+static Trial run_begin_with(int64_t time_us, int64_t grain_ns)
 {
 	Trial run = { binaries_new() };
 
-	run.ingest = ingest_new(run.binaries, "host");
+	run.ingest = ingest_new(run.binaries, "host", grain_ns);
 	cut(&run, time_us);
 	return run;
+}
+
+static Trial run_begin(int64_t time_us)
+{
+	return run_begin_with(time_us, MICROSECOND);
 }
 
 static void run_end(Trial *run, uint64_t blocked, uint64_t runnable, int waits)
@@ -132,6 +137,50 @@ TEST(waits_that_touch_lose_nothing_to_rounding)
 		feed(&run, end);
 	}
 	run_end(&run, 1500, 0, 1000);
+}
+
+TEST(delays_of_less_than_a_grain_still_add_up)
+{
+	Trial run = run_begin_with(10, 100 * MICROSECOND);
+
+	// Each waits 10 us for a CPU, and they begin at each microsecond of a grain.
+	for (uint64_t i = 0; i < 200; i++) {
+		uint64_t start = 1000 + 401 * (i / 2);
+		struct event end = event_at(RECORD_WAIT, start + 400,
+					    (struct wait){ i + 1, start, start + 190, start + 200 },
+					    i % 2 ? EVENT_EXACT : 0);
+		end.weight_ns = 200 * MICROSECOND;
+		feed(&run, end);
+	}
+	run_end(&run, 200 * 190, 200 * 10, 200);
+}
+
+TEST(rounded_accounts_fill_their_time_and_invent_no_state)
+{
+	g_autoptr(GRand) random = seeded_random();
+	Trial run = run_begin_with(10, 100 * MICROSECOND);
+	struct event sweep = event_at(RECORD_SWEEP, 0, (struct wait){}, 0);
+	struct swept_record swept = { { RECORD_SWEPT }, HOUR, .ends_chunk = true };
+
+	sweep.head.time_ns = sweep.totals.first_ns = 123456;
+	for (int i = 0; i < 1000; i++) {
+		uint64_t running_ns = i < 500 ? g_rand_int_range(random, 0, 1000000) : 0;
+		sweep.totals.ns[STATE_RUNNING] += running_ns;
+		sweep.totals.ns[STATE_BLOCKED] += 1000777 - running_ns;
+		sweep.head.time_ns += 1000777;
+		feed(&run, sweep);
+	}
+	g_autoptr(Batch) batch = ingest_record(run.ingest, &swept.head);
+	int64_t running_ns = 0;
+	array_each(const Account, account, batch->profile->accounts) {
+		g_assert_cmpint(account->ns[STATE_RUNNING] + account->ns[STATE_BLOCKED], ==,
+				span_length(account->span));
+		running_ns += (int64_t)account->ns[STATE_RUNNING];
+	}
+	g_assert_cmpuint(batch->profile->accounts->len, <=, 501);
+	g_assert_cmpfloat_with_epsilon(running_ns, sweep.totals.ns[STATE_RUNNING],
+				       100 * MICROSECOND);
+	run_end(&run, 0, 0, 0);
 }
 
 TEST(nothing_from_before_the_start_is_kept)

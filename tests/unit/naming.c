@@ -1,0 +1,73 @@
+// What the namer remembers from one batch to the next.
+#include "test.h"
+
+#include "ingest/naming.h"
+
+#define PROGRAM_AT 0xffffffffc0001000
+
+static Kallsyms *small_kernel(void)
+{
+	static char symbols[] = "ffffffff81000000 T _stext\nffffffff82000000 T _etext\n";
+	FILE *file = fmemopen(symbols, strlen(symbols), "r");
+	Kallsyms *kallsyms = kallsyms_parse(file, "");
+
+	fclose(file);
+	return kallsyms;
+}
+
+// A batch with one sample of one frame.
+static Batch *name_frame(Namer *namer, const Kallsyms *kallsyms, RawFrame frame)
+{
+	Batch *batch = batch_new(1);
+	Part part = { .count = 1, .frames = &frame };
+	Trace trace = frame.kind == RAW_KERNEL ? (Trace){ .kernel = &part } : (Trace){ &part };
+	Sample sample = { .thread = add_thread(batch->profile, "app", 1, 1),
+			  .syscall = batch_add_syscall(batch, 1000, false),
+			  .stack = batch_add_trace(batch, &trace) };
+
+	g_array_append_val(batch->profile->samples, sample);
+	namer_name(namer, batch, kallsyms);
+	return batch;
+}
+
+static void assert_named(const Batch *batch, const char *function)
+{
+	const Dict *dict = batch->profile->dict;
+	const Sample *sample = (const Sample *)batch->profile->samples->data;
+	const Frame *leaf = dict_frame(dict, dict_stack(dict, sample->stack)->frame);
+
+	g_assert_cmpstr(dict_string(dict, leaf->function), ==, function);
+	g_assert_cmpstr(dict_label(dict, sample->thread, LABEL_COMM), ==, "app");
+	g_assert_cmpstr(dict_string(dict, sample->syscall), ==, "syscall_1000");
+}
+
+TEST(a_kernel_address_is_named_anew_when_another_program_takes_its_place)
+{
+	static const char *const programs[] = { "bpf_prog_first", "bpf_prog_second" };
+	g_autoptr(Kallsyms) kallsyms = small_kernel();
+	g_autoptr(Namer) namer = namer_new(NULL);
+
+	each(program, programs) {
+		kallsyms_clear_programs(kallsyms);
+		kallsyms_add_program(kallsyms, PROGRAM_AT, 100, *program);
+		g_autoptr(Batch) batch = name_frame(
+			namer, kallsyms, (RawFrame){ PROGRAM_AT + 8, .kind = RAW_KERNEL });
+		assert_named(batch, *program);
+	}
+}
+
+TEST(ever_new_names_do_not_pile_up)
+{
+	enum { BATCHES = 2000, NAME_LENGTH = 4000 };
+	g_autoptr(Kallsyms) kallsyms = small_kernel();
+	g_autoptr(Namer) namer = namer_new(NULL);
+
+	for (int i = 0; i < BATCHES; i++) {
+		g_autofree char *text = g_strdup_printf("%0*d", NAME_LENGTH, i);
+		g_autoptr(GRefString) name = g_ref_string_new(text);
+		g_autoptr(Batch) batch = name_frame(
+			namer, kallsyms, (RawFrame){ .kind = RAW_NAMED, .function = name });
+		assert_named(batch, text);
+		g_assert_cmpuint(dict_bytes(batch->profile->dict), <, BATCHES * NAME_LENGTH / 2);
+	}
+}

@@ -2,14 +2,7 @@
 // bools, doubles, 64-bit integers, enums and messages, and none may contain itself.
 #pragma once
 #include "base/error.h"
-
-#include <protobuf-c/protobuf-c.h>
-
-static inline void message_free(ProtobufCMessage *message)
-{
-	protobuf_c_message_free_unpacked(message, NULL);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProtobufCMessage, message_free)
+#include "base/protobuf.h"
 
 // Takes each field by its name in the .proto file or in camelCase, and skips unknown ones.
 // Caller frees with message_free().

@@ -84,7 +84,7 @@ static void note_stacks(Profile *profile, const Quality *quality, const Tally *t
 		profile_note(
 			profile,
 			"%s has stacks too large to copy whole; they are under " MARKER_TRUNCATED
-			". The limit is --stack-kb.",
+			". The limit is --stack-kb, or 32 KiB for those taken inside the scheduler.",
 			text_percent((double)tally->capped / total).s);
 	if ((double)tally->broken > NOTEWORTHY * total)
 		profile_note(

@@ -39,6 +39,7 @@ Ingest *ingest_new(Binaries *binaries, const char *host, int64_t grain_ns)
 	ingest->threads = idmap_new(tracked_free);
 	ingest->wakings = wakings_new();
 	ingest->batch = batch_new(1);
+	ingest->recall = recall_new();
 	parts_init(&ingest->parts);
 	return ingest;
 }
@@ -49,6 +50,7 @@ void ingest_free(Ingest *ingest)
 	g_hash_table_unref(ingest->threads);
 	g_hash_table_unref(ingest->wakings);
 	batch_free(ingest->batch);
+	recall_free(ingest->recall);
 	parts_clear(&ingest->parts);
 	labeller_free(ingest->labeller);
 	codes_free(ingest->codes);
@@ -195,7 +197,7 @@ Trace *ingest_trace(Ingest *ingest, const struct event *event)
 {
 	const Process *process = ingest->process;
 	return walk_event(event, (Surroundings){ process->space, ingest->rules, process->jit,
-						 ingest->codes, &ingest->parts });
+						 ingest->codes, &ingest->parts, ingest->recall });
 }
 
 Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
@@ -360,6 +362,7 @@ static Batch *cut(Ingest *ingest, const struct swept_record *record)
 	clip_to_start(batch->profile, ingest->first_ns);
 	ingest->cut_ns = record->start_ns;
 	ingest->batch = batch_new(batch->number + 1);
+	recall_forget(ingest->recall);
 	parts_forget(&ingest->parts);
 	return batch;
 }

@@ -42,6 +42,7 @@ struct Ingest {
 	Labeller *labeller;
 	Codes *codes;
 	Parts parts;
+	Recall *recall;
 	GHashTable *processes; // ID(pid)
 	GHashTable *threads;   // ID(id) to Tracked
 	GHashTable *wakings;   // ID(time and thread) to the stack of a recent wake-up

@@ -10,6 +10,7 @@ struct Space {
 	int users;
 	GArray *mappings;    // sorted, and disjoint
 	uint64_t program_id; // of the first binary that was mapped, which exec chose
+	uint64_t edition;
 };
 
 static void clear_mapping(void *item)
@@ -77,6 +78,8 @@ static bool is_moved_text(const Space *space, const Mapping *mapping)
 
 void space_map(Space **space, Mapping mapping)
 {
+	static uint64_t editions;
+
 	if (is_moved_text(*space, &mapping))
 		mapping.start = space_find(*space, mapping.start)->end;
 	if (mapping.end <= mapping.start)
@@ -86,6 +89,7 @@ void space_map(Space **space, Mapping mapping)
 		space_unref(*space);
 		*space = own;
 	}
+	(*space)->edition = __atomic_add_fetch(&editions, 1, __ATOMIC_RELAXED);
 	if (!(*space)->mappings->len && mapping.binary)
 		(*space)->program_id = mapping.binary->id;
 	size_t first = split_at(*space, mapping.start), end = split_at(*space, mapping.end);
@@ -93,6 +97,11 @@ void space_map(Space **space, Mapping mapping)
 		g_array_remove_range((*space)->mappings, first, end - first);
 	if ((*space)->mappings->len < MAX_MAPPINGS)
 		insert(*space, first, mapping);
+}
+
+uint64_t space_edition(const Space *space)
+{
+	return space ? space->edition : 0;
 }
 
 const Mapping *space_find(const Space *space, uint64_t address)

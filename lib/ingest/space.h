@@ -16,5 +16,7 @@ void space_unref(Space *space);
 // Replaces whatever was mapped there. Takes its own reference to the binary.
 void space_map(Space **space, Mapping mapping);
 
+// Changes with the mappings. No two spaces have the same.
+uint64_t space_edition(const Space *space);
 // Borrowed until the space changes.
 const Mapping *space_find(const Space *space, uint64_t address);

@@ -37,10 +37,8 @@ static void for_references(const Part *part, void (*visit)(const RawFrame *frame
 	}
 }
 
-static void part_unref(void *item)
+void part_unref(Part *part)
 {
-	Part *part = item;
-
 	if (!part || --part->users)
 		return;
 	for_references(part, raw_frame_release);
@@ -60,7 +58,7 @@ static gboolean part_equal(const void *left, const void *right)
 
 void parts_init(Parts *parts)
 {
-	parts->known = g_hash_table_new_full(part_hash, part_equal, part_unref, NULL);
+	parts->known = g_hash_table_new_full(part_hash, part_equal, (GDestroyNotify)part_unref, NULL);
 }
 
 void parts_clear(Parts *parts)
@@ -108,8 +106,13 @@ Part *parts_finish(Parts *parts)
 	parts->draft.hash = hash_frames(&parts->draft);
 	Part *part = g_hash_table_lookup(parts->known, &parts->draft) ?: keep_draft(parts);
 	parts->draft.count = 0;
-	part->users++;
-	return part;
+	return part_ref(part);
+}
+
+Part *part_of_marker(Parts *parts, const char *marker)
+{
+	parts_add_marker(parts, marker);
+	return parts_finish(parts);
 }
 
 Marks *marks_new(size_t count)
@@ -128,8 +131,7 @@ void marks_unref(Marks *marks)
 
 Trace *trace_of_marker(Parts *parts, const char *marker, uint32_t flags)
 {
-	parts_add_marker(parts, marker);
-	return g_memdup2(&(Trace){ .user = parts_finish(parts), .flags = flags }, sizeof(Trace));
+	return g_memdup2(&(Trace){ .user = part_of_marker(parts, marker), .flags = flags }, sizeof(Trace));
 }
 
 void trace_free(Trace *trace)

@@ -36,14 +36,23 @@ typedef struct {
 	RawFrame *frames;
 } Part;
 
+static inline Part *part_ref(Part *part)
+{
+	part->users++;
+	return part;
+}
+
+void part_unref(Part *part);
+
 // Puts parts together, and knows the recent ones.
 typedef struct {
 	Part draft; // its frames borrow their references
 	size_t room;
 	GHashTable *known;
 	size_t known_frames;
-	uint64_t pcs[MAX_USER_FRAMES],
-		sps[MAX_USER_FRAMES]; // too large for a stack that is sampled
+	// Too large for a stack that is sampled.
+	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
+	Clues clues;
 } Parts;
 
 // parts must be zeroes.
@@ -53,6 +62,7 @@ void parts_clear(Parts *parts);
 void parts_forget(Parts *parts);
 // Returns a reference to the frames added since the last call.
 Part *parts_finish(Parts *parts);
+Part *part_of_marker(Parts *parts, const char *marker);
 
 // Returns the new frame, whose other fields are the caller's to set. Filled in elsewhere and then
 // copied, it would stall the processor.
@@ -87,6 +97,12 @@ typedef struct {
 // With room for so many, which are the caller's to set.
 Marks *marks_new(size_t count);
 void marks_unref(Marks *marks);
+
+static inline Marks *marks_ref(Marks *marks)
+{
+	marks->users++;
+	return marks;
+}
 
 // Can outlive a batch.
 typedef struct {

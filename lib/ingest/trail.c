@@ -7,10 +7,10 @@ static const Mark *leaf_of(const Marks *marks)
 
 static void replace(Marks **held, Marks *marks)
 {
-	if (marks)
-		marks->users++;
-	marks_unref(*held);
-	*held = marks;
+	Marks *old = *held;
+
+	*held = marks ? marks_ref(marks) : NULL;
+	marks_unref(old);
 }
 
 void trail_clear(Trail *trail)
@@ -28,7 +28,7 @@ static guint first_other(const Marks *left, const Marks *right)
 {
 	const Mark *a = left->at, *b = right->at;
 
-	for (guint caller = 0; caller + 1 < MIN(left->count, right->count); caller++)
+	for (guint caller = 0; a != b && caller + 1 < MIN(left->count, right->count); caller++)
 		if (a[caller].pc != b[caller].pc || a[caller].sp != b[caller].sp)
 			return caller + 1;
 	return G_MAXUINT;

@@ -81,20 +81,16 @@ static Snapshot snapshot_of(const struct event *event, const struct stack *stack
 	return snapshot;
 }
 
-static void walk_user(Trace *trace, const struct event *event, Context *context)
+// Returns whether the walk was complete.
+static bool unwind_user(Trace *trace, const struct event *event, const Snapshot *snapshot,
+			Context *context, Clues *clues)
 {
-	Snapshot snapshot = snapshot_of(event, event_stack(event));
 	Parts *parts = context->around.parts;
 	uint64_t *pcs = parts->pcs, *sps = parts->sps;
 	size_t count;
 
-	// A syscall that does not return, such as rt_sigreturn, can be a function's last
-	// instruction.
-	if (event->syscall >= 0 && !find_rule(context, snapshot.regs[REG_PC]) &&
-	    find_rule(context, snapshot.regs[REG_PC] - 1))
-		snapshot.regs[REG_PC]--;
-	UnwindEnd end = unwind(&snapshot, &(RuleSource){ is_code, find_rule, context, sps }, pcs,
-			       &count);
+	UnwindEnd end = unwind(snapshot, &(RuleSource){ is_code, find_rule, context, sps, clues },
+			       pcs, &count);
 	Splice python = splice_begin(context->around.codes, event);
 	if (end != UNWIND_COMPLETE || python.is_cut) {
 		bool too_large = (end == UNWIND_OUT_OF_BYTES &&
@@ -113,6 +109,32 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 		if (python.left)
 			splice_above(&python, sps[count], parts);
 	}
+	if (event->flags & EVENT_THROTTLED)
+		parts_add_marker(parts, MARKER_QUOTA);
+	trace->user = parts_finish(parts);
+	return end == UNWIND_COMPLETE;
+}
+
+static void walk_user(Trace *trace, const struct event *event, Context *context)
+{
+	Snapshot snapshot = snapshot_of(event, event_stack(event));
+	const Surroundings *around = &context->around;
+	// Outside a syscall a thread is seldom at the same instruction twice.
+	bool may_recur = event->syscall >= 0 && !around->jit &&
+			 !(event->flags & (EVENT_PYTHON | EVENT_THROTTLED));
+	Clues *clues = may_recur ? &around->parts->clues : NULL;
+
+	if (may_recur && recall_find(around->recall, around->space, &snapshot, trace))
+		return;
+	// A syscall that does not return, such as rt_sigreturn, can be a function's last
+	// instruction.
+	if (event->syscall >= 0 && !find_rule(context, snapshot.regs[REG_PC]) &&
+	    find_rule(context, snapshot.regs[REG_PC] - 1)) {
+		snapshot.regs[REG_PC]--;
+		clues = NULL;
+	}
+	if (unwind_user(trace, event, &snapshot, context, clues) && clues)
+		recall_add(around->recall, around->space, &snapshot, clues, trace);
 }
 
 // In a stripped glibc, pthread_join leaves no named frame. It is the one wait on a shared futex
@@ -143,9 +165,8 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 	Trace *trace = g_memdup2(&(Trace){}, sizeof(Trace));
 	if (!(event->flags & EVENT_NO_USER))
 		walk_user(trace, event, &context);
-	if (event->flags & EVENT_THROTTLED)
-		parts_add_marker(parts, MARKER_QUOTA);
-	trace->user = parts_finish(parts);
+	else if (event->flags & EVENT_THROTTLED)
+		trace->user = part_of_marker(parts, MARKER_QUOTA);
 	for (size_t i = MIN(stack->kernel_depth, KERNEL_FRAMES); i-- > 0;)
 		parts_add(parts, RAW_KERNEL, stack->kernel[i]);
 	trace->kernel = parts_finish(parts);

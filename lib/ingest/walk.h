@@ -2,7 +2,7 @@
 #pragma once
 #include "ingest/batch.h"
 #include "ingest/python.h"
-#include "ingest/space.h"
+#include "ingest/recall.h"
 #include "object/rules.h"
 #include "runtime/jit.h"
 
@@ -12,6 +12,7 @@ typedef struct {
 	const Jit *jit; // NULL unless the process names code of its own making
 	const Codes *codes;
 	Parts *parts;
+	Recall *recall;
 } Surroundings;
 
 // Never NULL: what could not be had is a marker.

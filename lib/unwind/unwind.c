@@ -6,7 +6,10 @@
 typedef struct {
 	const Snapshot *snapshot;
 	uint64_t regs[REG_COUNT + 1]; // the last is REG_CFA
-	uint64_t known;		      // a bit for each
+	// A bit for each. Most saved registers are never needed, so regs has only their addresses.
+	uint64_t known, in_memory, untouched;
+	uint64_t sp; // of the frame that it is leaving
+	Clues *clues;
 	bool ran_out, has_resumed;
 } Walk;
 
@@ -41,17 +44,47 @@ bool rule_is_valid(const Rule *rule)
 	return true;
 }
 
-static inline bool read_word(Walk *walk, uint64_t address, uint64_t *word)
+static inline bool snapshot_word(const Snapshot *snapshot, uint64_t address, uint64_t *word)
 {
 	for (size_t i = 0; i < 2; i++) {
-		const Memory *memory = &walk->snapshot->memory[i];
+		const Memory *memory = &snapshot->memory[i];
 		if (memory->size >= 8 && address - memory->address <= memory->size - 8) {
 			memcpy(word, memory->bytes + (address - memory->address), 8);
 			return true;
 		}
 	}
-	walk->ran_out |= address >= walk->regs[REG_SP];
 	return false;
+}
+
+static inline void add_clue(Walk *walk, Clue clue)
+{
+	if (walk->clues && walk->clues->count++ < MAX_CLUES)
+		walk->clues->at[walk->clues->count - 1] = clue;
+}
+
+static inline bool read_word(Walk *walk, uint64_t address, uint64_t *word)
+{
+	if (!snapshot_word(walk->snapshot, address, word)) {
+		walk->ran_out |= address >= walk->sp;
+		return false;
+	}
+	add_clue(walk, (Clue){ address, *word });
+	return true;
+}
+
+// Every use of a register comes after this. Returns whether regs has its value.
+static inline bool fetch(Walk *walk, int reg)
+{
+	uint64_t bit = REG_BIT(reg);
+
+	if (!(walk->known & bit) ||
+	    (walk->in_memory & bit && !read_word(walk, walk->regs[reg], &walk->regs[reg])))
+		return false;
+	if (walk->untouched & bit)
+		add_clue(walk, (Clue){ reg, walk->regs[reg], .is_register = true });
+	walk->in_memory &= ~bit;
+	walk->untouched &= ~bit;
+	return true;
 }
 
 static bool apply_binary(int atom, uint64_t *left, uint64_t right)
@@ -87,7 +120,7 @@ static bool evaluate_cfa(Walk *walk, const Rule *rule)
 
 	for (const CfaOp *op = rule->cfa; op < rule->cfa + rule->cfa_count; op++) {
 		if (op->atom == DW_OP_bregx) {
-			if (!(walk->known & REG_BIT(op->reg)))
+			if (!fetch(walk, op->reg))
 				return false;
 			stack[depth++] = walk->regs[op->reg] + op->number;
 		} else if (op->atom == DW_OP_consts) {
@@ -113,44 +146,46 @@ static bool find_cfa(Walk *walk, const Rule *rule)
 {
 	const CfaOp *op = rule->cfa;
 
-	if (rule->cfa_count == 1 && op->atom == DW_OP_bregx && walk->known & REG_BIT(op->reg))
+	if (rule->cfa_count == 1 && op->atom == DW_OP_bregx && fetch(walk, op->reg))
 		walk->regs[REG_CFA] = walk->regs[op->reg] + op->number;
 	else if (!evaluate_cfa(walk, rule))
 		return false;
-	walk->known |= REG_BIT(REG_CFA);
 	return true;
 }
 
 // A register that cannot be read matters only if a later rule needs it.
 static void restore_registers(Walk *walk, const Rule *rule)
 {
-	uint64_t values[REG_COUNT];
-	uint64_t known = (walk->known & CALLEE_SAVED) | REG_BIT(REG_SP);
+	uint64_t values[REG_COUNT], restored = 0, lost = 0, in_memory = 0;
 
 	for (size_t i = 0; i < rule->saved_count; i++) {
 		const Saved *saved = &rule->saved[i];
+		uint64_t bit = REG_BIT(saved->reg);
+		if (saved->base != REG_CFA && !fetch(walk, saved->base))
+			lost |= bit;
 		values[i] = walk->regs[saved->base] + saved->offset;
-		bool good = walk->known & REG_BIT(saved->base) &&
-			    (!saved->in_memory || read_word(walk, values[i], &values[i]));
-		known = good ? known | REG_BIT(saved->reg) : known & ~REG_BIT(saved->reg);
+		restored |= bit;
+		in_memory |= saved->in_memory ? bit : 0;
 	}
 	walk->regs[REG_SP] = walk->regs[REG_CFA];
 	for (size_t i = 0; i < rule->saved_count; i++)
 		walk->regs[rule->saved[i].reg] = values[i];
-	walk->regs[REG_PC] &= ADDRESS_MASK;
-	walk->known = known;
+	walk->known = ((walk->known & CALLEE_SAVED) | REG_BIT(REG_SP) | restored) & ~lost;
+	walk->in_memory = (walk->in_memory & ~restored) | in_memory;
+	walk->untouched &= ~restored;
 }
 
 static bool step(Walk *walk, const Rule *rule)
 {
-	uint64_t sp = walk->regs[REG_SP], pc = walk->regs[REG_PC];
+	uint64_t sp = walk->sp = walk->regs[REG_SP], pc = walk->regs[REG_PC];
 
 	walk->ran_out = false;
 	if (!find_cfa(walk, rule))
 		return false;
 	restore_registers(walk, rule);
-	if (!(walk->known & REG_BIT(REG_PC)) || !(walk->known & REG_BIT(REG_SP)))
+	if (!fetch(walk, REG_PC) || !fetch(walk, REG_SP))
 		return false;
+	walk->regs[REG_PC] &= ADDRESS_MASK;
 	// vfork holds its return address in a register.
 	return rule->flags & (RULE_SIGNAL | RULE_ANY_STACK) || walk->regs[REG_SP] > sp ||
 	       (walk->regs[REG_SP] == sp && walk->regs[REG_PC] != pc);
@@ -164,16 +199,28 @@ static void resume(Walk *walk)
 	walk->regs[REG_PC] = walk->snapshot->resume_pc + 1;
 	walk->regs[REG_SP] = walk->snapshot->resume_sp;
 	walk->known = REG_BIT(REG_RETURN) | REG_BIT(REG_PC) | REG_BIT(REG_SP);
+	walk->in_memory = walk->untouched = 0;
 	walk->has_resumed = true;
+}
+
+static void start(Walk *walk, const Snapshot *snapshot, Clues *clues)
+{
+	*walk = (Walk){ .snapshot = snapshot, .clues = clues };
+	walk->known = walk->untouched = REG_BIT(REG_COUNT) - 1;
+	memcpy(walk->regs, snapshot->regs, sizeof(snapshot->regs));
+	if (clues)
+		clues->count = snapshot->resume_pc ? MAX_CLUES + 1 : 0;
+	fetch(walk, REG_PC);
+	fetch(walk, REG_SP);
 }
 
 UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
 		 size_t *count)
 {
-	Walk walk = { .snapshot = snapshot, .known = REG_BIT(REG_COUNT) - 1 };
 	uint64_t pc = snapshot->regs[REG_PC];
+	Walk walk;
 
-	memcpy(walk.regs, snapshot->regs, sizeof(snapshot->regs));
+	start(&walk, snapshot, source->clues);
 	for (*count = 0; *count < MAX_USER_FRAMES;) {
 		if (source->sps)
 			source->sps[*count] = walk.regs[REG_SP];
@@ -202,4 +249,18 @@ UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pc
 			return UNWIND_BROKEN;
 	}
 	return UNWIND_OUT_OF_BYTES;
+}
+
+bool clues_hold(const Clue *clues, size_t count, const Snapshot *snapshot)
+{
+	for (const Clue *clue = clues; clue < clues + count; clue++) {
+		uint64_t word;
+		if (clue->is_register)
+			word = snapshot->regs[clue->where];
+		else if (!snapshot_word(snapshot, clue->where, &word))
+			return false;
+		if (word != clue->value)
+			return false;
+	}
+	return !snapshot->resume_pc;
 }

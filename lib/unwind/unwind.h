@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #define MAX_USER_FRAMES 4096
+#define MAX_CLUES 256
 
 typedef struct {
 	uint64_t address;
@@ -19,6 +20,17 @@ typedef struct {
 	uint64_t resume_link;	       // on arm64, its link register
 } Snapshot;
 
+// A word of a snapshot that decided which way a walk went.
+typedef struct {
+	uint64_t where, value;
+	bool is_register;
+} Clue;
+
+typedef struct {
+	size_t count; // above MAX_CLUES if these are not all
+	Clue at[MAX_CLUES];
+} Clues;
+
 typedef struct {
 	// Whether there is code at pc at all.
 	bool (*is_code)(void *context, uint64_t pc);
@@ -26,6 +38,7 @@ typedef struct {
 	const Rule *(*find)(void *context, uint64_t pc);
 	void *context;
 	uint64_t *sps; // if not NULL, gets each frame's stack pointer
+	Clues *clues;  // if not NULL, gets them
 } RuleSource;
 
 typedef enum {
@@ -38,3 +51,7 @@ typedef enum {
 // a return address is taken one byte back, since a call can be a function's last instruction.
 UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
 		 size_t *count);
+
+// For all the clues of a complete walk: whether this snapshot gives the same frames by the same
+// rules.
+bool clues_hold(const Clue *clues, size_t count, const Snapshot *snapshot);

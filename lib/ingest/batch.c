@@ -10,8 +10,8 @@ Batch *batch_new(uint64_t number)
 	batch->profile = profile_new();
 	intern_init(&batch->frames, sizeof(RawFrame));
 	intern_init(&batch->stacks, sizeof(Stack));
+	intern_init(&batch->links, sizeof(KernelLink));
 	intern_init(&batch->wholes, sizeof(RawStack));
-
 	batch->sites = array_new(WaitSite);
 	return batch;
 }
@@ -23,8 +23,8 @@ void batch_free(Batch *batch)
 		raw_frame_release(intern_get(&batch->frames, i));
 	intern_clear(&batch->frames);
 	intern_clear(&batch->stacks);
+	intern_clear(&batch->links);
 	intern_clear(&batch->wholes);
-
 	g_array_unref(batch->sites);
 	g_free(batch);
 }
@@ -57,9 +57,23 @@ static uint32_t add_part(Batch *batch, Part *part)
 	return part->stack = stack;
 }
 
+static uint32_t add_kernel_part(Batch *batch, const Trace *trace)
+{
+	uint32_t index = 0;
+
+	for (size_t left = trace->kernel_depth; left;) {
+		KernelLink link = { index, MIN(left, G_N_ELEMENTS(link.addresses)) };
+		left -= link.count;
+		for (size_t i = 0; i < link.count; i++)
+			link.addresses[i] = trace->kernel[left + i];
+		index = intern_add_sized(&batch->links, &link, sizeof(link));
+	}
+	return index;
+}
+
 uint32_t batch_add_trace(Batch *batch, const Trace *trace)
 {
-	RawStack whole = { add_part(batch, trace->user), add_part(batch, trace->kernel),
+	RawStack whole = { add_part(batch, trace->user), add_kernel_part(batch, trace),
 			   trace->from_hook, !!(trace->flags & SAMPLE_SOFTIRQ) };
 	return intern_add_sized(&batch->wholes, &whole, sizeof(whole));
 }

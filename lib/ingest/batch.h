@@ -3,8 +3,16 @@
 #include "ingest/trace.h"
 #include "profile/profile.h"
 
+// Some frames of a kernel stack, leaf first. Taken several at a time, they need fewer lookups.
 typedef struct {
-	uint32_t user, kernel; // in Batch.stacks
+	uint32_t callers; // the next link, or 0
+	uint32_t count;
+	uint64_t addresses[7];
+} KernelLink;
+
+typedef struct {
+	uint32_t user;	 // in Batch.stacks
+	uint32_t kernel; // in Batch.links
 	uint32_t from_hook, in_softirq;
 } RawStack;
 
@@ -20,6 +28,7 @@ typedef struct {
 			  // stacks
 	Intern frames;	  // RawFrame, each with its references
 	Intern stacks;	  // Stack
+	Intern links;	  // KernelLink
 	Intern wholes;	  // RawStack
 
 	uint32_t syscalls[512]; // the names of the usual ones; 0 until added

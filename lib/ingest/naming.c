@@ -188,21 +188,34 @@ static uint32_t name_user_stack(Naming *naming, uint32_t stack)
 	return naming->user_stacks[stack];
 }
 
+// Leaf first. Returns how many.
+static size_t find_kernel_frames(Naming *naming, const RawStack *whole, KernelFrame *frames)
+{
+	bool is_exact = !whole->from_hook;
+	size_t count = 0;
+
+	for (uint32_t at = whole->kernel; at;) {
+		const KernelLink *link = intern_get(&naming->batch->links, at);
+		for (size_t i = 0; i < link->count; i++, count++) {
+			frames[count] = kernel_frames_find(naming->namer->kernel_frames,
+							   link->addresses[i] - !is_exact);
+			// Above an interrupt's entry stands the instruction that it interrupted.
+			is_exact = frames[count].is_interrupt_entry;
+		}
+		at = link->callers;
+	}
+	return count;
+}
+
 static uint32_t add_kernel_stack(Naming *naming, uint32_t stack, const RawStack *whole)
 {
 	Dict *dict = naming->dict;
-	KernelFrame frames[KERNEL_FRAMES]; // leaf first
-	size_t count = 0, leaf = 0, softirq = SIZE_MAX;
-	bool is_exact = !whole->from_hook;
+	KernelFrame frames[KERNEL_FRAMES];
+	size_t count = find_kernel_frames(naming, whole, frames), leaf = 0, softirq = SIZE_MAX;
 
-	for (uint32_t at = whole->kernel; at; at = raw_stack(naming, at)->parent, count++) {
-		uint64_t address = raw_frame(naming, raw_stack(naming, at)->frame)->address;
-		frames[count] = kernel_frames_find(naming->namer->kernel_frames,
-						   address - !is_exact);
-		// Above an interrupt's entry stands the instruction that it interrupted.
-		is_exact = frames[count].is_interrupt_entry;
-		leaf += whole->from_hook && leaf == count && frames[count].is_hook;
-		softirq = frames[count].starts_softirq ? count : softirq;
+	for (size_t i = 0; i < count; i++) {
+		leaf += whole->from_hook && leaf == i && frames[i].is_hook;
+		softirq = frames[i].starts_softirq ? i : softirq;
 	}
 	if (leaf == count && !kallsyms_is_usable(naming->kallsyms))
 		leaf = 0;

@@ -58,7 +58,8 @@ static gboolean part_equal(const void *left, const void *right)
 
 void parts_init(Parts *parts)
 {
-	parts->known = g_hash_table_new_full(part_hash, part_equal, (GDestroyNotify)part_unref, NULL);
+	parts->known = g_hash_table_new_full(part_hash, part_equal, (GDestroyNotify)part_unref,
+					     NULL);
 }
 
 void parts_clear(Parts *parts)
@@ -129,15 +130,25 @@ void marks_unref(Marks *marks)
 		g_free(marks);
 }
 
+Trace *trace_new(const __u64 *kernel, size_t depth)
+{
+	// Not calloc, which takes a lock each time.
+	Trace *trace = g_malloc(sizeof(Trace) + depth * sizeof(uint64_t));
+
+	*trace = (Trace){ .kernel_depth = depth };
+	memcpy(trace->kernel, kernel, depth * sizeof(uint64_t));
+	return trace;
+}
+
 Trace *trace_of_marker(Parts *parts, const char *marker, uint32_t flags)
 {
-	return g_memdup2(&(Trace){ .user = part_of_marker(parts, marker), .flags = flags }, sizeof(Trace));
+	return g_memdup2(&(Trace){ .user = part_of_marker(parts, marker), .flags = flags },
+			 sizeof(Trace));
 }
 
 void trace_free(Trace *trace)
 {
 	part_unref(trace->user);
-	part_unref(trace->kernel);
 	marks_unref(trace->marks);
 	g_free(trace);
 }

@@ -8,7 +8,6 @@ typedef enum {
 	RAW_FILE = 1,  // address is an offset in binary
 	RAW_ANONYMOUS, // code that a JIT made
 	RAW_UNMAPPED,
-	RAW_KERNEL,
 	RAW_MARKER, // address is a static string
 	RAW_NAMED,  // by its JIT: function is its name
 	RAW_SCRIPT, // likewise, but run by the native frame before it; address is its first line
@@ -26,7 +25,7 @@ typedef struct {
 void raw_frame_hold(const RawFrame *frame);
 void raw_frame_release(const RawFrame *frame);
 
-// The user's or the kernel's frames, outermost first. Most stacks come again and again, so traces
+// A stack's user frames, outermost first. Most stacks come again and again, so traces
 // share these. For one thread only.
 typedef struct {
 	uint32_t users, count;
@@ -106,14 +105,17 @@ static inline Marks *marks_ref(Marks *marks)
 
 // Can outlive a batch.
 typedef struct {
-	Part *user, *kernel; // NULL for none
-	uint32_t flags;	     // SAMPLE_INCOMPLETE, SAMPLE_SOFTIRQ and SAMPLE_JOIN
-	Marks *marks;	     // NULL unless the stack is whole
+	Part *user;	// NULL for none
+	uint32_t flags; // SAMPLE_INCOMPLETE, SAMPLE_SOFTIRQ and SAMPLE_JOIN
+	Marks *marks;	// NULL unless the stack is whole
 	struct watermark watermark;
 	uint64_t object; // the first argument of its syscall
 	bool from_hook;	 // the kernel's part ends in our own frames
+	uint32_t kernel_depth;
+	uint64_t kernel[]; // leaf first
 } Trace;
 
+Trace *trace_new(const __u64 *kernel, size_t depth);
 Trace *trace_of_marker(Parts *parts, const char *marker, uint32_t flags);
 void trace_free(Trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)

@@ -161,15 +161,11 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 	if (!stack)
 		return trace_of_marker(parts, MARKER_NO_STACK, SAMPLE_STACKLESS);
 
-	// Not calloc, which takes a lock each time.
-	Trace *trace = g_memdup2(&(Trace){}, sizeof(Trace));
+	Trace *trace = trace_new(stack->kernel, MIN(stack->kernel_depth, KERNEL_FRAMES));
 	if (!(event->flags & EVENT_NO_USER))
 		walk_user(trace, event, &context);
 	else if (event->flags & EVENT_THROTTLED)
 		trace->user = part_of_marker(parts, MARKER_QUOTA);
-	for (size_t i = MIN(stack->kernel_depth, KERNEL_FRAMES); i-- > 0;)
-		parts_add(parts, RAW_KERNEL, stack->kernel[i]);
-	trace->kernel = parts_finish(parts);
 	trace->watermark = stack->bounds.watermark;
 	trace->object = stack->regs[event->flags & EVENT_COMPAT ? REG_COMPAT_FIRST : REG_FIRST];
 	trace->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;

@@ -146,6 +146,8 @@ class Overhead(Benchmark):
         what, measure = "pipe ping-pong", self.load("switch")
         bare = self.bare(what, measure)
         self.with_peers(what, measure, bare, OFF_CPU)
+        self.show(f"{what}, dwell, with nothing left out",
+                  f"{self.with_dwell(measure, bare, CHUNK):+.2%}")
         self.doCleanups()
         measure = self.usual_switches()
         self.aim(f"{what}, dwell", self.with_dwell(measure, bare, CHUNK, settle=CHUNK + 1), 0.18,

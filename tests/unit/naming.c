@@ -15,15 +15,13 @@ static Kallsyms *small_kernel(void)
 	return kallsyms;
 }
 
-// A batch with one sample of one frame.
-static Batch *name_frame(Namer *namer, const Kallsyms *kallsyms, RawFrame frame)
+// A batch with one sample.
+static Batch *name_trace(Namer *namer, const Kallsyms *kallsyms, const Trace *trace)
 {
 	Batch *batch = batch_new(1);
-	Part part = { .count = 1, .frames = &frame };
-	Trace trace = frame.kind == RAW_KERNEL ? (Trace){ .kernel = &part } : (Trace){ &part };
 	Sample sample = { .thread = add_thread(batch->profile, "app", 1, 1),
 			  .syscall = batch_add_syscall(batch, 1000, false),
-			  .stack = batch_add_trace(batch, &trace) };
+			  .stack = batch_add_trace(batch, trace) };
 
 	g_array_append_val(batch->profile->samples, sample);
 	namer_name(namer, batch, kallsyms);
@@ -50,9 +48,29 @@ TEST(a_kernel_address_is_named_anew_when_another_program_takes_its_place)
 	each(program, programs) {
 		kallsyms_clear_programs(kallsyms);
 		kallsyms_add_program(kallsyms, PROGRAM_AT, 100, *program);
-		g_autoptr(Batch) batch = name_frame(
-			namer, kallsyms, (RawFrame){ PROGRAM_AT + 8, .kind = RAW_KERNEL });
+		g_autoptr(Trace) trace = trace_new(&(__u64){ PROGRAM_AT + 8 }, 1);
+		g_autoptr(Batch) batch = name_trace(namer, kallsyms, trace);
 		assert_named(batch, *program);
+	}
+}
+
+TEST(a_kernel_stack_of_any_depth_keeps_its_order)
+{
+	g_autoptr(Kallsyms) kallsyms = small_kernel();
+	g_autoptr(Namer) namer = namer_new(NULL);
+	g_autoptr(GString) expected = g_string_new("");
+	__u64 addresses[KERNEL_FRAMES];
+
+	for (size_t i = 0; i < KERNEL_FRAMES; i++) {
+		g_autofree char *name = g_strdup_printf("f%zu", i);
+		addresses[i] = PROGRAM_AT + 100 * i + 8;
+		kallsyms_add_program(kallsyms, addresses[i] - 8, 100, name);
+		g_string_prepend(g_string_prepend(expected, i ? " " : ""), name);
+		g_autoptr(Trace) trace = trace_new(addresses, i + 1);
+		g_autoptr(Batch) batch = name_trace(namer, kallsyms, trace);
+		const Sample *sample = (const Sample *)batch->profile->samples->data;
+		g_autofree char *text = stack_text(batch->profile->dict, sample->stack);
+		g_assert_cmpstr(text, ==, expected->str);
 	}
 }
 
@@ -65,8 +83,9 @@ TEST(ever_new_names_do_not_pile_up)
 	for (int i = 0; i < BATCHES; i++) {
 		g_autofree char *text = g_strdup_printf("%0*d", NAME_LENGTH, i);
 		g_autoptr(GRefString) name = g_ref_string_new(text);
-		g_autoptr(Batch) batch = name_frame(
-			namer, kallsyms, (RawFrame){ .kind = RAW_NAMED, .function = name });
+		Part part = { .count = 1,
+			      .frames = &(RawFrame){ .kind = RAW_NAMED, .function = name } };
+		g_autoptr(Batch) batch = name_trace(namer, kallsyms, &(Trace){ &part });
 		assert_named(batch, text);
 		g_assert_cmpuint(dict_bytes(batch->profile->dict), <, BATCHES * NAME_LENGTH / 2);
 	}

@@ -1,0 +1,153 @@
+// Knowing a stack again without unwinding it.
+#include "test.h"
+
+#include "ingest/recall.h"
+
+#include <dwarf.h>
+
+enum { WORDS = 64, STACK_AT = 0x1000, RULES = 16 };
+
+typedef struct {
+	Snapshot snapshot;
+	uint64_t words[WORDS];
+} Stopped;
+
+typedef struct {
+	UnwindEnd end;
+	size_t count;
+	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
+	Clues clues;
+} Walked;
+
+static bool is_code(void *rules, uint64_t pc)
+{
+	return true;
+}
+
+static const Rule *rule_at(void *rules, uint64_t pc)
+{
+	return (const Rule *)rules + (pc + 1) / 8 % RULES;
+}
+
+static int any_register(GRand *random)
+{
+	static const int usual[] = { REG_FP, REG_GOROUTINE, REG_SP };
+	return usual[g_rand_int_range(random, 0, G_N_ELEMENTS(usual))];
+}
+
+// Frames that hang on other registers and on words in memory, as few real ones do.
+static Rule any_rule(GRand *random)
+{
+	Rule rule = rule_frame_pointer;
+
+	rule.flags = g_rand_int_range(random, 0, 5) ? RULE_ANY_STACK : RULE_ROOT;
+	rule.cfa[0].reg = any_register(random);
+	if (!g_rand_int_range(random, 0, 4))
+		rule.cfa[rule.cfa_count++] = (CfaOp){ .atom = DW_OP_deref };
+	rule.saved[1] = (Saved){ -8 * g_rand_int_range(random, 0, 4), any_register(random),
+				 g_rand_boolean(random) ? REG_CFA : any_register(random),
+				 g_rand_boolean(random) };
+	return rule;
+}
+
+// Each register and word points somewhere into the stack.
+static void fill(Stopped *stopped, GRand *random)
+{
+	stopped->snapshot = (Snapshot){ .memory = { { STACK_AT, sizeof(stopped->words),
+						      (const uint8_t *)stopped->words } } };
+	for (int reg = 0; reg < REG_COUNT; reg++)
+		stopped->snapshot.regs[reg] = STACK_AT + 8 * g_rand_int_range(random, 0, WORDS);
+	for (int i = 0; i < WORDS; i++)
+		stopped->words[i] = STACK_AT + 8 * g_rand_int_range(random, 0, WORDS);
+}
+
+static uint64_t *word_of(Stopped *stopped, const Clue *clue)
+{
+	return clue->is_register ? &stopped->snapshot.regs[clue->where] :
+				   &stopped->words[(clue->where - STACK_AT) / 8];
+}
+
+static void walk(const Stopped *stopped, Rule *rules, Walked *walked)
+{
+	RuleSource source = { is_code, rule_at, rules, walked->sps, &walked->clues };
+	walked->end = unwind(&stopped->snapshot, &source, walked->pcs, &walked->count);
+}
+
+static void assert_each_clue_counts(Stopped *stopped, const Clues *clues)
+{
+	for (const Clue *clue = clues->at; clue < clues->at + clues->count; clue++) {
+		*word_of(stopped, clue) ^= 8;
+		g_assert_false(clues_hold(clues->at, clues->count, &stopped->snapshot));
+		*word_of(stopped, clue) ^= 8;
+	}
+	stopped->snapshot.resume_pc = STACK_AT;
+	g_assert_false(clues_hold(clues->at, clues->count, &stopped->snapshot));
+}
+
+TEST(a_stack_that_shares_only_the_clues_of_a_walk_has_the_same_frames)
+{
+	g_autoptr(GRand) random = seeded_random();
+	static Walked first, second;
+	Rule rules[RULES];
+	Stopped stopped;
+	int deep_walks = 0;
+
+	for (int round = 0; round < 5000; round++) {
+		each(rule, rules)
+			*rule = any_rule(random);
+		fill(&stopped, random);
+		walk(&stopped, rules, &first);
+		if (first.end != UNWIND_COMPLETE || first.clues.count > MAX_CLUES)
+			continue;
+		fill(&stopped, random);
+		for (size_t i = 0; i < first.clues.count; i++)
+			*word_of(&stopped, &first.clues.at[i]) = first.clues.at[i].value;
+		g_assert_true(clues_hold(first.clues.at, first.clues.count, &stopped.snapshot));
+		walk(&stopped, rules, &second);
+		g_assert_cmpint(second.end, ==, UNWIND_COMPLETE);
+		g_assert_cmpmem(first.pcs, 8 * first.count, second.pcs, 8 * second.count);
+		g_assert_cmpmem(first.sps, 8 * first.count, second.sps, 8 * second.count);
+		assert_each_clue_counts(&stopped, &first.clues);
+		deep_walks += first.count > 3;
+	}
+	g_assert_cmpint(deep_walks, >, 500);
+}
+
+static const Part *recalled(const Recall *recall, const Space *space, const Stopped *stopped)
+{
+	g_autoptr(Trace) trace = trace_new(&(__u64){ 0 }, 0);
+	return recall_find(recall, space, &stopped->snapshot, trace) ? trace->user : NULL;
+}
+
+TEST(a_stack_is_recalled_only_for_its_caller_and_while_its_mappings_last)
+{
+	g_autoptr(GRand) random = seeded_random();
+	Part callers[] = { { .users = 1 }, { .users = 1 } };
+	Marks marks = { .users = 1 };
+	Recall *recall = recall_new();
+	Space *space = NULL;
+	Stopped stopped;
+
+	fill(&stopped, random);
+	space_map(&space, (Mapping){ 0, 100 });
+	for (size_t i = 0; i < G_N_ELEMENTS(callers); i++)
+		recall_add(recall, space, &stopped.snapshot, &(Clues){ 1, { { STACK_AT, i } } },
+			   &(Trace){ &callers[i], .marks = &marks });
+	for (size_t i = 0; i < 3; i++) {
+		stopped.words[0] = i;
+		g_assert_true(recalled(recall, space, &stopped) == (i < 2 ? &callers[i] : NULL));
+	}
+
+	Space *forked = space_ref(space);
+	stopped.words[0] = 0;
+	space_map(&space, (Mapping){ 0, 100 });
+	g_assert_null(recalled(recall, space, &stopped));
+	g_assert_true(recalled(recall, forked, &stopped) == &callers[0]);
+	stopped.snapshot.memory[0].size = 0;
+	g_assert_null(recalled(recall, forked, &stopped));
+
+	recall_free(recall);
+	g_assert_cmpuint(callers[0].users, ==, 1);
+	space_unref(space);
+	space_unref(forked);
+}

@@ -84,8 +84,8 @@ class Native(Figures):
 
     def test_queries(self):
         played, path = self.play(QUERIED_SECONDS, 1)
-        self.show("rolling up", f"{played['rollup_ns'] / played['played_ns']:.2%} of a core, beside "
-                  f"{played['cpu_ns'] / played['played_ns']:.2%} for the rest")
+        self.show("rolling up", f"{played['rollup_ns'] / played['played_ns']:.2%} of a core, "
+                  f"beside {played['cpu_ns'] / played['played_ns']:.2%} for the rest")
         repeat_hour(path, 23)
         for what, seconds, most in (("hour", HOUR, 0.3), ("day", 24 * HOUR, 2)):
             for name, *options in (("rank",), ("export", "--format", "pprof")):

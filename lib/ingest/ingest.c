@@ -233,6 +233,10 @@ static void add_sample(Ingest *ingest, Tracked *tracked, const struct event *eve
 	sample.weight = weight;
 	sample.metric = kind == SAMPLE_EXTRA ? event->metric : 0;
 	sample.peer.id = kind == SAMPLE_SPAWN ? event->peer_id : 0;
+	if (sample.kept) {
+		tracked->news.batch = ingest->batch->number;
+		tracked->news.index = ingest->batch->profile->samples->len;
+	}
 	g_array_append_val(ingest->batch->profile->samples, sample);
 	if (event->head.type == RECORD_WAKING)
 		wakings_add(ingest, event, g_steal_pointer(&trace));

@@ -32,6 +32,10 @@ typedef struct {
 	guint account_index;
 
 	Trail trail;
+	struct {
+		uint64_t batch;
+		guint index;
+	} news; // its last sample that is no wait and showed new calls
 	OpenWait open;
 	int64_t covered_ns; // its waits up to here have been emitted
 } Tracked;

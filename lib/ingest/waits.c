@@ -100,6 +100,20 @@ static bool is_open(const Tracked *tracked, const struct event *event)
 	return tracked->open.trace && tracked->open.event.wait.seq == event->wait.seq;
 }
 
+// A tick often comes as the thread resumes, and so before the wait's own record. It then is the
+// first to show which calls are new, though they began before the wait.
+static void take_news(Ingest *ingest, const Tracked *tracked, Sample *wait)
+{
+	if (tracked->news.batch != ingest->batch->number || wait->flags & SAMPLE_CONTINUES)
+		return;
+	Sample *tick = &g_array_index(ingest->batch->profile->samples, Sample, tracked->news.index);
+	if (tick->time_ns <= wait->time_ns || !tick->kept)
+		return;
+	// Both are of one stack, whose outer parts have the lower numbers.
+	wait->kept = wait->kept ? MIN(wait->kept, tick->kept) : tick->kept;
+	tick->kept = 0;
+}
+
 void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 {
 	OpenWait *open = &tracked->open;
@@ -123,10 +137,14 @@ void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 	if (open->event.wait.seq <= event->wait.seq)
 		close_open_wait(ingest, tracked);
 
+	GArray *samples = ingest->batch->profile->samples;
+	guint first = samples->len;
 	if (was_swept || event->flags & EVENT_EXACT)
 		emit_exact(ingest, tracked, event, trace, event->wait.end_ns, 0);
 	else
 		emit_sampled(ingest, tracked, event, trace);
+	if (trace->marks && first < samples->len)
+		take_news(ingest, tracked, &g_array_index(samples, Sample, first));
 }
 
 void wait_began(Ingest *ingest, Tracked *tracked, const struct event *event)

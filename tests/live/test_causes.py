@@ -48,6 +48,12 @@ class Causes(LiveTest):
         # A request that no tick hit is not seen, and a nap that is over at once is no switch.
         self.assertIn(frame["runs"], range(30, 41))
 
+    def test_a_tick_as_a_thread_resumes_does_not_split_the_call(self):
+        path, _ = self.record("-F", 499, "--off-cpu-threshold", "200us", "--",
+                              workload("turns"), 60)
+        runs = {node["function"]: node["runs"] for node in report("tree", path, "--idle")["nodes"]}
+        self.assertEqual((runs["rest_twice"], runs["rest_thrice"]), (60, 60))
+
     def test_a_runnable_thread_names_its_rival_to_those_who_may_see_it(self):
         hog = self.start("taskset", "-c", 0, "sha1sum", "/dev/zero")
         run(*as_user(ALICE), "taskset", "-c", 0, workload("burst"), 700)

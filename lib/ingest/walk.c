@@ -64,7 +64,8 @@ static Snapshot snapshot_of(const struct event *event, const struct stack *stack
 	const uint8_t *bytes = (const uint8_t *)(stack + 1),
 		      *end = (const uint8_t *)event + event->head.size;
 	Snapshot snapshot = { .resume_pc = stack->bounds.resume_pc,
-			      .resume_sp = stack->bounds.resume_sp };
+			      .resume_sp = stack->bounds.resume_sp,
+			      .empty_sp = stack->bounds.clone_sp };
 
 #if MACHINE_IS_ARM64
 	snapshot.resume_link = stack->bounds.resume_link;

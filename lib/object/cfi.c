@@ -174,7 +174,7 @@ static bool table_rule(Cfi *cfi, uint64_t address, Rule *rule)
 }
 
 // glibc ends clone's rules just before its syscall, because they are wrong for the child. The
-// parent, which is the one that gets sampled there, still has the frame it had.
+// parent still has the frame it had, and the unwinder knows the child by its empty stack.
 static bool clone_rule(Cfi *cfi, uint64_t address, Rule *rule)
 {
 	for (uint64_t at = address; address - at < CLONE_TAIL_BYTES; at--) {

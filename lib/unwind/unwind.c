@@ -214,8 +214,8 @@ static void start(Walk *walk, const Snapshot *snapshot, Clues *clues)
 	fetch(walk, REG_SP);
 }
 
-UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
-		 size_t *count)
+static UnwindEnd follow_rules(const Snapshot *snapshot, const RuleSource *source, uint64_t *pcs,
+			      size_t *count)
 {
 	uint64_t pc = snapshot->regs[REG_PC];
 	Walk walk;
@@ -249,6 +249,21 @@ UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pc
 			return UNWIND_BROKEN;
 	}
 	return UNWIND_OUT_OF_BYTES;
+}
+
+UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
+		 size_t *count)
+{
+	UnwindEnd end = follow_rules(snapshot, source, pcs, count);
+
+	if (end == UNWIND_COMPLETE || !snapshot->empty_sp ||
+	    snapshot->regs[REG_SP] != snapshot->empty_sp)
+		return end;
+	// A new thread is at first in the code that started it, whose rules are the parent's.
+	if (source->clues)
+		source->clues->count = MAX_CLUES + 1;
+	*count = 1;
+	return UNWIND_COMPLETE;
 }
 
 bool clues_hold(const Clue *clues, size_t count, const Snapshot *snapshot)

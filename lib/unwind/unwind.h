@@ -18,6 +18,7 @@ typedef struct {
 	Memory memory[2];
 	uint64_t resume_pc, resume_sp; // a goroutine that waits while its thread works for it, or 0
 	uint64_t resume_link;	       // on arm64, its link register
+	uint64_t empty_sp;	       // the one that clone gave the thread, or 0
 } Snapshot;
 
 // A word of a snapshot that decided which way a walk went.

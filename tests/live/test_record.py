@@ -100,6 +100,13 @@ class Record(LiveTest):
                                truth["wall_ns"] - truth["cpu_ns"] - truth["runnable_ns"],
                                delta=0.02 * truth["wall_ns"])
 
+    def test_a_thread_that_has_not_called_anything_yet_has_a_whole_stack(self):
+        path, _ = self.record("-F", 997, "--", workload("births"), 400)
+        stacks = folded(path, "--metric", "cpu")
+        newborn = stacks.where(lambda stack: any("ret_from_fork" in frame for frame in stack))
+        self.assertEqual({stack[1] for stack in newborn}, {"clone3"})
+        self.assertEqual(stacks.through("[truncated]", "clone3"), {})
+
     def test_raw_records_are_saved_for_the_replay_tests(self):
         raw = OUT / "raw"
         raw.mkdir(exist_ok=True)

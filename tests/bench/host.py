@@ -90,10 +90,10 @@ class Host(Benchmark, RedisTest):
         folder = self.scratch()
         daemon = self.serve(state_dir=folder)
         self.let_clients_run()
-        before, memory = daemon.api("status"), 0
+        before, memory = daemon.api("status"), []
         for _ in range(MINUTES * 6):
             time.sleep(10)
-            memory = max(memory, memory_bytes(daemon))
+            memory.append(memory_bytes(daemon) / MB)
         after = daemon.api("status")
         self.signal_clients("STOP")
         daemon.process.terminate()
@@ -102,7 +102,8 @@ class Host(Benchmark, RedisTest):
         seconds = (after["uptime_ns"] - before["uptime_ns"]) / SECOND
         self.show("samples a second", f"{(after['samples'] - before['samples']) / seconds:.0f}")
         self.show("lost", {cause: count for cause, count in after["losses"].items() if count})
-        self.aim("memory", memory / MB, 100, "{:.0f} MB")
+        self.show("MB of memory, every ten seconds", " ".join(f"{mb:.0f}" for mb in memory))
+        self.aim("memory", max(memory), 100, "{:.0f} MB")
         self.aim("history of a day", 24 * hour_bytes(folder / "history.dwell") / MB, 300,
                  "{:.0f} MB")
 

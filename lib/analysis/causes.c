@@ -73,10 +73,9 @@ static void add_sample(Finder *finder, Causes *causes, Tally *tally, const Sampl
 			  whole_wait(finder->profile, sample, cost));
 }
 
-static uint32_t heaviest(GHashTable *costs)
+static uint32_t first_of(const GList *keys)
 {
-	g_autoptr(GList) order = idmap_by_value(costs);
-	return order ? GPOINTER_TO_UINT(order->data) : 0;
+	return keys ? GPOINTER_TO_UINT(keys->data) : 0;
 }
 
 static int by_time(const void *a, const void *b)
@@ -84,10 +83,13 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(((const Party *)b)->ns, ((const Party *)a)->ns);
 }
 
-static void conclude(Causes *causes, Tally *tally)
+static void conclude(const Dict *dict, Causes *causes, Tally *tally)
 {
-	causes->pid = heaviest(tally->pids);
-	causes->syscall = heaviest(tally->syscalls);
+	g_autoptr(GList) pids = idmap_by_value(tally->pids);
+	g_autoptr(GList) syscalls = dict_strings_by_cost(dict, tally->syscalls);
+
+	causes->pid = first_of(pids);
+	causes->syscall = first_of(syscalls);
 	for (int kind = 0; kind < WAIT_KINDS; kind++)
 		causes->kind = tally->kinds[kind] > tally->kinds[causes->kind] ? (WaitKind)kind :
 										 causes->kind;
@@ -124,6 +126,6 @@ GArray *causes_find(const Tree *tree, const uint32_t *ranks, size_t count)
 				   tree->sample_costs[i]);
 	}
 	for (size_t i = 0; i < count; i++)
-		conclude(&g_array_index(all, Causes, i), &tallies[i]);
+		conclude(tree->profile->dict, &g_array_index(all, Causes, i), &tallies[i]);
 	return all;
 }

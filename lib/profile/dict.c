@@ -209,3 +209,23 @@ uint32_t dictmap_thread(DictMap *map, uint32_t index)
 		thread.labels[label] = dictmap_string(map, thread.labels[label]);
 	return map->threads[index] = intern_add(&map->to->threads, &thread);
 }
+
+typedef struct {
+	const Dict *dict;
+	GHashTable *costs;
+} Ranking;
+
+static int by_cost_and_text(const void *a, const void *b, void *context)
+{
+	const Ranking *ranking = context;
+	uint32_t left = GPOINTER_TO_UINT(a), right = GPOINTER_TO_UINT(b);
+
+	return COMPARE(idmap_get(ranking->costs, right), idmap_get(ranking->costs, left)) ?:
+		       strcmp(dict_string(ranking->dict, left), dict_string(ranking->dict, right));
+}
+
+GList *dict_strings_by_cost(const Dict *dict, GHashTable *costs)
+{
+	return g_list_sort_with_data(g_hash_table_get_keys(costs), by_cost_and_text,
+				     &(Ranking){ dict, costs });
+}

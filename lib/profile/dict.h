@@ -126,6 +126,10 @@ uint32_t dict_add_string(Dict *dict, const char *text);
 uint32_t dict_add_call(Dict *dict, uint32_t parent, const Frame *frame);
 uint32_t dict_add_marker(Dict *dict, uint32_t parent, const char *marker, uint32_t flags);
 
+// The keys of a map from strings to costs, the costliest first. Equal ones go by their text, since
+// their numbers depend on the source. Caller frees the list.
+GList *dict_strings_by_cost(const Dict *dict, GHashTable *costs);
+
 // Strings are borrowed for the dictionary's life, the rest until the next addition.
 static inline const char *dict_string(const Dict *dict, uint32_t index)
 {

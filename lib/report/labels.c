@@ -21,7 +21,8 @@ static json_t *values_json(const Dict *dict, const uint64_t *costs, int label, s
 	for (uint32_t i = 1; i < dict->threads.count; i++)
 		if (value_of(dict_thread(dict, i), label))
 			idmap_add(weights, value_of(dict_thread(dict, i), label), costs[i]);
-	g_autoptr(GList) order = idmap_by_value(weights);
+	g_autoptr(GList) order = label < LABEL_STRINGS ? dict_strings_by_cost(dict, weights) :
+							 idmap_by_value(weights);
 	for (GList *at = order; at && json_array_size(values) < limit; at = at->next) {
 		uint32_t value = GPOINTER_TO_UINT(at->data);
 		json_array_append_new(values, label < LABEL_STRINGS ? json_text(dict, value) :

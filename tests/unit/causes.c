@@ -108,6 +108,19 @@ TEST(a_lock_wait_leads_to_its_holder_and_a_cpu_wait_to_its_rival)
 	assert_contains(text, "its CPU was held by backup\n");
 }
 
+TEST(syscalls_that_cost_the_same_are_named_alike_in_any_order)
+{
+	const char *names[] = { "bind", "connect" };
+
+	for (int first = 0; first < 2; first++) {
+		Story story = story_begin();
+		block(&story, 50, names[first], "main set_up");
+		block(&story, 50, names[!first], "main set_up");
+		g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+		g_assert_cmpstr(field_text(row(report, "paths", 0), "syscall"), ==, "bind");
+	}
+}
+
 TEST(each_finding_has_a_zoom_command_that_a_shell_reads_rightly)
 {
 	Story story = story_begin();

@@ -2,6 +2,7 @@
 import gzip
 import json
 import os
+import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -179,7 +180,8 @@ class Routes(LiveTest):
         run(DWELL, "export", self.daemon.url, "--format", "pprof", "-o", path)
         raw = run("go", "tool", "pprof", "-raw", path).stdout
         self.assertIn("do_syscall_64", raw)
-        self.assertNotIn("0xffff", raw)
+        # An offset in a file can begin like that too, but is shorter.
+        self.assertEqual(re.findall(r".*0xffff[0-9a-f]{4}.*", raw), [])
 
     def test_the_workers_that_parse_binaries_have_no_privileges(self):
         pids = run("pgrep", "-P", self.daemon.process.pid, "-f", "worker (rules|names)").stdout

@@ -136,6 +136,9 @@ static bool choose_roots(Question *question, const json_t *parameters, GError **
 		add_folder(folders, field_text(folder, "uri"));
 	if (!folders->len)
 		add_folder(folders, field_text(parameters, "rootUri"));
+	// Outside a repository, Helix gives its folder only in this older field.
+	if (!folders->len && g_path_is_absolute(field_text(parameters, "rootPath")))
+		g_ptr_array_add(folders, g_strdup(field_text(parameters, "rootPath")));
 	if (!folders->len)
 		return fail(err, ERROR_USAGE,
 			    "the editor has no folder open; open one, or give --source-root DIR");

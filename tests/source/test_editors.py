@@ -144,6 +144,13 @@ class Library(SourceTest):
         self.open("fft/fft.c")
         self.assertEqual(line(self.diagnostics()[0]), MIRROR_LINE)
 
+    def test_the_folder_may_come_as_a_path(self):
+        for path, wanted in (str(CASES), "hoverProvider"), (None, "no folder open"):
+            text = json.dumps({"id": 1, "method": "initialize",
+                               "params": {"rootUri": None, "rootPath": path}})
+            self.assertIn(wanted, dwell("lsp", FFT, check=False,
+                                        input=f"Content-Length: {len(text)}\r\n\r\n{text}").stdout)
+
     def test_wrong_messages(self):
         self.start(FFT)
         self.assertEqual(self.call("textDocument/rename", {}), {"code": -32601})

@@ -64,18 +64,19 @@ static uint32_t take_suffix(char *name)
 	return suffix[2] == 'k' ? FRAME_KERNEL : suffix[2] == 'i' ? FRAME_INLINED : FRAME_MANAGED;
 }
 
-// "function (file:line)", as py-spy writes it.
+// "function (file:line)" or "function (file.py)", as py-spy writes them.
 static void take_place(Dict *dict, char *name, Frame *frame)
 {
 	char *colon = strrchr(name, ':'), *open = strstr(name, " (");
 	size_t digits = colon ? strspn(colon + 1, DIGITS) : 0;
+	bool has_line = digits && digits <= 9 && !strcmp(colon + 1 + digits, ")");
+	char *end = has_line ? colon : g_str_has_suffix(name, ".py)") ? strrchr(name, ')') : NULL;
 
-	if (!open || open == name || !digits || digits > 9 || open > colon ||
-	    strcmp(colon + 1 + digits, ")") != 0)
+	if (!open || open == name || !end || open > end)
 		return;
-	*open = *colon = '\0';
+	*open = *end = '\0';
 	frame->file = dict_add_string(dict, open + 2);
-	frame->line = g_ascii_strtoull(colon + 1, NULL, 10);
+	frame->line = has_line ? g_ascii_strtoull(colon + 1, NULL, 10) : 0;
 }
 
 // "shop/Cart.total:31", as async-profiler's converter writes it with --lines.

@@ -191,6 +191,7 @@ TEST(frames_with_source_lines)
 		uint32_t line;
 	} cases[] = {
 		{ "run (app/my jobs.py:12) 1", "run", "app/my jobs.py", 12 },
+		{ "run (app/my jobs.py) 1", "run", "app/my jobs.py", 0 },
 		{ "shop/Cart$Line.total:31_[j] 1", "shop/Cart$Line.total", "shop/Cart.java", 31 },
 		{ "shop.Cart.<init>:7 1", "shop.Cart.<init>", "shop/Cart.java", 7 },
 		{ "Main.main:0 1", "Main.main", "", 0 },

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 import unittest
 from collections import Counter
 from datetime import datetime
@@ -31,6 +32,25 @@ def run(*command, check=True, **options):
     if check and done.returncode:
         raise AssertionError(f"{command} exited with {done.returncode}: {done.stderr}")
     return done
+
+
+def wait_until(condition, what, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting until {what}")
+        time.sleep(0.2)
+    return result
+
+
+def read_until(pipe, word):
+    text = ""
+    while word not in text:
+        line = pipe.readline()
+        if not line:
+            raise AssertionError(f"the output ended before {word!r}: {text}")
+        text += line
+    return text
 
 
 def dwell(*arguments, **options):

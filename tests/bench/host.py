@@ -10,8 +10,8 @@ from pathlib import Path
 
 from bench.figures import MB
 from bench.live import Benchmark, memory_bytes
-from common import BUILD, OUT, SECOND, run
-from live.harness import as_user, read_until, wait_until
+from common import BUILD, OUT, SECOND, read_until, run, wait_until
+from live.harness import as_user
 from live.redis import RedisTest
 
 NOBODY = 65534

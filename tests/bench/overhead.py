@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 
 from bench.live import LOADS, Benchmark
-from common import run
-from live.harness import end, read_until, wait_until
+from common import read_until, run, wait_until
+from live.harness import end
 from live.redis import CLI, PORT
 
 # The daemon stores a chunk every five seconds.

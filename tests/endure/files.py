@@ -5,8 +5,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from bench.live import LOADS
-from common import DWELL, MS, run
-from live.harness import LiveTest, wait_until
+from common import DWELL, MS, run, wait_until
+from live.harness import LiveTest
 from live.test_zoom import changed_bytes
 
 LIMIT, PROGRAMS = 1024, 3000

@@ -4,8 +4,8 @@ import random
 import signal
 import time
 
-from common import DWELL, run
-from live.harness import LiveTest, list_bpf, wait_until
+from common import DWELL, run, wait_until
+from live.harness import LiveTest, list_bpf
 
 ROUNDS = 12
 

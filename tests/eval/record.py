@@ -5,8 +5,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from common import BUILD, DWELL, OUT, run
-from live.harness import LiveTest, as_user, read_until, wait_until
+from common import BUILD, DWELL, OUT, read_until, run, wait_until
+from live.harness import LiveTest, as_user
 from live.redis import CLI, PORT
 
 FAULTS = ("stat", "strlen", "sprintf", "scan", "refresh", "convoy", "stall")

@@ -1,8 +1,8 @@
 """The stripped library of tests/field/split, and what its stacks must look like."""
 import shutil
 
-from common import BUILD, has_chain, run
-from live.harness import LiveTest, end, wait_until
+from common import BUILD, has_chain, run, wait_until
+from live.harness import LiveTest, end
 
 SPLIT = BUILD / "split"
 NAMED = ("library_run", "hidden_outer", "hidden_inner", "inlined_step")

@@ -2,9 +2,9 @@
 import math
 import re
 
-from common import BUILD, MS, SECOND, dwell, folded, report
+from common import BUILD, MS, SECOND, dwell, folded, report, wait_until
 from field.extents import check_names
-from live.harness import LiveTest, wait_until
+from live.harness import LiveTest
 
 MARKS = ("[truncated]", "[no stack]", "[lost]")
 WORKS = ("old_work", "new_work")

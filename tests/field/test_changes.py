@@ -6,10 +6,9 @@ import struct
 import time
 from pathlib import Path
 
-from common import DWELL, MS, folded, report, run
+from common import DWELL, MS, folded, read_until, report, run
 from field.extents import locations
 from field.stacks import FEW_WAITS, StackTest, native
-from live.harness import read_until
 
 WORK_MS = 300
 OLD, NEW, CHANGES = native("old"), native("new"), native("changes")

@@ -6,9 +6,8 @@ import shutil
 from pathlib import Path
 from urllib.parse import quote
 
-from common import dwell, report, run
+from common import dwell, report, run, wait_until
 from field.split_library import NAMED, SPLIT, SplitTest, build_id_path, install, unnamed
-from live.harness import wait_until
 
 IMAGE = "localhost/shop:1.2"
 CGROUPS = Path("/sys/fs/cgroup")

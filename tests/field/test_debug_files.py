@@ -3,10 +3,10 @@ import select
 import socket
 from pathlib import Path
 
-from common import dwell, folded, has_chain, run
+from common import dwell, folded, has_chain, run, wait_until
 from field.split_library import (NAMED, SPLIT, SplitTest, build_id, build_id_path, install,
                                  unnamed)
-from live.harness import end, wait_until
+from live.harness import end
 
 
 def is_readable(connection):

@@ -2,8 +2,8 @@
 import math
 import time
 
-from common import SECOND, STATES, folded, instant_ns, report, truths, workload
-from live.harness import LiveTest, read_until
+from common import SECOND, STATES, folded, instant_ns, read_until, report, truths, workload
+from live.harness import LiveTest
 
 
 class Edges(LiveTest):

@@ -5,9 +5,9 @@ import signal
 from collections import Counter
 from pathlib import Path
 
-from common import DWELL, folded, report, run
+from common import DWELL, folded, read_until, report, run, wait_until
 from field.stacks import StackTest
-from live.harness import as_user, read_until, wait_until
+from live.harness import as_user
 
 NOBODY = 65534
 

@@ -1,9 +1,9 @@
 """CPython, unmodified and with no flags."""
 from pathlib import Path
 
-from common import BUILD, ROOT, functions
+from common import BUILD, ROOT, functions, read_until
 from field.stacks import StackTest
-from live.harness import end, read_until
+from live.harness import end
 
 SCRIPT = ROOT / "tests/field/languages/service.py"
 LINES = SCRIPT.read_text().splitlines()

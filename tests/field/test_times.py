@@ -4,9 +4,8 @@ import socket
 import time
 from pathlib import Path
 
-from common import MS, SECOND, STATES, instant_ns, truths
+from common import MS, SECOND, STATES, instant_ns, truths, wait_until
 from field.stacks import StackTest, native
-from live.harness import wait_until
 
 SECOND_CPU = Path("/sys/devices/system/cpu/cpu1/online")
 

@@ -3,10 +3,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from common import MS, folded, report, run
+from common import MS, folded, report, run, wait_until
 from field.stacks import FEW_WAITS, StackTest, native
 from field.stalling_fs import FLUSH, READ, StallingFs
-from live.harness import end, wait_until
+from live.harness import end
 
 KPTR_RESTRICT = Path("/proc/sys/kernel/kptr_restrict")
 

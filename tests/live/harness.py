@@ -2,12 +2,11 @@
 import http.client
 import json
 import subprocess
-import time
 from pathlib import Path
 
 
 import common
-from common import DWELL, Stacks
+from common import DWELL, Stacks, read_until, wait_until
 
 
 def as_user(uid, *groups):
@@ -24,15 +23,6 @@ def losses(answer):
             if count and not (can_skip and cause == "nested_hook")}
 
 
-def wait_until(condition, what, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        if time.monotonic() > deadline:
-            raise AssertionError(f"gave up waiting until {what}")
-        time.sleep(0.2)
-    return result
-
-
 def list_bpf(kind, *options):
     """bpftool fails when it comes across an object that is being made or removed."""
     def attempt():
@@ -47,16 +37,6 @@ def end(process):
     process.wait()
     for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
         pipe.close()
-
-
-def read_until(pipe, word):
-    text = ""
-    while word not in text:
-        line = pipe.readline()
-        if not line:
-            raise AssertionError(f"the output ended before {word!r}: {text}")
-        text += line
-    return text
 
 
 class Daemon:

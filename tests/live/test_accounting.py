@@ -2,9 +2,9 @@
 import math
 import time
 
-from common import (IS_ARM64, MS, SECOND, STATES, folded, functions, instant_ns, length_ns, report,
-                    truths, workload)
-from live.harness import LiveTest, losses, read_until
+from common import (IS_ARM64, MS, SECOND, STATES, folded, functions, instant_ns, length_ns,
+                    read_until, report, truths, workload)
+from live.harness import LiveTest, losses
 
 SECONDS = 5
 

@@ -1,8 +1,8 @@
 """Why threads wait: wakers, rivals, owners and the critical path."""
 import json
 
-from common import MS, dwell, functions, report, run, workload
-from live.harness import LiveTest, as_user, end, wait_until
+from common import MS, dwell, functions, report, run, wait_until, workload
+from live.harness import LiveTest, as_user, end
 
 ALICE = 4001
 

@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 
-from common import OUT, ROOT, SECOND, STATES, instant_ns, run
-from live.harness import LiveTest, as_user, wait_until
+from common import OUT, ROOT, SECOND, STATES, instant_ns, run, wait_until
+from live.harness import LiveTest, as_user
 from native.pyroscope import SUCCESS, Pyroscope, fields, one
 
 CONFIGS = ROOT / "packaging/fleet"

@@ -3,8 +3,8 @@ import json
 import shutil
 import time
 
-from common import SECOND, instant_ns, length_ns, report, run, workload
-from live.harness import LiveTest, read_until, wait_until
+from common import SECOND, instant_ns, length_ns, read_until, report, run, wait_until, workload
+from live.harness import LiveTest
 
 
 def curl(url):

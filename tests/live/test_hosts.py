@@ -6,8 +6,8 @@ import socket
 import subprocess
 from pathlib import Path
 
-from common import BUILD, DWELL, ROOT, dwell, report, run
-from live.harness import Daemon, LiveTest, as_user, list_bpf, wait_until
+from common import BUILD, DWELL, ROOT, dwell, report, run, wait_until
+from live.harness import Daemon, LiveTest, as_user, list_bpf
 
 BTF = "/sys/kernel/btf/vmlinux"
 

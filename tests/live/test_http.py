@@ -7,8 +7,8 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from common import DWELL, SECOND, dwell, length_ns, run
-from live.harness import LiveTest, as_user, list_bpf, wait_until
+from common import DWELL, SECOND, dwell, length_ns, run, wait_until
+from live.harness import LiveTest, as_user, list_bpf
 from routes import PROFILES, REPORTS
 
 ALICE, BOB = 4001, 4002

@@ -2,8 +2,8 @@
 import json
 import subprocess
 
-from common import DWELL, dwell, report, run, workload
-from live.harness import Daemon, LiveTest, as_user, read_until, wait_until
+from common import DWELL, dwell, read_until, report, run, wait_until, workload
+from live.harness import Daemon, LiveTest, as_user
 from routes import ADMIN, ADMIN_TOKEN, READ_TOKEN, READING, write_tokens
 
 HERE, THERE = "10.9.0.1", "10.9.0.2"

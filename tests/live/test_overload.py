@@ -2,8 +2,8 @@
 import signal
 import time
 
-from common import MS, SECOND, STATES, functions, workload
-from live.harness import LiveTest, read_until, wait_until
+from common import MS, SECOND, STATES, functions, read_until, wait_until, workload
+from live.harness import LiveTest
 
 
 class Overload(LiveTest):

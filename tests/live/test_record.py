@@ -4,8 +4,9 @@ import pty
 import signal
 import time
 
-from common import BUILD, DWELL, OUT, SECOND, dwell, folded, report, run, truths, workload
-from live.harness import LiveTest, as_user, losses, read_until
+from common import (BUILD, DWELL, OUT, SECOND, dwell, folded, read_until, report, run, truths,
+                    workload)
+from live.harness import LiveTest, as_user, losses
 
 NOBODY = 65534
 

@@ -2,8 +2,8 @@
 import json
 import signal
 
-from common import BUILD, DWELL, OUT, ROOT, dwell, report, run
-from live.harness import LiveTest, as_user, read_until
+from common import BUILD, DWELL, OUT, ROOT, dwell, read_until, report, run
+from live.harness import LiveTest, as_user
 
 CASES = ROOT / "tests/source/cases"
 

@@ -1,6 +1,6 @@
 """Recordings for the tests of the web UI, which run outside the guest."""
-from common import OUT, dwell, report, workload
-from live.harness import LiveTest, wait_until
+from common import OUT, dwell, report, wait_until, workload
+from live.harness import LiveTest
 
 
 class Recordings(LiveTest):

@@ -7,8 +7,8 @@ import signal
 from pathlib import Path
 from types import SimpleNamespace
 
-from common import BUILD, DWELL, MS, dwell, run
-from live.harness import LiveTest, as_user, read_until, wait_until
+from common import BUILD, DWELL, MS, dwell, read_until, run, wait_until
+from live.harness import LiveTest, as_user
 from routes import write_tokens
 
 NOBODY = 65534

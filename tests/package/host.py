@@ -7,9 +7,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from common import BUILD, OUT, ROOT, Stacks, has_chain, run
+from common import BUILD, OUT, ROOT, Stacks, has_chain, read_until, run, wait_until
 from field.split_library import SPLIT, install
-from live.harness import LiveTest, as_user, read_until, wait_until
+from live.harness import LiveTest, as_user
 
 OWNER, STRANGER, MEMBER = 1234, 1235, 1236
 HOME = Path("/home/owner")

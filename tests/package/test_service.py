@@ -7,9 +7,9 @@ import signal
 import threading
 from pathlib import Path
 
-from common import run
+from common import run, wait_until
 from field.split_library import NAMED
-from live.harness import as_user, end, wait_until
+from live.harness import as_user, end
 from package.host import (HOME, KIT, MEMBER, OWNER, STRANGER, HostTest, api, ask, await_chain,
                           journal, private_copy, stacks_of, systemctl, unit, write_secret)
 

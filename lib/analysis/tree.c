@@ -283,7 +283,7 @@ static void subtract_children(Tree *tree)
 	}
 }
 
-Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
+static uint64_t *costs_of(const Profile *profile, Metric metric, bool show_idle)
 {
 	uint64_t *costs = g_new(uint64_t, profile->samples->len);
 
@@ -293,10 +293,10 @@ Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
 			      (show_idle || !(sample->flags & SAMPLE_IDLE));
 		costs[i] = counts ? sample->weight : 0;
 	}
-	return tree_with_costs(profile, show_idle, costs);
+	return costs;
 }
 
-Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs)
+static Tree *grow(const Profile *profile, bool show_idle, uint64_t *costs, bool with_lines)
 {
 	Tree *tree = g_new0(Tree, 1);
 	g_autoptr(GArray) contexts = array_new(Context);
@@ -323,12 +323,30 @@ Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs)
 	intern_clear(&builder.node_keys);
 	intern_clear(&builder.context_keys);
 
-	choose_lines(&builder);
+	if (with_lines)
+		choose_lines(&builder);
 	tree_add_up_costs(tree);
 	add_to_parents(tree);
+	return tree;
+}
+
+Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
+{
+	return tree_with_costs(profile, show_idle, costs_of(profile, metric, show_idle));
+}
+
+Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs)
+{
+	Tree *tree = grow(profile, show_idle, costs, true);
+
 	runs_each(tree, add_run, tree);
 	subtract_children(tree);
 	return tree;
+}
+
+Tree *tree_new_bare(const Profile *profile)
+{
+	return grow(profile, false, costs_of(profile, METRIC_WALL, false), false);
 }
 
 void tree_free(Tree *tree)

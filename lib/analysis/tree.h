@@ -50,6 +50,8 @@ typedef struct {
 Tree *tree_new(const Profile *profile, Metric metric, bool show_idle);
 // The same nodes, but each sample costs what is given. Takes costs.
 Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs);
+// Only the nodes and their wall-clock costs, in much less memory: no runs, and any line for each.
+Tree *tree_new_bare(const Profile *profile);
 void tree_free(Tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)
 

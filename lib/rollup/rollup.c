@@ -5,7 +5,7 @@
 Profile *rollup(const Profile *source, size_t scale)
 {
 	Profile *out = profile_new();
-	g_autoptr(Tree) tree = tree_new(source, METRIC_WALL, false);
+	g_autoptr(Tree) tree = tree_new_bare(source);
 	g_autoptr(DictMap) map = dictmap_new(source->dict, out->dict, 0);
 	g_autofree uint32_t *threads = g_new0(uint32_t, source->dict->threads.count);
 	g_autoptr(GHashTable) kept = idmap_new(NULL);

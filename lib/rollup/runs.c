@@ -17,12 +17,36 @@ typedef struct {
 	Run run; // for a sum, ns are totals until it is written
 } Row;
 
+// A node's runs, by their conservative lengths.
+typedef struct {
+	uint64_t count, total_ns;
+	// The longest of those that ended and never idled.
+	int64_t start_ns;
+	uint64_t longest_ns;
+	uint32_t thread;
+	uint32_t place; // among the nodes that may get rows, from 1
+} Survey;
+
 typedef struct {
 	Roller *roller;
+	const Survey *surveys;
 	Intern keys;
 	GArray *keyed, *others; // Row
-	Run *longest;		// for each node, of those that ended and never idled
 } Collector;
+
+static void survey_run(void *surveys, uint32_t node, const Run *run)
+{
+	Survey *survey = (Survey *)surveys + node;
+
+	survey->count += run->count;
+	survey->total_ns += run->count * run->ns[CONSERVATIVE];
+	if (run->flags & (RUN_SUM | RUN_IDLE | RUN_AT_START | RUN_CUT) ||
+	    run->ns[CONSERVATIVE] <= survey->longest_ns)
+		return;
+	survey->start_ns = run->start_ns;
+	survey->longest_ns = run->ns[CONSERVATIVE];
+	survey->thread = run->thread;
+}
 
 static Run *slot(Collector *collector, Key key)
 {
@@ -52,9 +76,8 @@ static void collect(void *context, uint32_t node, const Run *found)
 	const Roller *roller = collector->roller;
 	Run run = *found;
 
-	if (!(run.flags & (RUN_SUM | RUN_IDLE | RUN_AT_START | RUN_CUT)) &&
-	    run.ns[CONSERVATIVE] > collector->longest[node].ns[CONSERVATIVE])
-		collector->longest[node] = run;
+	if (!collector->surveys[node].place)
+		return;
 	run.thread = roller->threads[run.thread];
 	if (dict_thread(roller->out->dict, run.thread)->flags & THREAD_MERGED)
 		run.flags &= ~(RUN_AT_START | RUN_AT_END);
@@ -88,27 +111,26 @@ static bool overlaps_any(const GArray *episodes, const Episode *candidate)
 	return false;
 }
 
-static Episode episode_of(const Roller *roller, uint32_t index, const Run *run)
+static Episode episode_of(const Roller *roller, uint32_t node, const Survey *survey)
 {
-	const Node *node = tree_node(roller->tree, index);
-	uint64_t usual = (node->latency_ns[CONSERVATIVE] - run->ns[CONSERVATIVE]) /
-			 MAX(node->runs - 1, 1);
+	uint64_t ns = survey->longest_ns;
+	uint64_t usual = (survey->total_ns - ns) / MAX(survey->count - 1, 1);
 
-	return (Episode){ { run->start_ns, run->start_ns + (int64_t)run->ns[CONSERVATIVE] + 1 },
-			  dict_thread(roller->source->dict, run->thread)->id,
-			  index,
-			  run->ns[CONSERVATIVE] - MIN(usual, run->ns[CONSERVATIVE]) };
+	return (Episode){ { survey->start_ns, survey->start_ns + (int64_t)ns + 1 },
+			  dict_thread(roller->source->dict, survey->thread)->id,
+			  node,
+			  ns - MIN(usual, ns) };
 }
 
-static void choose_episodes(Roller *roller, const Run *longest)
+static void choose_episodes(Roller *roller, const Survey *surveys)
 {
 	g_autoptr(GArray) candidates = array_new(Episode);
 	g_autoptr(GHashTable) taken = idmap_new(NULL);
 
 	for (guint i = 1; i < roller->tree->nodes->len; i++)
-		if (longest[i].count)
+		if (surveys[i].longest_ns)
 			g_array_append_vals(candidates,
-					    (Episode[]){ episode_of(roller, i, &longest[i]) }, 1);
+					    (Episode[]){ episode_of(roller, i, &surveys[i]) }, 1);
 	g_array_sort(candidates, by_excess);
 	array_each(const Episode, candidate, candidates)
 		if (roller->episodes->len < EPISODES * roller->scale &&
@@ -139,9 +161,30 @@ static double *find_merits(const Roller *roller)
 
 static int by_merit(const void *left, const void *right, void *context)
 {
-	const Row *a = left, *b = right;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 	const double *merits = context;
-	return COMPARE(merits[b->node], merits[a->node]) ?: COMPARE(a->node, b->node);
+	return COMPARE(merits[b], merits[a]) ?: COMPARE(a, b);
+}
+
+// Each takes a row at least, so the runs of the rest need not be collected.
+static void choose_nodes(const Roller *roller, Survey *surveys)
+{
+	g_autofree double *merits = find_merits(roller);
+	g_autoptr(GArray) nodes = array_new(uint32_t);
+
+	for (uint32_t i = 1; i < roller->tree->nodes->len; i++)
+		if (surveys[i].count && merits[i] > 0)
+			g_array_append_val(nodes, i);
+	g_array_sort_with_data(nodes, by_merit, merits);
+	for (uint32_t i = 0; i < MIN(nodes->len, RUN_ROWS * roller->scale); i++)
+		surveys[g_array_index(nodes, uint32_t, i)].place = i + 1;
+}
+
+static int by_place(const void *left, const void *right, void *context)
+{
+	const Row *a = left, *b = right;
+	const Survey *surveys = context;
+	return COMPARE(surveys[a->node].place, surveys[b->node].place);
 }
 
 static void write_row(Roller *roller, const Row *row)
@@ -159,15 +202,13 @@ static void write_row(Roller *roller, const Row *row)
 }
 
 // A function has all its runs or none.
-static void write_rows(Roller *roller, GArray *rows)
+static void write_rows(Roller *roller, GArray *rows, Survey *surveys)
 {
-	g_autofree double *merits = find_merits(roller);
 	uint32_t node = 0;
 
-	g_array_sort_with_data(rows, by_merit, merits);
+	g_array_sort_with_data(rows, by_place, surveys);
 	array_each(const Row, row, rows) {
-		if (row->node != node && (roller->out->runs->len >= RUN_ROWS * roller->scale ||
-					  !(merits[row->node] > 0)))
+		if (row->node != node && roller->out->runs->len >= RUN_ROWS * roller->scale)
 			return;
 		node = row->node;
 		write_row(roller, row);
@@ -178,12 +219,14 @@ void roll_runs(Roller *roller)
 {
 	g_autoptr(GArray) keyed = array_new(Row);
 	g_autoptr(GArray) rows = array_new(Row);
-	g_autofree Run *longest = g_new0(Run, roller->tree->nodes->len);
-	Collector collector = { roller, .keyed = keyed, .others = rows, .longest = longest };
+	g_autofree Survey *surveys = g_new0(Survey, roller->tree->nodes->len);
+	Collector collector = { roller, surveys, .keyed = keyed, .others = rows };
 
+	runs_each(roller->tree, survey_run, surveys);
+	choose_episodes(roller, surveys);
+	choose_nodes(roller, surveys);
 	intern_init(&collector.keys, sizeof(Key));
 	runs_each(roller->tree, collect, &collector);
 	intern_clear(&collector.keys);
-	choose_episodes(roller, longest);
-	write_rows(roller, g_array_append_vals(rows, keyed->data, keyed->len));
+	write_rows(roller, g_array_append_vals(rows, keyed->data, keyed->len), surveys);
 }

@@ -6,10 +6,11 @@ import signal
 import sqlite3
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 from bench.figures import MB
-from bench.live import Benchmark, memory_bytes
+from bench.live import Benchmark, memory_parts
 from common import BUILD, OUT, SECOND, read_until, run, wait_until
 from live.harness import as_user
 from live.redis import RedisTest
@@ -90,10 +91,10 @@ class Host(Benchmark, RedisTest):
         folder = self.scratch()
         daemon = self.serve(state_dir=folder)
         self.let_clients_run()
-        before, memory = daemon.api("status"), []
+        before, readings = daemon.api("status"), []
         for _ in range(MINUTES * 6):
             time.sleep(10)
-            memory.append(memory_bytes(daemon) / MB)
+            readings.append(memory_parts(daemon))
         after = daemon.api("status")
         self.signal_clients("STOP")
         daemon.process.terminate()
@@ -102,6 +103,9 @@ class Host(Benchmark, RedisTest):
         seconds = (after["uptime_ns"] - before["uptime_ns"]) / SECOND
         self.show("samples a second", f"{(after['samples'] - before['samples']) / seconds:.0f}")
         self.show("lost", {cause: count for cause, count in after["losses"].items() if count})
+        memory = [parts.total() / MB for parts in readings]
+        self.show("MB at the peak", {part: round(size / MB) for part, size
+                                     in max(readings, key=Counter.total).items()})
         self.show("MB of memory, every ten seconds", " ".join(f"{mb:.0f}" for mb in memory))
         self.aim("memory", max(memory), 100, "{:.0f} MB")
         self.aim("history of a day", 24 * hour_bytes(folder / "history.dwell") / MB, 300,

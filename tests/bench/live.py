@@ -1,5 +1,6 @@
 """What the live benchmarks share: their loads, and the daemon's memory."""
 import re
+from collections import Counter
 from pathlib import Path
 
 from bench.figures import Figures
@@ -9,14 +10,17 @@ from live.harness import LiveTest, end
 LOADS = BUILD / "bench/loads"
 
 
-def memory_bytes(daemon):
+def memory_parts(daemon):
     """The daemon's and its workers' share of heap and mapped files, and its BPF maps. The rings
-    are mapped, and so in the first."""
+    are mapped, and so among the files."""
     pid = daemon.process.pid
-    total = 0
+    parts = Counter()
     for process in [pid, *run("pgrep", "-P", pid, check=False).stdout.split()]:
         text = Path(f"/proc/{process}/smaps_rollup").read_text()
-        total += 1024 * int(re.search(r"^Pss: *(\d+)", text, re.M)[1])
+        whole, heap = (1024 * int(re.search(rf"^{key}: *(\d+)", text, re.M)[1])
+                       for key in ("Pss", "Pss_Anon"))
+        owner = "daemon's" if process == pid else "workers'"
+        parts.update({f"{owner} heap": heap, f"{owner} files": whole - heap})
     maps = {}
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
         try:
@@ -25,7 +29,11 @@ def memory_bytes(daemon):
             continue
         if fields.get("map_type") not in (None, "27"):
             maps[fields["map_id"]] = int(fields["memlock"])
-    return total + sum(maps.values())
+    return parts + Counter({"BPF maps": sum(maps.values())})
+
+
+def memory_bytes(daemon):
+    return memory_parts(daemon).total()
 
 
 class Benchmark(Figures, LiveTest):

@@ -31,18 +31,24 @@ static __always_inline void hint_write(struct task_struct *task, const struct th
 	hint->sleeper = (now + left) >> HINT_NS_SHIFT << HINT_TID_BITS | tid;
 }
 
-// Mostly without reading the clock. A late tick can cost a wait its waker, but not its time. The
-// time in a hint wraps around after 52 days.
-static __always_inline bool hint_is_too_short(struct task_struct *task)
+// Tells most short waits without reading the clock. A late tick can cost a wait its waker, but not
+// its time.
+static __always_inline bool hint_is_recent(struct task_struct *task, __u32 tick)
 {
 	__u32 tid = task->pid;
 	const struct hint *hint = hint_of(tid);
-	__u64 sleeper = hint->sleeper;
+
+	return hint->tick == tick && (hint->sleeper & HINT_TID_MASK) == tid;
+}
+
+// The time in a hint wraps around after 52 days.
+static __always_inline bool hint_is_too_short(struct task_struct *task)
+{
+	__u32 tid = task->pid;
+	__u64 sleeper = hint_of(tid)->sleeper;
 
 	if ((sleeper & HINT_TID_MASK) != tid)
 		return false;
-	if (hint->tick == (__u32)bpf_jiffies64())
-		return true;
 	__u64 left = sleeper - (((bpf_ktime_get_ns() >> HINT_NS_SHIFT) + 1) << HINT_TID_BITS);
 	return left >> HINT_TID_BITS << HINT_NS_SHIFT < settings.threshold_ns;
 }

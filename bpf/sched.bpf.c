@@ -101,8 +101,8 @@ static __noinline void send_bare_wait(struct event *e, struct task_struct *task,
 
 // schedule() can give the CPU away again before it returns, and so before the resume hook. The
 // stack is then still that of the wait.
-static __always_inline void send_overtaken_wait(void *ctx, struct event *e,
-						struct task_struct *task, struct thread *thread)
+static __noinline void send_overtaken_wait(void *ctx, struct event *e, struct task_struct *task,
+					   struct thread *thread)
 {
 	if (thread->pending_site != wait_site(task, thread))
 		send_bare_wait(e, task, thread);
@@ -148,8 +148,8 @@ static __noinline void send_exit(struct event *e, struct task_struct *task, stru
 
 // fexit/schedule does not run after preemption inside the kernel, so take that stack now.
 // Its length is not known yet: while the budget is short, only when a sample is owed.
-static __always_inline void send_preempt_stack(void *ctx, struct event *e, struct task_struct *task,
-					       struct thread *thread)
+static __noinline void send_preempt_stack(void *ctx, struct event *e, struct task_struct *task,
+					  struct thread *thread)
 {
 	__u64 now = thread->since_ns;
 
@@ -163,36 +163,6 @@ static __always_inline void send_preempt_stack(void *ctx, struct event *e, struc
 		thread->flags |= THREAD_HAS_STACK;
 }
 
-static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
-				       __u32 task_state, __u64 now)
-{
-	const struct pt_regs *regs = user_regs(task);
-	__u64 sp = regs->sp;
-
-	raise_watermark(thread, sp);
-	if (task_state && sp > thread->watermark.wait_sp) {
-		thread->watermark.wait_sp = sp;
-		thread->watermark.wait_pc = arch_pc(regs);
-	}
-	thread->wait_object = task_state ? arch_first_argument(regs) : 0;
-	if (thread->state != STATE_RUNNING && thread->wait.seq > 1)
-		count_drop(DROP_MISSED_SWITCH);
-
-	__u32 change = change_begin(thread);
-	thread->totals.ns[STATE_RUNNING] += elapsed(thread, now);
-	thread->wait.seq++;
-	thread->wait.start_ns = now;
-	thread->wait.wake_ns = task_state ? 0 : now;
-	thread->wait.end_ns = 0;
-	bool in_io = (task_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
-	thread->flags = in_io ? THREAD_UNINTERRUPTIBLE : 0;
-	change_end(thread, change, task_state ? STATE_BLOCKED : STATE_RUNNABLE, now);
-	if (task_state)
-		hint_write(task, thread, now);
-	else
-		thread->queued_cpu = task->thread_info.cpu;
-}
-
 // Whether its cgroup, or one above, has used up its CPU quota.
 static __always_inline bool is_throttled(struct task_struct *task)
 {
@@ -201,11 +171,56 @@ static __always_inline bool is_throttled(struct task_struct *task)
 	return bpf_core_field_exists(queue->throttle_count) && task->se.cfs_rq->throttle_count;
 }
 
+static __always_inline void begin_wait(struct thread *thread, __u32 state, __u32 flags, __u64 now)
+{
+	if (thread->state != STATE_RUNNING && thread->wait.seq > 1)
+		count_drop(DROP_MISSED_SWITCH);
+
+	__u32 change = change_begin(thread);
+	thread->totals.ns[STATE_RUNNING] += elapsed(thread, now);
+	thread->wait.seq++;
+	thread->wait.start_ns = now;
+	thread->wait.wake_ns = state == STATE_BLOCKED ? 0 : now;
+	thread->wait.end_ns = 0;
+	thread->flags = flags;
+	change_end(thread, change, state, now);
+}
+
+static __always_inline void block(struct thread *thread, struct task_struct *task, __u32 task_state,
+				  __u64 now)
+{
+	const struct pt_regs *regs = user_regs(task);
+	__u64 sp = regs->sp;
+
+	raise_watermark(thread, sp);
+	if (sp > thread->watermark.wait_sp) {
+		thread->watermark.wait_sp = sp;
+		thread->watermark.wait_pc = arch_pc(regs);
+	}
+	thread->wait_object = arch_first_argument(regs);
+	bool in_io = (task_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+	begin_wait(thread, STATE_BLOCKED, in_io ? THREAD_UNINTERRUPTIBLE : 0, now);
+	hint_write(task, thread, now);
+}
+
+static __always_inline void give_way(struct thread *thread, struct task_struct *task, __u64 now)
+{
+	raise_watermark(thread, user_regs(task)->sp);
+	thread->wait_object = 0;
+	thread->queued_cpu = task->thread_info.cpu;
+	begin_wait(thread, STATE_RUNNABLE, is_throttled(task) ? THREAD_THROTTLED : 0, now);
+}
+
+static __always_inline void end_blocking(struct thread *thread, __u64 wake_ns)
+{
+	thread->totals.ns[STATE_BLOCKED] += elapsed(thread, wake_ns);
+	thread->wait.wake_ns = thread->since_ns = wake_ns;
+}
+
 static __always_inline void wake(struct thread *thread, __u64 now)
 {
 	__u32 change = change_begin(thread);
-	thread->totals.ns[STATE_BLOCKED] += elapsed(thread, now);
-	thread->wait.wake_ns = now;
+	end_blocking(thread, now);
 	change_end(thread, change, STATE_RUNNABLE, now);
 }
 
@@ -223,23 +238,30 @@ static __always_inline __u64 recover_wakeup(const struct thread *thread, struct 
 	return queued_ns < elapsed(thread, now) ? now - queued_ns : thread->since_ns;
 }
 
-// wake_ns is that of a wake-up that the thread's storage does not have yet, or 0.
-static __always_inline void end_wait(struct thread *thread, __u64 wake_ns, __u64 now)
+static __always_inline void end_wait(struct thread *thread, __u32 change, __u64 now)
 {
-	__u32 change = change_begin(thread);
-	if (wake_ns) {
-		thread->totals.ns[STATE_BLOCKED] += elapsed(thread, wake_ns);
-		thread->wait.wake_ns = thread->since_ns = wake_ns;
-	}
-	if (wake_ns || thread->state == STATE_RUNNABLE) {
-		thread->totals.ns[STATE_RUNNABLE] += elapsed(thread, now);
-	} else {
-		thread->totals.ns[STATE_BLOCKED] += elapsed(thread, now);
-		thread->wait.start_ns = thread->since_ns;
-		thread->wait.wake_ns = now;
-	}
+	thread->totals.ns[STATE_RUNNABLE] += elapsed(thread, now);
 	thread->wait.end_ns = now;
 	change_end(thread, change, STATE_RUNNING, now);
+}
+
+// For a thread that is neither runnable nor woken by its hint.
+static __noinline void end_unseen_wait(struct thread *thread, struct task_struct *task, __u64 now)
+{
+	__u64 wake_ns = 0;
+
+	if (thread->state == STATE_BLOCKED) {
+		wake_ns = recover_wakeup(thread, task, now);
+		thread->queued_cpu = bpf_get_smp_processor_id();
+	}
+	if (!wake_ns && thread->wait.seq > 1)
+		count_drop(DROP_MISSED_SWITCH);
+
+	__u32 change = change_begin(thread);
+	if (!wake_ns)
+		thread->wait.start_ns = thread->since_ns;
+	end_blocking(thread, wake_ns ?: now);
+	end_wait(thread, change, now);
 }
 
 // Returns the length of the wait that ends.
@@ -247,18 +269,17 @@ static __always_inline __u64 switch_in(struct thread *thread, struct task_struct
 {
 	__u32 tid = task->pid;
 	struct hint *hint = hint_of(tid);
-	__u64 wake_ns = 0;
 
-	if (hint_has_woken(hint, tid, thread)) {
-		wake_ns = hint->wake_ns < now ? hint->wake_ns : now;
+	if (thread->state == STATE_RUNNABLE) {
+		end_wait(thread, change_begin(thread), now);
+	} else if (hint_has_woken(hint, tid, thread)) {
+		__u32 change = change_begin(thread);
 		thread->queued_cpu = hint->cpu;
-	} else if (thread->state == STATE_BLOCKED) {
-		wake_ns = recover_wakeup(thread, task, now);
-		thread->queued_cpu = bpf_get_smp_processor_id();
+		end_blocking(thread, hint->wake_ns < now ? hint->wake_ns : now);
+		end_wait(thread, change, now);
+	} else {
+		end_unseen_wait(thread, task, now);
 	}
-	if (!wake_ns && thread->state != STATE_RUNNABLE && thread->wait.seq > 1)
-		count_drop(DROP_MISSED_SWITCH);
-	end_wait(thread, wake_ns, now);
 	fence();
 	if (hint->woken == tid)
 		hint->woken = 0;
@@ -291,12 +312,12 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		park_call(prev, thread);
 		// Not the tracepoint's prev_state, which some kernels get wrong on a signal.
 		__u32 state = preempt ? 0 : prev->__state;
-		if (state == TASK_DEAD)
+		if (!state)
+			give_way(thread, prev, now);
+		else if (state == TASK_DEAD)
 			send_exit(&e, prev, thread, now);
 		else
-			switch_out(thread, prev, state, now);
-		if (!state && is_throttled(prev))
-			thread->flags |= THREAD_THROTTLED;
+			block(thread, prev, state, now);
 		if (preempt && !settings.resume_sees_all)
 			send_preempt_stack(ctx, &e, prev, thread);
 	}
@@ -319,35 +340,45 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	return 0;
 }
 
-// Also fires for a thread that was about to sleep and never did.
-SEC("tp_btf/sched_wakeup")
-int BPF_PROG(on_wakeup, struct task_struct *task)
+static __noinline void note_wakeup(struct task_struct *task)
 {
-	if (!task->on_cpu && !is_throttled(task) && hint_note_wakeup(task))
-		return 0;
 	struct thread *thread = thread_get(task);
+
 	if (!thread || thread->state != STATE_BLOCKED)
-		return 0;
+		return;
 	thread->queued_cpu = task->thread_info.cpu;
 	if (is_throttled(task))
 		thread->flags |= THREAD_THROTTLED;
 	wake(thread, bpf_ktime_get_ns());
+}
+
+// Also fires for a thread that was about to sleep and never did.
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task)
+{
+	if (task->on_cpu || is_throttled(task) || !hint_note_wakeup(task))
+		note_wakeup(task);
 	return 0;
 }
 
-static __always_inline int resume(void *ctx)
+// Apart from its hook, which then has few registers to save.
+static __noinline void send_resumed_wait(void *ctx)
 {
-	if (!set_pending(false))
-		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_find(task);
 	struct event e;
 
 	if (!thread || !thread->pending_ns || !take_pending(&e, task, thread))
-		return 0;
+		return;
 	__u64 limit = settings.resume_locked ? LOCKED_STACK_BYTES : STACK_BYTES_MAX;
 	if (!budget_take(e.head.time_ns) || !send_stack(ctx, &e, thread, limit))
 		lose_wait(&e, thread);
+}
+
+static __always_inline int resume(void *ctx)
+{
+	if (set_pending(false))
+		send_resumed_wait(ctx);
 	return 0;
 }
 

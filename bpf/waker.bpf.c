@@ -41,43 +41,52 @@ static __always_inline __u64 send_waking(void *ctx, struct event *e, struct thre
 
 // Runs in the waker. In a softirq the current thread may be the sender or a bystander, which only
 // its stack can tell.
-SEC("tp_btf/sched_waking")
-int BPF_PROG(on_waking, struct task_struct *task)
+static __noinline void find_waker(void *ctx, struct task_struct *task)
 {
 	struct thread *sleeper = hint_is_too_short(task) ? NULL : thread_get(task);
 	if (!sleeper || sleeper->state != STATE_BLOCKED)
-		return 0;
+		return;
 	__u64 now = bpf_ktime_get_ns();
 	__u64 length = now > sleeper->wait.start_ns ? now - sleeper->wait.start_ns : 0;
 	if (length < settings.threshold_ns && (__s64)length <= sleeper->gap_ns)
-		return 0;
+		return;
 
 	int context = arch_preempt_count();
 	struct event e;
 	e.flags = 0;
 	classify_wait(&e, task, sleeper);
 	if (context < 0 || !will_be_kept(&e, sleeper, length))
-		return 0;
+		return;
 
 	struct task_struct *current = bpf_get_current_task_btf();
 	bool is_soft = context & SOFTIRQ_SERVING;
 	sleeper->waker = (struct waker){ sleeper->wait.seq, .flags = EVENT_BY_INTERRUPT };
 	if (context & HARDIRQ_OR_NMI || !current->pid || (is_soft && current->flags & PF_KTHREAD))
-		return 0;
+		return;
 	struct thread *waker = thread_get(current);
 	if (!waker) {
 		sleeper->waker.flags = is_soft ? 0 : EVENT_BY_STRANGER;
-		return 0;
+		return;
 	}
 	if (!is_soft && is_relay(waker, sleeper, task, now)) {
 		sleeper->waker = waker->waker;
 		sleeper->waker.seq = waker->waker.seq == waker->wait.seq ? sleeper->wait.seq : 0;
-		return 0;
+		return;
 	}
 	sleeper->waker.waking_ns = e.flags & EVENT_IDLE_SITE ?
 					   0 :
 					   send_waking(ctx, &e, waker, sleeper->pid, now);
 	sleeper->waker.id = is_soft && !sleeper->waker.waking_ns ? 0 : waker->id;
 	sleeper->waker.flags = 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *ctx)
+{
+	__u32 tick = bpf_jiffies64(); // First, so that only ctx has to outlive the call.
+	struct task_struct *task = (void *)ctx[0];
+
+	if (!hint_is_recent(task, tick))
+		find_waker(ctx, task);
 	return 0;
 }

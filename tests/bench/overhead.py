@@ -140,7 +140,8 @@ class Overhead(Benchmark):
             return load(seconds, os.SCHED_BATCH)[0]
 
         bare = self.bare(what, measure)
-        self.show(f"{what}, dwell", f"{self.with_dwell(measure, bare, 2, settle=1):+.2%}")
+        added = self.with_dwell(measure, bare, CHUNK, settle=CHUNK + 1)
+        self.show(f"{what}, dwell", f"{added:+.2%}")
 
     def test_a_context_switch(self):
         what, measure = "pipe ping-pong", self.load("switch")

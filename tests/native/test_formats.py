@@ -1,4 +1,5 @@
 """Go's pprof and our own, read back; and the formats for viewers."""
+import gzip
 import json
 import re
 import shutil
@@ -45,6 +46,26 @@ class Pprof(TestCase):
 
     def test_what_needs_times_says_so(self):
         self.assert_refused(dwell("rank", self.cpu, "--slow", check=False), 2, "only totals")
+
+
+class Limits(TestCase):
+    MIB = 1 << 20
+
+    def test_a_large_file_is_refused(self):
+        path = self.scratch() / "large.folded"
+        with path.open("wb") as file:
+            file.truncate(512 * self.MIB + 1)
+        self.assert_refused(dwell("top", path, check=False), 1, "is more than 512 MiB")
+
+    def test_a_small_file_that_unpacks_to_too_much_is_refused(self):
+        path = self.scratch() / "small.pb.gz"
+        path.write_bytes(gzip.compress(bytes(self.MIB)) * 513)
+        self.assert_refused(dwell("top", path, check=False), 1, "unpacks to more than 512 MiB")
+
+    def test_input_without_an_end_is_refused(self):
+        with open("/dev/zero", "rb") as zeros:
+            done = dwell("top", "-", stdin=zeros, check=False)
+        self.assert_refused(done, 1, "is more than 512 MiB")
 
 
 class Viewers(TestCase):

@@ -1,0 +1,30 @@
+"""What `make demo` starts, and the commands that it suggests."""
+import os
+import re
+import signal
+import subprocess
+
+from common import BUILD, ROOT, read_until, report, wait_until
+from live.harness import LiveTest
+
+CULPRITS = {"redis-server": "keysCommand", "report": "shout", "pool": "update_table"}
+# The demo's history and socket are in the default folders, where later tests would find them.
+OWN_STATE = ("unshare", "--mount", "sh", "-c",
+             'mount -t tmpfs none /var/lib && mount -t tmpfs none /run && exec "$@"', "sh")
+
+
+def culprits(program):
+    """In a starved guest, the pool's 200 threads truly lose more time to waiting for a CPU."""
+    return [path["frames"][path["culprit"]]["function"]
+            for path in report("rank", "--comm", program)["paths"][:2]]
+
+
+class Demo(LiveTest):
+    def test_each_suggested_rank_names_its_programs_fault(self):
+        demo = self.start(*OWN_STATE, ROOT / "tests/demo", BUILD, 7117, start_new_session=True,
+                          stderr=subprocess.STDOUT)
+        self.addCleanup(os.killpg, demo.pid, signal.SIGKILL)
+        text = read_until(demo.stdout, "Press Ctrl-C")
+        self.assertEqual(re.findall(r"dwell rank --comm (\S+)", text), list(CULPRITS))
+        for program, culprit in CULPRITS.items():
+            wait_until(lambda: culprit in culprits(program), f"{program} shows {culprit}")

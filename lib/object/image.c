@@ -8,6 +8,8 @@
 #include <string.h>
 #include <zstd.h>
 
+// Longer than any that we ask for.
+#define MAX_SECTION_NAME 32
 #define MAX_BUILD_ID_BYTES 64
 #define COMPRESSED_WITH_ZSTD 2
 
@@ -20,16 +22,36 @@ char *hex_string(const void *bytes, size_t size)
 	return g_string_free(text, FALSE);
 }
 
+// The first of each name that has contents.
+static void index_sections(Image *image)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(image->elf, &names))
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+			continue;
+		char *name = elf_strptr(image->elf, names, header.sh_name);
+		if (name && strnlen(name, MAX_SECTION_NAME) < MAX_SECTION_NAME &&
+		    !g_hash_table_contains(image->sections, name))
+			g_hash_table_insert(image->sections, g_strdup(name), section);
+	}
+}
+
 static Image *parse(Image *opened, GError **err)
 {
 	g_autoptr(Image) image = opened;
 	size_t count = 0;
 
 	image->segments = array_new(GElf_Phdr);
+	image->sections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	image->unpacked = g_ptr_array_new_with_free_func(g_free);
 	if (!image->elf || elf_kind(image->elf) != ELF_K_ELF ||
 	    !gelf_getehdr(image->elf, &image->header))
 		return fail_null(err, ERROR_FAILED, "it is not an ELF file");
+	index_sections(image);
 	elf_getphdrnum(image->elf, &count);
 	GElf_Phdr segment;
 	for (size_t i = 0; i < count && gelf_getphdr(image->elf, (int)i, &segment); i++)
@@ -68,6 +90,7 @@ void image_free(Image *image)
 	elf_end(image->elf);
 	fd_clear(&image->fd);
 	g_array_unref(image->segments);
+	g_hash_table_unref(image->sections);
 	g_ptr_array_unref(image->unpacked);
 	g_free(image->build_id);
 	g_free(image->memory);
@@ -126,17 +149,9 @@ bool image_has_code(const Image *image, uint64_t address, const char *code, size
 
 Elf_Scn *image_section(const Image *image, const char *name, GElf_Shdr *header)
 {
-	size_t names;
+	Elf_Scn *section = g_hash_table_lookup(image->sections, name);
 
-	if (elf_getshdrstrndx(image->elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
-			continue;
-		if (!g_strcmp0(elf_strptr(image->elf, names, header->sh_name), name))
-			return section;
-	}
-	return NULL;
+	return section && gelf_getshdr(section, header) ? section : NULL;
 }
 
 // libelf knows zstd only from 0.189, and only if it was built so.

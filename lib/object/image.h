@@ -10,10 +10,11 @@ typedef struct {
 	int fd;
 	Elf *elf;
 	GElf_Ehdr header;
-	GArray *segments;    // GElf_Phdr
-	char *build_id;	     // in hex; empty if there is none
-	void *memory;	     // what elf reads from, if not fd
-	GPtrArray *unpacked; // the sections that image_dwarf() has decompressed
+	GArray *segments;     // GElf_Phdr
+	GHashTable *sections; // by name; each address that is named asks for several
+	char *build_id;	      // in hex; empty if there is none
+	void *memory;	      // what elf reads from, if not fd
+	GPtrArray *unpacked;  // the sections that image_dwarf() has decompressed
 } Image;
 
 // Takes fd, also on failure.

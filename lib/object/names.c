@@ -205,46 +205,61 @@ static Frame unnamed_frame(Dict *dict, const Binary *binary, uint64_t offset)
 	return (Frame){ .function = dict_add_string(dict, name), .flags = FRAME_UNNAMED };
 }
 
-// Unnamed code is called by where its function starts, so that its samples stay together.
-static uint32_t cache_places(Dict *cache, const Binary *binary, GVariant *answer)
-{
-	g_autoptr(GVariantIter) places = NULL;
-	const char *function, *file;
-	guint64 start;
-	guint32 line, start_line;
-	uint32_t stack = 0;
+// A worker's reply, which may be anything.
+typedef struct {
+	const PlaceRow *rows;
+	const char *texts;
+	gsize row_count, text_bytes;
+} Places;
 
-	g_variant_get(answer, PLACES_TYPE, &start, &places);
-	for (int depth = 0;
-	     depth < MAX_INLINE_DEPTH &&
-	     g_variant_iter_next(places, "(&s&suu)", &function, &file, &line, &start_line);
-	     depth++) {
-		if (stack && !*function)
-			continue;
-		Frame frame = *function ? (Frame){ .function = dict_add_string(cache, function) } :
-					  unnamed_frame(cache, binary, start);
-		frame.file = dict_add_string(cache, file);
-		frame.line = line;
-		frame.start_line = start_line;
-		frame.flags |= stack ? FRAME_INLINED : 0;
-		stack = dict_add_call(cache, stack, &frame);
-	}
-	return stack;
+static const char *text_at(const Places *places, uint32_t at)
+{
+	const char *end = NULL;
+
+	if (at >= places->text_bytes)
+		return "";
+	g_utf8_validate_len(places->texts + at, places->text_bytes - at, &end);
+	return end < places->texts + places->text_bytes && !*end ? places->texts + at : "";
+}
+
+// Unnamed code is called by where its function starts, so that its samples stay together.
+static uint32_t cache_place(Dict *cache, const Binary *binary, const Places *places,
+			    const PlaceRow *row, uint32_t stack)
+{
+	const char *function = text_at(places, row->function);
+
+	if (stack && !*function)
+		return stack;
+	Frame frame = *function ? (Frame){ .function = dict_add_string(cache, function) } :
+				  unnamed_frame(cache, binary, row->start);
+	frame.file = dict_add_string(cache, text_at(places, row->file));
+	frame.line = row->line;
+	frame.start_line = row->start_line;
+	frame.flags |= stack ? FRAME_INLINED : 0;
+	return dict_add_call(cache, stack, &frame);
 }
 
 static bool ask(Names *names, Binary *binary, Known *known, const uint64_t *offsets, size_t count)
 {
 	GVariant *list = g_variant_new_fixed_array(G_VARIANT_TYPE_UINT64, offsets, count, 8);
 	Call call = { OBJECT_PLACES, g_variant_new("(t@at)", binary->id, list), -1,
-		      "a" PLACES_TYPE };
+		      "(a" PLACE_ROW_TYPE "ay)" };
 	g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
-	if (!reply || g_variant_n_children(reply) != count)
+	if (!reply)
 		return false;
 
-	for (size_t i = 0; i < count; i++) {
-		g_autoptr(GVariant) answer = g_variant_get_child_value(reply, i);
-		g_hash_table_insert(known->stacks, ID(offsets[i]),
-				    ID(cache_places(names->cache, binary, answer)));
+	g_autoptr(GVariant) rows = g_variant_get_child_value(reply, 0);
+	g_autoptr(GVariant) texts = g_variant_get_child_value(reply, 1);
+	Places places = {};
+	places.rows = g_variant_get_fixed_array(rows, &places.row_count, sizeof(PlaceRow));
+	places.texts = g_variant_get_fixed_array(texts, &places.text_bytes, 1);
+	for (size_t i = 0, at = 0; i < count; i++) {
+		uint32_t stack = 0;
+		for (int depth = 0; at < places.row_count && places.rows[at].index == i; at++)
+			if (depth++ < MAX_INLINE_DEPTH)
+				stack = cache_place(names->cache, binary, &places, &places.rows[at],
+						    stack);
+		g_hash_table_insert(known->stacks, ID(offsets[i]), ID(stack));
 	}
 	return true;
 }

@@ -8,6 +8,7 @@
 #include "zoom/requests.h"
 
 #include <malloc.h>
+#include <string.h>
 
 #define MEMORY_LIMIT (2ULL << 30)
 
@@ -83,32 +84,40 @@ static GVariant *serve_python(GVariant *args, int fd, int *reply_fd)
 	return bytes_value(&layout, found ? sizeof(layout) : 0);
 }
 
-static GVariant *places_value(Object *object, uint64_t offset)
+static guint32 add_text(GByteArray *texts, const char *text)
 {
-	g_autoptr(GArray) places = places_new();
-	uint64_t start = object_places(object, offset, places);
-	GVariantBuilder list;
+	g_autofree char *valid = g_utf8_make_valid(text ?: "", -1);
+	guint32 at = texts->len;
 
-	g_variant_builder_init(&list, G_VARIANT_TYPE("a(ssuu)"));
-	array_each(const Place, place, places)
-		g_variant_builder_add(&list, "(@s@suu)", text_value(place->function),
-				      text_value(place->file), place->line, place->start_line);
-	return g_variant_new(PLACES_TYPE, start, &list);
+	g_byte_array_append(texts, (const guint8 *)valid, strlen(valid) + 1);
+	return at;
 }
 
 static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
 {
+	g_autoptr(GArray) rows = array_new(PlaceRow);
+	g_autoptr(GByteArray) texts = g_byte_array_new();
 	g_autoptr(GVariant) list = NULL;
-	GVariantBuilder reply;
 	guint64 id;
 	gsize count;
 
 	g_variant_get(args, "(t@at)", &id, &list);
 	const guint64 *offsets = g_variant_get_fixed_array(list, &count, sizeof(*offsets));
-	g_variant_builder_init(&reply, G_VARIANT_TYPE("a" PLACES_TYPE));
-	for (size_t i = 0; i < count; i++)
-		g_variant_builder_add_value(&reply, places_value(find_object(id), offsets[i]));
-	return g_variant_builder_end(&reply);
+	for (size_t i = 0; i < count; i++) {
+		g_autoptr(GArray) places = places_new();
+		PlaceRow row = { object_places(find_object(id), offsets[i], places), i };
+		array_each(const Place, place, places) {
+			row.function = add_text(texts, place->function);
+			row.file = add_text(texts, place->file);
+			row.line = place->line;
+			row.start_line = place->start_line;
+			g_array_append_val(rows, row);
+		}
+	}
+	return g_variant_new("(@*@ay)",
+			     g_variant_new_fixed_array(G_VARIANT_TYPE(PLACE_ROW_TYPE), rows->data,
+						       rows->len, sizeof(PlaceRow)),
+			     bytes_value(texts->data, texts->len));
 }
 
 static GVariant *serve_find(GVariant *args, int fd, int *reply_fd)

@@ -71,11 +71,11 @@ class Overhead(Benchmark):
         self.show(f"{what}, bare", f"{second:,.0f} ns, {second / first - 1:+.2%} from a run before")
         return second
 
-    def with_peers(self, what, measure, bare, names):
+    def with_peers(self, what, measure, bare, names, seconds=BRIEF):
         added = {}
         for name in names:
             with self.peer(name):
-                added[name] = measure(BRIEF) / bare - 1
+                added[name] = measure(seconds) / bare - 1
             self.show(f"{what}, {name}", f"{added[name]:+.2%}")
         return added
 
@@ -93,7 +93,7 @@ class Overhead(Benchmark):
         end(daemon.process)
         time.sleep(2)
         # Other work during the first bare run would otherwise count in dwell's favour.
-        return watched / min(bare, measure(min(seconds / 5, 4 * BRIEF))) - 1
+        return watched / min(bare, measure(min(seconds / 5, CHUNK))) - 1
 
     def switches(self):
         """Returns a function that gives a switch's nanoseconds, and the share that blocked."""
@@ -201,7 +201,8 @@ class Overhead(Benchmark):
 
         what = "Redis, time for a request"
         wait_until(lambda: "cmdstat_get" in run(*CLI, "info", "commandstats").stdout, "a load")
-        bare = self.bare(what, measure, 4 * BRIEF)
-        self.with_peers(what, measure, bare, ["perf record, DWARF", "offcputime"])
-        added = self.with_dwell(measure, bare, 2 * CHUNK, settle=CHUNK + 1)
+        # How many requests share a wake-up drifts, so half a second can be 2% off.
+        bare = self.bare(what, measure, 2 * CHUNK)
+        self.with_peers(what, measure, bare, ["perf record, DWARF", "offcputime"], CHUNK)
+        added = self.with_dwell(measure, bare, 6 * CHUNK)
         self.aim("Redis, throughput lost to dwell", added / (1 + added), 0.015, "{:.2%}")

@@ -7,7 +7,7 @@
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -fno-plt
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 

@@ -86,13 +86,30 @@ size_t count_up_to(GArray *array, size_t key_offset, uint64_t key)
 	return low;
 }
 
-static int by_value(const void *a, const void *b, void *table)
+typedef struct {
+	void *key, *value;
+} Entry;
+
+static int by_value(const void *a, const void *b)
 {
-	uint64_t left = GPOINTER_TO_SIZE(a), right = GPOINTER_TO_SIZE(b);
-	return COMPARE(idmap_get(table, right), idmap_get(table, left)) ?: COMPARE(left, right);
+	const Entry *left = a, *right = b;
+	return COMPARE(GPOINTER_TO_SIZE(right->value), GPOINTER_TO_SIZE(left->value)) ?:
+		       COMPARE(GPOINTER_TO_SIZE(left->key), GPOINTER_TO_SIZE(right->key));
 }
 
+// Sorts a copy: with a lookup in each comparison, ordering every chunk's threads is costly.
 GList *idmap_by_value(GHashTable *table)
 {
-	return g_list_sort_with_data(g_hash_table_get_keys(table), by_value, table);
+	g_autoptr(GArray) entries = array_new(Entry);
+	GHashTableIter iter;
+	GList *keys = NULL;
+
+	g_array_set_size(entries, g_hash_table_size(table));
+	g_hash_table_iter_init(&iter, table);
+	array_each(Entry, entry, entries)
+		g_hash_table_iter_next(&iter, &entry->key, &entry->value);
+	g_array_sort(entries, by_value);
+	for (guint i = entries->len; i-- > 0;)
+		keys = g_list_prepend(keys, g_array_index(entries, Entry, i).key);
+	return keys;
 }

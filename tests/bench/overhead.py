@@ -167,7 +167,7 @@ class Overhead(Benchmark):
         bare = self.bare(what, measure)
         self.with_peers(what, measure, bare, ON_CPU)
         self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 12 * CHUNK, settle=2 * CHUNK),
-                 0.0025, "{:+.2%}")
+                 0.0025, "{:+.3%}")
 
     def test_forks_and_mappings(self):
         for what, load in (("fork and exit", "fork"), ("mmap among 60,000 mappings", "mmap")):

@@ -37,7 +37,8 @@ class Languages(LiveTest):
     def test_stripped_go_reaches_its_roots(self):
         program = BUILD / "zoom/grows"
         run(program, input="\n", check=False)
-        path, _ = self.record("-F", 499, "--", program, input="\n", check=False)
+        # One run has only a sample or two, and at times none, in which a stack grows.
+        path, _ = self.record("-F", 499, "--", "sh", "-c", f"echo | {program}; " * 15, check=False)
         # Its stacks are larger than what is copied of a thread that is preempted.
         walking = folded(path, "--metric", "cpu").through("main.(*walker).descend")
         self.assert_share(walking.through("runtime.goexit"), walking, 0.99)

@@ -4,7 +4,7 @@ import socket
 import time
 from pathlib import Path
 
-from common import MS, SECOND, STATES, instant_ns, truths, wait_until
+from common import MS, SECOND, STATES, instant_ns, length_ns, truths, wait_until
 from field.stacks import StackTest, native
 
 SECOND_CPU = Path("/sys/devices/system/cpu/cpu1/online")
@@ -131,6 +131,16 @@ class Times(TimeTest):
         self.set_second_cpu("0", "1")
         self.assert_true_to_its_clocks(self.measure("full_load", prefix=on_second)["full_load"])
 
+    def assert_the_last_seconds_follow_the_clock(self):
+        """A window starts from when it is asked for, and ends when the totals have been read."""
+        asked = time.time_ns()
+        window = self.daemon.api("threads?pid=1&since=2s")["window"]
+        answered = time.time_ns()
+        times = [asked, instant_ns(window["start"]) + 2 * SECOND, answered]
+        self.assertEqual(times, sorted(times))
+        self.assertTrue(asked - MS <= instant_ns(window["end"]) <= answered + MS, (times, window))
+        self.assertEqual((window["gaps"], window["captured_ns"]), ([], length_ns(window)))
+
     def test_steps_of_the_clock_change_no_duration(self):
         def step(seconds):
             time.sleep(1)
@@ -141,6 +151,4 @@ class Times(TimeTest):
             earlier.append(self.measure("half_load", meanwhile=lambda: step(seconds))["half_load"])
             for truth in earlier:
                 self.assert_true_to_its_clocks(truth)
-            window = self.daemon.api("threads?pid=1&since=2s")["window"]
-            self.assertAlmostEqual(window["captured_ns"], 2 * SECOND, delta=40 * MS)
-            self.assertAlmostEqual(instant_ns(window["end"]), time.time_ns(), delta=60 * SECOND)
+            self.assert_the_last_seconds_follow_the_clock()

@@ -120,6 +120,11 @@ class Served(Accounts, LiveTest):
         cls.until = cls.daemon.now()
         cls.source = (cls.daemon.url, "--pid", cls.pid, "--since", cls.since, "--until", cls.until)
         cls.load(output)
+        # Its last wait began just before `until`, and is too young to have been reported. It must
+        # not arrive between two queries that are compared.
+        cls.go(process)
+        process.wait()
+        cls.daemon.now()
 
     def totals(self, since, until):
         query = f"pid={self.pid}&since={since}&until={until}"

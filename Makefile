@@ -7,7 +7,7 @@
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
-CFLAGS ?= -O2 -g -fno-plt
+CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
@@ -65,7 +65,7 @@ $(BUILD)/obj/daemon/%.o: INCLUDES += -iquote daemon
 $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	@echo "  CC    $<"
 	@mkdir -p $(@D)
-	@$(COMPILE) $(HARDENING) $(CFLAGS) -c -o $@ $<
+	@$(COMPILE) $(HARDENING) -fno-plt $(CFLAGS) -c -o $@ $<
 
 # The compiler leaves system headers out of its dependency lists, and the generated ones count
 # as such.

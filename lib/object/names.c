@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/stalls.h"
 #include "base/text.h"
+#include "object/place_rows.h"
 #include "object/reader.h"
 
 #include <inttypes.h>
@@ -205,34 +206,17 @@ static Frame unnamed_frame(Dict *dict, const Binary *binary, uint64_t offset)
 	return (Frame){ .function = dict_add_string(dict, name), .flags = FRAME_UNNAMED };
 }
 
-// A worker's reply, which may be anything.
-typedef struct {
-	const PlaceRow *rows;
-	const char *texts;
-	gsize row_count, text_bytes;
-} Places;
-
-static const char *text_at(const Places *places, uint32_t at)
-{
-	const char *end = NULL;
-
-	if (at >= places->text_bytes)
-		return "";
-	g_utf8_validate_len(places->texts + at, places->text_bytes - at, &end);
-	return end < places->texts + places->text_bytes && !*end ? places->texts + at : "";
-}
-
 // Unnamed code is called by where its function starts, so that its samples stay together.
-static uint32_t cache_place(Dict *cache, const Binary *binary, const Places *places,
+static uint32_t cache_place(Dict *cache, const Binary *binary, const PlaceRows *places,
 			    const PlaceRow *row, uint32_t stack)
 {
-	const char *function = text_at(places, row->function);
+	const char *function = place_rows_text(places, row->function);
 
 	if (stack && !*function)
 		return stack;
 	Frame frame = *function ? (Frame){ .function = dict_add_string(cache, function) } :
 				  unnamed_frame(cache, binary, row->start);
-	frame.file = dict_add_string(cache, text_at(places, row->file));
+	frame.file = dict_add_string(cache, place_rows_text(places, row->file));
 	frame.line = row->line;
 	frame.start_line = row->start_line;
 	frame.flags |= stack ? FRAME_INLINED : 0;
@@ -243,16 +227,12 @@ static bool ask(Names *names, Binary *binary, Known *known, const uint64_t *offs
 {
 	GVariant *list = g_variant_new_fixed_array(G_VARIANT_TYPE_UINT64, offsets, count, 8);
 	Call call = { OBJECT_PLACES, g_variant_new("(t@at)", binary->id, list), -1,
-		      "(a" PLACE_ROW_TYPE "ay)" };
+		      PLACE_ROWS_TYPE };
 	g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
-	if (!reply)
-		return false;
+	PlaceRows places;
 
-	g_autoptr(GVariant) rows = g_variant_get_child_value(reply, 0);
-	g_autoptr(GVariant) texts = g_variant_get_child_value(reply, 1);
-	Places places = {};
-	places.rows = g_variant_get_fixed_array(rows, &places.row_count, sizeof(PlaceRow));
-	places.texts = g_variant_get_fixed_array(texts, &places.text_bytes, 1);
+	if (!reply || !place_rows_unpack(reply, count, &places))
+		return false;
 	for (size_t i = 0, at = 0; i < count; i++) {
 		uint32_t stack = 0;
 		for (int depth = 0; at < places.row_count && places.rows[at].index == i; at++)

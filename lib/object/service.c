@@ -5,10 +5,10 @@
 #include "base/sandbox.h"
 #include "base/worker.h"
 #include "object/object.h"
+#include "object/place_rows.h"
 #include "zoom/requests.h"
 
 #include <malloc.h>
-#include <string.h>
 
 #define MEMORY_LIMIT (2ULL << 30)
 
@@ -84,15 +84,6 @@ static GVariant *serve_python(GVariant *args, int fd, int *reply_fd)
 	return bytes_value(&layout, found ? sizeof(layout) : 0);
 }
 
-static guint32 add_text(GByteArray *texts, const char *text)
-{
-	g_autofree char *valid = g_utf8_make_valid(text ?: "", -1);
-	guint32 at = texts->len;
-
-	g_byte_array_append(texts, (const guint8 *)valid, strlen(valid) + 1);
-	return at;
-}
-
 static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
 {
 	g_autoptr(GArray) rows = array_new(PlaceRow);
@@ -107,17 +98,14 @@ static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
 		g_autoptr(GArray) places = places_new();
 		PlaceRow row = { object_places(find_object(id), offsets[i], places), i };
 		array_each(const Place, place, places) {
-			row.function = add_text(texts, place->function);
-			row.file = add_text(texts, place->file);
+			row.function = place_rows_add_text(texts, place->function);
+			row.file = place_rows_add_text(texts, place->file);
 			row.line = place->line;
 			row.start_line = place->start_line;
 			g_array_append_val(rows, row);
 		}
 	}
-	return g_variant_new("(@*@ay)",
-			     g_variant_new_fixed_array(G_VARIANT_TYPE(PLACE_ROW_TYPE), rows->data,
-						       rows->len, sizeof(PlaceRow)),
-			     bytes_value(texts->data, texts->len));
+	return place_rows_pack(rows, texts);
 }
 
 static GVariant *serve_find(GVariant *args, int fd, int *reply_fd)

@@ -19,7 +19,7 @@ static bool is_signal_return(const Image *image, uint64_t address)
 {
 	uint64_t start = (address + 1) & ~3ULL;
 
-	for (int back = 0; back < 3; back++, start -= WORD_BYTES)
+	for (int back = 0; back < 2; back++, start -= WORD_BYTES)
 		if (word_at(image, start) == MOVE_SIGRETURN_TO_X8 &&
 		    word_at(image, start + WORD_BYTES) == SVC)
 			return true;

@@ -116,6 +116,27 @@ static bool unwind_user(Trace *trace, const struct event *event, const Snapshot 
 	return end == UNWIND_COMPLETE;
 }
 
+// arm64 lets interrupts in before it has noted the syscall's number.
+static bool may_be_in_sigreturn(const struct event *event)
+{
+	return event->syscall == SYS_rt_sigreturn ||
+	       (MACHINE_IS_ARM64 && event->syscall < 0 && event_stack(event)->kernel_depth);
+}
+
+// A syscall that does not return can be a function's last instruction. The saved pc is then in
+// padding, or for a signal's trampoline often in the next function.
+static uint64_t bytes_past_end(Context *context, const struct event *event, uint64_t pc)
+{
+	enum { SYSCALL_BYTES = sizeof(SYSCALL_INSTRUCTION) - 1 };
+	const Rule *before = may_be_in_sigreturn(event) ? find_rule(context, pc - SYSCALL_BYTES) :
+							  NULL;
+
+	// Unlike Go's made-up calls, a trampoline restores every register.
+	if (before && before->flags & RULE_SIGNAL && before->saved_count == REG_COUNT)
+		return SYSCALL_BYTES;
+	return event->syscall >= 0 && !find_rule(context, pc) && find_rule(context, pc - 1);
+}
+
 static void walk_user(Trace *trace, const struct event *event, Context *context)
 {
 	Snapshot snapshot = snapshot_of(event, event_stack(event));
@@ -127,13 +148,9 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 
 	if (may_recur && recall_find(around->recall, around->space, &snapshot, trace))
 		return;
-	// A syscall that does not return, such as rt_sigreturn, can be a function's last
-	// instruction.
-	if (event->syscall >= 0 && !find_rule(context, snapshot.regs[REG_PC]) &&
-	    find_rule(context, snapshot.regs[REG_PC] - 1)) {
-		snapshot.regs[REG_PC]--;
-		clues = NULL;
-	}
+	uint64_t overshoot = bytes_past_end(context, event, snapshot.regs[REG_PC]);
+	snapshot.regs[REG_PC] -= overshoot;
+	clues = overshoot ? NULL : clues;
 	if (unwind_user(trace, event, &snapshot, context, clues) && clues)
 		recall_add(around->recall, around->space, &snapshot, clues, trace);
 }

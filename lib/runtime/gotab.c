@@ -2,6 +2,8 @@
 
 #include "runtime/go_frames.h"
 
+#include <string.h>
+
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 #define MAX_INLINE_DEPTH 100
@@ -127,6 +129,12 @@ static bool is_one_of(const char *name, const char *const *choices)
 	       g_strv_contains(choices, name + strlen("runtime."));
 }
 
+// Where a program starts. A library's start is called by the loader.
+static bool is_entry(const char *name)
+{
+	return g_str_has_prefix(name, "_rt0_") && !strstr(name, "_lib");
+}
+
 bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
 {
 	// Under mcall the scheduler works for no one goroutine.
@@ -146,7 +154,7 @@ bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
 		return false;
 
 	*rule = go_frame_rule(GO_FRAME_PLAIN, depth);
-	if (flags & TOP_FRAME || is_one_of(name, roots))
+	if (flags & TOP_FRAME || is_one_of(name, roots) || is_entry(name))
 		rule->flags = RULE_ROOT;
 	else if (is_one_of(name, switches))
 		rule->flags = RULE_RESUME;

@@ -246,8 +246,7 @@ static bool signal_rule(const Image *image, uint64_t address, Rule *rule)
 	static const char code[] = "\x48\xc7\xc0\x0f\0\0\0" SYSCALL_INSTRUCTION;
 
 	if (!HAS_CODE(image, address + 1, code) && !HAS_CODE(image, address, code) &&
-	    !HAS_CODE(image, address - MOVE_BYTES, code) &&
-	    !HAS_CODE(image, address - (sizeof(code) - 1), code))
+	    !HAS_CODE(image, address - MOVE_BYTES, code))
 		return false;
 	*rule = rule_plain(REG_SP, 0);
 	rule->flags = RULE_SIGNAL;

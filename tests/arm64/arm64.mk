@@ -6,7 +6,7 @@ ARM_FLAGS = --sysroot=$(ARM_ROOT) -mbranch-protection=standard
 ARM_ENV = PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) GOARCH=arm64 \
 	PKG_CONFIG_LIBDIR=$(ARM_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM_ROOT)/usr/share/pkgconfig
 ARM_PROGRAMS = $(patsubst $(BUILD)/%,$(ARM_BUILD)/%,$(BUILD)/dwell $(WORKLOADS) $(ZOOM_PROGRAMS))
-ARM_TESTS = live.test_accounting live.test_zoom arm64.unwinding
+ARM_TESTS = live.test_accounting live.test_unwinding live.test_zoom arm64.unwinding
 arm_guest = OUT=$(ARM_BUILD)/guest-out tests/guest -a $(ARM_ROOT) $(1) -t 5400 -- \
 	env BUILD=$(ARM_BUILD) /usr/bin/python3 -B tests/runner.py
 

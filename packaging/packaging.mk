@@ -82,7 +82,7 @@ $(PACKAGING)/%.tar: $(PACKAGE_INPUTS)
 		$(MAKE) -s install-files $(layout_$*) DESTDIR="$$root" && \
 		tar -C "$$root" --owner=0 --group=0 -cf $@ $$(ls "$$root")
 
-test-programs: $(PACKAGING)/dwell.deb $(PACKAGING)/local.tar
+guest-programs: $(PACKAGING)/dwell.deb $(PACKAGING)/local.tar
 
 $(PACKAGING)/dwell.deb: $(DEB)
 	@cp $< $@

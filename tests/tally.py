@@ -3,7 +3,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-NOISE = re.compile(r"# (Start|End) of|1\.\.|  TIDY")
+NOISE = re.compile(r"# (Start|End) of|1\.\.|  (TIDY|ASAN|CC) ")
 # A test or one of its subtests, or the setting up of a class.
 PYTHON_TEST = re.compile(r"not ok (?:setUpClass \()?(\w+\.test_\w+\.\w+(?:\.test_\w+)?)\b")
 WEB_TEST = re.compile(r"not ok web: (.+) \([\d.]+ s\)$")

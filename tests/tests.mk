@@ -7,22 +7,24 @@ PORT ?= 7117
 
 UNIT_SOURCES = $(wildcard tests/unit/*.c)
 WORKLOADS = $(patsubst tests/%,$(BUILD)/%,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))
-TEST_PROGRAMS = $(BUILD)/dwell $(WORKLOADS) \
-	$(addprefix $(BUILD)/tests/,unit dwell replay tap fuzz uname.so)
+TEST_PROGRAMS = $(BUILD)/dwell $(WORKLOADS) $(addprefix $(BUILD)/tests/,tap uname.so)
+# No guest needs these, so tests/run builds them while the first one runs.
+NATIVE_PROGRAMS = $(addprefix $(BUILD)/tests/,unit dwell replay fuzz)
 ASAN_LIB = $(call objects,asan,$(LIB_SOURCES) $(PROTO_SOURCES))
-# Each of these adds what some tests need to TEST_PROGRAMS.
+# Each of these adds what some tests need to those lists.
 include $(wildcard tests/*/*.mk)
 C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = .ci/run scripts/packages tests/guest tests/arm64/sysroot tests/demo tests/web/host
 
-.PHONY: test-programs lint unit fuzz
+.PHONY: test-programs guest-programs lint unit fuzz
 
 check:
 	@scripts/packages install build guest test
-	@$(MAKE) -s $(JOBS) WERROR=-Werror test-programs
+	@$(MAKE) -s $(JOBS) WERROR=-Werror guest-programs
 	@BUILD=$(BUILD) WERROR=-Werror tests/run $(KERNELS)
 
-test-programs: $(TEST_PROGRAMS)
+guest-programs: $(TEST_PROGRAMS)
+test-programs: guest-programs $(NATIVE_PROGRAMS)
 
 unit:
 	@$(MAKE) -s $(JOBS) $(BUILD)/tests/unit $(WORKLOADS)

@@ -1,4 +1,4 @@
-TEST_PROGRAMS += $(BUILD)/tests/push
+NATIVE_PROGRAMS += $(BUILD)/tests/push
 
 $(BUILD)/tests/push: $(call objects,asan,tests/tools/push.c $(filter-out daemon/main.c,$(DAEMON_SOURCES))) \
 		$(ASAN_LIB)

@@ -2,7 +2,7 @@
 # installed under build/, where the other linters do not come across their C, Go and Python.
 NPM = $(BUILD)/npm
 NPM_FILES = $(addprefix tests/native/,package.json package-lock.json .npmrc)
-TEST_PROGRAMS += $(NPM)/done
+NATIVE_PROGRAMS += $(NPM)/done
 
 $(NPM)/done: $(NPM_FILES)
 	@echo "  NPM   $<"

@@ -1,6 +1,6 @@
 # speedscope, for its importer. Without npm that test counts as skipped.
 SPEEDSCOPE_VERSION = 1.25.0
-TEST_PROGRAMS += $(if $(shell command -v npm),$(BUILD)/speedscope/done)
+NATIVE_PROGRAMS += $(if $(shell command -v npm),$(BUILD)/speedscope/done)
 
 $(BUILD)/speedscope/done:
 	@mkdir -p $(@D)

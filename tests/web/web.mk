@@ -1,5 +1,5 @@
 # make bench-web times the web UI on large recordings. It needs no guest.
-TEST_PROGRAMS += $(BUILD)/tests/huge
+NATIVE_PROGRAMS += $(BUILD)/tests/huge
 
 .PHONY: bench-web
 bench-web:

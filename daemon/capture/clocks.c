@@ -240,12 +240,8 @@ void cpu_clocks_tend(CpuClocks *clocks, GPtrArray *records)
 
 	for (int cpu = 0; cpu < clocks->count; cpu++) {
 		Clock *clock = &clocks->cpus[cpu];
-		if (clock->fd >= 0 && is_running(clock)) {
-			uint64_t period = (uint64_t)((double)clocks->period_ns *
-						     g_random_double_range(1 - JITTER, 1 + JITTER));
-			ioctl(clock->fd, PERF_EVENT_IOC_PERIOD, &period);
+		if (clock->fd >= 0 && is_running(clock))
 			continue;
-		}
 		if (clock->fd >= 0)
 			drain(clocks, clock, records);
 		close_clock(clocks, clock);
@@ -253,6 +249,16 @@ void cpu_clocks_tend(CpuClocks *clocks, GPtrArray *records)
 		// Code may have been mapped on that CPU while nobody listened.
 		if (is_online(online, cpu) && open_clock(clocks, cpu))
 			g_ptr_array_add(records, note_loss(clocks, 1, monotonic_ns()));
+	}
+}
+
+void cpu_clocks_vary(const CpuClocks *clocks)
+{
+	for (int cpu = 0; cpu < clocks->count; cpu++) {
+		uint64_t period = (uint64_t)((double)clocks->period_ns *
+					     g_random_double_range(1 - JITTER, 1 + JITTER));
+		if (clocks->cpus[cpu].fd >= 0)
+			ioctl(clocks->cpus[cpu].fd, PERF_EVENT_IOC_PERIOD, &period);
 	}
 }
 

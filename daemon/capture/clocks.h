@@ -13,8 +13,11 @@ void cpu_clocks_free(CpuClocks *clocks);
 // Appends the waiting records to records, which owns them.
 void cpu_clocks_drain(CpuClocks *clocks, GPtrArray *records);
 
-// About once a second: follows CPUs that come and go, and varies the period.
+// About once a second: follows CPUs that come and go.
 void cpu_clocks_tend(CpuClocks *clocks, GPtrArray *records);
+
+// Gives each clock a new period near the chosen one.
+void cpu_clocks_vary(const CpuClocks *clocks);
 
 // Mapping events lost since the start.
 uint64_t cpu_clocks_lost(const CpuClocks *clocks);

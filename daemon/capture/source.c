@@ -24,6 +24,8 @@
 // Clients can ask for sweeps, but not for more than this.
 #define MIN_CUT_GAP_NS (100 * MILLISECOND)
 #define MAX_SWEEP_DUTY 5
+// While the period stays the same, a program's loop can fall in step with it.
+#define TICKS_PER_PERIOD 50
 #define BLOCK_BYTES 32768
 
 struct Source {
@@ -41,7 +43,7 @@ struct Source {
 	GPtrArray *pending; // records not yet known to be in order
 	size_t drained_bytes;
 	uint64_t lost[LOSS_COUNT]; // reported so far
-	int64_t tended_ns, next_cut_ns, urgent_ns, alert_ns;
+	int64_t tended_ns, varied_ns, next_cut_ns, urgent_ns, alert_ns;
 
 	GMutex lock; // for the rest
 	GCond changed;
@@ -193,6 +195,11 @@ static void tend(Source *source, int64_t now_ns)
 	source->tended_ns = now_ns;
 }
 
+static int64_t next_variation_ns(const Source *source)
+{
+	return source->varied_ns + MAX(TICKS_PER_PERIOD * (int64_t)source->period_ns, DRAIN_NS);
+}
+
 // Returns false after the last sweep.
 static bool sweep_if_due(Source *source)
 {
@@ -207,6 +214,10 @@ static bool sweep_if_due(Source *source)
 
 	if (regular)
 		tend(source, now_ns);
+	if (regular || now_ns >= next_variation_ns(source)) {
+		cpu_clocks_vary(source->clocks);
+		source->varied_ns = now_ns;
+	}
 	int64_t end_ns = cut || regular ? sweep(source, cut, count) : 0;
 	if (cut) {
 		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
@@ -219,8 +230,8 @@ static bool sweep_if_due(Source *source)
 }
 
 // Each round wakes three threads, whose waits are then samples too. So on a quiet host it comes
-// only for the sweeps, unless a ring fills or a program starts. The last short round is for a
-// program that started before the kernel was told.
+// only for the sweeps and the clocks, unless a ring fills or a program starts. The last short round
+// is for a program that started before the kernel was told.
 static int64_t pause_ns(Source *source, int64_t now_ns)
 {
 	int *dozes = (int *)&source->programs->bpf->bss->reader_dozes;
@@ -231,7 +242,8 @@ static int64_t pause_ns(Source *source, int64_t now_ns)
 	if (source->urgent_ns > now_ns)
 		return source->urgent_ns - now_ns;
 	return was_dozing && is_quiet && !source->cut_wanted ?
-		       MAX(source->tended_ns + SWEEP_NS - now_ns, 0) :
+		       MAX(MIN(source->tended_ns + SWEEP_NS, next_variation_ns(source)) - now_ns,
+			   0) :
 		       DRAIN_NS;
 }
 

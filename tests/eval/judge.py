@@ -4,8 +4,10 @@ import json
 import statistics
 import sys
 from collections import defaultdict
+from itertools import combinations
 
 from common import BUILD, OUT, functions, run
+from eval.record import HEALTHY
 
 # The recording, the function to fix, and the options.
 SHOP = [("stat", "file_describe", ()), ("strlen", "text_lower", ()),
@@ -47,7 +49,7 @@ def judge_ranking():
         flat = functions(row for row in ask("top", name, "--metric", "cpu")["functions"]
                          if row["own"])
         share = answer["paths"][rank - 1]["cost"] / answer["total"] if rank else 0
-        healthy = OUT / ("healthy-daemon.dwell" if name.endswith("daemon") else "healthy.dwell")
+        healthy = OUT / ("healthy0-daemon.dwell" if name.endswith("daemon") else "healthy0.dwell")
         compared = "" if (name, cause, options) in REAL else find_cause(
             ask("rank", name, "--baseline", healthy)["paths"], cause)[0]
         print(f"| {name} | `{cause}` | {share:.0%} | {rank} | {distance} | "
@@ -56,15 +58,30 @@ def judge_ranking():
         aim((name, cause, options) in REAL or distance in (0, 1), f"{name}: {distance} frames off")
 
 
+def scatter(names):
+    """How much the costly functions' CPU times vary between runs, as a multiple of the variance
+    that independent samples would have. Errors are stated on that assumption."""
+    answers = [ask("top", name, "--metric", "cpu") for name in names]
+    counts = defaultdict(lambda: [0] * len(names))
+    for number, answer in enumerate(answers):
+        for row in answer["functions"]:
+            counts[row["function"]][number] += row["own"] / answer["window"]["resolution"]
+    return statistics.mean(statistics.variance(row) / statistics.mean(row)
+                           for row in counts.values() if statistics.mean(row) >= 20)
+
+
 def judge_health():
-    print("\n| Healthy runs | Findings of `--slow` | Paths that `diff` marks |\n|---|---|---|")
-    for way in ("", "-daemon"):
-        names = (f"healthy{way}", f"healthy-again{way}")
+    print("\n| Healthy runs | Findings of `--slow` | Pairs in which `diff` marks a path | Scatter |"
+          "\n|---|---|---|---|")
+    for way, suffix in (("record", ""), ("daemon", "-daemon")):
+        names = [name + suffix for name in HEALTHY]
         slow = sum(len(ask("rank", name, "--slow")["paths"]) for name in names)
-        diff = ask("diff", names[0], OUT / f"{names[1]}.dwell")
-        marked = len(diff["worse"] + diff["better"])
-        print(f"| {'daemon' if way else 'record'} | {slow} | {marked} |")
-        aim(not slow and not marked, f"healthy{way}: something is reported")
+        diffs = [ask("diff", one, OUT / f"{other}.dwell") for one, other in combinations(names, 2)]
+        marked = sum(bool(diff["worse"] or diff["better"]) for diff in diffs)
+        spread = scatter(names)
+        print(f"| {way} | {slow} | {marked} of {len(diffs)} | {spread:.1f} |")
+        aim(not slow and not marked, f"healthy runs by {way}: something is reported")
+        aim(spread < 1.5, f"healthy runs by {way}: the samples are not independent")
 
 
 def read_calls(name):

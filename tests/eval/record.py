@@ -10,7 +10,7 @@ from live.harness import LiveTest, as_user
 from live.redis import CLI, PORT
 
 FAULTS = ("stat", "strlen", "sprintf", "scan", "refresh", "convoy", "stall")
-HEALTHY = ("healthy", "healthy-again")
+HEALTHY = tuple(f"healthy{number}" for number in range(5))
 NOBODY = 65534
 SHOP_SECONDS, DAEMON_SECONDS = 5, 15
 

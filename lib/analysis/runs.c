@@ -5,13 +5,14 @@
 typedef struct {
 	uint32_t node;
 	bool has_waited;
-	int64_t first_ns;
+	int64_t first_ns, unsure_ns; // the second is its lane's at that time
 } OpenRun;
 
 // The open runs of one thread, outermost first. They were all last seen at last_ns.
 typedef struct {
 	GArray *runs;
 	int64_t last_ns;
+	int64_t unsure_ns;	 // the sum of the gaps that held a wait at an unknown place
 	guint from_start, idled; // so many of the outermost are RUN_AT_START, and RUN_IDLE
 } Lane;
 
@@ -35,12 +36,15 @@ static void close_runs(Inference *inference, Lane *lane, guint keep, int64_t now
 {
 	for (guint i = keep; i < lane->runs->len; i++) {
 		const OpenRun *open = &g_array_index(lane->runs, OpenRun, i);
+		bool is_unsure = 2 * (lane->unsure_ns - open->unsure_ns) >
+				 lane->last_ns - open->first_ns;
 		Run run = { open->first_ns,
 			    { lane->last_ns - open->first_ns, now_ns - open->first_ns },
 			    inference->thread,
 			    1,
 			    flags | (i < lane->from_start ? RUN_AT_START : 0) |
-				    (i < lane->idled ? RUN_IDLE : 0),
+				    (i < lane->idled ? RUN_IDLE : 0) |
+				    (is_unsure ? RUN_MAY_BE_MANY : 0),
 			    tree_node(inference->tree, open->node)->stack };
 		inference->visit(inference->context, open->node, &run);
 	}
@@ -91,8 +95,11 @@ static void observe(Inference *inference, Lane *lane, const Sample *sample)
 			break;
 	}
 	close_runs(inference, lane, common, now_ns, 0);
+	if (common && sample->flags & SAMPLE_AFTER_UNKNOWN_WAIT)
+		lane->unsure_ns += now_ns - lane->last_ns;
 	for (guint i = common; i < inference->path->len; i++)
-		g_array_append_vals(lane->runs, &(OpenRun){ path[i], false, now_ns }, 1);
+		g_array_append_vals(lane->runs,
+				    &(OpenRun){ path[i], false, now_ns, lane->unsure_ns }, 1);
 	if (call < lane->runs->len)
 		g_array_index(lane->runs, OpenRun, call).has_waited = true;
 	if (!lane->last_ns)

@@ -209,7 +209,23 @@ static GArray *outermost_of(GArray *slow_runs)
 	return kept;
 }
 
-GArray *slow_find(const Tree *tree, const bool *wanted)
+// Returns how many stretches of time that leaves out.
+static size_t drop_unsure(GArray *slow_runs)
+{
+	g_autoptr(GArray) unsure = array_new(SlowRun);
+	guint kept = 0;
+
+	array_each(const SlowRun, slow, slow_runs)
+		if (slow->run.flags & RUN_MAY_BE_MANY)
+			g_array_append_vals(unsure, slow, 1);
+		else
+			g_array_index(slow_runs, SlowRun, kept++) = *slow;
+	g_array_set_size(slow_runs, kept);
+	g_autoptr(GArray) stretches = outermost_of(unsure);
+	return stretches->len;
+}
+
+GArray *slow_find(const Tree *tree, const bool *wanted, size_t *unsure_count)
 {
 	g_autoptr(GHashTable) own = idmap_new(g_free);
 	g_autoptr(GHashTable) steps = idmap_new(g_free);
@@ -229,6 +245,7 @@ GArray *slow_find(const Tree *tree, const bool *wanted)
 		if (judge(&search, suspect))
 			g_array_append_vals(slow_runs, suspect, 1);
 	drop_first_and_last_steps(tree, slow_runs);
+	*unsure_count = drop_unsure(slow_runs);
 	return outermost_of(slow_runs);
 }
 

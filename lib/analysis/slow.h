@@ -12,8 +12,8 @@ typedef struct {
 } SlowRun;
 
 // Looks at every function, or at those that wanted[node] marks. Returns SlowRuns that do not
-// overlap, longest first.
-GArray *slow_find(const Tree *tree, const bool *wanted);
+// overlap, longest first. Those that may be many calls are only counted, in unsure_count.
+GArray *slow_find(const Tree *tree, const bool *wanted, size_t *unsure_count);
 
 // Removes those whose samples do not account for their length, and returns how many.
 size_t slow_drop_pauses(const Tree *tree, GArray *slow_runs);

@@ -32,6 +32,9 @@ static bool continues(const Part *earlier, const Part *later)
 
 static void prepend(Run *later, const Run *earlier)
 {
+	if (earlier->ns[CONSERVATIVE] > later->ns[CONSERVATIVE])
+		later->flags = (later->flags & ~RUN_MAY_BE_MANY) |
+			       (earlier->flags & RUN_MAY_BE_MANY);
 	for (int estimate = 0; estimate < ESTIMATES; estimate++)
 		later->ns[estimate] += later->start_ns - earlier->start_ns;
 	later->start_ns = earlier->start_ns;

@@ -216,6 +216,8 @@ Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event
 			      0 :
 			      trail_add(&tracked->trail, trace, has_blocked);
 	sample.kept = kept ? batch_prefix(ingest->batch, sample.stack, trace, kept) : 0;
+	if (event->head.type != RECORD_EVENT && trail_misses_wait(&tracked->trail, trace))
+		sample.flags |= SAMPLE_AFTER_UNKNOWN_WAIT;
 	// A new thread's registers are still those of its parent's clone.
 	if (event->syscall >= 0 && !(event->flags & EVENT_FIRST_RUN))
 		sample.syscall = batch_add_syscall(ingest->batch, event->syscall,

@@ -105,3 +105,9 @@ size_t trail_add(Trail *trail, const Trace *trace, bool has_blocked)
 	replace(&trail->last, marks);
 	return first < marks->count ? marks->at[first].index : 0;
 }
+
+bool trail_misses_wait(Trail *trail, const Trace *trace)
+{
+	return trace->marks && trace->watermark.wait_sp &&
+	       !find_site(trail, trace->watermark.wait_pc, trace->watermark.wait_sp);
+}

@@ -22,3 +22,6 @@ void trail_clear(Trail *trail);
 // Adds the thread's next stack. Returns how many of its user frames can still be the calls that the
 // last one had; 0 if all can, or if that is unknown.
 size_t trail_add(Trail *trail, const Trace *trace, bool has_blocked);
+
+// Whether the thread has blocked since its last stack at a place that no stack has shown.
+bool trail_misses_wait(Trail *trail, const Trace *trace);

@@ -35,7 +35,8 @@ enum {
 	SAMPLE_BY_INTERRUPT = 1 << 16, // which ended the wait
 	SAMPLE_OWN_PEER = 1 << 17,     // the peer belongs to the same user
 	SAMPLE_HAS_OBJECT = 1 << 18,
-	SAMPLE_IDLE = 1 << 15, // set by idle_mark(); never stored
+	SAMPLE_AFTER_UNKNOWN_WAIT = 1 << 19, // so its frames may be new calls
+	SAMPLE_IDLE = 1 << 15,		     // set by idle_mark(); never stored
 };
 
 #define SAMPLE_TRUNCATED (SAMPLE_CAPPED | SAMPLE_BROKEN)
@@ -106,11 +107,12 @@ typedef struct {
 enum { CONSERVATIVE, AGGRESSIVE, ESTIMATES };
 
 enum {
-	RUN_CUT = 1 << 0,      // its end was not seen
-	RUN_AT_START = 1 << 1, // it was open at the thread's first event
-	RUN_AT_END = 1 << 2,   // and at its last
-	RUN_IDLE = 1 << 3,     // it waited for work
-	RUN_SUM = 1 << 4,      // stands for count runs of about that length, at no known time
+	RUN_CUT = 1 << 0,	  // its end was not seen
+	RUN_AT_START = 1 << 1,	  // it was open at the thread's first event
+	RUN_AT_END = 1 << 2,	  // and at its last
+	RUN_IDLE = 1 << 3,	  // it waited for work
+	RUN_SUM = 1 << 4,	  // stands for count runs of about that length, at no known time
+	RUN_MAY_BE_MANY = 1 << 5, // most of it is SAMPLE_AFTER_UNKNOWN_WAIT
 };
 
 // A stretch of time for which a function stayed on a thread's stack.

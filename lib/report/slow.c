@@ -77,6 +77,29 @@ static void drop_noise(json_t *paths, Profile *profile, size_t *count)
 		"What the longest runs did is within sampling noise. To see it, name a function with --function.");
 }
 
+// Notes what it leaves out.
+static GArray *find_runs(const Tree *tree, const bool *wanted, Profile *profile)
+{
+	size_t unsure;
+	GArray *slow_runs = slow_find(tree, wanted, &unsure);
+	size_t paused = slow_drop_pauses(tree, slow_runs);
+
+	if (unsure)
+		profile_note(
+			profile,
+			"%zu long run%s left out as perhaps many short calls: the thread kept waiting at a place that no stack had shown yet. `dwell zoom` times each call.",
+			unsure, unsure == 1 ? " is" : "s are");
+	if (paused)
+		profile_note(
+			profile,
+			"%zu long run%s left out, since few samples fell in that time: the machine itself may have been paused, or a rollup has dropped them.",
+			paused, paused == 1 ? " is" : "s are");
+	if (!unsure && !paused && !slow_runs->len)
+		profile_note(profile, "No run took much longer than is usual for its function.%s",
+			     wanted ? "" : " For stalls under 50 ms, name one with --function.");
+	return slow_runs;
+}
+
 json_t *slow_findings_json(const Tree *tree, Profile *profile, const Query *query, size_t limit,
 			   size_t *count)
 {
@@ -89,16 +112,7 @@ json_t *slow_findings_json(const Tree *tree, Profile *profile, const Query *quer
 			     query->function);
 		return json_array();
 	}
-	g_autoptr(GArray) slow_runs = slow_find(tree, wanted);
-	size_t paused = slow_drop_pauses(tree, slow_runs);
-	if (paused)
-		profile_note(
-			profile,
-			"%zu long run%s left out, since few samples fell in that time: the machine itself may have been paused, or a rollup has dropped them.",
-			paused, paused == 1 ? " is" : "s are");
-	else if (!slow_runs->len)
-		profile_note(profile, "No run took much longer than is usual for its function.%s",
-			     wanted ? "" : " For stalls under 50 ms, name one with --function.");
+	g_autoptr(GArray) slow_runs = find_runs(tree, wanted, profile);
 	if (!slow_runs->len)
 		return json_array();
 	g_autofree uint32_t *sample_runs = g_new0(uint32_t, profile->samples->len);

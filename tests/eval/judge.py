@@ -7,7 +7,7 @@ from collections import defaultdict
 from itertools import combinations
 
 from common import BUILD, OUT, functions, run
-from eval.record import HEALTHY
+from eval import HEALTHY
 
 # The recording, the function to fix, and the options.
 SHOP = [("stat", "file_describe", ()), ("strlen", "text_lower", ()),

@@ -6,11 +6,11 @@ import subprocess
 from pathlib import Path
 
 from common import BUILD, DWELL, OUT, read_until, run, wait_until
+from eval import HEALTHY
 from live.harness import LiveTest, as_user
 from live.redis import CLI, PORT
 
 FAULTS = ("stat", "strlen", "sprintf", "scan", "refresh", "convoy", "stall")
-HEALTHY = tuple(f"healthy{number}" for number in range(5))
 NOBODY = 65534
 SHOP_SECONDS, DAEMON_SECONDS = 5, 15
 

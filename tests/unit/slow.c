@@ -61,6 +61,9 @@ TEST(a_wait_without_a_stack_is_known_by_its_place_unless_two_paths_lead_there)
 	g_assert_cmpuint(trail_add(&trail, handle, false), ==, 0);
 	handle->watermark = (struct watermark){ 700, 700, 8 };
 	g_assert_cmpuint(trail_add(&trail, handle, false), ==, 2);
+	g_assert_false(trail_misses_wait(&trail, handle));
+	g_assert_true(trail_misses_wait(&(Trail){}, handle));
+	g_assert_false(trail_misses_wait(&(Trail){}, poll));
 	trail_add(&trail, other, true);
 	g_assert_cmpuint(trail_add(&trail, handle, false), ==, 0);
 	trail_clear(&trail);
@@ -144,6 +147,26 @@ TEST(a_pause_of_the_whole_machine_is_not_blamed_on_a_function)
 	g_autofree char *text = text_of(&report_rank, report);
 	g_assert_null(row(report, "paths", 0));
 	assert_contains(text, "1 long run is left out");
+}
+
+// As for a new thread, until one of the short waits between its requests gets a stack.
+TEST(a_run_that_keeps_waiting_at_an_unknown_place_is_no_stall_but_one_such_wait_hides_none)
+{
+	static const int strides[] = { 1, 100 };
+
+	each(stride, strides) {
+		Story story = story_begin();
+		request(&story, 200, "main loop handle parse");
+		for (int i = 0; i < 200; i += *stride)
+			g_array_index(story.profile->samples, Sample, i).flags |=
+				SAMPLE_AFTER_UNKNOWN_WAIT;
+		serve(&story, 200, true);
+		g_autoptr(json_t) report = tell(&story, &report_rank, "slow");
+		g_autofree char *text = text_of(&report_rank, report);
+		g_assert_cmpint(!row(report, "paths", 0), ==, *stride == 1);
+		assert_contains(text, *stride == 1 ? "1 long run is left out as perhaps many" :
+						     "1 run of handle");
+	}
 }
 
 TEST(function_picks_whose_runs_are_compared)

@@ -15,16 +15,20 @@ import { colour, mix } from "./theme.js";
 /** @typedef {import("./compare-runs.js").FunctionChange} FunctionChange */
 /** @typedef {{costs: number[], variance: number, below: Map<string, Twin>}} Twin one call path in both runs */
 
-// As in lib/analysis/compare.c.
-const SURE = 3.5, LEAST_OF_ITSELF = 0.1, LEAST_OF_ALL = 0.01;
+// As in compare.c and tree.c of lib/analysis/.
+const SURE = 3.5, LEAST_OF_ITSELF = 0.1, LEAST_OF_ALL = 0.01, TURN_NS = 10e6;
 
 /**
- * The same tree, with the variance from sampling as its cost. A wait with its true length has none.
+ * The same tree, with the variance from sampling as its cost. A wait with its true length has none, except
+ * that chance picks the code on which a wait for a CPU falls.
  * @param {import("./bundle.js").Bundle} bundle
  */
 function varianceTree(bundle) {
-  const { samples } = bundle;
-  const weight = samples.weight.map((cost, row) => cost === samples.length[row] ? 0 : cost * cost / Math.max(samples.count[row], 1));
+  const { samples, report: { kinds } } = bundle;
+  const weight = samples.weight.map((cost, row) => {
+    if (cost !== samples.length[row]) return cost * cost / Math.max(samples.count[row], 1);
+    return kinds[samples.kind[row]].state === "runnable" ? cost * Math.min(cost, TURN_NS) : 0;
+  });
   return topDown(Object.create(bundle, { samples: { value: { ...samples, weight } } }));
 }
 

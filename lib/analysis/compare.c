@@ -39,7 +39,7 @@ static void change_add(Change *to, Change from)
 static Change own_change(const Comparison *comparison, int side, const Node *node)
 {
 	double scale = comparison->scales[side];
-	Change change = { .variance = scale * scale * node->own_variance };
+	Change change = { .variance = scale * scale * (node->own_variance + node->own_luck) };
 
 	change.cost[side] = scale * (double)node->own_cost;
 	return change;

@@ -1,6 +1,7 @@
 #include "analysis/tree.h"
 
 #include "analysis/runs.h"
+#include "base/clock.h"
 
 // A stack within a process. Several belong to one node when they differ only in lines.
 typedef struct {
@@ -100,6 +101,17 @@ static uint32_t find_context(Builder *builder, uint32_t process, uint32_t stack)
 	return context;
 }
 
+// An exact wait for a CPU has no sampling error, but chance picks the code that it falls on. Of one
+// that lasts for many of the scheduler's turns, each turn counts as a draw.
+static double luck_of(const Sample *sample)
+{
+	double ns = (double)sample->weight;
+
+	return sample->kind == SAMPLE_RUNNABLE && sample->flags & SAMPLE_SPAN ?
+		       ns * MIN(ns, 10.0 * MILLISECOND) :
+		       0;
+}
+
 static void add_cost(Builder *builder, Context *context, const Sample *sample, uint64_t cost)
 {
 	Node *node = tree_node(builder->tree, context->node);
@@ -111,6 +123,7 @@ static void add_cost(Builder *builder, Context *context, const Sample *sample, u
 	if (sample->kind <= SAMPLE_BLOCKED)
 		node->own_cost_by_state[sample->kind] += cost;
 	node->own_variance += sample_variance(sample);
+	node->own_luck += luck_of(sample);
 	if (cost > *heaviest) {
 		*heaviest = cost;
 		node->syscall = sample->syscall;

@@ -19,6 +19,7 @@ typedef struct {
 	uint64_t own_cost_by_state[STATE_COUNT];
 	uint64_t own_samples;
 	double own_variance; // of own_cost, from sampling
+	double own_luck;     // what varies besides from one run to the next
 
 	uint64_t state_ns[STATE_COUNT]; // whatever the metric, without hidden idle waits
 	uint64_t idle_ns, own_idle_ns;	// hidden

@@ -35,6 +35,30 @@ TEST(two_runs_of_one_program_differ_only_by_noise)
 	}
 }
 
+static Story delayed(int in_parse, int in_render, int ms)
+{
+	Story story = story_begin();
+
+	for (int i = 0; i < in_parse + in_render; i++) {
+		const char *stack = i < in_parse ? "main parse" : "main render";
+		block(&story, ms, NULL, stack)->kind = SAMPLE_RUNNABLE;
+	}
+	work(&story, 1000, "main reply");
+	return story;
+}
+
+TEST(waits_for_a_cpu_that_merely_fall_elsewhere_are_noise_but_starving_is_not)
+{
+	Story before = delayed(100, 100, 4), after = delayed(120, 80, 4);
+	g_autoptr(json_t) moved = tell_beside(&after, &before, &report_diff, "normalize=none");
+
+	g_assert_null(row(moved, "worse", 0));
+	g_assert_null(row(moved, "better", 0));
+	before = delayed(1, 0, 4), after = delayed(1, 0, 504);
+	g_autoptr(json_t) starved = tell_beside(&after, &before, &report_rank, "normalize=none");
+	assert_path(starved, 1, "parse", 500);
+}
+
 static json_t *after_regression(const Report *report, const char *parameters)
 {
 	g_autoptr(GRand) random = seeded_random();

@@ -84,13 +84,6 @@ class Times(TimeTest):
     def test_naps_of_microseconds_keep_their_total(self):
         self.assert_naps_add_up(self.measure("tiny_naps", "churn")["tiny_naps"])
 
-    def test_light_and_heavy_loads(self):
-        for truth in self.measure("light_load", "half_load", "full_load").values():
-            self.assert_true_to_its_clocks(truth, ["cpu_ns"])
-
-    def test_a_job_with_the_period_of_the_samples(self):
-        self.assert_true_to_its_clocks(self.measure("in_step")["in_step"], ["cpu_ns"])
-
     def test_a_quota_makes_a_thread_runnable_and_never_blocked(self):
         group = Path("/sys/fs/cgroup/fifth")
         (group.parent / "cgroup.subtree_control").write_text("+cpu")

@@ -4,6 +4,7 @@ SANITIZE = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sani
 WORKLOAD_FLAGS = -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -pthread -Wall $(WERROR)
 KERNELS ?= 6.1 6.12 latest
 PORT ?= 7117
+CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dwell
 
 UNIT_SOURCES = $(wildcard tests/unit/*.c)
 WORKLOADS = $(patsubst tests/%,$(BUILD)/%,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))

@@ -2,7 +2,6 @@
 LANGUAGES = tests/field/languages
 LANGUAGE_BUILD = $(BUILD)/field/languages
 PYTHONS = 3.9 3.10 3.11 3.12 3.13 3.14
-CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dwell
 PYTHON_CACHE = $(CACHE)/python
 NEW_GO = 1.26
 NEW_GO_CACHE = $(CACHE)/go/$(NEW_GO)

@@ -87,9 +87,13 @@ void page_frame(Page *page, Ink ink, const json_t *frame, int width)
 
 void page_omitted(Page *page, const json_t *report, const char *what)
 {
-	if (field_number(report, "omitted"))
-		page_printf(page, INK_DIM, "%s more %s; see them with --limit N\n",
-			    text_count(field_number(report, "omitted")).s, what);
+	int64_t count = field_number(report, "omitted");
+	int noun = (int)strcspn(what, " ");
+
+	if (count)
+		page_printf(page, INK_DIM, "%s more %.*s%s; see %s with --limit N\n",
+			    text_count(count).s, noun - (count == 1), what, what + noun,
+			    count == 1 ? "it" : "them");
 }
 
 Short cost_text(const json_t *report, int64_t cost)

@@ -52,6 +52,7 @@ int page_room(const Page *page);
 // "function (file:line)", or with the module if there is no line, within width characters.
 void page_frame(Page *page, Ink ink, const json_t *frame, int width);
 // A line for the rows that the limit left out.
+// what begins with a plural in s.
 void page_omitted(Page *page, const json_t *report, const char *what);
 
 // A cost in the report's unit, and as a share of its total.

@@ -85,6 +85,14 @@ TEST(a_regression_comes_first_although_others_cost_more)
 	g_assert_cmpstr(culprit_of(row(published, "paths", 0)), ==, "strlen");
 }
 
+TEST(what_the_limit_leaves_out_is_counted)
+{
+	g_autoptr(json_t) rank = after_regression(&report_rank, "normalize=none limit=1");
+	g_autofree char *text = text_of(&report_rank, rank);
+
+	assert_contains(text, "1 more path; see it with --limit N");
+}
+
 TEST(diff_shows_both_directions_and_trips_only_above_its_limit)
 {
 	g_autoptr(json_t) tight = after_regression(&report_diff, "normalize=none fail-above=9");

@@ -37,6 +37,13 @@ def hour_bytes(path):
     return total * path.stat().st_size / stored
 
 
+def avoid_the_full_hour():
+    """Its new dictionary would be counted twice, and be taken for the usual growth."""
+    left = HOUR - time.time() % HOUR
+    if left < (MINUTES + 2) * 60:
+        time.sleep(left)
+
+
 class Host(Benchmark, RedisTest):
     @classmethod
     def start_postgresql(cls):
@@ -89,6 +96,7 @@ class Host(Benchmark, RedisTest):
 
     def test_memory_and_history(self):
         folder = self.scratch()
+        avoid_the_full_hour()
         daemon = self.serve(state_dir=folder)
         self.let_clients_run()
         before, readings = daemon.api("status"), []

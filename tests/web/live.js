@@ -50,18 +50,28 @@ async function shownWindow(page) {
   return { link, range: ["--since", state.get("since"), "--until", state.get("until")] };
 }
 
+// A window that has just ended still gains the waits that were young at its end. It never loses any, so
+// a page that was loaded between two equal answers must equal them. Returns that answer.
+async function loadSettled(page, link, ask) {
+  for (let tries = 0; tries < 10; tries++) {
+    const before = ask();
+    await page.goto(link);
+    await page.reload();
+    await settled(page);
+    if (ask().total === before.total) return before;
+  }
+  throw new Error("the window keeps changing");
+}
+
 test("a daemon's overview is of the whole host, and a link to it holds still", async () => {
   const url = await daemon(), page = await open(url), { link, range } = await shownWindow(page);
-  const ranking = report("rank", url, ...range);
   assert.equal(await page.getByLabel("Time", { exact: true }).textContent(), "Last 5 minutes");
-  await checkTotal(page, ranking);
-  await checkRanking(page, ranking);
-
   await press(page, "Refresh");
   assert((await shownWindow(page)).range[3] > range[3]);
-  await page.goto(link);
-  await settled(page);
+
+  const ranking = await loadSettled(page, link, () => report("rank", url, ...range));
   await checkTotal(page, ranking);
+  await checkRanking(page, ranking);
 
   await press(page, "Stuck");
   assert.match(await page.locator(".alarm").textContent(), /^Deadlock: thread \d+ waits for a mutex held by/);

@@ -1,4 +1,5 @@
 // What changed in the code: a differential flame graph, and the table of `dwell diff`.
+import { RUNNABLE } from "./bundle.js";
 import { matcher, topDown, walk } from "./calltree.js";
 import { SIDES, growth, signed } from "./compare-runs.js";
 import { button, card, choice, el, fill } from "./dom.js";
@@ -24,10 +25,10 @@ const SURE = 3.5, LEAST_OF_ITSELF = 0.1, LEAST_OF_ALL = 0.01, TURN_NS = 10e6;
  * @param {import("./bundle.js").Bundle} bundle
  */
 function varianceTree(bundle) {
-  const { samples, report: { kinds } } = bundle;
+  const { samples, stateOf } = bundle;
   const weight = samples.weight.map((cost, row) => {
     if (cost !== samples.length[row]) return cost * cost / Math.max(samples.count[row], 1);
-    return kinds[samples.kind[row]].state === "runnable" ? cost * Math.min(cost, TURN_NS) : 0;
+    return stateOf[samples.kind[row]] === RUNNABLE ? cost * Math.min(cost, TURN_NS) : 0;
   });
   return topDown(Object.create(bundle, { samples: { value: { ...samples, weight } } }));
 }

@@ -66,8 +66,11 @@ async function loadSettled(page, link, ask) {
 test("a daemon's overview is of the whole host, and a link to it holds still", async () => {
   const url = await daemon(), page = await open(url), { link, range } = await shownWindow(page);
   assert.equal(await page.getByLabel("Time", { exact: true }).textContent(), "Last 5 minutes");
-  await press(page, "Refresh");
-  assert((await shownWindow(page)).range[3] > range[3]);
+  const [response] = await Promise.all([page.waitForResponse(/\/api\/v1\/rank\b/), press(page, "Refresh")]);
+  const latest = await response.json(), moved = (await shownWindow(page)).range;
+  await checkRanking(page, latest);
+  assert.deepEqual([moved[1], moved[3]].map(Date.parse), [latest.window.start, latest.window.end].map(Date.parse));
+  assert(moved[3] > range[3]);
 
   const ranking = await loadSettled(page, link, () => report("rank", url, ...range));
   await checkTotal(page, ranking);

@@ -3,13 +3,11 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "object/demangle.h"
+#include "object/entry_name.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
-
-#define MAX_NESTING 200
 
 typedef struct {
 	uint64_t start, end;
@@ -169,20 +167,6 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 	return false;
 }
 
-// A C function's linkage name, where it has one, is an internal alias such as __GI_read.
-static char *function_name(Dwarf_Die *die)
-{
-	Dwarf_Attribute attribute;
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)) ?:
-			dwarf_formstring(
-				dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
-
-	if (name && (g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R")))
-		return demangle(name);
-	return g_strdup(dwarf_diename(die));
-}
-
 static char *full_path(Dwarf_Die *unit, const char *file)
 {
 	Dwarf_Attribute attribute;
@@ -239,7 +223,7 @@ void lines_find(Lines *lines, uint64_t address, GArray *places)
 		return;
 
 	Range *function = find_function(lines, &unit->die, address);
-	Place place = { .function = function ? function_name(&function->die) : NULL };
+	Place place = { .function = function ? entry_name(&function->die) : NULL };
 	Dwarf_Die scope = function ? function->die : (Dwarf_Die){}, holder = scope;
 	for (int depth = 0; function && depth < MAX_NESTING && descend(&scope, address); depth++) {
 		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
@@ -247,7 +231,7 @@ void lines_find(Lines *lines, uint64_t address, GArray *places)
 		set_call_site(&place, &unit->die, &scope);
 		set_start(&place, &holder);
 		g_array_append_val(places, place);
-		place = (Place){ .function = function_name(&scope) };
+		place = (Place){ .function = entry_name(&scope) };
 		holder = scope;
 	}
 	set_line(&place, &unit->die, address);
@@ -275,7 +259,7 @@ static void visit_inlined(Walk walk, Dwarf_Die *parent, int depth)
 	do {
 		int tag = dwarf_tag(&die);
 		bool is_inlined = tag == DW_TAG_inlined_subroutine;
-		g_autofree char *name = is_inlined && walk.host_address > 1 ? function_name(&die) :
+		g_autofree char *name = is_inlined && walk.host_address > 1 ? entry_name(&die) :
 									      NULL;
 		if (name)
 			walk.visit(walk.context, name, walk.host_address);

@@ -79,6 +79,24 @@ TEST(a_stripped_function_is_its_file_and_start_never_a_neighbour)
 	assert_name(stripped, offset_of(path, "frameless_leaf"), false, "frameless_leaf", "");
 }
 
+TEST(an_inlined_lambda_is_named_after_its_function)
+{
+	g_autofree char *path = workload_path("shapes");
+	g_autoptr(Binaries) binaries = binaries_new();
+	g_autoptr(Names) names = names_new(binaries, no_debug_files, NULL);
+	g_autoptr(Binary) binary = binaries_add(binaries, open(path, O_RDONLY), "/srv/app", 0);
+	g_autoptr(GString) found = g_string_new(NULL);
+	uint64_t start = offset_of(path, "_ZN8geometry4fillEPVi");
+
+	// A marker for indirect branches may come first.
+	for (uint64_t offset = start; offset < start + 8; offset++) {
+		g_autofree char *problem = NULL;
+		g_autofree char *name = name_at(names, binary, offset, &problem);
+		g_string_append_printf(found, "%s\n", name);
+	}
+	assert_contains(found->str, "geometry::fill geometry::fill::{lambda}::operator()\n");
+}
+
 TEST(a_bad_file_costs_only_its_names_and_says_why)
 {
 	g_autofree char *path = workload_path("stacks");

@@ -13,6 +13,17 @@ template <typename T> void Mesh<T>::smooth(const std::vector<T> &points, int rou
 {
 	burn(rounds * MS + static_cast<int64_t>(points.size()));
 }
+
+// Never called: its names are looked up in the file.
+FRAME void fill(volatile int *cells)
+{
+	auto set = [cells](int at) __attribute__((always_inline))
+	{
+		cells[at] = at;
+	};
+
+	set(1);
+}
 } // namespace geometry
 
 int main()

@@ -110,11 +110,43 @@ void text_append_safe(GString *out, const char *text)
 	}
 }
 
+// The > that matches this <, or NULL.
+static const char *closing_angle(const char *at)
+{
+	for (int depth = 0; *at; at++) {
+		depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+		if (!depth)
+			return at;
+	}
+	return NULL;
+}
+
+// Template arguments are the longest part of a C++ or Rust name, and say the least.
+static void fold_arguments(GString *name)
+{
+	for (size_t at = 1; at < name->len; at++) {
+		const char *open = name->str + at;
+		if (*open != '<' || !(g_ascii_isalnum(open[-1]) || strchr("_ ", open[-1])) ||
+		    (at >= strlen("operator") &&
+		     g_str_has_prefix(open - strlen("operator"), "operator")))
+			continue;
+		const char *close = closing_angle(open);
+		if (!close)
+			return;
+		gssize inside = close - open - 1;
+		if (inside > 3)
+			g_string_insert(g_string_erase(name, (gssize)at + 1, inside),
+					(gssize)at + 1, "...");
+	}
+}
+
 char *text_safe(const char *text, int width)
 {
 	GString *out = g_string_new(NULL);
 
 	text_append_safe(out, text);
+	if (width > 0 && g_utf8_strlen(out->str, -1) > width && strstr(out->str, "::"))
+		fold_arguments(out);
 	long length = g_utf8_strlen(out->str, -1);
 	if (width > 3 && length > width) {
 		long head = (width - 3) / 3, tail = width - 3 - head;

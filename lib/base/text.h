@@ -22,7 +22,8 @@ Short text_instant(int64_t unix_ns);
 
 // Appends text with everything that could steer a terminal written as an escape.
 void text_append_safe(GString *out, const char *text);
-// The same as a new string, shortened in the middle to at most width characters if width > 0.
+// The same as a new string of at most width characters if width > 0. A qualified name loses its
+// template arguments first, and then any text its middle.
 char *text_safe(const char *text, int width);
 // Ends UTF-8 text after at most that many characters. Returns whether anything was cut off.
 bool text_cut(char *text, long characters);

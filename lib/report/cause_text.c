@@ -81,11 +81,14 @@ void finding_print_causes(Page *page, const json_t *path)
 	const char *kind = field_text(path, "wait_kind");
 
 	if (*kind && is_noteworthy(path, "blocked_ns")) {
+		const json_t *wakers = json_object_get(path, "wakers");
+		// An interrupt releases no lock: the wait has timed out.
+		bool is_released = !strcmp(kind, "lock") &&
+				   !field_is_set(json_array_get(wakers, 0), "interrupt");
 		g_string_append(line, kind_words(kind));
 		if (strcmp(kind, "sleep") != 0)
-			append_parties(line,
-				       strcmp(kind, "lock") ? ", woken by " : ", released by ",
-				       json_object_get(path, "wakers"));
+			append_parties(line, is_released ? ", released by " : ", woken by ",
+				       wakers);
 	}
 	print_line(page, "why", line);
 	if (field_number(path, "queued"))

@@ -72,11 +72,17 @@ static void print_runs(Page *page, const json_t *culprit)
 			    latency_text(culprit, "longest_ns", 1).s);
 }
 
-// Where the C library starts a program or a thread is the same for everyone.
+// Where the C library starts a program or a thread, or an interpreter its script, is the same for
+// everyone.
 static size_t first_of_interest(const json_t *frames, size_t culprit)
 {
 	size_t first = 0;
 
+	if (field_is_set(json_array_get(frames, culprit), "managed")) {
+		while (!field_is_set(json_array_get(frames, first), "managed"))
+			first++;
+		return first;
+	}
 	for (; first < culprit; first++) {
 		const json_t *frame = json_array_get(frames, first);
 		const char *module = text_basename(field_text(frame, "module"));
@@ -121,7 +127,9 @@ static GPtrArray *names_between(const json_t *frames, size_t from, size_t to)
 
 static bool is_kernel_entry(const char *function)
 {
-	return text_fits("entry_* *do_syscall_64* el0* do_el0_svc invoke_syscall", function);
+	return text_fits("entry_* *do_syscall_64* el0* do_el0_svc invoke_syscall "
+			 "*exit_to_user_mode* do_notify_resume",
+			 function);
 }
 
 // Of the kernel's frames only the last few, which say what it was doing or waiting for.
@@ -131,7 +139,7 @@ static GPtrArray *names_below(const json_t *frames, size_t from, size_t to)
 
 	while (kernel < to && !field_is_set(json_array_get(frames, kernel), "kernel"))
 		kernel++;
-	// Every syscall passes through the same few, which say nothing.
+	// Every syscall and preemption passes through the same few, which say nothing.
 	if (to > kernel && is_kernel_entry(field_text(json_array_get(frames, to - 1), "function")))
 		to = kernel;
 	GPtrArray *names = names_between(frames, from, kernel);

@@ -35,6 +35,25 @@ TEST(durations_and_shares_read_well)
 // The tests' zone is Berlin's, where this is 13:00 on a winter's day.
 #define NOON (1767268800 * SECOND)
 
+TEST(a_long_name_loses_its_template_arguments_first)
+{
+	static const char *const cases[][2] = {
+		{ "std::vector<int>::size", "std::vector<int>::size" },
+		{ "std::map<std::pair<int, long>, Row>::find", "std::map<...>::find" },
+		{ "std::operator<< <char, std::char_traits<char> >", "std::operator<< <...>" },
+		{ "Row<unsigned long, char>::operator<", "Row<...>::operator<" },
+		{ "<Job<fn() -> Result, Pool> as Run>::go", "<Job<...> as Run>::go" },
+		{ "open::only<aaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "open::onl...aaaaaaaaaaaaaaaaaa" },
+		{ "<p>no name, and so<b bold>it keeps both ends",
+		  "<p>no nam...it keeps both ends" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *shown = text_safe(cases[i][0], 30);
+		g_assert_cmpstr(shown, ==, cases[i][1]);
+	}
+}
+
 TEST(instants_in_every_form)
 {
 	static const struct {

@@ -1,5 +1,5 @@
 """Go, from its own tables."""
-from common import BUILD, ROOT, has_chain, length_ns
+from common import BUILD, ROOT, functions, has_chain, length_ns
 from field.stacks import StackTest, is_marked
 from live.harness import end
 
@@ -43,7 +43,14 @@ class GoTest(StackTest):
                       key=lambda node: node["cost"])
         self.assertEqual((inlined["file"], inlined["inlined"]), (str(SOURCE), True))
         self.assertIn("the inlined line", SOURCE.read_text().splitlines()[inlined["line"] - 1])
+        self.assert_library_is_not_blamed(query)
         return cpu, blocked, self.daemon.api("labels?" + query)["window"]
+
+    def assert_library_is_not_blamed(self, query):
+        for path in self.daemon.api(f"rank?limit=1000&{query}")["paths"]:
+            chain = functions(path["frames"])[:path["culprit"] + 1]
+            if any(name.startswith("main.") for name in chain):
+                self.assertNotRegex(chain[-1], r"^(net|fmt|io|bufio|time|sync)\b", chain)
 
 
 class Go(GoTest):

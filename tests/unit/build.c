@@ -14,17 +14,23 @@ uint32_t add_thread(Profile *profile, const char *comm, uint32_t pid, uint32_t t
 
 static Frame parse_frame(Dict *dict, char *word)
 {
+	char *file = strchr(word, '|');
+	if (file)
+		*file++ = '\0';
 	char *tick = strchr(word, '`'), *name = tick ? tick + 1 : word, *colon = strrchr(name, ':');
 	Frame frame = { .flags = g_str_has_prefix(word, "k`") ? FRAME_KERNEL : 0 };
-	Module module = { dict_add_string(dict, frame.flags ? "[kernel]" :
+	g_autofree char *given = tick && *word == '/' ? g_strndup(word, tick - word) : NULL;
+	Module module = { dict_add_string(dict, given	    ? given :
+						frame.flags ? "[kernel]" :
 						tick	    ? "/usr/lib/libc.so.6" :
 							      "/srv/app") };
 
+	frame.flags |= file && g_str_has_suffix(file, ".py") ? FRAME_MANAGED : 0;
 	if (colon && g_ascii_isdigit(colon[1])) {
 		*colon = '\0';
 		frame.line = g_ascii_strtoull(colon + 1, NULL, 10);
 	}
-	frame.file = tick ? 0 : dict_add_string(dict, "/src/app.c");
+	frame.file = tick ? 0 : dict_add_string(dict, file ?: "/src/app.c");
 	frame.function = dict_add_string(dict, name);
 	frame.module = intern_add(&dict->modules, &module);
 	return frame;

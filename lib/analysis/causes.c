@@ -24,8 +24,8 @@ static void clear_causes(void *item)
 
 static WaitKind kind_of(Finder *finder, const Sample *sample)
 {
-	uint64_t key = (uint64_t)sample->stack << 32 | sample->syscall << 1 |
-		       !!(sample->flags & SAMPLE_JOIN);
+	uint64_t key = (uint64_t)sample->stack << 32 | sample->syscall << 2 |
+		       !!(sample->flags & SAMPLE_JOIN) << 1 | !!(sample->flags & SAMPLE_TIMER);
 
 	if (!idmap_get(finder->kinds, key))
 		idmap_add(finder->kinds, key, wait_kind(finder->profile->dict, sample) + 1);

@@ -1,5 +1,6 @@
 #include "analysis/idle.h"
 
+#include "analysis/kinds.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -127,7 +128,7 @@ static Bits match(const IdleRules *rules, Key key, const char *text)
 
 struct IdleMarker {
 	const IdleRules *rules;
-	Bits join, kernel;
+	Bits join, timer, gil, kernel;
 	GArray *path;
 
 	Dict *dict; // what the rest is about
@@ -139,8 +140,12 @@ struct IdleMarker {
 
 IdleMarker *idle_marker_new(const IdleRules *rules)
 {
-	IdleMarker marker = { rules, match(rules, KEY_WAIT, "join"),
-			      match(rules, KEY_WAIT, "kernel-thread"), array_new(uint32_t) };
+	IdleMarker marker = { rules,
+			      match(rules, KEY_WAIT, "join"),
+			      match(rules, KEY_WAIT, "timer"),
+			      match(rules, KEY_WAIT, "gil"),
+			      match(rules, KEY_WAIT, "kernel-thread"),
+			      array_new(uint32_t) };
 	return g_memdup2(&marker, sizeof(marker));
 }
 
@@ -213,7 +218,8 @@ static Bits match_stack(IdleMarker *marker, uint32_t leaf)
 		const Frame *frame = dict_frame(dict, stack->frame);
 		Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
 		Bits bits = set_of(marker, stack->parent) |
-			    match_string(marker, key, frame->function);
+			    match_string(marker, key, frame->function) |
+			    (waits_for_gil(dict, at) ? marker->gil : 0);
 		sets[at] = 1 + intern_add(&marker->sets, &bits);
 	}
 	return set_of(marker, leaf);
@@ -231,6 +237,7 @@ void idle_marker_mark(IdleMarker *marker, Profile *profile)
 			    match_string(marker, KEY_SYSCALL, sample->syscall) |
 			    match_string(marker, KEY_COMM, thread->labels[LABEL_COMM]) |
 			    (sample->flags & SAMPLE_JOIN ? marker->join : 0) |
+			    (sample->flags & SAMPLE_TIMER ? marker->timer : 0) |
 			    (thread->flags & THREAD_KERNEL ? marker->kernel : 0);
 		sample->flags |= is_idle(marker->rules, bits) ? SAMPLE_IDLE : 0;
 	}

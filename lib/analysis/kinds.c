@@ -17,7 +17,10 @@ static const struct {
 } signs[] = {
 	{ WAIT_PAGE_FAULT, IN_KERNEL, "*exc_page_fault handle_mm_fault" },
 	{ WAIT_LOCK, IN_USER,
-	  "take_gil ProcSleep LWLockAcquire* *pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait*" },
+	  "take_gil ProcSleep LWLockAcquire* *pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait* "
+	  "lock_wait_suspend_thread MDL_wait::timed_wait ObjectMonitor::enter ObjectMonitor::EnterI "
+	  "*.locks.Reentrant*Lock*.lock*" },
+	{ WAIT_SLEEP, IN_USER, "JVM_Sleep* pg_sleep pg_usleep time_sleep" },
 	{ WAIT_CONDITION, IN_USER,
 	  "*pthread_cond_*wait* cnd_*wait g_cond_wait* *sem_wait* *sem_*wait_slow* *::Condvar*wait* "
 	  "*::park* runtime.note*sleep* *barrier_wait*" },
@@ -36,17 +39,38 @@ static const struct {
 	  "balance_dirty_pages* xlog_* vfs_fsync* filemap_* iomap_* request_wait_answer" },
 
 	{ WAIT_NETWORK, IN_SYSCALL, "connect accept* recv* send*" },
+	{ WAIT_NETWORK, IN_USER,
+	  "pqSocketCheck sock_recv* sock_send* SocketIO.* SSLSocket.* *.NioSocketImpl.*" },
 	{ WAIT_SLEEP, IN_SYSCALL, "nanosleep clock_nanosleep*" },
 	{ WAIT_SLEEP, IN_KERNEL, "do_nanosleep hrtimer_nanosleep*" },
-	{ WAIT_SLEEP, IN_USER, "pg_usleep time_sleep" },
 	{ WAIT_EVENT, IN_SYSCALL,
 	  "epoll_* poll ppoll select pselect6 pause rt_sig* io_uring_enter" },
 };
 
+// Distributions strip the name take_gil. The interpreter has no other condition variable.
+bool waits_for_gil(const Dict *dict, uint32_t stack)
+{
+	const Stack *call = dict_stack(dict, stack);
+	const char *function = dict_string(dict, dict_frame(dict, call->frame)->function);
+
+	if (!g_str_has_prefix(function, "pthread_cond_") || !g_str_has_suffix(function, "wait"))
+		return false;
+	uint32_t module = dict_frame(dict, dict_stack(dict, call->parent)->frame)->module;
+	return text_fits("python3* libpython3*",
+			 text_basename(dict_string(dict, dict_module(dict, module)->path)));
+}
+
+static bool has_gil_wait(const Dict *dict, uint32_t stack)
+{
+	while (stack && !waits_for_gil(dict, stack))
+		stack = dict_stack(dict, stack)->parent;
+	return stack;
+}
+
 // A script's whole stack can run inside a callback, so only the last few user frames count.
 static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const char *patterns)
 {
-	enum { USER_FRAMES = 10 };
+	enum { USER_FRAMES = 16 };
 
 	for (int users = 0; stack && users < USER_FRAMES; stack = dict_stack(dict, stack)->parent) {
 		const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
@@ -63,6 +87,10 @@ WaitKind wait_kind(const Dict *dict, const Sample *sample)
 {
 	if (sample->flags & SAMPLE_JOIN)
 		return WAIT_CHILD;
+	if (sample->flags & SAMPLE_TIMER)
+		return WAIT_SLEEP;
+	if (has_gil_wait(dict, sample->stack))
+		return WAIT_LOCK;
 	for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
 		if (signs[i].place == IN_SYSCALL ?
 			    text_fits(signs[i].patterns, dict_string(dict, sample->syscall)) :

@@ -18,4 +18,7 @@ typedef enum {
 
 extern const char *const wait_kind_names[WAIT_KINDS];
 
+// Whether the stack ends in CPython's call to wait for its GIL.
+bool waits_for_gil(const Dict *dict, uint32_t stack);
+
 WaitKind wait_kind(const Dict *dict, const Sample *sample);

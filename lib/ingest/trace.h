@@ -106,7 +106,7 @@ static inline Marks *marks_ref(Marks *marks)
 // Can outlive a batch.
 typedef struct {
 	Part *user;	// NULL for none
-	uint32_t flags; // SAMPLE_INCOMPLETE, SAMPLE_SOFTIRQ and SAMPLE_JOIN
+	uint32_t flags; // those of a Sample that its stack and registers decide
 	Marks *marks;	// NULL unless the stack is whole
 	struct watermark watermark;
 	uint64_t object; // the first argument of its syscall

@@ -168,6 +168,26 @@ static bool is_join(const struct event *event, const struct stack *stack)
 	       expected <= 1 << 22 && stack->regs[REG_FIRST] % BLOCK_ALIGNMENT == TID_FIELD;
 }
 
+static bool is_timer(const struct event *event, const struct stack *stack)
+{
+	if (event->flags & EVENT_COMPAT)
+		return false;
+	switch (event->syscall) {
+#ifdef SYS_select
+	case SYS_select:
+#endif
+	case SYS_pselect6:
+		return !(uint32_t)stack->regs[REG_FIRST];
+#ifdef SYS_poll
+	case SYS_poll:
+#endif
+	case SYS_ppoll:
+		return !(uint32_t)stack->regs[REG_SECOND];
+	default:
+		return false;
+	}
+}
+
 Trace *walk_event(const struct event *event, Surroundings surroundings)
 {
 	const struct stack *stack = event_stack(event);
@@ -189,6 +209,7 @@ Trace *walk_event(const struct event *event, Surroundings surroundings)
 	trace->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;
 	trace->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
 			(is_join(event, stack) ? SAMPLE_JOIN : 0) |
+			(is_timer(event, stack) ? SAMPLE_TIMER : 0) |
 			(event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_PYTHON : 0);
 	return trace;
 }

@@ -36,6 +36,7 @@ enum {
 	SAMPLE_OWN_PEER = 1 << 17,     // the peer belongs to the same user
 	SAMPLE_HAS_OBJECT = 1 << 18,
 	SAMPLE_AFTER_UNKNOWN_WAIT = 1 << 19, // so its frames may be new calls
+	SAMPLE_TIMER = 1 << 20,		     // in a poll or select of no descriptors
 	SAMPLE_IDLE = 1 << 15,		     // set by idle_mark(); never stored
 };
 

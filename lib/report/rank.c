@@ -1,7 +1,12 @@
+#include "analysis/suspects.h"
 #include "report/baseline.h"
 #include "report/slow.h"
 
 #include <string.h>
+
+// Hidden time gets a note from this share of what is shown.
+#define NOTEWORTHY 0.25
+#define NAME_WIDTH 48
 
 static json_t *by_estimate(const Tree *tree, const Comparison *comparison, const Query *query,
 			   size_t limit, size_t *count)
@@ -42,9 +47,33 @@ static uint64_t whole_latency(const Tree *tree)
 	return ns;
 }
 
+static void note_suspect(const Tree *tree, Profile *profile, const Query *query)
+{
+	const Node *root = tree_node(tree, 0);
+	double least_ns = NOTEWORTHY * (double)root->cost;
+
+	if (!metric_counts(query->metric, &(Sample){ .kind = SAMPLE_BLOCKED }) ||
+	    (double)root->idle_ns <= least_ns)
+		return;
+	bool has_children = selector_is_empty(query->selector) && (!query->pid || query->children);
+	Suspect suspect = suspect_find(tree, has_children);
+	if ((double)suspect.ns <= least_ns)
+		return;
+	g_autofree char *waiter = text_safe(node_name(tree, suspect.waiter), NAME_WIDTH);
+	g_autofree char *operation = text_safe(node_name(tree, suspect.operation), NAME_WIDTH);
+	profile_note(
+		profile,
+		"%s of the hidden waiting may be a stall: %s waits in %s in the middle of %s. --idle ranks it.",
+		text_duration((int64_t)suspect.ns).s, waiter,
+		dict_string(profile->dict, suspect.syscall),
+		suspect.waiter == suspect.operation ? "its work" : operation);
+}
+
 static void build(json_t *report, Profile *profile, const Query *query, size_t limit)
 {
 	g_autoptr(Tree) tree = tree_new(profile, query->metric, query->idle);
+
+	note_suspect(tree, profile, query);
 	size_t count;
 	json_t *paths = query->slow ?
 				slow_findings_json(tree, profile, query, limit, &count) :

@@ -1,4 +1,4 @@
-# Programs for test_go.py, test_jits.py and test_python.py.
+# Programs for test_go.py, test_jits.py, test_python.py and test_waits.py.
 LANGUAGES = tests/field/languages
 LANGUAGE_BUILD = $(BUILD)/field/languages
 PYTHONS = 3.9 3.10 3.11 3.12 3.13 3.14
@@ -10,7 +10,7 @@ go_command = $(if $(filter newgo,$*),$(NEW_GO_CACHE)/bin/go,go)
 GO_BUILD = GOCACHE=$(abspath $(BUILD))/go-cache GO111MODULE=off CC=gcc $(go_command) build -o $@
 
 TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,$(filter-out %-plain,$(GO_PROGRAMS)) \
-	toy_jit Spin.class pythons)
+	toy_jit Spin.class Waits.class pythons)
 
 $(LANGUAGE_BUILD)/%-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) $^
@@ -29,7 +29,7 @@ $(LANGUAGE_BUILD)/toy_jit: $(LANGUAGES)/toy_jit.c tests/workloads/truth.h
 	@mkdir -p $(@D)
 	@$(CC) $(WORKLOAD_FLAGS) -o $@ $<
 
-$(LANGUAGE_BUILD)/Spin.class: $(LANGUAGES)/Spin.java
+$(LANGUAGE_BUILD)/%.class: $(LANGUAGES)/%.java
 	@javac -Xlint:all -Werror -d $(@D) $<
 
 # Debian has one Python. Without micromamba, the tests of the others count as skipped.

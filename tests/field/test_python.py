@@ -68,6 +68,8 @@ class Python(StackTest):
         without_gil = self.daemon.folded(query + "&metric=blocked").where(
             lambda stack: "pthread_cond_timedwait" in stack)
         self.assertGreater(without_gil.through("ask").total(), 0)
+        not_hidden = self.daemon.api(f"top?metric=blocked&limit=1000&{query}")["functions"]
+        self.assertIn("pthread_cond_timedwait", functions(not_hidden))
 
         first = self.daemon.api(f"rank?metric=cpu&{query}")["paths"][0]
         self.assertEqual(functions(first["frames"])[first["culprit"]], "weigh")

@@ -130,63 +130,6 @@ TEST(bottom_up_puts_callers_below)
 	}
 }
 
-static bool is_idle(const IdleRules *rules, const char *syscall, const char *stack, int flags)
-{
-	Story story = story_begin();
-	g_autoptr(Profile) profile = story.profile;
-	Sample *sample = block(&story, 1, syscall, stack);
-
-	sample->flags |= flags;
-	idle_mark(rules, profile);
-	return sample->flags & SAMPLE_IDLE;
-}
-
-TEST(waiting_for_work_is_idle_and_waiting_in_work_is_not)
-{
-	static const struct {
-		bool idle;
-		const char *syscall, *stack;
-		int flags;
-	} cases[] = {
-		{ true, "epoll_wait", "main libc`epoll_wait" },
-		{ true, "accept4", "main libc`accept4" },
-		{ true, "wait4", "main libc`waitpid" },
-		{ true, "futex", "worker libc`pthread_cond_timedwait" },
-		{ true, "futex", "main libc`libc.so.6+0x85da0", SAMPLE_JOIN },
-		{ true, "read", "main libc`read k`n_tty_read" },
-		{ false, "futex", "handle libc`pthread_mutex_lock" },
-		{ false, "futex", "take_gil libc`pthread_cond_timedwait" },
-		{ false, "poll", "libc`getaddrinfo libc`poll" },
-		{ false, "read", "handle libc`read k`pipe_read" },
-		{ false, "clock_nanosleep", "retry libc`nanosleep" },
-		{ false, "epoll_wait", "main libc`epoll_wait k`do_swap_page",
-		  SAMPLE_UNINTERRUPTIBLE },
-	};
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
-
-	each(c, cases)
-		if (is_idle(rules, c->syscall, c->stack, c->flags) != c->idle)
-			g_error("wrong verdict on %s", c->stack);
-}
-
-TEST(a_users_idle_rules_come_first_however_the_file_was_saved)
-{
-	g_autofree char *path = scratch_file(
-		"rules",
-		"\xef\xbb\xbf# mine\r\n\r\nidle  function=next_job* syscall=read\r\nbusy\tfunction=ask_db # waits",
-		-1);
-	g_autoptr(IdleRules) rules = idle_rules_load(path, NULL);
-
-	g_assert_true(is_idle(rules, "read", "next_job_v2 libc`read", 0));
-	g_assert_false(is_idle(rules, "write", "next_job_v2 libc`write", 0));
-	g_assert_false(is_idle(rules, "poll", "ask_db libc`poll", 0));
-
-	g_autofree char *bad = scratch_file("rules", "idle syscall=read\nidle fnction=x\n", -1);
-	g_autoptr(GError) error = NULL;
-	g_assert_null(idle_rules_load(bad, &error));
-	assert_contains(error->message, "rules:2: \"fnction\" is not one of: syscall, function");
-}
-
 TEST(percentiles_come_within_a_bucket_of_the_truth)
 {
 	Story story = story_begin();

@@ -1,0 +1,114 @@
+// Which waits are hidden, and what is said of them.
+#include "story.h"
+
+static bool is_idle(const IdleRules *rules, const char *syscall, const char *stack, int flags)
+{
+	Story story = story_begin();
+	g_autoptr(Profile) profile = story.profile;
+	Sample *sample = block(&story, 1, syscall, stack);
+
+	sample->flags |= flags;
+	idle_mark(rules, profile);
+	return sample->flags & SAMPLE_IDLE;
+}
+
+TEST(waiting_for_work_is_idle_and_waiting_in_work_is_not)
+{
+	static const struct {
+		bool idle;
+		const char *syscall, *stack;
+		int flags;
+	} cases[] = {
+		{ true, "epoll_wait", "main libc`epoll_wait" },
+		{ true, "accept4", "main libc`accept4" },
+		{ true, "wait4", "main libc`waitpid" },
+		{ true, "futex", "worker libc`pthread_cond_timedwait" },
+		{ true, "futex", "main libc`libc.so.6+0x85da0", SAMPLE_JOIN },
+		{ true, "read", "main libc`read k`n_tty_read" },
+		{ true, "restart_syscall", "main libc`poll k`do_restart_poll k`do_sys_poll" },
+		{ true, "poll", "main libc`poll", SAMPLE_TIMER },
+		{ true, "pselect6", "_PyEval_EvalFrameDefault libc`select" },
+		{ true, "futex",
+		  "/usr/bin/python3.11`f /srv/grpc.so`next libc`pthread_cond_timedwait" },
+		{ false, "futex",
+		  "/usr/bin/python3.11`f libc`pthread_cond_timedwait k`futex_wait" },
+		{ false, "futex", "/lib/libpython3.12.so.1.0`f libc`pthread_cond_wait" },
+		{ false, "pselect6", "_PyEval_EvalFrameDefault libc`select", SAMPLE_TIMER },
+		{ false, "restart_syscall", "retry libc`nanosleep k`hrtimer_nanosleep_restart" },
+		{ false, "futex", "handle libc`pthread_mutex_lock" },
+		{ false, "futex", "take_gil libc`pthread_cond_timedwait" },
+		{ false, "poll", "libc`getaddrinfo libc`poll" },
+		{ false, "read", "handle libc`read k`pipe_read" },
+		{ false, "clock_nanosleep", "retry libc`nanosleep" },
+		{ false, "epoll_wait", "main libc`epoll_wait k`do_swap_page",
+		  SAMPLE_UNINTERRUPTIBLE },
+	};
+	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
+
+	each(c, cases)
+		if (is_idle(rules, c->syscall, c->stack, c->flags) != c->idle)
+			g_error("wrong verdict on %s", c->stack);
+}
+
+TEST(a_users_idle_rules_come_first_however_the_file_was_saved)
+{
+	g_autofree char *path = scratch_file(
+		"rules",
+		"\xef\xbb\xbf# mine\r\n\r\nidle  function=next_job* syscall=read\r\nbusy\tfunction=ask_db # waits",
+		-1);
+	g_autoptr(IdleRules) rules = idle_rules_load(path, NULL);
+
+	g_assert_true(is_idle(rules, "read", "next_job_v2 libc`read", 0));
+	g_assert_false(is_idle(rules, "write", "next_job_v2 libc`write", 0));
+	g_assert_false(is_idle(rules, "poll", "ask_db libc`poll", 0));
+
+	g_autofree char *bad = scratch_file("rules", "idle syscall=read\nidle fnction=x\n", -1);
+	g_autoptr(GError) error = NULL;
+	g_assert_null(idle_rules_load(bad, &error));
+	assert_contains(error->message, "rules:2: \"fnction\" is not one of: syscall, function");
+}
+
+// Each job has some work, and a wait of 30 ms in ask. Before it, the thread waits for it in fetch.
+static char *rank_jobs(const char *syscall, const char *ask, int work_ms, const char *parameters)
+{
+	Story story = story_begin();
+
+	for (int job = 0; job < 20; job++) {
+		block(&story, 50, "futex", "worker fetch libc`pthread_cond_wait");
+		work(&story, 1, "worker fetch");
+		work(&story, work_ms, "worker handle parse");
+		block(&story, 30, syscall, ask);
+		work(&story, 10, "worker reply");
+	}
+	g_autoptr(json_t) report = tell(&story, &report_rank, parameters);
+	return text_of(&report_rank, report);
+}
+
+TEST(a_hidden_wait_in_the_middle_of_work_is_pointed_out)
+{
+	static const struct {
+		const char *syscall, *ask;
+		int work_ms;
+		const char *parameters, *note;
+	} cases[] = {
+		{ "poll", "worker handle ask libc`poll", 10, NULL,
+		  "600 ms of the hidden waiting may be a stall: ask waits in poll in the middle of handle." },
+		{ "futex", "worker handle libc`pthread_cond_wait", 10, NULL,
+		  "handle waits in futex in the middle of its work." },
+		{ "wait4", "worker ask libc`system", 0, "comm=app", "ask waits in wait4" },
+		{ "wait4", "worker handle ask libc`system", 10 },
+		{ "epoll_wait", "worker handle ask libc`epoll_wait", 10 },
+		{ "poll", "worker handle ask libc`poll", 1 },
+		{ "poll", "worker handle ask libc`poll", 200 },
+		{ "poll", "worker handle ask libc`poll", 10, "idle" },
+		{ "poll", "worker handle ask libc`poll", 10, "metric=cpu" },
+	};
+
+	each(c, cases) {
+		g_autofree char *text = rank_jobs(c->syscall, c->ask, c->work_ms, c->parameters);
+		if (c->note)
+			assert_contains(text, c->note);
+		else if (strstr(text, "may be a stall"))
+			g_error("case %td has a note: %s", c - cases, text);
+	}
+}

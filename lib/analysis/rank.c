@@ -6,7 +6,7 @@
 // A callee under this share of its process is no finding by itself.
 #define SMALL_SHARE 0.02
 // Nor is it if it is one of MANY small ones that together hold MOST of their caller. Small is under
-// SLIVER of the caller, or under THIN for one that only hands its work to a library.
+// SLIVER of the caller, or under THIN for an operation's that only hands its work to a library.
 #define SLIVER 0.1
 #define THIN 0.5
 #define MANY 5
@@ -102,27 +102,32 @@ static bool is_wrapper(const Ranking *ranking, const Node *node)
 	return (double)borrowed >= MOST * (double)node->cost;
 }
 
-static bool is_sliver(const Ranking *ranking, const Node *node, const Node *parent)
+static bool is_sliver(const Ranking *ranking, const Node *node, const Node *parent, bool operation)
 {
 	double share = (double)node->cost / (double)MAX(parent->cost, 1);
-	return share > 0 && (share < SLIVER || (share < THIN && is_wrapper(ranking, node) &&
-						!is_mostly_blocked(node)));
+	return share > 0 &&
+	       (share < SLIVER || (share < THIN && operation && is_wrapper(ranking, node) &&
+				   !is_mostly_blocked(node)));
 }
 
-// What is left beside a callee that stands out is no finding, however much it adds up to.
-static bool is_spread_thin(const Ranking *ranking, const Node *node)
+// What is left beside a callee or two that stand out is no finding, however much it adds up to.
+static bool is_spread_thin(const Ranking *ranking, const Node *node, bool operation)
 {
-	uint64_t cost = 0, count = 0, largest[2] = {};
+	uint64_t cost = 0, count = 0, largest[2] = {}, second = 0;
 
 	for (uint32_t c = node->first_child; c; c = tree_node(ranking->tree, c)->next_sibling) {
 		const Node *child = tree_node(ranking->tree, c);
-		bool is_small = is_sliver(ranking, child, node);
-		cost += is_small ? child->cost : 0;
-		count += is_small;
+		bool is_small = is_sliver(ranking, child, node, operation);
+		if (is_small) {
+			cost += child->cost;
+			count++;
+			second = MAX(second, MIN(largest[true], child->cost));
+		}
 		largest[is_small] = MAX(largest[is_small], child->cost);
 	}
 	return count >= MANY && (double)cost >= MOST * (double)(node->cost - node->own_cost) &&
-	       largest[false] < 2 * largest[true];
+	       largest[false] < 2 * largest[true] &&
+	       (double)(largest[true] + second) < MOST * (double)cost;
 }
 
 // Decides for each child whether it stands alone or is gathered with its parent.
@@ -134,14 +139,14 @@ static void split_children(Ranking *ranking, uint32_t index, const uint32_t *out
 	double small = SMALL_SHARE * (double)tree_node(tree, root->parent)->cost;
 	bool operation = ranking->own[index] && is_operation(node, root);
 	// The C library starts every thread, and their work has nothing else in common.
-	bool is_spread = ranking->own[index] && is_spread_thin(ranking, node);
+	bool is_spread = ranking->own[index] && is_spread_thin(ranking, node, operation);
 
 	for (uint32_t c = node->first_child; c; c = tree_node(tree, c)->next_sibling) {
 		const Node *child = tree_node(tree, c);
 		roots[c] = roots[index];
 		gathered[c] = gathered[index] || !ranking->own_below[c] ||
 			      ((double)child->cost < small && (double)node->cost >= small) ||
-			      (is_spread && is_sliver(ranking, child, node)) ||
+			      (is_spread && is_sliver(ranking, child, node, operation)) ||
 			      (operation && is_step_of(child, node));
 		// Each level of a recursion would otherwise be a finding of its own.
 		ranking->heads[c] = gathered[c] ? ranking->heads[index] : outermost[c];

@@ -57,6 +57,28 @@ TEST(wrappers_of_a_library_are_gathered_but_steps_that_work_themselves_are_not)
 	assert_path(report, 2, "step4", 16);
 }
 
+// In C++ nearly every function hands its work to the library.
+static json_t *rank_wrappers(const char *caller, const int ms[5], int beside_ms)
+{
+	Story story = story_begin();
+
+	for (int i = 0; i < 5; i++) {
+		g_autofree char *stack = g_strdup_printf("%s step%d libc`call", caller, i);
+		work(&story, ms[i], stack);
+	}
+	work(&story, beside_ms, "main other");
+	return tell(&story, &report_rank, NULL);
+}
+
+TEST(wrappers_stay_apart_in_a_main_loop_or_when_two_stand_out)
+{
+	g_autoptr(json_t) in_loop = rank_wrappers("main run", (int[]){ 25, 22, 20, 18, 15 }, 0);
+	g_autoptr(json_t) uneven = rank_wrappers("main handle", (int[]){ 47, 37, 8, 5, 3 }, 150);
+
+	assert_path(in_loop, 1, "step0", 25);
+	assert_path(uneven, 2, "step0", 47);
+}
+
 TEST(threads_and_waits_are_not_gathered_as_if_they_were_wrappers)
 {
 	Story story = story_begin();

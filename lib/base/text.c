@@ -140,13 +140,24 @@ static void fold_arguments(GString *name)
 	}
 }
 
+// "int a.B.f(long, char)" becomes "a.B.f".
+static void cut_java_signature(GString *name)
+{
+	size_t type = strcspn(name->str, " ("), method = strcspn(name->str, "(");
+
+	if (type < method && g_str_has_suffix(name->str, ")") &&
+	    strcspn(name->str + type + 1, " (") == method - type - 1 &&
+	    memchr(name->str + type, '.', method - type))
+		g_string_erase(g_string_truncate(name, method), 0, (gssize)type + 1);
+}
+
 char *text_safe(const char *text, int width)
 {
 	GString *out = g_string_new(NULL);
 
 	text_append_safe(out, text);
-	if (width > 0 && g_utf8_strlen(out->str, -1) > width && strstr(out->str, "::"))
-		fold_arguments(out);
+	if (width > 0 && g_utf8_strlen(out->str, -1) > width)
+		(strstr(out->str, "::") ? fold_arguments : cut_java_signature)(out);
 	long length = g_utf8_strlen(out->str, -1);
 	if (width > 3 && length > width) {
 		long head = (width - 3) / 3, tail = width - 3 - head;
@@ -391,12 +402,16 @@ char *text_read_file(const char *path, size_t max_bytes, GError **err)
 bool text_fits(const char *patterns, const char *name)
 {
 	for (const char *at = patterns; *at; at += strspn(at, " ")) {
-		char pattern[64] = "";
+		const char *start = at;
 		size_t length = strcspn(at, " ");
-		memcpy(pattern, at, MIN(length, sizeof(pattern) - 1));
+		at += length;
+		// Most differ at once, and compiling a pattern is slow.
+		if (*start != *name && *start != '*' && *start != '?')
+			continue;
+		char pattern[64] = "";
+		memcpy(pattern, start, MIN(length, sizeof(pattern) - 1));
 		if (g_pattern_match_simple(pattern, name))
 			return true;
-		at += length;
 	}
 	return false;
 }

@@ -23,7 +23,7 @@ Short text_instant(int64_t unix_ns);
 // Appends text with everything that could steer a terminal written as an escape.
 void text_append_safe(GString *out, const char *text);
 // The same as a new string of at most width characters if width > 0. A qualified name loses its
-// template arguments first, and then any text its middle.
+// template arguments or its signature first, and then any text its middle.
 char *text_safe(const char *text, int width);
 // Ends UTF-8 text after at most that many characters. Returns whether anything was cut off.
 bool text_cut(char *text, long characters);
@@ -31,7 +31,8 @@ bool text_cut(char *text, long characters);
 // The part after the last slash. Borrowed from path.
 const char *text_basename(const char *path);
 
-// Whether one of the patterns, which have * and are separated by spaces, matches the whole name.
+// Whether one of the patterns, which have * and ? and are separated by spaces, matches the whole
+// name.
 bool text_fits(const char *patterns, const char *name);
 
 // Each names the accepted forms when it fails.

@@ -10,7 +10,7 @@ go_command = $(if $(filter newgo,$*),$(NEW_GO_CACHE)/bin/go,go)
 GO_BUILD = GOCACHE=$(abspath $(BUILD))/go-cache GO111MODULE=off CC=gcc $(go_command) build -o $@
 
 TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,$(filter-out %-plain,$(GO_PROGRAMS)) \
-	toy_jit Spin.class Waits.class pythons)
+	toy_jit Spin.class Waits.class waits pythons)
 
 $(LANGUAGE_BUILD)/%-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) $^
@@ -31,6 +31,9 @@ $(LANGUAGE_BUILD)/toy_jit: $(LANGUAGES)/toy_jit.c tests/workloads/truth.h
 
 $(LANGUAGE_BUILD)/%.class: $(LANGUAGES)/%.java
 	@javac -Xlint:all -Werror -d $(@D) $<
+
+$(LANGUAGE_BUILD)/waits: $(LANGUAGES)/waits.rs
+	@$(RUSTC) -O -g -D warnings -o $@ $<
 
 # Debian has one Python. Without micromamba, the tests of the others count as skipped.
 $(LANGUAGE_BUILD)/pythons:

@@ -1,29 +1,38 @@
 """Runtimes lock, sleep and read through the same calls with which they wait for work."""
 import signal
+from operator import itemgetter
 from pathlib import Path
 
-from common import BUILD, ROOT, functions, run, wait_until
+from common import BUILD, ROOT, functions, read_until, run, wait_until
 from field.test_python import PYTHONS
 from live.harness import LiveTest
 
 SCRIPT = ROOT / "tests/field/languages/waits.py"
+PROGRAMS = BUILD / "field/languages"
 IDLE = "idle"
+
+
+def job_of(thread):
+    return next((name for name in functions(thread["stack"]) if name.startswith("in_")), None)
 
 
 class Waits(LiveTest):
     @classmethod
     def setUpClass(cls):
+        # Only compiled methods have names.
+        cls.java = cls.start(
+            "java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xcomp", "-XX:TieredStopAtLevel=1",
+            "-XX:CompileCommand=compileonly,java.util.concurrent.locks.*::*",
+            "-XX:CompileCommand=compileonly,sun.nio.ch.NioSocketImpl::*", "-XX:+UseG1GC",
+            "-cp", PROGRAMS, "Waits")
         cls.pythons = {version: cls.start_ready(PYTHONS[version], "-S", SCRIPT)
                        for version in ("3.10", "debian") if PYTHONS[version].exists()}
+        cls.rust = cls.start_ready(PROGRAMS / "waits")
+        cls.node = cls.start_ready("node", "-e", "console.log('ready'); setTimeout(Date, 3600000)")
         cls.stopped = cls.start_ready(PYTHONS["debian"], "-S", "-c",
                                       "import select; print('ready', flush=True); "
                                       "poll = select.poll(); poll.register(0); poll.poll(3600000)")
-        # Only compiled methods have names.
-        cls.java = cls.start_ready(
-            "java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xcomp", "-XX:TieredStopAtLevel=1",
-            "-XX:CompileCommand=compileonly,java.util.concurrent.locks.*::*",
-            "-XX:CompileCommand=compileonly,sun.nio.ch.NioSocketImpl::*", "-XX:+UseSerialGC",
-            "-cp", BUILD / "field/languages", "Waits")
+        read_until(cls.java.stdout, "ready")
         run("jcmd", "-J-Xint", cls.java.pid, "Compiler.perfmap")
         cls.stopped.send_signal(signal.SIGSTOP)
         wait_until(lambda: "stopped" in Path(f"/proc/{cls.stopped.pid}/status").read_text(),
@@ -31,24 +40,33 @@ class Waits(LiveTest):
         cls.stopped.send_signal(signal.SIGCONT)
         cls.daemon = cls.serve()
 
-    def assert_verdicts(self, process, names_of, expected):
+    def assert_verdicts(self, process, name_of, expected):
+        """Any other thread must be idle, or read the standard input."""
         def verdicts():
             threads = self.daemon.api(f"stuck?limit=100&pid={process.pid}")["threads"]
-            found = {name: IDLE if thread["idle"] else thread["wait_kind"] for thread in threads
-                     for name in names_of(thread) if name in expected}
-            return len(found) == len(expected) and found
+            found = {name_of(thread): IDLE if thread["idle"] else thread["wait_kind"]
+                     for thread in threads if thread["wait_kind"] != "pipe"}
+            return set(expected) <= set(found) and found
 
-        self.assertEqual(wait_until(verdicts, "each wait is listed"), expected)
+        found = wait_until(verdicts, "each wait is listed")
+        self.assertEqual(found, {**dict.fromkeys(found, IDLE), **expected})
 
     def test_java(self):
-        self.assert_verdicts(self.java, lambda thread: [thread["thread"]], {
+        self.assert_verdicts(self.java, itemgetter("thread"), {
             "monitor": "lock", "lock": "lock", "sleep": "sleep", "read": "network",
-            "signal": IDLE, "queue": IDLE, "Finalizer": IDLE, "VM Thread": IDLE})
+            "signal": IDLE, "queue": IDLE, "Signal Dispatch": IDLE, "GC Thread#0": IDLE})
+
+    def test_rust(self):
+        self.assert_verdicts(self.rust, itemgetter("thread"), {
+            "lock": "lock", "sleep": "sleep", "channel": IDLE, "condition": IDLE})
+
+    def test_node(self):
+        self.assert_verdicts(self.node, itemgetter("tid"), {self.node.pid: IDLE})
 
     def check_python(self, version):
         if version not in self.pythons:
             self.skipTest(f"Python {version} comes from conda-forge, which needs micromamba")
-        self.assert_verdicts(self.pythons[version], lambda thread: functions(thread["stack"]), {
+        self.assert_verdicts(self.pythons[version], job_of, {
             "in_sleep": "sleep", "in_read": "network", "in_queue": IDLE, "in_select": IDLE,
             "in_accept": IDLE, "in_server": IDLE})
 
@@ -59,5 +77,4 @@ class Waits(LiveTest):
         self.check_python("debian")
 
     def test_a_poll_is_still_idle_once_a_signal_has_restarted_it(self):
-        self.assert_verdicts(self.stopped, lambda thread: [thread["syscall"]],
-                             {"restart_syscall": IDLE})
+        self.assert_verdicts(self.stopped, itemgetter("syscall"), {"restart_syscall": IDLE})

@@ -27,6 +27,7 @@ TEST(waiting_for_work_is_idle_and_waiting_in_work_is_not)
 		{ true, "read", "main libc`read k`n_tty_read" },
 		{ true, "restart_syscall", "main libc`poll k`do_restart_poll k`do_sys_poll" },
 		{ true, "poll", "main libc`poll", SAMPLE_TIMER },
+		{ true, "futex", "worker <std::thread::thread::Thread>::park libc`syscall" },
 		{ true, "pselect6", "_PyEval_EvalFrameDefault libc`select" },
 		{ true, "futex",
 		  "/usr/bin/python3.11`f /srv/grpc.so`next libc`pthread_cond_timedwait" },

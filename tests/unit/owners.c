@@ -4,6 +4,35 @@
 #define GO_MAIN "main.main|/srv/m.go main.serve|/srv/m.go main.check|/srv/m.go "
 #define PYTHON "<module>|/srv/a.py serve|/srv/a.py check|/srv/a.py "
 
+// As from a perf map, whose names have spaces.
+static void assert_jit_culprit(const char *caller, const char *callee, bool is_callee)
+{
+	Story story = story_begin();
+	Dict *dict = story.profile->dict;
+	Sample *sample = add_sample(story.profile, story.thread, SAMPLE_CPU, 0, MILLISECOND,
+				    "main");
+
+	for (int i = 0; i < 2; i++) {
+		Frame frame = { .function = dict_add_string(dict, i ? callee : caller),
+				.flags = FRAME_MANAGED };
+		sample->stack = dict_add_call(dict, sample->stack, &frame);
+	}
+	g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
+	assert_path(report, 1, is_callee ? callee : caller, 1);
+}
+
+TEST(the_jvms_library_and_stubs_are_not_the_programs)
+{
+	const char *caller = "void shop.Cart.pay()";
+
+	assert_jit_culprit(caller, "int java.util.List.indexOf(java.lang.Object)", false);
+	assert_jit_culprit(caller, "Ljava/util/List;::indexOf", false);
+	assert_jit_culprit(caller, "sun/nio/ch/Net.poll", false);
+	assert_jit_culprit(caller, "monitorenter Runtime1 stub", false);
+	assert_jit_culprit(caller, "_complete_monitor_locking_Java", false);
+	assert_jit_culprit(caller, "java.lang.String shop.Cart.name(int, java.util.Locale)", true);
+}
+
 TEST(the_culprit_is_the_caller_of_other_peoples_code)
 {
 	static const char *const cases[][2] = {
@@ -24,6 +53,7 @@ TEST(the_culprit_is_the_caller_of_other_peoples_code)
 		{ "shop/time.Add", GO_MAIN "shop/time.Add|/go/src/time/add.go" },
 		{ "log.a.org/shop.Add", GO_MAIN "log.a.org/shop.Add|/srv/add.go" },
 		{ "ngx_unix_recv", "main serve check ngx_unix_recv|/nginx/src/os/unix/ngx_recv.c" },
+		{ "tree_node::insert", "main serve check tree_node::insert" },
 		// An installed program is all under a package manager's paths.
 		{ "load",
 		  "<module>|/venv/bin/tool.py load|/venv/lib/python3.12/site-packages/tool/a.py "

@@ -35,7 +35,7 @@ TEST(durations_and_shares_read_well)
 // The tests' zone is Berlin's, where this is 13:00 on a winter's day.
 #define NOON (1767268800 * SECOND)
 
-TEST(a_long_name_loses_its_template_arguments_first)
+TEST(a_long_name_loses_its_arguments_first)
 {
 	static const char *const cases[][2] = {
 		{ "std::vector<int>::size", "std::vector<int>::size" },
@@ -43,6 +43,9 @@ TEST(a_long_name_loses_its_template_arguments_first)
 		{ "std::operator<< <char, std::char_traits<char> >", "std::operator<< <...>" },
 		{ "Row<unsigned long, char>::operator<", "Row<...>::operator<" },
 		{ "<Job<fn() -> Result, Pool> as Run>::go", "<Job<...> as Run>::go" },
+		{ "int shop.Cart.total(java.util.List, int)", "shop.Cart.total" },
+		{ "it ends in brackets, v1.2 (and is no method)",
+		  "it ends i...(and is no method)" },
 		{ "open::only<aaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "open::onl...aaaaaaaaaaaaaaaaaa" },
 		{ "<p>no name, and so<b bold>it keeps both ends",
 		  "<p>no nam...it keeps both ends" },

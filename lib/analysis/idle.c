@@ -15,7 +15,7 @@ static const char built_in[] =
 	;
 
 typedef unsigned __int128 Bits;
-typedef enum { KEY_SYSCALL, KEY_FUNCTION, KEY_KERNEL, KEY_COMM, KEY_WAIT } Key;
+typedef enum { KEY_SYSCALL, KEY_FUNCTION, KEY_KERNEL, KEY_COMM, KEY_WAIT, KEY_MODULE } Key;
 
 typedef struct {
 	Key key;
@@ -35,7 +35,8 @@ struct IdleRules {
 
 static bool parse_condition(IdleRules *rules, char *word, IdleRule *rule, GError **err)
 {
-	static const char *const keys[] = { "syscall", "function", "kernel", "comm", "wait", NULL };
+	static const char *const keys[] = { "syscall", "function", "kernel", "comm",
+					    "wait",    "module",   NULL };
 	char *equals = strchr(word, '=');
 	if (!equals || !equals[1])
 		return fail(err, ERROR_USAGE,
@@ -186,7 +187,9 @@ static Bits match_string(IdleMarker *marker, Key key, uint32_t string)
 	uint32_t index = intern_add(&marker->asked, (uint32_t[]){ key + 1, string });
 
 	if (index == marker->answers->len) {
-		Bits bits = match(marker->rules, key, dict_string(marker->dict, string));
+		const char *text = dict_string(marker->dict, string);
+		Bits bits = match(marker->rules, key,
+				  key == KEY_MODULE ? text_basename(text) : text);
 		g_array_append_val(marker->answers, bits);
 	}
 	return g_array_index(marker->answers, Bits, index);
@@ -217,9 +220,10 @@ static Bits match_stack(IdleMarker *marker, uint32_t leaf)
 		const Stack *stack = dict_stack(dict, at);
 		const Frame *frame = dict_frame(dict, stack->frame);
 		Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
-		Bits bits = set_of(marker, stack->parent) |
-			    match_string(marker, key, frame->function) |
-			    (waits_for_gil(dict, at) ? marker->gil : 0);
+		Bits bits =
+			set_of(marker, stack->parent) | match_string(marker, key, frame->function) |
+			match_string(marker, KEY_MODULE, dict_module(dict, frame->module)->path) |
+			(waits_for_gil(dict, at) ? marker->gil : 0);
 		sets[at] = 1 + intern_add(&marker->sets, &bits);
 	}
 	return set_of(marker, leaf);

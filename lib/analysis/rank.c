@@ -215,8 +215,17 @@ static guint prefer_named(const Ranking *ranking, const Finding *finding, guint 
 	return culprit;
 }
 
+static int merit_of(const Ranking *ranking, uint32_t index)
+{
+	uint32_t flags = tree_frame(ranking->tree, index)->flags;
+
+	return ranking->own[index]   ? 3 :
+	       flags & FRAME_MANAGED ? 2 :
+				       !(flags & (FRAME_KERNEL | FRAME_MARKER));
+}
+
 // The deepest frame of the program's own code that accounts for the cost. Failing that the
-// deepest outside the kernel, and failing that the deepest.
+// deepest of a script, the deepest outside the kernel, or the deepest.
 static guint find_culprit(const Ranking *ranking, const Finding *finding)
 {
 	guint culprit = 0;
@@ -224,8 +233,7 @@ static guint find_culprit(const Ranking *ranking, const Finding *finding)
 
 	for (guint i = 0; i < finding->path->len; i++) {
 		const Step *step = &g_array_index(finding->path, Step, i);
-		uint32_t flags = tree_frame(ranking->tree, step->node)->flags;
-		int merit = ranking->own[step->node] ? 2 : !(flags & (FRAME_KERNEL | FRAME_MARKER));
+		int merit = merit_of(ranking, step->node);
 		if ((double)step->cost >= MOST * (double)finding->cost && merit >= best) {
 			best = merit;
 			culprit = i;

@@ -13,7 +13,8 @@ IDLE = "idle"
 
 
 def job_of(thread):
-    return next((name for name in functions(thread["stack"]) if name.startswith("in_")), None)
+    return next((name for name in functions(thread["stack"])
+                 if name.startswith(("in_", "_shutdown"))), None)
 
 
 class Waits(LiveTest):
@@ -32,6 +33,7 @@ class Waits(LiveTest):
         cls.stopped = cls.start_ready(PYTHONS["debian"], "-S", "-c",
                                       "import select; print('ready', flush=True); "
                                       "poll = select.poll(); poll.register(0); poll.poll(3600000)")
+        cls.filter = cls.start("grep", "x")
         read_until(cls.java.stdout, "ready")
         run("jcmd", "-J-Xint", cls.java.pid, "Compiler.perfmap")
         cls.stopped.send_signal(signal.SIGSTOP)
@@ -45,7 +47,7 @@ class Waits(LiveTest):
         def verdicts():
             threads = self.daemon.api(f"stuck?limit=100&pid={process.pid}")["threads"]
             found = {name_of(thread): IDLE if thread["idle"] else thread["wait_kind"]
-                     for thread in threads if thread["wait_kind"] != "pipe"}
+                     for thread in threads if thread["idle"] or thread["wait_kind"] != "pipe"}
             return set(expected) <= set(found) and found
 
         found = wait_until(verdicts, "each wait is listed")
@@ -63,12 +65,15 @@ class Waits(LiveTest):
     def test_node(self):
         self.assert_verdicts(self.node, itemgetter("tid"), {self.node.pid: IDLE})
 
+    def test_a_filter(self):
+        self.assert_verdicts(self.filter, itemgetter("comm"), {"grep": IDLE})
+
     def check_python(self, version):
         if version not in self.pythons:
             self.skipTest(f"Python {version} comes from conda-forge, which needs micromamba")
         self.assert_verdicts(self.pythons[version], job_of, {
             "in_sleep": "sleep", "in_read": "network", "in_queue": IDLE, "in_select": IDLE,
-            "in_accept": IDLE, "in_server": IDLE})
+            "in_simple_queue": IDLE, "in_accept": IDLE, "in_server": IDLE, "_shutdown": IDLE})
 
     def test_a_python_that_sleeps_in_select(self):
         self.check_python("3.10")

@@ -54,6 +54,8 @@ TEST(the_culprit_is_the_caller_of_other_peoples_code)
 		{ "log.a.org/shop.Add", GO_MAIN "log.a.org/shop.Add|/srv/add.go" },
 		{ "ngx_unix_recv", "main serve check ngx_unix_recv|/nginx/src/os/unix/ngx_recv.c" },
 		{ "tree_node::insert", "main serve check tree_node::insert" },
+		// With none of its own, a script says more than its interpreter.
+		{ "loads", "loads|/usr/lib/python3.12/json/decoder.py /usr/lib/libc.so.6`malloc" },
 		// An installed program is all under a package manager's paths.
 		{ "load",
 		  "<module>|/venv/bin/tool.py load|/venv/lib/python3.12/site-packages/tool/a.py "

@@ -25,6 +25,10 @@ def in_queue():
     queue.Queue().get()
 
 
+def in_simple_queue():
+    queue.SimpleQueue().get()
+
+
 def in_select():
     select.select([unasked], [], [])
 
@@ -37,7 +41,6 @@ def in_server():
     socketserver.TCPServer(("127.0.0.1", 0), None).serve_forever(HOUR)
 
 
-for job in (in_sleep, in_read, in_queue, in_select, in_accept, in_server):
+for job in (in_sleep, in_read, in_queue, in_simple_queue, in_select, in_accept, in_server):
     threading.Thread(target=job).start()
 print("ready", flush=True)
-input()

@@ -209,6 +209,18 @@ static Bits set_of(const IdleMarker *marker, uint32_t stack)
 					 g_array_index(marker->stacks, uint32_t, stack) - 1);
 }
 
+// What the stack's last frame adds.
+static Bits match_frame(IdleMarker *marker, uint32_t stack)
+{
+	const Dict *dict = marker->dict;
+	const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
+	Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
+
+	return match_string(marker, key, frame->function) |
+	       match_string(marker, KEY_MODULE, dict_module(dict, frame->module)->path) |
+	       (waits_for_gil(dict, stack) ? marker->gil : 0);
+}
+
 // Most stacks belong to no wait, and are never looked at.
 static Bits match_stack(IdleMarker *marker, uint32_t leaf)
 {
@@ -217,13 +229,7 @@ static Bits match_stack(IdleMarker *marker, uint32_t leaf)
 
 	for (size_t i = stacks_climb(&dict->stacks, leaf, sets, marker->path); i-- > 0;) {
 		uint32_t at = g_array_index(marker->path, uint32_t, i);
-		const Stack *stack = dict_stack(dict, at);
-		const Frame *frame = dict_frame(dict, stack->frame);
-		Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
-		Bits bits =
-			set_of(marker, stack->parent) | match_string(marker, key, frame->function) |
-			match_string(marker, KEY_MODULE, dict_module(dict, frame->module)->path) |
-			(waits_for_gil(dict, at) ? marker->gil : 0);
+		Bits bits = set_of(marker, dict_stack(dict, at)->parent) | match_frame(marker, at);
 		sets[at] = 1 + intern_add(&marker->sets, &bits);
 	}
 	return set_of(marker, leaf);

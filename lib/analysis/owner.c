@@ -3,7 +3,7 @@
 #include "analysis/grade.h"
 
 // A program with no more contexts of its own than this only starts what it depends on.
-#define LAUNCHER_NODES 2
+#define LAUNCHER_NODES 1
 
 struct Grader {
 	const Dict *dict;

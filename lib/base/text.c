@@ -121,23 +121,31 @@ static const char *closing_angle(const char *at)
 	return NULL;
 }
 
+static bool opens_arguments(const char *name, const char *at)
+{
+	ptrdiff_t word = strlen("operator");
+
+	return *at == '<' && at > name && (g_ascii_isalnum(at[-1]) || strchr("_ ", at[-1])) &&
+	       (at - name < word || strncmp(at - word, "operator", word) != 0);
+}
+
 // Template arguments are the longest part of a C++ or Rust name, and say the least.
 static void fold_arguments(GString *name)
 {
-	for (size_t at = 1; at < name->len; at++) {
-		const char *open = name->str + at;
-		if (*open != '<' || !(g_ascii_isalnum(open[-1]) || strchr("_ ", open[-1])) ||
-		    (at >= strlen("operator") &&
-		     g_str_has_prefix(open - strlen("operator"), "operator")))
-			continue;
-		const char *close = closing_angle(open);
+	g_autofree char *whole = g_strdup(name->str);
+	const char *at = whole;
+
+	for (g_string_truncate(name, 0); *at; at++) {
+		const char *close = opens_arguments(whole, at) ? closing_angle(at) : at;
 		if (!close)
-			return;
-		gssize inside = close - open - 1;
-		if (inside > 3)
-			g_string_insert(g_string_erase(name, (gssize)at + 1, inside),
-					(gssize)at + 1, "...");
+			break;
+		if (close - at >= (ptrdiff_t)strlen("<...>")) {
+			g_string_append(name, "<...");
+			at = close;
+		}
+		g_string_append_c(name, *at);
 	}
+	g_string_append(name, at);
 }
 
 // "int a.B.f(long, char)" becomes "a.B.f".

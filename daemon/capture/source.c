@@ -21,6 +21,8 @@
 #define ALERT_NS SECOND
 #define SWEEP_NS SECOND
 #define CHUNK_NS (5 * SECOND)
+// Short chunks compress less well.
+#define EARLY_CUT_GAP_NS (30 * SECOND)
 // Clients can ask for sweeps, but not for more than this.
 #define MIN_CUT_GAP_NS (100 * MILLISECOND)
 #define MAX_SWEEP_DUTY 5
@@ -43,7 +45,7 @@ struct Source {
 	GPtrArray *pending; // records not yet known to be in order
 	size_t drained_bytes;
 	uint64_t lost[LOSS_COUNT]; // reported so far
-	int64_t tended_ns, varied_ns, next_cut_ns, urgent_ns, alert_ns;
+	int64_t tended_ns, varied_ns, next_cut_ns, next_early_cut_ns, urgent_ns, alert_ns;
 
 	GMutex lock; // for the rest
 	GCond changed;
@@ -187,12 +189,19 @@ static int64_t sweep(Source *source, bool ends_chunk, bool count_syscalls)
 	return start_ns;
 }
 
-static void tend(Source *source, int64_t now_ns)
+// Returns whether to end the chunk early. A new process's idle waits draw on its ordinary budget,
+// and so coarsen its real ones, until a chunk that has them is named.
+static bool tend(Source *source, int64_t now_ns)
 {
-	budget_adjust(source->budget, now_ns - source->tended_ns, programs_set_thresholds,
-		      source->programs);
+	bool has_newcomer = budget_adjust(source->budget, now_ns - source->tended_ns,
+					  programs_set_thresholds, source->programs);
+
 	cpu_clocks_tend(source->clocks, source->pending);
 	source->tended_ns = now_ns;
+	if (!has_newcomer || now_ns < source->next_early_cut_ns)
+		return false;
+	source->next_early_cut_ns = now_ns + EARLY_CUT_GAP_NS;
+	return true;
 }
 
 static int64_t next_variation_ns(const Source *source)
@@ -213,7 +222,7 @@ static bool sweep_if_due(Source *source)
 	g_mutex_unlock(&source->lock);
 
 	if (regular)
-		tend(source, now_ns);
+		cut |= tend(source, now_ns);
 	if (regular || now_ns >= next_variation_ns(source)) {
 		cpu_clocks_vary(source->clocks);
 		source->varied_ns = now_ns;

@@ -10,6 +10,7 @@
 #define MAX_STEP 8
 // A threshold comes down only when twice the rate would still fit with room to spare.
 #define RELAX_BELOW 0.4
+#define MAX_REMEMBERED 4096
 
 typedef struct {
 	double captures[2];
@@ -20,17 +21,20 @@ struct Budget {
 	uint64_t base_ns;
 	double per_second;
 	GHashTable *processes; // ID(pid) to Usage
+	GHashTable *raised;    // ID(pid) of those that have had a higher ordinary threshold
 };
 
 Budget *budget_new(uint64_t base_ns, double captures_per_second)
 {
-	return g_memdup2(&(Budget){ base_ns, captures_per_second, idmap_new(g_free) },
+	return g_memdup2(&(Budget){ base_ns, captures_per_second, idmap_new(g_free),
+				    idmap_new(NULL) },
 			 sizeof(Budget));
 }
 
 void budget_free(Budget *budget)
 {
 	g_hash_table_unref(budget->processes);
+	g_hash_table_unref(budget->raised);
 	g_free(budget);
 }
 
@@ -85,7 +89,14 @@ static uint64_t next_threshold(const Budget *budget, uint64_t threshold, double 
 	return threshold;
 }
 
-void budget_adjust(Budget *budget, int64_t elapsed_ns, SetThresholds *set, void *context)
+static bool remember_raised(Budget *budget, void *pid)
+{
+	if (g_hash_table_size(budget->raised) == MAX_REMEMBERED)
+		g_hash_table_remove_all(budget->raised);
+	return g_hash_table_add(budget->raised, pid);
+}
+
+bool budget_adjust(Budget *budget, int64_t elapsed_ns, SetThresholds *set, void *context)
 {
 	double allowed = budget->per_second * (double)elapsed_ns / SECOND;
 	double shares[2] = { fair_share(budget, 0, allowed),
@@ -93,6 +104,7 @@ void budget_adjust(Budget *budget, int64_t elapsed_ns, SetThresholds *set, void 
 	GHashTableIter iter;
 	void *pid;
 	Usage *usage;
+	bool has_newcomer = false;
 
 	g_hash_table_iter_init(&iter, budget->processes);
 	while (g_hash_table_iter_next(&iter, &pid, (void **)&usage)) {
@@ -102,10 +114,12 @@ void budget_adjust(Budget *budget, int64_t elapsed_ns, SetThresholds *set, void 
 							usage->captures[class], shares[class]);
 			usage->captures[class] = 0;
 		}
+		has_newcomer |= now->ns[0] > before.ns[0] && remember_raised(budget, pid);
 		bool at_base = now->ns[0] == budget->base_ns && now->ns[1] == budget->base_ns;
 		if (now->ns[0] != before.ns[0] || now->ns[1] != before.ns[1])
 			set(context, GPOINTER_TO_UINT(pid), at_base ? NULL : now);
 		if (at_base)
 			g_hash_table_iter_remove(&iter);
 	}
+	return has_newcomer;
 }

@@ -16,5 +16,6 @@ void budget_free(Budget *budget);
 
 void budget_count(Budget *budget, uint32_t pid, bool idle_site, uint64_t stack_bytes);
 
-// Call about once a second, with the time since the last call.
-void budget_adjust(Budget *budget, int64_t elapsed_ns, SetThresholds *set, void *context);
+// Call about once a second, with the time since the last call. Returns whether it has raised some
+// process's ordinary threshold for the first time.
+bool budget_adjust(Budget *budget, int64_t elapsed_ns, SetThresholds *set, void *context);

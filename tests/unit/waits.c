@@ -215,6 +215,28 @@ static int simulate_second(Budget *budget, struct thresholds *now, int noisy_thr
 	return total;
 }
 
+TEST(only_the_first_rise_of_an_ordinary_threshold_is_reported)
+{
+	static const struct {
+		int pid, captures;
+		bool is_idle, is_reported;
+	} seconds[] = { { QUIET, 10 },
+			{ TICKING, 900, true },
+			{ NOISY, 900, false, true },
+			{ NOISY, 900 },
+			{ QUIET, 900, false, true } };
+	Budget *budget = budget_new(BASE_NS, 400);
+	struct thresholds now[PROCESSES];
+
+	each(second, seconds) {
+		for (int i = 0; i < second->captures; i++)
+			budget_count(budget, second->pid, second->is_idle, 0);
+		g_assert_cmpint(budget_adjust(budget, SECOND, set_thresholds, now), ==,
+				second->is_reported);
+	}
+	budget_free(budget);
+}
+
 TEST(a_noisy_process_coarsens_only_itself_and_recovers)
 {
 	Budget *budget = budget_new(BASE_NS, 400);

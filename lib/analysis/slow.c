@@ -21,7 +21,7 @@
 // Runs that ended and never idled.
 typedef struct {
 	Histogram seen, lasted;	  // conservative and aggressive
-	uint64_t count, repeated; // all, and those seen more than once
+	uint64_t count, repeated; // all, and those that a later tick saw again
 	uint64_t longest_ns;
 } Population;
 
@@ -45,14 +45,17 @@ static bool could_be_slow(const Search *search, uint32_t node)
 	return tree_node(search->tree, node)->longest_ns[CONSERVATIVE] >= search->floor_ns;
 }
 
-static void count_run(GHashTable *populations, uint32_t node, const Run *run)
+// Its waits can show a run twice within microseconds, which says nothing of its tail.
+static void count_run(const Search *search, GHashTable *populations, uint32_t node, const Run *run)
 {
 	Population *population = g_hash_table_lookup(populations, ID(node));
 
 	if (!population)
 		g_hash_table_insert(populations, ID(node), population = g_new0(Population, 1));
 	population->count += run->count;
-	population->repeated += run->ns[CONSERVATIVE] ? run->count : 0;
+	population->repeated += 2 * run->ns[CONSERVATIVE] >= search->tree->profile->period_ns ?
+					run->count :
+					0;
 	population->longest_ns = MAX(population->longest_ns, run->ns[AGGRESSIVE]);
 	population->seen.counts[latency_bucket(run->ns[CONSERVATIVE] / SPREAD_UNIT_NS)] +=
 		run->count;
@@ -68,9 +71,9 @@ static void gather(void *context, uint32_t node, const Run *run)
 	if (!is_comparable(search, node, run))
 		return;
 	if (could_be_slow(search, node))
-		count_run(search->own, node, run);
+		count_run(search, search->own, node, run);
 	if (could_be_slow(search, caller))
-		count_run(search->steps, caller, run);
+		count_run(search, search->steps, caller, run);
 	if (run->ns[CONSERVATIVE] >= search->floor_ns && !(run->flags & RUN_SUM))
 		g_array_append_vals(
 			search->suspects,

@@ -51,7 +51,7 @@ struct thread {
 	__u64 last_stack_ns;
 	__u64 syscall_ns; // of a call that the CPU no longer holds
 	__u32 syscall;
-	__u32 pad;
+	__u32 idle_sp; // the low half of its stack pointer where it last waited for work
 
 	// Kept here because a dying task loses its pids before its last switch.
 	__u64 id, process_id, parent_id, start_ns;

@@ -152,6 +152,9 @@ struct event {
 	};
 };
 
+// In wait_sp, for the place where the thread waits for work. That outranks any other.
+#define WAIT_SP_IDLE (1ULL << 63)
+
 // Where a thread has been seen since its last stack.
 struct watermark {
 	__u64 sp;		// the highest

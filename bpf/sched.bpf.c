@@ -75,6 +75,8 @@ static __noinline bool take_pending(struct event *e, struct task_struct *task,
 	e->flags = 0;
 	e->wait = thread->wait;
 	classify_wait(e, task, thread);
+	if (e->flags & EVENT_IDLE_SITE)
+		thread->idle_sp = user_regs(task)->sp;
 	if (!keep_wait(e, thread, weight))
 		return false;
 
@@ -193,6 +195,9 @@ static __always_inline void block(struct thread *thread, struct task_struct *tas
 	__u64 sp = regs->sp;
 
 	raise_watermark(thread, sp);
+	// A handler's own wait can lie higher than the one between its calls.
+	if ((__u32)sp == thread->idle_sp)
+		sp |= WAIT_SP_IDLE;
 	if (sp > thread->watermark.wait_sp) {
 		thread->watermark.wait_sp = sp;
 		thread->watermark.wait_pc = arch_pc(regs);

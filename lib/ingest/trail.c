@@ -54,11 +54,16 @@ static Site *find_site(Trail *trail, uint64_t pc, uint64_t sp)
 	return NULL;
 }
 
+static Site *find_waited_site(Trail *trail, const Trace *trace)
+{
+	return find_site(trail, trace->watermark.wait_pc, trace->watermark.wait_sp & ~WAIT_SP_IDLE);
+}
+
 // The watermark alone misses a handler whose frame is smaller than those of the wait before it. But
 // a wait that got no stack is known by its place from one that did.
 static guint first_unlike_site(Trail *trail, const Trace *trace)
 {
-	const Site *site = find_site(trail, trace->watermark.wait_pc, trace->watermark.wait_sp);
+	const Site *site = find_waited_site(trail, trace);
 
 	if (!site || site->is_ambiguous || site->marks->at[0].sp != trace->marks->at[0].sp)
 		return G_MAXUINT;
@@ -66,7 +71,14 @@ static guint first_unlike_site(Trail *trail, const Trace *trace)
 		   first_other(trace->marks, site->other ?: site->marks));
 }
 
-// The watermark reports the highest place, so the lowest is forgotten first.
+// The watermark reports the idle place or the highest, so the lowest other one is forgotten first.
+static uint64_t worth_of(const Trail *trail, const Site *site)
+{
+	uint64_t sp = site->marks ? leaf_of(site->marks)->sp : 0;
+
+	return sp && sp == trail->idle_sp ? sp | WAIT_SP_IDLE : sp;
+}
+
 static void learn_site(Trail *trail, Marks *marks)
 {
 	Site *site = find_site(trail, leaf_of(marks)->pc, leaf_of(marks)->sp),
@@ -80,8 +92,8 @@ static void learn_site(Trail *trail, Marks *marks)
 		site->is_ambiguous |= first_other(marks, site->other) != G_MAXUINT;
 		return;
 	}
-	for (site = trail->sites; site < trail->sites + TRAIL_SITES && lowest->marks; site++)
-		if (!site->marks || leaf_of(site->marks)->sp < leaf_of(lowest->marks)->sp)
+	for (site = trail->sites; site < trail->sites + TRAIL_SITES; site++)
+		if (worth_of(trail, site) < worth_of(trail, lowest))
 			lowest = site;
 	replace(&lowest->marks, marks);
 	replace(&lowest->other, NULL);
@@ -95,6 +107,8 @@ size_t trail_add(Trail *trail, const Trace *trace, bool has_blocked)
 
 	if (!marks)
 		return 0;
+	if (trace->watermark.wait_sp & WAIT_SP_IDLE)
+		trail->idle_sp = trace->watermark.wait_sp & ~WAIT_SP_IDLE;
 	if (has_blocked)
 		learn_site(trail, marks);
 	if (trail->last) {
@@ -108,6 +122,5 @@ size_t trail_add(Trail *trail, const Trace *trace, bool has_blocked)
 
 bool trail_misses_wait(Trail *trail, const Trace *trace)
 {
-	return trace->marks && trace->watermark.wait_sp &&
-	       !find_site(trail, trace->watermark.wait_pc, trace->watermark.wait_sp);
+	return trace->marks && trace->watermark.wait_sp && !find_waited_site(trail, trace);
 }

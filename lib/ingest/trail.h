@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
 	Marks *last; // the marks of its last whole stack
 	Site sites[TRAIL_SITES];
+	uint64_t idle_sp; // of the site where it waits for work, which is never forgotten
 } Trail;
 
 void trail_clear(Trail *trail);

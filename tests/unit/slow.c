@@ -69,6 +69,25 @@ TEST(a_wait_without_a_stack_is_known_by_its_place_unless_two_paths_lead_there)
 	trail_clear(&trail);
 }
 
+TEST(the_place_where_a_thread_waits_for_work_is_remembered_however_low_it_lies)
+{
+	static const Mark parked[] = { { 1, 900, 0 }, { 7, 800, 1 }, { 8, 100, 2 } };
+	static const Mark handling[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 3, 784, 2 } };
+	g_autoptr(Trace) park = trace_of(parked, 3, 0);
+	g_autoptr(Trace) handle = trace_of(handling, 3, 0);
+	Trail trail = {};
+
+	trail_add(&trail, park, true);
+	handle->watermark = (struct watermark){ 700, 100 | WAIT_SP_IDLE, 8 };
+	for (int site = 0; site < 2 * TRAIL_SITES; site++) {
+		g_autoptr(Trace) read = trace_of(handling, 3, 0);
+		read->marks->at[2] = (Mark){ 10 + site, 700, 2 };
+		g_assert_cmpuint(trail_add(&trail, handle, false), ==, 2);
+		trail_add(&trail, read, true);
+	}
+	trail_clear(&trail);
+}
+
 // Begins a new call of the third frame.
 static void request(Story *story, int samples, const char *stack)
 {
@@ -131,6 +150,20 @@ TEST(a_rare_stall_comes_first_with_its_time_whether_or_not_requests_can_be_told_
 				text_instant(stall_ns - told_apart * MILLISECOND).s);
 		g_assert_cmpint(field_number(row(report, "paths", 0), "slow_run_count"), ==, 1);
 	}
+}
+
+TEST(calls_that_their_own_waits_show_twice_hide_no_stall)
+{
+	Story story = story_begin();
+
+	story.profile->period_ns = 20 * MILLISECOND;
+	for (int i = 0; i < 200; i++) {
+		request(&story, 1, "main loop handle parse");
+		block(&story, i == 100 ? 200 : 1, "read", "main loop handle libc`read");
+	}
+	g_autoptr(json_t) report = tell(&story, &report_rank, "slow");
+	g_assert_cmpstr(field_text(row(row(report, "paths", 0), "slow_runs", 0), "function"), ==,
+			"handle");
 }
 
 TEST(a_pause_of_the_whole_machine_is_not_blamed_on_a_function)

@@ -144,6 +144,26 @@ static bool convert_register(Dwarf_Frame *frame, int reg, Rule *rule)
 	return true;
 }
 
+// On arm64, glibc's rules for its lazy binding leave out the pair of registers that the PLT has
+// pushed. That puts the return address above the frame, where no call leaves it.
+static void mend_lazy_binding(Rule *rule)
+{
+	enum { PAIR_BYTES = 16, SECOND_OF_PAIR = 8 };
+	Saved *end = rule->saved + rule->saved_count;
+	bool is_above = false;
+
+	for (const Saved *saved = rule->saved; saved < end; saved++)
+		is_above |= saved->reg == REG_PC && saved->base == REG_CFA &&
+			    saved->offset == SECOND_OF_PAIR;
+	if (!is_above || rule->flags || rule->cfa_count != 1 ||
+	    rule->cfa[0].number > INT32_MAX - PAIR_BYTES)
+		return;
+	rule->cfa[0].number += PAIR_BYTES;
+	for (Saved *saved = rule->saved; saved < end; saved++)
+		if (saved->base == REG_CFA && saved->offset > INT32_MIN + PAIR_BYTES)
+			saved->offset -= PAIR_BYTES;
+}
+
 static bool convert_frame(Dwarf_Frame *frame, Rule *rule)
 {
 	Dwarf_Op *ops;
@@ -161,6 +181,8 @@ static bool convert_frame(Dwarf_Frame *frame, Rule *rule)
 	for (int reg = 0; reg < REG_COUNT; reg++)
 		if ((reg != REG_RETURN || CALL_BYTES > 0) && !convert_register(frame, reg, rule))
 			return false;
+	if (MACHINE_IS_ARM64)
+		mend_lazy_binding(rule);
 	return true;
 }
 

@@ -50,10 +50,13 @@ FRAME static void large_frame(int depth)
 	sink = locals[0];
 }
 
+// Long enough for dozens of samples in the vDSO, also when others take the CPU meanwhile.
 FRAME static void read_clock(void)
 {
-	for (int64_t end = now_on(CLOCK_MONOTONIC) + length_ns; now_on(CLOCK_MONOTONIC) < end;)
-		;
+	for (int64_t end = now_on(CLOCK_THREAD_CPUTIME_ID) + 4 * length_ns;
+	     now_on(CLOCK_THREAD_CPUTIME_ID) < end;)
+		for (int i = 0; i < 10000; i++)
+			now_on(CLOCK_MONOTONIC);
 }
 
 FRAME static void handler(int number)

@@ -6,8 +6,10 @@
 #include <string.h>
 
 #define MAX_FILE_BYTES 65536
-// A bit for each, in two words.
-#define MAX_CONDITIONS 128
+// A bit for each, in two words. The user's file has a word to itself, so that it still fits when
+// the built-in rules grow.
+#define MAX_FILE_CONDITIONS 64
+#define MAX_CONDITIONS (2 * MAX_FILE_CONDITIONS)
 
 // Made from idle.rules at build time.
 static const char built_in[] =
@@ -31,6 +33,7 @@ struct IdleRules {
 	Condition conditions[MAX_CONDITIONS];
 	IdleRule rules[MAX_CONDITIONS];
 	size_t condition_count, rule_count;
+	size_t file_start; // the first condition of the text that is being read
 };
 
 static bool parse_condition(IdleRules *rules, char *word, IdleRule *rule, GError **err)
@@ -45,8 +48,9 @@ static bool parse_condition(IdleRules *rules, char *word, IdleRule *rule, GError
 	int key = text_parse_choice(word, keys, err);
 	if (key < 0)
 		return false;
-	if (rules->condition_count == MAX_CONDITIONS)
-		return fail(err, ERROR_USAGE, "too many conditions; join patterns with commas");
+	if (rules->condition_count - rules->file_start == MAX_FILE_CONDITIONS)
+		return fail(err, ERROR_USAGE, "more than %d conditions; join patterns with commas",
+			    MAX_FILE_CONDITIONS);
 
 	g_auto(GStrv) patterns = g_strsplit(equals + 1, ",", 0);
 	Condition condition = { key, g_ptr_array_new_with_free_func(
@@ -85,6 +89,7 @@ static bool parse_text(IdleRules *rules, const char *name, const char *text, GEr
 {
 	g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
 
+	rules->file_start = rules->condition_count;
 	for (size_t i = 0; lines[i]; i++) {
 		if (!parse_line(rules, lines[i], err)) {
 			g_prefix_error(err, "%s:%zu: ", name, i + 1);

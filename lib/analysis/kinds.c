@@ -19,8 +19,9 @@ static const struct {
 	{ WAIT_LOCK, IN_USER,
 	  "take_gil ProcSleep LWLockAcquire* *pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait* "
 	  "lock_wait_suspend_thread MDL_wait::timed_wait ObjectMonitor::enter ObjectMonitor::EnterI "
-	  "*.locks.Reentrant*Lock*.lock*" },
-	{ WAIT_SLEEP, IN_USER, "JVM_Sleep* pg_sleep pg_usleep time_sleep" },
+	  "*.locks.Reentrant*Lock*.lock* thr_multi_lock LockBufferForCleanup" },
+	{ WAIT_SLEEP, IN_USER,
+	  "JVM_Sleep* pg_sleep pg_usleep time_sleep Item_func_sleep::val_int" },
 	{ WAIT_CONDITION, IN_USER,
 	  "*pthread_cond_*wait* cnd_*wait g_cond_wait* *sem_wait* *sem_*wait_slow* *::Condvar*wait* "
 	  "*::park* runtime.note*sleep* *barrier_wait*" },
@@ -40,7 +41,7 @@ static const struct {
 
 	{ WAIT_NETWORK, IN_SYSCALL, "connect accept* recv* send*" },
 	{ WAIT_NETWORK, IN_USER,
-	  "pqSocketCheck sock_recv* sock_send* SocketIO.* SSLSocket.* *.NioSocketImpl.*" },
+	  "pqSocketCheck SyncRepWaitForLSN sock_recv* sock_send* SocketIO.* SSLSocket.* *.NioSocketImpl.*" },
 	{ WAIT_SLEEP, IN_SYSCALL, "nanosleep clock_nanosleep*" },
 	{ WAIT_SLEEP, IN_KERNEL, "do_nanosleep hrtimer_nanosleep*" },
 	{ WAIT_EVENT, IN_SYSCALL,

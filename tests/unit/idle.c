@@ -69,6 +69,24 @@ TEST(a_users_idle_rules_come_first_however_the_file_was_saved)
 	assert_contains(error->message, "rules:2: \"fnction\" is not one of: syscall, function");
 }
 
+TEST(a_file_of_idle_rules_has_its_own_limit)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	for (int i = 1; i <= 64; i++)
+		g_string_append_printf(text, "idle function=job%d\n", i);
+	g_autofree char *full = scratch_file("rules", text->str, -1);
+	g_autoptr(IdleRules) rules = idle_rules_load(full, NULL);
+	g_assert_true(is_idle(rules, "read", "job64 libc`read", 0));
+	g_assert_true(is_idle(rules, "epoll_wait", "main libc`epoll_wait", 0));
+
+	g_string_append(text, "idle function=job65\n");
+	g_autofree char *over = scratch_file("rules", text->str, -1);
+	g_assert_null(idle_rules_load(over, &error));
+	assert_contains(error->message, "rules:65: more than 64 conditions");
+}
+
 // Each job has some work, and a wait of 30 ms in ask. Before it, the thread waits for it in fetch.
 static char *rank_jobs(const char *syscall, const char *ask, int work_ms, const char *parameters)
 {

@@ -1,0 +1,81 @@
+"""MySQL and MariaDB wait for locks on condition variables, as their own threads do for work."""
+import os
+from pathlib import Path
+
+from common import run
+from databases.case import IDLE, Database
+from live.harness import LiveTest
+
+PROGRAMS = Path(os.environ["MYSQL"]) / "bin"
+
+
+class Family(Database):
+    row_lock = "lock"
+
+    @classmethod
+    def options(cls):
+        cls.folder = cls.scratch()
+        (cls.folder / "data").mkdir()
+        return ("--no-defaults", "--user=root", f"--datadir={cls.folder}/data",
+                f"--socket={cls.folder}/socket", f"--log-error={cls.folder}/log",
+                "--skip-networking", "--log-bin=changes", "--server-id=1",
+                "--innodb-lock-wait-timeout=3600")
+
+    @classmethod
+    def use(cls, program):
+        cls.login = ("--no-defaults", "-u", "root", "-S", cls.folder / "socket")
+        cls.client = (program, *cls.login, "--unbuffered")
+        cls.set_up("create database d; use d; create table updated as select 1 as i; "
+                   "create table dropped (i int); create table whole (i int) engine=MyISAM; "
+                   "insert into whole values (1), (2)")
+
+    def test_row_lock(self):
+        self.connect("begin; update d.updated set i = 2")
+        self.connect("begin", "update d.updated set i = 3;")
+        self.assert_waits("handler::ha_rnd_next", self.row_lock)
+
+    def test_metadata_lock(self):
+        self.connect("begin; select * from d.dropped")
+        self.connect("select 1", "drop table d.dropped;")
+        self.assert_waits("mysql_rm_table", "lock")
+
+    def test_sleep_and_the_table_lock_that_it_holds(self):
+        self.connect("select 1", "select sleep(3600) from d.whole;")
+        self.assert_waits("Item_func_sleep::val_int", "sleep")
+        self.connect("select 1", "update d.whole set i = 3;")
+        self.assert_waits("mysql_lock_tables", "lock")
+
+    def test_replica_that_has_caught_up(self):
+        self.start(self.log_reader, *self.login, "--read-from-remote-server", "--raw",
+                   "--stop-never", "changes.000001", cwd=self.scratch())
+        self.assert_waits("mysql_binlog_send", IDLE)
+
+
+class MySQL(Family, LiveTest):
+    comm = "mysqld"
+    log_reader = PROGRAMS / "mysqlbinlog"
+
+    @classmethod
+    def setUpClass(cls):
+        server = (PROGRAMS / "mysqld", *cls.options(), "--mysqlx=0")
+        run(*server, "--initialize-insecure", timeout=900)
+        cls.start(*server)
+        cls.use(PROGRAMS / "mysql")
+
+
+class MariaDB(Family, LiveTest):
+    comm = "mariadbd"
+    log_reader = "mariadb-binlog"
+    disk = "io_uring"
+    # Debian's build has no names inside InnoDB.
+    row_lock = "condition"
+
+    @classmethod
+    def setUpClass(cls):
+        cls.start("/usr/sbin/mariadbd", *cls.options(), "--skip-grant-tables",
+                  f"--innodb-linux-aio={cls.disk}")
+        cls.use("mariadb")
+
+
+class MariaDBWithLibaio(MariaDB):
+    disk = "aio"

@@ -1,0 +1,51 @@
+"""PostgreSQL waits for everything in epoll_wait, as it does for its clients."""
+import signal
+from pathlib import Path
+
+from common import run
+from databases.case import Database
+from live.harness import LiveTest, as_user
+
+NOBODY = 65534
+
+
+class PostgreSQL(Database, LiveTest):
+    comm = "postgres"
+
+    @classmethod
+    def setUpClass(cls):
+        programs, folder = max(Path("/usr/lib/postgresql").glob("*/bin")), cls.scratch()
+        run(*as_user(NOBODY), programs / "initdb", "--no-sync", "--no-locale", "data", cwd=folder)
+        server = cls.start(*as_user(NOBODY), programs / "postgres", "-D", folder / "data",
+                           "-k", folder, "-h", "", "-c", "synchronous_standby_names=absent",
+                           "-c", "synchronous_commit=local")
+        cls.addClassCleanup(server.wait, 60)
+        cls.addClassCleanup(server.send_signal, signal.SIGQUIT)
+        cls.client = (programs / "psql", "-h", folder, "-U", "nobody", "-v", "ON_ERROR_STOP=1",
+                      "postgres")
+        cls.set_up("create table updated as select 1 as i; create table dropped (i int); "
+                   "create table pinned as select generate_series(1, 3) as i; "
+                   "delete from pinned where i = 3")
+
+    def test_row_lock(self):
+        self.connect("begin; update updated set i = 2")
+        self.connect("begin", "update updated set i = 3;")
+        self.assert_waits("heap_update", "lock")
+
+    def test_table_lock(self):
+        self.connect("begin; select * from dropped")
+        self.connect("begin", "drop table dropped;")
+        self.assert_waits("RemoveRelations", "lock")
+
+    def test_page_that_a_cursor_holds(self):
+        self.connect("begin; declare c cursor for select * from pinned; fetch c")
+        self.connect("select 1", "vacuum freeze pinned;")
+        self.assert_waits("ExecVacuum", "lock")
+
+    def test_sleep(self):
+        self.connect("select 1", "select pg_sleep(3600);")
+        self.assert_waits("pg_sleep", "sleep")
+
+    def test_standby_that_does_not_answer(self):
+        self.connect("set synchronous_commit = on", "create table copied (i int);")
+        self.assert_waits("SyncRepWaitForLSN", "network")

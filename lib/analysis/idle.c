@@ -118,6 +118,29 @@ void idle_rules_free(IdleRules *rules)
 	g_free(rules);
 }
 
+// A star stands for whatever the syntax or a terminal would take amiss, and for a long name's end.
+static void append_condition(GString *rule, const char *key, const char *name)
+{
+	enum { LONGEST = 60 };
+	size_t i;
+
+	g_string_append_printf(rule, " %s=", key);
+	for (i = 0; name[i] && i < LONGEST; i++)
+		g_string_append_c(rule, g_ascii_isgraph(name[i]) && name[i] != ',' ? name[i] : '*');
+	if (name[i] || !i)
+		g_string_append_c(rule, '*');
+}
+
+char *idle_rule_for(const char *comm, const char *function, const char *syscall)
+{
+	GString *rule = g_string_new("idle");
+
+	append_condition(rule, "comm", comm);
+	append_condition(rule, "function", function);
+	append_condition(rule, "syscall", syscall);
+	return g_string_free(rule, FALSE);
+}
+
 static Bits match(const IdleRules *rules, Key key, const char *text)
 {
 	size_t length = strlen(text);

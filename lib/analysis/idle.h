@@ -11,6 +11,9 @@ IdleRules *idle_rules_load(const char *path, GError **err);
 void idle_rules_free(IdleRules *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleRules, idle_rules_free)
 
+// The text of a rule that hides such waits, whatever is in the names. Caller frees.
+char *idle_rule_for(const char *comm, const char *function, const char *syscall);
+
 // Sets SAMPLE_IDLE on the blocked samples that the rules call idle.
 void idle_mark(const IdleRules *rules, Profile *profile);
 

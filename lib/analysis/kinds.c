@@ -41,7 +41,8 @@ static const struct {
 
 	{ WAIT_NETWORK, IN_SYSCALL, "connect accept* recv* send*" },
 	{ WAIT_NETWORK, IN_USER,
-	  "pqSocketCheck SyncRepWaitForLSN sock_recv* sock_send* SocketIO.* SSLSocket.* *.NioSocketImpl.*" },
+	  "pqSocketCheck SyncRepWaitForLSN _php_stream_fill_read_buffer sock_recv* sock_send* "
+	  "SocketIO.* SSLSocket.* *.NioSocketImpl.*" },
 	{ WAIT_SLEEP, IN_SYSCALL, "nanosleep clock_nanosleep*" },
 	{ WAIT_SLEEP, IN_KERNEL, "do_nanosleep hrtimer_nanosleep*" },
 	{ WAIT_EVENT, IN_SYSCALL,

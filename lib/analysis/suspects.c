@@ -8,6 +8,8 @@
 #define LEAST_RUNS 10
 // Of its process's running time, beside the callee that waits. Fetching the next job takes less.
 #define LEAST_WORK 0.2
+// A timer's thread also runs for moments, and waits for a CPU to do so.
+#define NEARLY_ALL 0.98
 
 static bool returns_often(const Node *node)
 {
@@ -73,4 +75,25 @@ Suspect suspect_find(const Tree *tree, bool has_children)
 			worst = (Suspect){ waiter, operation, syscalls[i], sums[waiter] };
 	}
 	return worst;
+}
+
+bool threads_only_wait(const Tree *tree, const uint32_t *ranks, uint32_t rank)
+{
+	const Profile *profile = tree->profile;
+	const Sample *samples = (const Sample *)profile->samples->data;
+	g_autofree bool *is_there = g_new0(bool, profile->dict->threads.count);
+	double waiting_ns = 0, all_ns = 0;
+
+	for (guint i = 0; i < profile->samples->len; i++) {
+		if (ranks[tree->sample_nodes[i]] != rank || !tree->sample_costs[i])
+			continue;
+		is_there[samples[i].thread] = true;
+		if (samples[i].kind == SAMPLE_BLOCKED &&
+		    !(samples[i].flags & SAMPLE_UNINTERRUPTIBLE))
+			waiting_ns += (double)samples[i].weight;
+	}
+	array_each(const Sample, sample, profile->samples)
+		if (is_there[sample->thread] && metric_counts(METRIC_WALL, sample))
+			all_ns += (double)sample->weight;
+	return waiting_ns > NEARLY_ALL * all_ns;
 }

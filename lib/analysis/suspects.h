@@ -1,4 +1,4 @@
-// Waits that the idle rules hide although they lie in the middle of work.
+// Waits that the idle rules may have wrong: hidden in the middle of work, or shown without any.
 #pragma once
 #include "analysis/tree.h"
 
@@ -11,3 +11,7 @@ typedef struct {
 
 // The place that holds the most time. Waits for children count only if those are not in the tree.
 Suspect suspect_find(const Tree *tree, bool has_children);
+
+// Whether the threads of the finding of that rank spent nearly all their time there, in waits that
+// a rule could hide. ranks is as rank_findings() filled it in.
+bool threads_only_wait(const Tree *tree, const uint32_t *ranks, uint32_t rank);

@@ -1,12 +1,8 @@
-#include "analysis/suspects.h"
 #include "report/baseline.h"
+#include "report/doubts.h"
 #include "report/slow.h"
 
 #include <string.h>
-
-// Hidden time gets a note from this share of what is shown.
-#define NOTEWORTHY 0.25
-#define NAME_WIDTH 48
 
 static json_t *by_estimate(const Tree *tree, const Comparison *comparison, const Query *query,
 			   size_t limit, size_t *count)
@@ -47,40 +43,29 @@ static uint64_t whole_latency(const Tree *tree)
 	return ns;
 }
 
-static void note_suspect(const Tree *tree, Profile *profile, const Query *query)
+static json_t *by_weights(const Tree *tree, Profile *profile, const Query *query, size_t limit,
+			  size_t *count)
 {
-	const Node *root = tree_node(tree, 0);
-	double least_ns = NOTEWORTHY * (double)root->cost;
+	g_autofree uint32_t *ranks = g_new0(uint32_t, tree->nodes->len);
+	json_t *paths = findings_json(tree, limit, count, ranks);
 
-	if (!metric_counts(query->metric, &(Sample){ .kind = SAMPLE_BLOCKED }) ||
-	    (double)root->idle_ns <= least_ns)
-		return;
-	bool has_children = selector_is_empty(query->selector) && (!query->pid || query->children);
-	Suspect suspect = suspect_find(tree, has_children);
-	if ((double)suspect.ns <= least_ns)
-		return;
-	g_autofree char *waiter = text_safe(node_name(tree, suspect.waiter), NAME_WIDTH);
-	g_autofree char *operation = text_safe(node_name(tree, suspect.operation), NAME_WIDTH);
-	profile_note(
-		profile,
-		"%s of the hidden waiting may be a stall: %s waits in %s in the middle of %s. --idle ranks it.",
-		text_duration((int64_t)suspect.ns).s, waiter,
-		dict_string(profile->dict, suspect.syscall),
-		suspect.waiter == suspect.operation ? "its work" : operation);
+	if (json_array_size(paths))
+		note_mere_waiting(tree, profile, query, json_array_get(paths, 0), ranks);
+	return paths;
 }
 
 static void build(json_t *report, Profile *profile, const Query *query, size_t limit)
 {
 	g_autoptr(Tree) tree = tree_new(profile, query->metric, query->idle);
 
-	note_suspect(tree, profile, query);
+	note_hidden_stall(tree, profile, query);
 	size_t count;
 	json_t *paths = query->slow ?
 				slow_findings_json(tree, profile, query, limit, &count) :
 			query->baseline ?
 				against_baseline(report, tree, profile, query, limit, &count) :
 			query->estimate ? by_estimate(tree, NULL, query, limit, &count) :
-					  findings_json(tree, limit, &count, NULL);
+					  by_weights(tree, profile, query, limit, &count);
 
 	// An import without waits has no wall time but the latency of its threads.
 	if (query->estimate && !profile_offers(profile, METRIC_WALL))

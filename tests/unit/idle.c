@@ -131,3 +131,67 @@ TEST(a_hidden_wait_in_the_middle_of_work_is_pointed_out)
 			g_error("case %td has a note: %s", c - cases, text);
 	}
 }
+
+// A thread that naps for ten seconds, and works that long after each second.
+static char *rank_napper(int work_ms, int flags, bool has_kernel_thread, const char *parameters)
+{
+	Story story = story_begin();
+
+	for (int i = 0; i < 10; i++) {
+		block(&story, 1000, "clock_nanosleep", "tick libc`nanosleep")->flags |= flags;
+		work(&story, work_ms, "reply");
+	}
+	Thread other = { .id = 2, .process_id = 2, .flags = has_kernel_thread ? THREAD_KERNEL : 0 };
+	story.thread = intern_add(&story.profile->dict->threads, &other);
+	work(&story, 300, "k`kthread");
+	g_autoptr(json_t) report = tell(&story, &report_rank, parameters);
+	return json_dumps(json_object_get(report, "quality"), 0);
+}
+
+TEST(a_hosts_first_path_that_only_waits_comes_with_its_rule)
+{
+	static const struct {
+		int work_ms, flags;
+		bool has_kernel_thread;
+		const char *parameters;
+	} without[] = {
+		{ 100, 0, true },	{ 1, SAMPLE_UNINTERRUPTIBLE, true },
+		{ 1, 0, false },	{ 1, 0, true, "comm=app" },
+		{ 1, 0, true, "idle" }, { 1, 0, true, "metric=blocked" },
+	};
+	g_autofree char *quality = rank_napper(1, 0, true, NULL);
+
+	assert_contains(quality, "`idle comm=app function=tick syscall=clock_nanosleep`");
+	each(c, without) {
+		g_autofree char *text = rank_napper(c->work_ms, c->flags, c->has_kernel_thread,
+						    c->parameters);
+		if (strstr(text, "nothing but wait"))
+			g_error("case %td has a note: %s", c - without, text);
+	}
+}
+
+TEST(the_rule_for_a_wait_hides_it_whatever_its_function_is_called)
+{
+	static const char *const pieces[] = { "a", ",", " ", "\t",   "\n", "#",	   "=",
+					      "*", "?", "é", "\033", "::", "<int>" };
+	g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+
+	for (int round = 0; round < 200; round++) {
+		g_autoptr(GString) name = g_string_new("f");
+		for (int i = g_rand_int_range(chance, 0, 50); i > 0; i--)
+			g_string_append(name,
+					pieces[g_rand_int_range(chance, 0, G_N_ELEMENTS(pieces))]);
+		g_autofree char *rule = idle_rule_for("app", name->str, "read");
+		g_autofree char *path = scratch_file("rules", rule, -1);
+		g_autoptr(IdleRules) rules = idle_rules_load(path, NULL);
+		Story story = story_begin();
+		g_autoptr(Profile) profile = story.profile;
+		Frame frame = { .function = dict_add_string(profile->dict, name->str) };
+
+		block(&story, 1, "read", "main")->stack = dict_add_call(profile->dict, 0, &frame);
+		block(&story, 1, "read", "main");
+		idle_mark(rules, profile);
+		g_assert_true(g_array_index(profile->samples, Sample, 0).flags & SAMPLE_IDLE);
+		g_assert_false(g_array_index(profile->samples, Sample, 1).flags & SAMPLE_IDLE);
+	}
+}

@@ -3,8 +3,8 @@ import os
 from pathlib import Path
 
 from common import run
-from databases.case import IDLE, Database
-from live.harness import LiveTest
+from servers.case import IDLE, ServerTest
+from servers.database import Database
 
 PROGRAMS = Path(os.environ["MYSQL"]) / "bin"
 
@@ -51,7 +51,7 @@ class Family(Database):
         self.assert_waits("mysql_binlog_send", IDLE)
 
 
-class MySQL(Family, LiveTest):
+class MySQL(Family, ServerTest):
     comm = "mysqld"
     log_reader = PROGRAMS / "mysqlbinlog"
 
@@ -63,7 +63,7 @@ class MySQL(Family, LiveTest):
         cls.use(PROGRAMS / "mysql")
 
 
-class MariaDB(Family, LiveTest):
+class MariaDB(Family, ServerTest):
     comm = "mariadbd"
     log_reader = "mariadb-binlog"
     disk = "io_uring"

@@ -3,13 +3,14 @@ import signal
 from pathlib import Path
 
 from common import run
-from databases.case import Database
-from live.harness import LiveTest, as_user
+from live.harness import as_user
+from servers.case import ServerTest
+from servers.database import Database
 
 NOBODY = 65534
 
 
-class PostgreSQL(Database, LiveTest):
+class PostgreSQL(Database, ServerTest):
     comm = "postgres"
 
     @classmethod

@@ -1,0 +1,36 @@
+"""What the tests of each server share."""
+import os
+import signal
+
+from common import SECOND, functions, wait_until
+from live.harness import LiveTest
+
+IDLE = "idle"
+QUIET_SECONDS = 4
+
+
+class ServerTest(LiveTest):
+    comm = ""
+    daemon = None
+
+    @classmethod
+    def start_family(cls, *command, **options):
+        """A server whose children end with it."""
+        server = cls.start(*command, start_new_session=True, **options)
+        cls.addClassCleanup(os.killpg, server.pid, signal.SIGKILL)
+        return server
+
+    def assert_waits(self, function, verdict):
+        def found():
+            threads = self.daemon.api(f"stuck?limit=200&comm={self.comm}")["threads"]
+            return [IDLE if thread["idle"] else thread["wait_kind"] for thread in threads
+                    if function in functions(thread["stack"])]
+
+        self.assertEqual(wait_until(found, f"a thread waits in {function}"), [verdict])
+
+    def assert_quiet(self, comm, least_threads):
+        """One thread that is wrongly shown would have the whole window."""
+        answer = self.daemon.api(f"rank?metric=blocked&comm={comm}&seconds={QUIET_SECONDS}")
+        window_ns = QUIET_SECONDS * SECOND
+        self.assertLess(answer["total"], window_ns / 4, answer["paths"][:1])
+        self.assertGreater(answer["quality"]["idle_hidden_ns"], (least_threads - 1) * window_ns)

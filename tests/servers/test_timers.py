@@ -1,0 +1,36 @@
+"""Programs whose threads sleep, read a pipe or wait on a bare futex while they have no work."""
+import os
+
+from common import read_until, run, wait_until
+from servers.case import ServerTest
+
+
+class Timers(ServerTest):
+    @classmethod
+    def setUpClass(cls):
+        folder = cls.scratch()
+        erlang = cls.start_family("erl", "-noshell", "-eval",
+                                  'io:format("ready~n"), timer:sleep(infinity).',
+                                  env={**os.environ, "HOME": str(folder)})
+        cls.start("memcached", "-u", "nobody", "-s", folder / "memcached")
+        (folder / "collectd").write_text(
+            f'Hostname "guest"\nBaseDir "{folder}"\nLoadPlugin cpu\nLoadPlugin csv\n')
+        cls.start("/usr/sbin/collectd", "-f", "-C", folder / "collectd")
+        cls.start_family("/usr/sbin/varnishd", "-F", "-j", "none", "-a", folder / "varnish", "-T",
+                         "none", "-b", "none", "-n", folder / "work", "-p", "thread_pool_min=10")
+        read_until(erlang.stdout, "ready")
+        wait_until(lambda: run("curl", "-s", "--unix-socket", folder / "varnish",
+                               "http://localhost/", check=False).stdout, "Varnish answers")
+        cls.daemon = cls.serve()
+
+    def test_erlang(self):
+        self.assert_quiet("beam.smp", 10)
+
+    def test_memcached(self):
+        self.assert_quiet("memcached", 6)
+
+    def test_collectd(self):
+        self.assert_quiet("collectd", 6)
+
+    def test_varnish(self):
+        self.assert_quiet("cache-main", 20)

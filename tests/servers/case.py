@@ -28,9 +28,9 @@ class ServerTest(LiveTest):
 
         self.assertEqual(wait_until(found, f"a thread waits in {function}"), [verdict])
 
-    def assert_quiet(self, comm, least_threads):
+    def assert_quiet(self, selection, least_threads):
         """One thread that is wrongly shown would have the whole window."""
-        answer = self.daemon.api(f"rank?metric=blocked&comm={comm}&seconds={QUIET_SECONDS}")
+        answer = self.daemon.api(f"rank?metric=blocked&{selection}&seconds={QUIET_SECONDS}")
         window_ns = QUIET_SECONDS * SECOND
         self.assertLess(answer["total"], window_ns / 4, answer["paths"][:1])
         self.assertGreater(answer["quality"]["idle_hidden_ns"], (least_threads - 1) * window_ns)

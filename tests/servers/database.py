@@ -24,4 +24,4 @@ class Database:
     def test_a_server_without_queries_has_nothing_to_show(self):
         """By its name it runs first, before any query is left waiting."""
         self.connect("select 1")
-        self.assert_quiet(self.comm, 6)
+        self.assert_quiet(f"comm={self.comm}", 6)

@@ -24,13 +24,13 @@ class Timers(ServerTest):
         cls.daemon = cls.serve()
 
     def test_erlang(self):
-        self.assert_quiet("beam.smp", 10)
+        self.assert_quiet("comm=beam.smp", 10)
 
     def test_memcached(self):
-        self.assert_quiet("memcached", 6)
+        self.assert_quiet("comm=memcached", 6)
 
     def test_collectd(self):
-        self.assert_quiet("collectd", 6)
+        self.assert_quiet("comm=collectd", 6)
 
     def test_varnish(self):
-        self.assert_quiet("cache-main", 20)
+        self.assert_quiet("comm=cache-main", 20)

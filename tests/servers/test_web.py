@@ -50,8 +50,8 @@ class Apache:
 
     def test_a_server_without_requests_has_nothing_to_show(self):
         """By its name it runs first."""
-        self.assert_quiet("apache2", 6)
-        self.assert_quiet(self.php, 3)
+        self.assert_quiet("comm=apache2", 6)
+        self.assert_quiet(f"comm={self.php}", 3)
 
     def test_php_that_waits_for_an_answer(self):
         silent = self.enterContext(socket.create_server(("127.0.0.1", 0)))

@@ -212,6 +212,16 @@ static bool entry_rule(const Image *image, uint64_t address, Rule *rule)
 	return image->header.e_entry && address - image->header.e_entry < ENTRY_BYTES;
 }
 
+// On arm64, glibc's _start says that it has no caller only after its first instruction, where every
+// process takes a page fault. A library's entry can be any function.
+static bool first_instruction_rule(Cfi *cfi, uint64_t address, Rule *rule)
+{
+	enum { INSTRUCTION_BYTES = 4 };
+
+	return MACHINE_IS_ARM64 && address == cfi->image->header.e_entry &&
+	       table_rule(cfi, address + INSTRUCTION_BYTES, rule) && rule->flags & RULE_ROOT;
+}
+
 // Go moves between stacks in ways that its code does not show, and has tables of its own.
 static bool is_go(const Image *image)
 {
@@ -224,8 +234,9 @@ bool cfi_rule(Cfi *cfi, uint64_t address, Rule *rule)
 {
 	if (cfi->image->header.e_machine != NATIVE_MACHINE)
 		return false;
-	return table_rule(cfi, address, rule) || clone_rule(cfi, address, rule) ||
-	       stub_rule(cfi->image, address, rule) || entry_rule(cfi->image, address, rule) ||
+	return first_instruction_rule(cfi, address, rule) || table_rule(cfi, address, rule) ||
+	       clone_rule(cfi, address, rule) || stub_rule(cfi->image, address, rule) ||
+	       entry_rule(cfi->image, address, rule) ||
 	       (!is_go(cfi->image) && scan_rule(cfi->image, address, rule));
 }
 

@@ -28,6 +28,13 @@ class Unwinding(HardStacks, LiveTest):
         self.assertGreater(binding.total(), 10 * MS)
         self.assert_share(binding.through("_start", "main"), binding, 0.99)
 
+    def test_a_programs_first_instruction_has_a_whole_stack(self):
+        """Each process takes a page fault there."""
+        path, _ = self.record("-F", 997, "--", "sh", "-c", f"{workload('births')} 0; " * 100)
+        stacks = folded(path, "--comm", "births", "--metric", "cpu")
+        first = stacks.where(lambda stack: has_chain(stack, "_start", "el0t_64_sync_[k]"))
+        self.assertEqual({stack[1] for stack in first}, {"_start"})
+
 
 class Languages(LiveTest):
     def test_python_frames_stand_between_the_native_ones(self):

@@ -23,7 +23,8 @@ class Unwinding(HardStacks, LiveTest):
         self.assert_share(asleep.where(lambda stack: stack[-1] == "do_nanosleep_[k]"), asleep, 0.9)
 
     def test_lazy_binding_leads_to_its_caller(self):
-        path, _ = self.record("-F", 997, "--", "env", "LD_BIND_NOT=1", workload("returns"))
+        path, _ = self.record("-F", 997, "--", "sh", "-c",
+                              f"LD_BIND_NOT=1 {workload('returns')}; " * 6)
         binding = folded(path, "--metric", "cpu").through("take_signals", "_dl_fixup")
         self.assertGreater(binding.total(), 10 * MS)
         self.assert_share(binding.through("_start", "main"), binding, 0.99)

@@ -1,6 +1,7 @@
 """What the Python tests share."""
 import json
 import os
+import socket
 import subprocess
 import tempfile
 import time
@@ -41,6 +42,11 @@ def wait_until(condition, what, seconds=90):
             raise AssertionError(f"gave up waiting until {what}")
         time.sleep(0.2)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def read_until(pipe, word):

@@ -2,20 +2,17 @@
 load's records, and perf's, for bench.native."""
 import contextlib
 import os
-import signal
 import sqlite3
 import subprocess
 import time
 from collections import Counter
-from pathlib import Path
 
 from bench.figures import MB
 from bench.live import Benchmark, memory_parts
 from common import BUILD, OUT, SECOND, read_until, run, wait_until
-from live.harness import as_user
+from live.postgresql import Cluster
 from live.redis import RedisTest
 
-NOBODY = 65534
 HOUR = 3600
 MINUTES, RAW_SECONDS = 5, 20
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -47,17 +44,9 @@ def avoid_the_full_hour():
 class Host(Benchmark, RedisTest):
     @classmethod
     def start_postgresql(cls):
-        programs, folder = max(Path("/usr/lib/postgresql").glob("*/bin")), cls.scratch()
-        client = ("-h", folder, "-U", "nobody")
-        run(*as_user(NOBODY), programs / "initdb", "--no-sync", "--no-locale", "data", cwd=folder)
-        server = cls.start(*as_user(NOBODY), programs / "postgres", "-D", folder / "data", "-k",
-                           folder, "-h", "", **QUIET)
-        cls.addClassCleanup(server.wait, 60)
-        cls.addClassCleanup(server.send_signal, signal.SIGQUIT)
-        wait_until(lambda: not run(programs / "pg_isready", *client, check=False).returncode,
-                   "PostgreSQL is up")
-        run(programs / "pgbench", *client, "-i", "-I", "dtGvp", "postgres")
-        cls.start(programs / "pgbench", *client, "-n", "-c", 4, "-T", 3600, "postgres", **QUIET)
+        pgbench = Cluster(cls, cls.addClassCleanup).client("pgbench")
+        run(*pgbench, "-i", "-I", "dtGvp", "postgres")
+        cls.start(*pgbench, "-n", "-c", 4, "-T", 3600, "postgres", **QUIET)
         cls.signal_clients("STOP")
 
     @classmethod

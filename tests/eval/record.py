@@ -3,15 +3,14 @@ import os
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 from common import BUILD, DWELL, OUT, read_until, run, wait_until
 from eval import HEALTHY
-from live.harness import LiveTest, as_user
+from live.harness import LiveTest
+from live.postgresql import Cluster
 from live.redis import CLI, PORT
 
 FAULTS = ("stat", "strlen", "sprintf", "scan", "refresh", "convoy", "stall")
-NOBODY = 65534
 SHOP_SECONDS, DAEMON_SECONDS = 5, 15
 
 
@@ -52,16 +51,10 @@ class Recordings(LiveTest):
         self.keep(path, name)
 
     def test_postgresql(self):
-        programs, folder = max(Path("/usr/lib/postgresql").glob("*/bin")), self.scratch()
-        client = ("-h", folder, "-U", "nobody")
-        bench = (programs / "pgbench", *client, "-n", "-c", 3, "-T", 10)
-        run(*as_user(NOBODY), programs / "initdb", "--no-sync", "--no-locale", "data", cwd=folder)
-        server = self.start(*as_user(NOBODY), programs / "postgres", "-D", folder / "data", "-k",
-                            folder, "-h", "", stderr=subprocess.DEVNULL)
-        self.addCleanup(server.send_signal, signal.SIGQUIT)
-        wait_until(lambda: not run(programs / "pg_isready", *client, check=False).returncode,
-                   "PostgreSQL is up")
-        run(programs / "pgbench", *client, "-i", "-I", "dtGvp", "postgres")
+        cluster = Cluster(self, self.addCleanup)
+        pgbench, folder = cluster.client("pgbench"), cluster.folder
+        bench = (*pgbench, "-n", "-c", 3, "-T", 10)
+        run(*pgbench, "-i", "-I", "dtGvp", "postgres")
         scripts = {
             "scan": "SELECT aid FROM pgbench_accounts WHERE abalance = 123456;",
             "lock": "BEGIN;\nUPDATE pgbench_branches SET bbalance = bbalance + 1;\n"
@@ -69,7 +62,7 @@ class Recordings(LiveTest):
         for name, script in scripts.items():
             (folder / name).write_text(script)
         for name, share in (("scan", 5), ("lock", 20)):
-            self.record_server(f"postgres-{name}", server, *bench, "-b",
+            self.record_server(f"postgres-{name}", cluster.server, *bench, "-b",
                                f"simple-update@{100 - share}", "-f", f"{folder / name}@{share}",
                                "postgres")
 

@@ -3,7 +3,7 @@ import select
 import socket
 from pathlib import Path
 
-from common import dwell, folded, has_chain, run, wait_until
+from common import dwell, folded, free_port, has_chain, run, wait_until
 from field.split_library import (NAMED, SPLIT, SplitTest, build_id, build_id_path, install,
                                  unnamed)
 from live.harness import end
@@ -52,8 +52,7 @@ class FromServer(DebugTest):
     def start_debuginfod(self):
         folder = self.scratch()
         install(SPLIT / "served/lib.debug", folder / "lib.debug")
-        with socket.create_server(("127.0.0.1", 0)) as unused:
-            port = unused.getsockname()[1]
+        port = free_port()
         with open(self.scratch() / "log", "w") as log:
             self.addCleanup(end, self.start("debuginfod", "-d", ":memory:", "-p", port, "-F",
                                             folder, stdout=log, stderr=log))

@@ -7,9 +7,7 @@ from pathlib import Path
 
 from common import DWELL, folded, read_until, report, run, wait_until
 from field.stacks import StackTest
-from live.harness import as_user
-
-NOBODY = 65534
+from live.postgresql import Cluster
 
 
 class Servers(StackTest):
@@ -30,17 +28,10 @@ class Servers(StackTest):
         return server
 
     def test_postgresql_under_pgbench(self):
-        programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
-        folder = self.scratch()
-        client = ("-h", folder, "-U", "nobody")
-        run(*as_user(NOBODY), programs / "initdb", "--no-sync", "--no-locale", "data", cwd=folder)
-        server = self.start_server(*as_user(NOBODY), programs / "postgres", "-D", folder / "data",
-                                   "-k", folder, "-h", "")
-        wait_until(lambda: not run(programs / "pg_isready", *client, check=False).returncode,
-                   "PostgreSQL is up")
-        run(programs / "pgbench", *client, "-i", "-I", "dtGp", "postgres")
-        path, _ = self.record_under_load(server, programs / "pgbench", *client, "-c", 3, "-t", 150,
-                                         "postgres")
+        cluster = Cluster(self, self.addCleanup)
+        pgbench = cluster.client("pgbench")
+        run(*pgbench, "-i", "-I", "dtGp", "postgres")
+        path, _ = self.record_under_load(cluster.server, *pgbench, "-c", 3, "-t", 150, "postgres")
         self.assert_whole_or_marked(path)
         self.assertTrue(folded(path, "--metric", "cpu").through("PostgresMain", "PortalRun"))
         self.assert_names_are_right(path, 300)

@@ -8,6 +8,8 @@ from pathlib import Path
 import common
 from common import DWELL, Stacks, read_until, wait_until
 
+NOBODY = 65534
+
 
 def as_user(uid, *groups):
     """A prefix for a command."""

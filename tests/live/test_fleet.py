@@ -4,7 +4,6 @@ profiles that are saved here."""
 import gzip
 import json
 import re
-import socket
 import time
 import urllib.parse
 import urllib.request
@@ -12,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 
-from common import OUT, ROOT, SECOND, STATES, instant_ns, run, wait_until
+from common import OUT, ROOT, SECOND, STATES, free_port, instant_ns, run, wait_until
 from live.harness import LiveTest, as_user
 from native.pyroscope import SUCCESS, Pyroscope, fields, one
 
@@ -54,8 +53,7 @@ class Fleet(LiveTest):
                    static_configs=[{"targets": [cls.daemon.url.removeprefix("http://")]}])
         job["authorization"]["credentials_file"] = str(cls.folder / "token")
         (cls.folder / "prometheus.yml").write_text(json.dumps(config))
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            cls.prometheus = f"127.0.0.1:{free.getsockname()[1]}"
+        cls.prometheus = f"127.0.0.1:{free_port()}"
         cls.server = cls.start("prometheus", "--config.file", cls.folder / "prometheus.yml",
                                "--storage.tsdb.path", cls.folder / "tsdb", "--log.level=error",
                                "--web.listen-address", cls.prometheus)

@@ -6,9 +6,7 @@ import time
 
 from common import (BUILD, DWELL, OUT, SECOND, dwell, folded, read_until, report, run, truths,
                     workload)
-from live.harness import LiveTest, as_user, losses
-
-NOBODY = 65534
+from live.harness import NOBODY, LiveTest, as_user, losses
 
 
 class Record(LiveTest):

@@ -8,10 +8,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from common import BUILD, DWELL, MS, dwell, read_until, run, wait_until
-from live.harness import LiveTest, as_user
+from live.harness import NOBODY, LiveTest, as_user
 from routes import write_tokens
-
-NOBODY = 65534
 
 
 def program(name):

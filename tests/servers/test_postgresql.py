@@ -1,13 +1,7 @@
 """PostgreSQL waits for everything in epoll_wait, as it does for its clients."""
-import signal
-from pathlib import Path
-
-from common import run
-from live.harness import as_user
+from live.postgresql import Cluster
 from servers.case import ServerTest
 from servers.database import Database
-
-NOBODY = 65534
 
 
 class PostgreSQL(Database, ServerTest):
@@ -15,15 +9,9 @@ class PostgreSQL(Database, ServerTest):
 
     @classmethod
     def setUpClass(cls):
-        programs, folder = max(Path("/usr/lib/postgresql").glob("*/bin")), cls.scratch()
-        run(*as_user(NOBODY), programs / "initdb", "--no-sync", "--no-locale", "data", cwd=folder)
-        server = cls.start(*as_user(NOBODY), programs / "postgres", "-D", folder / "data",
-                           "-k", folder, "-h", "", "-c", "synchronous_standby_names=absent",
-                           "-c", "synchronous_commit=local")
-        cls.addClassCleanup(server.wait, 60)
-        cls.addClassCleanup(server.send_signal, signal.SIGQUIT)
-        cls.client = (programs / "psql", "-h", folder, "-U", "nobody", "-v", "ON_ERROR_STOP=1",
-                      "postgres")
+        cluster = Cluster(cls, cls.addClassCleanup, "-c", "synchronous_standby_names=absent",
+                          "-c", "synchronous_commit=local")
+        cls.client = (*cluster.client("psql"), "-v", "ON_ERROR_STOP=1", "postgres")
         cls.set_up("create table updated as select 1 as i; create table dropped (i int); "
                    "create table pinned as select generate_series(1, 3) as i; "
                    "delete from pinned where i = 3")

@@ -2,15 +2,10 @@
 import socket
 from pathlib import Path
 
-from common import run, wait_until
+from common import free_port, run, wait_until
 from servers.case import ServerTest
 
 MODULES = Path("/usr/lib/apache2/modules")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Apache:

@@ -27,11 +27,18 @@ export function reworded(note) {
     .replace("another --metric", "another metric").replace("; `dwell labels` lists what there is", "");
 }
 
+/** @param {string[]} notes */
+export const noteList = (notes) => notes.length > 0 && el("ul", { class: "notes" }, notes.map((note) => el("li", {}, reworded(note))));
+
+/** An exported page's samples were noted for one metric, so only what is said of their merging still holds. @param {import("./bundle.js").Bundle} bundle */
+export function barNotes({ header, report }) {
+  return [...new Set([...header.quality.notes, ...report.quality.notes.filter((note) => note.startsWith("There are too many"))])];
+}
+
 /** @param {import("./bundle.js").Bundle} bundle */
-export function summary({ header, report }) {
-  const states = statesOf(header.states), { idle_hidden_ns: idle } = header.quality;
-  const notes = [...new Set([...header.quality.notes, ...report.quality.notes.filter((note) => report === header || note.startsWith("There are too many"))])];
-  const list = el("ul", { class: "notes" }, notes.map((note) => el("li", {}, reworded(note))));
+export function summary(bundle) {
+  const { header } = bundle, states = statesOf(header.states), { idle_hidden_ns: idle } = header.quality;
+  const notes = barNotes(bundle), list = noteList(notes);
   return [
     el("div", { class: "totals" },
       el("span", {}, el("strong", {}, amount(header.total, header.unit)), header.thread_count > 0 && ` in ${counted(header.thread_count, "thread")}`),
@@ -41,6 +48,15 @@ export function summary({ header, report }) {
       notes.length > 1 && el("details", { class: "popup right" }, el("summary", { class: "badge warning" }, counted(notes.length, "note")), el("div", {}, list))),
     notes.length === 1 && list,
   ];
+}
+
+/**
+ * The notes of reports that the bar does not show already. Whatever draws a report draws these with it.
+ * @param {import("./bundle.js").Bundle} bundle @param {...import("./types.js").Report} reports
+ */
+export function otherNotes(bundle, ...reports) {
+  const shown = barNotes(bundle), notes = new Set(reports.flatMap((report) => report.quality.notes));
+  return noteList([...notes].filter((note) => !shown.includes(note)));
 }
 
 /** Why a report has nothing. @param {import("./types.js").Report} report */

@@ -5,7 +5,7 @@ import { count, counted, duration, percent } from "./format.js";
 import { frameLabel, stackList, sum } from "./parts.js";
 import { Plot } from "./plot.js";
 import { adjust, get, go, link, watch } from "./state.js";
-import { reasons } from "./summary.js";
+import { otherNotes, reasons } from "./summary.js";
 import { Table } from "./table.js";
 import { colour } from "./theme.js";
 
@@ -112,9 +112,9 @@ export const syscalls = {
   async render(context) {
     /** @type {import("./types.js").SyscallsReport} */
     const report = await context.ask("syscalls", { metric: null }), rows = report.syscalls;
-    const offer = context.isLive && !report.counted_ns && countingOffer(context);
+    const offer = context.isLive && countingOffer(context);
     if (!rows.length) {
-      return card("Syscalls", [offer], empty("No syscalls", ...(context.bundle.header.total ? ["None was counted or sampled in this selection."] : reasons(context.bundle.header))));
+      return card("Syscalls", [offer], empty("No syscall was counted or sampled", ...reasons(report)));
     }
     const table = syscallTable(rows), panel = el("div", { class: "column" });
     const select = () => {
@@ -125,6 +125,6 @@ export const syscalls = {
     select();
     watch(["syscall"], context.signal, select);
     const basis = report.counted_ns ? `Counted exactly for ${duration(report.counted_ns)}` : "Calls were not being counted, so the times are from samples";
-    return el("div", { class: "overview" }, card("Syscalls", [el("span", { class: "place" }, basis), offer], table.element), panel);
+    return el("div", { class: "overview" }, card("Syscalls", [el("span", { class: "place" }, basis), offer], otherNotes(context.bundle, report), table.element), panel);
   },
 };

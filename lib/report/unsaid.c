@@ -80,7 +80,13 @@ void unsaid_mark(json_t *report, const Profile *profile)
 
 void unsaid_mark_window(json_t *window, const Profile *profile)
 {
-	if (profile_has_times(profile) && (profile->samples->len || profile->window.end_ns != 1))
+	bool has_times = profile_has_times(profile) &&
+			 (profile->samples->len || profile->window.end_ns != 1);
+	const char *clock = window_has_date(profile->window) ? "wall" : has_times ? "boot" : NULL;
+
+	json_object_update_new(window,
+			       json_pack("{sb ss?}", "has_times", has_times, "clock", clock));
+	if (has_times)
 		return;
 	if (!window_has_length(profile->window))
 		set_null(window, "captured_ns");

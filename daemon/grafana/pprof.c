@@ -9,7 +9,7 @@
 #define MAX_STACK_NODES 1000000
 
 typedef struct {
-	uint32_t thread, stack, syscall, kind;
+	uint32_t thread, stack, syscall, kind, flags;
 } Key;
 
 typedef struct {
@@ -43,8 +43,10 @@ static bool merge_piece(void *context, const Piece *piece, GError **err)
 			.stack = dictmap_stack(map, from->stack),
 			.syscall = dictmap_string(map, from->syscall),
 			.kind = from->kind,
+			.flags = from->flags & SAMPLE_IDLE,
 		};
-		Key key = { sample.thread, sample.stack, sample.syscall, sample.kind + 1U };
+		Key key = { sample.thread, sample.stack, sample.syscall, sample.kind + 1U,
+			    sample.flags };
 		uint32_t index = intern_add(&merge->keys, &key) - 1;
 		sample.weight += array_slot(merged->samples, Sample, index)->weight;
 		g_array_index(merged->samples, Sample, index) = sample;

@@ -7,11 +7,12 @@
 
 #include <zlib.h>
 
-#define MAX_LABELS (LABEL_COUNT + 3)
+#define MAX_LABELS (LABEL_COUNT + 4)
 
 typedef struct {
 	uint32_t thread, stack, syscall;
-	uint16_t kind, in_softirq;
+	uint16_t kind;
+	bool in_softirq, is_idle;
 } Key;
 
 typedef struct {
@@ -164,6 +165,7 @@ static void list_labels(Writer *writer, const Key *key, Labels *labels)
 	add_label(writer, labels, "syscall", dictmap_string(writer->map, key->syscall), 0);
 	if (key->kind <= SAMPLE_BLOCKED)
 		add_label(writer, labels, "state", text(writer, state_names[key->kind]), 0);
+	add_label(writer, labels, "idle", text(writer, key->is_idle ? "true" : "false"), 0);
 	if (key->in_softirq)
 		add_label(writer, labels, "context", text(writer, "softirq"), 0);
 }
@@ -195,8 +197,12 @@ static void write_samples(Writer *writer, const Profile *profile, Metric metric)
 	array_each(const Sample, sample, profile->samples) {
 		if (!metric_counts(metric, sample))
 			continue;
-		Key key = { sample->thread, sample->stack, sample->syscall, sample->kind,
-			    !!(sample->flags & SAMPLE_SOFTIRQ) };
+		Key key = { sample->thread,
+			    sample->stack,
+			    sample->syscall,
+			    sample->kind,
+			    sample->flags & SAMPLE_SOFTIRQ,
+			    sample->flags & SAMPLE_IDLE };
 		uint32_t index = intern_add(&keys, &key);
 		Values *sum = array_slot(sums, Values, index);
 		sum->count += sample_count(sample);

@@ -112,3 +112,31 @@ TEST(folded_merges_lines_and_no_name_breaks_it)
 	g_assert_cmpmem(g_bytes_get_data(text, NULL), g_bytes_get_size(text), expected,
 			strlen(expected));
 }
+
+// The sum of the main value over the samples that have the label.
+static int64_t sum_with_label(const Pprof__Profile *pprof, const char *key, const char *value)
+{
+	int64_t sum = 0;
+
+	for (size_t i = 0; i < pprof->n_sample; i++) {
+		const Pprof__Sample *sample = pprof->sample[i];
+		for (size_t l = 0; l < sample->n_label; l++)
+			if (!strcmp(pprof->string_table[sample->label[l]->key], key) &&
+			    !strcmp(pprof->string_table[sample->label[l]->str], value))
+				sum += sample->value[sample->n_value - 1];
+	}
+	return sum;
+}
+
+TEST(each_pprof_sample_says_whether_it_is_idle)
+{
+	g_autoptr(Profile) profile = profile_new();
+	uint32_t thread = add_thread(profile, "app", 1, 1);
+
+	add_sample(profile, thread, SAMPLE_CPU, 0, 1, "main");
+	add_wait(profile, thread, 1, 20, "futex", "main wait");
+	add_wait(profile, thread, 21, 300, "futex", "main wait")->flags |= SAMPLE_IDLE;
+	g_autoptr(Pprof__Profile) pprof = to_pprof(profile, METRIC_WALL);
+	g_assert_cmpint(sum_with_label(pprof, "idle", "false"), ==, 21);
+	g_assert_cmpint(sum_with_label(pprof, "idle", "true"), ==, 300);
+}

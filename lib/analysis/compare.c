@@ -6,21 +6,13 @@
 
 // Standard deviations. Hundreds of functions are compared at once, so two would often mislead.
 #define SURE 3.5
-// Exact waits have no sampling error, but vary from run to run all the same.
-#define LEAST_OF_ITSELF 0.1
-#define LEAST_OF_ALL 0.01
-
-// A calling context that either side has. A parent's index is below its children's.
-typedef struct {
-	uint32_t parent;
-	Change own, total;
-} Pair;
 
 struct Comparison {
 	Tree *trees[SIDES];
 	double scales[SIDES];
 	Dict *names;
 	GArray *pairs;
+	Least least;
 	uint32_t *pair_of[SIDES]; // for each node
 };
 
@@ -77,19 +69,21 @@ static void add_side(Comparison *comparison, Intern *keys, int side)
 		pair_of[i] = intern_add(keys, (uint32_t[]){ pair_of[node->parent] + 1, name });
 		Pair *pair = array_slot(comparison->pairs, Pair, pair_of[i]);
 		pair->parent = pair_of[node->parent];
+		pair->name = dict_string(comparison->names, name);
 		change_add(&pair->own, own_change(comparison, side, node));
 	}
 }
 
-Comparison *comparison_new(Tree *before, Tree *after, double scale)
+Comparison *comparison_new(Tree *before, Tree *after, double scale, Least least)
 {
 	Comparison *comparison = g_memdup2(
-		&(Comparison){ { before, after }, { scale, 1 }, dict_new(), array_new(Pair) },
+		&(Comparison){
+			{ before, after }, { scale, 1 }, dict_new(), array_new(Pair), least },
 		sizeof(Comparison));
 	Intern keys;
 
 	intern_init(&keys, 2 * sizeof(uint32_t));
-	g_array_set_size(comparison->pairs, 1);
+	g_array_append_vals(comparison->pairs, &(Pair){ .name = "" }, 1);
 	for (int side = 0; side < SIDES; side++)
 		add_side(comparison, &keys, side);
 	intern_clear(&keys);
@@ -115,14 +109,37 @@ Change comparison_total(const Comparison *comparison)
 	return pair_at(comparison, 0)->total;
 }
 
-bool comparison_is_real(const Comparison *comparison, Change change)
+Least comparison_least(const Comparison *comparison)
 {
-	Change all = comparison_total(comparison);
+	return comparison->least;
+}
+
+const GArray *comparison_pairs(const Comparison *comparison)
+{
+	return comparison->pairs;
+}
+
+double change_noise(Change change)
+{
+	return SURE * sqrt(change.variance);
+}
+
+static double smaller_side(Change change)
+{
+	return MIN(change.cost[BEFORE], change.cost[AFTER]);
+}
+
+Significance comparison_judge(const Comparison *comparison, Change change)
+{
 	double amount = fabs(change_amount(change));
 
-	return amount > SURE * sqrt(change.variance) &&
-	       amount > LEAST_OF_ITSELF * MIN(change.cost[BEFORE], change.cost[AFTER]) &&
-	       amount > LEAST_OF_ALL * MIN(all.cost[BEFORE], all.cost[AFTER]);
+	if (amount <= change_noise(change))
+		return CHANGE_NOISE;
+	if (amount <= comparison->least.of_itself * smaller_side(change))
+		return CHANGE_SMALL;
+	if (amount <= comparison->least.of_total * smaller_side(comparison_total(comparison)))
+		return CHANGE_MINOR;
+	return CHANGE_REAL;
 }
 
 // A recursive call is already in the total of its outermost one.
@@ -180,7 +197,7 @@ static Change *settle(const Comparison *comparison)
 
 	for (guint i = comparison->pairs->len; i-- > 1;) {
 		change_add(&left[i], pair_at(comparison, i)->own);
-		if (comparison_is_real(comparison, left[i]))
+		if (comparison_judge(comparison, left[i]) == CHANGE_REAL)
 			continue;
 		change_add(&left[pair_at(comparison, i)->parent], left[i]);
 		left[i] = (Change){};

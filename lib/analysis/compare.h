@@ -17,14 +17,39 @@ static inline double change_amount(Change change)
 
 typedef struct Comparison Comparison;
 
+// Exact waits have no sampling error, but vary from run to run all the same. So a change counts
+// only from these shares of the smaller side, and of the smaller total.
+typedef struct {
+	double of_itself, of_total;
+} Least;
+
+#define LEAST_USUALLY ((Least){ 0.1, 0.01 })
+
 // Borrows both. The costs before are multiplied by scale.
-Comparison *comparison_new(Tree *before, Tree *after, double scale);
+Comparison *comparison_new(Tree *before, Tree *after, double scale, Least least);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
 Change comparison_total(const Comparison *comparison);
-// Whether it is more than sampling, and more than two runs of a program differ anyway.
-bool comparison_is_real(const Comparison *comparison, Change change);
+Least comparison_least(const Comparison *comparison);
+
+// The most that sampling alone can be expected to make of it.
+double change_noise(Change change);
+
+// The first reason why a change does not count: it is within noise, or under one of Least's shares.
+typedef enum { CHANGE_REAL, CHANGE_NOISE, CHANGE_SMALL, CHANGE_MINOR } Significance;
+
+Significance comparison_judge(const Comparison *comparison, Change change);
+
+// A calling context that either side has. The first is the root, and a parent comes before its
+// children.
+typedef struct {
+	uint32_t parent;
+	const char *name; // borrowed; "" for the root, and for a process if each side has only one
+	Change own, total;
+} Pair;
+
+const GArray *comparison_pairs(const Comparison *comparison);
 
 typedef struct {
 	int side;	// whose dictionary has the frame

@@ -34,10 +34,10 @@ typedef struct {
 
 } Search;
 
-static bool is_comparable(const Search *search, uint32_t node, const Run *run)
+static bool is_user_call(const Tree *tree, uint32_t node)
 {
-	return !(run->flags & RUN_IDLE) && tree_node(search->tree, node)->depth > 2 &&
-	       !(tree_frame(search->tree, node)->flags & (FRAME_KERNEL | FRAME_MARKER));
+	return tree_node(tree, node)->depth > 2 &&
+	       !(tree_frame(tree, node)->flags & (FRAME_KERNEL | FRAME_MARKER));
 }
 
 static bool could_be_slow(const Search *search, uint32_t node)
@@ -68,7 +68,7 @@ static void gather(void *context, uint32_t node, const Run *run)
 	Search *search = context;
 	uint32_t caller = tree_node(search->tree, node)->parent;
 
-	if (!is_comparable(search, node, run))
+	if (run->flags & RUN_IDLE || !is_user_call(search->tree, node))
 		return;
 	if (could_be_slow(search, node))
 		count_run(search, search->own, node, run);
@@ -250,6 +250,21 @@ GArray *slow_find(const Tree *tree, const bool *wanted, size_t *unsure_count)
 	drop_first_and_last_steps(tree, slow_runs);
 	*unsure_count = drop_unsure(slow_runs);
 	return outermost_of(slow_runs);
+}
+
+bool slow_can_judge(const Tree *tree, const bool *wanted)
+{
+	g_autofree uint64_t *steps = g_new0(uint64_t, tree->nodes->len);
+
+	for (guint i = 1; i < tree->nodes->len; i++)
+		if (tree_node(tree, i)->cost && is_user_call(tree, i))
+			steps[tree_node(tree, i)->parent] += tree_node(tree, i)->runs;
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		uint32_t caller = tree_node(tree, i)->parent;
+		if (steps[caller] > MIN_USUAL_RUNS && (!wanted || wanted[i] || wanted[caller]))
+			return true;
+	}
+	return false;
 }
 
 static bool is_below(const Tree *tree, uint32_t node, uint32_t above)

@@ -15,6 +15,9 @@ typedef struct {
 // overlap, longest first. Those that may be many calls are only counted, in unsure_count.
 GArray *slow_find(const Tree *tree, const bool *wanted, size_t *unsure_count);
 
+// Whether any of those functions has enough runs beside it for one to be found slow.
+bool slow_can_judge(const Tree *tree, const bool *wanted);
+
 // Removes those whose samples do not account for their length, and returns how many.
 size_t slow_drop_pauses(const Tree *tree, GArray *slow_runs);
 

@@ -238,7 +238,13 @@ static bool set_normalize(Query *query, const char *value, GError **err)
 {
 	int index = text_parse_choice(value, normalize_names, err);
 	query->normalize = MAX(index, 0);
+	query->has_normalize = true;
 	return index >= 0;
+}
+
+static bool set_contexts(Query *query, const char *value, GError **err)
+{
+	return text_parse_bool(value, &query->contexts, err);
 }
 
 static bool set_fail_above(Query *query, const char *value, GError **err)
@@ -291,10 +297,13 @@ const Parameter query_parameters[] = {
 	{ "baseline-until", "TIME", "or up to this time", FOR_RANK | FOR_DIFF, set_baseline_until },
 	{ "baseline-select", "SELECTOR", "compare with these threads instead of the same ones",
 	  FOR_RANK | FOR_DIFF, set_baseline_select },
-	{ "normalize", "HOW", "compare by the second (default), as shares of the total, or none",
+	{ "normalize", "HOW",
+	  "second, total (as shares), or none (the default for finished commands)",
 	  FOR_RANK | FOR_DIFF, set_normalize },
 	{ "fail-above", "PERCENT", "exit with 3 if something really grew by this much of the total",
 	  FOR_DIFF, set_fail_above },
+	{ "contexts", NULL, "in JSON, also the change of each calling context", FOR_DIFF,
+	  set_contexts },
 	{ "critical-path", NULL, "the chain of threads that decided when the command ended",
 	  FOR_THREADS, set_critical_path },
 	{ "through", "FUNCTION", "only stacks that hold this function; may be repeated", FOR_CPUS,

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/clock.h"
+#include "profile/job.h"
 
 #include <math.h>
 
@@ -45,6 +46,7 @@ Profile *profile_new(void)
 		.cpus = array_new(CpuPlace),
 		.gaps = array_new(Span),
 		.spawn_stacks = idmap_new(NULL),
+		.job = job_new(),
 	};
 	return g_memdup2(&profile, sizeof(profile));
 }
@@ -63,6 +65,7 @@ void profile_free(Profile *profile)
 	g_array_unref(profile->cpus);
 	g_array_unref(profile->gaps);
 	g_hash_table_unref(profile->spawn_stacks);
+	job_free(profile->job);
 	g_free(profile);
 }
 

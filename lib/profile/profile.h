@@ -170,6 +170,7 @@ typedef struct {
 	GHashTable *spawn_stacks; // ID(thread id) to its parent's stack
 	int64_t resolution_ns;	  // of the coarsest rollup that was used, or 0
 	bool own_only;		  // other users' threads were left out
+	struct Job *job;	  // see job.h
 } Profile;
 
 Profile *profile_new(void);

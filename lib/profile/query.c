@@ -171,7 +171,9 @@ bool query_window_in(const Query *query, Span recording, Span *window, GError **
 	window->end_ns = query->until_ns < 0 ? recording.end_ns : query->until_ns;
 	int64_t length_ns = query_default_length(query,
 						 MAX(window->end_ns - recording.start_ns, 0));
-	window->start_ns = query->since_ns < 0 ? window->end_ns - length_ns : query->since_ns;
+	// The last moment that a recording has may lie before until.
+	int64_t last_ns = query->only_end ? MIN(window->end_ns, recording.end_ns) : window->end_ns;
+	window->start_ns = query->since_ns < 0 ? last_ns - length_ns : query->since_ns;
 	window->end_ns = MAX(window->start_ns, window->end_ns);
 	return true;
 }

@@ -62,8 +62,10 @@ typedef struct {
 	int64_t baseline_since_ns, baseline_until_ns; // -1 if not asked for
 	Selector *baseline_selector;		      // NULL for the same threads
 	Normalize normalize;
-	double fail_above; // a share; negative if not asked for
-	Profile *baseline; // loaded by whoever loads the profile, and freed with the query
+	bool has_normalize; // it was asked for
+	bool contexts;	    // diff lists each one's change
+	double fail_above;  // a share; negative if not asked for
+	Profile *baseline;  // loaded by whoever loads the profile, and freed with the query
 } Query;
 
 // Which commands and routes take a parameter.

@@ -7,6 +7,17 @@
 
 #define MAX_PARTIES 3
 
+// Changes in several threads' functions can be real only together, and a sample can lack a stack.
+static json_t *whole_process_json(const Tree *tree, const Finding *finding)
+{
+	json_t *frame = json_frame(tree->profile->dict, 0);
+
+	json_object_set_new(frame, "function", json_string("[no single function]"));
+	json_object_set_new(frame, "cost", json_count(finding->cost));
+	json_set_node(frame, tree, &(Node){ .depth = 2 });
+	return frame;
+}
+
 static json_t *path_json(const Tree *tree, const Finding *finding)
 {
 	const Step *steps = (const Step *)finding->path->data;
@@ -22,6 +33,8 @@ static json_t *path_json(const Tree *tree, const Finding *finding)
 		json_set_node(frame, tree, node);
 		json_array_append_new(frames, frame);
 	}
+	if (!finding->path->len)
+		json_array_append_new(frames, whole_process_json(tree, finding));
 	return frames;
 }
 

@@ -15,12 +15,23 @@ static json_t *by_estimate(const Tree *tree, const Comparison *comparison, const
 	return paths_json(tree, findings);
 }
 
+static void note_no_excess(const json_t *report, const Comparison *comparison, Profile *profile)
+{
+	double growth = change_amount(comparison_total(comparison));
+	g_autofree char *verdict = baseline_verdict(report, comparison);
+
+	profile_note(profile, "No path costs enough more than in the baseline to count.");
+	if (growth >= 1)
+		profile_note(profile, "The total grew by %s. %s",
+			     cost_text(report, (int64_t)growth).s, verdict);
+}
+
 static json_t *against_baseline(json_t *report, Tree *tree, Profile *profile, const Query *query,
 				size_t limit, size_t *count)
 {
 	g_autoptr(Tree) before = tree_new(query->baseline, query->metric, query->idle);
 	double scale = baseline_describe(report, profile, query, before, tree);
-	g_autoptr(Comparison) comparison = comparison_new(before, tree, scale);
+	g_autoptr(Comparison) comparison = comparison_new(before, tree, scale, LEAST_USUALLY);
 
 	*count = 0;
 	if (!(scale > 0))
@@ -29,7 +40,7 @@ static json_t *against_baseline(json_t *report, Tree *tree, Profile *profile, co
 		return by_estimate(tree, comparison, query, limit, count);
 	comparison_keep_excess(comparison, AFTER);
 	if (!tree_node(tree, 0)->cost)
-		profile_note(profile, "Nothing costs more than in the baseline, beyond noise.");
+		note_no_excess(report, comparison, profile);
 	return findings_json(tree, limit, count, NULL);
 }
 

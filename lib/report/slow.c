@@ -77,6 +77,17 @@ static void drop_noise(json_t *paths, Profile *profile, size_t *count)
 		"What the longest runs did is within sampling noise. To see it, name a function with --function.");
 }
 
+static void note_none_found(const Tree *tree, const bool *wanted, Profile *profile)
+{
+	if (slow_can_judge(tree, wanted))
+		profile_note(profile, "No run took much longer than is usual for its function.%s",
+			     wanted ? "" : " For stalls under 50 ms, name one with --function.");
+	else
+		profile_note(
+			profile,
+			"Too few runs were seen to tell slow ones from usual ones. `dwell rank` shows what cost most, and `dwell stuck` what has not returned.");
+}
+
 // Notes what it leaves out.
 static GArray *find_runs(const Tree *tree, const bool *wanted, Profile *profile)
 {
@@ -95,8 +106,7 @@ static GArray *find_runs(const Tree *tree, const bool *wanted, Profile *profile)
 			"%zu long run%s left out, since few samples fell in that time: the machine itself may have been paused, or a rollup has dropped them.",
 			paused, paused == 1 ? " is" : "s are");
 	if (!unsure && !paused && !slow_runs->len)
-		profile_note(profile, "No run took much longer than is usual for its function.%s",
-			     wanted ? "" : " For stalls under 50 ms, name one with --function.");
+		note_none_found(tree, wanted, profile);
 	return slow_runs;
 }
 

@@ -1,5 +1,6 @@
-// The threads that are waiting at the window's end.
+// The threads that are waiting at the window's last moment with data.
 #include "analysis/kinds.h"
+#include "report/moment.h"
 #include "report/parts.h"
 
 #include <inttypes.h>
@@ -21,15 +22,15 @@ static bool is_idle(const Waiter *waiter)
 	return waiter->sample->flags & SAMPLE_IDLE;
 }
 
-static GArray *find_waiters(const Profile *profile)
+static GArray *find_waiters(const Profile *profile, int64_t time_ns)
 {
 	GArray *waiters = array_new(Waiter);
 
 	array_each(const Sample, sample, profile->samples) {
 		const Thread *thread = dict_thread(profile->dict, sample->thread);
-		Waiter waiter = { sample, thread, sample->waited_ns + sample->weight,
+		Waiter waiter = { sample, thread, sample->waited_ns + (time_ns - sample->time_ns),
 				  (uint64_t)thread->labels[LABEL_COMM] << 32 | sample->stack };
-		if (sample->flags & SAMPLE_OPEN && sample_end(sample) == profile->window.end_ns)
+		if (sample_waits_at(sample, time_ns))
 			g_array_append_val(waiters, waiter);
 	}
 	return waiters;
@@ -141,10 +142,25 @@ static json_t *waiter_json(const Dict *dict, const Waiter *waiter, size_t group)
 			 "group", json_count(group), "stack", json_stack(dict, sample->stack));
 }
 
+static void note_unknown_owners(Profile *profile, const GArray *waiters)
+{
+	size_t count = 0;
+
+	array_each(const Waiter, waiter, waiters)
+		count += waiter->sample->kind == SAMPLE_BLOCKED && !is_idle(waiter) &&
+			 !owner_of(waiter) && wait_kind(profile->dict, waiter->sample) == WAIT_LOCK;
+	if (count)
+		profile_note(
+			profile,
+			"%s thread%s for a lock whose owner is not known, and may be in a deadlock that is not marked.",
+			text_count(count).s, count == 1 ? " waits" : "s wait");
+}
+
 // The limit is on groups. What looks idle may be the very hang, so a selection hides nothing.
 static void build(json_t *report, Profile *profile, const Query *query, size_t limit)
 {
-	g_autoptr(GArray) waiters = find_waiters(profile);
+	Moment moment = moment_find(profile);
+	g_autoptr(GArray) waiters = find_waiters(profile, moment.time_ns);
 	bool shows_idle = query->idle || query->pid || !selector_is_empty(query->selector);
 	json_t *threads = json_array(), *deadlocks = find_deadlocks(waiters);
 	size_t groups = 0, hidden = 0, omitted = 0;
@@ -164,10 +180,10 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 			       json_pack("{so so so so}", "threads", threads, "deadlocks",
 					 deadlocks, "idle_threads_hidden", json_count(hidden),
 					 "omitted", json_count(omitted)));
-	if (!waiters->len && profile->accounts->len)
-		profile_note(
-			profile,
-			"No thread was in a long wait at the end of this window; for an earlier moment, use --until.");
+	json_object_set_new(report, "as_of",
+			    moment.has_data ? json_instant(moment.time_ns) : json_null());
+	json_object_set_new(report, "all_clear", json_boolean(moment.has_all_waits && !groups));
+	note_unknown_owners(profile, waiters);
 }
 
 static void print_deadlock(Page *page, const json_t *tids)
@@ -250,6 +266,12 @@ static void print(Page *page, const json_t *report)
 {
 	const json_t *threads = json_object_get(report, "threads");
 
+	if (field_is_set(report, "all_clear"))
+		page_printf(page, INK_PLAIN,
+			    "No thread was stuck at %s; for an earlier moment, use --until.\n",
+			    clock_text(field_text(report, "as_of")).s);
+	else if (json_is_null(json_object_get(report, "as_of")))
+		page_printf(page, INK_WARNING, "There is no data to tell who is stuck.\n");
 	json_each(tids, json_object_get(report, "deadlocks"))
 		print_deadlock(page, tids);
 	for (size_t first = 0, end = 0; first < json_array_size(threads); first = end) {

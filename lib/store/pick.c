@@ -1,5 +1,7 @@
 #include "store/pick.h"
 
+#include "profile/job.h"
+
 #define MAX_GENERATIONS 4096
 #define MAX_DESCRIPTOR (1 << 20)
 
@@ -46,6 +48,7 @@ typedef enum { HIDDEN, VISIBLE, SELECTED } Standing;
 
 struct Picker {
 	Profile *answer;
+	const Dict *shared;
 	DictMap *map;
 	int64_t clock_ns;
 	Span asked, window; // in chunk time; the second may start later
@@ -73,10 +76,12 @@ Picker *picker_new(const Dict *shared, int64_t clock_ns, const Query *query, Fam
 	g_autoptr(Picker) picker = g_new0(Picker, 1);
 
 	picker->answer = answer;
+	picker->shared = shared;
 	picker->map = dictmap_new(shared, answer->dict, clock_ns);
 	picker->clock_ns = clock_ns;
 	picker->asked = span_shift(answer->window, -clock_ns);
 	picker_start_at(picker, INT64_MIN);
+	job_see_threads(answer->job, shared, picker->asked);
 	picker->standing = g_malloc0(shared->threads.count);
 	for (uint32_t i = 1; i < shared->threads.count; i++) {
 		GError *cause = NULL;
@@ -193,6 +198,7 @@ void picker_add(Picker *picker, const Profile *chunk)
 	Profile *answer = picker->answer;
 
 	profile_inherit(answer, chunk);
+	job_see_exits(answer->job, picker->shared, chunk->exits, picker->window);
 	array_each(const Sample, sample, chunk->samples)
 		pick_sample(picker, *sample);
 	array_each(const Account, account, chunk->accounts)

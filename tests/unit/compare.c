@@ -107,6 +107,56 @@ TEST(diff_shows_both_directions_and_trips_only_above_its_limit)
 	assert_contains(text, "~  render");
 }
 
+static Story three_costs(int more)
+{
+	Story story = story_begin();
+
+	block(&story, 10000 + 700 * more, "read", "main load");
+	block(&story, 10 + 10 * more, "read", "main log");
+	work(&story, 100 + 20 * more, "main parse");
+	return story;
+}
+
+TEST(a_change_that_does_not_count_gets_its_true_reason)
+{
+	static const char *const expected[][2] = { { "load", "small" },
+						   { "parse", "noise" },
+						   { "log", "minor" } };
+	Story before = three_costs(0), after = three_costs(1);
+	g_autoptr(json_t) diff = tell_beside(&after, &before, &report_diff,
+					     "normalize=none contexts");
+	g_autofree char *text = text_of(&report_diff, diff);
+	g_autofree char *contexts = json_dumps(json_object_get(diff, "contexts"), JSON_COMPACT);
+
+	each(pair, expected) {
+		const json_t *function = row(diff, "functions", pair - expected);
+		g_assert_cmpstr(field_text(function, "function"), ==, (*pair)[0]);
+		g_assert_cmpstr(field_text(json_object_get(function, "own"), "reason"), ==,
+				(*pair)[1]);
+	}
+	assert_contains(
+		text,
+		"The total grew by 730 ms (7.2%). Beyond sampling noise (+/- 51.9 ms), but under the 10%");
+	assert_contains(text, "+700 ms<  load");
+	assert_contains(
+		contexts,
+		"\"parent\":[0,0,1,2,2,2],\"name\":[\"\",\"\",\"main\",\"load\",\"log\",\"parse\"]");
+	assert_contains(contexts, "\"small\",\"small\",\"minor\",\"noise\"]");
+}
+
+TEST(a_change_that_no_function_holds_is_named_as_such)
+{
+	Story before = story_begin(), after = story_begin();
+
+	for (int i = 0; i < 50; i++) {
+		g_autofree char *root = g_strdup_printf("thread%d", i);
+		work(&before, 10, root);
+		work(&after, 20, root);
+	}
+	g_autoptr(json_t) rank = tell_beside(&after, &before, &report_rank, "normalize=none");
+	assert_path(rank, 1, "[no single function]", 500);
+}
+
 TEST(each_way_to_normalize_has_its_scale)
 {
 	static const struct {

@@ -13,11 +13,6 @@ import { colour } from "./theme.js";
 
 const HEIGHT = 190, BASE = HEIGHT - 22, TOP = 34, LEFT = 44, COUNTING_SECONDS = 10;
 
-/** Only calls that return within the window are counted, and a stuck one does not. @param {Syscall} row */
-const isUnfinished = (row) => row.sampled_ns > 2 * row.total_ns + 2e8;
-/** @param {Syscall} row */
-const timeOf = (row) => isUnfinished(row) ? row.sampled_ns : row.total_ns;
-
 /** Calls by latency, on a logarithmic axis. @param {Syscall} row @param {NonNullable<Syscall["histogram"]>} histogram */
 function histogramPlot(row, histogram) {
   const buckets = histogram.map(({ from_ns: from, to_ns: to, count: calls }) => ({ from: from || (to ?? 2) / 2, to: to ?? Math.max(row.max_ns ?? 0, 2 * from), calls }));
@@ -62,7 +57,7 @@ function syscallPanel(row) {
     el("summary", {}, el("b", { class: "share" }, duration(ns)), el("span", { class: "what" }, frames.length > 0 && frameLabel(frames[frames.length - 1])),
       el("span", { class: "process" }, process)),
     stackList(frames),
-    el("a", { href: link({ view: "profile", metric: "syscall", idle: row.idle_ns ? "1" : get("idle"), show: null, direction: null, zoom: null, ...pathParameters(process, frames) }) },
+    el("a", { href: link({ view: "profile", metric: "syscall", idle: row.idle_ns && !row.shown_ns ? "1" : get("idle"), show: null, direction: null, zoom: null, ...pathParameters(process, frames) }) },
       "Show in the flame graph")));
   return [
     card(`Latency of ${row.name}`, [plot?.saveButton()], plot?.element ?? empty("No histogram", "No call of it was counted in this window.")),
@@ -72,22 +67,22 @@ function syscallPanel(row) {
 
 /** @param {Syscall[]} rows */
 function syscallTable(rows) {
-  const longest = Math.max(...rows.map(timeOf), 1), isCounted = rows.some((row) => row.count !== null);
+  const longest = Math.max(...rows.map((row) => row.shown_ns), 1), isCounted = rows.some((row) => row.count !== null);
   /** @type {(title: string, value: (row: Syscall) => number | null, text: (value: number) => string) => import("./table.js").Column<Syscall>} */
   const figure = (title, value, text) => ({ title, kind: "number", order: (row) => value(row) ?? -1, cell: (row) => value(row) === null ? "-" : text(value(row) ?? 0) });
   const bar = (/** @type {Syscall} */ row) => el("span", { class: "bar" },
-    el("span", { class: 2 * row.idle_ns > row.sampled_ns ? "idle" : "other", style: { width: `${100 * timeOf(row) / longest}%` } }));
+    el("span", { class: "other", style: { width: `${100 * row.shown_ns / longest}%` } }));
   return new Table({
     name: "Syscalls", rows, onSelect: (row) => adjust({ syscall: row.name }),
     columns: [
       { title: "Syscall", order: (row) => row.name, cell: (row) => el("span", { class: "name" }, row.name) },
       ...(isCounted ? [figure("Calls", (row) => row.count, count), figure("Errors", (row) => row.errors, count)] : []),
-      figure("Time", timeOf, duration), { title: "Share", kind: "bar", cell: bar },
+      figure("Time", (row) => row.shown_ns, duration), { title: "Share", kind: "bar", cell: bar },
+      { ...figure("Idle", (row) => row.idle_ns || null, duration), help: `Waiting for work. Time ${get("idle") ? "includes it" : "leaves it out"}.` },
       ...(isCounted ? [figure("p50", (row) => row.p50_ns, duration), figure("p99", (row) => row.p99_ns, duration), figure("Longest", (row) => row.max_ns, duration)] : []),
       { title: "Mostly from", kind: "wide", cell(row) {
         const frame = row.callers[0]?.frames.at(-1);
-        return [2 * row.idle_ns > row.sampled_ns && el("span", { class: "badge", title: "Mostly waiting for work" }, "idle"),
-          isUnfinished(row) && el("span", { class: "badge", title: "Mostly in calls that cross the window's edge, so the time is from samples" }, "unfinished"),
+        return [row.unfinished && el("span", { class: "badge", title: "Includes calls that cross the window's edge, so the time is from samples" }, "unfinished"),
           ...(frame ? frameLabel(frame) : [])];
       } },
     ],

@@ -11,19 +11,25 @@ typedef struct {
 	uint64_t count, errors, total_ns, max_ns;
 	Histogram histogram;
 	uint64_t sampled_ns, idle_ns;
-	uint64_t order;	     // time that was not idle
-	GHashTable *callers; // ID(node) to weight
+	uint64_t edge_ns; // in waits that cross an edge of the window
+	uint64_t shown_ns;
+	GHashTable *callers, *hidden_callers; // ID(node) to weight
 } Row;
 
 static void clear_row(void *row)
 {
 	g_hash_table_unref(((Row *)row)->callers);
+	g_hash_table_unref(((Row *)row)->hidden_callers);
 }
 
 static Row *row_of(GArray *rows, GHashTable *index, uint32_t name)
 {
 	if (!idmap_get(index, name)) {
-		g_array_append_vals(rows, &(Row){ .name = name, .callers = idmap_new(NULL) }, 1);
+		g_array_append_vals(rows,
+				    &(Row){ .name = name,
+					    .callers = idmap_new(NULL),
+					    .hidden_callers = idmap_new(NULL) },
+				    1);
 		idmap_add(index, name, rows->len);
 	}
 	return &g_array_index(rows, Row, idmap_get(index, name) - 1);
@@ -53,6 +59,32 @@ static uint32_t calling_node(const Tree *tree, const bool *own, uint32_t leaf)
 	return user;
 }
 
+// Only calls that began and returned within the window are counted, and a stuck one does neither.
+static bool is_unfinished(const Row *row)
+{
+	uint64_t uncounted_ns = row->sampled_ns - MIN(row->sampled_ns, row->total_ns);
+
+	return uncounted_ns > row->total_ns / 10 && 2 * row->edge_ns > uncounted_ns;
+}
+
+// An open wait's last part stands for its earlier ones.
+static uint64_t edge_ns(const Sample *sample, Span window)
+{
+	if (!(sample->flags & SAMPLE_SPAN))
+		return 0;
+	if (sample->time_ns - (int64_t)sample->waited_ns <= window.start_ns)
+		return sample->weight;
+	return sample_end(sample) >= window.end_ns ? sample->waited_ns + sample->weight : 0;
+}
+
+// The counts cannot tell an idle call from another, so only samples can leave those out.
+static uint64_t shown_ns(const Row *row, bool show_idle)
+{
+	if (row->idle_ns && !show_idle)
+		return row->sampled_ns - row->idle_ns;
+	return row->count && !is_unfinished(row) ? row->total_ns : row->sampled_ns;
+}
+
 static void add_samples(const Tree *tree, bool show_idle, GArray *rows, GHashTable *index)
 {
 	g_autofree bool *own = find_own_code(tree);
@@ -65,17 +97,15 @@ static void add_samples(const Tree *tree, bool show_idle, GArray *rows, GHashTab
 		Row *row = row_of(rows, index, sample->syscall);
 		uint64_t weight = sample->kind <= SAMPLE_BLOCKED ? sample->weight : 0;
 		row->sampled_ns += weight;
+		row->edge_ns += edge_ns(sample, tree->profile->window);
 		row->idle_ns += sample->flags & SAMPLE_IDLE ? weight : 0;
 		uint32_t caller = calling_node(tree, own, tree->sample_nodes[i]);
+		bool is_hidden = sample->flags & SAMPLE_IDLE && !show_idle;
 		if (caller)
-			idmap_add(row->callers, caller, weight);
+			idmap_add(is_hidden ? row->hidden_callers : row->callers, caller, weight);
 	}
-	array_each(Row, row, rows) {
-		double busy = show_idle ?
-				      1 :
-				      1 - (double)row->idle_ns / (double)MAX(row->sampled_ns, 1);
-		row->order = (uint64_t)(busy * (double)MAX(row->total_ns, row->sampled_ns));
-	}
+	array_each(Row, row, rows)
+		row->shown_ns = shown_ns(row, show_idle);
 }
 
 static uint64_t percentile(const Row *row, double share)
@@ -120,17 +150,19 @@ static json_t *caller_json(const Tree *tree, uint32_t node, uint64_t weight)
 
 static json_t *row_json(const Tree *tree, const Row *row, bool counted)
 {
-	g_autoptr(GList) nodes = idmap_by_value(row->callers);
+	GHashTable *weights = g_hash_table_size(row->callers) ? row->callers : row->hidden_callers;
+	g_autoptr(GList) nodes = idmap_by_value(weights);
 	json_t *callers = json_array();
 	bool timed = counted && row->count;
 
 	for (GList *at = nodes; at && json_array_size(callers) < MAX_CALLERS; at = at->next)
-		json_array_append_new(
-			callers, caller_json(tree, GPOINTER_TO_UINT(at->data),
-					     idmap_get(row->callers, GPOINTER_TO_SIZE(at->data))));
-	return json_pack("{ss so so so so so so so so so so}", "name",
-			 dict_string(tree->profile->dict, row->name), "count",
-			 counted ? json_count(row->count) : json_null(), "errors",
+		json_array_append_new(callers,
+				      caller_json(tree, GPOINTER_TO_UINT(at->data),
+						  idmap_get(weights, GPOINTER_TO_SIZE(at->data))));
+	return json_pack("{ss so sb so so so so so so so so so so}", "name",
+			 dict_string(tree->profile->dict, row->name), "shown_ns",
+			 json_count(row->shown_ns), "unfinished", counted && is_unfinished(row),
+			 "count", counted ? json_count(row->count) : json_null(), "errors",
 			 counted ? json_count(row->errors) : json_null(), "total_ns",
 			 json_count(timed ? row->total_ns : row->sampled_ns), "p50_ns",
 			 timed ? json_count(percentile(row, 0.5)) : json_null(), "p99_ns",
@@ -141,10 +173,12 @@ static json_t *row_json(const Tree *tree, const Row *row, bool counted)
 			 callers);
 }
 
-static int by_order(const void *left, const void *right)
+static int by_time(const void *left, const void *right)
 {
 	const Row *a = left, *b = right;
-	return COMPARE(b->order, a->order) ?: COMPARE(b->count, a->count);
+	return COMPARE(b->shown_ns, a->shown_ns)       ?:
+		       COMPARE(b->idle_ns, a->idle_ns) ?:
+							 COMPARE(b->count, a->count);
 }
 
 static bool check_coverage(Profile *profile)
@@ -176,12 +210,13 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 		array_each(const Calls, calls, profile->calls)
 			add_counts(row_of(rows, index, calls->name), &calls->counts);
 	add_samples(tree, query->idle, rows, index);
-	g_array_sort(rows, by_order);
+	g_array_sort(rows, by_time);
 	for (size_t i = 0; i < MIN(rows->len, limit); i++)
 		json_array_append_new(syscalls,
 				      row_json(tree, &g_array_index(rows, Row, i), counted));
 	json_object_set_new(report, "counted_ns",
 			    counted ? json_count(spans_length(profile->counted)) : json_null());
+	json_object_set_new(report, "idle", json_boolean(query->idle));
 	json_object_set_new(report, "syscalls", syscalls);
 	json_object_set_new(report, "omitted", json_count(rows->len - json_array_size(syscalls)));
 }
@@ -196,27 +231,17 @@ static Short duration_or_dash(const json_t *row, const char *key)
 	return field_is_set(row, key) ? text_duration(field_number(row, key)) : (Short){ "-" };
 }
 
-// Only calls that began and returned within the window are counted, and a stuck one does neither.
-static bool is_unfinished(const json_t *row)
-{
-	return field_number(row, "sampled_ns") >
-	       2 * field_number(row, "total_ns") + 200 * MILLISECOND;
-}
-
 static void print_row(Page *page, const json_t *row)
 {
 	const json_t *frames = json_object_get(json_array_get(json_object_get(row, "callers"), 0),
 					       "frames");
-	bool is_idle = 2 * field_number(row, "idle_ns") > field_number(row, "sampled_ns");
 
 	page_text(page, INK_PLAIN, field_text(row, "name"), 18);
 	page_pad(page, 18);
-	page_printf(page, INK_PLAIN, " %9s %7s %8s%s %8s %8s", count_or_dash(row, "count").s,
-		    count_or_dash(row, "errors").s,
-		    duration_or_dash(row, is_unfinished(row) ? "sampled_ns" : "total_ns").s,
-		    is_idle	       ? "*" :
-		    is_unfinished(row) ? "+" :
-					 " ",
+	page_printf(page, INK_PLAIN, " %9s %7s %8s%s %8s %8s %8s", count_or_dash(row, "count").s,
+		    count_or_dash(row, "errors").s, duration_or_dash(row, "shown_ns").s,
+		    field_is_set(row, "unfinished") ? "+" : " ",
+		    field_number(row, "idle_ns") ? duration_or_dash(row, "idle_ns").s : "-",
 		    duration_or_dash(row, "p50_ns").s, duration_or_dash(row, "p99_ns").s);
 	if (json_array_size(frames)) {
 		page_printf(page, INK_PLAIN, "  ");
@@ -229,15 +254,24 @@ static void print_row(Page *page, const json_t *row)
 static void print(Page *page, const json_t *report)
 {
 	const json_t *rows = json_object_get(report, "syscalls");
+	bool any_idle = false, any_unfinished = false;
 
 	if (!json_array_size(rows))
 		return;
-	page_printf(page, INK_DIM, "%-18s %9s %7s %8s  %8s %8s  MOSTLY FROM\n", "SYSCALL", "CALLS",
-		    "ERRORS", "TIME", "P50", "P99");
-	json_each(row, rows)
+	page_printf(page, INK_DIM, "%-18s %9s %7s %8s  %8s %8s %8s  MOSTLY FROM\n", "SYSCALL",
+		    "CALLS", "ERRORS", "TIME", "IDLE", "P50", "P99");
+	json_each(row, rows) {
 		print_row(page, row);
-	page_printf(page, INK_DIM,
-		    "* mostly waiting for work   + mostly in calls that cross the window's edge\n");
+		any_idle |= field_number(row, "idle_ns") > 0;
+		any_unfinished |= field_is_set(row, "unfinished");
+	}
+	if (any_idle)
+		page_printf(page, INK_DIM, "IDLE is waiting for work; TIME %s.\n",
+			    field_is_set(report, "idle") ? "includes it" : "leaves it out");
+	if (any_unfinished)
+		page_printf(
+			page, INK_DIM,
+			"+ includes calls that cross the window's edge, which are not counted\n");
 	page_omitted(page, report, "syscalls");
 }
 

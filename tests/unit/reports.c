@@ -152,6 +152,36 @@ TEST(bottom_up_puts_callers_below)
 	}
 }
 
+TEST(a_syscalls_time_caller_and_place_all_leave_out_the_same_idle_waits)
+{
+	static const struct {
+		const char *parameters, *second, *caller;
+		int ms;
+	} cases[] = { { NULL, "read", "pay", 3000 }, { "idle", "epoll_wait", "park", 23000 } };
+
+	each(c, cases) {
+		Story story = story_begin();
+		block(&story, 20000, "futex", "main park libc`pthread_cond_wait");
+		block(&story, 9000, "epoll_wait", "main loop libc`epoll_wait");
+		block(&story, 1000, "read", "main load libc`read");
+		block(&story, 3000, "futex", "main pay libc`pthread_mutex_lock");
+		story.profile->window.end_ns = story.now_ns;
+		// Of futex, only the parked thread's calls have returned.
+		Calls parked = { .name = dict_add_string(story.profile->dict, "futex"),
+				 .counts = { .count = 9, .total_ns = 20 * SECOND } };
+		g_array_append_val(story.profile->calls, parked);
+		spans_add(story.profile->counted, story.profile->window);
+		g_autoptr(json_t) report = tell(&story, &report_syscalls, c->parameters);
+		const json_t *futex = row(report, "syscalls", 0);
+		g_assert_cmpint(field_number(futex, "shown_ns"), ==, c->ms * MILLISECOND);
+		g_assert_cmpint(field_number(futex, "idle_ns"), ==, 20 * SECOND);
+		g_assert_true(field_is_set(futex, "unfinished"));
+		g_assert_cmpstr(field_text(row(row(futex, "callers", 0), "frames", 1), "function"),
+				==, c->caller);
+		g_assert_cmpstr(field_text(row(report, "syscalls", 1), "name"), ==, c->second);
+	}
+}
+
 TEST(percentiles_come_within_a_bucket_of_the_truth)
 {
 	Story story = story_begin();

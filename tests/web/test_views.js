@@ -171,9 +171,9 @@ test("threads have their tree, exact and sampled time, origin, wakers and flame 
 
 test("syscalls have their counts, histogram and calling code", async () => {
   const page = await kiosk({ view: "syscalls" }), rows = await cells(page, "Syscalls"), { syscalls } = report("syscalls", KIOSK);
-  const printed = dwell("syscalls", KIOSK, "--limit", 2000).split("\n").map((line) => line.replace(/[*+]? +/g, " "));
+  const printed = dwell("syscalls", KIOSK, "--limit", 2000).split("\n").map((line) => line.replace(/\+? +/g, " "));
   assert.deepEqual(rows.map(([name]) => name), syscalls.map(({ name }) => name));
-  assert.deepEqual(rows.filter((row) => !printed.some((line) => line.startsWith([0, 1, 2, 3, 5, 6].map((i) => row[i]).join(" ")))), []);
+  assert.deepEqual(rows.filter((row) => !printed.some((line) => line.startsWith([0, 1, 2, 3, 5, 6, 7].map((i) => row[i]).join(" ")))), []);
 
   await page.getByRole("gridcell", { name: "clock_nanosleep", exact: true }).or(page.getByRole("cell", { name: "clock_nanosleep", exact: true })).click();
   const naps = syscalls.find(({ name }) => name === "clock_nanosleep"), svg = await savedSvg(page, "Latency of clock_nanosleep");

@@ -20,8 +20,7 @@ static void *run(void *context)
 	Keeper *keeper = context;
 
 	do {
-		while (history_tend(keeper->store, keeper->rules, clock_ns(CLOCK_REALTIME),
-				    &keeper->stop))
+		while (history_tend(keeper->store, keeper->rules, monotonic_ns(), &keeper->stop))
 			malloc_trim(0);
 	} while (poll(&(struct pollfd){ keeper->stop_fd, POLLIN, 0 }, 1, PAUSE_MS) <= 0);
 	return NULL;

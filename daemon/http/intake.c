@@ -10,8 +10,8 @@ bool intake_route(Request *request, Answer *answer, GError **err)
 		return fail(err, ERROR_DENIED,
 			    "this dwell takes no recordings; start it as `dwell serve --accept`");
 	if (!request_begin_computing(request, err) ||
-	    !store_receive(request->service->sink->store, request->body, clock_ns(CLOCK_REALTIME),
-			   &stored, err))
+	    !store_receive(request->service->sink->store, request->body, monotonic_ns(), &stored,
+			   err))
 		return false;
 	answer_json(answer, json_pack("{sI}", "stored", (json_int_t)stored));
 	return true;

@@ -61,7 +61,7 @@ sqlite3_stmt *db_prepare(Db *db, const char *sql, const int64_t *values, int cou
 	return statement;
 }
 
-static bool execute(Db *db, const char *sql, GError **err)
+bool db_execute(Db *db, const char *sql, GError **err)
 {
 	return !sqlite3_exec(db->sql, sql, NULL, NULL, NULL) || db_failed(db, err);
 }
@@ -77,6 +77,12 @@ bool db_run(Db *db, const char *sql, const int64_t *values, int count, int64_t *
 	if (result)
 		*result = step == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
 	return step == SQLITE_ROW || step == SQLITE_DONE || db_failed(db, err);
+}
+
+bool db_has_table(Db *db, const char *name)
+{
+	return !sqlite3_table_column_metadata(db->sql, "main", name, NULL, NULL, NULL, NULL, NULL,
+					      NULL);
 }
 
 // Gives better reasons than SQLite would. Sets is_new for a missing or empty file.
@@ -137,7 +143,7 @@ static bool configure(Db *db, GError **err)
 	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_busy_timeout(db->sql, BUSY_MS);
-	return execute(db, "PRAGMA cache_size = -512; PRAGMA secure_delete = FAST", err);
+	return db_execute(db, "PRAGMA cache_size = -512; PRAGMA secure_delete = FAST", err);
 }
 
 static bool connect_to(Db *db, int flags, GError **err)
@@ -153,11 +159,11 @@ static bool connect_to(Db *db, int flags, GError **err)
 // The log needs shared memory, which some network file systems lack.
 static bool use_log(Db *db, GError **err)
 {
-	if (execute(db,
-		    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-		    "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 800;"
-		    "SELECT count(*) FROM segments",
-		    NULL))
+	if (db_execute(db,
+		       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+		       "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 800;"
+		       "SELECT count(*) FROM segments",
+		       NULL))
 		return true;
 	if (sqlite3_extended_errcode(db->sql) == SQLITE_IOERR_SHMSIZE ||
 	    sqlite3_errcode(db->sql) == SQLITE_FULL)
@@ -165,7 +171,8 @@ static bool use_log(Db *db, GError **err)
 			    db->path);
 	sqlite3_close(g_steal_pointer(&db->sql));
 	return connect_to(db, SQLITE_OPEN_READWRITE, err) &&
-	       execute(db, "PRAGMA locking_mode = EXCLUSIVE; SELECT count(*) FROM segments", err);
+	       db_execute(db, "PRAGMA locking_mode = EXCLUSIVE; SELECT count(*) FROM segments",
+			  err);
 }
 
 static bool create(Db *db, StoreMode mode, GError **err)
@@ -176,8 +183,8 @@ static bool create(Db *db, StoreMode mode, GError **err)
 
 	// Each chunk leaves about half a page empty.
 	return (mode != STORE_HISTORY ||
-		execute(db, "PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL", err)) &&
-	       db_begin(db, err) && db_end(db, execute(db, sql, err), err);
+		db_execute(db, "PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL", err)) &&
+	       db_begin(db, err) && db_end(db, db_execute(db, sql, err), err);
 }
 
 static bool check_pages(Db *db, GError **err)
@@ -288,12 +295,12 @@ bool db_begin(Db *db, GError **err)
 {
 	if (g_atomic_int_get(&db->is_damaged))
 		return fail(err, ERROR_FAILED, "%s is damaged", db->path);
-	return execute(db, "BEGIN IMMEDIATE", err);
+	return db_execute(db, "BEGIN IMMEDIATE", err);
 }
 
 bool db_end(Db *db, bool good, GError **err)
 {
-	if (good && execute(db, "COMMIT", err))
+	if (good && db_execute(db, "COMMIT", err))
 		return true;
 	sqlite3_exec(db->sql, "ROLLBACK", NULL, NULL, NULL);
 	return false;

@@ -28,6 +28,9 @@ sqlite3_stmt *db_prepare(Db *db, const char *sql, const int64_t *values, int cou
 // Runs it, and stores the first column of its first row, or else 0, in result if that is not NULL.
 bool db_run(Db *db, const char *sql, const int64_t *values, int count, int64_t *result,
 	    GError **err);
+// Any number of statements.
+bool db_execute(Db *db, const char *sql, GError **err);
+bool db_has_table(Db *db, const char *name);
 bool db_begin(Db *db, GError **err);
 // Commits if all went well, and otherwise rolls back.
 bool db_end(Db *db, bool good, GError **err);

@@ -145,7 +145,10 @@ static bool try_to_prepare(Store *store, GError **err)
 		g_autofree char *why = g_strconcat(db->path, " is damaged", NULL);
 		leave_file(store, why);
 	}
-	return open_file(store, err) && empty_spare(store, err) && make_room(store, err);
+	if (!open_file(store, err))
+		return false;
+	age_resume(store);
+	return empty_spare(store, err) && make_room(store, err);
 }
 
 // Damage that the first try finds leads the second to a new file.
@@ -177,7 +180,7 @@ void history_put(Store *store, const Profile *chunk, Segment template)
 
 static gboolean is_silent(void *stream, void *writer, void *now_ns)
 {
-	return ((Writer *)writer)->packer.segment.written_ns < *(int64_t *)now_ns - SILENCE_NS;
+	return ((Writer *)writer)->last_ns < *(int64_t *)now_ns - SILENCE_NS;
 }
 
 // The oldest that is finished and not rolled, or due for an instalment; its id is 0 if there is
@@ -201,14 +204,16 @@ static Segment next_to_roll(Store *store, int64_t now_ns)
 bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const int *stop)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	if (!store->dbs[FILE_DB] || store->dbs[SPARE_DB])
+	age_start(store, now_ns);
+	if (!store->dbs[FILE_DB] || store->dbs[SPARE_DB] || !store->age.has_resumed)
 		return false;
 
 	g_autoptr(Db) db = db_ref(store->dbs[FILE_DB]);
 	Segment segment = next_to_roll(store, now_ns);
 	bool is_last = !store_is_writing(store, db, &segment);
 	if (!segment.id || !is_last) {
-		trim_to_age(db, store->retention, now_ns, NULL);
+		trim_to_age(db, store->retention, now_ns + store->age.offset_ns, NULL);
+		age_save(store, now_ns);
 		make_room(store, NULL);
 	}
 	g_clear_pointer(&locker, g_mutex_locker_free);

@@ -14,7 +14,7 @@ Store *history_open(const char *directory, Retention retention, void (*log)(cons
 
 // Rolls up one finished segment. If none is left, drops what is too old, and rolls up the whole
 // minutes of a growing one if those are many rows. Returns whether there may be more to do. Gives
-// up early once *stop is set. For one thread only.
+// up early once *stop is set. now_ns is monotonic. For one thread only.
 bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const int *stop);
 
 typedef struct {

@@ -211,6 +211,7 @@ bool store_receive(Store *store, GBytes *bytes, int64_t now_ns, int64_t *stored,
 
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	GError *error = NULL;
+	age_start(store, now_ns);
 	bool good = receive(store, chunk, template, stored, &error);
 	if (store->directory && (chunk || error))
 		history_set_trouble(store, error);

@@ -19,5 +19,5 @@ bool feed_count(Feed *feed, int64_t *count, GError **err);
 GBytes *feed_parcel(Feed *feed, int64_t number, GError **err);
 
 // Stores the parcel if it is the next of its recording. Either way, stored gets how many of that
-// recording's chunks the store has had. The parcel may be damaged or hostile.
+// recording's chunks the store has had. The parcel may be damaged or hostile. now_ns is monotonic.
 bool store_receive(Store *store, GBytes *parcel, int64_t now_ns, int64_t *stored, GError **err);

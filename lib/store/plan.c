@@ -19,11 +19,6 @@ static double rows_in(const Segment *segment, Span window)
 	       (double)MAX(span_length(whole), 1);
 }
 
-static int64_t origin_of(const Segment *segment)
-{
-	return segment->resolution_ns ? segment->origin : segment->id;
-}
-
 // The coarsest form to use of a segment that the window holds whole, and of one that it cuts.
 typedef struct {
 	int64_t inside_ns, edge_ns;
@@ -52,7 +47,7 @@ static double choose(Db *db, const GArray *forms, Span window, Coarseness coarse
 		const Segment *finest = form, *chosen = form;
 		Span whole = span_shift(form->window, form->clock_ns);
 		bool is_inside = span_length(span_clip(whole, window)) == span_length(whole);
-		for (; form < end && origin_of(form) == origin_of(finest); form++)
+		for (; form < end && segment_origin(form) == segment_origin(finest); form++)
 			if (form->resolution_ns <=
 			    (is_inside ? coarseness.inside_ns : coarseness.edge_ns))
 				chosen = form;

@@ -4,12 +4,22 @@
 #include "store/segment.h"
 
 #define ROLLUP_NOTE "This answer uses rollups"
+// The clocks are read one after the other, so their differences jitter.
+#define CLOCK_STEP_NS (100 * MILLISECOND)
 
 // The segment that one source of chunks is adding to.
 typedef struct {
-	Packer packer; // without a dictionary between segments
-	Db *db;	       // which holds it; only compared
+	Packer packer;	 // without a dictionary between segments
+	Db *db;		 // which holds it; only compared
+	int64_t last_ns; // when it was last added to, on the monotonic clock
 } Writer;
+
+// The clock that data ages by; see age.c.
+typedef struct {
+	bool has_started, has_resumed;
+	int64_t started_ns; // monotonic
+	int64_t offset_ns;  // added to the monotonic clock, gives this one
+} AgeClock;
 
 enum { FILE_DB, SPARE_DB, DBS };
 
@@ -20,6 +30,8 @@ struct Store {
 	GHashTable *writers; // ID(stream) to Writer
 	int64_t stream;	     // of the chunks that this process makes
 	Clocks clocks;
+	AgeClock age;
+	bool are_dates_settled;
 
 	// Only for a history.
 	char *directory;
@@ -30,12 +42,32 @@ struct Store {
 	uint64_t dropped_rows;
 };
 
+// Unix time at the monotonic clock's 0.
+static inline int64_t clocks_unix_ns(Clocks clocks)
+{
+	return clocks.suspended_ns + clocks.boot_ns;
+}
+
 // Those that take a Store need its lock.
+
+// age.c. Only the first call's time counts.
+void age_start(Store *store, int64_t monotonic_ns);
+// Goes on from the file's clock, if the file has only now been opened.
+void age_resume(Store *store);
+// Notes in the file how long nothing has been written to it.
+void age_save(Store *store, int64_t monotonic_ns);
+
+// dates.c. A random number whose upper bits tell this boot from others.
+int64_t store_new_stream(void);
+// Takes over the clocks if they have been stepped. now_ns is monotonic.
+void dates_follow(Store *store, Clocks clocks, int64_t now_ns);
+// Dates the segments anew after a start or a step. What fails is done by the next call.
+void dates_settle(Store *store);
 
 // store.c
 Store *store_new(void);
-int64_t store_new_stream(void);
-// Continues the stream's segment in that database, or begins one like the template.
+// Continues the stream's segment in that database, or begins one like the template, whose
+// written_ns is monotonic.
 bool store_write(Store *store, Db *db, const Profile *chunk, Segment template, GError **err);
 bool store_is_writing(const Store *store, const Db *db, const Segment *segment);
 // Of the segments that meet an SQL condition.
@@ -51,6 +83,7 @@ void history_put(Store *store, const Profile *chunk, Segment template);
 // trim.c. The rows that are dropped are added to dropped_rows, if that is not NULL.
 bool trim_to_size(const Store *store, Db *db, uint64_t max_bytes, uint64_t *dropped_rows,
 		  GError **err);
+// now_ns is on the clock that data ages by.
 bool trim_to_age(Db *db, Retention retention, int64_t now_ns, GError **err);
 
 // roll.c. Whether a segment that is still being written has enough for another instalment.

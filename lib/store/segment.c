@@ -155,6 +155,7 @@ GArray *segments_find(Db *db, const char *condition, const int64_t *values, int 
 		for (size_t i = 0; i < SEGMENT_COLUMNS; i++)
 			row.columns[i] = sqlite3_column_int64(select, (int)i);
 		if (!times_are_sane(row.segment.window, row.segment.clock_ns) ||
+		    !times_are_sane(row.segment.reach, row.segment.written_ns) ||
 		    !times_are_sane(row.segment.reach, row.segment.clock_ns))
 			return impossible(db, "segment", row.segment.id, err), NULL;
 		g_array_append_val(segments, row.segment);

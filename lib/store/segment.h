@@ -10,6 +10,12 @@ typedef struct {
 	int64_t rows, bytes;
 } Segment;
 
+// What a segment and its rollups have in common.
+static inline int64_t segment_origin(const Segment *segment)
+{
+	return segment->resolution_ns ? segment->origin : segment->id;
+}
+
 // A chunk as it is stored.
 typedef struct {
 	int64_t id;

@@ -4,19 +4,13 @@
 #define SEGMENT_DICT_BYTES (12u << 20)
 #define SEGMENTS_PER_LIMIT 8
 #define SPARE_SEGMENT_BYTES (2 << 20)
-// The clocks are read one after the other, so their differences jitter.
-#define CLOCK_STEP_NS (100 * MILLISECOND)
-#define RECENT_NS (10 * MINUTE)
+// In 2109. A clock can be set later than a file can hold.
+#define LATEST_BOOT_NS (4400000000 * SECOND)
 
 static void writer_free(void *writer)
 {
 	packer_clear(&((Writer *)writer)->packer);
 	g_free(writer);
-}
-
-int64_t store_new_stream(void)
-{
-	return (int64_t)((uint64_t)g_random_int() << 31 ^ g_random_int()) | 1;
 }
 
 Store *store_new(void)
@@ -57,7 +51,7 @@ Clocks clocks_read(void)
 		int64_t before = monotonic_ns(), boot = clock_ns(CLOCK_BOOTTIME);
 		int64_t real = clock_ns(CLOCK_REALTIME);
 		if (monotonic_ns() - before < MILLISECOND) // Not preempted in between.
-			return (Clocks){ boot - before, real - boot };
+			return (Clocks){ boot - before, MIN(real - boot, LATEST_BOOT_NS) };
 	}
 }
 
@@ -89,11 +83,12 @@ bool store_write(Store *store, Db *db, const Profile *chunk, Segment template, G
 		packer_init(&writer->packer, template);
 		g_hash_table_insert(store->writers, ID(template.stream), writer);
 	}
+	Segment *segment = &writer->packer.segment;
+	writer->last_ns = template.written_ns;
+	segment->sent = template.sent;
+	segment->written_ns = template.written_ns + store->age.offset_ns;
 	g_auto(Packed) packed = packer_pack(&writer->packer, chunk);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&db->lock);
-	Segment *segment = &writer->packer.segment;
-	segment->sent = template.sent;
-	segment->written_ns = template.written_ns;
 	if (db_begin(db, err) && db_end(db, segment_insert(db, segment, &packed, 1, err), err))
 		return true;
 	g_hash_table_remove(store->writers, ID(template.stream));
@@ -114,51 +109,25 @@ static bool put(Store *store, const Profile *chunk, Segment template, GError **e
 	return true;
 }
 
-// A step back moves all of our history, which would otherwise lie in the future. A step forward can
-// be a machine that was paused, whose earlier dates were right, so it moves only what is recent. A
-// file that cannot be written keeps the dates that it has.
-static void follow_clock_step(Store *store, int64_t step_ns, int64_t now_ns)
-{
-	int64_t from_ns = step_ns < 0 ? 0 : now_ns - RECENT_NS;
-	Writer *writer = g_hash_table_lookup(store->writers, ID(store->stream));
-
-	for (Db **db = store->dbs; db < store->dbs + DBS; db++) {
-		g_autoptr(GMutexLocker) locker = *db ? g_mutex_locker_new(&(*db)->lock) : NULL;
-		if (*db && db_begin(*db, NULL))
-			db_end(*db,
-			       db_run(*db,
-				      "UPDATE segments SET clock_ns = clock_ns + ?1,"
-				      " written_ns = written_ns + ?1 WHERE stream = ?2 AND (end_ns >= ?3 OR"
-				      " origin IN (SELECT id FROM segments WHERE stream = ?2 AND end_ns >= ?3))",
-				      VALUES(step_ns, store->stream, from_ns), NULL, NULL),
-			       NULL);
-	}
-	store->clocks.boot_ns += step_ns;
-	if (writer)
-		writer->packer.segment.clock_ns += step_ns;
-}
-
 bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **err)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 
-	if (ABS(clocks.boot_ns - store->clocks.boot_ns) >= CLOCK_STEP_NS)
-		follow_clock_step(store, clocks.boot_ns - store->clocks.boot_ns,
-				  chunk->window.start_ns);
-	if (ABS(clocks.suspended_ns - store->clocks.suspended_ns) >= CLOCK_STEP_NS)
-		store->clocks.suspended_ns = clocks.suspended_ns;
-	int64_t clock_ns = store->clocks.boot_ns + store->clocks.suspended_ns;
-	return put(store, chunk,
-		   (Segment){ .clock_ns = clock_ns,
-			      .stream = store->stream,
-			      .written_ns = chunk->window.end_ns + clock_ns },
-		   err);
+	dates_follow(store, clocks, chunk->window.start_ns);
+	age_start(store, chunk->window.start_ns);
+	bool good = put(store, chunk,
+			(Segment){ .clock_ns = clocks_unix_ns(store->clocks),
+				   .stream = store->stream,
+				   .written_ns = chunk->window.end_ns },
+			err);
+	dates_settle(store);
+	return good;
 }
 
 int64_t store_unix_ns(Store *store, int64_t monotonic_ns)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	return monotonic_ns + store->clocks.suspended_ns + store->clocks.boot_ns;
+	return monotonic_ns + clocks_unix_ns(store->clocks);
 }
 
 uint64_t store_bytes(Store *store)

@@ -27,7 +27,7 @@ typedef struct {
 Clocks clocks_read(void);
 
 // Adds a chunk in one transaction. If the wall clock was stepped, it dates the earlier chunks
-// of this Store anew. After a failure the file is as it was and the next append may succeed.
+// of this host anew. After a failure the file is as it was and the next append may succeed.
 // A daemon's history keeps in memory what its file will not take, and does not fail.
 bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **err);
 // Unix time for a monotonic one, as of the last chunk.

@@ -78,7 +78,7 @@ static void tend(Store *store, int64_t now_ns)
 {
 	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 
-	while (history_tend(store, rules, EPOCH_NS + now_ns, &(int){ 0 }))
+	while (history_tend(store, rules, now_ns, &(int){ 0 }))
 		;
 }
 
@@ -317,7 +317,7 @@ TEST(parcels_in_any_order_and_number_arrive_once_each)
 	while (stored < CHUNKS) {
 		g_autoptr(GBytes) parcel =
 			feed_parcel(feed, g_rand_int_range(random, 0, CHUNKS + 1), NULL);
-		g_assert_true(store_receive(receiver, parcel, EPOCH_NS, &stored, NULL));
+		g_assert_true(store_receive(receiver, parcel, 0, &stored, NULL));
 		g_assert_cmphex(total_at(receiver, DETAIL_AUTO), ==, (1 << stored) - 1);
 		if (g_rand_int_range(random, 0, 20))
 			continue;
@@ -349,7 +349,7 @@ TEST(a_bad_parcel_is_refused_or_harmless)
 			bytes[g_rand_int_range(random, 0, round % 2 ? 48 : (int)size)] ^=
 				1 << g_rand_int_range(random, 0, 7);
 		g_autoptr(GBytes) bad = g_bytes_new_static(bytes, size);
-		refused += !store_receive(receiver, bad, EPOCH_NS, &count, NULL);
+		refused += !store_receive(receiver, bad, 0, &count, NULL);
 	}
 	tend(receiver, HOUR);
 	g_assert_cmpuint(total_at(receiver, DETAIL_MINUTE), ==, total_at(receiver, DETAIL_FULL));

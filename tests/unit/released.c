@@ -93,8 +93,9 @@ TEST(format_1_opens_as_a_file_and_goes_on_as_a_history)
 	store_close(store);
 
 	store = history_open(directory, (Retention){ 1 << 30, HOUR, 1000 * HOUR }, no_trouble);
-	while (history_tend(store, rules, EPOCH_NS + 10 * HOUR, &(int){ 0 }))
-		;
+	for (int64_t now_ns = 0; now_ns <= 10 * HOUR; now_ns += 10 * HOUR)
+		while (history_tend(store, rules, now_ns, &(int){ 0 }))
+			;
 	for (Detail detail = DETAIL_AUTO; detail <= DETAIL_HOUR; detail++)
 		assert_format_1(store, detail);
 	store_close(store);

@@ -96,7 +96,7 @@ static Store *busy_host(void)
 		chunk->lost[LOSS_RING_FULL] = 1;
 		g_assert_true(store_append(store, chunk, EPOCH_CLOCKS, NULL));
 	}
-	while (history_tend(store, rules, EPOCH_NS + HOUR, &(int){ 0 }))
+	while (history_tend(store, rules, HOUR, &(int){ 0 }))
 		;
 	return store;
 }

@@ -54,7 +54,7 @@ int export_main(int argc, char **argv)
 	g_autoptr(Question) question = question_new(
 		options_new(
 			"export", "[SOURCE] --format FORMAT [OPTION]...",
-			"Writes a profile for other tools. Idle waits are included, except in dot.\n" SOURCE_HELP),
+			"Writes a profile for other tools. Idle waits are included, except in dot.\nCommand-line arguments are left out.\n" SOURCE_HELP),
 		FOR_EXPORT);
 	g_autoptr(GPtrArray) notes = NULL;
 	g_autoptr(GError) error = NULL;
@@ -67,7 +67,8 @@ int export_main(int argc, char **argv)
 		return exit_for(error);
 	g_autoptr(GBytes) bytes = (question->is_daemon ? from_daemon :
 							 from_recording)(question, &notes, &error);
-	int mode = question->query->format == FORMAT_DWELL ? 0600 : 0666;
+	int mode = question->query->format == FORMAT_DWELL || question->query->keep_argv ? 0600 :
+											   0666;
 	if (!bytes || !output_bytes(path, bytes, mode, &error))
 		return exit_for(error);
 	for (guint i = 0; i < notes->len; i++)

@@ -22,6 +22,7 @@ typedef struct {
 	uint32_t syscall; // for a wait
 	uint32_t kind;	  // for a state
 	uint64_t seen_ns; // for a call: the conservative estimate
+	bool is_idle;	  // for a wait
 } Slice;
 
 typedef struct {
@@ -37,6 +38,9 @@ typedef struct {
 	Intern owners;	     // Owner. Twice an index is the track of calls, and the next of states.
 	GHashTable *processes;
 	uint64_t arrows;
+	Metric metric;
+	bool show_idle;
+	GArray *blanks; // Slice, by track and time: the states that are not drawn
 } Writer;
 
 static void append_time(GString *out, const char *key, int64_t ns)
@@ -131,16 +135,54 @@ static void add_slice(Writer *writer, Slice slice)
 	}
 }
 
+static void add_state(Writer *writer, Slice state)
+{
+	Sample like = { .kind = state.kind, .syscall = state.syscall };
+
+	if (metric_counts(writer->metric, &like) && (writer->show_idle || !state.is_idle))
+		add_slice(writer, state);
+	else if (span_length(state.span))
+		g_array_append_val(writer->blanks, state);
+}
+
+// The index of the first that does not end before this time on this track.
+static guint first_blank(const GArray *blanks, uint32_t track, int64_t time_ns)
+{
+	guint low = 0, high = blanks->len;
+
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+		const Slice *blank = &g_array_index(blanks, Slice, middle);
+		if ((COMPARE(blank->track, track) ?: COMPARE(blank->span.end_ns, time_ns)) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+// In pieces, if it goes on through states that are not drawn.
 static void add_call(void *context, uint32_t node, const Run *run)
 {
 	Writer *writer = context;
 
-	if (!(run->flags & RUN_SUM))
-		add_slice(writer,
-			  (Slice){ { run->start_ns, run->start_ns + (int64_t)run->ns[AGGRESSIVE] },
-				   tracks_of(writer, run->thread),
-				   node,
-				   .seen_ns = run->ns[CONSERVATIVE] });
+	if (run->flags & RUN_SUM)
+		return;
+	Slice rest = { { run->start_ns, run->start_ns + (int64_t)run->ns[AGGRESSIVE] },
+		       tracks_of(writer, run->thread),
+		       node,
+		       .seen_ns = run->ns[CONSERVATIVE] };
+	for (guint i = first_blank(writer->blanks, rest.track + 1, run->start_ns);
+	     i < writer->blanks->len; i++) {
+		const Slice *blank = &g_array_index(writer->blanks, Slice, i);
+		if (blank->track != rest.track + 1 || blank->span.start_ns >= rest.span.end_ns)
+			break;
+		Slice piece = rest;
+		piece.span.end_ns = blank->span.start_ns;
+		add_slice(writer, piece);
+		rest.span.start_ns = blank->span.end_ns;
+	}
+	add_slice(writer, rest);
 }
 
 static bool crosses_gap(const Profile *profile, Span span)
@@ -171,7 +213,8 @@ static GArray *sorted_states(Writer *writer)
 		Slice slice = { { sample->time_ns, sample_end(sample) },
 				tracks_of(writer, sample->thread) + 1,
 				.syscall = is_exact ? sample->syscall : 0,
-				.kind = is_exact ? sample->kind : RUNNING };
+				.kind = is_exact ? sample->kind : RUNNING,
+				.is_idle = is_exact && sample->flags & SAMPLE_IDLE };
 		if (!(sample->flags & (SAMPLE_SUM | SAMPLE_LOST)))
 			g_array_append_val(states, slice);
 	}
@@ -195,13 +238,14 @@ static void add_states(Writer *writer)
 		else if (touches && next->kind == RUNNING)
 			next->span.start_ns = open.span.end_ns;
 		else if (touches)
-			add_slice(writer, between);
+			add_state(writer, between);
 
 		if (next->track == open.track && next->kind == open.kind &&
-		    next->syscall == open.syscall && next->span.start_ns <= open.span.end_ns) {
+		    next->syscall == open.syscall && next->is_idle == open.is_idle &&
+		    next->span.start_ns <= open.span.end_ns) {
 			open.span.end_ns = MAX(open.span.end_ns, next->span.end_ns);
 		} else if (next->track != open.track || next->span.end_ns > open.span.end_ns) {
-			add_slice(writer, open);
+			add_state(writer, open);
 			open = *next;
 		}
 	}
@@ -327,19 +371,27 @@ static GBytes *finish(GString *out, const Profile *profile)
 	return g_string_free_to_bytes(g_string_append(out, "]}}\n"));
 }
 
-GBytes *trace_write(Profile *profile)
+GBytes *trace_write(Profile *profile, Metric metric, bool show_idle)
 {
 	g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, true);
 	g_autoptr(GArray) slices = array_new(Slice);
+	g_autoptr(GArray) blanks = array_new(Slice);
 	g_autoptr(GHashTable) processes = idmap_new(NULL);
-	Writer writer = { tree,	  profile, g_string_new("{\"traceEvents\":["),
-			  slices, 1,	   .processes = processes };
+	Writer writer = { tree,
+			  profile,
+			  g_string_new("{\"traceEvents\":["),
+			  slices,
+			  1,
+			  .processes = processes,
+			  .metric = metric < METRIC_SPAWN ? metric : METRIC_WALL,
+			  .show_idle = show_idle,
+			  .blanks = blanks };
 
 	intern_init(&writer.owners, sizeof(Owner));
 	name_threads(&writer);
-	runs_each(tree, add_call, &writer);
 	if (profile_offers(profile, METRIC_BLOCKED))
 		add_states(&writer);
+	runs_each(tree, add_call, &writer);
 	write_slices(&writer);
 	array_each(const Sample, sample, profile->samples)
 		write_arrow(&writer, sample);

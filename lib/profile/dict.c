@@ -210,6 +210,20 @@ uint32_t dictmap_thread(DictMap *map, uint32_t index)
 	return map->threads[index] = intern_add(&map->to->threads, &thread);
 }
 
+void dict_forget_argv(Dict *dict)
+{
+	Intern old = dict->threads;
+
+	intern_init(&dict->threads, sizeof(Thread));
+	for (uint32_t i = 1; i < old.count; i++) {
+		Thread thread = *(const Thread *)intern_get(&old, i);
+		thread.argv = 0;
+		thread.flags &= ~THREAD_ARGV_CUT;
+		intern_append(&dict->threads, &thread);
+	}
+	intern_clear(&old);
+}
+
 typedef struct {
 	const Dict *dict;
 	GHashTable *costs;

@@ -126,6 +126,10 @@ uint32_t dict_add_string(Dict *dict, const char *text);
 uint32_t dict_add_call(Dict *dict, uint32_t parent, const Frame *frame);
 uint32_t dict_add_marker(Dict *dict, uint32_t parent, const char *marker, uint32_t flags);
 
+// No thread has arguments afterwards, so no copy made through a DictMap holds their text. Only for
+// a dictionary that has one holder.
+void dict_forget_argv(Dict *dict);
+
 // The keys of a map from strings to costs, the costliest first. Equal ones go by their text, since
 // their numbers depend on the source. Caller frees the list.
 GList *dict_strings_by_cost(const Dict *dict, GHashTable *costs);

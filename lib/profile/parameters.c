@@ -122,7 +122,23 @@ static bool set_children(Query *query, const char *value, GError **err)
 
 static bool set_idle(Query *query, const char *value, GError **err)
 {
-	return text_parse_bool(value, &query->idle, err);
+	if (!text_parse_bool(value, &query->idle, err))
+		return false;
+	query->no_idle = !query->idle;
+	return true;
+}
+
+static bool set_no_idle(Query *query, const char *value, GError **err)
+{
+	if (!text_parse_bool(value, &query->no_idle, err))
+		return false;
+	query->idle = !query->no_idle;
+	return true;
+}
+
+static bool set_keep_argv(Query *query, const char *value, GError **err)
+{
+	return text_parse_bool(value, &query->keep_argv, err);
 }
 
 static bool set_bottom_up(Query *query, const char *value, GError **err)
@@ -313,6 +329,10 @@ const Parameter query_parameters[] = {
 	{ "bottom-up", NULL, "callees first, their callers below", FOR_TREE, set_bottom_up },
 	{ "format", "FORMAT", "pprof, folded, speedscope, trace, dot, html or dwell", FOR_EXPORT,
 	  set_format },
+	{ "no-idle", NULL, "leave out idle waits, as the reports do", FOR_EXPORT, set_no_idle },
+	{ "keep-argv", NULL,
+	  "in html or dwell, keep command-line arguments, which can hold secrets", FOR_EXPORT,
+	  set_keep_argv },
 	{ "limit", "N", "show at most N rows",
 	  FOR_ALL & ~(FOR_EXPORT | FOR_EXPLAIN | FOR_SOURCE | FOR_LSP), set_limit },
 	{ NULL },

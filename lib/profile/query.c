@@ -73,6 +73,9 @@ bool query_check(const Query *query, GError **err)
 			err, ERROR_USAGE,
 			"metric: a daemon captures no \"%s\"; use wall, cpu, runnable, blocked, offcpu, syscall or spawn",
 			query->metric_name);
+	if (query->keep_argv && query->format != FORMAT_HTML && query->format != FORMAT_DWELL)
+		return fail(err, ERROR_USAGE,
+			    "keep-argv: only html and dwell can hold arguments; leave it out");
 	if (query->children && !query->pid)
 		return fail(err, ERROR_USAGE, "children needs a pid to start from");
 	if (query->estimate != ESTIMATE_WEIGHTS && query->metric != METRIC_WALL)

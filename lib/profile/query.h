@@ -52,6 +52,8 @@ typedef struct {
 	int64_t slot_ns;    // 0 if not asked for
 	Estimate estimate;
 	Format format;
+	bool no_idle;	// an export leaves out idle waits, which most formats otherwise hold
+	bool keep_argv; // an export holds command-line arguments
 	uint32_t limit; // on rows; 0 for the report's default
 
 	struct SourceRoots *roots; // borrowed; NULL if no source may be read

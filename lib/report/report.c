@@ -1,13 +1,9 @@
 // What every report begins and ends with.
 #include "report/parts.h"
 
-#include "format/export.h"
-#include "format/viewers.h"
 #include "profile/origin.h"
 #include "report/quality.h"
 #include "report/unsaid.h"
-#include "store/excerpt.h"
-#include "web/html.h"
 
 #include <string.h>
 
@@ -91,40 +87,6 @@ json_t *report_build(const Report *report, Profile *profile, const Query *query,
 	json_object_set_new(json, "quality", quality_json(profile, &quality));
 	unsaid_mark(json, profile);
 	return json;
-}
-
-static GBytes *write_format(Profile *profile, const Query *query)
-{
-	switch (query->format) {
-	case FORMAT_FOLDED:
-		return folded_write(profile, query->metric);
-	case FORMAT_SPEEDSCOPE:
-		return speedscope_write(profile, query->metric);
-	case FORMAT_TRACE:
-		return trace_write(profile);
-	case FORMAT_DOT:
-		return dot_write(profile, query->metric, query->idle);
-	default:
-		return pprof_write(profile, query->metric, profile->notes);
-	}
-}
-
-GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rules,
-		      GPtrArray **notes)
-{
-	// Before the notes on this query, which would not fit the next.
-	GBytes *whole = query->format == FORMAT_DWELL ? excerpt_write(profile) :
-			query->format == FORMAT_HTML  ? html_write(profile, query, rules) :
-							NULL;
-
-	idle_mark(rules, profile);
-	quality_assess(profile, query, true);
-	if (spans_length(profile->gaps) &&
-	    spans_length(profile->gaps) < span_length(profile->window))
-		profile_note(profile, "Nothing was captured for %s of this window.",
-			     text_duration(spans_length(profile->gaps)).s);
-	*notes = g_ptr_array_ref(profile->notes);
-	return whole ?: write_format(profile, query);
 }
 
 static GDateTime *local_time(const json_t *window, const char *key)

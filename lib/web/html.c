@@ -145,7 +145,7 @@ GBytes *html_write(Profile *profile, const Query *query, const IdleRules *rules)
 	g_autofree char *hash = script_hash(map), *app = data_url("app.js");
 	g_autofree char *icon = data_url("icon.svg"), *style = data_url("style.css");
 	char *page = g_strdup_printf(
-		"<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
+		"<!doctype html>\n<html lang=en data-defaults=\"%s\">\n<meta charset=utf-8>\n"
 		"<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
 		"script-src data: 'sha256-%s'; style-src data:; img-src data:; base-uri 'none'; "
 		"form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'\">\n"
@@ -155,7 +155,7 @@ GBytes *html_write(Profile *profile, const Query *query, const IdleRules *rules)
 		"<script type=text/plain id=answers>%s</script>\n"
 		"<script type=module src=\"%s\"></script>\n"
 		"<body>\n<noscript>This is a profile by dwell. It needs JavaScript, and no network.</noscript>\n",
-		hash, icon, style, map, answers, app);
+		query->idle ? "idle=1" : "", hash, icon, style, map, answers, app);
 
 	return g_bytes_new_take(page, strlen(page));
 }

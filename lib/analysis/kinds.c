@@ -1,6 +1,8 @@
 #include "analysis/kinds.h"
 
+#include "analysis/join.h"
 #include "base/text.h"
+#include "profile/library.h"
 
 const char *const wait_kind_names[WAIT_KINDS] = {
 	"other", "page fault", "condition", "child", "lock",
@@ -9,22 +11,34 @@ const char *const wait_kind_names[WAIT_KINDS] = {
 
 typedef enum { IN_KERNEL, IN_USER, IN_SYSCALL } Place;
 
-// The first that fits decides. Patterns are separated by spaces.
+#define POSTGRES "*postgres* postmaster"
+#define MYSQL "mysqld* mariadbd*"
+#define CPYTHON "python* libpython3* _socket.* timemodule.c socketmodule.c"
+
+// The first that fits decides. Patterns are separated by spaces. A name that anyone might give a
+// function counts only in the module or source file that it is known from.
 static const struct {
 	WaitKind kind;
 	Place place;
-	const char *patterns;
+	const char *patterns, *homes;
 } signs[] = {
 	{ WAIT_PAGE_FAULT, IN_KERNEL, "*exc_page_fault handle_mm_fault" },
 	{ WAIT_LOCK, IN_USER,
-	  "take_gil ProcSleep LWLockAcquire* *pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait* "
-	  "lock_wait_suspend_thread MDL_wait::timed_wait ObjectMonitor::enter ObjectMonitor::EnterI "
-	  "*.locks.Reentrant*Lock*.lock* thr_multi_lock LockBufferForCleanup" },
-	{ WAIT_SLEEP, IN_USER,
-	  "JVM_Sleep* pg_sleep pg_usleep time_sleep Item_func_sleep::val_int" },
+	  "take_gil *pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait* "
+	  "*java.util.concurrent.locks.Reentrant*Lock*.lock*" },
+	{ WAIT_LOCK, IN_USER, "ProcSleep LWLockAcquire* LockBufferForCleanup", POSTGRES },
+	{ WAIT_LOCK, IN_USER, "lock_wait_suspend_thread MDL_wait::timed_wait thr_multi_lock",
+	  MYSQL },
+	{ WAIT_LOCK, IN_USER, "ObjectMonitor::enter ObjectMonitor::EnterI", "libjvm.so" },
+	{ WAIT_SLEEP, IN_USER, "JVM_Sleep*", "libjvm.so" },
+	{ WAIT_SLEEP, IN_USER, "pg_sleep pg_usleep", POSTGRES },
+	{ WAIT_SLEEP, IN_USER, "time_sleep", CPYTHON },
+	{ WAIT_SLEEP, IN_USER, "Item_func_sleep::val_int", MYSQL },
 	{ WAIT_CONDITION, IN_USER,
-	  "*pthread_cond_*wait* cnd_*wait g_cond_wait* *sem_wait* *sem_*wait_slow* *::Condvar*wait* "
-	  "*::park* runtime.note*sleep* *barrier_wait*" },
+	  "*pthread_cond_*wait* cnd_*wait g_cond_wait* sem_*wait __*sem_*wait* *pthread_barrier_wait* "
+	  "gomp_*barrier_wait* *std::*::Condvar*wait* *std::*::park* *parking_lot::condvar::* "
+	  "runtime.note*sleep*" },
+	{ WAIT_CONDITION, IN_USER, "*::park*", "libjvm.so park.rs parker.rs" },
 	{ WAIT_CHILD, IN_SYSCALL, "wait4 waitid vfork" },
 	{ WAIT_CHILD, IN_KERNEL, "kernel_clone wait_for_vfork_done" },
 	{ WAIT_LOCK, IN_SYSCALL, "futex* flock semop semtimedop" },
@@ -41,8 +55,10 @@ static const struct {
 
 	{ WAIT_NETWORK, IN_SYSCALL, "connect accept* recv* send*" },
 	{ WAIT_NETWORK, IN_USER,
-	  "pqSocketCheck SyncRepWaitForLSN _php_stream_fill_read_buffer sock_recv* sock_send* "
-	  "SocketIO.* SSLSocket.* *.NioSocketImpl.*" },
+	  "pqSocketCheck _php_stream_fill_read_buffer *sun.nio.ch.NioSocketImpl.*" },
+	{ WAIT_NETWORK, IN_USER, "SyncRepWaitForLSN", POSTGRES },
+	{ WAIT_NETWORK, IN_USER, "sock_recv* sock_send*", CPYTHON },
+	{ WAIT_NETWORK, IN_USER, "SocketIO.* SSLSocket.*", "socket.py ssl.py" },
 	{ WAIT_SLEEP, IN_SYSCALL, "nanosleep clock_nanosleep*" },
 	{ WAIT_SLEEP, IN_KERNEL, "do_nanosleep hrtimer_nanosleep*" },
 	{ WAIT_EVENT, IN_SYSCALL,
@@ -58,8 +74,7 @@ bool waits_for_gil(const Dict *dict, uint32_t stack)
 	if (!g_str_has_prefix(function, "pthread_cond_") || !g_str_has_suffix(function, "wait"))
 		return false;
 	uint32_t module = dict_frame(dict, dict_stack(dict, call->parent)->frame)->module;
-	return text_fits("python3* libpython3*",
-			 text_basename(dict_string(dict, dict_module(dict, module)->path)));
+	return library_of(dict_string(dict, dict_module(dict, module)->path)) == LIBRARY_PYTHON;
 }
 
 static bool has_gil_wait(const Dict *dict, uint32_t stack)
@@ -69,8 +84,16 @@ static bool has_gil_wait(const Dict *dict, uint32_t stack)
 	return stack;
 }
 
+static bool is_at_home(const Dict *dict, const Frame *frame, const char *homes)
+{
+	return !homes || text_fits(homes, text_basename(dict_string(dict, frame->file))) ||
+	       text_fits(homes,
+			 text_basename(dict_string(dict, dict_module(dict, frame->module)->path)));
+}
+
 // A script's whole stack can run inside a callback, so only the last few user frames count.
-static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const char *patterns)
+static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const char *patterns,
+		      const char *homes)
 {
 	enum { USER_FRAMES = 16 };
 
@@ -79,7 +102,8 @@ static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const ch
 		bool is_kernel = frame->flags & FRAME_KERNEL;
 		users += !is_kernel;
 		if (is_kernel == in_kernel &&
-		    text_fits(patterns, dict_string(dict, frame->function)))
+		    text_fits(patterns, dict_string(dict, frame->function)) &&
+		    is_at_home(dict, frame, homes))
 			return true;
 	}
 	return false;
@@ -87,7 +111,7 @@ static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const ch
 
 WaitKind wait_kind(const Dict *dict, const Sample *sample)
 {
-	if (sample->flags & SAMPLE_JOIN)
+	if (sample_is_join(dict, sample))
 		return WAIT_CHILD;
 	if (sample->flags & SAMPLE_TIMER)
 		return WAIT_SLEEP;
@@ -97,7 +121,7 @@ WaitKind wait_kind(const Dict *dict, const Sample *sample)
 		if (signs[i].place == IN_SYSCALL ?
 			    text_fits(signs[i].patterns, dict_string(dict, sample->syscall)) :
 			    has_frame(dict, sample->stack, signs[i].place == IN_KERNEL,
-				      signs[i].patterns))
+				      signs[i].patterns, signs[i].homes))
 			return signs[i].kind;
 	return WAIT_OTHER;
 }

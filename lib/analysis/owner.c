@@ -1,6 +1,8 @@
 #include "analysis/owner.h"
 
 #include "analysis/grade.h"
+#include "base/text.h"
+#include "profile/origin.h"
 
 // A program with no more contexts of its own than this only starts what it depends on.
 #define LAUNCHER_NODES 1
@@ -9,12 +11,13 @@ struct Grader {
 	const Dict *dict;
 	uint8_t *frames, *modules; // Grade
 	bool *has_lines;	   // for each module
+	Languages *languages;
 };
 
 Grader *grader_new(const Dict *dict)
 {
 	Grader grader = { dict, g_malloc0(dict->frames.count), g_malloc0(dict->modules.count),
-			  g_new0(bool, dict->modules.count) };
+			  g_new0(bool, dict->modules.count), languages_new(dict) };
 
 	for (uint32_t i = 1; i < dict->frames.count; i++)
 		grader.has_lines[dict_frame(dict, i)->module] |= dict_frame(dict, i)->line > 0;
@@ -26,6 +29,7 @@ void grader_free(Grader *grader)
 	g_free(grader->frames);
 	g_free(grader->modules);
 	g_free(grader->has_lines);
+	languages_free(grader->languages);
 	g_free(grader);
 }
 
@@ -33,7 +37,7 @@ static Grade grade_frame(Grader *grader, uint32_t index)
 {
 	const Dict *dict = grader->dict;
 	const Frame *frame = dict_frame(dict, index);
-	Grade by_name = grade_name(dict, frame);
+	Grade by_name = grade_name(dict, grader->languages, frame);
 
 	if (by_name != PROGRAM)
 		return by_name;
@@ -118,4 +122,47 @@ bool *find_own_code(const Tree *tree)
 			 grade(grader, tree_node(tree, i)->frame) >= least_own_grade(census);
 	}
 	return own;
+}
+
+Layer layer_of(const Frame *frame)
+{
+	if (frame->flags & FRAME_MARKER)
+		return LAYER_MARKER;
+	return frame->flags & FRAME_KERNEL  ? LAYER_KERNEL :
+	       frame->flags & FRAME_MANAGED ? LAYER_SCRIPT :
+					      LAYER_USER;
+}
+
+// A file that names no processes holds the kernel's threads beside others, often under their names.
+static bool begins_kernel_thread(const Tree *tree, uint32_t index)
+{
+	const Dict *dict = tree->profile->dict;
+	const Node *node = tree_node(tree, index);
+	bool is_mixed = g_str_equal(dict_string(dict, node->process), UNKNOWN_PROCESS);
+
+	if (is_mixed && node->depth == 2)
+		return true;
+	return node->depth == (is_mixed ? 3 : 2) &&
+	       text_fits("ret_from_fork* secondary_startup* common_startup*",
+			 dict_string(dict, tree_frame(tree, index)->function));
+}
+
+void add_stand_ins(const Tree *tree, bool *own)
+{
+	g_autofree uint8_t *highest = g_malloc0(tree->profile->dict->strings->len); // by process
+	g_autofree bool *is_kernels = g_new0(bool, tree->nodes->len);
+
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		const Node *node = tree_node(tree, i);
+		Layer layer = own[i] ? LAYER_OWN : layer_of(tree_frame(tree, i));
+		if (node->depth > 1 && node->cost)
+			highest[node->process] = MAX(highest[node->process], layer);
+	}
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		const Node *node = tree_node(tree, i);
+		Layer layer = node->depth > 1 ? layer_of(tree_frame(tree, i)) : LAYER_MARKER;
+		is_kernels[i] = layer == LAYER_KERNEL &&
+				(is_kernels[node->parent] || begins_kernel_thread(tree, i));
+		own[i] |= is_kernels[i] || (layer && layer == highest[node->process]);
+	}
 }

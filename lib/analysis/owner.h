@@ -5,6 +5,15 @@
 // For each node. Caller frees.
 bool *find_own_code(const Tree *tree);
 
+// From the least to the most telling.
+typedef enum { LAYER_MARKER, LAYER_KERNEL, LAYER_USER, LAYER_SCRIPT, LAYER_OWN } Layer;
+
+// Never LAYER_OWN.
+Layer layer_of(const Frame *frame);
+
+// Where there is no own code, as in a kernel thread, marks the highest layer that there is.
+void add_stand_ins(const Tree *tree, bool *own);
+
 // For stacks that are in no tree. The dictionary must not grow meanwhile.
 typedef struct Grader Grader;
 

@@ -215,13 +215,9 @@ static guint prefer_named(const Ranking *ranking, const Finding *finding, guint 
 	return culprit;
 }
 
-static int merit_of(const Ranking *ranking, uint32_t index)
+static Layer merit_of(const Ranking *ranking, uint32_t index)
 {
-	uint32_t flags = tree_frame(ranking->tree, index)->flags;
-
-	return ranking->own[index]   ? 3 :
-	       flags & FRAME_MANAGED ? 2 :
-				       !(flags & (FRAME_KERNEL | FRAME_MARKER));
+	return ranking->own[index] ? LAYER_OWN : layer_of(tree_frame(ranking->tree, index));
 }
 
 // The deepest frame of the program's own code that accounts for the cost. Failing that the
@@ -229,11 +225,11 @@ static int merit_of(const Ranking *ranking, uint32_t index)
 static guint find_culprit(const Ranking *ranking, const Finding *finding)
 {
 	guint culprit = 0;
-	int best = 0;
+	Layer best = LAYER_MARKER;
 
 	for (guint i = 0; i < finding->path->len; i++) {
 		const Step *step = &g_array_index(finding->path, Step, i);
-		int merit = merit_of(ranking, step->node);
+		Layer merit = merit_of(ranking, step->node);
 		if ((double)step->cost >= MOST * (double)finding->cost && merit >= best) {
 			best = merit;
 			culprit = i;
@@ -314,6 +310,7 @@ GArray *rank_findings(const Tree *tree, size_t limit, size_t *count, uint32_t *r
 	g_autofree uint64_t *scratch = g_new0(uint64_t, nodes);
 	Ranking ranking = { tree, own, own_below, heads, scratch };
 
+	add_stand_ins(tree, own);
 	find_heads(&ranking);
 	for (guint i = 1; i < nodes; i++) {
 		if (!tree_node(tree, i)->own_cost)

@@ -1,5 +1,6 @@
 #include "analysis/suspects.h"
 
+#include "analysis/join.h"
 #include "analysis/owner.h"
 #include "base/text.h"
 
@@ -43,7 +44,7 @@ static uint32_t *list_syscalls(const Tree *tree)
 
 	for (guint i = 0; i < samples->len; i++) {
 		const Sample *sample = &g_array_index(samples, Sample, i);
-		if (sample->flags & SAMPLE_IDLE && !(sample->flags & SAMPLE_JOIN))
+		if (sample->flags & SAMPLE_IDLE && !sample_is_join(tree->profile->dict, sample))
 			syscalls[tree->sample_nodes[i]] = sample->syscall;
 	}
 	return syscalls;

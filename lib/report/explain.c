@@ -19,6 +19,7 @@ typedef struct {
 	const Dict *dict;
 	SourceMap *map;
 	const Query *query;
+	Languages *languages;
 } Explainer;
 
 static void set_summary(json_t *json, const char *summary, const char *from)
@@ -71,9 +72,8 @@ static const char *describe(const Explainer *explainer, json_t *json, uint32_t i
 		return NULL;
 	}
 	if (!is_defined) {
-		const char *kind = describe_by_kind(field_text(json, "function"),
-						    field_text(json, "module"),
-						    frame->flags & FRAME_KERNEL, caller_kind);
+		const char *kind = describe_by_kind(explainer->dict, explainer->languages, frame,
+						    caller_kind);
 		set_summary(json, kind, "kind");
 		return kind;
 	}
@@ -268,7 +268,8 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 	g_autoptr(Tree) tree = tree_new(profile, query->metric, query->idle);
 	g_autoptr(SourceMap) map = source_map_new(profile, query->roots);
 	g_autoptr(GArray) path = array_new(uint32_t);
-	Explainer explainer = { tree, profile->dict, map, query };
+	g_autoptr(Languages) languages = languages_new(profile->dict);
+	Explainer explainer = { tree, profile->dict, map, query, languages };
 	bool is_finding = !query->function && !query->path;
 
 	json_object_update_new(report, json_pack("{sn sn sn}", "finding", "model", "suggestion"));

@@ -1,6 +1,8 @@
 // A finding as text: what, how much, how often, from where, and into what.
 #include "report/findings.h"
 
+#include "profile/library.h"
+
 #include <string.h>
 
 #define MAX_NAME_WIDTH 48
@@ -72,6 +74,11 @@ static void print_runs(Page *page, const json_t *culprit)
 			    latency_text(culprit, "longest_ns", 1).s);
 }
 
+static bool is_in_libc(const json_t *frame)
+{
+	return library_of(field_text(frame, "module")) == LIBRARY_C;
+}
+
 // Where the C library starts a program or a thread, or an interpreter its script, is the same for
 // everyone.
 static size_t first_of_interest(const json_t *frames, size_t culprit)
@@ -85,12 +92,9 @@ static size_t first_of_interest(const json_t *frames, size_t culprit)
 	}
 	for (; first < culprit; first++) {
 		const json_t *frame = json_array_get(frames, first);
-		const char *module = text_basename(field_text(frame, "module"));
 		bool is_entry = !first && field_text(frame, "function")[0] != '[' &&
-				g_str_has_prefix(text_basename(field_text(json_array_get(frames, 1),
-									  "module")),
-						 "libc.");
-		if (!is_entry && !g_str_has_prefix(module, "libc."))
+				is_in_libc(json_array_get(frames, 1));
+		if (!is_entry && !is_in_libc(frame))
 			break;
 	}
 	return first;

@@ -1,5 +1,7 @@
 #include "report/threads_text.h"
 
+#include "profile/library.h"
+
 #include <string.h>
 
 #define MAX_INDENT 24
@@ -11,9 +13,10 @@ static const char *spawner(const json_t *stack)
 {
 	for (size_t i = json_array_size(stack); i-- > 0;) {
 		const json_t *frame = json_array_get(stack, i);
-		const char *module = text_basename(field_text(frame, "module"));
-		if (!field_is_set(frame, "kernel") && !g_str_has_prefix(module, "libc.") &&
-		    !g_str_has_prefix(module, "libstdc++") && *module)
+		const char *module = field_text(frame, "module");
+		Library library = library_of(module);
+		if (!field_is_set(frame, "kernel") && library != LIBRARY_C &&
+		    library != LIBRARY_CXX && *module)
 			return field_text(frame, "function");
 	}
 	return NULL;

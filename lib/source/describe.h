@@ -1,5 +1,6 @@
 // What a function does, in a few words. Each returns NULL if it cannot tell.
 #pragma once
+#include "analysis/language.h"
 #include "profile/dict.h"
 #include "source/outline.h"
 
@@ -13,5 +14,5 @@ bool is_interrupt_entry(const Dict *dict, uint32_t frame);
 
 // For the kernel, the C library and runtimes: the kind of work or wait. caller is what this gave
 // for the frame above, or NULL.
-const char *describe_by_kind(const char *function, const char *module, bool is_kernel,
+const char *describe_by_kind(const Dict *dict, Languages *languages, const Frame *frame,
 			     const char *caller);

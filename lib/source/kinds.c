@@ -2,6 +2,7 @@
 #include "source/describe.h"
 
 #include "base/text.h"
+#include "profile/library.h"
 
 #include <string.h>
 
@@ -88,13 +89,12 @@ static const Kind in_libc[] = {
 	{ NULL },
 };
 
-static const Kind by_module[] = {
-	{ "libm.so* libm-*", "computes a mathematical function" },
-	{ "ld-* libc.so* libc-* libpthread* [vdso]", "work in the C library" },
-	{ "libstdc++* libc++* libgcc_s*", "work in the C++ library" },
-	{ "python3* libpython3*", "the Python interpreter" },
-	{ "libjvm.so", "the Java virtual machine" },
-	{ NULL },
+static const char *const in_library[LIBRARIES] = {
+	[LIBRARY_C] = "work in the C library",
+	[LIBRARY_MATH] = "computes a mathematical function",
+	[LIBRARY_CXX] = "work in the C++ library",
+	[LIBRARY_PYTHON] = "the Python interpreter",
+	[LIBRARY_JVM] = "the Java virtual machine",
 };
 
 static const char *find_kind(const Kind *kinds, const char *name)
@@ -122,25 +122,27 @@ bool is_interrupt_entry(const Dict *dict, uint32_t index)
 			 dict_string(dict, frame->function));
 }
 
-const char *describe_by_kind(const char *function, const char *module, bool is_kernel,
+const char *describe_by_kind(const Dict *dict, Languages *languages, const Frame *frame,
 			     const char *caller)
 {
+	const char *function = dict_string(dict, frame->function);
 	const char *name = function + strspn(function, "_");
-	const char *library = find_kind(by_module, text_basename(module));
+	Library library = library_of(dict_string(dict, dict_module(dict, frame->module)->path));
 
-	if (is_kernel)
+	if (frame->flags & FRAME_KERNEL)
 		return find_kind(in_kernel, name)	    ?:
 			       inherited(in_kernel, caller) ?:
 							      "work in the kernel";
 	if (!strcmp(function, "_start"))
 		return in_libc->words;
-	if (g_str_has_prefix(function, "runtime."))
+	if (g_str_has_prefix(function, "runtime.") &&
+	    frame_may_be_in(languages, frame, LANGUAGE_GO))
 		return "the Go runtime";
-	if (library != by_module[1].words && library != by_module[2].words)
-		return library;
+	if (library != LIBRARY_C && library != LIBRARY_CXX)
+		return in_library[library];
 	for (int round = 0; round < 2; round++) {
 		name += g_str_has_prefix(name, "GI_") ? 3 : g_str_has_prefix(name, "libc_") ? 5 : 0;
 		name += strspn(name, "_");
 	}
-	return find_kind(in_libc, name) ?: inherited(in_libc, caller) ?: library;
+	return find_kind(in_libc, name) ?: inherited(in_libc, caller) ?: in_library[library];
 }

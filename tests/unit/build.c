@@ -25,6 +25,7 @@ static Frame parse_frame(Dict *dict, char *word)
 						tick	    ? "/usr/lib/libc.so.6" :
 							      "/srv/app") };
 
+	frame.flags |= strstr(name, "+0x") ? FRAME_UNNAMED : 0;
 	frame.flags |= file && g_str_has_suffix(file, ".py") ? FRAME_MANAGED : 0;
 	if (colon && g_ascii_isdigit(colon[1])) {
 		*colon = '\0';

@@ -8,7 +8,15 @@ TEST(each_kind_of_wait_is_told_from_its_frames)
 {
 	static const char *const cases[][3] = {
 		{ "lock", "futex", "main libc`pthread_mutex_lock k`futex_wait" },
-		{ "lock", "epoll_wait", "main ProcSleep WaitLatch libc`epoll_wait" },
+		{ "lock", "epoll_wait", "main /bin/postgres`ProcSleep WaitLatch libc`epoll_wait" },
+		{ "sleep", "nanosleep", "main ProcSleep libc`nanosleep" },
+		{ "pipe", "read", "main Garage::park libc`read k`pipe_read" },
+		{ "pipe", "read", "main time_sleep_stats await_sem_wait libc`read k`pipe_read" },
+		{ "event", "poll", "main sock_recv_loop libc`poll" },
+		{ "network", "poll", "main /bin/python3.11`sock_recv_into libc`poll" },
+		{ "condition", "futex", "main /bin/python3-relay`f libc`pthread_cond_wait" },
+		{ "condition", "futex", "main /lib/libjvm.so`Parker::park libc`syscall" },
+		{ "condition", "futex", "main libc`__new_sem_wait_slow64" },
 		{ "lock", "fcntl", "main libc`fcntl k`fcntl_setlk" },
 		{ "condition", "futex", "main libc`pthread_cond_wait k`futex_wait" },
 		{ "disk", "read", "main libc`read k`filemap_read k`io_schedule" },

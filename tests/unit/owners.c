@@ -1,6 +1,9 @@
 // Whose code a finding blames.
 #include "story.h"
 
+#include "analysis/grade.h"
+#include "import/import.h"
+
 #define GO_MAIN "main.main|/srv/m.go main.serve|/srv/m.go main.check|/srv/m.go "
 #define PYTHON "<module>|/srv/a.py serve|/srv/a.py check|/srv/a.py "
 
@@ -69,5 +72,103 @@ TEST(the_culprit_is_the_caller_of_other_peoples_code)
 		work(&story, 10, cases[i][1]);
 		g_autoptr(json_t) report = tell(&story, &report_rank, NULL);
 		assert_path(report, 1, cases[i][0], 10);
+	}
+}
+
+static json_t *rank_folded(const char *text)
+{
+	g_autofree char *path = scratch_file("names.folded", text, -1);
+	g_autoptr(Store) store = import_open(path, NULL, NULL);
+	g_autoptr(Query) query = query_new();
+	Span all;
+
+	g_assert_true(store_span(store, &all, NULL));
+	return tell(&(Story){ store_load(store, all, query, NULL) }, &report_rank,
+		    "metric=samples");
+}
+
+TEST(a_name_is_a_librarys_only_in_its_language)
+{
+	static const char *const cases[][2] = {
+		{ "core::Lexer::next", "main;run;core::Lexer::next" },
+		{ "core::text::split", "main;run;core::text::split" },
+		{ "alloc::arena::grow", "main;run;alloc::arena::grow;std::vector<int>::resize" },
+		{ "app::run", "std::rt::lang_start;app::main;app::run;core::str::from_utf8" },
+		{ "app::run", "main;app::run;core::ptr::drop_in_place<app::Job>" },
+		{ "app::run", "app::main::{{closure}};app::run;alloc::string::String::push" },
+		{ "core::Lexer::next", "std::rt::lang_start;app::run;core::Lexer::next" },
+		{ "readBlob", "main;load;readBlob" },
+		{ "shop/Db.readBlob",
+		  "java/lang/Thread.run_[j];shop/App.run_[j];shop/Db.readBlob_[j]" },
+		{ "StubServer.reply", "java/lang/Thread.run_[j];App.run_[j];StubServer.reply_[j]" },
+		{ "App.run", "java/lang/Thread.run_[j];App.main_[j];App.run_[j];SafepointBlob" },
+		{ "Interpreter", "main;run;Interpreter" },
+		{ "rpc_stub", "main;run;rpc_stub" },
+		{ "RegExp::match", "main;run;RegExp::match" },
+		{ "visit(int, node::Tree)", "main;run;visit(int, node::Tree)" },
+		{ "Builtins_print", "main;run;Builtins_print" },
+		{ "runtime.Engine.step", "App.main;App.run;runtime.Engine.step" },
+		{ "sun.rise", "main.main;main.run;sun.rise" },
+		{ "main.run", "main.main;main.run;regexp.Compile;runtime.growslice" },
+		{ "syscall.trace", "main (a.py:1);run (a.py:2);syscall.trace (a.py:3)" },
+		{ "index/btree.Get", "main.main (/srv/m.go:1);main.run (/srv/m.go:2);"
+				     "index/btree.Get (/srv/index/btree/get.go:3)" },
+		{ "lend", "main (/a/m.c:1);run (/a/m.c:2);lend (/a/library/loans/src/lend.c:3)" },
+		{ "load", "main (/a/m.c:1);run (/a/m.c:2);load (/a/pkg/mod/load.c:3)" },
+		{ "load", "main (a.py:1);run (a.py:2);load (/srv/lib/python3_tools/b.py:3)" },
+	};
+
+	each(c, cases) {
+		g_autofree char *text = g_strconcat((*c)[1], " 10\n", NULL);
+		g_autoptr(json_t) report = rank_folded(text);
+		g_assert_cmpstr(culprit_of(row(report, "paths", 0)), ==, (*c)[0]);
+	}
+}
+
+TEST(a_file_is_a_runtimes_only_by_its_whole_name)
+{
+	static const char *const runtimes[] = {
+		"libc.so.6",
+		"libc-2.31.so",
+		"libc.so.6 (deleted)",
+		"ld-2.17.so",
+		"ld-linux-x86-64.so.2",
+		"libm-2.28.so",
+		"ld-musl-aarch64.so.1",
+		"libgomp-a34b3233.so.1.0.0",
+		"libstd-0123456789abcdef.so",
+		"libstdc++.so.6.0.30",
+	};
+	static const char *const others[] = {
+		"ld-proxy",	     "ld-proxy.so",   "libc-client.so.2007e", "libc.sorter",
+		"libpthreadpool.so", "libstd-ext.so", "libgompertz.so",	      "libc++filt",
+	};
+
+	each(name, runtimes)
+		g_assert_cmpint(grade_module(*name), ==, RUNTIME);
+	each(name, others)
+		g_assert_cmpint(grade_module(*name), ==, PROGRAM);
+}
+
+TEST(without_own_code_the_highest_layer_is_ranked)
+{
+	static const char *const cases[][3] = {
+		{ "start_[k];loop_[k];zero_[k] 60\nstart_[k];scan_[k] 40\n", "zero", "scan" },
+		{ "start_[k];zero_[k] 60\nstart_[k];scan_[k] 40\nmain;run;read_[k] 10\n", "zero",
+		  "scan" },
+		{ "kworker;ret_from_fork_[k];kthread_[k];zero_[k] 60\n"
+		  "kworker;ret_from_fork_[k];kthread_[k];scan_[k] 40\n",
+		  "zero", "scan" },
+		{ "runtime.main;runtime.sweep;zero_[k] 60\nruntime.main;runtime.mark 40\n",
+		  "runtime.sweep", "runtime.mark" },
+	};
+
+	each(c, cases) {
+		g_autoptr(json_t) report = rank_folded((*c)[0]);
+		for (int i = 0; i < 2; i++) {
+			g_assert_cmpstr(culprit_of(row(report, "paths", i)), ==, (*c)[1 + i]);
+			g_assert_cmpint(field_number(row(report, "paths", i), "cost"), ==,
+					i ? 40 : 60);
+		}
 	}
 }

@@ -76,7 +76,10 @@ static void print_runs(Page *page, const json_t *culprit)
 
 static bool is_in_libc(const json_t *frame)
 {
-	return library_of(field_text(frame, "module")) == LIBRARY_C;
+	const char *module = field_text(frame, "module");
+
+	// Not its loader, where time is worth a path.
+	return library_of(module) == LIBRARY_C && g_str_has_prefix(text_basename(module), "libc");
 }
 
 // Where the C library starts a program or a thread, or an interpreter its script, is the same for

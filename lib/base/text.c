@@ -185,6 +185,20 @@ bool text_cut(char *text, long characters)
 	return is_long;
 }
 
+char *text_bounded(const char *text, size_t length, size_t max_bytes)
+{
+	enum { TAG_BYTES = sizeof("...#12345678") - 1 };
+
+	if (length <= max_bytes)
+		return g_strndup(text, length);
+	g_autofree char *hash = g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const void *)text,
+							    length);
+	size_t kept = max_bytes - TAG_BYTES;
+	while (kept && (text[kept] & 0xc0) == 0x80)
+		kept--;
+	return g_strdup_printf("%.*s...#%.8s", (int)kept, text, hash);
+}
+
 const char *text_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -338,6 +352,15 @@ static bool parse_rfc3339(const char *text, int64_t *unix_ns)
 	return true;
 }
 
+// In a URL, an unescaped plus sign arrives as a space.
+static bool parse_since_boot(const char *text, int64_t *ns)
+{
+	if (!g_regex_match_simple("^boot[+ ][0-9]{1,9}(\\.[0-9]+)?s?$", text, 0, 0))
+		return false;
+	*ns = g_ascii_strtoll(text + strlen("boot+"), NULL, 10) * SECOND + fraction_ns(text);
+	return true;
+}
+
 bool text_parse_instant(const char *text, int64_t now_ns, int64_t *unix_ns, GError **err)
 {
 	int64_t ago = 0;
@@ -347,7 +370,7 @@ bool text_parse_instant(const char *text, int64_t now_ns, int64_t *unix_ns, GErr
 		return true;
 	}
 	if (parse_unix(text, unix_ns) || parse_time_of_day(text, now_ns, unix_ns) ||
-	    parse_rfc3339(text, unix_ns))
+	    parse_since_boot(text, unix_ns) || parse_rfc3339(text, unix_ns))
 		return true;
 	return fail(
 		err, ERROR_USAGE,
@@ -360,29 +383,46 @@ static char *to_utf8(const char *bytes, size_t length)
 	size_t size = 0;
 
 	if (length < 2 || (memcmp(bytes, "\xff\xfe", 2) != 0 && memcmp(bytes, "\xfe\xff", 2) != 0))
-		return memchr(bytes, 0, length) ? NULL : g_utf8_make_valid(bytes, (gssize)length);
+		return memchr(bytes, 0, length) ? NULL : g_strndup(bytes, length);
 	g_autofree char *utf8 = g_convert(bytes, (gssize)length, "UTF-8", "UTF-16", NULL, &size,
 					  NULL);
 	return utf8 && strlen(utf8) == size ? g_steal_pointer(&utf8) : NULL;
 }
 
-// Files that were joined have a mark in the middle, and a web page gives no-break spaces.
-char *text_decode(const char *bytes, size_t length)
+// Files that were joined have a byte order mark at the start of a later line.
+char *text_decode_lines(const char *bytes, size_t length)
 {
 	char *text = length ? to_utf8(bytes, length) : g_strdup(""), *to = text;
 
 	if (!text)
 		return NULL;
 	for (const char *from = text; *from; from++) {
-		if (from[0] == '\xef' && from[1] == '\xbb' && from[2] == '\xbf') {
+		if (from[0] == '\xef' && from[1] == '\xbb' && from[2] == '\xbf' &&
+		    (to == text || to[-1] == '\n'))
 			from += 2;
-		} else if (from[0] == '\xc2' && from[1] == '\xa0') {
+		else if (*from != '\r')
+			*to++ = *from;
+		else if (from[1] != '\n' && (from[1] != '\r' || from[2] != '\n'))
+			*to++ = '\n';
+	}
+	*to = '\0';
+	return text;
+}
+
+// Text that was copied from a web page has no-break spaces.
+char *text_decode(const char *bytes, size_t length)
+{
+	g_autofree char *lines = text_decode_lines(bytes, length);
+	char *text = lines ? g_utf8_make_valid(lines, -1) : NULL, *to = text;
+
+	if (!text)
+		return NULL;
+	for (const char *from = text; *from; from++) {
+		if (from[0] == NO_BREAK_SPACE[0] && from[1] == NO_BREAK_SPACE[1]) {
 			*to++ = ' ';
 			from++;
-		} else if (*from != '\r') {
+		} else {
 			*to++ = *from;
-		} else if (from[1] != '\n' && (from[1] != '\r' || from[2] != '\n')) {
-			*to++ = '\n';
 		}
 	}
 	*to = '\0';

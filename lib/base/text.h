@@ -27,6 +27,9 @@ void text_append_safe(GString *out, const char *text);
 char *text_safe(const char *text, int width);
 // Ends UTF-8 text after at most that many characters. Returns whether anything was cut off.
 bool text_cut(char *text, long characters);
+// A copy of those bytes, of at most max_bytes (16 or more). A longer name keeps its start, and
+// ends in a hash of the whole, so that it stays apart from others with that start. Caller frees.
+char *text_bounded(const char *text, size_t length, size_t max_bytes);
 
 // The part after the last slash. Borrowed from path.
 const char *text_basename(const char *path);
@@ -41,13 +44,18 @@ bool text_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *n
 bool text_parse_bool(const char *text, bool *value, GError **err);
 // "90s", "10m", "1h30m", "2d"; a bare number counts in bare_unit_ns unless that is 0.
 bool text_parse_duration(const char *text, int64_t bare_unit_ns, int64_t *ns, GError **err);
-// "10m" (ago), "now", "03:10" (its latest occurrence, local time), RFC 3339 or Unix time.
+// "10m" (ago), "now", "03:10" (its latest occurrence, local time), RFC 3339, Unix time, or
+// "boot+12.5" for a clock that counts seconds since boot.
 bool text_parse_instant(const char *text, int64_t now_ns, int64_t *unix_ns, GError **err);
 // Returns the index of text among the NULL-terminated choices, or -1.
 int text_parse_choice(const char *text, const char *const *choices, GError **err);
 
-// As UTF-8 with LF line ends, whether it was saved with a byte order mark, as UTF-16, or with
-// CR LF. NULL if it is not text. Caller frees.
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+// With LF line ends, whether it was saved with a byte order mark, as UTF-16, or with CR LF. Bytes
+// that are not UTF-8 stay. NULL if it is not text. Caller frees.
+char *text_decode_lines(const char *bytes, size_t length);
+// The same, as valid UTF-8 and with plain spaces for no-break ones.
 char *text_decode(const char *bytes, size_t length);
 // The same for a small file that a person wrote.
 char *text_read_file(const char *path, size_t max_bytes, GError **err);

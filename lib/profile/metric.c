@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 const char *const metric_names[METRIC_COUNT + 1] = { "wall",   "cpu",	  "runnable", "blocked",
@@ -26,17 +28,14 @@ Metric metric_id(const char *name)
 // Names reach file names, headers and messages, so they hold no control characters.
 static void copy_word(char to[MAX_METRIC_BYTES + 1], const char *from)
 {
-	g_autofree char *valid = g_utf8_make_valid(from, (gssize)strnlen(from, MAX_STRING_BYTES));
-	size_t length = 0;
+	g_autofree char *valid = g_utf8_make_valid(from, -1);
+	g_autoptr(GString) word = g_string_new(NULL);
 
-	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
-		gunichar letter = g_unichar_iscntrl(g_utf8_get_char(at)) ? '?' :
-									   g_utf8_get_char(at);
-		if (length + g_unichar_to_utf8(letter, NULL) > MAX_METRIC_BYTES)
-			break;
-		length += g_unichar_to_utf8(letter, to + length);
-	}
-	to[length] = '\0';
+	for (const char *at = valid; *at; at = g_utf8_next_char(at))
+		g_string_append_unichar(
+			word, g_unichar_iscntrl(g_utf8_get_char(at)) ? '?' : g_utf8_get_char(at));
+	g_autofree char *bounded = text_bounded(word->str, word->len, MAX_METRIC_BYTES);
+	g_strlcpy(to, bounded, MAX_METRIC_BYTES + 1);
 }
 
 MetricInfo metric_info(const char *name, const char *unit)

@@ -136,6 +136,7 @@ TEST(are_limited)
 		MetricInfo info = metric_info(text_count(i).s, UNIT_COUNT);
 		g_assert_cmpint(profile_add_metric(profile, &info, NULL), ==, i < MAX_METRICS);
 	}
-	g_assert_cmpuint(strspn(metric_info(endless, "").name, "?"), ==, MAX_METRIC_BYTES);
+	g_assert_cmpuint(strlen(metric_info(endless, "").name), ==, MAX_METRIC_BYTES);
+	g_assert_null(strchr(metric_info(endless, "").name, endless[0]));
 	g_assert_cmpstr(metric_info("cpu", UNIT_COUNT).name, ==, "cpu_count");
 }

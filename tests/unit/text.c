@@ -282,3 +282,17 @@ TEST(cgroup_paths_name_units_containers_and_pods)
 		g_assert_cmpstr(pod, ==, (*c)[3]);
 	}
 }
+
+TEST(names_that_are_cut_stay_apart_and_valid)
+{
+	for (size_t limit = 16; limit < 24; limit++) {
+		g_autofree char *one = text_bounded("ééééééééééééééé1", 31, limit);
+		g_autofree char *other = text_bounded("ééééééééééééééé2", 31, limit);
+		g_autofree char *again = text_bounded(one, strlen(one), limit);
+
+		g_assert_cmpstr(one, !=, other);
+		g_assert_cmpstr(one, ==, again);
+		g_assert_true(g_str_has_prefix(one, "éé") && g_utf8_validate(one, -1, NULL));
+		g_assert_cmpuint(strlen(one), <=, limit);
+	}
+}

@@ -23,17 +23,28 @@ static const char *const allowed[] = {
 	"setitimer",	  "sigaltstack",  "sysinfo",	   "write",
 };
 
-static bool drop_privileges(void)
+static bool is_privileged(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct sets[2] = {};
+
+	return !geteuid() || syscall(SYS_capget, &header, sets) || sets[0].permitted ||
+	       sets[1].permitted;
+}
+
+bool sandbox_leave_user(void)
+{
+	return !is_privileged() || (!setgroups(0, NULL) && !setresgid(NOBODY, NOBODY, NOBODY) &&
+				    !setresuid(NOBODY, NOBODY, NOBODY));
+}
+
+bool sandbox_drop_capabilities(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
 	struct __user_cap_data_struct none[2] = {};
 
-	// Root without CAP_SETUID keeps its uid. It still loses every capability, and the filter
-	// leaves it nothing to use the uid on.
-	if (!geteuid() && !setgroups(0, NULL) && !setresgid(NOBODY, NOBODY, NOBODY) &&
-	    setresuid(NOBODY, NOBODY, NOBODY) && errno != EPERM)
-		return false;
-	return !syscall(SYS_capset, &header, none) && !prctl(PR_SET_DUMPABLE, 0);
+	return !syscall(SYS_capset, &header, none) && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+	       !prctl(PR_SET_DUMPABLE, 0);
 }
 
 static bool limit_memory(uint64_t bytes)
@@ -66,7 +77,9 @@ static int load_filter(void)
 
 bool sandbox_enter(uint64_t memory_bytes, GError **err)
 {
-	if (chdir("/") || !limit_memory(memory_bytes) || !drop_privileges())
+	// Without CAP_SETUID the uid stays, but the filter leaves nothing to use it on.
+	sandbox_leave_user();
+	if (chdir("/") || !limit_memory(memory_bytes) || !sandbox_drop_capabilities())
 		return fail(err, ERROR_FAILED, "cannot drop privileges: %s", g_strerror(errno));
 	int result = load_filter();
 	if (result)

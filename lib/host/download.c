@@ -1,24 +1,20 @@
 #include "host/download.h"
 
 #include "base/clock.h"
+#include "base/sandbox.h"
 
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <ftw.h>
 #include <glib.h>
-#include <grp.h>
-#include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#define NOBODY 65534
 // For the first 100 KB. A server may have to unpack a package before it answers.
 #define STALL_SECONDS "30"
 
@@ -26,19 +22,6 @@ typedef struct {
 	int cancel_fd;
 	int64_t deadline_ns;
 } Progress;
-
-// This worker has no seccomp filter, so unlike the others it must not stay root.
-static bool drop_privileges(void)
-{
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-	struct __user_cap_data_struct none[2] = {};
-
-	if (!geteuid() && (setgroups(0, NULL) || setresgid(NOBODY, NOBODY, NOBODY) ||
-			   setresuid(NOBODY, NOBODY, NOBODY)))
-		return false;
-	return !syscall(SYS_capset, &header, none) && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-	       !prctl(PR_SET_DUMPABLE, 0);
-}
 
 // The library's own limit believes the length that the server announces.
 static bool limit_file_size(uint64_t bytes)
@@ -98,7 +81,12 @@ int download_debug_file(const Download *download)
 {
 	char directory[] = "/var/tmp/dwell-download-XXXXXX";
 
-	if (!drop_privileges() || !limit_file_size(download->max_bytes) || !mkdtemp(directory))
+	// This worker has no seccomp filter, so unlike the others it must not keep the daemon's
+	// user.
+	if (!sandbox_leave_user())
+		return -DOWNLOAD_KEPT_USER;
+	if (!sandbox_drop_capabilities() || !limit_file_size(download->max_bytes) ||
+	    !mkdtemp(directory))
 		return -errno;
 	configure(download, directory);
 	int fd = request(download);

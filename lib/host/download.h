@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define DOWNLOAD_CUT_OFF ENODATA
+#define DOWNLOAD_KEPT_USER EUSERS
 
 typedef struct {
 	const char *urls; // separated by spaces

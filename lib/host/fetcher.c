@@ -105,6 +105,8 @@ static bool is_stopping(Fetcher *fetcher)
 
 static const char *describe(int error)
 {
+	if (error == DOWNLOAD_KEPT_USER)
+		return "downloading as the daemon's own user would open history to the server; grant CAP_SETUID, CAP_SETGID and CAP_KILL";
 	return error == DOWNLOAD_CUT_OFF ? "the download was cut off" : g_strerror(error);
 }
 

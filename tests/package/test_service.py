@@ -26,7 +26,7 @@ def sysctls():
 
 
 def status_of(pid):
-    return dict(re.findall(r"(\w+):\s*(.*)", Path(f"/proc/{pid}/status").read_text()))
+    return dict(re.findall(r"(\w+):[ \t]*(.*)", Path(f"/proc/{pid}/status").read_text()))
 
 
 class Remote(http.server.BaseHTTPRequestHandler):
@@ -109,6 +109,7 @@ class Service(HostTest):
             r"(\d+) dwell worker (\w+)", run("ps", "-o", "pid=,args=", "--ppid", pid).stdout)}
         for role in SANDBOXED:
             self.assertEqual(int(workers[role]["CapPrm"], 16), 0)
+            self.assertEqual(set(workers[role]["Uid"].split()), {"65534"})
             self.assertGreater(int(workers[role]["Seccomp_filters"]),
                                int(daemon["Seccomp_filters"]))
         for path in ("/etc", "/home", "/tmp", "/proc/sys", "/sys"):
@@ -152,6 +153,12 @@ class Service(HostTest):
         process = self.start_ready(KIT / "main", KIT / "lib.so")
         self.addCleanup(end, process)
         await_chain(f"pid={process.pid}", *NAMED)
+        # The one that downloads has no filter, so only its user keeps it from history.
+        workers = run("pgrep", "--parent", unit()["MainPID"], "-f", "worker host").stdout.split()
+        self.assertEqual([(set(status["Uid"].split() + status["Gid"].split()), status["Groups"])
+                          for status in map(status_of, workers) if not int(status["CapPrm"], 16)],
+                         [({"65534"}, "")])
+        self.assertIn("denied", run(*as_user(65534), "ls", STATE, check=False).stderr)
 
     def test_08_an_upgrade_keeps_settings_and_history(self):
         tree, newer = self.scratch() / "tree", self.scratch() / "newer.deb"

@@ -65,8 +65,13 @@ typedef struct {
 	unsigned int val;
 } kuid_t;
 
+typedef struct {
+	unsigned int val;
+} kgid_t;
+
 struct cred {
 	kuid_t uid, suid, euid;
+	kgid_t gid, sgid, egid;
 };
 
 struct ns_common {

@@ -75,10 +75,13 @@ static __always_inline struct thread *thread_get(struct task_struct *task)
 static __always_inline void describe_task(struct identity *who, struct task_struct *task)
 {
 	const struct cred *cred = task->real_cred;
-	__u32 uid = cred->euid.val;
+	__u32 uid = cred->euid.val, gid = cred->egid.val;
+	// As for a debugger: a setuid or setgid program is not its user's to look into.
+	bool is_plain = cred->uid.val == uid && cred->suid.val == uid && cred->gid.val == gid &&
+			cred->sgid.val == gid;
 
 	who->uid = uid;
-	who->owner = cred->uid.val == uid && cred->suid.val == uid ? uid : 0;
+	who->owner = is_plain ? uid : 0;
 	who->exec_id = task->self_exec_id;
 	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	who->mount_ns = task->nsproxy->mnt_ns->ns.inum;

@@ -17,6 +17,7 @@ static const struct command {
 	{ "view", "show recordings in a browser, or serve them to pprof and Grafana", view_main },
 	{ "lsp", "show costs beside the code in an editor", lsp_main },
 	{ "send", "send a recording to another dwell", send_main },
+	{ "token", "print a token for reading the daemon through a proxy or a tunnel", token_main },
 };
 
 static void print_usage(FILE *out)

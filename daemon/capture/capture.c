@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include "base/fd.h"
 #include "capture/debug_files.h"
 #include "capture/kernel_names.h"
 #include "capture/meters.h"
@@ -11,7 +12,6 @@
 #include "log.h"
 
 #include <malloc.h>
-#include <sys/resource.h>
 
 #define QUEUED_BATCHES 8
 // Pages that are given back cost more to get again than a small chunk does to name.
@@ -198,15 +198,6 @@ static void *run_naming(void *context)
 	return NULL;
 }
 
-// Every binary that some process runs takes a descriptor.
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-}
-
 static Profile *describe_setting(const CaptureOptions *options)
 {
 	Profile *setting = profile_new();
@@ -268,7 +259,7 @@ static bool warm_up(Capture *capture, GError **err)
 
 Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError **err)
 {
-	allow_many_files();
+	fd_allow_many(); // Every binary that some process runs takes a descriptor.
 	g_autoptr(Programs) started = programs_start(options, err);
 	EventMeters *meters = started ? event_meters_start(started, options, err) : NULL;
 	if (!meters)

@@ -8,6 +8,7 @@ int serve_main(int argc, char **argv);
 int view_main(int argc, char **argv);
 int lsp_main(int argc, char **argv);
 int send_main(int argc, char **argv);
+int token_main(int argc, char **argv);
 int record_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int zoom_main(int argc, char **argv);

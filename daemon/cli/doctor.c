@@ -123,13 +123,12 @@ static void check_loopback(GArray *checks)
 		!getsockname(listener, (void *)&address, &(socklen_t){ sizeof(address) }) &&
 		!connect(client, (void *)&address, sizeof(address));
 	auto_fd server = connected ? accept4(listener, NULL, NULL, SOCK_CLOEXEC) : -1;
-	uint32_t uid;
 
 	if (server < 0)
 		checks_add(checks, "access", CHECK_WARNING,
 			   "loopback does not work (%s); bring it up, or use the Unix socket",
 			   g_strerror(errno));
-	else if (!peer_uid(server, &uid))
+	else if (!peer_identify(server, &(LocalClient){}))
 		checks_add(
 			checks, "access", CHECK_WARNING,
 			"clients on loopback cannot be told apart and will be refused; mount /proc, or use the Unix socket");

@@ -1,5 +1,6 @@
 #include "cli/front.h"
 
+#include "base/fd.h"
 #include "base/text.h"
 #include "http/listen.h"
 #include "log.h"
@@ -19,7 +20,7 @@ void front_init(Front *front, Options *options, const char *listen_help)
 		{ "token-file", 0, "FILE",
 		  "lines of `read TOKEN` or `admin TOKEN`; needed beyond loopback", OPTION_TEXT,
 		  &front->token_path },
-		{ "require-token", 0, NULL, "on loopback too, as behind a proxy", OPTION_SWITCH,
+		{ "require-token", 0, NULL, "ask for one on loopback too", OPTION_SWITCH,
 		  &front->require_token },
 		{ "tls-cert", 0, "FILE", "use TLS with this certificate chain, in PEM", OPTION_TEXT,
 		  &front->certificate_path },
@@ -86,6 +87,7 @@ bool front_listen(Front *front, GError **err)
 	sigset_t signals = stop_signals();
 
 	mallopt(M_ARENA_MAX, MALLOC_ARENAS); // Each connection has a thread, and would get its own.
+	fd_allow_many();
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -125,7 +127,8 @@ static void wait_for_stop(const Service *service)
 bool front_run(const Front *front, Service *service, const char *greeting, GError **err)
 {
 	service->access = (Access){ (const char *const *)front->allowed_hosts->pdata, front->tokens,
-				    front->require_token, service->is_recording };
+				    front->require_token, service->is_recording,
+				    signing_key_new() };
 	service->roots = front->checkout.roots;
 	service->model = front->checkout.model;
 	Server *server = server_start(front->listeners, &front->tls, service, err);

@@ -11,7 +11,6 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #define SUMMARY                                                                                       \
@@ -23,12 +22,9 @@
 static json_t *zoom_here(const ZoomRequest *request, GError **err)
 {
 	const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGTSTP };
-	struct rlimit files;
 	sigset_t set;
 
-	// Each probe is a descriptor.
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	fd_allow_many(); // Each probe is a descriptor.
 	sigemptyset(&set);
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
 		sigaddset(&set, signals[i]);

@@ -25,6 +25,7 @@ struct Connection {
 	uint64_t source;
 	int64_t deadline_ns; // 0 for none
 	const char *refusal; // NULL if it was admitted
+	bool is_direct;
 };
 
 static void close_if_late(void *item, void *unused, void *context)
@@ -125,6 +126,11 @@ void connections_remove(Connection *connection)
 bool connection_check(const Connection *connection, GError **err)
 {
 	return !connection->refusal || fail(err, ERROR_UNAVAILABLE, "%s", connection->refusal);
+}
+
+bool *connection_is_direct(Connection *connection)
+{
+	return &connection->is_direct;
 }
 
 static void set_deadline(Connection *connection, int64_t deadline_ns)

@@ -5,8 +5,9 @@
 
 #include <stdint.h>
 
-#define MAX_CONNECTIONS 256
-#define MAX_CONNECTIONS_EACH 64
+#define MAX_CONNECTIONS 1024
+#define MAX_CONNECTIONS_EACH 256
+#define IDLE_SECONDS 15
 
 // Any thread may call these.
 typedef struct Connections Connections;
@@ -22,6 +23,8 @@ void connections_remove(Connection *connection);
 
 // Fails for one that came when there were too many. That one is closed shortly.
 bool connection_check(const Connection *connection, GError **err);
+// For access_admit(), on the connection's own thread.
+bool *connection_is_direct(Connection *connection);
 // Closes it unless this is called again in the time that so many bytes may take.
 void connection_expect(Connection *connection, size_t bytes);
 // Lifts the deadline while we are the ones who take time.

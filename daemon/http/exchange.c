@@ -9,12 +9,12 @@
 
 #define MAX_NOTE_HEADERS 16
 #define MAX_NOTE_WIDTH 400
+#define SMALL_BODY_BYTES 65536
 
 typedef struct {
 	const Route *route;
 	Request request;
 	GByteArray *body;
-	bool has_entered;
 	bool is_too_large;
 } Exchange;
 
@@ -84,22 +84,35 @@ static enum MHD_Result respond(struct MHD_Connection *http, const Route *route, 
 	return result;
 }
 
+static bool is_forwarded(struct MHD_Connection *http)
+{
+	static const char *const names[] = { "Forwarded",	  "Via",
+					     "X-Forwarded-For",	  "X-Forwarded-Host",
+					     "X-Forwarded-Proto", "X-Real-IP" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (header(http, names[i]))
+			return true;
+	return false;
+}
+
 static bool check_peer(Exchange *exchange, struct MHD_Connection *http, GError **err)
 {
 	Request *request = &exchange->request;
 	GuardedHeaders headers = { header(http, "Host"), header(http, "Origin"),
 				   header(http, "Sec-Fetch-Site"), header(http, "Sec-Fetch-Dest") };
+	Claims claims = { headers, header(http, "Authorization"), is_forwarded(http) };
 
 	if (exchange->route->need == NEEDS_NOTHING)
 		return true;
-	if (!access_admit(&request->service->access, request->client_fd, headers,
-			  header(http, "Authorization"), &request->peer, err))
+	if (!access_admit(&request->service->access, request->client_fd, claims,
+			  connection_is_direct(connection_of(http)), &request->peer, err))
 		return false;
 	if (exchange->route->need == NEEDS_ADMIN && !request->peer.is_admin)
 		return fail(
 			err, ERROR_DENIED,
 			"this needs an admin token (a line `admin TOKEN` in the daemon's --token-file), or full rights on its Unix socket");
-	return exchange->has_entered = service_enter(request->service, &request->peer, err);
+	return true;
 }
 
 static bool check_method(const Route *route, const char *method, GError **err)
@@ -128,9 +141,17 @@ static enum MHD_Result begin(Exchange *exchange, struct MHD_Connection *http)
 	g_autoptr(GError) error = NULL;
 	g_auto(Answer) answer = {};
 
-	if (!connection_check(connection_of(http), &error) || !check_peer(exchange, http, &error) ||
-	    !check_method(route, exchange->request.method, &error) ||
-	    (bytes > route->max_body_bytes && !too_large(route, &error)))
+	// Any of these checks can wait, and the library would take that for the client's silence.
+	MHD_set_connection_option(http, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+	connection_hold(connection_of(http));
+	bool is_good = connection_check(connection_of(http), &error) &&
+		       check_peer(exchange, http, &error) &&
+		       check_method(route, exchange->request.method, &error) &&
+		       (bytes <= route->max_body_bytes || too_large(route, &error)) &&
+		       (bytes <= SMALL_BODY_BYTES ||
+			request_take_place(&exchange->request, &error));
+	MHD_set_connection_option(http, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
+	if (!is_good)
 		return respond(http, route, &answer, error);
 	connection_expect(connection_of(http), bytes);
 	return MHD_YES;
@@ -179,6 +200,7 @@ enum MHD_Result exchange_step(void *service, struct MHD_Connection *http, const 
 				      { service, method, path, .client_fd = fd },
 				      g_byte_array_new() };
 		*state = g_memdup2(&exchange, sizeof(exchange));
+		service_count_request(service, 1);
 		return begin(*state, http);
 	}
 	if (!*body_size)
@@ -196,8 +218,9 @@ void exchange_end(void *unused, struct MHD_Connection *http, void **state,
 
 	if (!exchange)
 		return;
-	if (exchange->has_entered)
-		service_leave(exchange->request.service, &exchange->request.peer);
+	if (exchange->request.has_place)
+		service_free_place(exchange->request.service, &exchange->request.peer);
+	service_count_request(exchange->request.service, -1);
 	g_clear_pointer(&exchange->body, g_byte_array_unref);
 	connection_expect(connection_of(http), 0);
 }

@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#define BACKLOG 128
-
 typedef union {
 	struct sockaddr any;
 	struct sockaddr_in v4;
@@ -148,7 +146,7 @@ static Listener *listener_open(const char *text, ListenMeans means, GError **err
 		return NULL;
 
 	auto_fd fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (fd < 0 || !bind_to(fd, &address) || listen(fd, BACKLOG))
+	if (fd < 0 || !bind_to(fd, &address) || listen(fd, SOMAXCONN))
 		return fail_null(
 			err, ERROR_FAILED, "cannot listen on %s: %s; %s", text, g_strerror(errno),
 			errno == EADDRINUSE ?

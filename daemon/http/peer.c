@@ -31,7 +31,7 @@ static void copy_endpoint(const struct sockaddr_storage *from, __be32 address[4]
 
 // Asks the kernel for the client's own socket. Failing an exact match it would offer a listener,
 // and a socket that has been closed reads as uid 0, so only an established one counts.
-static bool ask_sock_diag(int family, const struct inet_diag_sockid *id, uint32_t *uid)
+static bool ask_sock_diag(int family, const struct inet_diag_sockid *id, LocalClient *client)
 {
 	struct {
 		struct nlmsghdr header;
@@ -49,7 +49,8 @@ static bool ask_sock_diag(int family, const struct inet_diag_sockid *id, uint32_
 	if (netlink < 0 || send(netlink, &question, sizeof(question), 0) != sizeof(question) ||
 	    recv(netlink, &answer, sizeof(answer), MSG_DONTWAIT) != sizeof(answer))
 		return false;
-	*uid = answer.found.idiag_uid;
+	client->uid = answer.found.idiag_uid;
+	client->inode = answer.found.idiag_inode;
 	return answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
 	       answer.found.idiag_state == TCP_ESTABLISHED && answer.found.idiag_inode &&
 	       answer.found.id.idiag_sport == id->idiag_sport &&
@@ -69,7 +70,8 @@ static void append_endpoint(GString *text, int family, bool mapped, const __be32
 }
 
 // The same facts, more slowly, for a kernel whose tcp_diag module is missing.
-static bool search_proc(int family, bool mapped, const struct inet_diag_sockid *id, uint32_t *uid)
+static bool search_proc(int family, bool mapped, const struct inet_diag_sockid *id,
+			LocalClient *client)
 {
 	enum { UID = 4, INODE = 6 }; // fields after the endpoints
 	g_autoptr(FILE) table =
@@ -87,13 +89,14 @@ static bool search_proc(int family, bool mapped, const struct inet_diag_sockid *
 		if (g_strv_length(fields) <= INODE ||
 		    g_ascii_strtoull(fields[0], NULL, 16) != TCP_ESTABLISHED)
 			return false;
-		*uid = g_ascii_strtoull(fields[UID], NULL, 10);
-		return g_ascii_strtoull(fields[INODE], NULL, 10);
+		client->uid = g_ascii_strtoull(fields[UID], NULL, 10);
+		client->inode = g_ascii_strtoull(fields[INODE], NULL, 10);
+		return client->inode;
 	}
 	return false;
 }
 
-static bool tcp_uid(int fd, const struct sockaddr_storage *ours, uint32_t *uid)
+static bool identify_tcp(int fd, const struct sockaddr_storage *ours, LocalClient *client)
 {
 	struct inet_diag_sockid id = { .idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } };
 	struct sockaddr_storage theirs = {};
@@ -103,8 +106,9 @@ static bool tcp_uid(int fd, const struct sockaddr_storage *ours, uint32_t *uid)
 		return false;
 	copy_endpoint(&theirs, id.idiag_src, &id.idiag_sport);
 	copy_endpoint(ours, id.idiag_dst, &id.idiag_dport);
-	return ask_sock_diag(family, &id, uid) || search_proc(family, false, &id, uid) ||
-	       (family == AF_INET && search_proc(family, true, &id, uid));
+	client->our_port = ntohs(id.idiag_dport);
+	return ask_sock_diag(family, &id, client) || search_proc(family, false, &id, client) ||
+	       (family == AF_INET && search_proc(family, true, &id, client));
 }
 
 static bool has_gid(const gid_t *groups, int count, gid_t wanted)
@@ -115,30 +119,42 @@ static bool has_gid(const gid_t *groups, int count, gid_t wanted)
 	return false;
 }
 
-// By the user database, or for a Unix socket also by the groups that the process has.
-bool peer_has_full_access(int fd, uint32_t uid)
+static bool find_group(gid_t *gid)
+{
+	g_autofree char *room = g_malloc(ENTRY_BYTES);
+	struct group group, *found;
+
+	if (getgrnam_r(FULL_ACCESS_GROUP, &group, room, ENTRY_BYTES, &found) || !found)
+		return false;
+	*gid = group.gr_gid;
+	return true;
+}
+
+bool user_is_in_group(uint32_t uid)
 {
 	g_autofree char *room = g_malloc(ENTRY_BYTES);
 	g_autofree gid_t *groups = g_new(gid_t, MAX_GROUPS);
-	struct group group, *found_group;
-	struct passwd user, *found_user;
-	struct ucred credentials;
-	socklen_t size = MAX_GROUPS * sizeof(gid_t);
+	struct passwd user, *found;
 	int count = MAX_GROUPS;
+	gid_t gid;
 
-	if (!uid)
-		return true;
-	if (getgrnam_r(FULL_ACCESS_GROUP, &group, room, ENTRY_BYTES, &found_group) || !found_group)
-		return false;
-	if (!getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) &&
-	    !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials,
-			&(socklen_t){ sizeof(credentials) }) &&
-	    (credentials.gid == group.gr_gid ||
-	     has_gid(groups, (int)(size / sizeof(gid_t)), group.gr_gid)))
-		return true;
-	return !getpwuid_r(uid, &user, room, ENTRY_BYTES, &found_user) && found_user &&
+	return find_group(&gid) && !getpwuid_r(uid, &user, room, ENTRY_BYTES, &found) && found &&
 	       getgrouplist(user.pw_name, user.pw_gid, groups, &count) > 0 &&
-	       has_gid(groups, count, group.gr_gid);
+	       has_gid(groups, count, gid);
+}
+
+bool peer_is_in_group(int fd)
+{
+	g_autofree gid_t *groups = g_new(gid_t, MAX_GROUPS);
+	socklen_t size = MAX_GROUPS * sizeof(gid_t);
+	struct ucred credentials;
+	gid_t gid;
+
+	return !getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) &&
+	       !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials,
+			   &(socklen_t){ sizeof(credentials) }) &&
+	       find_group(&gid) &&
+	       (credentials.gid == gid || has_gid(groups, (int)(size / sizeof(gid_t)), gid));
 }
 
 bool address_is_loopback(const struct sockaddr_storage *address)
@@ -164,20 +180,23 @@ Way peer_way(int fd)
 									    WAY_NETWORK;
 }
 
-bool peer_uid(int fd, uint32_t *uid)
+bool peer_identify(int fd, LocalClient *client)
 {
 	struct sockaddr_storage ours = {};
 	struct ucred credentials;
 	Way way = peer_way(fd);
 
+	*client = (LocalClient){};
 	if (way == WAY_NETWORK || getsockname(fd, (void *)&ours, &(socklen_t){ sizeof(ours) }))
 		return false;
 	if (way == WAY_LOOPBACK)
-		return tcp_uid(fd, &ours, uid);
+		return identify_tcp(fd, &ours, client);
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials,
 		       &(socklen_t){ sizeof(credentials) }))
 		return false;
-	*uid = credentials.uid;
+	*client = (LocalClient){ .uid = credentials.uid, .pid = credentials.pid };
+	memcpy(client->our_path, (char *)&ours + offsetof(struct sockaddr_un, sun_path),
+	       sizeof(client->our_path) - 1);
 	return true;
 }
 
@@ -186,10 +205,10 @@ uint64_t peer_source(int fd)
 	struct sockaddr_storage theirs = {};
 	__be32 address[4] = {};
 	__be16 port;
-	uint32_t uid;
+	LocalClient client;
 
-	if (peer_uid(fd, &uid))
-		return uid;
+	if (peer_identify(fd, &client))
+		return client.uid;
 	getpeername(fd, (void *)&theirs, &(socklen_t){ sizeof(theirs) });
 	copy_endpoint(&theirs, address, &port);
 	return (uint64_t)address[1] << 32 | address[0] | 1ULL << 63;

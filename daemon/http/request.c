@@ -58,9 +58,17 @@ Query *request_query(const Request *request)
 	return query;
 }
 
+bool request_take_place(Request *request, GError **err)
+{
+	if (!request->has_place)
+		request->has_place = service_take_place(request->service, &request->peer,
+							request->client_fd, err);
+	return request->has_place;
+}
+
 bool request_begin_computing(Request *request, GError **err)
 {
-	if (!request->is_computing)
+	if (!request->is_computing && request_take_place(request, err))
 		request->is_computing = service_begin_computing(request->service, &request->peer,
 								request->client_fd, err);
 	return request->is_computing;

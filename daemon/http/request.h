@@ -17,6 +17,7 @@ typedef struct {
 	Store *store;	       // that of the file named by source=, or else the service's
 	Store *baseline_store; // likewise by baseline=, or else NULL
 	int client_fd;
+	bool has_place;	   // one of the client's, until the answer has been sent
 	bool is_computing; // it has one of the service's turns, until it has been answered
 } Request;
 
@@ -53,6 +54,8 @@ bool request_each(Request *request, const Query *query, StoreVisitor visit, void
 // The time that there is data for; zeroes if none.
 bool request_history(const Request *request, Span *span, GError **err);
 
+// Before a large body is read. Computing does this itself.
+bool request_take_place(Request *request, GError **err);
 // For other work that takes memory and a CPU. Loading does this itself.
 bool request_begin_computing(Request *request, GError **err);
 void request_end_computing(Request *request);

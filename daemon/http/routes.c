@@ -7,6 +7,7 @@
 #include "http/queries.h"
 #include "http/sources.h"
 #include "http/status.h"
+#include "http/token_route.h"
 #include "http/web.h"
 #include "store/parcel.h"
 #include "zoom/route.h"
@@ -23,6 +24,7 @@ static const Route routes[] = {
 	{ PPROF_PREFIX "*", GET, pprof_route, DIALECT_PPROF },
 	{ API_PREFIX "status", GET, status_route },
 	{ API_PREFIX "sources", GET, sources_route },
+	{ TOKEN_PATH, GET, token_route },
 	{ INTAKE_PATH, "POST", intake_route, DIALECT_API, MAX_PARCEL_BYTES, NEEDS_ADMIN },
 	{ ZOOM_PATH, "POST", zoom_route, DIALECT_API, MAX_CALL_BYTES, NEEDS_ADMIN },
 	{ API_PREFIX "*", GET, report_route },

@@ -10,8 +10,7 @@
 #include <sys/eventfd.h>
 
 // With room for those that are being told that there are too many.
-#define LIBRARY_CONNECTIONS (4 * MAX_CONNECTIONS)
-#define IDLE_SECONDS 15
+#define LIBRARY_CONNECTIONS (2 * MAX_CONNECTIONS)
 #define TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 struct Server {
@@ -70,7 +69,7 @@ Server *server_start(const GPtrArray *listeners, const Tls *tls, const Service *
 
 	server->service = *service;
 	server->service.stop_fd = eventfd(0, EFD_CLOEXEC);
-	server->service.requests = idmap_new(NULL);
+	server->service.places = idmap_new(NULL);
 	g_mutex_init(&server->service.lock);
 	g_cond_init(&server->service.changed);
 	server->connections = connections_new();
@@ -88,7 +87,7 @@ static void let_requests_end(Service *service)
 
 	for (int step = 0, busy = 1; busy && step < STEPS; step++) {
 		g_mutex_lock(&service->lock);
-		busy = (int)g_hash_table_size(service->requests);
+		busy = service->requests;
 		g_mutex_unlock(&service->lock);
 		g_usleep(STEP_US);
 	}
@@ -101,7 +100,7 @@ void server_stop(Server *server)
 	g_ptr_array_unref(server->daemons);
 	connections_free(server->connections);
 	fd_clear(&server->service.stop_fd);
-	g_hash_table_unref(server->service.requests);
+	g_hash_table_unref(server->service.places);
 	g_cond_clear(&server->service.changed);
 	g_mutex_clear(&server->service.lock);
 	g_free(server);

@@ -4,7 +4,7 @@
 
 #include <poll.h>
 
-#define MAX_REQUESTS_PER_USER 32
+#define MAX_PLACES_EACH 32
 #define MAX_COMPUTING 2
 #define STALLED_NS MINUTE
 #define PATIENCE_NS (200 * MILLISECOND)
@@ -19,25 +19,41 @@ bool service_is_healthy(const Service *service)
 	       monotonic_ns() - capture_status(service->capture).stored_ns < STALLED_NS;
 }
 
-bool service_enter(Service *service, const Peer *peer, GError **err)
+void service_count_request(Service *service, int change)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+	service->requests += change;
+}
 
-	if (idmap_get(service->requests, peer->id) >= MAX_REQUESTS_PER_USER)
-		return fail(err, ERROR_UNAVAILABLE,
-			    "you have %d requests under way; wait for one to finish",
-			    MAX_REQUESTS_PER_USER);
-	idmap_add(service->requests, peer->id, 1);
+// With the lock held.
+static bool await_change(Service *service, int client_fd, GError **err)
+{
+	if (!service_has_client(service, client_fd, err))
+		return false;
+	g_cond_wait_until(&service->changed, &service->lock,
+			  (monotonic_ns() + PATIENCE_NS) / MICROSECOND);
 	return true;
 }
 
-void service_leave(Service *service, const Peer *peer)
+bool service_take_place(Service *service, const Peer *peer, int client_fd, GError **err)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
 
-	idmap_add(service->requests, peer->id, (uint64_t)-1);
-	if (!idmap_get(service->requests, peer->id))
-		g_hash_table_remove(service->requests, ID(peer->id));
+	while (idmap_get(service->places, peer->id) >= MAX_PLACES_EACH)
+		if (!await_change(service, client_fd, err))
+			return false;
+	idmap_add(service->places, peer->id, 1);
+	return true;
+}
+
+void service_free_place(Service *service, const Peer *peer)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+
+	idmap_add(service->places, peer->id, (uint64_t)-1);
+	if (!idmap_get(service->places, peer->id))
+		g_hash_table_remove(service->places, ID(peer->id));
+	g_cond_broadcast(&service->changed);
 }
 
 // Looks at least once, even if the time has passed.
@@ -158,12 +174,9 @@ bool service_begin_computing(Service *service, const Peer *peer, int client_fd, 
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
 
 	while (service->computing >= MAX_COMPUTING ||
-	       (!peer->sees_all && service->others_computing)) {
-		if (!service_has_client(service, client_fd, err))
+	       (!peer->sees_all && service->others_computing))
+		if (!await_change(service, client_fd, err))
 			return false;
-		g_cond_wait_until(&service->changed, &service->lock,
-				  (monotonic_ns() + PATIENCE_NS) / MICROSECOND);
-	}
 	service->computing++;
 	service->others_computing += !peer->sees_all;
 	return true;

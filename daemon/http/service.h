@@ -32,7 +32,8 @@ typedef struct {
 
 	GMutex lock; // for the rest
 	GCond changed;
-	GHashTable *requests;		 // ID(peer) to ID(how many of its requests are under way)
+	int requests;			 // under way
+	GHashTable *places;		 // ID(peer) to ID(how many it holds)
 	int computing, others_computing; // the second, for users without full rights
 	int64_t others_cut_ns;		 // the last or next cut for a user without full rights
 } Service;
@@ -40,12 +41,16 @@ typedef struct {
 // False once capture has stalled.
 bool service_is_healthy(const Service *service);
 
-// Refuses a client who has too many requests under way. Each success needs its service_leave().
-bool service_enter(Service *service, const Peer *peer, GError **err);
-void service_leave(Service *service, const Peer *peer);
+// With 1 when a request begins, and -1 when its answer has been sent.
+void service_count_request(Service *service, int change);
+
+// A place is the right to hold a large body or answer in memory, and each client has only so many.
+// Waits for one, and gives up when the client at client_fd goes away.
+bool service_take_place(Service *service, const Peer *peer, int client_fd, GError **err);
+void service_free_place(Service *service, const Peer *peer);
 
 // For a daemon. Waits out the query's seconds, if any, and until its window is stored.
-// Gives up when the client at client_fd goes away.
+// Gives up likewise.
 bool service_window(Service *service, const Query *query, int client_fd, Span *window,
 		    GError **err);
 

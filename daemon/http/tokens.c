@@ -81,7 +81,7 @@ void tokens_warn(const GArray *tokens, const char *path)
 		say("warning: a token in %s is short enough to guess; " MAKE_ONE, path);
 }
 
-static char *offered_token(const char *authorization)
+static char *find_offered(const char *authorization)
 {
 	const char *value = authorization + strcspn(authorization, " ");
 	gsize size;
@@ -97,19 +97,24 @@ static char *offered_token(const char *authorization)
 						 NULL;
 }
 
-// How far two digests agree says nothing about the secret.
-const Token *tokens_match(const GArray *tokens, const char *authorization)
+char *token_offered(const char *authorization)
 {
-	g_autofree char *offered = offered_token(authorization);
-	if (!offered || !tokens)
-		return NULL;
+	return (authorization ? find_offered(authorization) : NULL) ?: g_strdup("");
+}
 
-	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, offered, -1);
-	array_each(const Token, token, tokens) {
-		g_autofree char *known = g_compute_checksum_for_string(G_CHECKSUM_SHA256,
-								       token->text, -1);
-		if (!strcmp(known, digest))
-			return token;
-	}
+// How far two digests agree says nothing about the secret.
+bool tokens_are_equal(const char *a, const char *b)
+{
+	g_autofree char *first = g_compute_checksum_for_string(G_CHECKSUM_SHA256, a, -1);
+	g_autofree char *second = g_compute_checksum_for_string(G_CHECKSUM_SHA256, b, -1);
+
+	return !strcmp(first, second);
+}
+
+const Token *tokens_match(const GArray *tokens, const char *offered)
+{
+	for (guint i = 0; tokens && i < tokens->len; i++)
+		if (tokens_are_equal(g_array_index(tokens, Token, i).text, offered))
+			return &g_array_index(tokens, Token, i);
 	return NULL;
 }

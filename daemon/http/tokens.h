@@ -14,6 +14,9 @@ GArray *tokens_load(const char *path, GError **err);
 // Logs what makes them easy to steal or guess.
 void tokens_warn(const GArray *tokens, const char *path);
 
-// The token that an Authorization header holds, as Bearer or as a Basic password, or NULL. Takes
-// the same time however much of a guess is right.
-const Token *tokens_match(const GArray *tokens, const char *authorization);
+// What an Authorization header holds, as Bearer or as a Basic password; otherwise, and for NULL,
+// "".
+char *token_offered(const char *authorization);
+// These take the same time however much of a guess is right. tokens can be NULL.
+bool tokens_are_equal(const char *a, const char *b);
+const Token *tokens_match(const GArray *tokens, const char *offered);

@@ -7,7 +7,7 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from common import DWELL, SECOND, dwell, length_ns, run, wait_until
+from common import DWELL, SECOND, dwell, free_port, length_ns, run, wait_until
 from live.harness import LiveTest, as_user, list_bpf
 from routes import PROFILES, REPORTS
 
@@ -28,6 +28,11 @@ class Routes(LiveTest):
         # Like a setuid program: Alice started it, but it holds root's rights.
         run("cp", "/bin/sleep", cls.folder / "setuid-secret")
         cls.start("setpriv", f"--ruid={ALICE}", cls.folder / "setuid-secret", 1000)
+        run("cp", "/bin/sleep", cls.folder / "setgid-secret")
+        cls.start("setpriv", f"--reuid={ALICE}", f"--rgid={ALICE}", "--egid=42", "--clear-groups",
+                  cls.folder / "setgid-secret", 1000)
+        with open("/etc/group", "a") as file:
+            file.write("dwell:x:4999:daemon\n")
         time.sleep(1.5)
 
     def fetch_as(self, prefix, paths, *options, url=None):
@@ -49,7 +54,7 @@ class Routes(LiveTest):
         paths += [f"/debug/pprof/{name}?since=5m" for name in PROFILES]
         bodies = self.fetch_as(as_user(ALICE), paths)
         for path, body in zip(paths, bodies):
-            for name in (b"bobs-secret", b"setuid-secret", b"python3", b"kthreadd"):
+            for name in (b"bobs-secret", b"setuid-", b"setgid-", b"python3", b"kthreadd"):
                 self.assertNotIn(name, body, path)
             self.assertIn(b"Only your own processes", body, path)
         self.assertIn(b"alices-secret", bodies[0])
@@ -60,7 +65,7 @@ class Routes(LiveTest):
             body, = self.fetch_as(as_user(uid), ["/api/v1/labels"], *options, url=url)
             return {name for name in json.loads(body)["labels"]["comm"] if "secret" in name}
 
-        everyone = {"alices-secret", "bobs-secret", "setuid-secret"}
+        everyone = {"alices-secret", "bobs-secret", "setuid-secret", "setgid-secret"}
         for has_diag in (True, False):
             if not has_diag:
                 run("rmmod", "tcp_diag")
@@ -70,14 +75,31 @@ class Routes(LiveTest):
         self.assertEqual(names(BOB, "--unix-socket", self.socket, url="http://x"), {"bobs-secret"})
 
     def test_the_dwell_group_sees_everything(self):
-        with open("/etc/group", "a") as file:
-            file.write("dwell:x:4999:daemon\n")
         by_database, = self.fetch_as(as_user(1), ["/api/v1/labels"])
         by_process, = self.fetch_as(as_user(BOB, 4999), ["/api/v1/labels"], "--unix-socket",
                                     self.socket, url="http://x")
         for body in (by_database, by_process):
             self.assertEqual(json.loads(body)["scope"], "all")
             self.assertIn(b"alices-secret", body)
+
+    def relay(self, prefix):
+        port = free_port()
+        self.start(*prefix, "socat", f"TCP-LISTEN:{port},fork", "TCP:" + self.daemon.url[7:])
+        url = f"http://127.0.0.1:{port}"
+        wait_until(lambda: not run("curl", url + "/healthz", check=False).returncode, "it listens")
+        return url
+
+    def test_a_relay_lends_its_rights_only_if_its_user_is_in_the_group(self):
+        url = self.relay([])
+        refusal = run(*as_user(BOB), "curl", "-i", url + "/api/v1/labels").stdout
+        self.assertRegex(refusal, r"(?s)^HTTP/1.1 401 .*run `dwell token` on this host")
+        token = run(*as_user(BOB), "curl", self.daemon.url + "/api/v1/token").stdout
+        body, = self.fetch_as(as_user(BOB), ["/api/v1/labels"], "-u",
+                              "bob:" + json.loads(token)["token"], url=url)
+        self.assertEqual(json.loads(body)["labels"]["comm"].count("bobs-secret"), 1)
+        self.assertNotIn(b"alices-secret", body)
+        body, = self.fetch_as(as_user(BOB), ["/api/v1/labels"], url=self.relay(as_user(1)))
+        self.assertIn(b"alices-secret", body)
 
     def test_a_client_that_has_closed_its_side_is_not_taken_for_root(self):
         host, port = self.daemon.url.removeprefix("http://").split(":")

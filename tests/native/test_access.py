@@ -163,15 +163,23 @@ class Limits(Viewing):
             self.assertIn(words, response.body)
 
     def test_one_user_cannot_take_all_connections(self):
-        held = [self.connect() for _ in range(64)]
+        held = [self.connect() for _ in range(256)]
         response = self.ask("GET", "/api/v1/status", {})
         self.assertEqual(response.status, 503)
-        self.assertIn(b"64 connections", response.body)
+        self.assertIn(b"256 connections", response.body)
         for client in held:
             client.shutdown(socket.SHUT_WR)
             client.recv(1)
         while self.ask("GET", "/api/v1/status", {}).status == 503:
             time.sleep(0.1)
+
+    def test_parallel_queries_wait_their_turn(self):
+        clients = [self.connect() for _ in range(100)]
+        for client in clients:
+            client.sendall(b"GET /api/v1/top HTTP/1.0\r\n\r\n")
+        answers = [client.makefile("rb").read().split(b"\r\n\r\n") for client in clients]
+        self.assertEqual({head.split()[1] for head, _ in answers}, {b"200"})
+        self.assertEqual({body for _, body in answers}, {self.ask("GET", "/api/v1/top", {}).body})
 
     def test_slow_clients_are_dropped(self):
         def drip(start):

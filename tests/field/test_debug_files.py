@@ -14,6 +14,8 @@ def is_readable(connection):
 
 
 class DebugTest(SplitTest):
+    runs_servers = True
+
     @classmethod
     def silent_server(cls):
         """The kernel completes connections to it, and nothing ever answers."""

@@ -47,9 +47,11 @@ class Daemon:
         self.log = read_until(process.stderr, "try `dwell rank`")
         self.urls = [line.split()[-1] for line in self.log.splitlines() if "listening on" in line]
         self.url = self.urls[0]
+        self.headers = {}
 
     def request(self, path, method="GET", **headers):
         connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=120)
+        headers = {**self.headers, **headers}
         try:
             connection.request(method, path, headers={name.replace("_", "-"): value
                                                       for name, value in headers.items()})
@@ -77,6 +79,9 @@ class Daemon:
 
 
 class LiveTest(common.TestCase):
+    # A server in the tests' own process makes it look like a relay, which needs a token.
+    runs_servers = False
+
     @classmethod
     def start(cls, *command, **options):
         pipe = subprocess.PIPE
@@ -93,8 +98,12 @@ class LiveTest(common.TestCase):
 
     @classmethod
     def serve(cls, *options, state_dir=None, prefix=()):
-        return Daemon(cls.start(*prefix, DWELL, "serve", "--listen", "127.0.0.1:0",
-                                "--state-dir", state_dir or cls.scratch(), *options))
+        daemon = Daemon(cls.start(*prefix, DWELL, "serve", "--listen", "127.0.0.1:0",
+                                  "--state-dir", state_dir or cls.scratch(), *options))
+        if cls.runs_servers:
+            token = common.dwell("token", daemon.url).stdout.strip()
+            daemon.headers["Authorization"] = f"Bearer {token}"
+        return daemon
 
     @classmethod
     def record(cls, *arguments, **options):

@@ -25,6 +25,8 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Fleet(LiveTest):
+    runs_servers = True
+
     @classmethod
     def setUpClass(cls):
         cls.folder = cls.scratch()

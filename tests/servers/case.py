@@ -12,6 +12,7 @@ QUIET_SECONDS = 4
 class ServerTest(LiveTest):
     comm = ""
     daemon = None
+    runs_servers = True
 
     @classmethod
     def start_family(cls, *command, **options):

@@ -33,7 +33,8 @@ struct IdleRules {
 	Condition conditions[MAX_CONDITIONS];
 	IdleRule rules[MAX_CONDITIONS];
 	size_t condition_count, rule_count;
-	size_t file_start; // the first condition of the text that is being read
+	size_t users_rule_count; // those come first
+	size_t file_start;	 // the first condition of the text that is being read
 };
 
 static bool parse_condition(IdleRules *rules, char *word, IdleRule *rule, GError **err)
@@ -106,6 +107,7 @@ IdleRules *idle_rules_load(const char *path, GError **err)
 
 	if (path && (!text || !parse_text(rules, path, text, err)))
 		return NULL;
+	rules->users_rule_count = rules->rule_count;
 	return parse_text(rules, "the built-in idle rules", built_in, err) ?
 		       g_steal_pointer(&rules) :
 		       NULL;
@@ -223,12 +225,16 @@ static Bits match_string(IdleMarker *marker, Key key, uint32_t string)
 	return g_array_index(marker->answers, Bits, index);
 }
 
-static bool is_idle(const IdleRules *rules, Bits bits)
+// What a file says goes before the built-in rules: its writer knew more, such as which waits were
+// joins.
+static bool is_idle(const IdleRules *rules, Bits bits, uint32_t flags)
 {
-	for (size_t i = 0; i < rules->rule_count; i++)
+	bool is_said = flags & (SAMPLE_SAID_IDLE | SAMPLE_SAID_BUSY);
+
+	for (size_t i = 0; i < (is_said ? rules->users_rule_count : rules->rule_count); i++)
 		if ((bits & rules->rules[i].conditions) == rules->rules[i].conditions)
 			return rules->rules[i].idle;
-	return false;
+	return flags & SAMPLE_SAID_IDLE;
 }
 
 static Bits set_of(const IdleMarker *marker, uint32_t stack)
@@ -277,7 +283,7 @@ void idle_marker_mark(IdleMarker *marker, Profile *profile)
 			    (sample->flags & SAMPLE_JOIN ? marker->join : 0) |
 			    (sample->flags & SAMPLE_TIMER ? marker->timer : 0) |
 			    (thread->flags & THREAD_KERNEL ? marker->kernel : 0);
-		sample->flags |= is_idle(marker->rules, bits) ? SAMPLE_IDLE : 0;
+		sample->flags |= is_idle(marker->rules, bits, sample->flags) ? SAMPLE_IDLE : 0;
 	}
 }
 

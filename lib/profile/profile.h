@@ -37,7 +37,10 @@ enum {
 	SAMPLE_HAS_OBJECT = 1 << 18,
 	SAMPLE_AFTER_UNKNOWN_WAIT = 1 << 19, // so its frames may be new calls
 	SAMPLE_TIMER = 1 << 20,		     // in a poll or select of no descriptors
-	SAMPLE_IDLE = 1 << 15,		     // set by idle_mark(); never stored
+	SAMPLE_ASTRAY = 1 << 21,	     // broken although the last frame had a rule
+	SAMPLE_SAID_IDLE = 1 << 29,	     // by the file that it was imported from
+	SAMPLE_SAID_BUSY = 1 << 30,
+	SAMPLE_IDLE = 1 << 15, // set by idle_mark(); never stored
 };
 
 #define SAMPLE_TRUNCATED (SAMPLE_CAPPED | SAMPLE_BROKEN)

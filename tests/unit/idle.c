@@ -195,3 +195,20 @@ TEST(the_rule_for_a_wait_hides_it_whatever_its_function_is_called)
 		g_assert_false(g_array_index(profile->samples, Sample, 1).flags & SAMPLE_IDLE);
 	}
 }
+
+TEST(what_an_imported_file_says_goes_after_the_users_rules_and_before_ours)
+{
+	g_autofree char *path = scratch_file("said.rules", "busy function=mine\n", -1);
+	g_autoptr(IdleRules) rules = idle_rules_load(path, NULL);
+	g_autoptr(Profile) profile = profile_new();
+	uint32_t thread = add_thread(profile, "app", 1, 1);
+
+	add_wait(profile, thread, 0, 1, "fsync", "main")->flags |= SAMPLE_SAID_IDLE;
+	add_wait(profile, thread, 1, 1, "epoll_wait", "main");
+	add_wait(profile, thread, 2, 1, "epoll_wait", "main")->flags |= SAMPLE_SAID_BUSY;
+	add_wait(profile, thread, 3, 1, "epoll_wait", "mine")->flags |= SAMPLE_SAID_IDLE;
+	idle_mark(rules, profile);
+	for (guint i = 0; i < profile->samples->len; i++)
+		g_assert_cmpint(!!(g_array_index(profile->samples, Sample, i).flags & SAMPLE_IDLE),
+				==, i < 2);
+}

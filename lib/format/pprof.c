@@ -250,6 +250,13 @@ static void write_mappings(Writer *writer)
 	}
 }
 
+// Parca takes a value named "samples" for so many periods. Only CPU time is sampled in that way:
+// a wait has its own length, and the period of an event can vary.
+static const char *count_name(const Profile *profile, Metric metric)
+{
+	return metric == METRIC_CPU && profile->period_ns ? "samples" : "records";
+}
+
 // The main value comes last, which is where some viewers look for it.
 static void write_header(Writer *writer, const Profile *profile, Metric metric,
 			 const GPtrArray *notes)
@@ -260,8 +267,7 @@ static void write_header(Writer *writer, const Profile *profile, Metric metric,
 	Pprof__Profile header = PPROF__PROFILE__INIT;
 	MetricInfo info = profile_metric(profile, metric);
 
-	// pprof picks a value by its name, so the two must differ.
-	samples.type = text(writer, g_str_equal(info.name, "samples") ? "records" : "samples");
+	samples.type = text(writer, count_name(profile, metric));
 	samples.unit = text(writer, "count");
 	value.type = text(writer, info.name);
 	value.unit = text(writer, info.unit);
@@ -330,7 +336,16 @@ static GByteArray *write_profile(const Profile *profile, Metric metric, const GP
 
 GBytes *pprof_write(const Profile *profile, Metric metric, const GPtrArray *notes)
 {
-	g_autoptr(GByteArray) plain = write_profile(profile, metric, notes, false);
+	// pprof picks a value by its name, so two must differ.
+	bool weights_only = g_str_equal(profile_metric(profile, metric).name,
+					count_name(profile, metric));
+	g_autoptr(GByteArray) plain = write_profile(profile, metric, notes, weights_only);
+	return gzip(plain);
+}
+
+GBytes *pprof_write_weights(const Profile *profile, Metric metric, const GPtrArray *notes)
+{
+	g_autoptr(GByteArray) plain = write_profile(profile, metric, notes, true);
 	return gzip(plain);
 }
 

@@ -140,3 +140,42 @@ TEST(each_pprof_sample_says_whether_it_is_idle)
 	g_assert_cmpint(sum_with_label(pprof, "idle", "false"), ==, 21);
 	g_assert_cmpint(sum_with_label(pprof, "idle", "true"), ==, 300);
 }
+
+// Parca multiplies a value of the type samples/count by the period, and shows that as time.
+TEST(only_cpu_samples_are_offered_as_so_many_periods)
+{
+	g_autoptr(Profile) profile = profile_new();
+	uint32_t thread = add_thread(profile, "app", 1, 1);
+	MetricInfo faults = metric_info("faults", UNIT_COUNT);
+
+	profile->period_ns = 20 * MILLISECOND;
+	metric_set_event(&faults, "page-faults", 100);
+	profile_add_metric(profile, &faults, NULL);
+	add_sample(profile, thread, SAMPLE_CPU, 0, profile->period_ns, "main");
+	add_sample(profile, thread, SAMPLE_RUNNABLE, 0, 5, "main");
+	add_sample(profile, thread, SAMPLE_SPAWN, 0, 1, "main");
+	add_sample(profile, thread, SAMPLE_EXTRA, 0, 37, "main")->metric = faults.id;
+	add_wait(profile, thread, 1, 9 * SECOND, "read", "main");
+	g_autoptr(GArray) metrics = profile_metrics(profile);
+	g_assert_cmpuint(metrics->len, ==, METRIC_COUNT + 1);
+	array_each(const MetricInfo, info, metrics) {
+		g_autoptr(Pprof__Profile) pprof = to_pprof(profile, info->id);
+		g_assert_cmpuint(pprof->n_sample_type, ==, 2);
+		g_assert_cmpstr(pprof->string_table[pprof->sample_type[0]->type], ==,
+				info->id == METRIC_CPU ? "samples" : "records");
+		g_assert_cmpstr(pprof->string_table[pprof->sample_type[1]->type], ==, info->name);
+		if (info->id == METRIC_CPU)
+			g_assert_cmpint(pprof->sample[0]->value[0] * pprof->period, ==,
+					pprof->sample[0]->value[1]);
+	}
+}
+
+TEST(a_metric_named_like_the_count_is_written_once)
+{
+	g_autoptr(Profile) profile = profile_new();
+	MetricInfo records = metric_info("records", UNIT_COUNT);
+
+	profile_add_metric(profile, &records, NULL);
+	g_autoptr(Pprof__Profile) pprof = to_pprof(profile, records.id);
+	g_assert_cmpuint(pprof->n_sample_type, ==, 1);
+}

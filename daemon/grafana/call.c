@@ -4,13 +4,15 @@
 
 Call call_begin(Request *request)
 {
-	return (Call){ request, g_ptr_array_new_with_free_func(g_free), g_string_chunk_new(4096) };
+	return (Call){ request, g_ptr_array_new_with_free_func(g_free), g_string_chunk_new(4096),
+		       profile_new() };
 }
 
 void call_clear(Call *call)
 {
 	g_ptr_array_unref(call->memory);
 	g_string_chunk_free(call->text);
+	profile_free(call->summary);
 }
 
 void *call_alloc(Call *call, size_t count, size_t size)
@@ -38,16 +40,16 @@ void *call_messages(Call *call, const ProtobufCMessageDescriptor *type, size_t c
 
 GPtrArray *call_notes(const Call *call)
 {
-	g_autoptr(Profile) summary = profile_new();
+	Profile *summary = call->summary;
 
 	if (!call->request->peer.sees_all)
 		profile_note(
 			summary,
 			"Only your own processes are shown; root and the group dwell see all.");
 	for (int cause = 0; cause < LOSS_COUNT; cause++)
-		if (call->lost[cause])
+		if (summary->lost[cause])
 			profile_note(summary, "Lost (%s): %s %s; %s.", loss_causes[cause].name,
-				     text_count(call->lost[cause]).s, loss_causes[cause].what,
+				     text_count(summary->lost[cause]).s, loss_causes[cause].what,
 				     loss_causes[cause].remedy);
 	return g_ptr_array_ref(summary->notes);
 }

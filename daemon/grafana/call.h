@@ -8,7 +8,7 @@ typedef struct {
 	Request *request;
 	GPtrArray *memory; // of the reply, freed with the call
 	GStringChunk *text;
-	uint64_t lost[LOSS_COUNT]; // in the windows that were read
+	Profile *summary; // the losses and notes of the windows that were read
 } Call;
 
 Call call_begin(Request *request);
@@ -32,3 +32,4 @@ Method answer_stats, answer_types, answer_label_names, answer_label_values, answ
 
 // Packed already, since as messages a profile takes many times the memory. Caller frees.
 GBytes *answer_pprof(Call *call, const Querier__V1__PprofRequest *request, GError **err);
+GBytes *answer_graph_pprof(Call *call, const Querier__V1__GraphRequest *request, GError **err);

@@ -28,6 +28,19 @@ bool refuse_ids(size_t count, GError **err)
 		    "dwell has no ids of profiles, traces or spans; select by labels and time");
 }
 
+bool check_graph_request(const Querier__V1__GraphRequest *request, GError **err)
+{
+	if ((unsigned)request->format > GRAPH_FORMAT(PPROF))
+		return fail(err, ERROR_UNIMPLEMENTED,
+			    "format: dwell gives flame graphs, trees, dot and pprof; leave it out");
+	if (request->async && (request->async->type || *request->async->request_id))
+		return fail(err, ERROR_UNIMPLEMENTED,
+			    "async: dwell answers each call at once; leave it out");
+	return refuse_ids(request->n_profile_id_selector + request->n_trace_id_selector +
+				  request->n_span_selector,
+			  err);
+}
+
 typedef struct {
 	Flame *flame;
 	FlameSide side;
@@ -61,12 +74,7 @@ static bool merge_piece(void *context, const Piece *piece, GError **err)
 static bool merge_side(Call *call, const Querier__V1__GraphRequest *request, Flame *flame,
 		       FlameSide side, GError **err)
 {
-	if ((unsigned)request->format > QUERIER__V1__GRAPH_FORMAT__PROFILE_FORMAT_FLAMEGRAPH)
-		return fail(err, ERROR_UNIMPLEMENTED,
-			    "format: dwell gives only flame graphs; leave it out");
-	return refuse_ids(request->n_profile_id_selector + request->n_trace_id_selector +
-				  request->n_span_selector,
-			  err) &&
+	return check_graph_request(request, err) &&
 	       selection_each(call, &SELECTION_OF(request), merge_piece, &(Merge){ flame, side },
 			      err);
 }
@@ -95,6 +103,15 @@ static Querier__V1__Graph *write_graph(Call *call, const Flame *flame, bool is_d
 	return graph;
 }
 
+static ProtobufCBinaryData write_tree(Call *call, const Flame *flame)
+{
+	GByteArray *bytes = flame_tree(flame);
+	ProtobufCBinaryData tree = { bytes->len };
+
+	g_ptr_array_add(call->memory, tree.data = g_byte_array_free(bytes, FALSE));
+	return tree;
+}
+
 // Without a graph in the reply, Grafana says that there is no data.
 bool answer_graph(Call *call, const void *in, void *out, GError **err)
 {
@@ -103,15 +120,21 @@ bool answer_graph(Call *call, const void *in, void *out, GError **err)
 	g_autoptr(Flame) flame = flame_new();
 	size_t nodes;
 
+	if (request->format == GRAPH_FORMAT(DOT))
+		return (reply->dot = merge_as_dot(call, request, err));
 	if (!nodes_to_keep(request->max_nodes, USUAL_NODES, &nodes, err) ||
 	    !merge_side(call, request, flame, FLAME_LEFT, err))
 		return false;
 	flame_prune(flame, nodes);
-	reply->flamegraph = flame_node_count(flame) ? write_graph(call, flame, false) : NULL;
+	if (request->format == GRAPH_FORMAT(TREE))
+		reply->tree = write_tree(call, flame);
+	else if (flame_node_count(flame))
+		reply->flamegraph = write_graph(call, flame, false);
 	return true;
 }
 
-// Drilldown takes a reply without a graph for an error, so an empty diff has its root.
+// Drilldown takes a reply without a graph for an error, so an empty diff has its root. The API
+// says that the formats of the sides have no meaning.
 bool answer_diff(Call *call, const void *in, void *out, GError **err)
 {
 	const Querier__V1__GraphRequest *left = ((const Querier__V1__DiffRequest *)in)->left;

@@ -1,6 +1,8 @@
-// SelectMergeProfile: what Drilldown exports, and where it finds a function's lines.
+// The answers that need whole frames, and not only names: pprof and dot.
+#include "base/protobuf.h"
 #include "format/export.h"
 #include "format/flamegraph.h"
+#include "format/viewers.h"
 #include "grafana/graphs.h"
 #include "grafana/selection.h"
 #include "grafana/stack_filter.h"
@@ -9,7 +11,8 @@
 #define MAX_STACK_NODES 1000000
 
 typedef struct {
-	uint32_t thread, stack, syscall, kind, flags;
+	uint32_t thread, stack, syscall;
+	uint16_t kind, is_idle;
 } Key;
 
 typedef struct {
@@ -46,7 +49,7 @@ static bool merge_piece(void *context, const Piece *piece, GError **err)
 			.flags = from->flags & SAMPLE_IDLE,
 		};
 		Key key = { sample.thread, sample.stack, sample.syscall, sample.kind + 1U,
-			    sample.flags };
+			    !!sample.flags };
 		uint32_t index = intern_add(&merge->keys, &key) - 1;
 		sample.weight += array_slot(merged->samples, Sample, index)->weight;
 		g_array_index(merged->samples, Sample, index) = sample;
@@ -96,23 +99,76 @@ static void prune(Profile *profile, size_t max_nodes)
 	}
 }
 
-GBytes *answer_pprof(Call *call, const Querier__V1__PprofRequest *request, GError **err)
+static Profile *merge_all(Call *call, Selection *selection, GError **err)
 {
-	const ProfileType *type = profile_type_find(request->profile_typeid, err);
-	Selection selection = SELECTION_OF(request);
 	g_autoptr(Profile) merged = profile_new();
 	Merge merge = { merged };
-	size_t nodes;
 
 	intern_init(&merge.keys, sizeof(Key));
-	bool good = type && refuse_ids(request->n_profile_id_selector, err) &&
-		    nodes_to_keep(request->max_nodes, MAX_NODES, &nodes, err) &&
-		    selection_settle(call, &selection, &merged->window, err) &&
-		    selection_each(call, &selection, merge_piece, &merge, err);
+	bool good = selection_settle(call, selection, &merged->window, err) &&
+		    selection_each(call, selection, merge_piece, &merge, err);
 	intern_clear(&merge.keys);
-	if (!good)
+	return good ? g_steal_pointer(&merged) : NULL;
+}
+
+static GBytes *merge_as_pprof(Call *call, Selection *selection, int64_t max_nodes, GError **err)
+{
+	const ProfileType *type = profile_type_find(selection->type_id, err);
+	g_autoptr(Profile) merged = NULL;
+	size_t nodes;
+
+	if (!type || !nodes_to_keep(max_nodes, MAX_NODES, &nodes, err) ||
+	    !(merged = merge_all(call, selection, err)))
 		return NULL;
 	prune(merged, nodes);
 	g_autoptr(GPtrArray) notes = call_notes(call);
 	return pprof_write_plain(merged, type->metric, notes);
+}
+
+GBytes *answer_pprof(Call *call, const Querier__V1__PprofRequest *request, GError **err)
+{
+	return refuse_ids(request->n_profile_id_selector + request->n_trace_id_selector, err) ?
+		       merge_as_pprof(call, &SELECTION_OF(request), request->max_nodes, err) :
+		       NULL;
+}
+
+// A packed message of that type whose only field is inner, which it takes.
+static GBytes *wrap(const ProtobufCMessageDescriptor *type, const char *field, GBytes *inner)
+{
+	uint32_t number = protobuf_c_message_descriptor_get_field_by_name(type, field)->id;
+	GByteArray *out = g_byte_array_new();
+
+	append_varint(out, number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+	append_varint(out, g_bytes_get_size(inner));
+	g_byte_array_append(out, g_bytes_get_data(inner, NULL), g_bytes_get_size(inner));
+	g_bytes_unref(inner);
+	return g_byte_array_free_to_bytes(out);
+}
+
+GBytes *answer_graph_pprof(Call *call, const Querier__V1__GraphRequest *request, GError **err)
+{
+	if (!check_graph_request(request, err))
+		return NULL;
+	GBytes *profile = merge_as_pprof(call, &SELECTION_OF(request), request->max_nodes, err);
+	if (!profile)
+		return NULL;
+	return wrap(&querier__v1__graph_response__descriptor, "pprof",
+		    wrap(&querier__v1__pprof_response__descriptor, "profile", profile));
+}
+
+char *merge_as_dot(Call *call, const Querier__V1__GraphRequest *request, GError **err)
+{
+	const ProfileType *type = profile_type_find(request->profile_typeid, err);
+	g_autoptr(Profile) merged = NULL;
+	size_t nodes;
+
+	if (!type || !check_graph_request(request, err) ||
+	    !nodes_to_keep(request->max_nodes, MAX_NODES, &nodes, err) ||
+	    !(merged = merge_all(call, &SELECTION_OF(request), err)))
+		return NULL;
+	if (!merged->samples->len)
+		return call_text(call, "");
+	g_autoptr(GBytes) dot = dot_write_at_most(merged, type->metric, true, nodes);
+	return g_string_chunk_insert_len(call->text, g_bytes_get_data(dot, NULL),
+					 (gssize)g_bytes_get_size(dot));
 }

@@ -1,6 +1,7 @@
 #include "grafana/render.h"
 
 #include "base/text.h"
+#include "grafana/graphs.h"
 #include "grafana/types.h"
 
 #include <string.h>
@@ -82,15 +83,44 @@ static bool merge(Call *call, bool is_diff, Querier__V1__GraphRequest *left,
 			   reply, err);
 }
 
+static bool render_dot(Call *call, Answer *answer, GError **err)
+{
+	Querier__V1__GraphRequest request = QUERIER__V1__GRAPH_REQUEST__INIT;
+
+	if (!read_side(call, (Names){ "query", "from", "until" }, &request, err))
+		return false;
+	const char *dot = merge_as_dot(call, &request, err);
+	if (dot)
+		answer_text(answer, PLAIN_TEXT, g_string_new(dot));
+	return dot;
+}
+
+// Both parameters are about the timeline that Pyroscope sends with a graph.
+static bool refuse_timelines(const Request *request, GError **err)
+{
+	const char *group = request_parameter(request, "groupBy") ?: "";
+	const char *aggregation = request_parameter(request, "aggregation") ?: "sum";
+
+	return (!*group && !strcmp(aggregation, "sum")) ||
+	       fail(err, ERROR_UNIMPLEMENTED,
+		    "%s: this route gives the sum of all, and no timeline; SelectSeries has those",
+		    *group ? "groupBy" : "aggregation");
+}
+
 bool render_graph(Call *call, bool is_diff, Answer *answer, GError **err)
 {
 	const char *format = request_parameter(call->request, "format") ?: "json";
 	Querier__V1__GraphRequest left = QUERIER__V1__GRAPH_REQUEST__INIT;
 	Querier__V1__GraphResponse reply = QUERIER__V1__GRAPH_RESPONSE__INIT;
 
+	if (!refuse_timelines(call->request, err))
+		return false;
+	if (!is_diff && !strcmp(format, "dot"))
+		return render_dot(call, answer, err);
 	if (strcmp(format, "json") != 0)
 		return fail(err, ERROR_UNIMPLEMENTED,
-			    "format: only json is given here; /debug/pprof/ has other formats");
+			    "format: only json%s is given here; /debug/pprof/ has other formats",
+			    is_diff ? "" : " or dot");
 	if (!merge(call, is_diff, &left, &reply, err))
 		return false;
 

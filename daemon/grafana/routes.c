@@ -2,6 +2,7 @@
 #include "grafana/routes.h"
 
 #include "format/protojson.h"
+#include "grafana/graphs.h"
 #include "grafana/render.h"
 
 #include <string.h>
@@ -10,7 +11,7 @@
 #define PROTO_TYPE "application/proto"
 #define JSON_TYPE "application/json"
 
-// SelectMergeProfile packs its own reply.
+// A reply with a pprof profile in it does not come from here.
 static const struct {
 	const char *name;
 	Method *answer;
@@ -47,15 +48,55 @@ static bool choose_encoding(const Request *request, Answer *answer, bool *is_jso
 	return true;
 }
 
+static bool has_only_known_fields(const ProtobufCMessage *message, GError **err);
+
+static bool holds_only_known_fields(const ProtobufCMessage *message,
+				    const ProtobufCFieldDescriptor *field, GError **err)
+{
+	bool is_list = field->label == PROTOBUF_C_LABEL_REPEATED;
+	ProtobufCMessage *const *inner = G_STRUCT_MEMBER_P(message, field->offset);
+	size_t count = is_list ? G_STRUCT_MEMBER(size_t, message, field->quantifier_offset) :
+				 *inner != NULL;
+
+	if (is_list)
+		inner = G_STRUCT_MEMBER(ProtobufCMessage **, message, field->offset);
+	for (size_t i = 0; i < count; i++)
+		if (!has_only_known_fields(inner[i], err))
+			return g_prefix_error(err, "%s: ", field->name), false;
+	return true;
+}
+
+// A field of a later Pyroscope may narrow the selection, and to pass over it would answer another
+// question. A number that is 0 has not been set.
+static bool has_only_known_fields(const ProtobufCMessage *message, GError **err)
+{
+	const ProtobufCMessageDescriptor *type = message->descriptor;
+
+	for (unsigned i = 0; i < message->n_unknown_fields; i++) {
+		const ProtobufCMessageUnknownField *field = &message->unknown_fields[i];
+		if (field->wire_type != PROTOBUF_C_WIRE_TYPE_VARINT || *field->data)
+			return fail(err, ERROR_UNIMPLEMENTED,
+				    "dwell does not have the field number %u; leave it out",
+				    field->tag);
+	}
+	for (unsigned i = 0; i < type->n_fields; i++)
+		if (type->fields[i].type == PROTOBUF_C_TYPE_MESSAGE &&
+		    !holds_only_known_fields(message, &type->fields[i], err))
+			return false;
+	return true;
+}
+
 static ProtobufCMessage *unpack(const ProtobufCMessageDescriptor *type, GBytes *bytes, GError **err)
 {
 	size_t size = 0;
 	const uint8_t *data = g_bytes_get_data(bytes, &size);
+	g_autoptr(ProtobufCMessage) message = protobuf_c_message_unpack(type, NULL, size, data);
 
-	return protobuf_c_message_unpack(type, NULL, size, data) ?:
-								   fail_null(
-									   err, ERROR_USAGE,
-									   "not this call's protobuf message; for JSON, send Content-Type: " JSON_TYPE);
+	if (!message)
+		return fail_null(
+			err, ERROR_USAGE,
+			"not this call's protobuf message; for JSON, send Content-Type: " JSON_TYPE);
+	return has_only_known_fields(message, err) ? g_steal_pointer(&message) : NULL;
 }
 
 static GBytes *pack(const ProtobufCMessage *message)
@@ -66,14 +107,21 @@ static GBytes *pack(const ProtobufCMessage *message)
 	return g_bytes_new_take(data, protobuf_c_message_pack(message, data));
 }
 
-static GBytes *call_pprof(Call *call, const void *request, bool is_json, GError **err)
+// Takes packed, which is NULL after a failure.
+static GBytes *encode_packed(const ProtobufCMessageDescriptor *type, GBytes *packed, bool is_json,
+			     GError **err)
 {
-	g_autoptr(GBytes) packed = answer_pprof(call, request, err);
-
 	if (!packed || !is_json)
-		return g_steal_pointer(&packed);
-	g_autoptr(ProtobufCMessage) reply = unpack(&pprof__profile__descriptor, packed, err);
+		return packed;
+	g_autoptr(ProtobufCMessage) reply = unpack(type, packed, err);
+	g_bytes_unref(packed);
 	return reply ? protojson_write(reply) : NULL;
+}
+
+static bool asks_for_pprof(const ProtobufCMessage *request)
+{
+	return request->descriptor == &querier__v1__graph_request__descriptor &&
+	       ((const Querier__V1__GraphRequest *)request)->format == GRAPH_FORMAT(PPROF);
 }
 
 static GBytes *call_method(Call *call, const ProtobufCMethodDescriptor *method, bool is_json,
@@ -83,6 +131,9 @@ static GBytes *call_method(Call *call, const ProtobufCMethodDescriptor *method, 
 		(is_json ? protojson_read : unpack)(method->input, call->request->body, err);
 	if (!request)
 		return g_prefix_error(err, "the request: "), NULL;
+	if (asks_for_pprof(request))
+		return encode_packed(method->output, answer_graph_pprof(call, (void *)request, err),
+				     is_json, err);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(methods); i++) {
 		if (strcmp(method->name, methods[i].name) != 0)
@@ -92,7 +143,8 @@ static GBytes *call_method(Call *call, const ProtobufCMethodDescriptor *method, 
 			       (is_json ? protojson_write : pack)(*reply) :
 			       NULL;
 	}
-	return call_pprof(call, request, is_json, err);
+	return encode_packed(method->output, answer_pprof(call, (void *)request, err), is_json,
+			     err);
 }
 
 static const ProtobufCMethodDescriptor *find_method(const char *path)

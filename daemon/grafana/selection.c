@@ -163,7 +163,9 @@ static bool scan_piece(void *context, Profile *profile, GError **err)
 	idle_mark(scan->call->request->service->sink->idle_rules, profile);
 	stack_filter_use(scan->stacks, profile->dict);
 	for (int cause = 0; cause < LOSS_COUNT; cause++)
-		scan->call->lost[cause] += profile->lost[cause];
+		scan->call->summary->lost[cause] += profile->lost[cause];
+	for (guint i = 0; i < profile->notes->len; i++)
+		profile_note(scan->call->summary, "%s", (char *)profile->notes->pdata[i]);
 
 	for (const ProfileType *type = profile_types; type < profile_types + TYPE_COUNT; type++) {
 		if (!scan_takes_type(scan, type))

@@ -96,6 +96,10 @@ static bool add_frame_filter(StackFilter *filter, const Querier__V1__FrameFilter
 
 StackFilter *stack_filter_new(const Querier__V1__StackSelector *selector, GError **err)
 {
+	if (selector && selector->go_pgo)
+		return fail_null(
+			err, ERROR_UNIMPLEMENTED,
+			"go_pgo: dwell does not trim stacks for Go's compiler; leave it out to get them whole");
 	StackFilter *filter = g_new0(StackFilter, 1);
 
 	filter->path = path_new();

@@ -31,13 +31,29 @@ static void timelines_clear(Timelines *lines)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timelines, timelines_clear)
 
-static bool plan_steps(Timelines *lines, double seconds, GError **err)
+// Grafana divides a point by the step, so a part of one would be drawn as a drop in load. A window
+// that holds no whole step gets the one that ends with it.
+static Span whole_steps(Span window, int64_t step_ns)
+{
+	int64_t length_ns = span_length(window);
+
+	if (length_ns && length_ns < step_ns)
+		return (Span){ window.end_ns - step_ns, window.end_ns };
+	return (Span){ window.start_ns, window.start_ns + length_ns - length_ns % step_ns };
+}
+
+static bool plan_steps(const Call *call, Timelines *lines, double seconds, GError **err)
 {
 	if (!(seconds >= MIN_STEP_SECONDS && seconds <= MAX_STEP_SECONDS))
 		return fail(err, ERROR_USAGE, "step must be a number of seconds from %g to %d",
 			    MIN_STEP_SECONDS, MAX_STEP_SECONDS);
 	lines->step_ns = llround(seconds * 1000) * MILLISECOND;
-	lines->step_count = (span_length(lines->window) + lines->step_ns - 1) / lines->step_ns;
+	if (!call->request->service
+		     ->is_recording) // The step that is under way is not whole either.
+		lines->window.end_ns = MIN(lines->window.end_ns,
+					   clock_ns(CLOCK_REALTIME) / MILLISECOND * MILLISECOND);
+	lines->window = whole_steps(lines->window, lines->step_ns);
+	lines->step_count = span_length(lines->window) / lines->step_ns;
 	if (lines->step_count > MAX_STEPS)
 		return fail(
 			err, ERROR_USAGE,
@@ -181,8 +197,14 @@ bool answer_timelines(Call *call, const void *in, void *out, GError **err)
 			err, ERROR_UNIMPLEMENTED,
 			"dwell keeps samples rather than whole profiles, so there are none to average; ask for sums");
 	selection.with_idle = groups & 1U << LABEL_IDLE;
-	return selection_settle(call, &selection, &lines.window, err) &&
-	       plan_steps(&lines, request->step, err) &&
-	       selection_each(call, &selection, add_piece, &lines, err) &&
+	if (request->exemplar_type > QUERIER__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_NONE)
+		profile_note(call->summary,
+			     "There are no exemplars, as dwell has no ids of profiles or spans.");
+	if (!selection_settle(call, &selection, &lines.window, err) ||
+	    !plan_steps(call, &lines, request->step, err))
+		return false;
+	selection.start_ms = MAX(lines.window.start_ns / MILLISECOND, 0);
+	selection.end_ms = lines.window.end_ns / MILLISECOND;
+	return selection_each(call, &selection, add_piece, &lines, err) &&
 	       write_timelines(call, &lines, request->limit, out, err);
 }

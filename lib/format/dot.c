@@ -71,7 +71,7 @@ static int by_interest(const void *left, const void *right)
 	return COMPARE(b->total / 4 + b->own, a->total / 4 + a->own);
 }
 
-static GPtrArray *choose_boxes(const Graph *graph)
+static GPtrArray *choose_boxes(const Graph *graph, size_t most)
 {
 	GPtrArray *boxes = g_ptr_array_new();
 
@@ -79,7 +79,7 @@ static GPtrArray *choose_boxes(const Graph *graph)
 		if (share(graph, function->total) >= LEAST_SHARE)
 			g_ptr_array_add(boxes, function);
 	g_ptr_array_sort(boxes, by_interest);
-	g_ptr_array_set_size(boxes, (int)MIN(boxes->len, MAX_BOXES));
+	g_ptr_array_set_size(boxes, (int)MIN(boxes->len, most));
 	for (guint i = 0; i < boxes->len; i++)
 		((Function *)boxes->pdata[i])->box = i + 1;
 	return boxes;
@@ -214,7 +214,7 @@ static void write_title(const Graph *graph, guint shown)
 	g_string_append(graph->out, "\";\n");
 }
 
-GBytes *dot_write(const Profile *profile, Metric metric, bool show_idle)
+GBytes *dot_write_at_most(const Profile *profile, Metric metric, bool show_idle, size_t max_boxes)
 {
 	g_autoptr(Tree) tree = tree_new(profile, metric, show_idle);
 	g_autoptr(GArray) functions = array_new(Function);
@@ -228,10 +228,15 @@ GBytes *dot_write(const Profile *profile, Metric metric, bool show_idle)
 	};
 
 	gather(&graph);
-	g_autoptr(GPtrArray) boxes = choose_boxes(&graph);
+	g_autoptr(GPtrArray) boxes = choose_boxes(&graph, MIN(max_boxes, MAX_BOXES));
 	write_title(&graph, boxes->len);
 	for (guint i = 0; i < boxes->len; i++)
 		write_box(&graph, boxes->pdata[i]);
 	write_arrows(&graph);
 	return g_string_free_to_bytes(g_string_append(graph.out, "}\n"));
+}
+
+GBytes *dot_write(const Profile *profile, Metric metric, bool show_idle)
+{
+	return dot_write_at_most(profile, metric, show_idle, MAX_BOXES);
 }

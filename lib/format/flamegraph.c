@@ -1,5 +1,7 @@
 #include "format/flamegraph.h"
 
+#include "base/protobuf.h"
+
 #include <string.h>
 
 // A parent's index is below its children's.
@@ -233,16 +235,24 @@ static void write_levels(Layout *layout)
 	}
 }
 
+// For each node, the place in order of its first child, if it has one.
+static uint32_t *find_first_children(const Flame *flame, const GArray *order)
+{
+	uint32_t *first_child = g_new0(uint32_t, flame->nodes.count);
+
+	for (guint i = order->len; i-- > 0;)
+		first_child[node_at(flame, g_array_index(order, uint32_t, i))->parent] = i;
+	return first_child;
+}
+
 FlameLevels *flame_levels(const Flame *flame, bool both_sides)
 {
 	g_autofree Weight *totals = sum_totals(flame);
 	g_autoptr(GArray) order = sorted_nodes(flame, by_parent_and_name, flame);
-	g_autofree uint32_t *first_child = g_new0(uint32_t, flame->nodes.count);
+	g_autofree uint32_t *first_child = find_first_children(flame, order);
 	g_autofree uint32_t *name_indexes = g_new0(uint32_t, flame->names->strings->len);
 	FlameLevels *out = g_new0(FlameLevels, 1);
 
-	for (guint i = order->len; i-- > 0;)
-		first_child[node_at(flame, g_array_index(order, uint32_t, i))->parent] = i;
 	out->names = g_ptr_array_new_with_free_func(g_free);
 	out->levels = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	memcpy(out->total, totals[FLAME_ROOT].side, sizeof(out->total));
@@ -256,4 +266,28 @@ void flame_levels_free(FlameLevels *levels)
 	g_ptr_array_unref(levels->names);
 	g_ptr_array_unref(levels->levels);
 	g_free(levels);
+}
+
+GByteArray *flame_tree(const Flame *flame)
+{
+	g_autoptr(GArray) order = sorted_nodes(flame, by_parent_and_name, flame);
+	g_autofree uint32_t *first_child = find_first_children(flame, order);
+	g_autoptr(GArray) pending = g_array_set_size(array_new(uint32_t), 1);
+	const uint32_t *nodes = (const uint32_t *)order->data;
+	GByteArray *out = g_byte_array_new();
+
+	while (order->len && pending->len) {
+		guint others = pending->len - 1;
+		uint32_t node = g_array_index(pending, uint32_t, others);
+		const char *name = node ? name_of(flame, node) : "";
+		g_array_set_size(pending, others);
+		for (guint i = first_child[node];
+		     i < order->len && node_at(flame, nodes[i])->parent == node; i++)
+			g_array_append_val(pending, nodes[i]);
+		append_varint(out, strlen(name));
+		g_byte_array_append(out, (const uint8_t *)name, strlen(name));
+		append_varint(out, g_array_index(flame->own, Weight, node).side[FLAME_LEFT]);
+		append_varint(out, pending->len - others);
+	}
+	return out;
 }

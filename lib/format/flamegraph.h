@@ -41,3 +41,7 @@ typedef struct {
 FlameLevels *flame_levels(const Flame *flame, bool both_sides);
 void flame_levels_free(FlameLevels *levels);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlameLevels, flame_levels_free)
+
+// The left side in Pyroscope's tree format, depth first from a root without a name. A node is the
+// length of its name, that name, its own weight and the number of its children. Caller frees.
+GByteArray *flame_tree(const Flame *flame);

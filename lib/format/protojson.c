@@ -28,6 +28,7 @@ static size_t value_size(const Field *field)
 	switch (field->type) {
 	case PROTOBUF_C_TYPE_BOOL:
 	case PROTOBUF_C_TYPE_ENUM:
+	case PROTOBUF_C_TYPE_UINT32:
 		return sizeof(int);
 	case PROTOBUF_C_TYPE_STRING:
 	case PROTOBUF_C_TYPE_MESSAGE:
@@ -56,6 +57,16 @@ static bool read_integer(const json_t *json, bool is_signed, int64_t *to, GError
 	    (!is_signed && json_number_value(json) < 0))
 		return must_be("a whole number of at most 64 bits", err);
 	*to = json_is_real(json) ? (int64_t)real : json_integer_value(json);
+	return true;
+}
+
+static bool read_uint32(const json_t *json, uint32_t *to, GError **err)
+{
+	int64_t wide;
+
+	if (!read_integer(json, false, &wide, NULL) || (uint64_t)wide > UINT32_MAX)
+		return must_be("a whole number of at most 32 bits", err);
+	*to = (uint32_t)wide;
 	return true;
 }
 
@@ -104,6 +115,8 @@ static bool read_value(const Field *field, const json_t *json, void *to, GError 
 	case PROTOBUF_C_TYPE_INT64:
 	case PROTOBUF_C_TYPE_UINT64:
 		return read_integer(json, field->type == PROTOBUF_C_TYPE_INT64, to, err);
+	case PROTOBUF_C_TYPE_UINT32:
+		return read_uint32(json, to, err);
 	case PROTOBUF_C_TYPE_DOUBLE:
 		return read_double(json, to, err);
 	case PROTOBUF_C_TYPE_ENUM:
@@ -133,17 +146,40 @@ static bool read_list(const Field *field, const json_t *json, ProtobufCMessage *
 	return true;
 }
 
-static bool read_field(const Field *field, const json_t *object, ProtobufCMessage *message,
-		       GError **err)
+static const Field *find_field(const ProtobufCMessageDescriptor *type, const char *name)
 {
-	const json_t *json = json_object_get(object, field->name) ?:
-				     json_object_get(object, camel_case(field).s);
+	for (const Field *field = type->fields; field < type->fields + type->n_fields; field++)
+		if (!strcmp(name, field->name) || !strcmp(name, camel_case(field).s))
+			return field;
+	return NULL;
+}
 
-	if (!json || json_is_null(json))
-		return true;
-	if (field->label == PROTOBUF_C_LABEL_REPEATED ?
-		    read_list(field, json, message, err) :
-		    read_value(field, json, MEMBER(char, message, field->offset), err))
+// Some clients write out the fields that they have not set.
+static bool is_unset(const json_t *json)
+{
+	return json_is_null(json) || json_is_false(json) ||
+	       (json_is_number(json) && json_number_value(json) == 0) ||
+	       (json_is_string(json) && !json_string_length(json)) ||
+	       (json_is_array(json) && !json_array_size(json));
+}
+
+static bool read_member(const json_t *object, const char *name, ProtobufCMessage *message,
+			GError **err)
+{
+	const Field *field = find_field(message->descriptor, name);
+	const json_t *json = json_object_get(object, name);
+
+	if (!field)
+		return is_unset(json) ||
+		       fail(err, ERROR_UNIMPLEMENTED,
+			    "dwell does not have the field %.64s; leave it out", name);
+	if (strcmp(name, field->name) != 0 && json_object_get(object, field->name))
+		return fail(err, ERROR_USAGE, "%s and %s are one field; give it once", name,
+			    field->name);
+	if (json_is_null(json) ||
+	    (field->label == PROTOBUF_C_LABEL_REPEATED ?
+		     read_list(field, json, message, err) :
+		     read_value(field, json, MEMBER(char, message, field->offset), err)))
 		return true;
 	g_prefix_error(err, "%s: ", field->name);
 	return false;
@@ -157,8 +193,9 @@ static ProtobufCMessage *read_message(const ProtobufCMessageDescriptor *type, co
 	g_autoptr(ProtobufCMessage) message = g_malloc(type->sizeof_message);
 
 	protobuf_c_message_init(type, message);
-	for (unsigned i = 0; i < type->n_fields; i++)
-		if (!read_field(&type->fields[i], json, message, err))
+	for (void *at = json_object_iter((json_t *)json); at;
+	     at = json_object_iter_next((json_t *)json, at))
+		if (!read_member(json, json_object_iter_key(at), message, err))
 			return NULL;
 	return g_steal_pointer(&message);
 }
@@ -201,6 +238,12 @@ static void write_enum(GString *out, const Field *field, int number)
 		g_string_append_printf(out, "%d", number);
 }
 
+static void write_bytes(GString *out, const ProtobufCBinaryData *bytes)
+{
+	g_autofree char *text = g_base64_encode(bytes->data, bytes->len);
+	write_string(out, text);
+}
+
 static void write_message(GString *out, const ProtobufCMessage *message);
 
 static void write_value(GString *out, const Field *field, const void *value)
@@ -210,6 +253,9 @@ static void write_value(GString *out, const Field *field, const void *value)
 	switch (field->type) {
 	case PROTOBUF_C_TYPE_STRING:
 		write_string(out, *(char *const *)value);
+		break;
+	case PROTOBUF_C_TYPE_BYTES:
+		write_bytes(out, value);
 		break;
 	case PROTOBUF_C_TYPE_BOOL:
 		g_string_append(out, *(const protobuf_c_boolean *)value ? "true" : "false");
@@ -250,6 +296,8 @@ static bool is_default(const Field *field, const ProtobufCMessage *message)
 		return !*MEMBER(size_t, message, field->quantifier_offset);
 	if (field->type == PROTOBUF_C_TYPE_STRING)
 		return !**MEMBER(char *, message, field->offset);
+	if (field->type == PROTOBUF_C_TYPE_BYTES)
+		return !MEMBER(ProtobufCBinaryData, message, field->offset)->len;
 	return !memcmp(MEMBER(char, message, field->offset), &(int64_t){ 0 }, value_size(field));
 }
 

@@ -8,3 +8,4 @@ GBytes *speedscope_write(Profile *profile, Metric metric);
 GBytes *trace_write(Profile *profile, Metric metric, bool show_idle);
 // A call graph for Graphviz.
 GBytes *dot_write(const Profile *profile, Metric metric, bool show_idle);
+GBytes *dot_write_at_most(const Profile *profile, Metric metric, bool show_idle, size_t max_boxes);

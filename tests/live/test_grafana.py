@@ -72,6 +72,9 @@ class Grafana(LiveTest):
         self.assertEqual(int(past["flamegraph"]["total"]), exported.total())
         self.assertGreater(int(open_ended["flamegraph"]["total"]), exported.total())
         self.assertEqual(future, {})
+        timeline, = self.ask(0, [(QUERIER + "SelectSeries", self.query(bob, end=later, step=1))])
+        last = timeline["series"][0]["points"][-1]
+        self.assertLessEqual(int(last["timestamp"]), time.time() * 1000)
 
 
 class Recording(LiveTest):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import common
 from common import BUILD, DWELL, MS, OUT, ROOT, Stacks, folded, instant_ns, report, run
+from native.pyroscope import varint
 
 HERE = Path(__file__).parent
 RECORDING = OUT / "grafana.dwell"
@@ -29,16 +30,19 @@ TOKEN = "a-token-that-only-this-test-knows"
 BASIC = "Basic " + base64.b64encode(f"grafana:{TOKEN}".encode()).decode()
 
 # The client's schema is made from our .proto files, so it would share their mistakes. These are the
-# fields as Pyroscope numbers them.
+# fields as Pyroscope numbers them. `go tool pprof` checks those of a profile.
 HEAD = "1 profile_typeID:string, 2 label_selector:string, 3 start:int64, 4 end:int64"
 PAIRS = "{1 name:string, 2 value:string}*"
-STACKS = ("stack_trace_selector:{1 call_site:{1 name:string}*, 3 frame_filter:{"
+STACKS = ("stack_trace_selector:{1 call_site:{1 name:string}*, "
+          "2 go_pgo:{1 keep_locations:uint32, 2 aggregate_callees:bool}, 3 frame_filter:{"
           "1 include_function_names:string*, 2 exclude_function_names:string*, "
           "3 include_function_name_regexes:string*, 4 exclude_function_name_regexes:string*}}")
 MERGE = (f"{HEAD}, 5 max_nodes:int64, 6 format:enum, 7 {STACKS}, 8 profile_id_selector:string*, "
-         "10 trace_id_selector:string*, 11 span_selector:string*")
+         "10 trace_id_selector:string*, 11 span_selector:string*, "
+         "9 async:{1 request_id:string, 2 type:enum}")
 GRAPH = ("1 flamegraph:{1 names:string*, 2 levels:{1 values:int64*}*, 3 total:int64, "
-         "4 max_self:int64, 5 leftTicks:int64, 6 rightTicks:int64}")
+         "4 max_self:int64, 5 leftTicks:int64, 6 rightTicks:int64}, 2 tree:bytes, "
+         "3 dot:string, 5 pprof:{1 profile:{}}")
 WIRE = {
     "GetProfileStats": ["", "1 data_ingested:bool, 2 oldest_profile_time:int64, "
                             "3 newest_profile_time:int64"],
@@ -51,13 +55,13 @@ WIRE = {
     "Series": ["1 matchers:string*, 2 label_names:string*, 3 start:int64, 4 end:int64",
                f"2 labels_set:{{1 labels:{PAIRS}}}*"],
     "SelectSeries": [f"{HEAD}, 5 group_by:string*, 6 step:double, 7 aggregation:enum, 8 {STACKS}, "
-                     "9 limit:int64",
+                     "9 limit:int64, 10 exemplar_type:enum",
                      f"1 series:{{1 labels:{PAIRS}, "
                      "2 points:{1 value:double, 2 timestamp:int64}*}*"],
     "SelectMergeStacktraces": [MERGE, GRAPH],
     "Diff": [f"1 left:{{{MERGE}}}, 2 right:{{{MERGE}}}", GRAPH],
-    # `go tool pprof` checks the reply's fields.
-    "SelectMergeProfile": [f"{HEAD}, 5 max_nodes:int64, 6 {STACKS}, 7 profile_id_selector:string*"],
+    "SelectMergeProfile": [f"{HEAD}, 5 max_nodes:int64, 6 {STACKS}, 7 profile_id_selector:string*, "
+                           "8 trace_id_selector:string*", ""],
 }
 
 
@@ -83,6 +87,20 @@ def nodes(graph, sides=1):
 
 def stacks(graph, side=0, sides=1):
     return Stacks({path: own[side] for path, _, own in nodes(graph, sides) if own[side]})
+
+
+def tree_stacks(data):
+    """As Pyroscope's UnmarshalTree reads them."""
+    found, parents, at = Stacks(), [()], 0
+    while parents:
+        length, at = varint(data, at)
+        path = (*parents.pop(), data[at:at + length].decode())
+        own, at = varint(data, at + length)
+        children, at = varint(data, at)
+        parents += [path] * children
+        if own:
+            found[path[1:]] = own
+    return found
 
 
 def labels(entry):
@@ -153,7 +171,9 @@ class GrafanaTest(common.TestCase):
         return reply.get("flamegraph", {"levels": []})
 
     def timelines(self, *query, **more):
-        return self.call("SelectSeries", **self.query(*query, **{"step": 0.25, **more}))["series"]
+        """Up to a whole step past the recording's end, so that the points hold all of it."""
+        more = {"step": 0.25, "end": self.end_ms + 250, **more}
+        return self.call("SelectSeries", **self.query(*query, **more))["series"]
 
     def values(self, name, *matchers):
         return self.call("LabelValues", name=name, matchers=matchers).get("names", [])
@@ -176,8 +196,9 @@ class GrafanaTest(common.TestCase):
         return json.loads(text)
 
     def test_our_schema_has_pyroscopes_field_numbers(self):
-        self.assertEqual({name: sides[:len(WIRE[name])] for name, sides in self.schema.items()},
-                         WIRE)
+        profile = self.schema["SelectMergeProfile"][1]
+        self.assertEqual({name: [side.replace(profile, "") for side in sides]
+                          for name, sides in self.schema.items()}, WIRE)
 
     def test_the_health_check_lists_the_types(self):
         types = self.call("ProfileTypes", start=1000, end=4000)["profileTypes"]
@@ -353,7 +374,44 @@ class GrafanaTest(common.TestCase):
         self.assertEqual(profile, self.fetch(QUERIER + "SelectMergeProfile", {
             "profile_typeID": TYPES["wall"], "label_selector": ALL, "start": self.start_ms,
             "end": self.end_ms, "stackTraceSelector": {"call_site": selector["callSite"]},
-            "maxNodes": 65000, "unknown": [1]}))
+            "maxNodes": 65000, "unknown": []}))
+
+    def test_profilecli_gets_pprof_and_trees(self):
+        for metric, exported in self.exports.items():
+            reply = self.call("SelectMergeStacktraces", **self.query(metric, format=4))
+            self.assertEqual(reply, {"pprof": {
+                "profile": self.call("SelectMergeProfile", **self.query(metric))}})
+            self.assertEqual(sum(int(sample["value"][0])
+                                 for sample in reply["pprof"]["profile"]["sample"]),
+                             exported.total())
+            tree = self.call("SelectMergeStacktraces", **self.query(metric, format=2))["tree"]
+            self.assertEqual(tree_stacks(base64.b64decode(tree)), exported)
+        nothing = self.query("cpu", '{pid="0"}')
+        self.assertNotIn("sample", self.call("SelectMergeStacktraces", **nothing, format=4)
+                         ["pprof"]["profile"])
+        for format in 2, 3:
+            self.assertEqual(self.call("SelectMergeStacktraces", **nothing, format=format), {})
+
+    def test_a_merged_profile_says_which_samples_are_idle(self):
+        profile = self.call("SelectMergeProfile", **self.query())
+        text, sums = profile["stringTable"], Counter()
+        for sample in profile["sample"]:
+            idle, = (text[int(label["str"])] for label in sample["label"]
+                     if text[int(label["key"])] == "idle")
+            sums[idle] += int(sample["value"][0])
+        top = report("top", RECORDING)
+        self.assertEqual(sums, {"false": top["total"], "true": top["quality"]["idle_hidden_ns"]})
+
+    def test_graphviz_reads_a_call_graph_of_at_most_so_many_nodes(self):
+        dot = self.call("SelectMergeStacktraces", **self.query(format=3, maxNodes=5))["dot"]
+        self.assertEqual(run("dot", "-Tplain", input=dot).stdout.count("\nnode "), 5)
+        self.assertEqual(self.http("/pyroscope/render?" + urllib.parse.urlencode({
+            "query": TYPES["wall"] + ALL, "format": "dot", "max-nodes": 5, "aggregation": "sum"})),
+            (200, "text/plain; charset=utf-8", dot.encode()))
+
+    def test_fields_that_ask_for_nothing_more_change_nothing(self):
+        self.assertEqual(self.timelines(exemplarType=2), self.timelines())
+        self.assertEqual(self.graph(**{"async": {"type": 0}}), self.graph())
 
     def test_go_tool_pprof_reads_a_pruned_export(self):
         path = self.scratch() / "merged.pb"
@@ -373,6 +431,7 @@ class GrafanaTest(common.TestCase):
         def frames(*patterns):
             return {"stackTraceSelector": {"frameFilter": {"includeFunctionNameRegexes": patterns}}}
 
+        pgo = {"stackTraceSelector": {"goPgo": {"keepLocations": 5, "aggregateCallees": True}}}
         graph, series, wrong = "SelectMergeStacktraces", "SelectSeries", "InvalidArgument"
         for method, more, code, words in (
                 (graph, {"profileTypeID": "memory:inuse_space:bytes::"}, wrong, TYPES["cpu"]),
@@ -384,7 +443,15 @@ class GrafanaTest(common.TestCase):
                 (graph, {"end": 1}, wrong, "in that order"),
                 (graph, {"maxNodes": 65001}, wrong, "the limit is 65000"),
                 (graph, {"spanSelector": ["0123abcd"]}, "Unimplemented", "select by labels"),
-                (graph, {"format": 2}, "Unimplemented", "only flame graphs"),
+                (graph, {"traceIdSelector": ["0a"], "format": 4}, "Unimplemented", "ids"),
+                (graph, {"profileIdSelector": ["x"], "format": 3}, "Unimplemented", "ids"),
+                (graph, {"format": 5}, "Unimplemented", "flame graphs, trees"),
+                (graph, {"async": {"type": 1}}, "Unimplemented", "async"),
+                (graph, {"async": {"requestId": "1"}, "format": 4}, "Unimplemented", "async"),
+                (graph, {**pgo, "format": 4}, "Unimplemented", "go_pgo"),
+                (series, {**pgo, "step": 1}, "Unimplemented", "go_pgo"),
+                ("SelectMergeProfile", pgo, "Unimplemented", "go_pgo"),
+                ("SelectMergeProfile", {"traceIdSelector": ["0a"]}, "Unimplemented", "ids"),
                 (graph, frames("["), wrong, "frame filter"),
                 (graph, frames("(.*)*(.*)*\\d{9}"), wrong, "simplify"),
                 (graph, frames(*"a" * 33), wrong, "more than 32"),
@@ -419,7 +486,15 @@ class GrafanaTest(common.TestCase):
                 ((QUERIER + "SelectMergeStacktraces",
                   self.query(format="PROFILE_FORMAT_FUNCTIONS")), {}, 501, "leave it out"),
                 (("/pyroscope/render",), {}, 400, "query is missing"),
-                (("/pyroscope/render?format=dot",), {}, 501, "only json"),
+                (("/pyroscope/render?format=html",), {}, 501, "only json or dot"),
+                (("/pyroscope/render-diff?format=dot",), {}, 501, "only json is"),
+                (("/pyroscope/render?groupBy=comm",), {}, 501, "groupBy"),
+                (("/pyroscope/render?aggregation=avg",), {}, 501, "aggregation"),
+                ((names, {"limit": 5}), {}, 501, "the field limit"),
+                ((names, b"\x78\x01", "application/proto"), {}, 501, "field number 15"),
+                # Field 2 of a call site, in the stack selector of the left side.
+                ((QUERIER + "Diff", b"\x0a\x06\x3a\x04\x0a\x02\x10\x07", "application/proto"), {},
+                 501, "left: stack_trace_selector: call_site: dwell does not have"),
                 ((f"/pyroscope/render?query={TYPES['cpu']}&from=soon",), {}, 400, "not a time")):
             found, content_type, body = self.http(*request, **headers)
             self.assertEqual((found, content_type), (status, "application/json"), body)

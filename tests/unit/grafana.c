@@ -203,6 +203,25 @@ TEST(a_timeline_splits_waits_and_tells_quiet_steps_from_gaps)
 		     "{'value':7,'timestamp':'1006000'}]}]}");
 }
 
+TEST(every_point_is_a_whole_step_and_none_is_after_the_end)
+{
+	g_autoptr(Store) store = new_store();
+	Profile *chunk = profile_new();
+
+	add_wait(chunk, add_thread(chunk, "app", 1, 1), 0, 10 * SECOND, "fsync", "main");
+	append(store, chunk, 0, 10);
+#define STEPS(times) "{'profileTypeID':'" WALL "','step':2," times "}"
+#define POINT(ms) "{'value':2000000000,'timestamp':'" #ms "'}"
+	assert_reply(store, "SelectSeries", STEPS("'start':1001000,'end':1006999"),
+		     "{'series':[{'points':[" POINT(1003000) "," POINT(1005000) "]}]}");
+	assert_reply(store, "SelectSeries", STEPS("'start':1001000,'end':1005000"),
+		     "{'series':[{'points':[" POINT(1003000) "," POINT(1005000) "]}]}");
+	assert_reply(store, "SelectSeries", STEPS("'start':1004500,'end':1005000"),
+		     "{'series':[{'points':[" POINT(1005000) "]}]}");
+	assert_reply(store, "SelectSeries", STEPS("'start':1005000,'end':1005000"), "{}");
+	assert_reply(store, "SelectSeries", STEPS("'start':0,'end':1"), "{}");
+}
+
 TEST(too_many_points_are_refused_and_a_limit_helps)
 {
 	g_autoptr(Store) store = new_store();
@@ -283,11 +302,27 @@ TEST(an_answer_notes_its_scope_and_its_losses)
 	assert_contains((char *)answer.notes->pdata[1], "Lost (ring_full): 3 ");
 }
 
+TEST(an_answer_passes_on_the_notes_of_what_it_read)
+{
+	g_autoptr(Store) store = new_store();
+	Profile *chunk = profile_new();
+
+	profile_note(chunk, "Something is missing.");
+	append(store, chunk, 0, 1);
+	g_autofree char *reply = ask(store, "SelectMergeProfile", "{'profileTypeID':'" CPU "'}");
+	assert_contains(reply, "Something is missing.");
+}
+
 TEST(protobufs_json_is_read_in_every_spelling_and_written_in_one)
 {
 	static const char *const cases[][2] = {
-		{ "{'profile_typeID':'a','label_selector':null,'new':{}}",
+		{ "{'profile_typeID':'a','label_selector':null,'new':[],'newer':0,'newest':''}",
 		  "{'profileTypeID':'a'}" },
+		{ "{'new':{}}", "dwell does not have the field new; leave it out" },
+		{ "{'stackTraceSelector':{'callSite':[{'line':3}]}}",
+		  "stack_trace_selector: call_site: dwell does not have the field line; leave it out" },
+		{ "{'group_by':['a'],'groupBy':['b']}",
+		  "groupBy and group_by are one field; give it once" },
 		{ "{'start':1,'end':'-9223372036854775808','limit':1e3}",
 		  "{'start':'1','end':'-9223372036854775808','limit':'1000'}" },
 		{ "{'step':'0.25','aggregation':1,'groupBy':[]}",

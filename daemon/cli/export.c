@@ -1,9 +1,8 @@
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "cli/destination.h"
 #include "cli/question.h"
 #include "log.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 static GBytes *from_daemon(Question *question, GPtrArray **notes, GError **err)
@@ -25,13 +24,6 @@ static GBytes *from_recording(Question *question, GPtrArray **notes, GError **er
 	return report_export(profile, question->query, question->idle_rules, notes);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 static bool check_output(const Question *question, const char *path, GError **err)
 {
 	if (!question_has(question, "format"))
@@ -43,10 +35,8 @@ static bool check_output(const Question *question, const char *path, GError **er
 	    isatty(STDOUT_FILENO))
 		return fail(err, ERROR_USAGE,
 			    "that format is binary; write it to a file with -o FILE");
-	if (path && is_same_file(path, question->source))
-		return fail(err, ERROR_USAGE,
-			    "%s is the recording itself; choose another name with -o", path);
-	return true;
+	return destination_check(path, question->options,
+				 (const char *[]){ question->source, NULL }, err);
 }
 
 int export_main(int argc, char **argv)
@@ -67,9 +57,8 @@ int export_main(int argc, char **argv)
 		return exit_for(error);
 	g_autoptr(GBytes) bytes = (question->is_daemon ? from_daemon :
 							 from_recording)(question, &notes, &error);
-	int mode = question->query->format == FORMAT_DWELL || question->query->keep_argv ? 0600 :
-											   0666;
-	if (!bytes || !output_bytes(path, bytes, mode, &error))
+	bool is_private = question->query->format == FORMAT_DWELL || question->query->keep_argv;
+	if (!bytes || !destination_write(path, bytes, is_private, &error))
 		return exit_for(error);
 	for (guint i = 0; i < notes->len; i++)
 		say("note: %s", (char *)notes->pdata[i]);

@@ -189,6 +189,17 @@ char **options_parse(Options *options, int argc, char **argv, bool in_order, GEr
 	return argv + optind;
 }
 
+GPtrArray *options_input_files(const Options *options)
+{
+	GPtrArray *paths = g_ptr_array_new();
+
+	array_each(const Option, option, options->all)
+		if (option->given && option->kind == OPTION_TEXT &&
+		    !strcmp(option->value_name, "FILE") && strcmp(option->name, "output") != 0)
+			g_ptr_array_add(paths, *(char **)option->target);
+	return paths;
+}
+
 static char *unquote(char *value)
 {
 	size_t length = strlen(value);

@@ -39,6 +39,9 @@ void options_add_capture(Options *options, CaptureOptions *capture);
 // ends the options. For --help it prints that and exits.
 char **options_parse(Options *options, int argc, char **argv, bool in_order, GError **err);
 
+// The values of the options that name a FILE to read, borrowed. Caller frees the array.
+GPtrArray *options_input_files(const Options *options);
+
 // Lines of `name = value`. What the command line gave stays.
 bool options_read_config(Options *options, const char *path, GError **err);
 

@@ -1,7 +1,5 @@
 #include "cli/output.h"
 
-#include "base/fd.h"
-
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -13,7 +11,7 @@
 
 static bool write_all(FILE *out, const void *bytes, size_t size, GError **err)
 {
-	if (out && (!size || fwrite(bytes, size, 1, out) == 1) && !fflush(out))
+	if ((!size || fwrite(bytes, size, 1, out) == 1) && !fflush(out))
 		return true;
 	return fail(err, ERROR_FAILED, "cannot write the output: %s; check where it goes",
 		    g_strerror(errno));
@@ -49,22 +47,16 @@ bool output_json(const json_t *json, GError **err)
 	return write_all(stdout, text, strlen(text), err) && write_all(stdout, "\n", 1, err);
 }
 
-bool output_bytes(const char *path, GBytes *bytes, int mode, GError **err)
+bool output_bytes(FILE *out, GBytes *bytes, bool is_private, GError **err)
 {
-	size_t size;
-	const char *data = g_bytes_get_data(bytes, &size);
 	struct stat status;
 
-	if (!path || !strcmp(path, "-"))
-		return write_all(stdout, data, size, err);
-	// Renaming would replace the link or the device itself.
-	if (!lstat(path, &status) && !S_ISREG(status.st_mode)) {
-		g_autoptr(FILE) out = fopen(path, "we");
-		return write_all(out, data, size, err);
-	}
-	if (g_file_set_contents_full(path, data ?: "", (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
-				     mode, NULL))
-		return true;
-	return fail(err, ERROR_FAILED, "cannot write %s: %s; choose another place with -o", path,
-		    g_strerror(errno));
+	out = out ?: stdout;
+	if (is_private && !fstat(fileno(out), &status) && S_ISREG(status.st_mode) &&
+	    status.st_mode & 077 && fchmod(fileno(out), status.st_mode & 0700))
+		return fail(
+			err, ERROR_FAILED,
+			"cannot keep others from reading the output: %s; write to a file of your own",
+			g_strerror(errno));
+	return write_all(out, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), err);
 }

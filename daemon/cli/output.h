@@ -7,5 +7,5 @@
 Page output_page(FILE *out, GString *text);
 bool output_report(FILE *out, const Report *report, const json_t *json, GError **err);
 bool output_json(const json_t *json, GError **err);
-// To standard output if path is NULL or "-". An existing file is replaced only by a whole one.
-bool output_bytes(const char *path, GBytes *bytes, int mode, GError **err);
+// To standard output if out is NULL. If is_private, only its owner can read the file afterwards.
+bool output_bytes(FILE *out, GBytes *bytes, bool is_private, GError **err);

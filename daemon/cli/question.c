@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include "cli/destination.h"
 #include "http/listen.h"
 #include "import/import.h"
 #include "log.h"
@@ -102,6 +103,9 @@ bool question_parse(Question *question, int argc, char **argv, GError **err)
 	if (question->is_daemon && question->idle_rules_path)
 		return fail(err, ERROR_USAGE,
 			    "a daemon uses its own idle rules; give --idle-rules to `dwell serve`");
+	if (!destination_check(NULL, question->options,
+			       (const char *[]){ question->source, question->baseline, NULL }, err))
+		return false;
 	if (!checkout_open(&question->checkout, NULL, err))
 		return false;
 	question->query->roots = question->checkout.roots;

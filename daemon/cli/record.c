@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "capture/checks.h"
 #include "cli/commands.h"
+#include "cli/destination.h"
 #include "cli/launch.h"
 #include "cli/output.h"
 #include "cli/question.h"
@@ -102,6 +103,15 @@ static bool keep_apart(const Recording *recording, GError **err)
 	return false;
 }
 
+// The command may read its standard input, its own program, and any file that it is given.
+static bool check_path(const char *path, const Options *options, char **command, GError **err)
+{
+	g_autofree char *program = *command ? g_find_program_in_path(*command) : NULL;
+
+	return destination_check(path, options, (const char *[]){ "-", program, NULL }, err) &&
+	       destination_check(path, options, (const char *const *)command, err);
+}
+
 static bool read_options(Recording *recording, int argc, char **argv, GError **err)
 {
 	g_autoptr(Options) options = options_new(
@@ -158,7 +168,8 @@ static bool read_options(Recording *recording, int argc, char **argv, GError **e
 	recording->path = path ? g_strdup(path) : default_path();
 	capture->scope = *command ? SCOPE_COMMAND : whole_host ? SCOPE_HOST : SCOPE_PROCESS;
 	recording->own_cpus = g_strdup(own_cpus);
-	return read_events(capture, events, err) && read_threshold(capture, threshold, err) &&
+	return check_path(recording->path, options, command, err) &&
+	       read_events(capture, events, err) && read_threshold(capture, threshold, err) &&
 	       find_receiver(recording, to, credentials, err);
 }
 

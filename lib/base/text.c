@@ -91,6 +91,8 @@ Short text_instant(int64_t unix_ns)
 	struct tm parts;
 	char date[32];
 
+	if (unix_ns < FIRST_DATE_NS)
+		return short_printf("boot+%d.%09d", (int)seconds, (int)(MAX(unix_ns, 0) % SECOND));
 	strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
 	return short_printf("%s.%09dZ", date, (int)(MAX(unix_ns, 0) % SECOND));
 }

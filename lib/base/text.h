@@ -17,7 +17,9 @@ Short text_count(uint64_t count);
 Short text_scaled(uint64_t amount, const char *unit);
 // "12.3%"; never "0.0%" or "100%" unless that is exact.
 Short text_percent(double share);
-// RFC 3339 in UTC, with nanoseconds.
+// Longer than any host stays up. An earlier time is from a clock that counts since boot.
+#define FIRST_DATE_NS (20LL * 365 * 86400 * 1000000000)
+// RFC 3339 in UTC, with nanoseconds; before FIRST_DATE_NS, "boot+12.500000000".
 Short text_instant(int64_t unix_ns);
 
 // Appends text with everything that could steer a terminal written as an escape.

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "profile/origin.h"
+#include "profile/scale.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 // A name must not be able to end a frame or a line.
@@ -23,9 +23,10 @@ static void join_last_number(GString *line)
 
 	while (end && line->str[end - 1] == ' ')
 		end--;
-	for (start = end; start && strchr(G_CSET_DIGITS ".", line->str[start - 1]);)
+	for (start = end; start && strchr(G_CSET_DIGITS ".eE+-", line->str[start - 1]);)
 		start--;
-	if (start && start < end && line->str[start - 1] == ' ')
+	if (start && line->str[start - 1] == ' ' &&
+	    strcspn(line->str + start, G_CSET_DIGITS) < end - start)
 		line->str[start - 1] = '_';
 }
 
@@ -45,13 +46,6 @@ static char *fold(const Dict *dict, uint32_t process, uint32_t stack)
 	}
 	join_last_number(line);
 	return g_string_free(line, FALSE);
-}
-
-static gboolean append_line(void *stack, void *value, void *out)
-{
-	g_string_append_printf(out, "%s %" PRIu64 "\n", (char *)stack,
-			       (uint64_t)GPOINTER_TO_SIZE(value));
-	return FALSE;
 }
 
 static int by_text(const void *a, const void *b, void *unused)
@@ -83,6 +77,10 @@ GBytes *folded_write(const Profile *profile, Metric metric)
 			lines, text,
 			ID(GPOINTER_TO_SIZE(value) + GPOINTER_TO_SIZE(g_tree_lookup(lines, text))));
 	}
-	g_tree_foreach(lines, append_line, out);
+	int exponent = scale_exponent(profile_metric(profile, metric).unit);
+	for (GTreeNode *line = g_tree_node_first(lines); line; line = g_tree_node_next(line))
+		g_string_append_printf(
+			out, "%s %s\n", (char *)g_tree_node_key(line),
+			scale_exact_text(GPOINTER_TO_SIZE(g_tree_node_value(line)), exponent).s);
 	return g_string_free_to_bytes(out);
 }

@@ -50,11 +50,21 @@ static void append_time(GString *out, const char *key, int64_t ns)
 			       (int)(ns % MICROSECOND));
 }
 
+// A viewer adds up the slices of one name, so a shortened one ends in a hash of the whole.
+static char *slice_name(const char *name)
+{
+	g_autofree char *shorter = text_safe(name, MAX_NAME_WIDTH);
+
+	if (g_utf8_strlen(name, -1) <= MAX_NAME_WIDTH)
+		return g_steal_pointer(&shorter);
+	return g_strdup_printf("%s #%08x", shorter, g_str_hash(name));
+}
+
 static GString *begin_event(Writer *writer, char phase, const char *category, const char *name,
 			    uint32_t track)
 {
 	const Owner *owner = intern_get(&writer->owners, track / 2);
-	g_autofree char *shorter = text_safe(name, MAX_NAME_WIDTH);
+	g_autofree char *shorter = slice_name(name);
 
 	g_string_append_printf(json_next_item(writer->out),
 			       "\n{\"ph\":\"%c\",\"cat\":\"%s\",\"pid\":%u,\"tid\":%u,\"name\":",

@@ -1,5 +1,7 @@
 #include "profile/dict.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 const char *const label_names[LABEL_COUNT + 1] = {
@@ -76,14 +78,13 @@ uint32_t dict_add_string(Dict *dict, const char *text)
 	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(dict->string_index, text));
 	if (known)
 		return known;
-	size_t length = strnlen(text, MAX_STRING_BYTES + 1);
+	size_t length = strlen(text);
 	if (length <= MAX_STRING_BYTES && g_utf8_validate(text, (gssize)length, NULL))
 		return add_valid_string(dict, text);
 
 	g_autofree char *valid = g_utf8_make_valid(text, (gssize)length);
-	if (strlen(valid) > MAX_STRING_BYTES)
-		*g_utf8_find_prev_char(valid, valid + MAX_STRING_BYTES + 1) = '\0';
-	return add_valid_string(dict, valid);
+	g_autofree char *bounded = text_bounded(valid, strlen(valid), MAX_STRING_BYTES);
+	return add_valid_string(dict, bounded);
 }
 
 uint32_t dict_add_call(Dict *dict, uint32_t parent, const Frame *frame)

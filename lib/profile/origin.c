@@ -1,9 +1,8 @@
 #include "profile/origin.h"
 
-#include <string.h>
+#include "base/text.h"
 
-// Longer than any host stays up.
-#define FIRST_DATE_NS (20 * 365 * 24 * HOUR)
+#include <string.h>
 
 bool profile_has_times(const Profile *profile)
 {

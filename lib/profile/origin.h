@@ -3,6 +3,8 @@
 #include "profile/query.h"
 
 #define UNKNOWN_PROCESS "[process]"
+// Begins a note that is about one answer, and is untrue of a file that was exported from it.
+#define OTHER_METRICS_NOTE "Also recorded, but not shown:"
 
 // False if it gives only totals.
 bool profile_has_times(const Profile *profile);

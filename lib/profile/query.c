@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/origin.h"
+#include "profile/scale.h"
 
 #include <string.h>
 
@@ -110,6 +111,8 @@ bool query_choose_metric(Query *query, Profile *profile, GError **err)
 		return true;
 	if (!*query->metric_name && query->metric == METRIC_WALL && !query->estimate)
 		query->metric = profile_default_metric(profile);
+	if (query->baseline)
+		scale_match(profile, query->baseline, query->metric);
 	MetricInfo info = profile_metric(profile, query->metric);
 
 	if (*query->metric_name) {

@@ -4,6 +4,7 @@
 #include "format/export.h"
 #include "format/viewers.h"
 #include "report/quality.h"
+#include "report/unsaid.h"
 #include "store/excerpt.h"
 #include "web/html.h"
 
@@ -58,6 +59,8 @@ GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rul
 		profile_note(profile, "Another %s of waiting for work is %s.",
 			     text_duration((int64_t)quality.idle_hidden_ns).s,
 			     whole ? "in the file, and hidden when it is opened" : "left out");
+	if (!whole)
+		unsaid_note_metrics(profile, query);
 	*notes = g_ptr_array_ref(profile->notes);
 	return whole ?: write_metric(profile, query);
 }

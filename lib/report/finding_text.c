@@ -104,7 +104,7 @@ static size_t first_of_interest(const json_t *frames, size_t culprit)
 }
 
 // Recursion shows as one name with a count.
-static GPtrArray *names_between(const json_t *frames, size_t from, size_t to)
+static GPtrArray *names_between(const Page *page, const json_t *frames, size_t from, size_t to)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
@@ -124,7 +124,7 @@ static GPtrArray *names_between(const json_t *frames, size_t from, size_t to)
 		       !strcmp(field_text(json_array_get(frames, from + times), "function"),
 			       function))
 			times++;
-		g_autofree char *safe = text_safe(function, MAX_NAME_WIDTH);
+		g_autofree char *safe = short_names_fit(page->names, function, MAX_NAME_WIDTH);
 		g_ptr_array_add(names, times > 1 ? g_strdup_printf("%s x%zu", safe, times) :
 						   g_strdup(safe));
 		from += times;
@@ -140,7 +140,7 @@ static bool is_kernel_entry(const char *function)
 }
 
 // Of the kernel's frames only the last few, which say what it was doing or waiting for.
-static GPtrArray *names_below(const json_t *frames, size_t from, size_t to)
+static GPtrArray *names_below(const Page *page, const json_t *frames, size_t from, size_t to)
 {
 	size_t kernel = from;
 
@@ -149,9 +149,9 @@ static GPtrArray *names_below(const json_t *frames, size_t from, size_t to)
 	// Every syscall and preemption passes through the same few, which say nothing.
 	if (to > kernel && is_kernel_entry(field_text(json_array_get(frames, to - 1), "function")))
 		to = kernel;
-	GPtrArray *names = names_between(frames, from, kernel);
+	GPtrArray *names = names_between(page, frames, from, kernel);
 	g_autoptr(GPtrArray) last =
-		names_between(frames, MAX(kernel + KERNEL_NAMES, to) - KERNEL_NAMES, to);
+		names_between(page, frames, MAX(kernel + KERNEL_NAMES, to) - KERNEL_NAMES, to);
 	if (last->len) {
 		g_ptr_array_add(last, NULL);
 		g_autofree char *joined = g_strjoinv(" > ", (char **)last->pdata);
@@ -190,7 +190,8 @@ static void print_callees(Page *page, const json_t *path)
 	finding_print_label(page, "into");
 	json_each(callee, json_object_get(path, "callees")) {
 		bool is_first = callee == json_array_get(json_object_get(path, "callees"), 0);
-		g_autofree char *name = text_safe(field_text(callee, "function"), MAX_NAME_WIDTH);
+		g_autofree char *name = short_names_fit(page->names, field_text(callee, "function"),
+							MAX_NAME_WIDTH);
 		double share = (double)field_number(callee, "cost") / total;
 		if (!is_first && (share < 0.05 || g_utf8_strlen(name, -1) + 7 > page_room(page)))
 			break;
@@ -213,7 +214,7 @@ static void print_below(Page *page, const json_t *path, size_t culprit)
 		3 * field_number(json_array_get(frames, end), "cost") >= 2 * cost))
 		end++;
 	if (end > culprit + 1) {
-		g_autoptr(GPtrArray) names = names_below(frames, culprit + 1, end);
+		g_autoptr(GPtrArray) names = names_below(page, frames, culprit + 1, end);
 		if (names->len) {
 			finding_print_label(page, "into");
 			print_chain(page, names);
@@ -228,8 +229,8 @@ void finding_print(Page *page, const json_t *report, const json_t *path, const c
 	const json_t *frames = json_object_get(path, "frames");
 	size_t culprit = MIN((size_t)field_number(path, "culprit"),
 			     MAX(json_array_size(frames), 1) - 1);
-	g_autoptr(GPtrArray) callers = names_between(frames, first_of_interest(frames, culprit),
-						     culprit);
+	g_autoptr(GPtrArray) callers = names_between(page, frames,
+						     first_of_interest(frames, culprit), culprit);
 
 	print_headline(page, report, path, json_array_get(frames, culprit), sign);
 	print_cost(page, report, path);

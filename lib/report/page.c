@@ -1,6 +1,8 @@
 // Text for a terminal.
 #include "report/parts.h"
 
+#include "profile/scale.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -23,7 +25,7 @@ void page_printf(Page *page, Ink ink, const char *format, ...)
 
 void page_text(Page *page, Ink ink, const char *text, int width)
 {
-	g_autofree char *safe = text_safe(text, width);
+	g_autofree char *safe = short_names_fit(page->names, text, width);
 	page_printf(page, ink, "%s", safe);
 }
 
@@ -102,6 +104,8 @@ Short cost_text(const json_t *report, int64_t cost)
 
 	if (!*unit || !strcmp(unit, UNIT_NANOSECONDS))
 		return text_duration(cost);
+	if (scale_exponent(unit))
+		return scale_short_text(cost, scale_exponent(unit));
 	return !strcmp(unit, UNIT_BYTES) ? text_scaled(cost, "B") :
 	       cost < LONG_COUNT	 ? text_count(cost) :
 					   text_scaled(cost, "");
@@ -181,7 +185,10 @@ Short clock_text(const char *instant)
 	g_autoptr(GDateTime) local = utc ? g_date_time_to_local(utc) : NULL;
 	Short text = { "?" };
 
-	if (local)
+	if (g_str_has_prefix(instant, "boot+"))
+		g_snprintf(text.s, sizeof(text.s), "boot+%.3f",
+			   floor(g_ascii_strtod(instant + strlen("boot+"), NULL) * 1000) / 1000);
+	else if (local)
 		g_snprintf(text.s, sizeof(text.s), "%02d:%02d:%06.3f", g_date_time_get_hour(local),
 			   g_date_time_get_minute(local),
 			   floor(g_date_time_get_seconds(local) * 1000) / 1000);

@@ -2,6 +2,7 @@
 #include "report/parts.h"
 
 #include "profile/origin.h"
+#include "profile/scale.h"
 #include "report/quality.h"
 #include "report/unsaid.h"
 
@@ -83,6 +84,8 @@ json_t *report_build(const Report *report, Profile *profile, const Query *query,
 				 json_count(quality.threads));
 
 	json_object_set_new(json, "metrics", metrics_json(profile));
+	if (!report->is_instant && report->metric == METRIC_WALL)
+		unsaid_note_metrics(profile, query);
 	report->build(json, profile, query, query->limit ?: report->rows);
 	json_object_set_new(json, "quality", quality_json(profile, &quality));
 	unsaid_mark(json, profile);
@@ -91,8 +94,11 @@ json_t *report_build(const Report *report, Profile *profile, const Query *query,
 
 static GDateTime *local_time(const json_t *window, const char *key)
 {
-	g_autoptr(GDateTime) utc = g_date_time_new_from_iso8601(field_text(window, key), NULL);
-	return utc ? g_date_time_to_local(utc) : g_date_time_new_from_unix_local(0);
+	int64_t ns = 0;
+
+	text_parse_instant(field_text(window, key), 0, &ns, NULL);
+	g_autoptr(GDateTime) whole = g_date_time_new_from_unix_local(ns / SECOND);
+	return g_date_time_add(whole, ns % SECOND / MICROSECOND);
 }
 
 void append_window(GString *line, const json_t *window)
@@ -142,7 +148,8 @@ static const char *metric_words(const char *metric)
 static bool is_extra_amount(const json_t *json)
 {
 	return metric_id(field_text(json, "metric")) >= METRIC_COUNT &&
-	       strcmp(field_text(json, "unit"), UNIT_COUNT) != 0;
+	       strcmp(field_text(json, "unit"), UNIT_COUNT) != 0 &&
+	       !scale_exponent(field_text(json, "unit"));
 }
 
 static void print_summary(Page *page, const json_t *json)
@@ -196,7 +203,9 @@ static void print_quality(Page *page, const json_t *quality)
 void report_print(const Report *report, const json_t *json, Page *page)
 {
 	g_autoptr(GString) title = g_string_new(NULL);
+	g_autoptr(ShortNames) names = short_names_new();
 
+	page->names = names;
 	if (field_is_set(json, "selection"))
 		g_string_printf(title, "%s, ", field_text(json, "selection"));
 	append_window(title, json_object_get(json, "window"));
@@ -211,4 +220,5 @@ void report_print(const Report *report, const json_t *json, Page *page)
 	if (page->text->len > before && !g_str_has_suffix(page->text->str, "\n\n"))
 		g_string_append_c(page->text, '\n');
 	print_quality(page, json_object_get(json, "quality"));
+	page->names = NULL;
 }

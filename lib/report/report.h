@@ -3,6 +3,7 @@
 #pragma once
 #include "analysis/idle.h"
 #include "profile/query.h"
+#include "report/short_names.h"
 
 #include <jansson.h>
 
@@ -12,6 +13,7 @@ typedef struct {
 	GString *text;
 	bool colour;
 	int width;
+	ShortNames *names; // or NULL
 } Page;
 
 typedef struct {

@@ -95,3 +95,30 @@ void unsaid_mark_window(json_t *window, const Profile *profile)
 		set_null(window, "end");
 	}
 }
+
+// The built-in metrics are parts of a thread's time, which one who chooses among them knows of.
+static bool is_apart(const Profile *profile, Metric shown, Metric other)
+{
+	return other != shown &&
+	       (other >= METRIC_COUNT || (shown >= METRIC_COUNT && profile_is_imported(profile)));
+}
+
+static bool has_samples(const Profile *profile, Metric metric)
+{
+	array_each(const Sample, sample, profile->samples)
+		if (metric_counts(metric, sample))
+			return true;
+	return false;
+}
+
+void unsaid_note_metrics(Profile *profile, const Query *query)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	array_each(const MetricInfo, info, profile->metrics)
+		if (is_apart(profile, query->metric, info->id) && has_samples(profile, info->id))
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "", info->name);
+	// Latency is inferred from the samples of all metrics.
+	if (names->len && !query->estimate)
+		profile_note(profile, OTHER_METRICS_NOTE " %s; choose with --metric.", names->str);
+}

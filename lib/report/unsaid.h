@@ -4,3 +4,5 @@
 
 void unsaid_mark(json_t *report, const Profile *profile);
 void unsaid_mark_window(json_t *window, const Profile *profile);
+// Notes the events and sample types that the profile has, and the query leaves out.
+void unsaid_note_metrics(Profile *profile, const Query *query);

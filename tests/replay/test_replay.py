@@ -95,7 +95,7 @@ class Commands(Replayed):
             (("rank", self.path, "--seconds", 5), "for a recording use --since"),
             (("rank", self.path, self.path), "one SOURCE too many"),
             (("export", self.path), "choose --format"),
-            (("export", self.path, "--format", "folded", "-o", self.path), "recording itself"),
+            (("export", self.path, "--format", "folded", "-o", self.path), "also an input"),
         ]:
             self.assert_refused(dwell(*arguments, check=False), 2, words)
 

@@ -1,8 +1,8 @@
-// Answers come from the server, or in an exported page from the page itself.
+// Answers come from the server, or in an exported page from the page itself. None from a server is
+// used twice: "the last minute" moves, a window that just ended still fills, and a daemon can stop.
 
 /** @typedef {import("./types.js").Parameters} Parameters */
 
-const MAX_CACHED = 16;
 const embedded = document.getElementById("answers")?.textContent;
 
 /**
@@ -22,8 +22,9 @@ export const ALL_THREADS = { limit: "10000", metric: null, idle: null };
 /** An exported page has one window and one filter. */
 export const isExported = answers !== null;
 
-/** @type {Map<string, {answer: Promise<unknown>, request: AbortController, isDone: boolean}>} */
-const cache = new Map();
+/** By URL, the answers that were asked for early and that nobody has taken yet. @type {Map<string, Promise<unknown>>} */
+const early = new Map();
+let requests = new AbortController();
 
 /** Relative, so that it works behind a proxy's prefix. @param {string} path @param {Parameters} parameters */
 export function address(path, parameters) {
@@ -52,37 +53,34 @@ async function findEmbedded(route, parameters) {
   return found.answer;
 }
 
+/** An answer that was abandoned never comes, so that it is not shown as a failure. @param {string} url */
+function request(url) {
+  const { signal } = requests;
+  return fetchJson(url, signal).catch((error) => signal.aborted ? new Promise(() => {}) : Promise.reject(error));
+}
+
 /**
  * @param {string} route under /api/v1/
  * @param {Parameters} [parameters]
  * @returns {Promise<any>}
  */
-export async function ask(route, parameters = {}) {
+export function ask(route, parameters = {}) {
   if (answers) return findEmbedded(route, parameters);
-  const url = address(`api/v1/${route}`, parameters);
-  let entry = cache.get(url);
-  if (!entry) {
-    const request = new AbortController();
-    const made = { answer: fetchJson(url, request.signal), request, isDone: false };
-    entry = made;
-    made.answer.then(() => { made.isDone = true; }, () => cache.get(url) === made && cache.delete(url));
-  }
-  cache.delete(url);
-  cache.set(url, entry);
-  if (cache.size > MAX_CACHED) cache.delete([...cache.keys()][0]);
-  return entry.answer;
+  const url = address(`api/v1/${route}`, parameters), answer = early.get(url) ?? request(url);
+  early.delete(url);
+  return answer;
 }
 
-/** The server computes two answers at a time, and stops when a client hangs up. */
+/** Starts what the next `ask` of the same will get. @param {string} route @param {Parameters} [parameters] */
+export function askEarly(route, parameters = {}) {
+  const answer = ask(route, parameters);
+  early.set(address(`api/v1/${route}`, parameters), answer);
+  return answer.catch(() => null);
+}
+
+/** Drops all that is under way. The server computes two answers at a time, and stops when a client hangs up. */
 export function abandon() {
-  for (const [url, entry] of cache) {
-    if (entry.isDone) continue;
-    entry.request.abort();
-    cache.delete(url);
-  }
-}
-
-export function forget() {
-  abandon();
-  cache.clear();
+  requests.abort();
+  requests = new AbortController();
+  early.clear();
 }

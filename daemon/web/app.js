@@ -1,12 +1,12 @@
 // The page: its bars, and the view that the URL names.
-import { abandon, ask, forget, isExported } from "./api.js";
+import { abandon, ask, isExported } from "./api.js";
 import { Bundle, unpacked } from "./bundle.js";
 import { selectionBar } from "./controls.js";
 import { button, el, failure, fill } from "./dom.js";
 import { helpButton, listenForKeys } from "./keys.js";
 import { hideTip } from "./plot.js";
 import { shareMenu } from "./share.js";
-import { SELECTION, get, go, link, selection, watch } from "./state.js";
+import { SELECTION, get, go, isRelative, link, selection, watch } from "./state.js";
 import { summary } from "./summary.js";
 import { nextTheme, theme } from "./theme.js";
 import { views } from "./views.js";
@@ -20,11 +20,13 @@ const share = el("span");
 const controls = el("div", { class: "controls" });
 const figures = el("div", { class: "summary" });
 const main = el("main");
-let showing = new AbortController(), lastSelection = JSON.stringify(selection());
+let showing = new AbortController();
 /** @type {Server | null} */
 let server = null;
 /** @type {Bundle | null} */
 let lastBundle = null;
+/** The selection of `lastBundle`, if its samples cannot change. Another view of it need not load them again. */
+let lasting = "";
 
 const currentView = () => offered.find((view) => view.name === get("view")) ?? offered[0];
 
@@ -42,13 +44,16 @@ async function load(parameters) {
   return new Bundle(report, header, !!parameters.idle);
 }
 
+/** @param {Server} host */
+const mayMove = (host) => host.isDaemon || isRelative(get("since")) || isRelative(get("until"));
+
 /** @param {Server} host @param {Bundle} bundle @param {AbortSignal} signal @returns {import("./views.js").Context} */
 function contextFor(host, bundle, signal) {
-  // A daemon's "last five minutes" would move between one report and the next.
+  // "The last five minutes" would move between one report and the next.
   const { start: since, end: until } = bundle.report.window;
-  const fixed = { ...selection(), ...(host.isDaemon && { since, until }), ...(isExported && { metric: bundle.metric }) };
+  const fixed = { ...selection(), ...(mayMove(host) && { since, until }), ...(isExported && { metric: bundle.metric }) };
   return {
-    bundle, signal, selection: fixed, sources: host.sources, isLive: host.isLive,
+    bundle, signal, selection: fixed, sources: host.sources, isLive: host.isLive, baselineWindow: null,
     ask: (route, more) => ask(route, { ...fixed, ...more }),
     load: (more) => load({ ...fixed, ...more }),
   };
@@ -69,38 +74,49 @@ function showControls() {
 /** @param {AbortSignal} signal */
 async function showView(signal) {
   server ??= await describeServer();
-  const bundle = await load(selection());
+  const wanted = JSON.stringify(selection()), bundle = (lasting === wanted && lastBundle) || await load(selection());
   if (signal.aborted) return;
+  lasting = mayMove(server) ? "" : wanted;
   const context = contextFor(server, lastBundle = bundle, signal);
   showControls();
   fill(figures, summary(bundle));
   fill(share, shareMenu(context));
-  const content = await currentView().render(context);
+  const content = await Promise.resolve().then(() => currentView().render(context)).catch(failed);
   if (!signal.aborted) fill(main, content);
 }
 
 /** @param {unknown} error */
-function showFailure(error) {
+function failed(error) {
   const reset = Object.fromEntries(SELECTION.map((name) => [name, null]));
+  return failure(error, button("Try again", refresh), SELECTION.some(get) && button("Reset the selection", () => go(reset)));
+}
+
+/** Nothing of the selection before stays in sight. @param {unknown} error */
+function showFailure(error) {
   showControls();
   fill(figures);
-  fill(main, failure(error, button("Try again", refresh), SELECTION.some(get) && button("Reset the selection", () => go(reset))));
+  fill(main, failed(error));
 }
 
 async function show() {
-  showing.abort();
-  const { signal } = showing = new AbortController();
-  if (lastSelection !== JSON.stringify(selection())) abandon();
-  lastSelection = JSON.stringify(selection());
+  const { signal } = showing;
   hideTip();
+  fill(share, shareMenu(null));
   main.ariaBusy = "true";
   await showView(signal).catch((error) => signal.aborted || showFailure(error));
   if (!signal.aborted) main.ariaBusy = null;
 }
 
-function refresh() {
-  forget();
+function showAnew() {
+  showing.abort();
+  showing = new AbortController();
+  abandon();
   show();
+}
+
+function refresh() {
+  lasting = "";
+  showAnew();
 }
 
 function themeButton() {
@@ -115,6 +131,6 @@ fill(document.body,
   controls, figures, fill(main, el("div", { class: "loading" }, "Loading…")));
 listenForKeys(offered, refresh);
 watch(null, null, showTabs);
-watch([...SELECTION, "view"], null, show);
+watch([...SELECTION, "view"], null, showAnew);
 showTabs();
 show();

@@ -1,5 +1,5 @@
 // Time along the top of a plot.
-import { clock, day, duration } from "./format.js";
+import { clock, day, duration, hasDate } from "./format.js";
 import { box, textWidth } from "./pen.js";
 import { colour } from "./theme.js";
 
@@ -37,10 +37,10 @@ export class TimeScale {
   /** At round local times. */
   ticks() {
     const step = STEPS.find((ns) => ns >= TICK_SPACING * this.nsPerPixel) ?? 30 * DAY, start = this.bundle.at(this.from);
-    const zone = BigInt(new Date(Number(start / 1_000_000n)).getTimezoneOffset() * 60 * SECOND), ticks = [];
+    const zone = !hasDate(start) ? 0n : BigInt(new Date(Number(start / 1_000_000n)).getTimezoneOffset() * 60 * SECOND), ticks = [];
     for (let time = this.from + step - Number((start - zone) % BigInt(step)); time < this.to; time += step) {
       const ns = this.bundle.at(time), text = clock(ns, Math.max(9 - Math.floor(Math.log10(step)), 0));
-      ticks.push({ x: Math.round(this.x(time)), text: step < 60 * SECOND ? text : text === "00:00:00" ? day(ns) : text.slice(0, 5) });
+      ticks.push({ x: Math.round(this.x(time)), text: step < 60 * SECOND || !hasDate(ns) ? text : text === "00:00:00" ? day(ns) : text.slice(0, 5) });
     }
     return ticks;
   }

@@ -21,7 +21,7 @@ const [KERNEL, INLINED, MARKER, MANAGED] = [1, 2, 8, 16];
 /** What makes two functions the same. @param {string} name @param {string | null} module null for a process */
 export const identity = (name, module) => `${module ?? "\0"}\0${name}`;
 
-/** Each column comes as one string of numbers. An answer is kept, so it may be done already. @param {import("./types.js").SamplesReport} report */
+/** Each column comes as one string of numbers. An exported page's answer may be done already. @param {import("./types.js").SamplesReport} report */
 export function unpacked(report) {
   for (const table of [report.samples, report.timeline ?? {}, report.frames, report.stacks, report.threads]) {
     for (const [name, column] of Object.entries(table)) if (!Array.isArray(column)) table[name] = JSON.parse(`[${column}]`);
@@ -56,6 +56,8 @@ export class Bundle {
     /** For each kind of sample: whether it counts, under the metric and the choice about idle waits. */
     this.counts = this.kindsOf(this.metric);
     this.hasTimes = report.has_times;
+    /** For each of STATES: whether the source says anything of it. A file of cycles has none. */
+    this.measures = ["cpu", "runnable", "blocked"].map((metric) => report.metrics.some(({ name }) => name === metric));
     /** @type {Map<string, Func>} */
     this.functions = new Map();
     /** @type {Func[]} */

@@ -3,7 +3,7 @@ import { CHART_LEFT, runChart } from "./compare-chart.js";
 import { filtered } from "./compare-filters.js";
 import { CpuGrid, byCpu, greatest } from "./compare-grid.js";
 import { parallel } from "./compare-parallel.js";
-import { SIDES, askCpus, signed, slotText } from "./compare-runs.js";
+import { SIDES, askCpus, haveTimes, sideNotes, signed, slotText } from "./compare-runs.js";
 import { metricTitle } from "./controls.js";
 import { card, el, empty } from "./dom.js";
 import { amount } from "./format.js";
@@ -27,6 +27,9 @@ export function costOf({ totals, series }, metric, slot) {
 
 export const noCpus = () => empty("No CPU is known",
   "Rollups, pprof and folded stacks do not say where a thread ran. For `perf script`, record with --sample-cpu or -a.");
+
+export const noTimes = () => empty("No time is known",
+  "pprof and folded stacks give only totals. The samples of `dwell record` and `perf script` have times.");
 
 /** @param {string} name @param {Figures} figures */
 export function cpuTable(name, figures) {
@@ -53,13 +56,13 @@ function unplaced({ diff, runs }, reports) {
 /** @param {Pair} pair */
 export async function cpusPart(pair) {
   const { diff, runs } = pair, reports = await askCpus(pair, false), cpus = knownCpus(reports);
-  if (!cpus.flat().length) return card("By CPU", [], noCpus());
+  if (!cpus.flat().length) return card("By CPU", [], sideNotes(pair, reports), noCpus());
   /** @type {Figures["value"]} */
   const value = (cpu, side) => runs[side].scale * costOf(cpu, diff.metric);
   /** @type {Figures} */
   const figures = { titles: runs.map((run) => run.title), cpus, value, most: greatest(cpus, value), text: (cost) => amount(cost, diff.unit), addsUp: true };
   const { plot } = new CpuGrid("CPU grids", figures), lines = parallel("Parallel coordinates", figures);
-  return [card(`${metricTitle(diff.metric)}, by CPU`, [plot.saveButton()], plot.element, unplaced(pair, reports)),
+  return [card(`${metricTitle(diff.metric)}, by CPU`, [plot.saveButton()], sideNotes(pair, reports), plot.element, unplaced(pair, reports)),
     el("div", { class: "split" }, card("Each CPU before and after", [lines.saveButton()], lines.element),
       el("section", { class: "card details" }, cpuTable("Cost by CPU", figures)))];
 }
@@ -95,4 +98,6 @@ function moments({ diff, runs }, reports, signal) {
 }
 
 /** @param {Pair} pair @param {AbortSignal} signal */
-export const timePart = (pair, signal) => filtered(pair, signal, (reports, current) => moments(pair, reports, current));
+export function timePart(pair, signal) {
+  return haveTimes(pair) ? filtered(pair, signal, (reports, current) => moments(pair, reports, current)) : card("Over time", [], noTimes());
+}

@@ -1,5 +1,5 @@
 // The functions and threads that the views over time are narrowed to.
-import { askCpus, chosen, following, threadsOf } from "./compare-runs.js";
+import { askCpus, chosen, following, sideNotes, threadsOf } from "./compare-runs.js";
 import { button, el, fill } from "./dom.js";
 import { count } from "./format.js";
 import { go, watch } from "./state.js";
@@ -53,5 +53,8 @@ export function filters({ diff, runs }, signal) {
  * @param {(reports: import("./compare-runs.js").CpusReport[], signal: AbortSignal) => Child | Child[]} draw
  */
 export function filtered(pair, signal, draw) {
-  return following(["through", "threads"], signal, async (latest) => draw(await askCpus(pair, true), latest));
+  return following(["through", "threads"], signal, async (latest) => {
+    const reports = await askCpus(pair, true);
+    return [sideNotes(pair, reports), draw(reports, latest)].flat();
+  });
 }

@@ -1,11 +1,11 @@
 // One metric divided by another, instructions per cycle first.
 import { runChart } from "./compare-chart.js";
-import { costOf, cpuTable, knownCpus, noCpus } from "./compare-cpus.js";
+import { costOf, cpuTable, knownCpus, noCpus, noTimes } from "./compare-cpus.js";
 import { eventOf, metricsOf } from "./compare-events.js";
 import { filtered } from "./compare-filters.js";
 import { CpuGrid, greatest } from "./compare-grid.js";
 import { parallel } from "./compare-parallel.js";
-import { SIDES, growth } from "./compare-runs.js";
+import { SIDES, growth, haveTimes } from "./compare-runs.js";
 import { metricTitle } from "./controls.js";
 import { card, choice, el, empty, fill, menu } from "./dom.js";
 import { count, duration } from "./format.js";
@@ -69,10 +69,11 @@ function tile(ratio, reports, isShown) {
 }
 
 /** @param {Pair} pair @param {Ratio} ratio @param {CpusReport[]} reports */
-function display({ runs }, ratio, reports) {
-  const titles = runs.map((run) => run.title), text = textFor(ratio), cpus = knownCpus(reports), name = ratio.title;
+function display(pair, ratio, reports) {
+  const titles = pair.runs.map((run) => run.title), text = textFor(ratio), cpus = knownCpus(reports), name = ratio.title;
   if (!ratio.over || !ratio.under) return { body: empty(`${name} is unavailable`, NO_IPC) };
   if (!get("as")) {
+    if (!haveTimes(pair)) return { body: noTimes() };
     const series = reports.map((report) => Array.from({ length: report.slots }, (_, slot) => divide(ratio, report, report.cpus, slot)));
     const plot = runChart({ name, titles, series, text, slotNs: reports[1].slot_ns, height: 260 });
     return { plot, body: plot.element };

@@ -1,18 +1,22 @@
 // The two sides of a comparison, and what is asked about both.
 import { el, failure, fill } from "./dom.js";
-import { duration, percent } from "./format.js";
+import { amount, duration, percent } from "./format.js";
 import { get, watch } from "./state.js";
+import { barNotes, noteList } from "./summary.js";
 
 /** @typedef {import("./types.js").Parameters} Parameters */
 /** @typedef {import("./types.js").Report} Report */
 /** @typedef {import("./views.js").Context} Context */
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {{name: string, unit: string, event: string | null, period: number | null}} Metric */
-/** @typedef {{baseline: number, cost: number, change: number, error: number, significant: boolean}} Change */
+/** @typedef {"noise" | "small" | "minor" | null} Reason why a change does not count; null if it does */
+/** @typedef {{baseline: number, cost: number, change: number, noise: number, reason: Reason, significant: boolean}} Change */
+/** @typedef {{parent: number[], name: string[], baseline: number[], cost: number[], noise: number[], reason: Reason[]}} Contexts */
 /** @typedef {import("./types.js").Frame & {own: Change, total: Change}} FunctionChange */
 /**
- * @typedef {Report & {change: Change | null, functions: FunctionChange[],
- *   baseline: {window: Report["window"], total: number, scale: number | null}}} DiffReport
+ * @typedef {Report & {change: Change | null, functions: FunctionChange[], contexts: Contexts, verdict: string | null,
+ *   least: {of_itself: number, of_total: number},
+ *   baseline: {window: Report["window"], total: number, normalize: string, scale: number | null}}} DiffReport
  * @typedef {{cpu: number | null, socket: number | null, core: number | null,
  *   totals: Record<string, number>, series: Record<string, number[]>}} Cpu
  * @typedef {Report & {metrics: Metric[], cpus: Cpu[], slot_ns: number, slots: number}} CpusReport
@@ -38,11 +42,12 @@ export const SIDES = ["Before", "After"];
 const SLOTS = 60;
 
 /** @param {Context} context @returns {Promise<DiffReport>} */
-export const askDiff = (context) => context.ask("diff", Object.fromEntries(BASELINE.map((name) => [name, get(name)])));
+export const askDiff = (context) => context.ask("diff", { ...Object.fromEntries(BASELINE.map((name) => [name, get(name)])), contexts: "1" });
 
 /** @param {Context} context @param {DiffReport} diff @returns {Promise<Pair>} */
 export async function loadPair(context, diff) {
-  const { selection, sources, bundle } = context, window = bundle.hasTimes ? diff.baseline.window : null;
+  const { selection, sources, bundle } = context, isWholeFile = get("baseline") && !get("baseline-since") && !get("baseline-until");
+  const window = bundle.hasTimes && !isWholeFile ? diff.baseline.window : null;
   const source = get("baseline") || selection.source;
   const parameters = { source, since: window?.start, until: window?.end, metric: diff.metric, select: get("baseline-select") || selection.select };
   const title = (/** @type {number} */ side, /** @type {string | null | undefined} */ name) =>
@@ -81,16 +86,24 @@ function withThreads(run) {
   return `{${others}${others && ","}tid=~"${chosen("threads").map((name) => threads.get(name) ?? "none").join("|")}"}`;
 }
 
-/**
- * Both runs in slots of one length, which hold several samples each.
- * @param {Pair} pair @param {boolean} isFiltered by the chosen functions and threads
- * @returns {Promise<CpusReport[]>}
- */
-export function askCpus({ context, runs }, isFiltered) {
+/** @param {Pair} pair */
+export const haveTimes = ({ runs }) => runs.every(({ bundle }) => bundle.hasTimes);
+
+/** Of one length for both runs, and long enough to hold several samples. @param {Pair} pair */
+function slotLength({ runs }) {
   const length = Math.max(...runs.map(({ bundle }) => bundle.length));
   const grain = Math.max(...runs.map(({ bundle }) => bundle.report.window.resolution ?? 0));
   const least = Math.max(length / SLOTS, Math.min(20 * grain, length / 8), 1), power = 10 ** Math.floor(Math.log10(least));
-  const slot = `${power * ([1, 2, 5].find((step) => step * power >= least) ?? 10)}ns`;
+  return `${power * ([1, 2, 5].find((step) => step * power >= least) ?? 10)}ns`;
+}
+
+/**
+ * Both runs by CPU, and in slots if they have times.
+ * @param {Pair} pair @param {boolean} isFiltered by the chosen functions and threads
+ * @returns {Promise<CpusReport[]>}
+ */
+export function askCpus(pair, isFiltered) {
+  const { context, runs } = pair, slot = haveTimes(pair) ? slotLength(pair) : null;
   return Promise.all(runs.map((run) =>
     context.ask("cpus", { ...run.parameters, slot, ...(isFiltered && { through: get("through"), select: withThreads(run) }) })));
 }
@@ -123,6 +136,18 @@ export const signed = (value, text) => `${value > 0 ? "+" : value < 0 ? "−" : 
 
 /** @param {number} before @param {number} after */
 export const growth = (before, after) => before ? signed(after / before - 1, percent) : after ? "new" : "0%";
+
+/** Why the server holds that a change does not count. @param {DiffReport} diff @param {Reason} reason @param {number} noise */
+export function reasonText({ least, unit }, reason, noise) {
+  const floor = reason === "small" ? `${100 * least.of_itself}% of itself` : `${100 * least.of_total}% of the total`;
+  return `${reason === "noise" ? "within" : "beyond"} noise (±${amount(noise, unit)})${reason && reason !== "noise" ? `, but under ${floor}` : ""}`;
+}
+
+/** What the reports on each side add to the notes above. @param {Pair} pair @param {Report[]} reports */
+export function sideNotes({ runs }, reports) {
+  return noteList(reports.flatMap(({ quality }, side) =>
+    quality.notes.filter((note) => !barNotes(runs[side].bundle).includes(note)).map((note) => `${SIDES[side]}: ${note}`)));
+}
 
 /** @param {number} slot @param {number} length */
 export const slotText = (slot, length) => `${duration(slot * length)} to ${duration((slot + 1) * length)}`;

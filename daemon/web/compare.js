@@ -7,8 +7,9 @@ import { ratiosPart } from "./compare-ratios.js";
 import { BASELINE, askDiff, following, growth, loadPair } from "./compare-runs.js";
 import { inLocalTime, metricTitle } from "./controls.js";
 import { button, card, choice, el, empty, failure, menu } from "./dom.js";
-import { amount, clock, day, duration, parseInstant } from "./format.js";
+import { amount, duration, moment, parseInstant, period } from "./format.js";
 import { adjust, get, go } from "./state.js";
+import { barNotes, noteList, otherNotes } from "./summary.js";
 
 /** @typedef {import("./views.js").Context} Context */
 /** @typedef {import("./compare-runs.js").Pair} Pair */
@@ -24,7 +25,7 @@ const PARTS = [
   { name: "ratios", title: "Ratios", render: ratiosPart, hasFilters: true },
 ];
 /** @type {Option[]} */
-const SCALES = [["", "per second"], ["none", "as totals"], ["total", "as shares"]];
+const SCALES = [["second", "per second"], ["none", "as totals"], ["total", "as shares"]];
 const NO_WINDOW = { "baseline-since": null, "baseline-until": null };
 
 /** @param {Context} context */
@@ -32,16 +33,16 @@ const sourceName = ({ sources }) => get("source") || (sources[0]?.name ?? "");
 
 /** @param {DiffReport | null} diff */
 function windowMenu(diff) {
-  const window = diff?.baseline.window, edges = window ? [window.start, window.end].map(parseInstant) : [];
+  const window = diff?.baseline.window.start ? diff.baseline.window : null, edges = window ? [window.start, window.end].map(parseInstant) : [];
   const inputs = ["Baseline from", "Baseline to"].map((label, index) =>
-    el("input", { "aria-label": label, "value": window ? `${day(edges[index])} ${clock(edges[index])}` : "", "size": 24 }));
+    el("input", { "aria-label": label, "value": window ? moment(edges[index]) : "", "size": 24 }));
   const usual = get("baseline") ? "All of it" : get("baseline-select") ? "The same time" : "The time just before";
   const apply = (/** @type {Event} */ event) => {
     event.preventDefault();
     go({ "baseline-since": inLocalTime(inputs[0].value.trim()), "baseline-until": inLocalTime(inputs[1].value.trim()) });
   };
   return el("details", { class: "popup" },
-    el("summary", { "aria-label": "Baseline time" }, window && (get("baseline-since") || get("baseline-until")) ? `${day(edges[0])} ${clock(edges[0])} to ${clock(edges[1])}` : usual),
+    el("summary", { "aria-label": "Baseline time" }, window && (get("baseline-since") || get("baseline-until")) ? period(edges[0], edges[1]) : usual),
     el("div", {}, button(usual, () => go(NO_WINDOW), { class: "quiet" }),
       el("form", { onsubmit: apply }, inputs.map((input, index) => el("label", { class: "field" }, el("span", {}, index ? "To" : "From"), input)),
         el("p", { class: "place" }, "Local time, or how long ago, such as 1h."), el("button", {}, "Apply"))));
@@ -49,7 +50,7 @@ function windowMenu(diff) {
 
 /** @param {Context} context @param {DiffReport} diff */
 function swap(context, { window, baseline }) {
-  const isWhole = !!get("baseline") && !["since", "until", "baseline-since", "baseline-until"].some(get);
+  const isWhole = !context.bundle.hasTimes || (!!get("baseline") && !["since", "until", "baseline-since", "baseline-until"].some(get));
   go({
     ...(get("baseline") && { source: get("baseline"), baseline: sourceName(context) }),
     ...(!isWhole && { "since": baseline.window.start, "until": baseline.window.end, "baseline-since": window.start, "baseline-until": window.end }),
@@ -67,23 +68,28 @@ function baselineBar(context, diff) {
   });
   return el("div", { class: "toolbar" },
     files.length > 1 ? menu("Before", files, get("baseline"), (baseline) => go({ baseline, ...NO_WINDOW })) : el("span", { class: "place" }, "Before"),
-    windowMenu(diff), el("div", { class: "field filter" }, filter),
-    menu("Compare", SCALES, get("normalize"), (normalize) => go({ normalize })),
+    context.bundle.hasTimes ? windowMenu(diff) : el("span"), el("div", { class: "field filter" }, filter),
+    menu("Compare", SCALES, diff?.baseline.normalize ?? get("normalize"), (normalize) => go({ normalize })),
     el("span", {}, diff?.change && button("Swap", () => swap(context, diff), { title: "Exchange before and after" })));
 }
 
+/** The times that the server scales by, which leave out when nothing was captured. @param {DiffReport} diff */
+function lengthsText({ baseline, window }) {
+  const windows = [baseline.window, window], [before, after] = windows.map(({ captured_ns: ns }) => ns);
+  if (before === null || after === null) return null;
+  return ` They ${windows.some(({ gaps }) => gaps.length) ? "were captured for" : "lasted"} ${duration(before)} and ${duration(after)}.`;
+}
+
 /** @param {Pair} pair @param {import("./compare-runs.js").Change} change */
-function headline({ diff, runs }, { baseline, cost, change, error, significant }) {
-  const text = (/** @type {number} */ value) => amount(value, diff.unit), [before, after] = runs.map(({ bundle }) => bundle.length);
-  const shown = runs[1].bundle.header.quality.notes, notes = diff.quality.notes.filter((note) => !shown.includes(note));
+function headline({ diff, runs }, { baseline, cost, change, significant }) {
+  const text = (/** @type {number} */ value) => amount(value, diff.unit), [before, after] = runs.map(({ bundle }) => barNotes(bundle));
   return [
     el("div", { "class": "headline", "role": "group", "aria-label": "Change" },
       el("strong", { class: significant ? `trend ${change > 0 ? "more" : "less"}` : "place" }, growth(baseline, cost)),
       el("div", {}, el("b", {}, `${metricTitle(diff.metric)}: ${text(baseline)} before, ${text(cost)} after`),
-        el("div", { class: "place" }, significant ? `Beyond noise (±${text(error)}).` : `Within noise (±${text(error)}).`,
-          runs.every(({ bundle }) => bundle.hasTimes) && ` They lasted ${duration(before)} and ${duration(after)}.`,
+        el("div", { class: "place" }, diff.verdict?.replace("+/- ", "±"), lengthsText(diff),
           text(diff.baseline.total) !== text(baseline) && ` The cost before is scaled from ${text(diff.baseline.total)}.`))),
-    ...notes.map((note) => el("p", { class: "alarm" }, note.replace("use --normalize none", "compare them as totals"))),
+    noteList([...diff.quality.notes, ...before.map((note) => after.includes(note) ? note : `Before: ${note}`)].filter((note) => !after.includes(note))),
   ];
 }
 
@@ -91,7 +97,7 @@ function headline({ diff, runs }, { baseline, cost, change, error, significant }
 function nothingToCompare({ bundle, sources }, diff) {
   const middle = bundle.range(bundle.length / 2, bundle.length).since;
   const halves = { "baseline": null, "since": middle, "until": diff.window.end, "baseline-since": diff.window.start, "baseline-until": middle };
-  return card("Compare", [], empty(diff.total ? "There is nothing before this to compare it with" : "This selection has no samples",
+  return card("Compare", [], otherNotes(bundle, diff), empty(diff.total ? "There is nothing before this to compare it with" : "This selection has no samples",
     sources.length === 1 ? "Select a part of the recording, or open two with `dwell view OLD NEW`." : "Choose another time or filter for either side.",
     diff.total > 0 && bundle.hasTimes && button("Compare its two halves", () => go(halves))));
 }
@@ -114,7 +120,9 @@ async function comparison(context, signal) {
   /** @type {(diff: DiffReport | null, ...more: (Child | Child[])[]) => HTMLElement} */
   const top = (diff, ...more) => el("section", { "class": "card", "aria-label": "Baseline" }, baselineBar(context, diff), ...more);
   try {
-    const diff = await askDiff(context);
+    const asked = askDiff(context);
+    context.baselineWindow = asked.then(({ baseline }) => baseline.window, () => null);
+    const diff = await asked;
     if (!diff.change) return [top(diff), nothingToCompare(context, diff)];
     const pair = await loadPair(context, diff), { tools, body } = await parts(pair, signal);
     return [top(diff, headline(pair, diff.change), tools), body];

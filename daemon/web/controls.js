@@ -1,7 +1,7 @@
 // The selection that drives every view: source, time, metric and filter.
 import { isExported } from "./api.js";
 import { button, checkbox, el, menu } from "./dom.js";
-import { clock, day, duration } from "./format.js";
+import { day, duration, instant, moment, period } from "./format.js";
 import { get, go } from "./state.js";
 
 /** @typedef {import("./bundle.js").Bundle} Bundle */
@@ -25,13 +25,12 @@ const METRIC_TITLES = {
 export const metricTitle = (metric) => Object.hasOwn(METRIC_TITLES, metric) ? METRIC_TITLES[metric] : metric;
 
 /** @param {Bundle} bundle */
-function windowText(bundle) {
-  const start = bundle.at(0), end = bundle.at(bundle.length), decimals = bundle.length < 1e10 ? 3 : 0;
-  return `${day(start)} ${clock(start, decimals)} to ${day(end) === day(start) ? "" : `${day(end)} `}${clock(end, decimals)} (${duration(bundle.length)})`;
-}
+const windowText = (bundle) => `${period(bundle.at(0), bundle.at(bundle.length), bundle.length < 1e10 ? 3 : 0)} (${duration(bundle.length)})`;
 
 /** What the server reads differently, since it may be in another zone. @param {string} text */
 export function inLocalTime(text) {
+  const sinceBoot = /^(\d+(?:\.\d+)?) ?s after boot$/.exec(text);
+  if (sinceBoot) return instant(BigInt(Math.round(Number(sinceBoot[1]) * 1e6)) * 1000n);
   const isClock = /^\d\d?:\d\d(:\d\d(\.\d+)?)?$/.test(text);
   if (!isClock && !/^\d{4}-\d\d-\d\d[ T][\d:.]+$/.test(text)) return text;
   const date = new Date(isClock ? `${day(BigInt(Date.now()) * 1_000_000n)} ${text}` : text);
@@ -39,22 +38,22 @@ export function inLocalTime(text) {
   return Number.isNaN(date.getTime()) ? text : date.toISOString();
 }
 
-/** @param {Server} server @param {Bundle | null} bundle */
-function timeMenu(server, bundle) {
-  const inputs = ["From", "To"].map((label, index) => {
-    const ns = bundle?.at(index * bundle.length);
-    return el("input", { "aria-label": label, value: ns ? `${day(ns)} ${clock(ns)}` : "", size: 24 });
-  });
+/** @param {Server} server @param {Bundle | null} bundle @param {() => void} refresh */
+function timeMenu(server, bundle, refresh) {
+  // "Last minute", chosen again, is another minute.
+  const choose = (/** @type {string} */ since, until = "") => since === get("since") && until === get("until") ? refresh() : go({ since, until });
+  const inputs = ["From", "To"].map((label, index) =>
+    el("input", { "aria-label": label, "value": bundle?.hasTimes && moment(bundle.at(index * bundle.length)), "size": 24 }));
   const apply = (/** @type {Event} */ event) => {
     const [since, until] = inputs.map((input) => inLocalTime(input.value.trim()));
     event.preventDefault();
-    go({ since, until });
+    choose(since, until);
   };
   const presets = server.isDaemon ? RECENT : [["", "The whole recording"]];
   const preset = get("until") ? null : presets.find(([since]) => since === get("since"));
   return el("details", { class: "popup" },
     el("summary", { "aria-label": "Time" }, server.isDaemon && preset ? preset[1] : bundle ? windowText(bundle) : "Time"),
-    el("div", {}, presets.map(([since, label]) => button(label, () => go({ since, until: null }), { class: "quiet" })),
+    el("div", {}, presets.map(([since, label]) => button(label, () => choose(since), { class: "quiet" })),
       el("form", { onsubmit: apply }, inputs.map((input) => el("label", { class: "field" }, el("span", {}, input.ariaLabel), input)),
         el("p", { class: "place" }, "Local time, or how long ago, such as 10m."), el("button", {}, "Apply"))));
 }
@@ -91,7 +90,7 @@ export function selectionBar(server, bundle, refresh) {
     sources.length > 1 && menu("Recording", sources.map(({ name }) => [name, name]), get("source"),
       (source) => go({ source, since: null, until: null, metric: null })),
     sources.length === 1 && el("strong", { title: sources[0].path }, sources[0].name),
-    bundle?.hasTimes === false && !hasRange && !server.isDaemon ? null : isExported ? bundle && el("span", {}, windowText(bundle)) : timeMenu(server, bundle),
+    bundle?.hasTimes === false && !hasRange && !server.isDaemon ? null : isExported ? bundle && el("span", {}, windowText(bundle)) : timeMenu(server, bundle, refresh),
     hasRange && !isExported && button("Reset time", () => go({ since: null, until: null })),
     server.isDaemon && !get("until") && button("Refresh", refresh, { "aria-label": "Refresh", "title": bundle && windowText(bundle) }),
     menu("Metric", metrics.map((name) => [name, metricTitle(name)]), get("metric") || (bundle?.metric ?? ""), (metric) => go({ metric })),

@@ -108,15 +108,16 @@ export function facts(rows) {
     rows.flatMap(([name, value]) => value ? [el("dt", {}, name), el("dd", {}, value)] : []));
 }
 
-/** The clipboard exists only on loopback and over TLS. @param {string} label @param {() => string} text */
+/** The clipboard exists only on loopback and over TLS. @param {string} label @param {() => string | Promise<string>} text */
 export function copyButton(label, text) {
   const copy = button(label, async () => {
+    const copied = await text();
     try {
-      await navigator.clipboard.writeText(text());
+      await navigator.clipboard.writeText(copied);
       copy.textContent = "Copied";
       setTimeout(() => { copy.textContent = label; }, 1500);
     } catch {
-      prompt("Copy this:", text());
+      prompt("Copy this:", copied);
     }
   });
   return copy;

@@ -1,10 +1,12 @@
 // Asks for the first answers while the rest of the page's modules load.
-import { ALL_THREADS, ask } from "./api.js";
+import { ALL_THREADS, askEarly } from "./api.js";
 import { get, selection } from "./state.js";
 
-for (const answer of [ask("samples", selection()), ask("status"), ask("sources")]) answer.catch(() => {});
+askEarly("samples", selection());
+askEarly("status");
 
 // A recording's window is fixed, so its threads need not wait for its samples.
-if (get("view") === "threads") {
-  ask("sources").then(({ sources }) => sources.length && ask("threads", { ...selection(), ...ALL_THREADS })).catch(() => {});
-}
+askEarly("sources").then((answer) => {
+  const isWhole = answer?.sources.length && !get("since") && !get("until");
+  if (isWhole && get("view") === "threads") askEarly("threads", { ...selection(), ...ALL_THREADS });
+});

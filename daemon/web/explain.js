@@ -2,7 +2,9 @@
 import { button, el, fill, later } from "./dom.js";
 import { sourceLink } from "./findings.js";
 import { percent } from "./format.js";
+import { otherNotes } from "./summary.js";
 
+/** @typedef {import("./bundle.js").Bundle} Bundle */
 /** @typedef {import("./types.js").ExplainReport} ExplainReport */
 /** @typedef {import("./types.js").Summarized} Summarized */
 
@@ -21,8 +23,8 @@ function entry(report, frame, ...more) {
       from === "model" && el("span", { class: "badge" }, "model-written"), summary ?? "no source"), ...more);
 }
 
-/** @param {ExplainReport} report */
-function path(report) {
+/** @param {Bundle} bundle @param {ExplainReport} report */
+function path(bundle, report) {
   const items = report.frames.map((frame, index) => {
     const others = frame.callees.filter((callee) => !callee.on_path), isLast = index === report.frames.length - 1;
     return entry(report, frame, isLast && el("p", { class: "place" }, `Spends ${frame.spends}.`),
@@ -31,8 +33,7 @@ function path(report) {
   const starters = report.frames.findIndex(({ summary_from: from }) => from !== "kind");
   const folded = items.splice(0, Math.max(items.length - SHOWN_CALLERS, starters > 1 ? starters : 0));
   const more = el("li", {}, button(`${folded.length} callers above`, () => more.replaceWith(...folded), { class: "link" }));
-  return [el("ol", { class: "explained" }, folded.length > 0 && more, items),
-    ...report.quality.notes.filter((note) => /model|source/.test(note)).map((note) => el("p", { class: "place" }, note))];
+  return [el("ol", { class: "explained" }, folded.length > 0 && more, items), otherNotes(bundle, report)];
 }
 
 /** @param {ExplainReport} report */
@@ -46,8 +47,8 @@ const suggestion = (report) => report.suggestion ?
  */
 export async function pathSummary(context, key) {
   /** @type {ExplainReport} */
-  const plain = await context.ask("explain", { path: key, plain: "1" }), list = el("div", {}, path(plain));
+  const plain = await context.ask("explain", { path: key, plain: "1" }), list = el("div", {}, path(context.bundle, plain));
   if (!plain.model) return list;
   const fix = el("div", {}, button("Suggest a fix", () => fill(fix, later(context.ask("explain", { path: key, suggest: "1" }).then(suggestion)))));
-  return [list, later(context.ask("explain", { path: key }).then((report) => fill(list, path(report)) && fix))];
+  return [list, later(context.ask("explain", { path: key }).then((report) => fill(list, path(context.bundle, report)) && fix))];
 }

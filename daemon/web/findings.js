@@ -5,7 +5,7 @@ import { copyButton, el, empty, facts } from "./dom.js";
 import { amount, basename, clock, count, counted, duration, instant, latency, parseInstant, percent, place } from "./format.js";
 import { frameLabel, stateBar, statesOf, statesText } from "./parts.js";
 import { link, narrowed } from "./state.js";
-import { reasons } from "./summary.js";
+import { otherNotes, reasons } from "./summary.js";
 
 /** @typedef {import("./types.js").Finding} Finding */
 /** @typedef {import("./types.js").Party} Party */
@@ -117,9 +117,9 @@ function finding(report, path) {
     ]));
 }
 
-/** @param {import("./types.js").RankReport} report */
-export function findings(report) {
+/** @param {import("./bundle.js").Bundle} bundle @param {import("./types.js").RankReport} report */
+export function findings(bundle, report) {
   if (!report.paths.length) return empty("Nothing to rank", ...reasons(report));
-  return [...report.paths.map((path) => finding(report, path)),
+  return [otherNotes(bundle, report), ...report.paths.map((path) => finding(report, path)),
     !!report.omitted && el("p", { class: "place" }, `${counted(report.omitted, "smaller path")} left out.`)];
 }

@@ -60,7 +60,10 @@ export const basename = (path) => (path ?? "").slice((path ?? "").lastIndexOf("/
 export const place = (frame) => frame.line ? `${basename(frame.file)}:${frame.line}` : basename(frame.module);
 
 /** Unix nanoseconds, which a number cannot hold. @param {string | null} text an instant from a report, or null for a file with no date */
-export const parseInstant = (text) => !text ? 0n : BigInt(Date.parse(`${text.slice(0, 19)}Z`)) * 1_000_000n + BigInt(text.slice(20, 29));
+export function parseInstant(text) {
+  if (!text || text.startsWith("boot+")) return BigInt(text?.slice(5).replace(".", "") ?? 0);
+  return BigInt(Date.parse(`${text.slice(0, 19)}Z`)) * 1_000_000n + BigInt(text.slice(20, 29));
+}
 
 /** RFC 3339, without trailing zeroes. @param {bigint} ns */
 export function instant(ns) {
@@ -68,11 +71,24 @@ export function instant(ns) {
   return `${new Date(Number(ns / 1_000_000n)).toISOString().slice(0, 19)}${fraction}Z`;
 }
 
-/** The local time of day. @param {bigint} ns @param {number} [decimals] */
+/** `perf script` counts from the host's boot, and no host stays up for 20 years. @param {bigint} ns */
+export const hasDate = (ns) => ns >= 20n * 365n * 86_400n * 1_000_000_000n;
+
+/** The local time of day, or without a date the seconds since boot. @param {bigint} ns @param {number} [decimals] */
 export function clock(ns, decimals = 3) {
   const date = new Date(Number(ns / 1_000_000n));
   const fraction = decimals ? `.${padded(Number(ns % 1_000_000_000n), 9).slice(0, decimals)}` : "";
+  if (!hasDate(ns)) return `${ns / 1_000_000_000n}${fraction} s`;
   return `${padded(date.getHours())}:${padded(date.getMinutes())}:${padded(date.getSeconds())}${fraction}`;
+}
+
+/** As the fields for a time take it. @param {bigint} ns @param {number} [decimals] */
+export const moment = (ns, decimals) => hasDate(ns) ? `${day(ns)} ${clock(ns, decimals)}` : `${clock(ns, decimals)} after boot`;
+
+/** @param {bigint} start @param {bigint} end @param {number} [decimals] */
+export function period(start, end, decimals) {
+  if (!hasDate(end)) return `${clock(start, decimals)} to ${moment(end, decimals)}`;
+  return `${moment(start, decimals)} to ${(day(end) === day(start) ? clock : moment)(end, decimals)}`;
 }
 
 /** The local date. @param {bigint} ns */

@@ -3,19 +3,19 @@ import { identity } from "./bundle.js";
 
 /** @typedef {import("./types.js").TreeRow} TreeRow */
 
-/** @type {WeakMap<import("./types.js").TreeReport, Map<string, TreeRow>>} */
+/** One view asks once. @type {WeakMap<import("./views.js").Context, Map<string, TreeRow>>} */
 const indexes = new WeakMap();
+
+/** @param {import("./types.js").TreeReport} report */
+const index = ({ nodes }) => new Map(nodes.map((row) => [`${row.parent_id} ${row.parent_id ? identity(row.function, row.module ?? "") : row.process}`, row]));
 
 /**
  * @param {import("./views.js").Context} context
  * @returns {Promise<(node: import("./calltree.js").CallNode) => TreeRow | undefined>} for nodes of a top-down tree
  */
 export async function latencies(context) {
-  /** @type {import("./types.js").TreeReport} */
-  const report = await context.ask("tree");
-  const rows = indexes.get(report) ?? new Map(report.nodes.map((row) =>
-    [`${row.parent_id} ${row.parent_id ? identity(row.function, row.module ?? "") : row.process}`, row]));
-  indexes.set(report, rows);
+  const rows = indexes.get(context) ?? index(await context.ask("tree"));
+  indexes.set(context, rows);
   return (node) => {
     const path = node.path(), process = path[0]?.func.kind === "process" ? path.shift()?.func.name : "";
     return path.reduce((row, { func }) => row && rows.get(`${row.id} ${identity(func.name, func.module)}`), rows.get(`null ${process}`));

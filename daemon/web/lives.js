@@ -13,6 +13,7 @@ import { statesOf, sum } from "./parts.js";
  * @property {number | null} tid
  * @property {import("./types.js").Thread | null} account null for a file that has only samples
  * @property {number[]} sampled by state
+ * @property {number} cost in the selection's metric
  * @property {import("./calltree.js").Rows} rows of the bundle's timeline
  * @property {number} from
  * @property {number} to
@@ -26,15 +27,16 @@ const ENOUGH_SAMPLES = 10;
 /** @param {Bundle} bundle @param {number} id @param {import("./calltree.js").Rows} rows @returns {Life} */
 function fromSamples(bundle, id, rows) {
   const { thread, kind, weight, time, length } = bundle.timeline, entry = thread[rows.to - 1] ?? 0, sampled = [0, 0, 0];
-  let to = 0;
+  let to = 0, cost = 0;
   for (let row = rows.from; row < rows.to; row++) {
     if (bundle.stateOf[kind[row]] >= 0) sampled[bundle.stateOf[kind[row]]] += weight[row];
+    if (bundle.counts[kind[row]]) cost += weight[row];
     to = Math.max(to, time[row] + length[row]);
   }
   const comm = bundle.label(entry, "comm"), { pid, tid } = bundle.report.threads;
   return {
     id, comm, name: bundle.label(entry, "thread") || comm, pid: pid[entry] || null, tid: tid[entry] || null, account: null,
-    sampled, rows, from: time[rows.from], to, parent: null, children: [],
+    sampled, cost, rows, from: time[rows.from], to, parent: null, children: [],
   };
 }
 
@@ -60,16 +62,19 @@ export function gatherLives(bundle, report) {
   return lives;
 }
 
+/** Null for an imported file, whose accounts are only sums of its samples. @param {Life} life */
+export const exactStates = ({ account }) => account && account.observed_ns !== null ? statesOf(account) : null;
+
 /** @param {Life} life */
-export const statesOfLife = (life) => life.account ? statesOf(life.account) : life.sampled;
+export const statesOfLife = (life) => exactStates(life) ?? life.sampled;
 
 /**
  * How the samples differ from the exact account, if by more than the tolerance.
  * @param {Life} life @param {number} tolerance a share @param {number} period between samples
  */
-export function mismatch({ account, sampled }, tolerance, period) {
-  if (!account) return null;
-  const exact = statesOf(account);
+export function mismatch(life, tolerance, period) {
+  const exact = exactStates(life), { sampled } = life;
+  if (!exact) return null;
   return [{ what: "runtime", exact: sum(exact), sampled: sum(sampled) },
     exact[RUNNING] >= ENOUGH_SAMPLES * period && { what: "running time", exact: exact[RUNNING], sampled: sampled[RUNNING] }]
     .find((pair) => pair && Math.abs(pair.exact - pair.sampled) > tolerance * pair.exact) || null;

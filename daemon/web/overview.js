@@ -38,13 +38,14 @@ function overTime({ bundle, signal }) {
 }
 
 /** @param {Context} context */
-function ranking({ ask, bundle, signal }) {
+function ranking(context) {
+  const { ask, bundle, signal } = context;
   const place = el("div"), estimates = el("footer");
   const draw = () => {
     const list = bundle.hasTimes ? get("list") : "", takesEstimate = !list && bundle.hasTimes && bundle.metric === "wall" && !isExported;
     fill(estimates, takesEstimate && menu("Rank by", ESTIMATES, get("estimate"), (estimate) => adjust({ estimate })));
-    fill(place, later(list === "stuck" ? ask("stuck", { since: null }).then(stuck) :
-      ask("rank", { slow: list === "slow" ? "1" : null, estimate: takesEstimate ? get("estimate") : null }).then(findings)));
+    fill(place, later(list === "stuck" ? stuck(context) :
+      ask("rank", { slow: list === "slow" ? "1" : null, estimate: takesEstimate ? get("estimate") : null }).then((report) => findings(bundle, report))));
   };
   draw();
   watch(["list", "estimate"], signal, draw);

@@ -1,7 +1,9 @@
 // A link to what is shown, and the same selection as a file.
 import { address, isExported } from "./api.js";
-import { copyButton, el } from "./dom.js";
-import { link } from "./state.js";
+import { button, copyButton, el } from "./dom.js";
+import { get, isRelative, link } from "./state.js";
+
+/** @typedef {import("./views.js").Context} Context */
 
 /** @type {[format: string, label: string][]} */
 const FORMATS = [
@@ -14,15 +16,25 @@ const FORMATS = [
   ["dot", "Graphviz"],
 ];
 
-/** @param {import("./views.js").Context} context */
-export function shareMenu({ selection, bundle }) {
+/** With every time fixed at what is shown. A relative baseline that is not in use is left out. @param {Context} context */
+async function fixedLink({ selection: { since, until }, baselineWindow }) {
+  const moves = isRelative(get("baseline-since")) || isRelative(get("baseline-until")), baseline = moves ? await baselineWindow : null;
+  return location.origin + location.pathname + link({ since, until, ...(moves && { "baseline-since": baseline?.start, "baseline-until": baseline?.end }) });
+}
+
+/** The route includes idle waits unless it is told not to. @param {Context} context */
+function downloads({ selection, bundle }) {
+  const parameters = { ...selection, metric: bundle.metric, idle: bundle.showsIdle ? "1" : "0" };
+  return FORMATS.filter(([format]) => format !== "trace" || (bundle.hasTimes && bundle.report.threads.tid.some(Boolean))).map(([format, label]) =>
+    el("a", { href: address("debug/pprof/wall", { ...parameters, format }), download: format === "folded" ? "stacks.folded" : true }, label));
+}
+
+/** @param {Context | null} context null while a selection loads, and if it fails */
+export function shareMenu(context) {
   if (isExported) return null;
-  const { since, until } = selection;
-  const copy = copyButton("Copy link", () => location.origin + location.pathname + link({ since, until }));
+  if (!context) return [button("Copy link", () => {}, { class: "quiet", disabled: true }), button("Download", () => {}, { class: "quiet menu", disabled: true })];
+  const copy = copyButton("Copy link", () => fixedLink(context));
   copy.className = "quiet";
   copy.title = "A link to exactly this window and view";
-  return [copy, el("details", { class: "popup right" }, el("summary", { class: "quiet" }, "Download"),
-    el("div", {}, FORMATS.map(([format, label]) => el("a", {
-      href: address("debug/pprof/wall", { ...selection, metric: bundle.metric, format }), download: format === "folded" ? "stacks.folded" : true,
-    }, label))))];
+  return [copy, el("details", { class: "popup right" }, el("summary", { class: "quiet" }, "Download"), el("div", {}, downloads(context)))];
 }

@@ -4,7 +4,7 @@ import { el, empty, later } from "./dom.js";
 import { runsText, sourceLink } from "./findings.js";
 import { amount, percent, place } from "./format.js";
 import { stateBar, statesOf } from "./parts.js";
-import { reasons } from "./summary.js";
+import { otherNotes, reasons } from "./summary.js";
 
 /** @typedef {import("./types.js").Listing} Listing */
 /** @typedef {import("./types.js").SourceReport} SourceReport */
@@ -51,23 +51,25 @@ function table(report, listing, marked) {
     el("tbody", {}, rows)), !!texts && texts.length > MAX_LINES && el("p", { class: "place" }, `Only the ${MAX_LINES} lines around this function are shown.`));
 }
 
-/** @param {SourceReport} report @param {number} wanted a line, or 0 for the function's costliest */
-function listingView(report, wanted) {
+/** @param {import("./bundle.js").Bundle} bundle @param {SourceReport} report @param {number} wanted a line, or 0 for the function's costliest */
+function listingView(bundle, report, wanted) {
   const { listing } = report, subject = listing?.functions.find((func) => func.subject);
   if (!listing || !subject) return empty("Nothing to show", ...reasons(report));
-  if (!listing.lines.length) return empty(`${subject.function} has no source lines`, subject.kernel ? "It is part of the kernel." : "Build it with -g, or install its debug files.");
+  if (!listing.lines.length) {
+    return [empty(`${subject.function} has no source lines`, subject.kernel ? "It is part of the kernel." : "Build it with -g, or install its debug files."), otherNotes(bundle, report)];
+  }
   const lines = table(report, listing, wanted || (subject.line ?? 0));
-  const problem = listing.source ? listing.source.problem : report.quality.notes.find((note) => note.includes("--source-root"));
+  const problem = listing.source?.problem;
   requestAnimationFrame(() => {
     const row = /** @type {HTMLElement | null} */ (lines.querySelector('[aria-selected="true"]'));
     lines.scrollTop = (row?.offsetTop ?? 0) - lines.clientHeight / 2;
   });
-  return [el("p", { class: "name file" }, listing.source?.path ?? listing.file), problem && el("p", { class: "alarm" }, problem), lines];
+  return [el("p", { class: "name file" }, listing.source?.path ?? listing.file), problem && el("p", { class: "alarm" }, problem), otherNotes(bundle, report), lines];
 }
 
 /** @param {import("./views.js").Context} context @param {import("./bundle.js").Func | undefined} func @param {number} line */
 export function source(context, func, line) {
   if (isExported) return empty("An exported page holds no source", "Open the recording with `dwell view --source-root DIR`.");
   if (!func) return empty("No function is selected", "Choose one in the panel, or in another display.");
-  return later(context.ask("source", { function: func.name, module: func.module }).then((report) => listingView(report, line)));
+  return later(context.ask("source", { function: func.name, module: func.module }).then((report) => listingView(context.bundle, report, line)));
 }

@@ -9,8 +9,14 @@ export const SELECTION = ["source", "since", "until", "metric", "idle", "select"
 const watchers = new Set();
 let current = new URLSearchParams(location.hash.slice(1));
 
+/** What an exported page shows unless its URL says otherwise. */
+const defaults = new URLSearchParams(document.documentElement.dataset.defaults);
+
 /** "" if it is not set. @param {string} name */
-export const get = (name) => current.get(name) ?? "";
+export const get = (name) => current.get(name) ?? defaults.get(name) ?? "";
+
+/** Only RFC 3339 and a time since boot are sure to mean the same later, and in another zone. @param {string} time */
+export const isRelative = (time) => !!time && !/^boot\+|^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/.test(time);
 
 /** @returns {Parameters} */
 export const selection = () => Object.fromEntries(SELECTION.map((name) => [name, get(name) || null]));
@@ -19,8 +25,8 @@ export const selection = () => Object.fromEntries(SELECTION.map((name) => [name,
 export function link(changes) {
   const next = new URLSearchParams(current);
   for (const [name, value] of Object.entries(changes)) {
-    if (value) next.set(name, value);
-    else next.delete(name);
+    if ((value ?? "") === (defaults.get(name) ?? "")) next.delete(name);
+    else next.set(name, value ?? "");
   }
   return `#${next.toString().replaceAll("%3A", ":")}`;
 }

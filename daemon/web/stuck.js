@@ -1,9 +1,11 @@
 // The threads that wait at the window's end, by stack.
 import { el, empty } from "./dom.js";
-import { counted, duration } from "./format.js";
+import { clock, counted, duration, parseInstant } from "./format.js";
 import { frameLabel, ownFrame, stackList } from "./parts.js";
+import { otherNotes, reasons } from "./summary.js";
 
 /** @typedef {import("./types.js").Waiter} Waiter */
+/** @typedef {import("./types.js").StuckReport} StuckReport */
 
 const SHOWN_THREADS = 8, OPEN_GROUPS = 3;
 
@@ -27,11 +29,30 @@ function group(waiters, index) {
     stackList(first.stack));
 }
 
-/** @param {import("./types.js").StuckReport} report */
-export function stuck({ threads, deadlocks }) {
+/** Only the server can tell that nobody waits from not knowing who does. @param {StuckReport} report */
+function nobody(report) {
+  const title = report.all_clear ? "Nobody is stuck" : report.as_of ? "No stuck thread was found" : "Nothing is known of this moment";
+  return empty(title, ...reasons(report));
+}
+
+/**
+ * The window's last second is quick to read, and has full detail. If it has no data, only the rest of the window may stand in.
+ * @param {import("./views.js").Context} context @returns {Promise<StuckReport>}
+ */
+async function askStuck({ ask, bundle }) {
+  const last = await ask("stuck", { since: null });
+  return last.as_of && bundle.offset(last.as_of) >= 0 ? last : ask("stuck", { since: bundle.report.window.start });
+}
+
+/** @param {import("./views.js").Context} context */
+export async function stuck(context) {
+  const { bundle } = context, report = await askStuck(context);
+  const { threads, deadlocks, as_of: asOf, idle_threads_hidden: hidden, omitted } = report;
   /** @type {Waiter[][]} */
   const groups = [];
   for (const waiter of threads) (groups[waiter.group - 1] ??= []).push(waiter);
-  return threads.length ? [...deadlocks.map(deadlock), ...groups.map(group)] :
-    empty("Nobody is stuck", "At the end of this window no thread was in a long wait, unless it waited for work.");
+  const footer = [asOf && `As of ${clock(parseInstant(asOf))}.`, omitted && `${counted(omitted, "thread")} left out.`,
+    hidden && `“Idle waits” shows ${counted(hidden, "thread")} waiting for work.`].filter(Boolean).join(" ");
+  return [...deadlocks.map(deadlock), ...(threads.length ? [otherNotes(bundle, report), ...groups.map(group)] : [nobody(report)]),
+    footer && el("p", { class: "place" }, footer)];
 }

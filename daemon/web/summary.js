@@ -24,7 +24,9 @@ function badges({ samples, lost, complete_stacks: complete, named_frames: named 
 /** The command line's options, as this page calls them. @param {string} note */
 export function reworded(note) {
   return note.replace("--idle shows", "“Idle waits” shows").replace(" with --since and --until", " time")
-    .replace("another --metric", "another metric").replace("; `dwell labels` lists what there is", "");
+    .replace("another --metric", "another metric").replace("; `dwell labels` lists what there is", "")
+    .replace("use --normalize none", "compare them as totals").replace("use --normalize second", "compare them per second")
+    .replace(", use --until", ", choose another time").replace(" with --baseline, --baseline-since or --baseline-select", " above");
 }
 
 /** @param {string[]} notes */

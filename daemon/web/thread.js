@@ -6,25 +6,28 @@ import { section } from "./details.js";
 import { button, card, choice, el, empty, facts, fill, later } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { searchField, searchResult, threshold, thresholdMenu } from "./flametools.js";
-import { clock, duration, parseInstant, percent } from "./format.js";
-import { STATE_WORDS, stackList, statesOf, sum, swatch } from "./parts.js";
+import { amount, clock, duration, parseInstant, percent } from "./format.js";
+import { exactStates } from "./lives.js";
+import { STATE_WORDS, stackList, sum, swatch } from "./parts.js";
 import { adjust, get, go, link, narrowed, watch } from "./state.js";
+import { otherNotes } from "./summary.js";
 import { wakerList } from "./wakers.js";
 
 /** @typedef {import("./lives.js").Life} Life */
 /** @typedef {import("./bundle.js").Bundle} Bundle */
 /** @typedef {import("./calltree.js").Rows} Rows */
 
-/** @param {Life} life */
-function accountTable({ account, sampled }) {
-  const exact = account && statesOf(account);
+/** Only what was measured. @param {Bundle} bundle @param {Life} life */
+function accountTable({ measures, metric, unit }, life) {
+  const exact = exactStates(life), { sampled } = life;
+  if (!measures.some(Boolean)) return facts([[metric, amount(life.cost, unit)]]);
   /** @type {(label: import("./dom.js").Child, known: number | null, ns: number) => HTMLElement} */
   const row = (label, known, ns) => el("tr", {}, el("th", { scope: "row" }, label),
     el("td", { class: "number" }, known === null ? "not known" : duration(known)), el("td", { class: "number" }, duration(ns)));
   return el("table", { "class": "account", "aria-label": "Exact and sampled time" },
     el("tr", {}, el("td"), el("th", { class: "number" }, "Exact"), el("th", { class: "number" }, "Sampled")),
-    STATES.map((name, state) => row(swatch(name, STATE_WORDS[state]), exact && exact[state], sampled[state])),
-    row("runtime", exact && sum(exact), sum(sampled)));
+    STATES.map((name, state) => measures[state] && row(swatch(name, STATE_WORDS[state]), exact && exact[state], sampled[state])),
+    measures.every(Boolean) && row("runtime", exact && sum(exact), sum(sampled)));
 }
 
 /** @param {Life} life */
@@ -32,7 +35,7 @@ function origin({ account, comm, pid, parent }) {
   return facts([
     ["process", `${comm} ${pid ?? ""}`], ["command", account?.argv && el("code", {}, account.argv.join(" "))], ["user", account?.user],
     ["started", account?.start && [clock(parseInstant(account.start)), parent && " by ", parent && el("a", { href: link({ thread: String(parent.id) }) }, parent.name)]],
-    ["ended", account?.end && `${clock(parseInstant(account.end))} with status ${account.exit_status}`],
+    ["ended", account?.end && [clock(parseInstant(account.end)), account.signal ? ` by signal ${account.signal}` : account.exit_status !== null && ` with status ${account.exit_status}`]],
   ]);
 }
 
@@ -73,13 +76,13 @@ export function threadPanel(context, life, doubt, signal) {
   return el("div", { class: "thread" },
     el("section", { "class": "card details", "aria-label": "Selected thread" },
       el("header", {}, el("h2", {}, `${life.name} ${life.tid ?? ""}`), only, button("Close", () => adjust({ thread: null, part: null }), { class: "quiet" })),
-      accountTable(life),
+      accountTable(context.bundle, life),
       doubt && el("p", { class: "alarm" }, `Its sampled ${doubt.what} differs from the exact one by ${percent(Math.abs(doubt.sampled / doubt.exact - 1))}, ` +
         "so its flame graph may mislead. A higher sampling frequency or a longer window helps."),
       origin(life),
       later(own.then(({ bundle, rows }) => {
         const wakers = wakerList(bundle, () => true, rows);
-        return wakers && section("Woken by", wakers);
+        return [otherNotes(context.bundle, bundle.header), wakers && section("Woken by", wakers)];
       })),
       section("Spawned from", life.account?.spawn_stack ? stackList(life.account.spawn_stack) : el("p", { class: "place" }, "Its start was not recorded."))),
     later(own.then(({ bundle, rows }) => flameCard(bundle, rows, signal))));

@@ -1,14 +1,14 @@
 // The spawn tree on a timeline, and the thread that is selected in it.
 import { ALL_THREADS, isExported } from "./api.js";
-import { RUNNABLE, RUNNING } from "./bundle.js";
+import { BLOCKED, RUNNABLE, RUNNING, STATES } from "./bundle.js";
 import { matcher } from "./calltree.js";
 import { button, card, checkbox, choice, el, empty, failure, fill } from "./dom.js";
 import { searchField } from "./flametools.js";
 import { count, counted, duration } from "./format.js";
-import { gatherLives, mismatch, statesOfLife } from "./lives.js";
-import { swatch } from "./parts.js";
+import { exactStates, gatherLives, mismatch, statesOfLife } from "./lives.js";
+import { STATE_WORDS, sum, swatch } from "./parts.js";
 import { adjust, get, go, watch } from "./state.js";
-import { reasons } from "./summary.js";
+import { otherNotes, reasons } from "./summary.js";
 import { threadPanel } from "./thread.js";
 import { Timeline } from "./timeline.js";
 
@@ -18,8 +18,8 @@ import { Timeline } from "./timeline.js";
 
 const DEFAULT_TOLERANCE = 50;
 
-/** @param {Life} life */
-const demand = (life) => statesOfLife(life)[RUNNING] + statesOfLife(life)[RUNNABLE];
+/** Where no time was measured, its cost. @param {Life} life */
+const demand = (life) => sum(statesOfLife(life)) ? statesOfLife(life)[RUNNING] + statesOfLife(life)[RUNNABLE] : life.cost;
 
 /** The busiest families come first: on a whole host, most threads only sleep. @param {Life[]} lives @param {Set<Life>} folded */
 function treeLines(lives, folded) {
@@ -37,8 +37,8 @@ function treeLines(lives, folded) {
 }
 
 class ThreadsView {
-  /** @param {import("./views.js").Context} context @param {Map<number, Life>} lives @param {number} omitted */
-  constructor(context, lives, omitted) {
+  /** @param {import("./views.js").Context} context @param {Map<number, Life>} lives @param {ThreadsReport} report */
+  constructor(context, lives, report) {
     const { bundle, signal } = context;
     this.context = context;
     this.lives = lives;
@@ -48,6 +48,8 @@ class ThreadsView {
     this.panel = el("div");
     this.zoomTools = el("span", { class: "tools" });
     this.trouble = el("div");
+    this.report = report;
+    this.notes = el("div");
     this.timeline = new Timeline(bundle, {
       isSuspect: (life) => !!this.doubt(life),
       onSelect: (life) => adjust({ thread: String(life.id), part: null }),
@@ -58,7 +60,7 @@ class ThreadsView {
       // In Unix time, so that it means the same in another window.
       onZoom: (from, to, isStep) => (isStep ? go : adjust)({ span: to - from < bundle.length ? `${bundle.at(from)}-${bundle.at(to)}` : null }),
     });
-    this.element = el("div", { class: "column" }, card(counted(lives.size, "thread"), this.tools(), this.trouble, this.timeline.element, this.footer(omitted)), this.panel);
+    this.element = el("div", { class: "column" }, card(counted(lives.size, "thread"), this.tools(), this.notes, this.trouble, this.timeline.element, this.footer(report.omitted ?? 0)), this.panel);
     /** @type {[string[], () => void][]} */
     const parts = [[["sort", "find"], () => this.list()], [["span"], () => this.zoom()], [["thread", "tolerance"], () => this.select()], [["critical"], () => this.markPath()]];
     for (const [names, update] of parts) {
@@ -80,9 +82,10 @@ class ThreadsView {
     const tolerance = el("input", {
       type: "number", min: 0, max: 999, value: get("tolerance") || DEFAULT_TOLERANCE, onchange: () => adjust({ tolerance: tolerance.value }),
     });
-    return el("footer", {}, swatch("running", "running"), swatch("runnable", "waiting for a CPU"), swatch("blocked", "blocked"), swatch("idle", "waiting for work"),
-      el("span", { class: "place" }, "Drag to zoom. Arrows show who woke the selected thread.", omitted > 0 && ` The ${count(omitted)} least busy threads are left out.`),
-      el("label", { class: "field" }, el("span", {}, "Warn if samples are off by"), tolerance, el("span", {}, "%")));
+    const { measures } = this.context.bundle, hasWaits = measures[BLOCKED];
+    return el("footer", {}, STATES.map((name, state) => measures[state] && swatch(name, STATE_WORDS[state])), hasWaits && swatch("idle", "waiting for work"),
+      el("span", { class: "place" }, "Drag to zoom.", hasWaits && " Arrows show who woke the selected thread.", omitted > 0 && ` The ${count(omitted)} least busy threads are left out.`),
+      [...this.lives.values()].some(exactStates) && el("label", { class: "field" }, el("span", {}, "Warn if samples are off by"), tolerance, el("span", {}, "%")));
   }
 
   /** @param {Life} life */
@@ -118,13 +121,15 @@ class ThreadsView {
 
   async markPath() {
     const { bundle, ask } = this.context;
+    fill(this.notes, otherNotes(bundle, this.report));
     try {
       /** @type {ThreadsReport | null} */
       const report = get("critical") ? await ask("threads", { "critical-path": "1" }) : null;
       const legs = get("critical") && report?.critical_path || [];
+      if (report && get("critical")) fill(this.notes, otherNotes(bundle, this.report, report));
       this.timeline.update({ criticalPath: legs.map(({ id, start, end }) => ({ id, from: bundle.offset(start), to: bundle.offset(end) })) });
     } catch (error) {
-      fill(this.trouble, failure(error));
+      if (get("critical")) this.notes.append(failure(error));
     }
   }
 }
@@ -138,9 +143,9 @@ export const threads = {
     /** @type {ThreadsReport} */
     const report = await context.ask("threads", ALL_THREADS);
     const lives = gatherLives(bundle, report);
-    if (lives.size && (bundle.hasTimes || report.threads.length && !bundle.size)) return new ThreadsView(context, lives, report.omitted ?? 0).element;
+    if (lives.size && (bundle.hasTimes || report.threads.length && !bundle.size)) return new ThreadsView(context, lives, report).element;
     return card("Threads", [], bundle.size ?
       empty("This profile has no timeline", "Its samples do not say when they were taken, or in which thread. Those of `dwell record` and `perf script` do.") :
-      empty("No threads", ...reasons(bundle.header)));
+      empty("No threads", ...reasons(report)));
   },
 };

@@ -3,7 +3,7 @@ import { AXIS_HEIGHT, TimeScale } from "./axis.js";
 import { BLOCKED, RUNNING, STATES } from "./bundle.js";
 import { el } from "./dom.js";
 import { partyName } from "./findings.js";
-import { clock, duration } from "./format.js";
+import { amount, clock, duration } from "./format.js";
 import { statesOfLife } from "./lives.js";
 import { STATE_WORDS, frameLabel, ownFrame, stateLines, swatch } from "./parts.js";
 import { box, textWidth } from "./pen.js";
@@ -108,7 +108,7 @@ export class Timeline {
     pen.rect(0, top, width, AXIS_HEIGHT, colour("surface"));
     pen.rect(0, top + AXIS_HEIGHT - 1, width, 1, colour("line"));
     pen.text("Thread", 4, top + 10, colour("muted"));
-    pen.text("Running", scale.left - 10, top + 10, colour("muted"), { align: "end" });
+    pen.text(this.bundle.measures[RUNNING] ? "Running" : this.bundle.metric, scale.left - 10, top + 10, colour("muted"), { align: "end", room: scale.left / 2 });
     scale.drawLabels(pen, top);
   }
 
@@ -119,7 +119,7 @@ export class Timeline {
     if (isOpen !== null) pen.path(isOpen ? `M${x - 12} ${y - 2}h8l-4 5z` : `M${x - 10} ${y - 4}v8l5-4z`, { fill: colour("muted") });
     pen.text(name, x, y, colour("text"), { bold: isProcess, room });
     pen.text(`${life.tid ?? "many"}${isOpen === false ? ` +${life.children.length}` : ""}`, x + used, y, colour("muted"), { room: room - used });
-    pen.text(duration(statesOfLife(life)[RUNNING]), right - 10, y, colour("muted"), { align: "end" });
+    pen.text(this.bundle.measures[RUNNING] ? duration(statesOfLife(life)[RUNNING]) : amount(life.cost, this.bundle.unit), right - 10, y, colour("muted"), { align: "end" });
     if (!this.options.isSuspect(life)) return;
     pen.path(`M${right - 74} ${y - 6}l6.5 12h-13z`, { fill: colour("warning") });
     pen.path(`M${right - 74} ${y - 2}v4m0 1v1.5`, { stroke: colour("surface"), width: 1.5 });
@@ -195,7 +195,7 @@ export class Timeline {
     if (row < 0) return [title, ...stateLines(statesOfLife(life)), this.options.isSuspect(life) && el("div", {}, "Its samples differ from these exact times.")];
     const state = bundle.stateOf[kind[row]], frame = ownFrame(bundle.stack(stack[row])), isIdle = bundle.isIdle[kind[row]];
     return [title, el("div", { class: "place" }, clock(bundle.at(scale.time(at.x)), 6)),
-      el("div", {}, swatch(isIdle ? "idle" : STATES[state], isIdle ? "waiting for work" : STATE_WORDS[state],
+      state >= 0 && el("div", {}, swatch(isIdle ? "idle" : STATES[state], isIdle ? "waiting for work" : STATE_WORDS[state],
         length[row] > 0 && ` for ${duration(weight[row])}`, state === RUNNING && cpu[row] >= 0 && ` on CPU ${cpu[row]}`)),
       frame && el("div", {}, "in ", frameLabel(frame)),
       state === BLOCKED && waker[row] > 0 && el("div", {}, `woken by ${partyName(bundle.strings[waker[row]])}`)];

@@ -13,7 +13,7 @@
 
 /**
  * @typedef {object} Report
- * @property {Span & {gaps: Span[], resolution: number | null}} window
+ * @property {Span & {gaps: Span[], resolution: number | null, captured_ns: number | null}} window
  * @property {string} metric
  * @property {string} unit
  * @property {number} total
@@ -53,7 +53,7 @@
 /**
  * @typedef {States & {id: number, parent_id: number | null, pid: number | null, tid: number | null,
  *   comm: string, thread: string, user: string | null, argv: string[] | null, start: string | null,
- *   end: string | null, exit_status: number | null, observed_ns: number, merged?: boolean,
+ *   end: string | null, exit_status: number | null, signal: number | null, observed_ns: number | null, merged?: boolean,
  *   spawn_stack: Frame[] | null}} Thread
  * @typedef {Report & {threads: Thread[], critical_path?: (Span & {id: number})[]}} ThreadsReport
  */
@@ -61,7 +61,7 @@
 /**
  * @typedef {{name: string, count: number | null, errors: number | null, total_ns: number,
  *   p50_ns: number | null, p99_ns: number | null, max_ns: number | null, sampled_ns: number,
- *   idle_ns: number, histogram: {from_ns: number, to_ns: number | null, count: number}[] | null,
+ *   idle_ns: number, shown_ns: number, unfinished: boolean, histogram: {from_ns: number, to_ns: number | null, count: number}[] | null,
  *   callers: {process: string, sampled_ns: number, frames: Frame[]}[]}} Syscall
  * @typedef {Report & {syscalls: Syscall[], counted_ns: number | null}} SyscallsReport
  */
@@ -70,7 +70,8 @@
  * @typedef {{tid: number, comm: string, thread: string, state: string, idle: boolean,
  *   syscall: string | null, waiting_on: string | null, owner_tid: number | null, waiting_ns: number,
  *   at_least: boolean, deadlocked: boolean, group: number, stack: Frame[]}} Waiter
- * @typedef {Report & {threads: Waiter[], deadlocks: number[][]}} StuckReport
+ * @typedef {Report & {threads: Waiter[], deadlocks: number[][], idle_threads_hidden: number,
+ *   as_of: string | null, all_clear: boolean}} StuckReport
  */
 
 /**

@@ -17,6 +17,7 @@ import { threads } from "./threads.js";
  * @property {(more: Parameters) => Promise<import("./bundle.js").Bundle>} load the samples of another
  * @property {import("./types.js").Source[]} sources the files of `dwell view`
  * @property {boolean} isLive whether a daemon is capturing
+ * @property {Promise<import("./types.js").Span | null> | null} baselineWindow set by a view that compares, for links
  * @property {AbortSignal} signal aborts when the view goes away
  */
 

@@ -100,6 +100,14 @@ async function downloaded(page, control) {
   return fs.readFileSync(await download.path());
 }
 
+async function copiedLink(page) {
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.getByRole("button", { name: /^Cop(y link|ied)$/ }).click();
+  await page.getByRole("button", { name: "Copied" }).waitFor();
+  const link = await page.evaluate(() => navigator.clipboard.readText());
+  return { link, state: new URLSearchParams(new URL(link).hash.slice(1)) };
+}
+
 // Saves a plot as a user does, and reads the file back with the browser's XML parser.
 async function savedSvg(page, name) {
   const text = String(await downloaded(page, page.getByRole("button", { name: `Save ${name} as SVG` })));
@@ -134,6 +142,6 @@ async function closePages() {
 }
 
 module.exports = {
-  BUILD, DWELL, OUT, PATIENCE_MS, ROOT, cells, cleanups, closePages, downloaded, dwell, formatted, newPage, open, parameters,
+  BUILD, DWELL, OUT, PATIENCE_MS, ROOT, cells, cleanups, closePages, copiedLink, downloaded, dwell, formatted, newPage, open, parameters,
   press, report, savedSvg, scratch, settled, test, tests, view,
 };

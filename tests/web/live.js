@@ -7,7 +7,7 @@ const net = require("node:net");
 const path = require("node:path");
 const readline = require("node:readline");
 const { FUNCTION, THREAD, checkFlame, checkRanking, checkTimeline, checkTotal } = require("./checks.js");
-const { BUILD, OUT, ROOT, cells, cleanups, formatted, open, parameters, press, report, settled, test } = require("./harness.js");
+const { BUILD, OUT, ROOT, cells, cleanups, copiedLink, formatted, open, parameters, press, report, settled, test } = require("./harness.js");
 
 const KIOSK = '{comm="kiosk"}';
 let started = null;
@@ -44,9 +44,7 @@ const daemon = () => started ??= startGuest();
 
 // The daemon's "last minutes" move on, but a link that is copied names the window that was shown.
 async function shownWindow(page) {
-  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
-  await press(page, "Copy link");
-  const link = await page.evaluate(() => navigator.clipboard.readText()), state = new URLSearchParams(new URL(link).hash.slice(1));
+  const { link, state } = await copiedLink(page);
   return { link, range: ["--since", state.get("since"), "--until", state.get("until")] };
 }
 

@@ -2,6 +2,7 @@
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");
+const { frames } = require("./checks.js");
 const { OUT, cells, dwell, formatted, open, parameters, press, report, savedSvg, scratch, settled, test, view } = require("./harness.js");
 
 const RUNS = ["spread", "crowded"].map((name) => path.join(OUT, `${name}.dwell`));
@@ -137,4 +138,42 @@ test("compare: two windows of one recording, and a baseline that is refused", as
   await page.keyboard.press("Enter");
   await settled(page);
   assert.match(await page.getByRole("alert").textContent(), /baseline-select.*colour/);
+});
+
+// One process that sleeps in each function for so many seconds. A wait's length is exact, so it has no noise.
+function sleeps(name, seconds) {
+  const file = path.join(scratch(), name), lines = [];
+  let now = 50;
+  for (const [func, length] of Object.entries(seconds)) {
+    lines.push(`job 41 [000] ${now.toFixed(6)}: 1 sched:sched_switch: prev_comm=job prev_pid=41 prev_prio=120 prev_state=S ==> next_comm=swapper/0 next_pid=0 next_prio=120`,
+      `\t401200 ${func}+0x10 (/srv/job)`, "\t401100 main+0x20 (/srv/job)", "",
+      `job 41 [000] ${(now + 1e-6).toFixed(6)}: PERF_RECORD_SWITCH OUT`, `job 41 [000] ${(now += length).toFixed(6)}: PERF_RECORD_SWITCH IN`);
+    now += 1e-6;
+  }
+  fs.writeFileSync(file, `${lines.join("\n")}\n`);
+  return file;
+}
+
+test("compare: a change that is beyond noise but small is not called noise", async () => {
+  const files = [sleeps("old.txt", { fetch: 100, store: 100 }), sleeps("new.txt", { fetch: 100, store: 114 })];
+  const page = await compare(files, { source: "new.txt", baseline: "old.txt" });
+  assert.match(await headline(page), /^\+7\.0%.*Beyond .*under .*10%.* They lasted 3m20s and 3m34s\./);
+});
+
+test("compare: the flame graph colours just what the server calls significant", async () => {
+  const url = await view(...RUNS), page = await compare(RUNS, { source: "crowded.dwell", baseline: "spread.dwell" });
+  const coloured = async () => {
+    const [all, ...others] = frames(await savedSvg(page, "Differential flame graph"));
+    return others.filter(({ fill }) => fill !== all.fill).map(({ title }) => title.split(": ")[0]);
+  };
+  for (const name of ["work", "blur"]) {
+    await page.route(`${url}/api/v1/diff?*`, async (route) => {
+      const json = await (await route.fetch()).json();
+      json.contexts.reason = json.contexts.name.map((each) => each === name ? null : "noise");
+      await route.fulfill({ json });
+    }, { times: 1 });
+    await page.reload();
+    await settled(page);
+    assert.deepEqual([...new Set(await coloured())], [name]);
+  }
 });

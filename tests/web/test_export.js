@@ -47,3 +47,13 @@ test("a page that is downloaded holds the selection, and no more", async () => {
   const strings = await page.evaluate(async () => (await (await import("dwell/api.js")).ask("samples")).strings);
   assert(strings.includes("gzip") && !strings.includes("handle_order"));
 });
+
+test("a page that was exported with idle waits opens with them, and can hide them", async () => {
+  const page = await open(saved(dwell("export", "--format", "html", "--idle", KIOSK)));
+  assert(await page.getByLabel("Idle waits").isChecked());
+  await checkTotal(page, report("top", KIOSK, "--idle"));
+  await page.getByLabel("Idle waits").uncheck();
+  await page.reload();
+  await settled(page);
+  await checkTotal(page, report("top", KIOSK));
+});

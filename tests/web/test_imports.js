@@ -3,7 +3,7 @@ const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
-const { BUILD, cells, formatted, open, press, report, scratch, test, view } = require("./harness.js");
+const { BUILD, cells, formatted, open, press, report, savedSvg, scratch, settled, test, view } = require("./harness.js");
 
 async function checkViews(files, costliest) {
   const page = await open(await view(...files)), troubles = [];
@@ -19,6 +19,12 @@ async function checkViews(files, costliest) {
   }
   assert.deepEqual(troubles.map((text) => /(\w+): needs each sample's/.exec(text)?.[1] ?? text), ["threads", "syscalls"]);
   assert.equal(await page.getByRole("group", { name: "Change" }).count(), 1);
+  for (const part of ["Over time", "Ratios"]) {
+    await press(page, part);
+    assert.equal(await page.locator("main canvas, main input[type=range], [role=alert]").count(), 0, part);
+  }
+  assert.equal(await page.getByLabel("Baseline time").count(), 0);
+  assert.equal(await page.locator("a[download]", { hasText: "trace" }).count(), 0);
 }
 
 test("folded stacks in every view", async () => {
@@ -34,4 +40,22 @@ test("Go's pprof in every view", async () => {
   const folder = scratch(), [first, second, heap] = ["first", "second", "heap"].map((name) => path.join(folder, name));
   for (const file of [first, second]) execFileSync(path.join(BUILD, "tests/profiled"), [file, heap]);
   await checkViews([first, second], "main.churn");
+});
+
+test("perf script of cycles has no running time and no date", async () => {
+  const file = path.join(scratch(), "cycles.txt");
+  fs.writeFileSync(file, Array.from({ length: 101 }, (_, i) =>
+    `solver ${41 + i % 2} ${(50 + i / 100).toFixed(6)}: 1000 cycles:u: \n\t401200 multiply+0x10 (/srv/solver)\n\n`).join(""));
+  const page = await open(await view(file), { view: "threads", thread: report("threads", file).threads[0].id });
+  const { texts } = await savedSvg(page, "Timeline of threads");
+  assert.deepEqual(["41", "42"].map((tid) => texts[texts.indexOf(tid) + 1]), ["51,000", "50,000"]);
+  assert(texts.includes("50.4 s") && !texts.includes("Running"), texts.join());
+  assert.doesNotMatch(await page.locator("body").textContent(), /19(69|70)|running|Exact/);
+
+  await page.getByLabel("Time", { exact: true }).click();
+  assert.equal(await page.getByLabel("From", { exact: true }).inputValue(), "50.000 s after boot");
+  await page.getByLabel("To", { exact: true }).fill("50.495 s after boot");
+  await page.keyboard.press("Enter");
+  await settled(page);
+  assert.equal(await page.locator(".totals strong").textContent(), "50,000");
 });

@@ -61,7 +61,7 @@ test("without the source, or with one that does not fit, lines have only numbers
   fs.writeFileSync(path.join(stale, "fft.c"), "\n".repeat(7) + fs.readFileSync(path.join(CASES, "fft/fft.c")));
   for (const [words, reason] of [[[], /--source-root DIR/], [["--source-root", stale], /no longer fits/]]) {
     const page = await openFirstFinding(FFT, ...words);
-    assert.match(await page.locator(".alarm").textContent(), reason);
+    assert.match(await page.locator(".split > div").textContent(), reason);
     assert.equal((await marked(page))[4], "");
   }
 });

@@ -279,6 +279,13 @@ static bool list_metrics(Reader *reader, GError **err)
 	return true;
 }
 
+static uint32_t idle_flag(const char *value)
+{
+	return !strcmp(value, "true")  ? SAMPLE_SAID_IDLE :
+	       !strcmp(value, "false") ? SAMPLE_SAID_BUSY :
+					 0;
+}
+
 static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
 {
 	Thread thread = {};
@@ -294,6 +301,8 @@ static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
 			thread.labels[index] = string_of(reader, label->str);
 		else if (!strcmp(key, "syscall"))
 			sample->syscall = string_of(reader, label->str);
+		else if (!strcmp(key, "idle") && idle_flag(text_of(reader, label->str)))
+			sample->flags |= idle_flag(text_of(reader, label->str));
 		else if (label->str && strcmp(key, "state") != 0 && strcmp(key, "context") != 0)
 			reader->other_label = string_of(reader, label->key);
 	}

@@ -6,7 +6,9 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#define PAUSE_MS 10000
+// A file that was removed is lost if the daemon dies before it is saved.
+#define WATCH_MS 1000
+#define WATCHES_BETWEEN_TENDS 10
 
 struct Keeper {
 	Store *store;
@@ -18,11 +20,17 @@ struct Keeper {
 static void *run(void *context)
 {
 	Keeper *keeper = context;
+	unsigned watches = 0;
 
 	do {
-		while (history_tend(keeper->store, keeper->rules, monotonic_ns(), &keeper->stop))
+		history_watch(keeper->store, &keeper->stop);
+		if (watches++ % WATCHES_BETWEEN_TENDS)
+			continue;
+		while (history_tend(keeper->store, keeper->rules, monotonic_ns(), &keeper->stop)) {
 			malloc_trim(0);
-	} while (poll(&(struct pollfd){ keeper->stop_fd, POLLIN, 0 }, 1, PAUSE_MS) <= 0);
+			history_watch(keeper->store, &keeper->stop);
+		}
+	} while (poll(&(struct pollfd){ keeper->stop_fd, POLLIN, 0 }, 1, WATCH_MS) <= 0);
 	return NULL;
 }
 

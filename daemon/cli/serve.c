@@ -162,8 +162,10 @@ static bool serve(const Settings *settings, Front *front, GError **err)
 				settings->history_hours * HOUR,
 				settings->history_days * (24 * HOUR) };
 	g_autoptr(Store) store = history_open(settings->state_dir, retention, warn);
-	G_GNUC_UNUSED g_autoptr(Keeper) keeper = keeper_start(store, rules);
-	return capture_and_run(settings, front, &(Sink){ store, rules }, err);
+	Keeper *keeper = keeper_start(store, rules);
+	bool good = capture_and_run(settings, front, &(Sink){ store, rules }, err);
+	keeper_stop(keeper);
+	return history_finish(store, good ? err : NULL) && good;
 }
 
 int serve_main(int argc, char **argv)

@@ -130,12 +130,26 @@ static bool needs_cut(Service *service, const Query *query)
 	       stored_ns < query->now_ns - FRESH_SECONDS * SECOND;
 }
 
+// Received data lies in the future if the sender's clock was ahead, or ours is behind. Those who
+// name such a time get it.
+static bool is_stored_ahead(const Service *service, const Query *query, int64_t *end_ns)
+{
+	Span all;
+
+	if (MAX(query->since_ns, query->until_ns) < query->now_ns ||
+	    !store_span(service->sink->store, &all, NULL) ||
+	    all.end_ns <= MAX(clock_ns(CLOCK_REALTIME), query->since_ns))
+		return false;
+	*end_ns = all.end_ns;
+	return true;
+}
+
 static bool past_window(Service *service, const Query *query, int client_fd, Span *window,
 			GError **err)
 {
-	int64_t now_ns = query->now_ns;
+	int64_t now_ns = query->now_ns, ahead_ns = 0;
 
-	if (query->since_ns >= now_ns)
+	if (!is_stored_ahead(service, query, &ahead_ns) && query->since_ns >= now_ns)
 		return fail(err, ERROR_USAGE,
 			    "since (%s) is in the future; to look ahead, use seconds",
 			    text_instant(query->since_ns).s);
@@ -145,6 +159,7 @@ static bool past_window(Service *service, const Query *query, int client_fd, Spa
 			return false;
 		now_ns = store_unix_ns(service->sink->store, now_ns);
 	}
+	now_ns = MAX(now_ns, ahead_ns);
 	window->end_ns = query->until_ns < 0 ? now_ns : MIN(query->until_ns, now_ns);
 	window->start_ns =
 		query->since_ns < 0 ?

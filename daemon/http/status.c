@@ -32,20 +32,21 @@ static json_t *instant_or_null(int64_t unix_ns, bool is_known)
 
 static json_t *history_json(Store *store)
 {
+	Span span = {};
+	bool known = store_span(store, &span, NULL) && span.end_ns;
 	g_auto(HistoryStatus) status = history_status(store);
 	g_autofree char *path = g_utf8_make_valid(status.path, -1);
 	g_autofree char *trouble = status.trouble ? g_utf8_make_valid(status.trouble, -1) : NULL;
-	Span span = {};
-	bool known = store_span(store, &span, NULL) && span.end_ns;
 
-	return json_pack("{so so so ss so so sb ss? so}", "start",
+	return json_pack("{so so so ss so so sb ss? so ss? so}", "start",
 			 instant_or_null(span.start_ns, known), "end",
 			 instant_or_null(span.end_ns, known), "detail_start",
 			 instant_or_null(status.detail.start_ns, status.detail.end_ns), "path",
 			 path, "bytes", json_count(store_bytes(store)), "max_bytes",
 			 status.max_bytes ? json_count(status.max_bytes) : json_null(), "failing",
 			 !!trouble, "trouble", trouble, "dropped_rows",
-			 json_count(status.dropped_rows));
+			 json_count(status.dropped_rows), "damage", status.damage,
+			 "set_aside_bytes", json_count(status.set_aside_bytes));
 }
 
 // The time that the BPF programs take is charged to the threads they run in, and is not here.
@@ -95,6 +96,12 @@ bool health_route(Request *request, Answer *answer, GError **err)
 	if (!service_is_healthy(request->service))
 		return fail(err, ERROR_UNAVAILABLE,
 			    "capture has stalled; see the daemon's log, or restart it");
-	answer_text(answer, PLAIN_TEXT, g_string_new("ok\n"));
+	// Not a failure, since a restart would lose what memory holds.
+	answer_text(
+		answer, PLAIN_TEXT,
+		g_string_new(
+			history_is_failing(request->service->sink->store) ?
+				"degraded: new history is kept in memory only; see /api/v1/status\n" :
+				"ok\n"));
 	return true;
 }

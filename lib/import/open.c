@@ -128,7 +128,7 @@ Store *import_open(const char *path, bool *has_times, GError **err)
 		return fail_null(err, ERROR_FAILED,
 				 "cannot open %s: %s; check the name and its permissions", name,
 				 g_strerror(errno));
-	if (!is_input && S_ISREG(status.st_mode) && is_recording(fd))
+	if (!is_input && S_ISREG(status.st_mode) && (is_recording(fd) || store_is_recording(path)))
 		return store_open(path, STORE_READ, err);
 	if (status.st_size > MAX_IMPORT_BYTES)
 		return too_large(name, "is", err);

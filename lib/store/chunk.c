@@ -176,12 +176,6 @@ static const struct {
 	CHUNK_TABLE(cpus, CpuPlace, cpu_columns),
 };
 
-DictMark dict_mark(const Dict *dict)
-{
-	return (DictMark){ dict->strings->len, dict->modules.count, dict->frames.count,
-			   dict->stacks.count, dict->threads.count };
-}
-
 static void map_references(const Layout *layout, GArray *rows, DictMap *map)
 {
 	for (const Column *column = layout->columns; column->name; column++) {
@@ -242,11 +236,26 @@ GBytes *chunk_encode(const Profile *profile, DictMap *map)
 	return message_pack(&chunk.base);
 }
 
-GBytes *chunk_encode_dictionary(const Dict *shared, DictMark since)
+GBytes *chunk_encode_dictionary(const Dict *shared, DictMark since, const ChunkHome *home)
 {
 	g_autoptr(GPtrArray) garbage = g_ptr_array_new_with_free_func(g_free);
 	Dwell__Table *tables[G_N_ELEMENTS(dict_tables)];
 	Dwell__Dictionary dictionary = DWELL__DICTIONARY__INIT;
+	Dwell__Counts before = { PROTOBUF_C_MESSAGE_INIT(&dwell__counts__descriptor),
+				 since.strings,
+				 since.modules,
+				 since.frames,
+				 since.stacks,
+				 since.threads };
+	Dwell__Home stored = { PROTOBUF_C_MESSAGE_INIT(&dwell__home__descriptor),
+			       home->clock_ns,
+			       home->resolution_ns,
+			       home->origin,
+			       home->stream,
+			       home->sent,
+			       home->written_ns,
+			       home->start_ns,
+			       home->rows };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(dict_tables); i++) {
 		const Intern *table = G_STRUCT_MEMBER_P(shared, dict_tables[i].table);
@@ -258,6 +267,8 @@ GBytes *chunk_encode_dictionary(const Dict *shared, DictMark since)
 		tables[dictionary.n_tables++] = table_encode(&dict_tables[i].layout, rows, count,
 							     garbage);
 	}
+	dictionary.before = &before;
+	dictionary.home = &stored;
 	dictionary.tables = tables;
 	dictionary.n_strings = shared->strings->len - since.strings;
 	dictionary.strings = (char **)shared->strings->pdata + since.strings;
@@ -285,14 +296,8 @@ static bool decode_entries(const Dwell__Dictionary *dictionary, const Layout *la
 	return true;
 }
 
-bool chunk_decode_dictionary(GBytes *bytes, Dict *shared, GError **err)
+static bool decode_dictionary(const Dwell__Dictionary *dictionary, Dict *shared, GError **err)
 {
-	g_autoptr(ProtobufCMessage) message = message_unpack(bytes, &dwell__dictionary__descriptor,
-							     err);
-	if (!message)
-		return false;
-
-	const Dwell__Dictionary *dictionary = (void *)message;
 	for (size_t i = 0; i < dictionary->n_strings; i++)
 		if (dict_add_string(shared, dictionary->strings[i]) != shared->strings->len - 1)
 			return fail(err, ERROR_FAILED, "a string stands twice in its dictionary");
@@ -301,6 +306,70 @@ bool chunk_decode_dictionary(GBytes *bytes, Dict *shared, GError **err)
 				    G_STRUCT_MEMBER_P(shared, dict_tables[i].table), shared, err))
 			return false;
 	return true;
+}
+
+bool chunk_decode_dictionary(GBytes *bytes, Dict *shared, GError **err)
+{
+	g_autoptr(ProtobufCMessage) message = message_unpack(bytes, &dwell__dictionary__descriptor,
+							     err);
+	return message && decode_dictionary((void *)message, shared, err);
+}
+
+// A part that does not say where it begins has no place once an earlier one is lost.
+static bool join_part(GBytes *bytes, Dict *shared, bool follows_damage, GArray *holes)
+{
+	g_autoptr(ProtobufCMessage) message = message_unpack(bytes, &dwell__dictionary__descriptor,
+							     NULL);
+	if (!message)
+		return false;
+
+	const Dwell__Counts *before = ((Dwell__Dictionary *)message)->before;
+	bool has_place = before ? holes_skip_to(shared,
+						(DictMark){ before->strings, before->modules,
+							    before->frames, before->stacks,
+							    before->threads },
+						holes) :
+				  !follows_damage;
+	return has_place && decode_dictionary((void *)message, shared, NULL);
+}
+
+void chunk_join_dictionaries(const GPtrArray *parts, Dict *shared)
+{
+	g_autoptr(GArray) holes = array_new(DictMark);
+	bool is_whole = true;
+
+	for (guint i = 0; i < parts->len; i++)
+		is_whole = join_part(parts->pdata[i], shared, !is_whole, holes);
+	if (!is_whole || holes->len)
+		holes_fill(shared, holes);
+}
+
+bool chunk_read_home(GBytes *bytes, ChunkHome *home)
+{
+	g_autoptr(ProtobufCMessage) message = message_unpack(bytes, &dwell__dictionary__descriptor,
+							     NULL);
+	const Dwell__Home *stored = message ? ((Dwell__Dictionary *)message)->home : NULL;
+
+	if (stored)
+		*home = (ChunkHome){ stored->clock_ns, stored->resolution_ns, stored->origin,
+				     stored->stream,   stored->sent,	      stored->written_ns,
+				     stored->start_ns, stored->rows };
+	return stored;
+}
+
+// The last entry of each kind stands for all that lie beyond it.
+static void limit_references(const Layout *layout, GArray *rows, const Dict *shared)
+{
+	for (const Column *column = layout->columns; column->name; column++) {
+		uint32_t count = column->kind == TO_STRING ? shared->strings->len :
+				 column->kind == TO_STACK  ? shared->stacks.count :
+							     shared->threads.count;
+		for (size_t row = 0; column->kind >= TO_STRING && row < rows->len; row++) {
+			uint32_t *at =
+				(void *)(rows->data + row * layout->row_size + column->offset);
+			*at = MIN(*at, count - 1);
+		}
+	}
 }
 
 static void decode_losses(const Dwell__Chunk *chunk, Profile *profile)
@@ -340,6 +409,8 @@ Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err)
 		GArray *rows = G_STRUCT_MEMBER(GArray *, profile, chunk_tables[i].array);
 		if (!table_decode(layout, chunk->tables, chunk->n_tables, rows, err))
 			return NULL;
+		if (holes_are_in(shared))
+			limit_references(layout, rows, shared);
 		for (size_t row = 0; row < rows->len; row++)
 			if (!table_row_is_valid(layout, rows->data + row * layout->row_size,
 						shared))

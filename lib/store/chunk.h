@@ -2,20 +2,24 @@
 #pragma once
 #include "base/error.h"
 #include "profile/profile.h"
+#include "store/holes.h"
 
-// The entries of a dictionary that earlier chunks have already carried.
+// What each chunk repeats of its segment; see chunk.proto.
 typedef struct {
-	uint32_t strings, modules, frames, stacks, threads;
-} DictMark;
-
-DictMark dict_mark(const Dict *dict);
+	int64_t clock_ns, resolution_ns, origin, stream, sent, written_ns, start_ns, rows;
+} ChunkHome;
 
 // Copies what the profile refers to into the map's target, and encodes it against that.
 GBytes *chunk_encode(const Profile *profile, DictMap *map);
 // The entries added since the mark.
-GBytes *chunk_encode_dictionary(const Dict *shared, DictMark since);
+GBytes *chunk_encode_dictionary(const Dict *shared, DictMark since, const ChunkHome *home);
 
 // Input may be damaged or hostile. After a failure, shared is good only for freeing.
 bool chunk_decode_dictionary(GBytes *bytes, Dict *shared, GError **err);
+// Reads all the parts of a segment's dictionary, GBytes in order, into an empty one. Entries that
+// were in damaged or missing parts read as MARKER_DAMAGED, and nothing may be added after those.
+void chunk_join_dictionaries(const GPtrArray *parts, Dict *shared);
+// From a part of a dictionary. False if it has none.
+bool chunk_read_home(GBytes *bytes, ChunkHome *home);
 // The result refers to shared; its own dictionary and its window are empty.
 Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err);

@@ -1,6 +1,8 @@
 #include "store/db.h"
 
 #include "base/fd.h"
+#include "store/pages.h"
+#include "store/wal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +11,11 @@
 #include <sys/stat.h>
 
 #define APPLICATION_ID 0x64776c6c // "dwll"
+// Where SQLite's header has these two.
+#define VERSION_OFFSET 60
+#define APPLICATION_OFFSET 68
 #define BUSY_MS 5000
-// Checking a larger file would delay the start. Its damage is found when it is used.
+// Checking a larger file would delay the start. That is left to db_check().
 #define CHECKED_BYTES (128u << 20)
 
 // The blobs come last, so that a search by time does not read them.
@@ -28,15 +33,27 @@ static const char schema[] =
 	"CREATE INDEX chunk_times ON chunks (segment, id, start_ns, end_ns, first_ns, last_ns);";
 
 // For what lies in the file itself, and will not go away.
-#define refuse(db, err, ...) \
-	(g_atomic_int_set(&(db)->is_damaged, true), fail(err, ERROR_FAILED, __VA_ARGS__))
+#define refuse(db, err, ...) (db_set_damaged(db), fail(err, ERROR_DAMAGED, __VA_ARGS__))
+
+void db_set_damaged(Db *db)
+{
+	g_atomic_int_compare_and_exchange(&db->fault, FILE_SOUND, FILE_DAMAGED);
+}
+
+bool db_error_is_damage(sqlite3 *sql)
+{
+	int code = sqlite3_errcode(sql);
+
+	return code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR ||
+	       sqlite3_extended_errcode(sql) == SQLITE_IOERR_SHORT_READ;
+}
 
 bool db_failed(Db *db, GError **err)
 {
 	int code = sqlite3_errcode(db->sql), system = sqlite3_system_errno(db->sql);
 	const char *message = sqlite3_errmsg(db->sql);
 
-	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
+	if (db_error_is_damage(db->sql))
 		return refuse(
 			db, err,
 			"%s is damaged (%s); restore it from a copy, or move it away and record again",
@@ -103,6 +120,10 @@ static bool check_file(Db *db, StoreMode mode, bool *is_new, GError **err)
 			    g_strerror(errno));
 	if (!S_ISREG(status.st_mode))
 		return refuse(db, err, "%s is not a regular file; name a *.dwell recording", path);
+	// SQLite would drop the log in both cases.
+	g_auto(Wal) wal = wal_open(path, HISTORY_PAGE_BYTES);
+	if (wal.is_broken || (!status.st_size && wal.last_page))
+		return refuse(db, err, "%s or its log is damaged; restore it from a copy", path);
 	if (!status.st_size)
 		return *is_new ||
 		       fail(err, ERROR_FAILED,
@@ -128,20 +149,35 @@ static bool check_format(Db *db, GError **err)
 			      "%s is a database of some other program; name a *.dwell recording",
 			      db->path);
 	if (version > STORE_FORMAT)
-		return refuse(db, err,
-			      "%s has format %" PRId64
-			      ", and this dwell reads up to %d; upgrade dwell",
-			      db->path, version, STORE_FORMAT);
+		return db->fault = FILE_LATER_FORMAT,
+		       fail(err, ERROR_FAILED,
+			    "%s has format %" PRId64
+			    ", and this dwell reads up to %d; upgrade dwell",
+			    db->path, version, STORE_FORMAT);
 	return true;
+}
+
+bool db_is_later_format(const char *path)
+{
+	auto_fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	uint8_t header[APPLICATION_OFFSET + 4];
+
+	return fd >= 0 && read(fd, header, sizeof(header)) == sizeof(header) &&
+	       big_endian(header + APPLICATION_OFFSET, 4) == APPLICATION_ID &&
+	       big_endian(header + VERSION_OFFSET, 4) > STORE_FORMAT;
+}
+
+void db_distrust(sqlite3 *sql)
+{
+	sqlite3_db_config(sql, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	sqlite3_db_config(sql, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_db_config(sql, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	sqlite3_db_config(sql, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 }
 
 static bool configure(Db *db, GError **err)
 {
-	// A file from elsewhere must not get to run its own SQL.
-	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	db_distrust(db->sql);
 	sqlite3_busy_timeout(db->sql, BUSY_MS);
 	return db_execute(db, "PRAGMA cache_size = -512; PRAGMA secure_delete = FAST", err);
 }
@@ -183,7 +219,10 @@ static bool create(Db *db, StoreMode mode, GError **err)
 
 	// Each chunk leaves about half a page empty.
 	return (mode != STORE_HISTORY ||
-		db_execute(db, "PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL", err)) &&
+		db_execute(db,
+			   "PRAGMA page_size = " G_STRINGIFY(
+				   HISTORY_PAGE_BYTES) "; PRAGMA auto_vacuum = INCREMENTAL",
+			   err)) &&
 	       db_begin(db, err) && db_end(db, db_execute(db, sql, err), err);
 }
 
@@ -191,10 +230,10 @@ static bool check_pages(Db *db, GError **err)
 {
 	int64_t is_whole = true;
 
+	db->needs_check = db_bytes(db) >= CHECKED_BYTES;
 	if (!db_run(db, "SELECT count(bytes) FROM segments", NULL, 0, NULL, err) ||
-	    (db_bytes(db) < CHECKED_BYTES &&
-	     !db_run(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", NULL, 0, &is_whole,
-		     err)))
+	    (!db->needs_check && !db_run(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)",
+					 NULL, 0, &is_whole, err)))
 		return false;
 	return is_whole ||
 	       refuse(db, err, "%s is damaged (its pages do not fit together)", db->path);
@@ -209,6 +248,34 @@ static bool is_blank(Db *db)
 		      "SELECT count(*) OR (SELECT user_version FROM pragma_user_version) FROM sqlite_master",
 		      NULL, 0, &used, NULL) &&
 	       !used;
+}
+
+bool db_write_damage(Db *db, const char *note, int64_t until_ns, GError **err)
+{
+	if (!db_execute(db, "CREATE TABLE damage (until_ns, note)", err))
+		return false;
+	g_autoptr(sqlite3_stmt) insert = db_prepare(db, "INSERT INTO damage VALUES (?, ?)",
+						    VALUES(until_ns), err);
+	if (!insert)
+		return false;
+	db->damage = (DamageReport){ g_utf8_make_valid(note, -1), until_ns };
+	sqlite3_bind_text(insert, 2, db->damage.note, -1, SQLITE_STATIC);
+	return sqlite3_step(insert) == SQLITE_DONE || db_failed(db, err);
+}
+
+static void read_damage(Db *db)
+{
+	g_autoptr(sqlite3_stmt) select =
+		db_has_table(db, "damage") ?
+			db_prepare(db, "SELECT until_ns, substr(note, 1, 8000) FROM damage", NULL,
+				   0, NULL) :
+			NULL;
+
+	if (select && sqlite3_step(select) == SQLITE_ROW && sqlite3_column_text(select, 1))
+		db->damage = (DamageReport){
+			g_utf8_make_valid((const char *)sqlite3_column_text(select, 1), -1),
+			sqlite3_column_int64(select, 0)
+		};
 }
 
 static bool open_checked(Db *db, StoreMode mode, GError **err)
@@ -235,13 +302,38 @@ static Db *db_new(const char *path)
 	return db;
 }
 
-Db *db_open(const char *path, StoreMode mode, bool *is_foreign, GError **err)
+Db *db_open(const char *path, StoreMode mode, FileFault *fault, GError **err)
 {
 	g_autoptr(Db) db = db_new(path);
 	bool good = open_checked(db, mode, err) && (mode != STORE_HISTORY || use_log(db, err));
 
-	*is_foreign = db->is_damaged;
-	return good ? g_steal_pointer(&db) : NULL;
+	*fault = db->fault;
+	if (!good)
+		return NULL;
+	read_damage(db);
+	db->is_read_only_file = mode == STORE_READ;
+	if (mode != STORE_READ)
+		db_start_watching(db);
+	return g_steal_pointer(&db);
+}
+
+Db *db_open_target(const char *path, GError **err)
+{
+	g_autoptr(Db) db = db_new(path ?: "a temporary file in $TMPDIR or /var/tmp");
+	g_autofree char *name = path ? g_canonicalize_filename(path, NULL) : g_strdup("");
+
+	if (sqlite3_open(name, &db->sql))
+		return db_failed(db, err), NULL;
+	// A temporary file is not made until the cache is full.
+	return db_execute(db, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384", err) ?
+		       g_steal_pointer(&db) :
+		       NULL;
+}
+
+Db *db_create(const char *path, GError **err)
+{
+	g_autoptr(Db) db = db_open_target(path, err);
+	return db && create(db, STORE_HISTORY, err) ? g_steal_pointer(&db) : NULL;
 }
 
 Db *db_open_memory(void)
@@ -274,15 +366,16 @@ Db *db_ref(Db *db)
 	return g_atomic_rc_box_acquire(db);
 }
 
-// Closing would copy the log into the file.
+// Closing would copy the log into the file, and remove whichever log has that name by now.
 static void db_clear(void *item)
 {
 	Db *db = item;
 
-	if (db->sql && db->is_damaged)
+	if (db->sql && db_look(db))
 		sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_close(db->sql);
 	g_free(db->path);
+	g_free(db->damage.note);
 	g_mutex_clear(&db->lock);
 }
 
@@ -291,19 +384,29 @@ void db_unref(Db *db)
 	g_atomic_rc_box_release_full(db, db_clear);
 }
 
+const char *db_fault_text(FileFault fault)
+{
+	return fault == FILE_DISPLACED	  ? "or its log was removed, renamed or replaced" :
+	       fault == FILE_LATER_FORMAT ? "has a later format" :
+					    "is damaged";
+}
+
 bool db_begin(Db *db, GError **err)
 {
-	if (g_atomic_int_get(&db->is_damaged))
-		return fail(err, ERROR_FAILED, "%s is damaged", db->path);
+	FileFault fault = db_look(db);
+
+	if (fault)
+		return fail(err, ERROR_FAILED, "%s %s", db->path, db_fault_text(fault));
 	return db_execute(db, "BEGIN IMMEDIATE", err);
 }
 
 bool db_end(Db *db, bool good, GError **err)
 {
-	if (good && db_execute(db, "COMMIT", err))
-		return true;
-	sqlite3_exec(db->sql, "ROLLBACK", NULL, NULL, NULL);
-	return false;
+	good = good && db_execute(db, "COMMIT", err);
+	if (!good)
+		sqlite3_exec(db->sql, "ROLLBACK", NULL, NULL, NULL);
+	db_note_own_write(db);
+	return good;
 }
 
 uint64_t db_bytes(Db *db)

@@ -2,37 +2,17 @@
 
 #include "base/text.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #define SPARE_BYTES (16u << 20)
 // Left free for the next chunk.
 #define HEADROOM 32
-// Each failure of this kind would otherwise leave one more file.
-#define MAX_FILES 100
+// Room on the disk for all that memory can hold, and for the log.
+#define RESERVE_BYTES (24u << 20)
+// A file of a later format stays until the history that followed it takes this part of the size.
+#define LATER_FORMAT_PART 4
 // A sender that has been silent for this long is taken to have finished.
 #define SILENCE_NS (2 * MINUTE)
 
-static char *file_path(const Store *store)
-{
-	return store->file_number == 1 ?
-		       g_build_filename(store->directory, "history.dwell", NULL) :
-		       g_strdup_printf("%s/history-%u.dwell", store->directory, store->file_number);
-}
-
-static unsigned latest_number(const char *directory)
-{
-	g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
-	unsigned latest = 1;
-
-	for (const char *name; listing && (name = g_dir_read_name(listing));)
-		if (g_regex_match_simple("^history-[1-9][0-9]?[0-9]?\\.dwell$", name, G_REGEX_RAW,
-					 0))
-			latest = MAX(latest, g_ascii_strtoull(name + strlen("history-"), NULL, 10));
-	return latest;
-}
-
-static G_GNUC_PRINTF(2, 3) void tell(const Store *store, const char *format, ...)
+void history_tell(const Store *store, const char *format, ...)
 {
 	va_list args;
 
@@ -42,39 +22,51 @@ static G_GNUC_PRINTF(2, 3) void tell(const Store *store, const char *format, ...
 	store->log(message);
 }
 
-// The remedy that suits a recording comes after the semicolon.
-static void leave_file(Store *store, const char *why)
+static char *file_path(const Store *store)
 {
-	g_clear_pointer(&store->dbs[FILE_DB], db_unref);
-	g_hash_table_remove_all(store->writers);
-	store->file_number++;
-	g_autofree char *next = file_path(store);
-	tell(store, "%.*s; it is left as it is, and history starts anew in %s",
-	     (int)strcspn(why, ";"), why, next);
+	return folder_file(store->folder, store->folder->number);
+}
+
+// Why the file cannot be written until it has been replaced, or NULL. Caller frees.
+static char *describe_fault(Store *store)
+{
+	FileFault fault = store->dbs[FILE_DB] ? db_watch(store->dbs[FILE_DB]) : store->unopened;
+	if (!fault)
+		return NULL;
+
+	g_autofree char *path = file_path(store);
+	return g_strdup_printf("%s %s, and %s%s", path, db_fault_text(fault),
+			       store->mend_failure ? "saving it failed: " : "is about to be saved",
+			       store->mend_failure ?: "");
 }
 
 static bool open_file(Store *store, GError **err)
 {
-	while (!store->dbs[FILE_DB]) {
+	g_autoptr(GError) error = NULL;
+
+	if (!store->dbs[FILE_DB] && !store->unopened) {
 		g_autofree char *path = file_path(store);
-		g_autoptr(GError) error = NULL;
-		bool is_foreign = false;
-		store->dbs[FILE_DB] = db_open(path, STORE_HISTORY, &is_foreign, &error);
-		if (error && (!is_foreign || store->file_number >= MAX_FILES))
-			return g_propagate_error(err, g_steal_pointer(&error)), false;
-		if (error)
-			leave_file(store, error->message);
+		store->dbs[FILE_DB] = db_open(path, STORE_HISTORY, &store->unopened, &error);
 	}
-	return true;
+	g_autofree char *fault = describe_fault(store);
+	if (fault)
+		return fail(err, ERROR_UNAVAILABLE, "%s", fault);
+	return !error || (g_propagate_error(err, g_steal_pointer(&error)), false);
 }
 
 void history_set_trouble(Store *store, const GError *error)
 {
-	if (error && !store->trouble)
-		tell(store, "%s. Until then, the latest %u MiB of history are kept in memory",
-		     error->message, SPARE_BYTES >> 20);
-	if (!error && store->trouble)
-		tell(store, "history is being written again, with what memory held");
+	// That a file is about to be saved does not need saying, but that this has failed does.
+	bool is_news = error && (error_code(error) != ERROR_UNAVAILABLE || store->mend_failure);
+
+	if (is_news && !store->has_told_trouble)
+		history_tell(store,
+			     "%s. Until then, the latest %u MiB of history are kept in memory",
+			     error->message, SPARE_BYTES >> 20);
+	if (!error && store->has_told_trouble)
+		history_tell(store, "history is being written again, with what memory held");
+	store->has_told_trouble = error && (is_news || store->has_told_trouble);
+	g_atomic_int_set(&store->is_failing, !!error);
 	g_free(store->trouble);
 	store->trouble = error ? g_strdup(error->message) : NULL;
 }
@@ -84,20 +76,43 @@ Store *history_open(const char *directory, Retention retention, void (*log)(cons
 	Store *store = store_new();
 	g_autoptr(GError) error = NULL;
 
-	store->directory = g_strdup(directory);
-	store->file_number = latest_number(directory);
+	store->folder = folder_new(directory);
 	store->retention = retention;
 	store->log = log;
 	open_file(store, &error);
 	history_set_trouble(store, error);
+	store_mend(store, NULL);
 	return store;
+}
+
+// What could be saved of them is in the file, so they go before any of that.
+static void drop_set_aside(Store *store, uint64_t max_bytes)
+{
+	Db *db = store->dbs[FILE_DB];
+	uint64_t aside;
+
+	while (store->folder->number > 1 && (aside = folder_set_aside_bytes(store->folder))) {
+		g_mutex_lock(&db->lock);
+		uint64_t bytes = db_bytes(db);
+		g_mutex_unlock(&db->lock);
+		if (bytes + aside <= max_bytes)
+			return;
+		g_autofree char *path = folder_remove_set_aside(
+			store->folder, bytes <= max_bytes / LATER_FORMAT_PART);
+		if (!path)
+			return;
+		history_tell(store,
+			     "%s, which was set aside, is deleted to stay within --history-mb",
+			     path);
+	}
 }
 
 static bool make_room(Store *store, GError **err)
 {
-	uint64_t max_bytes = store->retention.max_bytes;
-	return trim_to_size(store, store->dbs[FILE_DB], max_bytes - max_bytes / HEADROOM, NULL,
-			    err);
+	uint64_t max_bytes = store->retention.max_bytes - store->retention.max_bytes / HEADROOM;
+
+	drop_set_aside(store, max_bytes);
+	return trim_to_size(store, store->dbs[FILE_DB], max_bytes, NULL, err);
 }
 
 static bool move_segment(Store *store, const Segment *segment, GError **err)
@@ -137,30 +152,12 @@ static bool empty_spare(Store *store, GError **err)
 	return true;
 }
 
-static bool try_to_prepare(Store *store, GError **err)
+bool history_prepare(Store *store, GError **err)
 {
-	Db *db = store->dbs[FILE_DB];
-
-	if (db && g_atomic_int_get(&db->is_damaged) && store->file_number < MAX_FILES) {
-		g_autofree char *why = g_strconcat(db->path, " is damaged", NULL);
-		leave_file(store, why);
-	}
 	if (!open_file(store, err))
 		return false;
 	age_resume(store);
 	return empty_spare(store, err) && make_room(store, err);
-}
-
-// Damage that the first try finds leads the second to a new file.
-bool history_prepare(Store *store, GError **err)
-{
-	g_autoptr(GError) error = NULL;
-
-	if (try_to_prepare(store, &error))
-		return true;
-	if (store->dbs[FILE_DB] && g_atomic_int_get(&store->dbs[FILE_DB]->is_damaged))
-		return try_to_prepare(store, err);
-	return g_propagate_error(err, g_steal_pointer(&error)), false;
 }
 
 void history_put(Store *store, const Profile *chunk, Segment template)
@@ -176,6 +173,58 @@ void history_put(Store *store, const Profile *chunk, Segment template)
 	trim_to_size(store, spare, SPARE_BYTES, &store->dropped_rows, NULL);
 	if (!store_write(store, spare, chunk, template, NULL))
 		store->dropped_rows += profile_rows(chunk);
+}
+
+void history_watch(Store *store, const int *stop)
+{
+	g_autoptr(Db) db = store_file(store);
+
+	if (db)
+		db_check(db, stop);
+	store_mend(store, NULL);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	if (!store->trouble)
+		folder_reserve(store->folder, MIN(RESERVE_BYTES, store->retention.max_bytes));
+}
+
+static bool say_what_is_lost(Store *store, const GError *cause, GError **err)
+{
+	Db *db = store->dbs[FILE_DB], *spare = store->dbs[SPARE_DB];
+	bool is_displaced = db && db_watch(db) == FILE_DISPLACED;
+	Span span = {};
+	int64_t rows = 0;
+
+	for (int i = is_displaced ? FILE_DB : SPARE_DB; i < (spare ? DBS : SPARE_DB); i++) {
+		g_autoptr(GArray) segments = segments_find(store->dbs[i], "true", NULL, 0, NULL);
+		for (guint at = 0; segments && at < segments->len; at++) {
+			const Segment *segment = &g_array_index(segments, Segment, at);
+			Span window = span_shift(segment->window, segment->clock_ns);
+			span = span.end_ns ? span_join(span, window) : window;
+			rows += segment->rows;
+		}
+	}
+	return !span.end_ns ||
+	       fail(err, ERROR_FAILED, "%s of history, from %s on, is lost (%s rows): %s",
+		    text_duration(span_length(span)).s, text_instant(span.start_ns).s,
+		    text_count(rows).s, cause->message);
+}
+
+bool history_finish(Store *store, GError **err)
+{
+	g_autoptr(GError) error = NULL;
+
+	folder_release(store->folder);
+	// The first try may be what finds damage.
+	for (int tries = 0; tries < 2; tries++) {
+		store->next_mend_ns = 0;
+		store_mend(store, NULL);
+		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+		g_clear_error(&error);
+		if (history_prepare(store, &error))
+			return history_set_trouble(store, NULL), true;
+	}
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	return say_what_is_lost(store, error, err);
 }
 
 static gboolean is_silent(void *stream, void *writer, void *now_ns)
@@ -220,14 +269,26 @@ bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const in
 	return segment.id && segment_roll(store, db, &segment, is_last, rules, stop, NULL);
 }
 
+bool history_is_failing(Store *store)
+{
+	return g_atomic_int_get(&store->is_failing);
+}
+
 HistoryStatus history_status(Store *store)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	Db *db = store->dbs[FILE_DB];
-	HistoryStatus status = { db ? g_strdup(db->path) : file_path(store),
-				 g_strdup(store->trouble), store->retention.max_bytes,
-				 store->dropped_rows };
+	HistoryStatus status = { .path = db ? g_strdup(db->path) : file_path(store),
+				 .damage = g_strdup(store->damage ?:
+							    db	  ? db->damage.note :
+								    NULL),
+				 .max_bytes = store->retention.max_bytes,
+				 .dropped_rows = store->dropped_rows };
 
+	if (store->folder) {
+		status.trouble = describe_fault(store) ?: g_strdup(store->trouble);
+		status.set_aside_bytes = folder_set_aside_bytes(store->folder);
+	}
 	store_span_of(store, "NOT resolution_ns", &status.detail, NULL);
 	return status;
 }
@@ -236,4 +297,5 @@ void history_status_clear(HistoryStatus *status)
 {
 	g_free(status->path);
 	g_free(status->trouble);
+	g_free(status->damage);
 }

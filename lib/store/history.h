@@ -8,9 +8,16 @@ typedef struct {
 	int64_t detail_ns, rollups_ns; // how long each is kept
 } Retention;
 
-// Uses the latest history file in the directory. One that is damaged or of a later format is left
-// as it is, and the next is begun. log is told of each such trouble, with the Store locked.
+// Uses the latest history file in the directory. One that is damaged or of a later format is set
+// aside, and the next is begun with all that can be read of it. log is told of each such trouble,
+// with the Store locked.
 Store *history_open(const char *directory, Retention retention, void (*log)(const char *message));
+
+// Saves the file if it has been damaged, removed or replaced; until then, chunks go to memory.
+// Cheap while all is well. Gives up a check once *stop is set.
+void history_watch(Store *store, const int *stop);
+// Writes what is still in memory, once no other thread uses the store. Fails with what is lost.
+bool history_finish(Store *store, GError **err);
 
 // Rolls up one finished segment. If none is left, drops what is too old, and rolls up the whole
 // minutes of a growing one if those are many rows. Returns whether there may be more to do. Gives
@@ -20,11 +27,14 @@ bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const in
 typedef struct {
 	char *path;
 	char *trouble; // why new data is in memory only, or NULL
-	uint64_t max_bytes;
+	char *damage;  // what could not be read, or NULL
+	uint64_t max_bytes, set_aside_bytes;
 	uint64_t dropped_rows; // from memory, before the file took them
 	Span detail;	       // the part that has full detail
 } HistoryStatus;
 
+// Whether the last write or repair failed. Does not wait for the disk.
+bool history_is_failing(Store *store);
 HistoryStatus history_status(Store *store);
 void history_status_clear(HistoryStatus *status);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HistoryStatus, history_status_clear)

@@ -19,6 +19,8 @@ typedef struct {
 	GArray *covered;    // Span
 	StoreVisitor visit; // NULL to gather one answer
 	void *context;
+	bool has_visited;
+	GArray *unread; // Span, in Unix time
 } Loader;
 
 static Profile *answer_new(Span window, const Query *query)
@@ -40,15 +42,16 @@ static bool too_many(size_t limit, GError **err)
 
 static size_t row_limit(const Loader *loader)
 {
-	return loader->store->directory ? MAX_HISTORY_ROWS : MAX_RECORDING_ROWS;
+	return loader->store->folder ? MAX_HISTORY_ROWS : MAX_RECORDING_ROWS;
 }
 
-// One bad chunk should not hide a daemon's other hours. Takes error.
-static bool skip_damage(Loader *loader, GError *error, GError **err)
+// One bad chunk should not hide the others. Takes error.
+static bool skip_damage(Loader *loader, Span unread, GError *error, GError **err)
 {
-	if (error_code(error) != ERROR_DAMAGED || !loader->store->directory)
+	if (error_code(error) != ERROR_DAMAGED)
 		return g_propagate_error(err, error), false;
-	profile_note(loader->answer, "Part of the history is damaged, and shows as a gap.");
+	g_array_append_vals(loader->unread, (Span[]){ span_clip(unread, loader->answer->window) },
+			    1);
 	g_error_free(error);
 	return true;
 }
@@ -58,6 +61,7 @@ static bool pass_on(Loader *loader, GError **err)
 	g_autoptr(Profile) piece = loader->answer;
 
 	loader->answer = answer_new(piece->window, loader->query);
+	loader->has_visited = true;
 	return loader->visit(loader->context, piece, err);
 }
 
@@ -69,7 +73,8 @@ static bool read_chunk(Loader *loader, const Choice *choice, const Packed *packe
 						      &error);
 
 	if (!chunk)
-		return skip_damage(loader, error, err);
+		return skip_damage(loader, span_shift(packed->window, choice->segment.clock_ns),
+				   error, err);
 	picker_start_at(picker, packed_rest_ns(packed, choice->rolled_ns));
 	picker_add(picker, chunk);
 	spans_add(loader->covered, span_shift(packed->window, choice->segment.clock_ns));
@@ -126,16 +131,19 @@ static GArray *list_chosen(const Choice *choice, Span window, GError **err)
 static bool read_segment(Loader *loader, const Choice *choice, bool family_only, GError **err)
 {
 	const Segment *segment = &choice->segment;
-	g_autoptr(GArray) chunks = list_chosen(choice, loader->answer->window, err);
-	g_autoptr(Dict) shared = dict_new();
 	GError *error = NULL;
+	g_autoptr(GArray) chunks = list_chosen(choice, loader->answer->window, &error);
+	g_autoptr(Dict) shared = dict_new();
 
-	if (!chunks || !chunks->len)
-		return chunks;
-	if (!segment_read_dictionary(choice->db, segment, 0,
-				     g_array_index(chunks, Packed, chunks->len - 1).id, shared,
-				     &error))
-		return skip_damage(loader, error, err);
+	if (chunks && !chunks->len)
+		return true;
+	if (!chunks || !segment_read_all_names(choice->db, segment,
+					       g_array_index(chunks, Packed, chunks->len - 1).id,
+					       shared, &error))
+		return skip_damage(loader, span_shift(segment->window, segment->clock_ns), error,
+				   err);
+	if (holes_are_in(shared) && !choice->db->damage.note)
+		profile_note(loader->answer, LOST_NAMES_NOTE);
 	if (family_only)
 		family_learn(loader->family, shared, loader->query->pid);
 	return family_only || read_chunks(loader, choice, chunks, shared, err);
@@ -183,10 +191,36 @@ static void note_rollups(const GArray *plan, Profile *answer)
 				"More detail has expired; see --history-hours and --history-mb.");
 }
 
-static void note_trouble(Store *store, Profile *answer)
+static char *describe_unread(GArray *unread)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	g_autoptr(GArray) joined = array_new(Span);
 
+	g_array_sort(unread, by_start);
+	array_each(const Span, span, unread)
+		spans_add(joined, *span);
+	if (!joined->len)
+		return g_strdup(
+			"Samples of this window were in a damaged part of the file, and are missing.");
+	return g_strdup_printf(
+		"%s from %s on could not be read because the file is damaged, and shows as a gap.",
+		text_duration(spans_length(joined)).s,
+		text_instant(g_array_index(joined, Span, 0).start_ns).s);
+}
+
+static void note_trouble(Loader *loader)
+{
+	Store *store = loader->store;
+	Profile *answer = loader->answer;
+	g_autofree char *unread = loader->unread->len ? describe_unread(loader->unread) : NULL;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	const DamageReport *report = store->dbs[FILE_DB] ? &store->dbs[FILE_DB]->damage : NULL;
+
+	if (unread)
+		profile_note(answer, "%s", unread);
+	if (report && report->note && answer->window.start_ns < report->until_ns)
+		profile_note(answer, "%s", report->note);
+	else if (unread && !store->damage)
+		store->damage = g_strconcat("A query met damage. ", unread, NULL);
 	if (store->trouble)
 		profile_note(answer, "New history is kept in memory only: %s.", store->trouble);
 }
@@ -209,22 +243,42 @@ static bool load(Loader *loader, GError **err)
 				return false;
 	find_gaps(loader->covered, loader->answer);
 	note_rollups(plan, loader->answer);
-	note_trouble(loader->store, loader->answer);
+	note_trouble(loader);
 	return true;
 }
 
+static Profile *load_once(Loader *loader, Span window, GError **err)
+{
+	g_autoptr(Family) family = loader->family = family_new();
+	g_autoptr(GArray) covered = loader->covered = array_new(Span);
+	g_autoptr(GArray) unread = loader->unread = array_new(Span);
+
+	loader->answer = answer_new(window, loader->query);
+	if (!load(loader, err))
+		g_clear_pointer(&loader->answer, profile_free);
+	return loader->answer;
+}
+
+// Where SQLite stops at damage, a copy that is mended has more.
 static Profile *load_last(Store *store, Span window, const Query *query, StoreVisitor visit,
 			  void *context, GError **err)
 {
-	g_autoptr(Family) family = family_new();
-	g_autoptr(GArray) covered = array_new(Span);
-	Loader loader = {
-		store, query, family, answer_new(window, query), covered, visit, context
-	};
+	Loader loader = { store, query, .visit = visit, .context = context };
+	g_autoptr(Db) db = store_file(store);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Profile) answer = load_once(&loader, window, &error);
 
-	if (!load(&loader, err))
-		g_clear_pointer(&loader.answer, profile_free);
-	return loader.answer;
+	bool is_damaged = db && g_atomic_int_get(&db->fault) == FILE_DAMAGED;
+	if (is_damaged && !loader.has_visited && store_mend(store, db))
+		return load_once(&loader, window, err);
+	if (is_damaged && answer && !store->folder && !profile_rows(answer) && !loader.has_visited)
+		return fail_null(
+			err, ERROR_DAMAGED,
+			"%s is damaged, and nothing of that time can be read; restore it from a copy",
+			db->path);
+	if (error)
+		g_propagate_error(err, g_steal_pointer(&error));
+	return g_steal_pointer(&answer);
 }
 
 Profile *store_load(Store *store, Span window, const Query *query, GError **err)

@@ -51,8 +51,7 @@ GBytes *message_pack(const ProtobufCMessage *message)
 	return g_byte_array_free_to_bytes(packing.packed);
 }
 
-ProtobufCMessage *message_unpack(GBytes *bytes, const ProtobufCMessageDescriptor *type,
-				 GError **err)
+static GBytes *decompress(GBytes *bytes, GError **err)
 {
 	size_t length;
 	const void *packed = g_bytes_get_data(bytes, &length);
@@ -64,6 +63,22 @@ ProtobufCMessage *message_unpack(GBytes *bytes, const ProtobufCMessageDescriptor
 	size_t got = ZSTD_decompress(plain, size, packed, length);
 	if (ZSTD_isError(got))
 		return fail_null(err, ERROR_FAILED, "%s", ZSTD_getErrorName(got));
-	return protobuf_c_message_unpack(type, NULL, got, plain) ?:
+	return g_bytes_new_take(g_steal_pointer(&plain), got);
+}
+
+bool message_is_whole(GBytes *bytes)
+{
+	g_autoptr(GBytes) plain = decompress(bytes, NULL);
+	return plain;
+}
+
+ProtobufCMessage *message_unpack(GBytes *bytes, const ProtobufCMessageDescriptor *type,
+				 GError **err)
+{
+	g_autoptr(GBytes) plain = decompress(bytes, err);
+	if (!plain)
+		return NULL;
+
+	return protobuf_c_message_unpack(type, NULL, g_bytes_get_size(plain), g_bytes_get_data(plain, NULL)) ?:
 		       fail_null(err, ERROR_FAILED, "it is not valid protobuf");
 }

@@ -6,3 +6,5 @@
 GBytes *message_pack(const ProtobufCMessage *message);
 ProtobufCMessage *message_unpack(GBytes *bytes, const ProtobufCMessageDescriptor *type,
 				 GError **err);
+// Whether it passes its checksum.
+bool message_is_whole(GBytes *bytes);

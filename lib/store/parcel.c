@@ -178,7 +178,7 @@ static bool check_parcel(const Store *store, const Dwell__Parcel *parcel, GError
 static bool receive(Store *store, const Profile *chunk, Segment template, int64_t *stored,
 		    GError **err)
 {
-	if (store->directory && !history_prepare(store, err))
+	if (store->folder && !history_prepare(store, err))
 		return false;
 	Db *db = store->dbs[FILE_DB];
 	g_autoptr(GArray) latest = segments_find(db, "stream = ? ORDER BY sent DESC LIMIT 1",
@@ -209,11 +209,12 @@ bool store_receive(Store *store, GBytes *bytes, int64_t now_ns, int64_t *stored,
 	if (!chunk && parcel->number)
 		return false;
 
+	store_mend(store, NULL);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	GError *error = NULL;
 	age_start(store, now_ns);
 	bool good = receive(store, chunk, template, stored, &error);
-	if (store->directory && (chunk || error))
+	if (store->folder && (chunk || error))
 		history_set_trouble(store, error);
 	if (error)
 		g_propagate_error(err, error);

@@ -1,9 +1,12 @@
 // Shared by the files of the store.
 #pragma once
+#include "store/folder.h"
 #include "store/history.h"
 #include "store/segment.h"
 
 #define ROLLUP_NOTE "This answer uses rollups"
+#define LOST_NAMES_NOTE \
+	"Some names were lost to damage in the file, and show as " MARKER_DAMAGED "."
 // The clocks are read one after the other, so their differences jitter.
 #define CLOCK_STEP_NS (100 * MILLISECOND)
 
@@ -24,7 +27,9 @@ typedef struct {
 enum { FILE_DB, SPARE_DB, DBS };
 
 struct Store {
-	GMutex lock; // for all of it; taken before a database's
+	GMutex mending;	      // held while the file is replaced; taken before the lock
+	int64_t next_mend_ns; // monotonic; needs only that
+	GMutex lock;	      // for all the rest; taken before a database's
 	// The spare is in memory, and takes what a history's file will not. Either can be NULL.
 	Db *dbs[DBS];
 	GHashTable *writers; // ID(stream) to Writer
@@ -32,13 +37,18 @@ struct Store {
 	Clocks clocks;
 	AgeClock age;
 	bool are_dates_settled;
+	bool is_nameless; // a recording whose file was removed, renamed or replaced
 
 	// Only for a history.
-	char *directory;
-	unsigned file_number;
+	Folder *folder;
+	FileFault unopened; // why there is no file
+	char *mend_failure;
+	char *damage; // that a query has met
 	Retention retention;
 	void (*log)(const char *message);
 	char *trouble;
+	int is_failing; // atomic: whether there is trouble
+	bool has_told_trouble;
 	uint64_t dropped_rows;
 };
 
@@ -48,7 +58,18 @@ static inline int64_t clocks_unix_ns(Clocks clocks)
 	return clocks.suspended_ns + clocks.boot_ns;
 }
 
-// Those that take a Store need its lock.
+// These take the store's lock themselves.
+
+// store.c. A reference, or NULL.
+Db *store_file(Store *store);
+
+// mend.c
+Db *mend_open_for_reading(const char *path, GError **err);
+// Replaces the file if it has a fault. Returns whether it did, or whether failed, if that is not
+// NULL, had been replaced already: then what failed is worth another try.
+bool store_mend(Store *store, const Db *failed);
+
+// The others that take a Store need its lock.
 
 // age.c. Only the first call's time counts.
 void age_start(Store *store, int64_t monotonic_ns);
@@ -76,6 +97,7 @@ bool store_span_of(Store *store, const char *condition, Span *span, GError **err
 // history.c
 // Opens the file if need be, moves into it what memory holds, and makes room for a chunk.
 bool history_prepare(Store *store, GError **err);
+void history_tell(const Store *store, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // After each try to write; error is NULL if it went well.
 void history_set_trouble(Store *store, const GError *error);
 void history_put(Store *store, const Profile *chunk, Segment template);

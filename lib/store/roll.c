@@ -65,8 +65,17 @@ bool segment_is_due(Db *db, const Segment *segment)
 		       INSTALMENT_ROWS * (double)span_length(segment->window);
 }
 
-static void level_init(Level *level, Segment segment)
+static void copy_dates(Segment *rollup, const Segment *origin)
 {
+	rollup->clock_ns = origin->clock_ns;
+	rollup->stream = origin->stream;
+	rollup->sent = origin->sent;
+	rollup->written_ns = origin->written_ns;
+}
+
+static void level_init(Level *level, Segment segment, const Segment *origin)
+{
+	copy_dates(&segment, origin);
 	packer_init(&level->packer, segment);
 	level->chunks = array_new(Packed);
 	g_array_set_clear_func(level->chunks, packed_clear);
@@ -90,13 +99,9 @@ static void rolling_clear(Rolling *rolling)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rolling, rolling_clear)
 
-static bool read_dictionary(Db *db, const Segment *segment, const GArray *chunks, Dict *shared,
-			    GError **err)
+static int64_t last_id(const GArray *chunks)
 {
-	return !chunks->len ||
-	       segment_read_dictionary(db, segment, 0,
-				       g_array_index(chunks, Packed, chunks->len - 1).id, shared,
-				       err);
+	return g_array_index(chunks, Packed, chunks->len - 1).id;
 }
 
 // Takes up the earlier instalments' dictionary and, for the hour, their minutes.
@@ -104,7 +109,9 @@ static bool resume(Rolling *rolling, GError **err)
 {
 	Packer *packer = &rolling->levels[MINUTES].packer;
 	g_autoptr(GArray) chunks = segment_list(rolling->db, &packer->segment, ALWAYS, err);
-	if (!chunks || !read_dictionary(rolling->db, &packer->segment, chunks, packer->shared, err))
+	if (!chunks ||
+	    (chunks->len && !segment_read_dictionary(rolling->db, &packer->segment, 0,
+						     last_id(chunks), packer->shared, err)))
 		return false;
 
 	g_autoptr(Picker) picker = picker_new(packer->shared, 0, rolling->everything, NULL,
@@ -156,6 +163,8 @@ static Profile *read_minute(const Rolling *rolling, Span minute, GError **err)
 		else
 			return g_propagate_error(err, g_steal_pointer(&error)), NULL;
 	}
+	if (holes_are_in(rolling->shared))
+		profile_note(profile, LOST_NAMES_NOTE);
 	profile->window = minute;
 	return g_steal_pointer(&profile);
 }
@@ -191,7 +200,9 @@ static bool make_rollups(Rolling *rolling, const int *stop, GError **err)
 	const Segment *segment = rolling->segment;
 	Span span = rolling->span;
 
-	if (!read_dictionary(rolling->db, segment, rolling->chunks, rolling->shared, err))
+	if (rolling->chunks->len &&
+	    !segment_read_all_names(rolling->db, segment, last_id(rolling->chunks), rolling->shared,
+				    err))
 		return false;
 	for (Span minute = span; minute.start_ns < span.end_ns; minute.start_ns = minute.end_ns) {
 		int64_t left_ns = MINUTE - (minute.start_ns + segment->clock_ns) % MINUTE;
@@ -212,10 +223,7 @@ static bool save_level(Db *db, Level *level, const Segment *origin, GError **err
 {
 	Segment *segment = &level->packer.segment;
 
-	segment->clock_ns = origin->clock_ns;
-	segment->stream = origin->stream;
-	segment->sent = origin->sent;
-	segment->written_ns = origin->written_ns;
+	copy_dates(segment, origin);
 	return !level->chunks->len ||
 	       segment_insert(db, segment, (Packed *)level->chunks->data, level->chunks->len, err);
 }
@@ -255,7 +263,6 @@ static bool drop_if_damaged(Store *store, Db *db, int64_t id, GError *error, GEr
 	return db_begin(db, err) && db_end(db, segment_delete(db, id, err), err);
 }
 
-// A finished segment whose dictionary is damaged gets no more rollups, and is not tried again.
 bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last,
 		  const IdleRules *rules, const int *stop, GError **err)
 {
@@ -270,13 +277,10 @@ bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last,
 	rolling.span = (Span){ minutes.window.end_ns,
 			       is_last ? segment->window.end_ns : last_minute_ns(segment) };
 	rolling.minutes->window = (Span){ 0, FOREVER_NS };
-	level_init(&rolling.levels[MINUTES], minutes);
+	level_init(&rolling.levels[MINUTES], minutes, segment);
 	level_init(&rolling.levels[HOURS],
-		   (Segment){ .resolution_ns = HOUR, .origin = segment->id });
+		   (Segment){ .resolution_ns = HOUR, .origin = segment->id }, segment);
 	if (minutes.id && !resume(&rolling, &error))
 		return drop_if_damaged(store, db, minutes.id, error, err);
-	if (!make_rollups(&rolling, stop, &error) &&
-	    (!is_last || error_code(error) != ERROR_DAMAGED))
-		return g_propagate_error(err, g_steal_pointer(&error)), false;
-	return save(store, &rolling, err);
+	return make_rollups(&rolling, stop, err) && save(store, &rolling, err);
 }

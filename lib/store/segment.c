@@ -27,6 +27,28 @@ bool times_are_sane(Span window, int64_t clock_ns)
 	       window.end_ns >= window.start_ns && window.end_ns < MAX_CLOCK_NS / 2;
 }
 
+bool segment_is_sane(const Segment *segment)
+{
+	return times_are_sane(segment->window, segment->clock_ns) &&
+	       times_are_sane(segment->reach, segment->written_ns);
+}
+
+static ChunkHome home_of(const Segment *segment)
+{
+	return (ChunkHome){ segment->clock_ns,	      segment->resolution_ns, segment->origin,
+			    segment->stream,	      segment->sent,	      segment->written_ns,
+			    segment->window.start_ns, segment->rows };
+}
+
+Segment segment_from_home(const ChunkHome *home, int64_t id, const Packed *chunk)
+{
+	Span window = { home->start_ns, chunk->window.end_ns };
+
+	return (Segment){ id,		home->clock_ns, home->resolution_ns, home->origin,
+			  home->stream, home->sent,	home->written_ns,    false,
+			  window,	window,		home->rows };
+}
+
 // A wait is stored when it ends, so a chunk's contents can reach outside its window.
 static Span reach(const Profile *chunk)
 {
@@ -78,18 +100,19 @@ Packed packer_pack(Packer *packer, const Profile *chunk)
 	Packed packed = { 0, chunk->window, reach(chunk), NULL,
 			  chunk_encode(chunk, map_from(packer, chunk->dict)) };
 
-	packed.dictionary = chunk_encode_dictionary(packer->shared, packer->written);
-	packer->written = dict_mark(packer->shared);
 	segment->window = segment->bytes ? span_join(segment->window, packed.window) :
 					   packed.window;
 	segment->reach = segment->bytes ? span_join(segment->reach, packed.reach) : packed.reach;
 	segment->rows += (int64_t)profile_rows(chunk);
+	ChunkHome home = home_of(segment);
+	packed.dictionary = chunk_encode_dictionary(packer->shared, packer->written, &home);
+	packer->written = dict_mark(packer->shared);
 	segment->bytes +=
 		(int64_t)(g_bytes_get_size(packed.dictionary) + g_bytes_get_size(packed.data));
 	return packed;
 }
 
-static bool insert_chunk(Db *db, int64_t segment, const Packed *chunk, GError **err)
+bool segment_insert_chunk(Db *db, int64_t segment, const Packed *chunk, GError **err)
 {
 	g_autoptr(sqlite3_stmt) insert =
 		db_prepare(db, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
@@ -114,7 +137,7 @@ bool segment_insert(Db *db, Segment *segment, const Packed *chunks, size_t count
 		return false;
 	segment->id = sqlite3_last_insert_rowid(db->sql);
 	for (size_t i = 0; i < count; i++)
-		if (!insert_chunk(db, segment->id, &chunks[i], err))
+		if (!segment_insert_chunk(db, segment->id, &chunks[i], err))
 			return false;
 	return true;
 }
@@ -135,7 +158,7 @@ static bool damaged(const Db *db, const char *what, int64_t id, const char *why,
 
 static bool impossible(Db *db, const char *what, int64_t id, GError **err)
 {
-	g_atomic_int_set(&db->is_damaged, true);
+	db_set_damaged(db);
 	return damaged(db, what, id, "its times are impossible", err);
 }
 
@@ -154,9 +177,7 @@ GArray *segments_find(Db *db, const char *condition, const int64_t *values, int 
 		Row row;
 		for (size_t i = 0; i < SEGMENT_COLUMNS; i++)
 			row.columns[i] = sqlite3_column_int64(select, (int)i);
-		if (!times_are_sane(row.segment.window, row.segment.clock_ns) ||
-		    !times_are_sane(row.segment.reach, row.segment.written_ns) ||
-		    !times_are_sane(row.segment.reach, row.segment.clock_ns))
+		if (!segment_is_sane(&row.segment))
 			return impossible(db, "segment", row.segment.id, err), NULL;
 		g_array_append_val(segments, row.segment);
 	}
@@ -241,6 +262,16 @@ bool segment_read_dictionary(Db *db, const Segment *segment, int64_t after, int6
 	for (guint i = 0; blobs && i < blobs->len; i++)
 		if (!chunk_decode_dictionary(blobs->pdata[i], shared, &cause))
 			return damaged(db, "segment", segment->id, cause->message, err);
+	return blobs;
+}
+
+bool segment_read_all_names(Db *db, const Segment *segment, int64_t last, Dict *shared,
+			    GError **err)
+{
+	g_autoptr(GPtrArray) blobs = read_blobs(db, "dictionary", segment->id, 0, last, err);
+
+	if (blobs)
+		chunk_join_dictionaries(blobs, shared);
 	return blobs;
 }
 

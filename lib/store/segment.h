@@ -36,6 +36,10 @@ static inline int64_t packed_rest_ns(const Packed *chunk, int64_t rolled_ns)
 // Whether times of this kind can be added up without overflow.
 bool times_are_sane(Span window, int64_t clock_ns);
 
+bool segment_is_sane(const Segment *segment);
+// As it was when this chunk was its last, but for its bytes and its reach.
+Segment segment_from_home(const ChunkHome *home, int64_t id, const Packed *chunk);
+
 // Encodes the chunks of one segment against their shared dictionary.
 typedef struct {
 	Segment segment; // its sums include every chunk that has been packed
@@ -53,6 +57,7 @@ Packed packer_pack(Packer *packer, const Profile *chunk);
 
 // These need the lock and a transaction. The first gives the segment an id if it has none.
 bool segment_insert(Db *db, Segment *segment, const Packed *chunks, size_t count, GError **err);
+bool segment_insert_chunk(Db *db, int64_t segment, const Packed *chunk, GError **err);
 bool segment_delete(Db *db, int64_t id, GError **err);
 
 // These take the lock only to copy, so that decoding delays neither capture nor other queries.
@@ -66,6 +71,9 @@ bool segment_fetch(Db *db, const Segment *segment, Packed *chunk, GError **err);
 // Adds the entries of the chunks after one id, up to another. Damage is an ERROR_DAMAGED.
 bool segment_read_dictionary(Db *db, const Segment *segment, int64_t after, int64_t last,
 			     Dict *shared, GError **err);
+// All of it up to a chunk, into an empty one, with stand-ins for what is damaged (see holes.h).
+bool segment_read_all_names(Db *db, const Segment *segment, int64_t last, Dict *shared,
+			    GError **err);
 // With its window, and references to shared.
 Profile *segment_read_chunk(Db *db, const Segment *segment, const Packed *chunk, const Dict *shared,
 			    GError **err);

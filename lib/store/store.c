@@ -1,4 +1,5 @@
 #include "store/private.h"
+#include "store/salvage.h"
 
 // A writer and each query hold a segment's dictionary in memory.
 #define SEGMENT_DICT_BYTES (12u << 20)
@@ -17,6 +18,7 @@ Store *store_new(void)
 {
 	Store *store = g_new0(Store, 1);
 
+	g_mutex_init(&store->mending);
 	g_mutex_init(&store->lock);
 	store->writers = idmap_new(writer_free);
 	store->stream = store_new_stream();
@@ -26,7 +28,8 @@ Store *store_new(void)
 
 Store *store_open(const char *path, StoreMode mode, GError **err)
 {
-	Db *db = db_open(path, mode, &(bool){ false }, err);
+	Db *db = mode == STORE_READ ? mend_open_for_reading(path, err) :
+				      db_open(path, mode, &(FileFault){ 0 }, err);
 	Store *store = db ? store_new() : NULL;
 
 	if (store)
@@ -39,10 +42,24 @@ void store_close(Store *store)
 	for (int i = 0; i < DBS; i++)
 		g_clear_pointer(&store->dbs[i], db_unref);
 	g_hash_table_unref(store->writers);
-	g_free(store->directory);
+	g_clear_pointer(&store->folder, folder_free);
+	g_free(store->mend_failure);
+	g_free(store->damage);
 	g_free(store->trouble);
 	g_mutex_clear(&store->lock);
+	g_mutex_clear(&store->mending);
 	g_free(store);
+}
+
+Db *store_file(Store *store)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	return store->dbs[FILE_DB] ? db_ref(store->dbs[FILE_DB]) : NULL;
+}
+
+bool store_is_recording(const char *path)
+{
+	return salvage_recognizes(path);
 }
 
 Clocks clocks_read(void)
@@ -61,8 +78,8 @@ static bool can_continue(const Store *store, const Writer *writer, const Db *db,
 {
 	const Segment *segment = &writer->packer.segment;
 	uint64_t max_bytes = db == store->dbs[SPARE_DB] ? SPARE_SEGMENT_BYTES :
-			     store->directory ? store->retention.max_bytes / SEGMENTS_PER_LIMIT :
-						UINT64_MAX;
+			     store->folder ? store->retention.max_bytes / SEGMENTS_PER_LIMIT :
+					     UINT64_MAX;
 
 	return writer->db == db && segment->clock_ns == clock_ns &&
 	       segment->window.end_ns == chunk->window.start_ns &&
@@ -101,12 +118,40 @@ bool store_is_writing(const Store *store, const Db *db, const Segment *segment)
 	return writer && writer->db == db && writer->packer.segment.id == segment->id;
 }
 
+// SQLite goes on writing to a file without its name only if it needs no journal beside it.
+static bool has_lost_its_name(Store *store)
+{
+	Db *db = store->dbs[FILE_DB];
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&db->lock);
+
+	if (db_look(db) == FILE_DISPLACED && db_execute(db, "PRAGMA journal_mode = MEMORY", NULL)) {
+		memset(db->marks, 0, sizeof(db->marks));
+		g_atomic_int_set(&db->fault, FILE_SOUND);
+		store->is_nameless = true;
+	}
+	return store->is_nameless;
+}
+
+bool store_has_lost_its_name(Store *store)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	return has_lost_its_name(store);
+}
+
+bool store_copy(Store *store, const char *path, GError **err)
+{
+	g_autoptr(Db) db = store_file(store);
+	return db_copy(db, path, err);
+}
+
 static bool put(Store *store, const Profile *chunk, Segment template, GError **err)
 {
-	if (!store->directory)
-		return store_write(store, store->dbs[FILE_DB], chunk, template, err);
-	history_put(store, chunk, template);
-	return true;
+	if (store->folder) {
+		history_put(store, chunk, template);
+		return true;
+	}
+	has_lost_its_name(store);
+	return store_write(store, store->dbs[FILE_DB], chunk, template, err);
 }
 
 bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **err)
@@ -156,8 +201,18 @@ bool store_span_of(Store *store, const char *condition, Span *span, GError **err
 	return true;
 }
 
-bool store_span(Store *store, Span *span, GError **err)
+static bool span_of_all(Store *store, Span *span, GError **err)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	return store_span_of(store, "true", span, err);
+}
+
+bool store_span(Store *store, Span *span, GError **err)
+{
+	g_autoptr(Db) db = store_file(store);
+
+	if (span_of_all(store, span, NULL))
+		return true;
+	store_mend(store, db);
+	return span_of_all(store, span, err);
 }

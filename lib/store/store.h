@@ -14,9 +14,18 @@ typedef enum {
 } StoreMode;
 
 // Creates the file in the writing modes. Never changes a file that it does not understand.
+// Of a damaged one it reads all that is left, and the answers say so.
 Store *store_open(const char *path, StoreMode mode, GError **err);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+// For a file that does not start as one does: whether it is a recording with a damaged start.
+bool store_is_recording(const char *path);
+
+// A recording goes on if its file is removed, renamed or replaced, but must then be copied to last.
+bool store_has_lost_its_name(Store *store);
+// To a file that is empty or missing.
+bool store_copy(Store *store, const char *path, GError **err);
 
 // What turns a chunk's monotonic times into Unix time.
 typedef struct {

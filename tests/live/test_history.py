@@ -58,7 +58,7 @@ class History(LiveTest):
         self.addCleanup(run, "umount", "--lazy", folder)
         (folder / "history.dwell").write_text("not a database")
         daemon = self.serve(state_dir=folder)
-        self.assertIn("its start is damaged; it is left as it is", daemon.log)
+        self.assertIn("nothing in it could be read. The file is set aside", daemon.log)
 
         def history():
             daemon.now()
@@ -72,7 +72,7 @@ class History(LiveTest):
         during = daemon.api("rank?comm=burst&metric=cpu")
         self.assertEqual(culprit(during["paths"][0]), "rebuild_index")
         self.assertIn("in memory only", " ".join(during["quality"]["notes"]))
-        daemon.get("/healthz")
+        self.assertIn(b"degraded", daemon.get("/healthz"))
 
         (folder / "filler").unlink()
         self.assertFalse(history()["failing"])

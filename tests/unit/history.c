@@ -197,11 +197,12 @@ TEST(a_file_that_cannot_be_used_is_left_as_it_is_and_another_begun)
 		const char *sql;
 		long overwritten;
 		const char *message;
+		uint64_t kept;
 	} cases[] = {
-		{ "PRAGMA user_version = 2", 0, "has format 2, and this dwell reads up to 1" },
-		{ "DROP TABLE segments", 0, "is damaged" },
-		{ NULL, 0, "its start is damaged" },
-		{ NULL, 4 * 1024, "is damaged" },
+		{ "PRAGMA user_version = 2", 0, "has a later format", 0 },
+		{ "DROP TABLE segments", 0, "was found damaged", 1 },
+		{ NULL, 0, "was found damaged", 1 },
+		{ NULL, 4 * 1024, "5.00 s of detail could not be read", 0 },
 	};
 
 	each(c, cases) {
@@ -219,7 +220,7 @@ TEST(a_file_that_cannot_be_used_is_left_as_it_is_and_another_begun)
 		append(store, 1);
 		store_close(store);
 		store = open_history(directory, ROOMY);
-		assert_holds(store, 0x2);
+		assert_holds(store, 0x2 | c->kept);
 		store_close(store);
 		g_autoptr(GBytes) after = file_bytes(path);
 		g_assert_true(g_bytes_equal(before, after));

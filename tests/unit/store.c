@@ -200,16 +200,28 @@ TEST(damage_is_named)
 		"UPDATE chunks SET dictionary = x'' WHERE id = 1",
 		"DELETE FROM chunks WHERE id = 1",
 		"UPDATE chunks SET end_ns = -5 WHERE id = 2",
-		"DROP TABLE chunks; CREATE VIEW chunks AS SELECT 1 AS id",
 	};
 
 	each(change, changes) {
 		g_autofree char *path = make_file(3);
 		g_autoptr(GError) error = NULL;
 		run_sql(path, *change);
-		g_assert_null(load(path, ALL, NULL, &error));
-		assert_contains(error->message, "test.dwell is damaged");
+		g_autoptr(Profile) profile = load(path, ALL, NULL, &error);
+		g_assert_no_error(error);
+		g_assert_cmpuint(profile->samples->len, >=, 6);
+		assert_contains((char *)profile->notes->pdata[0], "damage");
 	}
+}
+
+TEST(a_file_of_which_nothing_is_left_is_refused)
+{
+	g_autofree char *path = make_file(3);
+	g_autoptr(GError) error = NULL;
+
+	run_sql(path,
+		"PRAGMA secure_delete = ON; DROP TABLE chunks; CREATE VIEW chunks AS SELECT 1 AS id");
+	g_assert_null(load(path, ALL, NULL, &error));
+	assert_contains(error->message, "test.dwell is damaged");
 }
 
 // Behind the checksum, as someone who means harm would do it.
@@ -232,7 +244,7 @@ TEST(a_chunk_that_decodes_at_all_is_safe_to_use)
 	DictMark empty = dict_mark(written);
 	g_autoptr(DictMap) map = dictmap_new(original->dict, written, 0);
 	g_autoptr(GBytes) data = chunk_encode(original, map);
-	g_autoptr(GBytes) dictionary = chunk_encode_dictionary(written, empty);
+	g_autoptr(GBytes) dictionary = chunk_encode_dictionary(written, empty, &(ChunkHome){});
 	int refused = 0, rounds = 4000;
 
 	for (int round = 0; round < rounds; round++) {

@@ -76,7 +76,8 @@ TEST(any_rows_are_read_back_exactly)
 			add_random_sample(put, random, round % 2 ? MICROSECOND : 1);
 		g_autoptr(DictMap) map = dictmap_new(put->dict, written, 0);
 		g_autoptr(GBytes) data = chunk_encode(put, map);
-		g_autoptr(GBytes) dictionary = chunk_encode_dictionary(written, mark);
+		g_autoptr(GBytes) dictionary = chunk_encode_dictionary(written, mark,
+								       &(ChunkHome){});
 
 		g_assert_true(chunk_decode_dictionary(dictionary, read, NULL));
 		g_autoptr(Profile) got = chunk_decode(data, read, NULL);

@@ -1,0 +1,278 @@
+#include "store/remains.h"
+
+#include "store/message.h"
+
+#define CHUNK_NUMBERS 5
+// For a segment whose count of rows is lost; it only steers the choice of rollups.
+#define BYTES_A_ROW 8
+// Rollups are made soon after their segment, so a search for that need not go further back.
+#define MAX_SEARCH 1000
+
+static Segment segment_of(const PageRow *row)
+{
+	Segment segment = { row->id };
+
+	G_STATIC_ASSERT(sizeof(segment) == sizeof(row->id) + sizeof(row->numbers));
+	memcpy((char *)&segment + sizeof(row->id), row->numbers, sizeof(row->numbers));
+	return segment;
+}
+
+static Packed packed_of(const PageRow *row)
+{
+	const int64_t *numbers = row->numbers;
+	return (Packed){ row->id, { numbers[1], numbers[2] }, { numbers[3], numbers[4] } };
+}
+
+static bool is_id(int64_t id)
+{
+	return id > 0 && id < INT64_MAX / 2;
+}
+
+bool remains_wants_row(const PageRow *row)
+{
+	Segment segment = segment_of(row);
+	Packed chunk = packed_of(row);
+
+	if (row->number_count == MAX_ROW_NUMBERS)
+		return !row->blob_count && is_id(row->id) && segment_is_sane(&segment);
+	return row->number_count == CHUNK_NUMBERS && row->blob_count == MAX_ROW_BLOBS &&
+	       is_id(row->id) && is_id(row->numbers[0]) && times_are_sane(chunk.window, 0) &&
+	       times_are_sane(chunk.reach, 0);
+}
+
+static GBytes *part_of(GBytes *both, size_t start, size_t size, bool is_wanted)
+{
+	return both && is_wanted ? g_bytes_new_from_bytes(both, start, size) :
+				   g_bytes_new_static("", 0);
+}
+
+Packed remains_read(const Remains *remains, const FoundChunk *chunk)
+{
+	const PageRow *row = chunk->row ?: &(PageRow){};
+	g_autoptr(GBytes) both = chunk->row ? pages_read_blobs(remains->pages, row) : NULL;
+	Packed packed = chunk->packed;
+
+	packed.dictionary = part_of(both, 0, row->blob_bytes[0], chunk->has_dictionary);
+	packed.data = part_of(both, row->blob_bytes[0], row->blob_bytes[1], chunk->has_data);
+	return packed;
+}
+
+static void found_free(void *found)
+{
+	g_array_unref(((FoundSegment *)found)->chunks);
+	g_free(found);
+}
+
+static FoundSegment *find_or_add(Remains *remains, GHashTable *by_id, int64_t id)
+{
+	FoundSegment *found = g_hash_table_lookup(by_id, ID(id));
+
+	if (!found) {
+		found = g_memdup2(&(FoundSegment){ { id }, .chunks = array_new(FoundChunk) },
+				  sizeof(FoundSegment));
+		g_hash_table_insert(by_id, ID(id), found);
+		g_ptr_array_add(remains->segments, found);
+	}
+	return found;
+}
+
+// Of two versions of a row, the later one has more bytes.
+static void add_segment(FoundSegment *found, Segment segment)
+{
+	if (found->knowledge != KNOWN_BY_ROW || segment.bytes > found->segment.bytes)
+		*found = (FoundSegment){ segment, KNOWN_BY_ROW, found->chunks };
+}
+
+static void learn_from(FoundSegment *found, const Packed *chunk)
+{
+	ChunkHome home;
+
+	if (!chunk_read_home(chunk->dictionary, &home))
+		return;
+	Segment segment = segment_from_home(&home, found->segment.id, chunk);
+	if (segment_is_sane(&segment))
+		*found = (FoundSegment){ segment, KNOWN_BY_CHUNKS, found->chunks };
+}
+
+static void add_chunk(const Remains *remains, FoundSegment *found, const PageRow *row)
+{
+	GArray *chunks = found->chunks;
+	FoundChunk *last = chunks->len ? &g_array_index(chunks, FoundChunk, chunks->len - 1) : NULL;
+	if (last && last->packed.id == row->id &&
+	    (row->earlier_at || (last->has_dictionary && last->has_data)))
+		return;
+
+	FoundChunk chunk = { packed_of(row), row, true, true };
+	g_auto(Packed) packed = remains_read(remains, &chunk);
+	chunk.has_dictionary = message_is_whole(packed.dictionary);
+	chunk.has_data = message_is_whole(packed.data);
+	if (found->knowledge != KNOWN_BY_ROW && chunk.has_dictionary)
+		learn_from(found, &packed);
+	if (!last || last->packed.id != row->id)
+		g_array_append_val(chunks, chunk);
+	else if (chunk.has_dictionary + chunk.has_data > last->has_dictionary + last->has_data)
+		*last = chunk;
+}
+
+// The chunks of a segment follow each other without a pause, except in a file that was cut out of
+// a history. There their ids do.
+static void add_missing(FoundSegment *found)
+{
+	g_autoptr(GArray) present = g_steal_pointer(&found->chunks);
+	Segment *segment = &found->segment;
+
+	if (!found->knowledge)
+		segment->window = segment->reach =
+			g_array_index(present, FoundChunk, 0).packed.window;
+	Packed last = { .id = -1, .window.end_ns = segment->window.start_ns };
+	found->chunks = array_new(FoundChunk);
+	for (guint i = 0; i <= present->len; i++) {
+		FoundChunk next = i < present->len ? g_array_index(present, FoundChunk, i) :
+						     (FoundChunk){ .packed.window.start_ns =
+									   segment->window.end_ns };
+		Span missing = { last.window.end_ns, next.packed.window.start_ns };
+		if (span_length(missing) && (next.packed.id != last.id + 1 || !next.row))
+			g_array_append_vals(found->chunks, &(FoundChunk){ { 0, missing, missing } },
+					    1);
+		if (!next.row)
+			break;
+		g_array_append_val(found->chunks, next);
+		last = next.packed;
+		segment->window = span_join(segment->window, last.window);
+		segment->reach = span_join(span_join(segment->reach, last.reach), segment->window);
+		if (found->knowledge != KNOWN_BY_ROW)
+			segment->bytes += next.row->blob_bytes[0] + next.row->blob_bytes[1];
+	}
+}
+
+static bool has_rolled_samples(const Remains *remains, const FoundSegment *found)
+{
+	g_auto(Packed) packed = remains_read(remains, (const FoundChunk *)found->chunks->data);
+	g_autoptr(GPtrArray) parts = g_ptr_array_new();
+	g_autoptr(Dict) shared = dict_new();
+
+	g_ptr_array_add(parts, packed.dictionary);
+	chunk_join_dictionaries(parts, shared);
+	g_autoptr(Profile) chunk = chunk_decode(packed.data, shared, NULL);
+	return chunk && chunk->samples->len &&
+	       g_array_index(chunk->samples, Sample, 0).flags & SAMPLE_ROLLED;
+}
+
+// The nearest earlier segment that covers the same time.
+static const FoundSegment *earlier_form(const Remains *remains, guint index)
+{
+	Span window = ((FoundSegment *)remains->segments->pdata[index])->segment.window;
+
+	for (guint i = index; i-- > 0 && index - i < MAX_SEARCH;) {
+		const FoundSegment *other = remains->segments->pdata[i];
+		if (other->segment.window.start_ns == window.start_ns ||
+		    other->segment.window.end_ns == window.end_ns)
+			return other;
+	}
+	return NULL;
+}
+
+static void guess_form(const Remains *remains, guint index)
+{
+	FoundSegment *found = remains->segments->pdata[index];
+	const FoundSegment *earlier = earlier_form(remains, index);
+	Segment *segment = &found->segment;
+
+	segment->rows = segment->bytes / BYTES_A_ROW;
+	if (!earlier && !has_rolled_samples(remains, found))
+		return;
+	bool is_hour = (earlier && earlier->segment.resolution_ns) ||
+		       (found->chunks->len == 1 && span_length(segment->window) > MINUTE);
+	segment->resolution_ns = is_hour ? HOUR : MINUTE;
+	segment->origin = earlier ? segment_origin(&earlier->segment) : segment->id;
+}
+
+static void share_dates(Segment *segment, const Segment *known)
+{
+	segment->clock_ns = known->clock_ns;
+	segment->stream = known->stream;
+	segment->sent = known->sent;
+	segment->written_ns = known->written_ns;
+}
+
+// From another form of it, or else by taking it to end where the next one starts, or with the file.
+static void guess_dates(const Remains *remains)
+{
+	g_autoptr(GHashTable) dated = idmap_new(NULL);
+	FoundSegment **all = (FoundSegment **)remains->segments->pdata;
+	int64_t end_ns = pages_modified_ns(remains->pages);
+	const Segment *later = NULL;
+
+	for (guint i = 0; i < remains->segments->len; i++)
+		if (all[i]->knowledge)
+			g_hash_table_insert(dated, ID(segment_origin(&all[i]->segment)), all[i]);
+	for (guint i = remains->segments->len; i-- > 0;) {
+		Segment *segment = &all[i]->segment;
+		const FoundSegment *form = g_hash_table_lookup(dated, ID(segment_origin(segment)));
+		if (!all[i]->knowledge && form) {
+			share_dates(segment, &form->segment);
+			all[i]->knowledge = MIN(form->knowledge, KNOWN_BY_CHUNKS);
+		} else if (!all[i]->knowledge) {
+			bool is_same_boot = later &&
+					    later->window.start_ns >= segment->window.end_ns;
+			segment->clock_ns = is_same_boot ? later->clock_ns :
+							   end_ns - segment->window.end_ns;
+			segment->written_ns = later ? later->written_ns : end_ns;
+			all[i]->knowledge = KNOWN_BY_GUESS;
+			g_hash_table_insert(dated, ID(segment_origin(segment)), all[i]);
+		}
+		if (segment->window.start_ns + segment->clock_ns < end_ns) {
+			end_ns = segment->window.start_ns + segment->clock_ns;
+			later = segment;
+		}
+	}
+}
+
+// Segments before chunks, each kind by id, and the latest version first.
+static int by_kind_and_id(const void *first, const void *second)
+{
+	const PageRow *a = first, *b = second;
+	return COMPARE(a->blob_count, b->blob_count) ?:
+		       COMPARE(a->id, b->id)	     ?:
+		       COMPARE(b->earlier_at ?: INT64_MAX, a->earlier_at ?: INT64_MAX);
+}
+
+static int by_id(const void *a, const void *b)
+{
+	return COMPARE((*(FoundSegment *const *)a)->segment.id,
+		       (*(FoundSegment *const *)b)->segment.id);
+}
+
+Remains remains_find(Pages *pages)
+{
+	Remains remains = { pages, pages_find_rows(pages),
+			    g_ptr_array_new_with_free_func(found_free) };
+	g_autoptr(GHashTable) found = idmap_new(NULL);
+
+	g_array_sort(remains.rows, by_kind_and_id);
+	array_each(const PageRow, row, remains.rows) {
+		if (row->earlier_at &&
+		    !(row->blob_count && g_hash_table_contains(found, ID(row->numbers[0]))))
+			continue;
+		if (row->blob_count)
+			add_chunk(&remains, find_or_add(&remains, found, row->numbers[0]), row);
+		else
+			add_segment(find_or_add(&remains, found, row->id), segment_of(row));
+	}
+	g_ptr_array_sort(remains.segments, by_id);
+	for (guint i = 0; i < remains.segments->len; i++) {
+		FoundSegment *segment = remains.segments->pdata[i];
+		add_missing(segment);
+		if (!segment->knowledge)
+			guess_form(&remains, i);
+	}
+	guess_dates(&remains);
+	return remains;
+}
+
+void remains_clear(Remains *remains)
+{
+	pages_close(remains->pages);
+	g_array_unref(remains->rows);
+	g_ptr_array_unref(remains->segments);
+}

@@ -11,10 +11,12 @@ static __always_inline void send_birth(struct event *e, struct task_struct *chil
 	send_event(e);
 }
 
-// Runs in the parent, before the child can be scheduled.
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+// Runs in the parent, before the child can be scheduled. Not sched_process_fork, which misses the
+// threads that the kernel adds to a process, such as those of io_uring and vhost.
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_fork, struct task_struct *child)
 {
+	struct task_struct *parent = bpf_get_current_task_btf();
 	struct thread *spawner = thread_get(parent);
 	if (!spawner && (settings.scope != SCOPE_HOST || !visible_tid(child)))
 		return 0;

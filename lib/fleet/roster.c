@@ -109,10 +109,10 @@ Member *roster_join_thread(Roster *roster, const Dict *dict, uint32_t index, int
 
 	for (int i = 0; i < SERVICE_LABELS; i++)
 		values[i] = dict_label(dict, index, service_labels[i]);
-	if (thread->flags & THREAD_KERNEL)
+	if (thread_is_kernels_own(thread))
 		values[0] = SERVICE_KERNEL;
 	return roster_join(roster, values,
-			   thread->flags & THREAD_KERNEL || thread->labels[LABEL_CONTAINER] ||
+			   thread_is_kernels_own(thread) || thread->labels[LABEL_CONTAINER] ||
 				   g_str_has_suffix(dict_label(dict, index, LABEL_UNIT),
 						    ".service"),
 			   now_ns);

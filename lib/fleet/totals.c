@@ -62,7 +62,7 @@ typedef struct {
 
 static Group group_of(const Thread *thread)
 {
-	bool is_kernel = thread->flags & THREAD_KERNEL;
+	bool is_kernel = thread_is_kernels_own(thread);
 	Group group = { .unit = thread->labels[LABEL_UNIT],
 			.container = thread->labels[LABEL_CONTAINER],
 			.owner = thread->owner,

@@ -103,6 +103,12 @@ typedef struct {
 	uint32_t labels[LABEL_STRINGS];
 } Thread;
 
+// Not one of the threads that the kernel runs within a process, such as io_uring's.
+static inline bool thread_is_kernels_own(const Thread *thread)
+{
+	return thread->flags & THREAD_KERNEL && thread->pid == thread->tid;
+}
+
 typedef struct {
 	GPtrArray *strings;
 	GHashTable *string_index;

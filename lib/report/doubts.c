@@ -35,7 +35,7 @@ static bool is_whole_host(const Profile *profile, const Query *query)
 	if (!selector_is_empty(query->selector) || query->pid)
 		return false;
 	array_each(const Sample, sample, profile->samples)
-		if (dict_thread(profile->dict, sample->thread)->flags & THREAD_KERNEL)
+		if (thread_is_kernels_own(dict_thread(profile->dict, sample->thread)))
 			return true;
 	return false;
 }

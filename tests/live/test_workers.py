@@ -1,0 +1,36 @@
+"""The threads that the kernel adds to a process."""
+from common import MS, folded, report, workload
+from live.harness import LiveTest, losses
+
+
+class Rings(LiveTest):
+    def check(self, answer, cpu, blocked, cpu_ns):
+        """blocked is a tree."""
+        self.assertEqual(losses(answer), {})
+        threads = answer["threads"]
+        self.assertAlmostEqual(sum(thread["running_ns"] for thread in threads), cpu_ns,
+                               delta=0.1 * cpu_ns)
+        for name, function in (("iou-wrk", "io_wq_worker_[k]"), ("iou-sqp", "io_sq_thread_[k]")):
+            self.assertTrue(any(thread["thread"].startswith(name) for thread in threads), name)
+            self.assertGreater(cpu.through(function).total(), 0, name)
+            for stack in cpu.through(function):
+                self.assertEqual([frame for frame in stack[1:] if not frame.endswith("_[k]")], [])
+        self.assertIn("fifo_open", [node["function"] for node in blocked["nodes"]])
+        # The worker is parked for all of the last 900 ms.
+        self.assertGreater(blocked["quality"]["idle_hidden_ns"], 850 * MS)
+
+    def test_recorded(self):
+        path, done = self.record("-F", 99, "--", workload("rings"), self.scratch() / "fifo",
+                                 input="\n")
+        self.check(report("threads", path), folded(path, "--metric", "cpu"),
+                   report("tree", path, "--metric", "blocked"), int(done.stdout.split()[-1]))
+
+    def test_in_the_daemon(self):
+        daemon = self.serve("-F", 99)
+        since = daemon.now()
+        process = self.start(workload("rings"), self.scratch() / "fifo")
+        cpu_ns = int(process.communicate("\n")[0].split()[-1])
+        query = f"pid={process.pid}&since={since}&until={daemon.now()}"
+        self.check(daemon.api("threads?" + query), daemon.folded(query + "&metric=cpu"),
+                   daemon.api("tree?metric=blocked&" + query), cpu_ns)
+        self.assertIn(b'service_name="rings"', daemon.get("/metrics"))

@@ -7,8 +7,10 @@
 // A signal frame holds the alternate stack's base, and then its size.
 #define SIGFRAME_SIZE_AFTER_BASE 16
 
-// Copied when nothing says where the stack ends.
+// Copied of one of Go's stacks when nothing says how much of it is in use.
 #define BLIND_BYTES (16 * 1024)
+// A frame can have this much that it never touched.
+#define MAX_HOLE_BYTES (64 * 1024)
 // A top further above sp than this belongs to some other stack.
 #define PLAUSIBLE_BYTES (8 * 1024 * 1024)
 // The largest signal frame, with AMX state, is about 11 KiB.
@@ -26,7 +28,34 @@ SHARED __u64 stack_top(const struct bounds *bounds, __u64 sp)
 
 	top = nearer_top(top, bounds->clone_sp, sp);
 	top = nearer_top(top, bounds->thread_pointer, sp);
-	return top == none ? sp + BLIND_BYTES : top;
+	return top == none ? 0 : top;
+}
+
+struct top_search {
+	__u64 at, top;
+};
+
+static long top_step(__u32 step, struct top_search *search)
+{
+	__u8 byte;
+
+	search->at += PAGE_BYTES;
+	if (READ_USER(&byte, 1, search->at))
+		search->top = search->at + PAGE_BYTES;
+	return search->at > search->top + MAX_HOLE_BYTES;
+}
+
+// Nothing says where a fiber's stack ends, but what it uses is in memory. The page after that
+// lets the unwinder see that there is no more.
+SHARED __u64 find_top(const struct bounds *bounds, __u64 sp)
+{
+	struct top_search search = { sp & -(__u64)PAGE_BYTES, (sp | (PAGE_BYTES - 1)) + 1 };
+	__u64 top = stack_top(bounds, sp);
+
+	if (top)
+		return top;
+	LOOP(STACK_BYTES_MAX / PAGE_BYTES, top_step, &search);
+	return search.top + PAGE_BYTES;
 }
 
 // Returns whether it had to leave something out.
@@ -82,7 +111,8 @@ SHARED bool plan_go(struct region regions[2], struct bounds *bounds, __u64 m)
 	}
 	// The scheduler's recorded bound can lie below the frames that started the thread.
 	__u64 top = nearer_top(sp + PLAUSIBLE_BYTES, user_word(user_word(m) + 8) + PAGE_BYTES, sp);
-	return set_region(&regions[0], sp, nearer_top(top, stack_top(bounds, sp), sp), limit);
+	return set_region(&regions[0], sp,
+			  nearer_top(top, stack_top(bounds, sp) ?: sp + BLIND_BYTES, sp), limit);
 }
 
 // Chooses what to copy of a thread's stack. On an alternate signal stack that
@@ -95,12 +125,12 @@ SHARED bool plan_regions(struct region regions[2], struct bounds *bounds)
 	if (sp - search.base >= search.size) {
 		__u64 m = go_machine(bounds);
 		return m ? plan_go(regions, bounds, m) :
-			   set_region(&regions[0], sp, stack_top(bounds, sp), limit);
+			   set_region(&regions[0], sp, find_top(bounds, sp), limit);
 	}
 
 	bool capped = set_region(&regions[0], sp, search.base + search.size, limit);
 	LOOP(SIGFRAME_SEARCH_STEPS, sigframe_step, &search);
 	if (search.sp)
-		capped |= set_region(&regions[1], search.sp, stack_top(bounds, search.sp), limit);
+		capped |= set_region(&regions[1], search.sp, find_top(bounds, search.sp), limit);
 	return capped;
 }

@@ -172,3 +172,23 @@ bool scan_rule(const Image *image, uint64_t address, Rule *rule)
 	}
 	return is_found;
 }
+
+// The code that a fiber returns to ends it at once, so it calls without saving its link register.
+Landing scan_landing(const Image *image, uint64_t address)
+{
+	enum { MAX_STEPS = 4 };
+	uint64_t target;
+	Flow flow = flow_of(word_at(image, address - WORD_BYTES), address - WORD_BYTES, &target);
+	State state = { address, { .base = REG_SP } };
+
+	if (flow == FLOW_CALL || flow == FLOW_CALL_REGISTER)
+		return LANDING_AFTER_CALL;
+	for (uint64_t at = address; at < address + MAX_STEPS * WORD_BYTES; at += WORD_BYTES) {
+		flow = flow_of(word_at(image, at), at, &target);
+		if (flow != FLOW_NONE)
+			return flow == FLOW_CALL && !state.sp.offset ? LANDING_NO_RETURN :
+								       LANDING_OTHER;
+		follow_data(&state, word_at(image, at));
+	}
+	return LANDING_OTHER;
+}

@@ -15,6 +15,7 @@ typedef struct {
 // Where a place was first named. It stands for the frames after parent, up to stack.
 typedef struct {
 	uint32_t parent, stack;
+	bool is_folded; // so its name depends on its caller
 } FirstUse;
 
 struct Namer {
@@ -124,7 +125,8 @@ static void find_places(Naming *naming)
 	g_hash_table_foreach(all, prepare, namer->names);
 }
 
-static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index)
+static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index,
+				const RawFrame *caller)
 {
 	const RawFrame *raw = raw_frame(naming, index);
 	Namer *namer = naming->namer;
@@ -133,8 +135,13 @@ static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index)
 	size_t count = 0;
 
 	if (!first->stack)
-		*first = (FirstUse){ parent, names_add_frames(namer->names, raw->binary,
-							      raw->address, naming->dict, parent) };
+		*first = (FirstUse){ parent,
+				     names_add_frames(namer->names, raw->binary, raw->address,
+						      naming->dict, parent),
+				     names_is_folded(namer->names, raw->binary, raw->address) };
+	if (first->is_folded && caller->kind == RAW_FILE && caller->binary == raw->binary)
+		return names_add_called_frames(namer->names, raw->binary, raw->address,
+					       caller->address, naming->dict, parent);
 	if (first->parent == parent)
 		return first->stack;
 	for (uint32_t at = first->stack; at != first->parent;
@@ -145,13 +152,14 @@ static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index)
 	return parent;
 }
 
-static uint32_t add_user_frame(Naming *naming, uint32_t parent, uint32_t index)
+static uint32_t add_user_frame(Naming *naming, uint32_t parent, const Stack *stack)
 {
-	const RawFrame *raw = raw_frame(naming, index);
+	const RawFrame *raw = raw_frame(naming, stack->frame);
 	Dict *dict = naming->dict;
 
 	if (raw->kind == RAW_FILE)
-		return add_file_frames(naming, parent, index);
+		return add_file_frames(naming, parent, stack->frame,
+				       raw_frame(naming, raw_stack(naming, stack->parent)->frame));
 	if (raw->kind == RAW_MARKER)
 		return dict_add_marker(dict, parent, (const char *)(uintptr_t)raw->address, 0);
 	// What is inlined into the interpreter's loop works for the script, and did not call it.
@@ -183,7 +191,7 @@ static uint32_t name_user_stack(Naming *naming, uint32_t stack)
 		uint32_t at = g_array_index(naming->path, uint32_t, i);
 		const Stack *raw = raw_stack(naming, at);
 		naming->user_stacks[at] = add_user_frame(naming, naming->user_stacks[raw->parent],
-							 raw->frame);
+							 raw);
 	}
 	return naming->user_stacks[stack];
 }

@@ -39,6 +39,26 @@ static const Rule *find_rule(void *data, uint64_t pc)
 					     NULL;
 }
 
+static bool has_own_rule(Context *context, uint64_t pc)
+{
+	const Mapping *mapping = find_mapping(context, pc);
+
+	return mapping && mapping->binary &&
+	       rules_find(context->around.rules, mapping->binary,
+			  pc - mapping->start + mapping->offset);
+}
+
+static Landing find_landing(void *data, uint64_t address)
+{
+	Context *context = data;
+	const Mapping *mapping = find_mapping(context, address - 1);
+
+	return mapping && mapping->binary ?
+		       rules_landing(context->around.rules, mapping->binary,
+				     address - mapping->start + mapping->offset) :
+		       LANDING_AFTER_CALL;
+}
+
 static void add_frame(Context *context, uint64_t pc)
 {
 	const Mapping *mapping = find_mapping(context, pc);
@@ -59,13 +79,25 @@ static void add_frame(Context *context, uint64_t pc)
 			mapping->binary;
 }
 
+// The stack of a thread that is older than we are lies just below its thread pointer.
+static uint64_t own_top(const struct event *event, const struct bounds *bounds)
+{
+	return bounds->clone_sp				?:
+		       event->who.pid == event->who.tid ? bounds->first_sp :
+							  bounds->thread_pointer;
+}
+
 static Snapshot snapshot_of(const struct event *event, const struct stack *stack)
 {
 	const uint8_t *bytes = (const uint8_t *)(stack + 1),
 		      *end = (const uint8_t *)event + event->head.size;
 	Snapshot snapshot = { .resume_pc = stack->bounds.resume_pc,
 			      .resume_sp = stack->bounds.resume_sp,
-			      .empty_sp = stack->bounds.clone_sp };
+			      .empty_sp = stack->bounds.clone_sp,
+			      .own_top = own_top(event, &stack->bounds),
+			      .alternate_base = stack->bounds.alternate_base,
+			      .alternate_size = stack->bounds.alternate_size,
+			      .is_capped = event->flags & EVENT_CAPPED };
 
 #if MACHINE_IS_ARM64
 	snapshot.resume_link = stack->bounds.resume_link;
@@ -90,14 +122,18 @@ static bool unwind_user(Trace *trace, const struct event *event, const Snapshot 
 	uint64_t *pcs = parts->pcs, *sps = parts->sps;
 	size_t count;
 
-	UnwindEnd end = unwind(snapshot, &(RuleSource){ is_code, find_rule, context, sps, clues },
-			       pcs, &count);
+	UnwindEnd end = unwind(
+		snapshot, &(RuleSource){ is_code, find_rule, context, sps, clues, find_landing },
+		pcs, &count);
 	Splice python = splice_begin(context->around.codes, event);
 	if (end != UNWIND_COMPLETE || python.is_cut) {
 		bool too_large = (end == UNWIND_OUT_OF_BYTES &&
 				  (event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES)) ||
 				 python.is_cut;
-		trace->flags |= too_large ? SAMPLE_CAPPED : SAMPLE_BROKEN;
+		trace->flags |= too_large ? SAMPLE_CAPPED :
+					    SAMPLE_BROKEN | (has_own_rule(context, pcs[count - 1]) ?
+								     SAMPLE_ASTRAY :
+								     0);
 		parts_add_marker(parts, MARKER_TRUNCATED);
 	} else {
 		trace->marks = marks_new(count);

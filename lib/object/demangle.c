@@ -27,6 +27,11 @@ static void cut_suffix(char *name)
 	}
 }
 
+bool is_mangled(const char *symbol)
+{
+	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
 char *demangle(const char *symbol)
 {
 	const char *version = strchr(symbol, '@');
@@ -37,9 +42,7 @@ char *demangle(const char *symbol)
 	if (*name)
 		cut_suffix(name);
 	// Automatic style tries Rust first, whose older names are valid C++ as well.
-	char *plain = name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') ?
-			      cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) :
-			      NULL;
+	char *plain = is_mangled(name) ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
 	char *result = g_strconcat(plain ?: name, is_plt ? "@plt" : "", NULL);
 	free(plain);
 	return result;

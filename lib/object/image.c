@@ -64,6 +64,17 @@ static Image *parse(Image *opened, GError **err)
 	return g_steal_pointer(&image);
 }
 
+// Which of the two libdw reads depends on its version.
+static void set_contents(Elf_Scn *section, Bytes contents)
+{
+	Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
+
+	if (!raw || !data)
+		return;
+	raw->d_buf = data->d_buf = (void *)contents.data;
+	raw->d_size = data->d_size = contents.size;
+}
+
 Image *image_open(int fd, GError **err)
 {
 	Image *image = g_new0(Image, 1);
@@ -83,6 +94,41 @@ Image *image_from_memory(void *memory, size_t size, GError **err)
 	image->memory = memory;
 	image->elf = elf_memory(memory, size);
 	return parse(image, err);
+}
+
+Image *image_of_sections(const char *const *names, const Bytes *contents, size_t count)
+{
+	// The null section, the given ones, and the one with their names.
+	size_t texts_at = sizeof(Elf64_Ehdr) + (count + 2) * sizeof(Elf64_Shdr);
+	size_t text_bytes = (count + 1) * MAX_SECTION_NAME;
+	Elf64_Ehdr *header = g_malloc0(texts_at + text_bytes);
+	Elf64_Shdr *sections = (Elf64_Shdr *)(header + 1);
+
+	*header = (Elf64_Ehdr){ ELFMAG "\2\1\1",
+				ET_DYN,
+				.e_version = EV_CURRENT,
+				.e_shoff = sizeof(*header),
+				.e_shentsize = sizeof(*sections),
+				.e_shnum = count + 2,
+				.e_shstrndx = count + 1 };
+	for (size_t i = 1; i <= count; i++) {
+		sections[i] = (Elf64_Shdr){ i * MAX_SECTION_NAME, SHT_PROGBITS, .sh_size = 1 };
+		g_strlcpy((char *)header + texts_at + sections[i].sh_name, names[i - 1],
+			  MAX_SECTION_NAME);
+	}
+	sections[count + 1] = (Elf64_Shdr){ 0, SHT_STRTAB, .sh_offset = texts_at,
+					    .sh_size = text_bytes };
+
+	Image *image = image_from_memory(header, texts_at + text_bytes, NULL);
+	for (size_t i = 0; image && i < count; i++)
+		set_contents(elf_getscn(image->elf, i + 1), contents[i]);
+	return image;
+}
+
+void image_close_descriptor(Image *image)
+{
+	elf_cntl(image->elf, ELF_C_FDREAD);
+	fd_clear(&image->fd);
 }
 
 void image_free(Image *image)
@@ -164,19 +210,99 @@ static void unpack_zstd(const Image *image, Elf_Scn *section)
 	if (!gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_WITH_ZSTD ||
 	    !gelf_getshdr(section, &header))
 		return;
-	// Which of the two libdw reads depends on its version.
-	Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
-	if (!raw || !data || raw->d_size < skip)
+	Elf_Data *raw = elf_rawdata(section, NULL);
+	if (!raw || raw->d_size < skip)
 		return;
 	g_autofree void *plain = g_malloc(packing.ch_size);
 	if (ZSTD_decompress(plain, packing.ch_size, (char *)raw->d_buf + skip,
 			    raw->d_size - skip) != packing.ch_size)
 		return;
-	raw->d_buf = data->d_buf = plain;
-	raw->d_size = data->d_size = header.sh_size = packing.ch_size;
+	set_contents(section, (Bytes){ plain, packing.ch_size });
+	header.sh_size = packing.ch_size;
 	header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 	gelf_update_shdr(section, &header);
 	g_ptr_array_add(image->unpacked, g_steal_pointer(&plain));
+}
+
+static const char *section_name(const Image *image, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (!gelf_getshdr(section, &header) || elf_getshdrstrndx(image->elf, &names))
+		return "";
+	return elf_strptr(image->elf, names, header.sh_name) ?: "";
+}
+
+Elf_Scn *image_next_section(const Image *image, const char *name, Elf_Scn *after)
+{
+	while ((after = elf_nextscn(image->elf, after)) &&
+	       strcmp(section_name(image, after), name) != 0)
+		;
+	return after;
+}
+
+// Each way of decompressing does nothing to a section that is plain by now.
+Bytes image_section_bytes(const Image *image, Elf_Scn *section)
+{
+	if (!section)
+		return (Bytes){};
+	unpack_zstd(image, section);
+	elf_compress(section, 0, 0);
+	if (g_str_has_prefix(section_name(image, section), ".zdebug"))
+		elf_compress_gnu(section, 0, 0);
+
+	Elf_Data *data = elf_getdata(section, NULL);
+	return data && data->d_buf ? (Bytes){ data->d_buf, data->d_size } : (Bytes){};
+}
+
+Bytes image_debug_bytes(const Image *image, const char *name)
+{
+	g_autofree char *older = g_strconcat(".z", name + 1, NULL);
+	GElf_Shdr header;
+
+	return image_section_bytes(image, image_section(image, name, &header) ?:
+						  image_section(image, older, &header));
+}
+
+// A relocation without a symbol is relative to the load address, whatever the processor calls it.
+static void relocate(const Image *image, Elf_Scn *list, const GElf_Shdr *target, uint8_t *copy)
+{
+	GElf_Shdr header;
+	GElf_Rela entry;
+
+	if (!gelf_getshdr(list, &header) || header.sh_type != SHT_RELA ||
+	    !(header.sh_flags & SHF_ALLOC))
+		return;
+	Elf_Data *entries = elf_getdata(list, NULL);
+	Elf_Data *symbols = elf_getdata(elf_getscn(image->elf, header.sh_link), NULL);
+	for (int i = 0; entries && gelf_getrela(entries, i, &entry); i++) {
+		uint64_t at = entry.r_offset - target->sh_addr;
+		GElf_Sym symbol = {};
+		if (at >= target->sh_size || target->sh_size - at < sizeof(uint64_t))
+			continue;
+		if (GELF_R_SYM(entry.r_info))
+			gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol);
+		uint64_t value = symbol.st_value + entry.r_addend;
+		memcpy(copy + at, &value, sizeof(value));
+	}
+}
+
+uint8_t *image_relocated_section(const Image *image, const char *name, size_t *size)
+{
+	GElf_Shdr header;
+	size_t in_file = 0;
+	const uint8_t *bytes = image_section(image, name, &header) ?
+				       image_bytes(image, header.sh_addr, &in_file) :
+				       NULL;
+	if (!bytes)
+		return NULL;
+
+	*size = header.sh_size = MIN(header.sh_size, in_file);
+	uint8_t *copy = g_memdup2(bytes, *size);
+	for (Elf_Scn *list = NULL; (list = elf_nextscn(image->elf, list));)
+		relocate(image, list, &header, copy);
+	return copy;
 }
 
 Dwarf *image_dwarf(const Image *image)

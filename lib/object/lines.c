@@ -9,16 +9,10 @@
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
 
-typedef struct {
-	uint64_t start, end;
-	Dwarf_Die die;
-} Range;
-
 struct Lines {
+	const Image *image;
 	Dwarf *dwarf, *supplement;
-	// Our own index: libdw needs .debug_aranges, which clang and rustc may leave out.
-	GArray *units;
-	GHashTable *functions; // ID(a unit's offset) to its ranges, built on first use
+	Units *units; // built on first use
 };
 
 static void clear_place(void *item)
@@ -44,17 +38,13 @@ Lines *lines_new(const Image *image)
 	if (!image_section(image, ".debug_info", &header) &&
 	    !image_section(image, ".zdebug_info", &header))
 		return NULL;
-	Lines lines = { .dwarf = image_dwarf(image) };
-	if (!lines.dwarf)
-		return NULL;
-	lines.functions = idmap_new((GDestroyNotify)g_array_unref);
-	return g_memdup2(&lines, sizeof(lines));
+	Lines lines = { image, image_dwarf(image) };
+	return lines.dwarf ? g_memdup2(&lines, sizeof(lines)) : NULL;
 }
 
 void lines_free(Lines *lines)
 {
-	g_clear_pointer(&lines->units, g_array_unref);
-	g_hash_table_unref(lines->functions);
+	g_clear_pointer(&lines->units, units_free);
 	dwarf_end(lines->dwarf);
 	dwarf_end(lines->supplement);
 	g_free(lines);
@@ -78,79 +68,13 @@ void lines_set_supplement(Lines *lines, const Image *image)
 		dwarf_setalt(lines->dwarf, lines->supplement);
 }
 
-// The linker leaves the ranges of functions that it discarded at address 0 or 1.
-static void add_ranges(GArray *ranges, Dwarf_Die *die)
+Units *lines_units(Lines *lines)
 {
-	Dwarf_Addr base, start, end;
-
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start > 1 && end > start)
-			g_array_append_vals(ranges, &(Range){ start, end, *die }, 1);
-}
-
-static int by_start(const void *a, const void *b)
-{
-	return COMPARE(((const Range *)a)->start, ((const Range *)b)->start);
-}
-
-static Range *find_range(GArray *ranges, uint64_t address)
-{
-	size_t after = count_up_to(ranges, offsetof(Range, start), address);
-	Range *range = after ? &g_array_index(ranges, Range, after - 1) : NULL;
-	return range && address < range->end ? range : NULL;
-}
-
-static Range *find_unit(Lines *lines, uint64_t address)
-{
-	if (!lines->units) {
-		Dwarf_CU *unit = NULL;
-		Dwarf_Die die;
-		lines->units = array_new(Range);
-		while (!dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL))
-			add_ranges(lines->units, &die);
-		g_array_sort(lines->units, by_start);
-	}
-	return find_range(lines->units, address);
-}
-
-static bool can_hold_functions(int tag)
-{
-	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
-	       tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
-	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
-	       tag == DW_TAG_enumeration_type;
-}
-
-static void collect_functions(GArray *ranges, Dwarf_Die *parent, int depth)
-{
-	Dwarf_Die die;
-
-	if (depth > MAX_NESTING || dwarf_child(parent, &die))
-		return;
-	do {
-		int tag = dwarf_tag(&die);
-		if (tag == DW_TAG_subprogram)
-			add_ranges(ranges, &die);
-		if (can_hold_functions(tag))
-			collect_functions(ranges, &die, depth + 1);
-	} while (!dwarf_siblingof(&die, &die));
-}
-
-static Range *find_function(Lines *lines, Dwarf_Die *unit, uint64_t address)
-{
-	GArray *ranges = g_hash_table_lookup(lines->functions, ID(dwarf_dieoffset(unit)));
-
-	if (!ranges) {
-		ranges = array_new(Range);
-		collect_functions(ranges, unit, 0);
-		g_array_sort(ranges, by_start);
-		g_hash_table_insert(lines->functions, ID(dwarf_dieoffset(unit)), ranges);
-	}
-	return find_range(ranges, address);
+	return lines->units = lines->units ?: units_new(lines->image, lines->dwarf);
 }
 
 // Moves scope to its child that holds address: an inlined call or a block.
-static bool descend(Dwarf_Die *scope, uint64_t address)
+static bool descend(const Unit *unit, Dwarf_Die *scope, uint64_t address)
 {
 	Dwarf_Die die;
 
@@ -159,7 +83,7 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 	do {
 		int tag = dwarf_tag(&die);
 		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-		    dwarf_haspc(&die, address) > 0) {
+		    unit_entry_holds(unit, &die, address)) {
 			*scope = die;
 			return true;
 		}
@@ -181,17 +105,26 @@ static char *full_path(Dwarf_Die *unit, const char *file)
 	return g_strdup(file + (g_str_has_prefix(file, "./") ? 2 : 0));
 }
 
+// The entries of a split unit count files as its skeleton does.
+static const char *file_of(Dwarf_Die *unit, Dwarf_Attribute *attribute)
+{
+	Dwarf_Word number;
+	Dwarf_Files *files;
+
+	return dwarf_formudata(attribute, &number) || dwarf_getsrcfiles(unit, &files, NULL) ?
+		       NULL :
+		       dwarf_filesrc(files, number, NULL, NULL);
+}
+
 static void set_call_site(Place *caller, Dwarf_Die *unit, Dwarf_Die *call)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
-	Dwarf_Files *files;
 
 	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number))
 		caller->line = number;
-	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) &&
-	    !dwarf_getsrcfiles(unit, &files, NULL))
-		caller->file = full_path(unit, dwarf_filesrc(files, number, NULL, NULL));
+	caller->file = full_path(unit,
+				 file_of(unit, dwarf_attr(call, DW_AT_call_file, &attribute)));
 }
 
 static void set_line(Place *place, Dwarf_Die *unit, uint64_t address)
@@ -206,9 +139,13 @@ static void set_line(Place *place, Dwarf_Die *unit, uint64_t address)
 }
 
 // A function can have code from another file than its own, by #include or #line.
-static void set_start(Place *place, Dwarf_Die *function)
+static void set_start(Place *place, Unit *unit, Dwarf_Die *function)
 {
-	const char *home = dwarf_decl_file(function);
+	Dwarf_Attribute attribute;
+	const char *home =
+		unit->split ? file_of(&unit->die,
+				      dwarf_attr_integrate(function, DW_AT_decl_file, &attribute)) :
+			      dwarf_decl_file(function);
 	int number = 0;
 
 	if (place->file && !dwarf_decl_line(function, &number) &&
@@ -218,26 +155,59 @@ static void set_start(Place *place, Dwarf_Die *function)
 
 void lines_find(Lines *lines, uint64_t address, GArray *places)
 {
-	Range *unit = find_unit(lines, address);
+	Unit *unit = units_find(lines_units(lines), address);
 	if (!unit)
 		return;
 
-	Range *function = find_function(lines, &unit->die, address);
-	Place place = { .function = function ? entry_name(&function->die) : NULL };
-	Dwarf_Die scope = function ? function->die : (Dwarf_Die){}, holder = scope;
-	for (int depth = 0; function && depth < MAX_NESTING && descend(&scope, address); depth++) {
+	Dwarf_Die *function = unit_function(unit, address);
+	Place place = { .function = function ? entry_name(function) : NULL };
+	Dwarf_Die scope = function ? *function : (Dwarf_Die){}, holder = scope;
+	for (int depth = 0; function && depth < MAX_NESTING && descend(unit, &scope, address);
+	     depth++) {
 		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
 			continue;
 		set_call_site(&place, &unit->die, &scope);
-		set_start(&place, &holder);
+		set_start(&place, unit, &holder);
 		g_array_append_val(places, place);
 		place = (Place){ .function = entry_name(&scope) };
 		holder = scope;
 	}
 	set_line(&place, &unit->die, address);
 	if (function)
-		set_start(&place, &holder);
+		set_start(&place, unit, &holder);
 	g_array_append_val(places, place);
+}
+
+// DWARF 5 took over GNU's call sites under other names.
+static bool is_call_to(Dwarf_Die *die, uint64_t return_address, Dwarf_Die *callee)
+{
+	bool is_gnu = dwarf_tag(die) == DW_TAG_GNU_call_site;
+	int where = is_gnu ? DW_AT_low_pc : DW_AT_call_return_pc;
+	int whom = is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin;
+	Dwarf_Attribute attribute;
+	Dwarf_Addr address;
+
+	return (is_gnu || dwarf_tag(die) == DW_TAG_call_site) &&
+	       !dwarf_formaddr(dwarf_attr(die, where, &attribute), &address) &&
+	       address == return_address &&
+	       dwarf_formref_die(dwarf_attr(die, whom, &attribute), callee);
+}
+
+char *lines_callee(Lines *lines, uint64_t address)
+{
+	Unit *unit = units_find(lines_units(lines), address);
+	Dwarf_Die *function = unit ? unit_function(unit, address) : NULL;
+	if (!function)
+		return NULL;
+
+	Dwarf_Die scope = *function, die, callee;
+	int depth = 0;
+	do
+		for (int end = dwarf_child(&scope, &die); !end; end = dwarf_siblingof(&die, &die))
+			if (is_call_to(&die, address + 1, &callee))
+				return entry_name(&callee);
+	while (depth++ < MAX_NESTING && descend(unit, &scope, address));
+	return NULL;
 }
 
 typedef struct {

@@ -1,6 +1,6 @@
 // Source lines and inlined calls from DWARF.
 #pragma once
-#include "object/image.h"
+#include "object/units.h"
 
 // One function's part in an address. The strings belong to it.
 typedef struct {
@@ -25,8 +25,13 @@ bool lines_wanted_supplement(Lines *lines, char **build_id, const char **path);
 // Before the first lookup. Borrows image.
 void lines_set_supplement(Lines *lines, const Image *image);
 
+// Borrowed.
+Units *lines_units(Lines *lines);
+
 // Appends the function that holds address and then those inlined into it, outermost first.
 void lines_find(Lines *lines, uint64_t address, GArray *places);
+// The function that the source calls, for the last byte of a call; or NULL. Caller frees.
+char *lines_callee(Lines *lines, uint64_t address);
 
 // Gets the name of each inlined call, and an address of the function that it is in.
 typedef void InlinedVisitor(void *context, const char *name, uint64_t host_address);

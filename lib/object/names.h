@@ -2,15 +2,13 @@
 #pragma once
 #include "base/worker.h"
 #include "object/binary.h"
+#include "object/debug_paths.h"
 #include "profile/dict.h"
 
 // The most frames that one offset has.
 #define MAX_INLINE_DEPTH 256
 
 typedef struct Names Names;
-
-// Followed by a build id, this stands for the file that a debuginfod server may have.
-#define ON_SERVER "debuginfod:"
 
 // Opens path as the binary's process would see it, or as we do. -1 if it is not there, or not yet.
 // path is absolute, or starts with ON_SERVER.
@@ -31,6 +29,12 @@ void names_prepare(Names *names, Binary *binary, const GArray *offsets);
 // name becomes file+offset.
 uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
 			  uint32_t parent);
+// Whether several functions share the code at a prepared offset. Its name then says so.
+bool names_is_folded(Names *names, const Binary *binary, uint64_t offset);
+// As names_add_frames(), for such code when the call that ends at caller in the same binary led to
+// it. That often tells which of the functions it is.
+uint32_t names_add_called_frames(Names *names, Binary *binary, uint64_t offset, uint64_t caller,
+				 Dict *dict, uint32_t parent);
 
 // Any other request about the binary, with its debug files. If NULL, names_problem() says why.
 GVariant *names_call(Names *names, Binary *binary, Call call);

@@ -1,10 +1,14 @@
 #include "object/object.h"
 
+#include "base/intern.h"
 #include "object/cfi.h"
 #include "object/demangle.h"
+#include "object/folded.h"
+#include "object/scan.h"
 #include "object/stubs.h"
 #include "object/symtab.h"
 #include "runtime/detect.h"
+#include "runtime/go_module.h"
 
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
@@ -19,11 +23,19 @@ struct Object {
 	Cfi *cfi;
 	bool is_go;
 	GoTable go;
-	Symtab *symtab; // built on first use
+	const char *shortfall;
+	GHashTable *folds; // ID(a symbol's address) to its folded_names(), which may be NULL
+	Symtab *symtab;	   // built on first use
 	Lines *lines;
 	bool tried_lines;
 	char *supplement_id;
 };
+
+static void free_fold(void *names)
+{
+	if (names)
+		g_ptr_array_unref(names);
+}
 
 Object *object_open(int fd, bool use_dwarf, GError **err)
 {
@@ -31,7 +43,8 @@ Object *object_open(int fd, bool use_dwarf, GError **err)
 	if (!image)
 		return NULL;
 	Object object = { .image = image, .use_dwarf = use_dwarf, .cfi = cfi_new(image) };
-	object.is_go = detect_go(image, &object.go);
+	object.is_go = go_module_find(image, &object.go, &object.shortfall);
+	object.folds = idmap_new(free_fold);
 	return g_memdup2(&object, sizeof(object));
 }
 
@@ -39,6 +52,7 @@ void object_free(Object *object)
 {
 	g_clear_pointer(&object->lines, lines_free);
 	g_clear_pointer(&object->symtab, symtab_free);
+	g_hash_table_unref(object->folds);
 	cfi_free(object->cfi);
 	g_clear_pointer(&object->mini, image_free);
 	g_clear_pointer(&object->supplement, image_free);
@@ -111,12 +125,45 @@ bool object_add_debug(Object *object, int fd, GError **err)
 	if (wants_debug(object)) {
 		object->debug = g_steal_pointer(&file);
 		object->tried_lines = false;
+		g_hash_table_remove_all(object->folds);
 		g_clear_pointer(&object->symtab, symtab_free);
 	} else {
 		object->supplement = g_steal_pointer(&file);
 		lines_set_supplement(object->lines, object->supplement);
 	}
 	return true;
+}
+
+const char *object_shortfall(const Object *object)
+{
+	return object->shortfall;
+}
+
+// Go's own code needs no DWARF, which takes long to read.
+static Units *units_for(Object *object, uint64_t offset, uint64_t *address)
+{
+	if (!image_address(object->image, offset, address) ||
+	    (object->is_go && gotab_covers(&object->go, *address)) || !object_lines(object))
+		return NULL;
+	return lines_units(object->lines);
+}
+
+bool object_misses_split(Object *object, uint64_t offset, const char **directory, const char **name)
+{
+	uint64_t address;
+	Units *units = units_for(object, offset, &address);
+
+	return units && units_miss_file(units, address, directory, name);
+}
+
+bool object_add_split(Object *object, uint64_t offset, int fd, GError **err)
+{
+	g_autoptr(Image) file = image_open(fd, err);
+	uint64_t address;
+	Units *units = units_for(object, offset, &address);
+
+	return file && ((units && units_add_file(units, address, g_steal_pointer(&file))) ||
+			fail(err, ERROR_FAILED, "it is from another build"));
 }
 
 bool object_rule(Object *object, uint64_t offset, Rule *rule)
@@ -138,6 +185,20 @@ void object_rule_extent(Object *object, uint64_t offset, uint64_t *start, uint64
 		cfi_rule_extent(object->cfi, address, start, end);
 	*start += offset - address;
 	*end += offset - address;
+}
+
+// Go makes up calls, and so does the kernel for a signal's handler.
+Landing object_landing(Object *object, uint64_t offset)
+{
+	uint64_t address;
+	Rule rule;
+
+	if (object->image->header.e_machine != NATIVE_MACHINE ||
+	    !image_address(object->image, offset, &address) ||
+	    (object->is_go && gotab_covers(&object->go, address)) ||
+	    (cfi_rule(object->cfi, address - 1, &rule) && rule.flags & RULE_SIGNAL))
+		return LANDING_AFTER_CALL;
+	return scan_landing(object->image, address);
 }
 
 bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout)
@@ -186,6 +247,18 @@ static const Symtab *get_symtab(Object *object)
 	return object->symtab;
 }
 
+// Borrowed; NULL unless several functions have their code at address.
+static const GPtrArray *fold_at(Object *object, uint64_t address)
+{
+	const Symbol *symbol = symtab_find(get_symtab(object), address, address);
+
+	if (symbol && !g_hash_table_contains(object->folds, ID(symbol->address)))
+		g_hash_table_insert(object->folds, ID(symbol->address),
+				    folded_names(object->image, object->symtab,
+						 object_lines(object), symbol));
+	return symbol ? g_hash_table_lookup(object->folds, ID(symbol->address)) : NULL;
+}
+
 static char *symbol_name(Object *object, uint64_t address, uint64_t function_start)
 {
 	g_autofree char *stub = stub_name(object->image, address);
@@ -194,30 +267,67 @@ static char *symbol_name(Object *object, uint64_t address, uint64_t function_sta
 	return stub ? demangle(stub) : symbol ? demangle(symbol->name) : NULL;
 }
 
-uint64_t object_places(Object *object, uint64_t offset, GArray *places)
+static void rename_place(Place *place, char *name)
 {
-	guint first = places->len;
+	g_free(place->function);
+	place->function = name;
+}
+
+Holder object_places(Object *object, uint64_t offset, GArray *places)
+{
+	Holder holder = { offset };
 	uint64_t address, start;
 
 	if (!image_address(object->image, offset, &address)) {
-		g_array_set_size(places, first + 1);
-		return offset;
+		g_array_set_size(places, 1);
+		return holder;
 	}
 	if (object->is_go && gotab_places(&object->go, address, places))
-		return offset;
+		return holder;
 	if (object_lines(object))
 		lines_find(object->lines, address, places);
-	g_array_set_size(places, MAX(places->len, first + 1));
+	g_array_set_size(places, MAX(places->len, 1));
 
 	if (!cfi_function_start(object->cfi, address, &start))
 		start = address;
 	// The symbol wins: it has the scope of a C++ function that DWARF may name bare.
-	char *name = symbol_name(object, address, start);
-	Place *outermost = &g_array_index(places, Place, first);
-	if (name) {
-		g_free(outermost->function);
-		outermost->function = name;
-	}
-	image_offset(object->image, start, &offset);
-	return offset;
+	const GPtrArray *fold = fold_at(object, address);
+	char *name = fold ? folded_label(fold) : symbol_name(object, address, start);
+	if (name)
+		rename_place(&g_array_index(places, Place, 0), name);
+	image_offset(object->image, start, &holder.start);
+	holder.is_folded = fold;
+	return holder;
+}
+
+// A caller that is folded itself has the call sites of only one of its functions.
+static const char *called_name(Object *object, const GPtrArray *fold, uint64_t caller_offset)
+{
+	uint64_t caller;
+
+	if (!image_address(object->image, caller_offset, &caller) || fold_at(object, caller))
+		return NULL;
+	g_autofree char *callee = lines_callee(object->lines, caller);
+	return callee ? folded_choose(fold, callee) : NULL;
+}
+
+bool object_called_places(Object *object, uint64_t offset, uint64_t caller_offset, GArray *places)
+{
+	uint64_t address;
+	const GPtrArray *fold = units_for(object, offset, &address) ? fold_at(object, address) :
+								      NULL;
+	const char *name = fold ? called_name(object, fold, caller_offset) : NULL;
+	if (!name)
+		return false;
+
+	// DWARF describes the code as one of the functions, and a linker mixes up their lines.
+	lines_find(object->lines, address, places);
+	const char *described = places->len ? g_array_index(places, Place, 0).function : NULL;
+	if (!described || folded_choose(fold, described) != name)
+		g_array_set_size(places, 0);
+	g_array_set_size(places, MAX(places->len, 1));
+	if (linker_can_fold(object->image))
+		g_array_index(places, Place, places->len - 1).line = 0;
+	rename_place(&g_array_index(places, Place, 0), g_strdup(name));
+	return true;
 }

@@ -32,14 +32,32 @@ Wanted object_wanted(Object *object);
 // Takes fd. Refuses a file that is not the wanted one, and says why.
 bool object_add_debug(Object *object, int fd, GError **err);
 
+// Why the file gives less detail than it has, or NULL.
+const char *object_shortfall(const Object *object);
+
+// As units_miss_file(), for the code at offset.
+bool object_misses_split(Object *object, uint64_t offset, const char **directory,
+			 const char **name);
+// Takes fd. Refuses a file that does not describe the code at offset, and says why.
+bool object_add_split(Object *object, uint64_t offset, int fd, GError **err);
+
 // offset is in the file.
 bool object_rule(Object *object, uint64_t offset, Rule *rule);
 // The offsets around it that are known to have the same rule.
 void object_rule_extent(Object *object, uint64_t offset, uint64_t *start, uint64_t *end);
+Landing object_landing(Object *object, uint64_t offset);
 
 // As detect_python().
 bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout);
 
-// Appends at least one place, outermost first. Returns the offset at which the function starts
-// if that is known, and offset otherwise.
-uint64_t object_places(Object *object, uint64_t offset, GArray *places);
+// The function that holds an offset.
+typedef struct {
+	uint64_t start; // as an offset; the given one if that is not known
+	bool is_folded; // its name is one of several
+} Holder;
+
+// Fills an empty array with at least one place, outermost first.
+Holder object_places(Object *object, uint64_t offset, GArray *places);
+// The same for folded code, under the name by which the call that ends at caller_offset knows it.
+// False if that cannot be told.
+bool object_called_places(Object *object, uint64_t offset, uint64_t caller_offset, GArray *places);

@@ -9,7 +9,8 @@ typedef struct {
 	guint64 start;		// of the function
 	guint32 index;		// among the offsets
 	guint32 function, file; // where they begin in the texts
-	guint32 line, start_line, unused;
+	guint32 line, start_line;
+	guint32 is_folded; // the function is one of several with this code
 } PlaceRow;
 
 #define PLACE_ROW_TYPE "(tuuuuuu)"

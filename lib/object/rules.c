@@ -9,6 +9,7 @@
 #define MAX_SITES 250000
 #define MAX_SPANS 50000
 #define MAX_RULES 8000
+#define MAX_LANDINGS 50000
 #define RECENT_SITES 4096
 
 typedef struct {
@@ -31,6 +32,8 @@ struct Rules {
 	Intern sites, rules;
 	GArray *answers; // for each site: 0 if not asked yet, else 1 + its rule's index
 	GTree *spans;
+	Intern landing_sites;
+	GArray *landings;	     // for each of those: 0 if not asked yet, else 1 + its Landing
 	Recent recent[RECENT_SITES]; // by hash; each frame of each sample asks
 };
 
@@ -46,6 +49,8 @@ static void start_cache(Rules *rules)
 	intern_init(&rules->sites, sizeof(Site));
 	intern_init(&rules->rules, sizeof(Rule));
 	rules->answers = array_new(uint32_t);
+	intern_init(&rules->landing_sites, sizeof(Site));
+	rules->landings = array_new(uint8_t);
 	rules->spans = g_tree_new_full(compare_spans, NULL, g_free, NULL);
 	memset(rules->recent, 0, sizeof(rules->recent));
 }
@@ -55,6 +60,8 @@ static void clear_cache(Rules *rules)
 	intern_clear(&rules->sites);
 	intern_clear(&rules->rules);
 	g_array_unref(rules->answers);
+	intern_clear(&rules->landing_sites);
+	g_array_unref(rules->landings);
 	g_tree_unref(rules->spans);
 }
 
@@ -136,6 +143,23 @@ const Rule *rules_find(Rules *rules, Binary *binary, uint64_t offset)
 		*recent = (Recent){ { binary->id, offset }, answer };
 	}
 	return recent->answer > 1 ? intern_get(&rules->rules, recent->answer - 1) : NULL;
+}
+
+Landing rules_landing(Rules *rules, Binary *binary, uint64_t offset)
+{
+	if (rules->landing_sites.count >= MAX_LANDINGS) {
+		clear_cache(rules);
+		start_cache(rules);
+	}
+	uint32_t site = intern_add(&rules->landing_sites, &(Site){ binary->id, offset });
+	uint8_t *answer = array_slot(rules->landings, uint8_t, site);
+
+	if (!*answer && reader_may_succeed(rules->reader, binary)) {
+		Call call = { OBJECT_LANDING, g_variant_new("(tt)", binary->id, offset), -1, "y" };
+		g_autoptr(GVariant) reply = reader_call(rules->reader, binary, call);
+		*answer = reply ? 1 + MIN(g_variant_get_byte(reply), LANDING_OTHER) : 0;
+	}
+	return *answer ? *answer - 1 : LANDING_AFTER_CALL;
 }
 
 void rules_tidy(Rules *rules)

@@ -11,6 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_free)
 
 // NULL if there is none. Borrowed until the next call.
 const Rule *rules_find(Rules *rules, Binary *binary, uint64_t offset);
+Landing rules_landing(Rules *rules, Binary *binary, uint64_t offset);
 
 // Lets the worker close the files that are no longer needed.
 void rules_tidy(Rules *rules);

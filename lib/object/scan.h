@@ -7,3 +7,6 @@
 // address is that of an instruction, or the last byte of a call. False unless every way to a
 // return gives the same frame.
 bool scan_rule(const Image *image, uint64_t address, Rule *rule);
+
+// address is that of an instruction.
+Landing scan_landing(const Image *image, uint64_t address);

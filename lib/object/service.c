@@ -63,6 +63,32 @@ static GVariant *serve_add_debug(GVariant *args, int fd, int *reply_fd)
 	return text_value(error ? error->message : "");
 }
 
+static GVariant *serve_missing(GVariant *args, int fd, int *reply_fd)
+{
+	g_autoptr(GVariant) list = NULL;
+	const char *directory, *name;
+	guint64 id;
+	gsize count;
+
+	g_variant_get(args, "(t@at)", &id, &list);
+	const guint64 *offsets = g_variant_get_fixed_array(list, &count, sizeof(*offsets));
+	const char *shortfall = object_shortfall(find_object(id)) ?: "";
+	for (size_t i = 0; i < count; i++)
+		if (object_misses_split(find_object(id), offsets[i], &directory, &name))
+			return g_variant_new("(st^ay^ay)", shortfall, offsets[i], directory, name);
+	return g_variant_new("(st^ay^ay)", shortfall, (guint64)0, "", "");
+}
+
+static GVariant *serve_add_split(GVariant *args, int fd, int *reply_fd)
+{
+	g_autoptr(GError) error = NULL;
+	guint64 id, offset;
+
+	g_variant_get(args, "(tt)", &id, &offset);
+	object_add_split(find_object(id), offset, fd, &error);
+	return text_value(error ? error->message : "");
+}
+
 static GVariant *serve_rule(GVariant *args, int fd, int *reply_fd)
 {
 	guint64 id, offset, start, end;
@@ -74,6 +100,14 @@ static GVariant *serve_rule(GVariant *args, int fd, int *reply_fd)
 	return g_variant_new("(tt@ay)", start, end, bytes_value(&rule, found ? sizeof(rule) : 0));
 }
 
+static GVariant *serve_landing(GVariant *args, int fd, int *reply_fd)
+{
+	guint64 id, offset;
+
+	g_variant_get(args, "(tt)", &id, &offset);
+	return g_variant_new_byte(object_landing(find_object(id), offset));
+}
+
 static GVariant *serve_python(GVariant *args, int fd, int *reply_fd)
 {
 	guint64 id, offset;
@@ -82,6 +116,17 @@ static GVariant *serve_python(GVariant *args, int fd, int *reply_fd)
 	g_variant_get(args, "(tt)", &id, &offset);
 	bool found = object_python(find_object(id), offset, &layout);
 	return bytes_value(&layout, found ? sizeof(layout) : 0);
+}
+
+static void add_rows(GArray *rows, GByteArray *texts, const GArray *places, PlaceRow row)
+{
+	array_each(const Place, place, places) {
+		row.function = place_rows_add_text(texts, place->function);
+		row.file = place_rows_add_text(texts, place->file);
+		row.line = place->line;
+		row.start_line = place->start_line;
+		g_array_append_val(rows, row);
+	}
 }
 
 static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
@@ -96,15 +141,23 @@ static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
 	const guint64 *offsets = g_variant_get_fixed_array(list, &count, sizeof(*offsets));
 	for (size_t i = 0; i < count; i++) {
 		g_autoptr(GArray) places = places_new();
-		PlaceRow row = { object_places(find_object(id), offsets[i], places), i };
-		array_each(const Place, place, places) {
-			row.function = place_rows_add_text(texts, place->function);
-			row.file = place_rows_add_text(texts, place->file);
-			row.line = place->line;
-			row.start_line = place->start_line;
-			g_array_append_val(rows, row);
-		}
+		Holder holder = object_places(find_object(id), offsets[i], places);
+		add_rows(rows, texts, places,
+			 (PlaceRow){ holder.start, i, .is_folded = holder.is_folded });
 	}
+	return place_rows_pack(rows, texts);
+}
+
+static GVariant *serve_called_places(GVariant *args, int fd, int *reply_fd)
+{
+	g_autoptr(GArray) rows = array_new(PlaceRow);
+	g_autoptr(GByteArray) texts = g_byte_array_new();
+	g_autoptr(GArray) places = places_new();
+	guint64 id, offset, caller;
+
+	g_variant_get(args, "(ttt)", &id, &offset, &caller);
+	if (object_called_places(find_object(id), offset, caller, places))
+		add_rows(rows, texts, places, (PlaceRow){ offset });
 	return place_rows_pack(rows, texts);
 }
 
@@ -133,8 +186,12 @@ void object_service_main(void)
 		[OBJECT_CLOSE] = { "t", serve_close },
 		[OBJECT_WANTED] = { "t", serve_wanted },
 		[OBJECT_ADD_DEBUG] = { "t", serve_add_debug },
+		[OBJECT_MISSING] = { "(tat)", serve_missing },
+		[OBJECT_ADD_SPLIT] = { "(tt)", serve_add_split },
 		[OBJECT_RULE] = { "(tt)", serve_rule },
+		[OBJECT_LANDING] = { "(tt)", serve_landing },
 		[OBJECT_PLACES] = { "(tat)", serve_places },
+		[OBJECT_CALLED_PLACES] = { "(ttt)", serve_called_places },
 		[OBJECT_PYTHON] = { "(tt)", serve_python },
 		[OBJECT_FIND] = { "(tayb)", serve_find },
 		[OBJECT_PLAN] = { "(tt)", serve_plan },

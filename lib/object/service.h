@@ -11,11 +11,20 @@ typedef enum {
 	OBJECT_WANTED,
 	// id and that file -> error
 	OBJECT_ADD_DEBUG,
+	// (id, offsets) -> (why the file gives less detail than it has, and for one of the offsets
+	// that lacks its split file: that offset, the directory of its build, and the file's name)
+	OBJECT_MISSING,
+	// (id, that offset) and that file -> error
+	OBJECT_ADD_SPLIT,
 	// (id, offset) -> (start and end of the offsets that share the answer, the bytes of a Rule
 	// or none)
 	OBJECT_RULE,
+	// (id, offset) -> a Landing
+	OBJECT_LANDING,
 	// (id, offsets) -> as place_rows_pack()
 	OBJECT_PLACES,
+	// (id, offset in folded code, that of its caller) -> the same, or no rows
+	OBJECT_CALLED_PLACES,
 	// (id, offset of mapped code) -> the bytes of a python_layout, or none
 	OBJECT_PYTHON,
 	// (id, name, whether to look for inlined copies) -> as answer_find()

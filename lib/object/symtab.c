@@ -9,16 +9,18 @@
 
 struct Symtab {
 	GArray *symbols; // sorted, one for each address
+	GArray *others;	 // sorted
 };
 
 Symtab *symtab_new(void)
 {
-	return g_memdup2(&(Symtab){ array_new(Symbol) }, sizeof(Symtab));
+	return g_memdup2(&(Symtab){ array_new(Symbol), array_new(Symbol) }, sizeof(Symtab));
 }
 
 void symtab_free(Symtab *symtab)
 {
 	g_array_unref(symtab->symbols);
+	g_array_unref(symtab->others);
 	g_free(symtab);
 }
 
@@ -60,7 +62,8 @@ static void add_section(Symtab *symtab, const Image *image, Elf_Scn *section, si
 		// On arm64, $x and $d only mark where code and data begin.
 		if (!name || !*name || (*name == '$' && GELF_ST_TYPE(entry.st_info) == STT_NOTYPE))
 			continue;
-		Symbol symbol = { entry.st_value, entry.st_size, name, rank_of(&entry, name) };
+		Symbol symbol = { entry.st_value, entry.st_size, name, rank_of(&entry, name),
+				  GELF_ST_BIND(entry.st_info) };
 		g_array_append_val(symtab->symbols, symbol);
 	}
 }
@@ -82,12 +85,16 @@ void symtab_add(Symtab *symtab, const Image *image)
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
 			add_section(symtab, image, section, header.sh_link);
 
+	g_array_append_vals(symtab->symbols, symtab->others->data, symtab->others->len);
+	g_array_set_size(symtab->others, 0);
 	g_array_sort(symtab->symbols, by_address);
 	Symbol *symbols = (Symbol *)symtab->symbols->data;
 	guint kept = 0;
 	for (guint i = 0; i < symtab->symbols->len; i++)
 		if (!kept || symbols[kept - 1].address != symbols[i].address)
 			symbols[kept++] = symbols[i];
+		else if (strcmp(symbols[kept - 1].name, symbols[i].name) != 0)
+			g_array_append_val(symtab->others, symbols[i]);
 	g_array_set_size(symtab->symbols, kept);
 }
 
@@ -103,4 +110,16 @@ const Symbol *symtab_find(const Symtab *symtab, uint64_t address, uint64_t funct
 			return symbol;
 	}
 	return NULL;
+}
+
+const Symbol *symtab_others(const Symtab *symtab, const Symbol *symbol, size_t *count)
+{
+	const Symbol *others = (const Symbol *)symtab->others->data;
+	size_t end = count_up_to(symtab->others, offsetof(Symbol, address), symbol->address);
+	size_t first = end;
+
+	while (first && others[first - 1].address == symbol->address)
+		first--;
+	*count = end - first;
+	return *count ? others + first : NULL;
 }

@@ -9,7 +9,7 @@
 
 typedef struct {
 	uint64_t *stacks; // the weight of each, and later of all that go through it
-	uint64_t capped, broken, stackless, unknown_python;
+	uint64_t capped, broken, astray, stackless, unknown_python;
 	uint32_t coarsest; // the thread with the highest threshold
 } Tally;
 
@@ -22,6 +22,7 @@ static void count_sample(Quality *quality, Tally *tally, const Sample *sample)
 	tally->stacks[sample->stack] += sample->weight;
 	tally->capped += sample->flags & SAMPLE_CAPPED ? sample->weight : 0;
 	tally->broken += sample->flags & SAMPLE_BROKEN ? sample->weight : 0;
+	tally->astray += sample->flags & SAMPLE_ASTRAY ? sample->weight : 0;
 	tally->stackless += sample->flags & SAMPLE_STACKLESS ? sample->weight : 0;
 
 	tally->unknown_python += sample->flags & SAMPLE_UNKNOWN_PYTHON ? sample->weight : 0;
@@ -45,6 +46,27 @@ static void note_module(Profile *profile, const Module *module, double share)
 			profile,
 			"%s of the frames are in %s and have no names; install its debug symbols.",
 			text_percent(share).s, path);
+}
+
+// For the binaries whose frames have names, but not all that they could have.
+static void note_missing_detail(Profile *profile, const uint64_t *weights, uint64_t total)
+{
+	const Dict *dict = profile->dict;
+	g_autofree double *named = g_new0(double, dict->modules.count);
+	int notes = 0;
+
+	for (uint32_t i = 1; i < dict->stacks.count; i++) {
+		const Frame *frame = dict_frame(dict, dict_stack(dict, i)->frame);
+		named[frame->module] += frame->flags & FRAME_UNNAMED ? 0 : (double)weights[i];
+	}
+	for (uint32_t i = 1; i < dict->modules.count; i++) {
+		const Module *module = dict_module(dict, i);
+		if (module->problem && named[i] > NOTEWORTHY * (double)total &&
+		    notes++ < MAX_MODULE_NOTES)
+			profile_note(profile, "Inlined calls are missing for %s: %s.",
+				     dict_string(dict, module->path),
+				     dict_string(dict, module->problem));
+	}
 }
 
 // Returns the share of frames that have names.
@@ -86,12 +108,18 @@ static void note_stacks(Profile *profile, const Quality *quality, const Tally *t
 			"%s has stacks too large to copy whole; they are under " MARKER_TRUNCATED
 			". The limit is --stack-kb, or 32 KiB for those taken inside the scheduler.",
 			text_percent((double)tally->capped / total).s);
-	if ((double)tally->broken > NOTEWORTHY * total)
+	if ((double)(tally->broken - tally->astray) > NOTEWORTHY * total)
 		profile_note(
 			profile,
 			"%s has stacks that could not be unwound to their start; they are under " MARKER_TRUNCATED
 			". The usual cause is code without unwind tables.",
-			text_percent((double)tally->broken / total).s);
+			text_percent((double)(tally->broken - tally->astray) / total).s);
+	if ((double)tally->astray > NOTEWORTHY * total)
+		profile_note(
+			profile,
+			"%s has stacks on which a return address led to no caller; they are under " MARKER_TRUNCATED
+			". The program switched stacks there or overwrote one, or has assembly whose unwind rules are wrong.",
+			text_percent((double)tally->astray / total).s);
 	if ((double)tally->stackless > NOTEWORTHY * total)
 		profile_note(profile,
 			     "%s has no stack; it is counted under " MARKER_NO_STACK
@@ -210,6 +238,7 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 	note_losses(profile);
 	note_stacks(profile, &quality, &tally);
 	quality.named_frames = assess_names(profile, stacks);
+	note_missing_detail(profile, stacks, quality.total);
 	note_runtimes(profile, &quality, &tally, stacks);
 	return quality;
 }

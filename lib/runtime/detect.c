@@ -1,6 +1,7 @@
 #include "runtime/detect.h"
 
 #include "base/intern.h"
+#include "runtime/bytes.h"
 
 static Bytes bytes_at(const Image *image, uint64_t address)
 {
@@ -8,40 +9,6 @@ static Bytes bytes_at(const Image *image, uint64_t address)
 
 	bytes.data = image_bytes(image, address, &bytes.size);
 	return bytes.data ? bytes : (Bytes){};
-}
-
-// The runtime's record of the module starts with the addresses of the table and of its names.
-static bool read_module(const Image *image, Bytes module, GoTable *table)
-{
-	enum { TEXT = 22 * 8, FUNCTION_DATA = 38 * 8, FUNCTION_DATA_SINCE_1_20 = 40 * 8 };
-	uint64_t address = bytes_u64(module, 0), names = bytes_u64(module, 8);
-
-	if (names <= address || names - address > 128 ||
-	    !gotab_parse(bytes_at(image, address), table) ||
-	    table->names.data != bytes_at(image, names).data)
-		return false;
-	table->text = bytes_u64(module, TEXT);
-	table->function_data = bytes_at(image, bytes_u64(module, table->is_since_1_20 ?
-									 FUNCTION_DATA_SINCE_1_20 :
-									 FUNCTION_DATA));
-	return true;
-}
-
-// By way of the module, because an external linker can merge the table's section into another.
-bool detect_go(const Image *image, GoTable *table)
-{
-	static const char *const homes[] = { ".go.module", ".noptrdata" };
-	GElf_Shdr section;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(homes); i++) {
-		if (!image_section(image, homes[i], &section))
-			continue;
-		Bytes data = bytes_at(image, section.sh_addr);
-		for (uint64_t at = 0; at < MIN(section.sh_size, data.size); at += 8)
-			if (read_module(image, bytes_from(data, at), table))
-				return true;
-	}
-	return false;
 }
 
 static uint64_t find_export(const Image *image, const char *name)

@@ -1,10 +1,7 @@
 // Recognises a language runtime in a binary. Only workers use this.
 #pragma once
 #include "object/image.h"
-#include "runtime/gotab.h"
-
-// The table borrows from image.
-bool detect_go(const Image *image, GoTable *table);
+#include "records.h"
 
 // False if it is not CPython. For a version that we do not know, minor is 0. interpreter_at is
 // counted from where the file's code at code_offset is mapped.

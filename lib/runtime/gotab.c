@@ -52,6 +52,15 @@ bool gotab_parse(Bytes bytes, GoTable *table)
 }
 
 // The index holds pairs of where a function starts and where its entry is, and one last end.
+static Function function_at(const GoTable *table, uint64_t index)
+{
+	Bytes entry = bytes_from(table->functions, bytes_u32(table->functions, 8 * index + 4));
+
+	return (Function){ table, table->text + bytes_u32(table->functions, 8 * index),
+			   table->text + bytes_u32(table->functions, 8 * index + 8), entry,
+			   bytes_from(entry, table->is_since_1_20 ? 40 : 36) };
+}
+
 static bool find_function(const GoTable *table, uint64_t address, Function *function)
 {
 	uint64_t low = 0, high = table->function_count, offset = address - table->text;
@@ -60,11 +69,14 @@ static bool find_function(const GoTable *table, uint64_t address, Function *func
 		uint64_t middle = low + (high - low) / 2;
 		*(bytes_u32(table->functions, 8 * middle) <= offset ? &low : &high) = middle;
 	}
-	Bytes entry = bytes_from(table->functions, bytes_u32(table->functions, 8 * low + 4));
-	*function = (Function){ table, table->text + bytes_u32(table->functions, 8 * low),
-				table->text + bytes_u32(table->functions, 8 * low + 8), entry,
-				bytes_from(entry, table->is_since_1_20 ? 40 : 36) };
+	*function = function_at(table, low);
 	return address >= function->start && address < function->end;
+}
+
+bool gotab_covers(const GoTable *table, uint64_t address)
+{
+	Function function;
+	return find_function(table, address, &function);
 }
 
 static uint32_t take_varint(Bytes *bytes)
@@ -116,11 +128,11 @@ static const char *name_at(const GoTable *table, uint32_t offset)
 
 const char *gotab_function(const GoTable *table, uint64_t index, uint64_t *start, uint64_t *end)
 {
-	Bytes entry = bytes_from(table->functions, bytes_u32(table->functions, 8 * index + 4));
+	Function function = function_at(table, index);
 
-	*start = table->text + bytes_u32(table->functions, 8 * index);
-	*end = table->text + bytes_u32(table->functions, 8 * index + 8);
-	return name_at(table, bytes_u32(entry, NAME));
+	*start = function.start;
+	*end = function.end;
+	return name_at(table, bytes_u32(function.entry, NAME));
 }
 
 static bool is_one_of(const char *name, const char *const *choices)
@@ -195,16 +207,23 @@ static Place place_at(const Function *function, const char *name, uint64_t addre
 			MAX(line, 0) };
 }
 
+// Into the function's tree of inlined calls; -1 outside them.
+static Row inline_index_at(const Function *function, uint64_t address)
+{
+	bool has_table = bytes_u32(function->entry, TABLE_COUNT) > INLINE_INDEX_TABLE;
+
+	return row_at(function,
+		      has_table ? bytes_u32(function->tail, 4 + 4 * INLINE_INDEX_TABLE) : 0,
+		      address);
+}
+
 // False outside inlined code. Otherwise sets its name, NULL if the tree cannot be read, and moves
 // address to the call.
 static bool leave_inlined(const Function *function, uint64_t *address, const char **name)
 {
 	const GoTable *table = function->table;
 	uint64_t tables = bytes_u32(function->entry, TABLE_COUNT);
-	uint32_t index_table = tables > INLINE_INDEX_TABLE ?
-				       bytes_u32(function->tail, 4 + 4 * INLINE_INDEX_TABLE) :
-				       0;
-	int32_t index = value_at(function, index_table, *address);
+	int32_t index = inline_index_at(function, *address).value;
 	if (index < 0)
 		return false;
 
@@ -239,4 +258,34 @@ bool gotab_places(const GoTable *table, uint64_t address, GArray *places)
 	Place place = place_at(&function, outermost, address);
 	g_array_insert_val(places, first, place);
 	return true;
+}
+
+// Looks at the inlined call in the middle of the function. Returns whether there is one.
+static bool check_tree(const Function *function, bool *is_sound)
+{
+	uint64_t address = function->start + (function->end - function->start) / 2;
+	int32_t index = inline_index_at(function, address).value;
+	const char *name;
+
+	if (!leave_inlined(function, &address, &name))
+		return false;
+	// A call stands in the tree after the one that it was inlined into.
+	*is_sound = name && strchr(name, '.') && address > function->start &&
+		    inline_index_at(function, address).value < index;
+	return true;
+}
+
+bool gotab_has_sound_trees(const GoTable *table)
+{
+	enum { SAMPLES = 32 };
+	int checked = 0, sound = 0;
+
+	for (uint64_t i = 0; i < table->function_count && checked < SAMPLES; i++) {
+		Function function = function_at(table, i);
+		bool is_sound = false;
+		checked += check_tree(&function, &is_sound);
+		sound += is_sound;
+	}
+	// A wrong address gets next to none right. The right one may miss an odd call.
+	return 8 * sound >= 7 * checked;
 }

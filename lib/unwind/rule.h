@@ -43,3 +43,10 @@ bool rule_is_valid(const Rule *rule);
 Rule rule_plain(int reg, int offset);
 // For code that keeps a frame pointer.
 extern const Rule rule_frame_pointer;
+
+// What lies at an address that was found where a return address belongs.
+typedef enum {
+	LANDING_AFTER_CALL, // or there is no telling
+	LANDING_NO_RETURN,  // no call comes before, and the code never returns
+	LANDING_OTHER,
+} Landing;

@@ -1,5 +1,7 @@
 #include "unwind/unwind.h"
 
+#include "unwind/fiber.h"
+
 #include <dwarf.h>
 #include <string.h>
 
@@ -42,18 +44,6 @@ bool rule_is_valid(const Rule *rule)
 		if (rule->saved[i].reg >= REG_COUNT || rule->saved[i].base > REG_CFA)
 			return false;
 	return true;
-}
-
-static inline bool snapshot_word(const Snapshot *snapshot, uint64_t address, uint64_t *word)
-{
-	for (size_t i = 0; i < 2; i++) {
-		const Memory *memory = &snapshot->memory[i];
-		if (memory->size >= 8 && address - memory->address <= memory->size - 8) {
-			memcpy(word, memory->bytes + (address - memory->address), 8);
-			return true;
-		}
-	}
-	return false;
 }
 
 static inline void add_clue(Walk *walk, Clue clue)
@@ -215,7 +205,7 @@ static void start(Walk *walk, const Snapshot *snapshot, Clues *clues)
 }
 
 static UnwindEnd follow_rules(const Snapshot *snapshot, const RuleSource *source, uint64_t *pcs,
-			      size_t *count)
+			      size_t *count, DeadEnd *dead_end)
 {
 	uint64_t pc = snapshot->regs[REG_PC];
 	Walk walk;
@@ -226,6 +216,7 @@ static UnwindEnd follow_rules(const Snapshot *snapshot, const RuleSource *source
 			source->sps[*count] = walk.regs[REG_SP];
 		pcs[(*count)++] = pc;
 		const Rule *rule = source->find(source->context, pc);
+		dead_end->lacks_rule = !rule;
 		if (!rule)
 			return UNWIND_BROKEN;
 		bool resumes = rule->flags & RULE_RESUME && snapshot->resume_pc &&
@@ -240,13 +231,19 @@ static UnwindEnd follow_rules(const Snapshot *snapshot, const RuleSource *source
 		if (is_signal)
 			pcs[*count - 1] = walk.regs[REG_PC];
 
+		if (is_signal || resumes)
+			dead_end->first_call = *count + 1;
 		if (resumes)
 			resume(&walk);
 		else if (!step(&walk, rule))
 			return walk.ran_out ? UNWIND_OUT_OF_BYTES : UNWIND_BROKEN;
 		pc = walk.regs[REG_PC] - !is_signal;
-		if (!source->is_code(source->context, pc))
+		if (!source->is_code(source->context, pc)) {
+			bool is_call = dead_end->first_call <= *count &&
+				       walk.regs[REG_SP] > walk.sp;
+			dead_end->end_sp = is_call ? walk.regs[REG_SP] : 0;
 			return UNWIND_BROKEN;
+		}
 	}
 	return UNWIND_OUT_OF_BYTES;
 }
@@ -254,15 +251,20 @@ static UnwindEnd follow_rules(const Snapshot *snapshot, const RuleSource *source
 UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
 		 size_t *count)
 {
-	UnwindEnd end = follow_rules(snapshot, source, pcs, count);
-
-	if (end == UNWIND_COMPLETE || !snapshot->empty_sp ||
-	    snapshot->regs[REG_SP] != snapshot->empty_sp)
+	DeadEnd dead_end = { pcs, source->sps, .first_call = 1 };
+	UnwindEnd end = follow_rules(snapshot, source, pcs, count, &dead_end);
+	if (end == UNWIND_COMPLETE)
 		return end;
+
 	// A new thread is at first in the code that started it, whose rules are the parent's.
+	bool is_new = snapshot->empty_sp && snapshot->regs[REG_SP] == snapshot->empty_sp;
+	dead_end.count = is_new ? 1 : *count;
+	bool is_whole = is_new || (source->landing && fiber_is_whole(snapshot, source, &dead_end));
+	*count = dead_end.count;
+	if (!is_whole)
+		return end;
 	if (source->clues)
 		source->clues->count = MAX_CLUES + 1;
-	*count = 1;
 	return UNWIND_COMPLETE;
 }
 

@@ -3,6 +3,7 @@
 #include "unwind/rule.h"
 
 #include <stddef.h>
+#include <string.h>
 
 #define MAX_USER_FRAMES 4096
 #define MAX_CLUES 256
@@ -19,7 +20,22 @@ typedef struct {
 	uint64_t resume_pc, resume_sp; // a goroutine that waits while its thread works for it, or 0
 	uint64_t resume_link;	       // on arm64, its link register
 	uint64_t empty_sp;	       // the one that clone gave the thread, or 0
+	uint64_t own_top;	       // of the stack that the thread began with, or 0
+	uint64_t alternate_base, alternate_size; // of its stack for signals
+	bool is_capped;				 // the stack goes on beyond memory
 } Snapshot;
+
+static inline bool snapshot_word(const Snapshot *snapshot, uint64_t address, uint64_t *word)
+{
+	for (size_t i = 0; i < 2; i++) {
+		const Memory *memory = &snapshot->memory[i];
+		if (memory->size >= 8 && address - memory->address <= memory->size - 8) {
+			memcpy(word, memory->bytes + (address - memory->address), 8);
+			return true;
+		}
+	}
+	return false;
+}
 
 // A word of a snapshot that decided which way a walk went.
 typedef struct {
@@ -40,6 +56,8 @@ typedef struct {
 	void *context;
 	uint64_t *sps; // if not NULL, gets each frame's stack pointer
 	Clues *clues;  // if not NULL, gets them
+	// For code at that address. If not NULL, fibers' stacks are recognised, which needs sps.
+	Landing (*landing)(void *context, uint64_t address);
 } RuleSource;
 
 typedef enum {

@@ -274,3 +274,25 @@ bool scan_rule(const Image *image, uint64_t address, Rule *rule)
 	*rule = (Rule){ .flags = RULE_ROOT };
 	return is_caller && call.opcode == 0xff && exits_with_result(image, start.address);
 }
+
+// The code that a fiber returns to runs into a trap after its last call. So does a program's
+// entry, whose address lies about on the stack.
+Landing scan_landing(const Image *image, uint64_t address)
+{
+	enum { MAX_STEPS = 16, HLT = 0xf4, UD2 = OPCODE_0F + 0x0b };
+	Path path = { address, { REG_SP }, { REG_FP }, { LOST } };
+	bool has_called = false;
+	Instruction in;
+
+	if (ends_call(image, address - 1, &in))
+		return LANDING_AFTER_CALL;
+	for (int i = 0; i < MAX_STEPS && decode_at(image, path.address, &in); i++) {
+		if (has_called && (in.opcode == HLT || in.opcode == UD2))
+			return address == image->header.e_entry ? LANDING_OTHER : LANDING_NO_RETURN;
+		has_called |= is_call(&in);
+		path.address += in.length;
+		if (follow(&path, &in) != GOES_ON)
+			break;
+	}
+	return LANDING_OTHER;
+}

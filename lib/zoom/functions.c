@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "object/cfi.h"
-#include "runtime/detect.h"
+#include "runtime/go_module.h"
 
 #include <string.h>
 
@@ -100,7 +100,7 @@ Functions *functions_new(Object *object)
 	for (size_t i = 0; i < SYMBOL_IMAGES; i++)
 		if (images[i])
 			add_symbols(functions.all, images[i]);
-	if (detect_go(object_image(object), &table))
+	if (go_module_find(object_image(object), &table, &(const char *){ NULL }))
 		add_go(functions.all, &table);
 	g_array_sort(functions.all, by_start);
 	return g_memdup2(&functions, sizeof(functions));

@@ -10,7 +10,7 @@ go_command = $(if $(filter newgo,$*),$(NEW_GO_CACHE)/bin/go,go)
 GO_BUILD = GOCACHE=$(abspath $(BUILD))/go-cache GO111MODULE=off CC=gcc $(go_command) build -o $@
 
 TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,$(filter-out %-plain,$(GO_PROGRAMS)) \
-	toy_jit Spin.class Waits.class waits pythons)
+	go-lld toy_jit Spin.class Waits.class waits pythons)
 
 $(LANGUAGE_BUILD)/%-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) $^
@@ -18,6 +18,9 @@ $(LANGUAGE_BUILD)/%-stripped: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) -buildmode=pie -ldflags='-s -w' $^
 $(LANGUAGE_BUILD)/%-cgo: $(LANGUAGES)/service.go $(LANGUAGES)/with_c.go
 	@CGO_ENABLED=1 $(GO_BUILD) $^
+$(LANGUAGE_BUILD)/%-lld: $(LANGUAGES)/service.go $(LANGUAGES)/with_c.go
+	@CGO_ENABLED=1 $(GO_BUILD) -buildmode=pie -ldflags='-s -w -linkmode=external -extldflags=-fuse-ld=lld' $^
+$(BUILD)/tests/unit: | $(addprefix $(LANGUAGE_BUILD)/,go-lld go-stripped)
 
 # Without micromamba, the tests of a current Go count as skipped.
 $(addprefix $(LANGUAGE_BUILD)/newgo-,plain stripped cgo): | $(NEW_GO_CACHE)/bin/go

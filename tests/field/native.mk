@@ -68,3 +68,9 @@ TEST_PROGRAMS += $(NATIVE)/callbacks
 $(NATIVE)/callbacks: tests/field/native/callbacks.c tests/workloads/truth.h
 	@mkdir -p $(@D)
 	@musl-gcc $(WORKLOAD_FLAGS) -o $@ $<
+
+TEST_PROGRAMS += $(NATIVE)/fibers
+
+$(NATIVE)/fibers: tests/field/native/fibers.c tests/workloads/truth.h
+	@mkdir -p $(@D)
+	@$(CC) $(WORKLOAD_FLAGS) -o $@ $< -lboost_context

@@ -12,7 +12,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define MAX_FILES 512
+#define MAX_FILES 2048
 // A client shows 1,000 bytes of a daemon's message.
 #define MAX_MESSAGE_BYTES 960
 #define MAX_CHOICE_WIDTH 70
@@ -71,7 +71,7 @@ static bool read_mappings(Target *target, GError **err)
 	if (!reply)
 		return g_prefix_error(err, "cannot read process %u: ", target->pid), false;
 	g_variant_get(reply, "(^&ay@aya" MAPPING_TYPE ")", &program, NULL, &lines);
-	while (target->files->len < MAX_FILES &&
+	while (target->files->len <= MAX_FILES &&
 	       g_variant_iter_next(lines, "(ttttt^&ay)", &mapped.start, &mapped.end, &mapped.offset,
 				   NULL, &inode, &path)) {
 		if (!inode)
@@ -85,6 +85,11 @@ static bool read_mappings(Target *target, GError **err)
 					   strcmp(mapped.binary->path, program) ? -1 : 0,
 					   mapped.binary);
 	}
+	// Searching only some could find another function of the same name, or none.
+	if (target->files->len > MAX_FILES)
+		return fail(err, ERROR_TOO_LARGE,
+			    "process %u runs code from more than %d files, which is too many to search",
+			    target->pid, MAX_FILES);
 	return target->files->len ||
 	       fail(err, ERROR_NOT_FOUND,
 		    "process %u shows no program: it is a kernel thread, its main thread has ended, or dwell lacks CAP_SYS_PTRACE",

@@ -7,7 +7,7 @@ const embedded = document.getElementById("answers")?.textContent;
 
 /**
  * @param {string} base64
- * @returns {Promise<{route: string, query: Record<string, string>, answer: unknown}[]>}
+ * @returns {Promise<{route: string, query: Record<string, string>, answer: {error?: {message: string}}}[]>}
  */
 async function unpack(base64) {
   const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
@@ -50,6 +50,7 @@ async function findEmbedded(route, parameters) {
   const found = (await answers)?.find((entry) => entry.route === route &&
     Object.entries(entry.query).every(([name, value]) => value === (parameters[name] ?? "")));
   if (!found) throw new Error("This exported page does not hold that. Open the recording with `dwell view` instead.");
+  if (found.answer.error) throw new Error(found.answer.error.message);
   return found.answer;
 }
 

@@ -57,7 +57,7 @@ export class Bundle {
     this.counts = this.kindsOf(this.metric);
     this.hasTimes = report.has_times;
     /** For each of STATES: whether the source says anything of it. A file of cycles has none. */
-    this.measures = ["cpu", "runnable", "blocked"].map((metric) => report.metrics.some(({ name }) => name === metric));
+    this.measures = [report.states.cpu_ns, report.states.runnable_ns, report.states.blocked_ns].map((ns) => ns !== null);
     /** @type {Map<string, Func>} */
     this.functions = new Map();
     /** @type {Func[]} */
@@ -72,6 +72,11 @@ export class Bundle {
   /** @param {string} text an instant from a report */
   offset(text) {
     return Number(parseInstant(text) - this.start);
+  }
+
+  /** Whether nothing was captured in this part of the window. @param {number} from @param {number} to */
+  isGap(from, to) {
+    return this.report.window.gaps.some(({ start, end }) => this.offset(start) <= from && Math.min(to, this.length) <= this.offset(end));
   }
 
   /** Unix nanoseconds. @param {number} offset */

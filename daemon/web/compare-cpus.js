@@ -73,10 +73,12 @@ function moments({ diff, runs }, reports, signal) {
   const slots = Math.max(...reports.map((report) => report.slots)), slotNs = reports[1].slot_ns;
   const slot = () => Math.min(Math.max(Math.floor(Number(get("at"))) || 0, 0), slots - 1);
   const text = (/** @type {number} */ cost) => amount(cost, unit);
-  const series = reports.map((report) => Array.from({ length: report.slots }, (_, at) => sum(report.cpus.map((cpu) => costOf(cpu, metric, at)))));
+  const series = reports.map((report, side) => Array.from({ length: report.slots }, (_, at) =>
+    runs[side].bundle.isGap(at * slotNs, (at + 1) * slotNs) ? null : sum(report.cpus.map((cpu) => costOf(cpu, metric, at)))));
+  const seriesText = (/** @type {number | null | undefined} */ cost) => cost === undefined ? "ended" : cost === null ? "no data" : text(cost);
   const most = Math.max(0, ...series.flatMap((values, side) => values.map((_, at) => greatest([cpus[side]], (cpu) => costOf(cpu, metric, at)))));
   const { plot } = new CpuGrid("CPU grids at one time",
-    { titles, cpus, most, text, addsUp: true, value: (cpu, side) => slot() < reports[side].slots ? costOf(cpu, metric, slot()) : null });
+    { titles, cpus, most, text, addsUp: true, value: (cpu, side) => typeof series[side][slot()] === "number" ? costOf(cpu, metric, slot()) : null });
   const chart = runChart({ name: "Cost over time", titles, series, slotNs, text, height: 150, marked: slot, choose: (at) => adjust({ at: String(at) }) });
   const slider = el("input", {
     "type": "range", "max": slots - 1, "aria-label": "Time since the start", "oninput": () => adjust({ at: slider.value }),
@@ -87,7 +89,7 @@ function moments({ diff, runs }, reports, signal) {
     slider.value = String(slot());
     slider.ariaValueText = slotText(slot(), slotNs);
     when.textContent = `${slider.ariaValueText}: ${series.map((values, side) =>
-      `${slot() < values.length ? text(values[slot()]) : "ended"} ${SIDES[side].toLowerCase()}`).join(", ")}`;
+      `${seriesText(values[slot()])} ${SIDES[side].toLowerCase()}`).join(", ")}`;
     chart.paint();
     plot.paint();
   }

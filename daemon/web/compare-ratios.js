@@ -8,7 +8,7 @@ import { parallel } from "./compare-parallel.js";
 import { SIDES, growth, haveTimes } from "./compare-runs.js";
 import { metricTitle } from "./controls.js";
 import { card, choice, el, empty, fill, menu } from "./dom.js";
-import { count, duration } from "./format.js";
+import { count, duration, unitSize } from "./format.js";
 import { sum } from "./parts.js";
 import { get, go, watch } from "./state.js";
 
@@ -48,7 +48,7 @@ function current(metrics) {
 /** Null, not 0, for a run that lacks a metric. @param {Ratio} ratio @param {CpusReport} report @param {Cpu[]} cpus @param {number} [slot] */
 function divide({ over, under }, report, cpus, slot) {
   if (!over || !under || ![over, under].every(({ name }) => report.metrics.some((metric) => metric.name === name))) return null;
-  const [top, bottom] = [over, under].map(({ name }) => sum(cpus.map((cpu) => costOf(cpu, name, slot))));
+  const [top, bottom] = [over, under].map(({ name, unit }) => unitSize(unit) * sum(cpus.map((cpu) => costOf(cpu, name, slot))));
   return bottom ? top / bottom * (under.unit === TIME && over.unit !== TIME ? 1e9 : 1) : null;
 }
 

@@ -35,8 +35,13 @@ function scaled(value, unit) {
   return `${fixed(value, !step || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${["", ..."kMGTPE"][step]}${unit}`.trim();
 }
 
-/** A cost in a report's unit. @param {number} value @param {string} unit */
+/** The unit of a folded file with fractional or huge weights is a power of ten. @param {string} unit */
+export const unitSize = (unit) => /^1e-?\d+$/.test(unit) ? Number(unit) : 1;
+
+/** A cost in a report's unit. @param {number} value @param {string} unit @returns {string} */
 export function amount(value, unit) {
+  const real = value * unitSize(unit);
+  if (real !== value) return real >= 999.5 && real < 1e18 ? amount(real, "count") : String(Number(real.toPrecision(3)));
   return unit === "nanoseconds" ? duration(value) : unit === "bytes" ? scaled(value, "B") : value < 1e6 ? count(value) : scaled(value, "");
 }
 
@@ -65,8 +70,9 @@ export function parseInstant(text) {
   return BigInt(Date.parse(`${text.slice(0, 19)}Z`)) * 1_000_000n + BigInt(text.slice(20, 29));
 }
 
-/** RFC 3339, without trailing zeroes. @param {bigint} ns */
+/** As the server takes it: RFC 3339 without trailing zeroes, or a time since boot. @param {bigint} ns */
 export function instant(ns) {
+  if (!hasDate(ns)) return `boot+${ns / 1_000_000_000n}.${padded(Number(ns % 1_000_000_000n), 9)}`;
   const fraction = `.${padded(Number(ns % 1_000_000_000n), 9)}`.replace(/\.?0*$/, "");
   return `${new Date(Number(ns / 1_000_000n)).toISOString().slice(0, 19)}${fraction}Z`;
 }

@@ -1,7 +1,7 @@
 // The selection's totals, and how far they can be trusted. Always in sight.
 import { STATES } from "./bundle.js";
 import { el } from "./dom.js";
-import { amount, count, counted, duration, percent } from "./format.js";
+import { amount, count, counted, duration, moment, parseInstant, percent } from "./format.js";
 import { STATE_WORDS, statesOf, sum, swatch } from "./parts.js";
 
 const GOOD_ENOUGH = 0.9;
@@ -16,17 +16,18 @@ function badges({ samples, lost, complete_stacks: complete, named_frames: named 
     badge(counted(samples, "sample"), false, "What the figures rest on"),
     complete !== null && badge(`${percent(complete)} of stacks complete`, complete < GOOD_ENOUGH, "By weight, those unwound to their start"),
     named !== null && badge(`${percent(named)} of frames named`, named < GOOD_ENOUGH, "By weight; debug symbols name the rest"),
-    lost && badge(losses.length ? `${count(sum(losses.map(([, number]) => number)))} lost` : "nothing lost", losses.length > 0,
+    lost && samples + losses.length > 0 && badge(losses.length ? `${count(sum(losses.map(([, number]) => number)))} lost` : "nothing lost", losses.length > 0,
       losses.map(([cause, number]) => `${cause}: ${count(number)}`).join("\n") || "No event was dropped"),
   ];
 }
 
-/** The command line's options, as this page calls them. @param {string} note */
+/** With the command line's options as this page calls them, and local times. @param {string} note */
 export function reworded(note) {
   return note.replace("--idle shows", "“Idle waits” shows").replace(" with --since and --until", " time")
     .replace("another --metric", "another metric").replace("; `dwell labels` lists what there is", "")
     .replace("use --normalize none", "compare them as totals").replace("use --normalize second", "compare them per second")
-    .replace(", use --until", ", choose another time").replace(" with --baseline, --baseline-since or --baseline-select", " above");
+    .replace(", use --until", ", choose another time").replace(" with --baseline, --baseline-since or --baseline-select", " above")
+    .replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z/g, (text) => Number.isNaN(Date.parse(text)) ? text : moment(parseInstant(text)));
 }
 
 /** @param {string[]} notes */
@@ -45,6 +46,7 @@ export function summary(bundle) {
     el("div", { class: "totals" },
       el("span", {}, el("strong", {}, amount(header.total, header.unit)), header.thread_count > 0 && ` in ${counted(header.thread_count, "thread")}`),
       states.map((ns, state) => ns > 0 && swatch(STATES[state], `${percent(ns / sum(states))} ${STATE_WORDS[state]}`)),
+      header.window.gaps.length > 0 && el("span", { class: "place" }, `${duration(header.window.captured_ns ?? 0)} of ${duration(bundle.length)} was captured`),
       idle > 0 && el("span", { class: "place" }, `${duration(idle)} idle is hidden`)),
     el("div", { "class": "quality", "role": "group", "aria-label": "Quality" }, badges(header.quality),
       notes.length > 1 && el("details", { class: "popup right" }, el("summary", { class: "badge warning" }, counted(notes.length, "note")), el("div", {}, list))),

@@ -1,5 +1,6 @@
 #include "web/html.h"
 
+#include "profile/origin.h"
 #include "report/parts.h"
 #include "web/bundle.h"
 #include "web/files.h"
@@ -19,12 +20,23 @@ typedef struct {
 	json_t *answers;
 } Writer;
 
+// What a server would answer, which for an imported file can be a refusal.
+static json_t *build_answer(const Writer *writer, const Report *report, const Query *query)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (origin_allows_report(writer->profile, report->user, &error) &&
+	    origin_allows_query(writer->profile, query, &error))
+		return report_build(report, writer->profile, query, writer->rules);
+	return json_pack("{s{ss}}", "error", "message", error->message);
+}
+
 // The page uses the answer when its parameters have these values. Takes them.
 static json_t *add_answer(Writer *writer, const Report *report, const Query *query,
 			  json_t *parameters)
 {
 	guint notes = writer->profile->notes->len;
-	json_t *answer = report_build(report, writer->profile, query, writer->rules);
+	json_t *answer = build_answer(writer, report, query);
 
 	g_ptr_array_set_size(writer->profile->notes, (gint)notes);
 	json_array_append_new(writer->answers, json_pack("{ss so so}", "route", report->name,

@@ -3,7 +3,8 @@ const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
-const { BUILD, cells, formatted, open, press, report, savedSvg, scratch, settled, test, view } = require("./harness.js");
+const { pathToFileURL } = require("node:url");
+const { BUILD, cells, dwell, formatted, open, press, report, savedSvg, scratch, settled, test, view } = require("./harness.js");
 
 async function checkViews(files, costliest) {
   const page = await open(await view(...files)), troubles = [];
@@ -58,4 +59,9 @@ test("perf script of cycles has no running time and no date", async () => {
   await page.keyboard.press("Enter");
   await settled(page);
   assert.equal(await page.locator(".totals strong").textContent(), "50,000");
+  assert.doesNotMatch(page.url(), /1970/);
+
+  dwell("export", file, "--format", "html", "-o", `${file}.html`);
+  const exported = await open(pathToFileURL(`${file}.html`).href, { list: "stuck" });
+  assert.match(await exported.getByRole("alert").textContent(), /stuck: needs waits/);
 });

@@ -42,9 +42,17 @@ test("stuck gives no all-clear without data", async () => {
   assert.match(await shown({ since: after(60_000), until: after(70_000) }), /Nothing is known.*Nothing was captured/);
 });
 
-test("slow runs give no all-clear without data", async () => {
+test("slow runs and the bar give no all-clear without data", async () => {
   const page = await open(await view(KIOSK), { select: '{comm="none"}' });
   await press(page, "Slow runs");
   assert.match(await page.locator("main").textContent(), /Nothing to rank.*No thread matches/);
-  assert.doesNotMatch(await page.locator("body").textContent(), /No run took/);
+  assert.doesNotMatch(await page.locator("body").textContent(), /No run took|nothing lost/);
+});
+
+test("time that was not captured is not drawn as time without cost", async () => {
+  const { start, end } = report("top", DEADLOCK).window, until = new Date(Date.parse(end) + 5000).toISOString();
+  const page = await open(await view(DEADLOCK), { "view": "compare", "part": "time", "at": 99, "since": start, until, "baseline-select": "{}" });
+  assert.match(await page.locator(".totals").textContent(), / s of .* s was captured/);
+  assert.match(await page.getByRole("group", { name: "Change" }).textContent(), /They were captured for/);
+  assert.match(await page.locator("output").textContent(), /no data before, no data after/);
 });

@@ -1,5 +1,6 @@
 #include "analysis/idle.h"
 
+#include "analysis/join.h"
 #include "analysis/kinds.h"
 #include "base/text.h"
 
@@ -17,7 +18,15 @@ static const char built_in[] =
 	;
 
 typedef unsigned __int128 Bits;
-typedef enum { KEY_SYSCALL, KEY_FUNCTION, KEY_KERNEL, KEY_COMM, KEY_WAIT, KEY_MODULE } Key;
+typedef enum {
+	KEY_SYSCALL,
+	KEY_FUNCTION,
+	KEY_KERNEL,
+	KEY_COMM,
+	KEY_WAIT,
+	KEY_MODULE,
+	KEY_FRAME
+} Key;
 
 typedef struct {
 	Key key;
@@ -40,7 +49,7 @@ struct IdleRules {
 static bool parse_condition(IdleRules *rules, char *word, IdleRule *rule, GError **err)
 {
 	static const char *const keys[] = { "syscall", "function", "kernel", "comm",
-					    "wait",    "module",   NULL };
+					    "wait",    "module",   "frame",  NULL };
 	char *equals = strchr(word, '=');
 	if (!equals || !equals[1])
 		return fail(err, ERROR_USAGE,
@@ -225,6 +234,29 @@ static Bits match_string(IdleMarker *marker, Key key, uint32_t string)
 	return g_array_index(marker->answers, Bits, index);
 }
 
+static Bits match_in_place(const IdleMarker *marker, uint32_t place, uint32_t function)
+{
+	g_autofree char *text = g_strconcat(text_basename(dict_string(marker->dict, place)), "!",
+					    dict_string(marker->dict, function), NULL);
+
+	return place ? match(marker->rules, KEY_FRAME, text) : 0;
+}
+
+// And so is each frame, with its source file and with its module.
+static Bits match_placed(IdleMarker *marker, uint32_t frame_index)
+{
+	const Frame *frame = dict_frame(marker->dict, frame_index);
+	uint32_t index = intern_add(&marker->asked, (uint32_t[]){ KEY_FRAME + 1, frame_index });
+
+	if (index == marker->answers->len) {
+		uint32_t module = dict_module(marker->dict, frame->module)->path;
+		Bits bits = match_in_place(marker, frame->file, frame->function) |
+			    match_in_place(marker, module, frame->function);
+		g_array_append_val(marker->answers, bits);
+	}
+	return g_array_index(marker->answers, Bits, index);
+}
+
 // What a file says goes before the built-in rules: its writer knew more, such as which waits were
 // joins.
 static bool is_idle(const IdleRules *rules, Bits bits, uint32_t flags)
@@ -251,6 +283,7 @@ static Bits match_frame(IdleMarker *marker, uint32_t stack)
 	Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
 
 	return match_string(marker, key, frame->function) |
+	       match_placed(marker, dict_stack(dict, stack)->frame) |
 	       match_string(marker, KEY_MODULE, dict_module(dict, frame->module)->path) |
 	       (waits_for_gil(dict, stack) ? marker->gil : 0);
 }
@@ -280,7 +313,7 @@ void idle_marker_mark(IdleMarker *marker, Profile *profile)
 		Bits bits = match_stack(marker, sample->stack) |
 			    match_string(marker, KEY_SYSCALL, sample->syscall) |
 			    match_string(marker, KEY_COMM, thread->labels[LABEL_COMM]) |
-			    (sample->flags & SAMPLE_JOIN ? marker->join : 0) |
+			    (sample_is_join(profile->dict, sample) ? marker->join : 0) |
 			    (sample->flags & SAMPLE_TIMER ? marker->timer : 0) |
 			    (thread->flags & THREAD_KERNEL ? marker->kernel : 0);
 		sample->flags |= is_idle(marker->rules, bits, sample->flags) ? SAMPLE_IDLE : 0;

@@ -173,25 +173,55 @@ static bool read_options(Recording *recording, int argc, char **argv, GError **e
 	       find_receiver(recording, to, credentials, err);
 }
 
+// Returns its path.
+static char *create_partial(const Recording *recording, const char *beside, GError **err)
+{
+	g_autofree char *partial = g_strconcat(beside, ".part-XXXXXX", NULL);
+	auto_fd fd = g_mkstemp_full(partial, O_RDWR | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return fail_null(err, ERROR_FAILED,
+				 "cannot create %s: %s; choose another place with -o", beside,
+				 g_strerror(errno));
+	if (recording->caller.used_sudo && fchown(fd, recording->caller.uid, recording->caller.gid))
+		say("warning: %s will belong to root: %s", beside, g_strerror(errno));
+	return g_steal_pointer(&partial);
+}
+
 // A recording that is already there stays until the new one is whole.
 static Store *create_file(Recording *recording, GError **err)
 {
-	g_autofree char *partial = g_strconcat(recording->path, ".part-XXXXXX", NULL);
 	struct stat status;
 
 	if (!strcmp(recording->path, "-") ||
 	    (!stat(recording->path, &status) && !S_ISREG(status.st_mode)))
 		return fail_null(err, ERROR_USAGE, "%s is not a regular file; name one with -o",
 				 recording->path);
-	auto_fd fd = g_mkstemp_full(partial, O_RDWR | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return fail_null(err, ERROR_FAILED,
-				 "cannot create %s: %s; choose another place with -o",
-				 recording->path, g_strerror(errno));
-	if (recording->caller.used_sudo && fchown(fd, recording->caller.uid, recording->caller.gid))
-		say("warning: %s will belong to root: %s", recording->path, g_strerror(errno));
-	recording->partial = g_steal_pointer(&partial);
-	return store_open(recording->partial, STORE_RECORDING, err);
+	recording->partial = create_partial(recording, recording->path, err);
+	return recording->partial ? store_open(recording->partial, STORE_RECORDING, err) : NULL;
+}
+
+// The command itself may have removed the file or its folder, as `git clean` and `make clean` do.
+static bool restore_file(Recording *recording, Store *store, GError **err)
+{
+	g_autofree char *elsewhere = g_build_filename(g_getenv("TMPDIR") ?: "/var/tmp",
+						      text_basename(recording->path), NULL);
+	const char *places[] = { recording->path, elsewhere };
+	g_autoptr(GError) cause = NULL;
+
+	g_clear_pointer(&recording->partial, g_free);
+	for (size_t i = 0; i < G_N_ELEMENTS(places) && !recording->partial; i++) {
+		g_clear_error(&cause);
+		g_autofree char *partial = create_partial(recording, places[i], &cause);
+		if (partial && store_copy(store, partial, &cause))
+			recording->partial = g_steal_pointer(&partial);
+		else if (partial)
+			unlink(partial);
+	}
+	return recording->partial ||
+	       fail(err, ERROR_FAILED,
+		    "the recording is lost: its file was removed meanwhile, and %s",
+		    cause->message);
 }
 
 static bool release_command(Recording *recording, const Watch *watch, GError **err)
@@ -271,12 +301,25 @@ static bool save(Recording *recording, GError *store_error, GError **err)
 	g_autofree char *partial = g_steal_pointer(&recording->partial);
 
 	if (store_error)
-		return fail(err, ERROR_FAILED, "the recording is incomplete, and was left in %s",
-			    partial);
+		return fail(err, ERROR_FAILED,
+			    "the recording is incomplete, and was left in %s. %s", partial,
+			    store_error->message);
 	if (rename(partial, recording->path))
 		return fail(err, ERROR_FAILED, "cannot save as %s: %s; the recording is in %s",
 			    recording->path, g_strerror(errno), partial);
 	return true;
+}
+
+// store_error gets the last reason why the file lacks something.
+static bool finish_file(Recording *recording, Store *store, GError **store_error, GError **err)
+{
+	GError *unsaved = NULL;
+
+	if (!store_finish(store, &unsaved)) {
+		g_clear_error(store_error);
+		*store_error = unsaved;
+	}
+	return !store_has_lost_its_name(store) || restore_file(recording, store, err);
 }
 
 static bool deliver(const Recording *recording, const Watch *watch, GError **err)
@@ -310,8 +353,10 @@ static bool capture_to_file(Recording *recording, const Watch *watch,
 	bool followed = follow(recording, watch, err);
 	capture_stop(capture, &store_error);
 	g_clear_pointer(&sender, sender_stop);
+	if (!followed || !finish_file(recording, store, &store_error, err))
+		return false;
 	g_clear_pointer(&store, store_close);
-	if (!followed || !save(recording, store_error, err))
+	if (!save(recording, store_error, err))
 		return false;
 	print_summary(recording, rules);
 	return !recording->receiver || deliver(recording, watch, err);

@@ -165,7 +165,7 @@ static bool serve(const Settings *settings, Front *front, GError **err)
 	Keeper *keeper = keeper_start(store, rules);
 	bool good = capture_and_run(settings, front, &(Sink){ store, rules }, err);
 	keeper_stop(keeper);
-	return history_finish(store, good ? err : NULL) && good;
+	return store_finish(store, good ? err : NULL) && good;
 }
 
 int serve_main(int argc, char **argv)

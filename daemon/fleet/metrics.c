@@ -110,6 +110,8 @@ static void put_history(GString *out, Store *store)
 			  "The size that history may reach.");
 	put_count(out, "dwell_history_failing", !!status.trouble,
 		  "1 while new history is kept in memory only.");
+	put_count(out, "dwell_history_damaged", !!status.damage,
+		  "1 if part of the history was found damaged.");
 	put_count(out, "dwell_history_dropped_rows_total", status.dropped_rows,
 		  "Samples and accounts that were dropped before the file took them.");
 	if (!store_span(store, &span, NULL) || !span.end_ns)

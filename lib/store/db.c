@@ -418,3 +418,9 @@ uint64_t db_bytes(Db *db)
 	db_run(db, "PRAGMA page_size", NULL, 0, &page_size, NULL);
 	return MAX(pages - unused, 0) * page_size;
 }
+
+bool db_is_over(Db *db, uint64_t max_bytes)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&db->lock);
+	return db_bytes(db) > max_bytes;
+}

@@ -63,6 +63,9 @@ void db_set_damaged(Db *db);
 // Follows the file's name in a message.
 const char *db_fault_text(FileFault fault);
 
+// Takes the lock itself.
+bool db_is_over(Db *db, uint64_t max_bytes);
+
 // watch.c. These take the lock themselves.
 
 // Looks at the files, and returns the fault.

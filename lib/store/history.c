@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#define SPARE_BYTES (16u << 20)
 // Left free for the next chunk.
 #define HEADROOM 32
 // Room on the disk for all that memory can hold, and for the log.
@@ -92,13 +91,10 @@ static void drop_set_aside(Store *store, uint64_t max_bytes)
 	uint64_t aside;
 
 	while (store->folder->number > 1 && (aside = folder_set_aside_bytes(store->folder))) {
-		g_mutex_lock(&db->lock);
-		uint64_t bytes = db_bytes(db);
-		g_mutex_unlock(&db->lock);
-		if (bytes + aside <= max_bytes)
+		if (aside <= max_bytes && !db_is_over(db, max_bytes - aside))
 			return;
 		g_autofree char *path = folder_remove_set_aside(
-			store->folder, bytes <= max_bytes / LATER_FORMAT_PART);
+			store->folder, !db_is_over(db, max_bytes / LATER_FORMAT_PART));
 		if (!path)
 			return;
 		history_tell(store,
@@ -107,7 +103,7 @@ static void drop_set_aside(Store *store, uint64_t max_bytes)
 	}
 }
 
-static bool make_room(Store *store, GError **err)
+bool history_make_room(Store *store, GError **err)
 {
 	uint64_t max_bytes = store->retention.max_bytes - store->retention.max_bytes / HEADROOM;
 
@@ -115,49 +111,12 @@ static bool make_room(Store *store, GError **err)
 	return trim_to_size(store, store->dbs[FILE_DB], max_bytes, NULL, err);
 }
 
-static bool move_segment(Store *store, const Segment *segment, GError **err)
-{
-	Db *from = store->dbs[SPARE_DB], *to = store->dbs[FILE_DB];
-	g_autoptr(GArray) chunks = segment_list(from, segment, (Span){ INT64_MIN, INT64_MAX }, err);
-	Segment copy = *segment;
-
-	if (!chunks || !make_room(store, err))
-		return false;
-	array_each(Packed, chunk, chunks)
-		if (!segment_fetch(from, segment, chunk, err))
-			return false;
-	g_autoptr(GMutexLocker) to_locker = g_mutex_locker_new(&to->lock);
-	g_autoptr(GMutexLocker) from_locker = g_mutex_locker_new(&from->lock);
-	copy.id = 0;
-	if (!db_begin(to, err) ||
-	    !db_end(to, segment_insert(to, &copy, (Packed *)chunks->data, chunks->len, err), err))
-		return false;
-	if (store_is_writing(store, from, segment))
-		g_hash_table_remove(store->writers, ID(segment->stream));
-	return segment_delete(from, segment->id, err);
-}
-
-static bool empty_spare(Store *store, GError **err)
-{
-	if (!store->dbs[SPARE_DB])
-		return true;
-	g_autoptr(GArray) segments = segments_find(store->dbs[SPARE_DB], "true ORDER BY id", NULL,
-						   0, err);
-	if (!segments)
-		return false;
-	array_each(const Segment, segment, segments)
-		if (!move_segment(store, segment, err))
-			return false;
-	g_clear_pointer(&store->dbs[SPARE_DB], db_unref);
-	return true;
-}
-
 bool history_prepare(Store *store, GError **err)
 {
 	if (!open_file(store, err))
 		return false;
 	age_resume(store);
-	return empty_spare(store, err) && make_room(store, err);
+	return spare_empty(store, err) && history_make_room(store, err);
 }
 
 void history_put(Store *store, const Profile *chunk, Segment template)
@@ -169,7 +128,7 @@ void history_put(Store *store, const Profile *chunk, Segment template)
 	history_set_trouble(store, error);
 	if (!error)
 		return;
-	Db *spare = store->dbs[SPARE_DB] = store->dbs[SPARE_DB] ?: db_open_memory();
+	Db *spare = spare_open(store);
 	trim_to_size(store, spare, SPARE_BYTES, &store->dropped_rows, NULL);
 	if (!store_write(store, spare, chunk, template, NULL))
 		store->dropped_rows += profile_rows(chunk);
@@ -185,46 +144,6 @@ void history_watch(Store *store, const int *stop)
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	if (!store->trouble)
 		folder_reserve(store->folder, MIN(RESERVE_BYTES, store->retention.max_bytes));
-}
-
-static bool say_what_is_lost(Store *store, const GError *cause, GError **err)
-{
-	Db *db = store->dbs[FILE_DB], *spare = store->dbs[SPARE_DB];
-	bool is_displaced = db && db_watch(db) == FILE_DISPLACED;
-	Span span = {};
-	int64_t rows = 0;
-
-	for (int i = is_displaced ? FILE_DB : SPARE_DB; i < (spare ? DBS : SPARE_DB); i++) {
-		g_autoptr(GArray) segments = segments_find(store->dbs[i], "true", NULL, 0, NULL);
-		for (guint at = 0; segments && at < segments->len; at++) {
-			const Segment *segment = &g_array_index(segments, Segment, at);
-			Span window = span_shift(segment->window, segment->clock_ns);
-			span = span.end_ns ? span_join(span, window) : window;
-			rows += segment->rows;
-		}
-	}
-	return !span.end_ns ||
-	       fail(err, ERROR_FAILED, "%s of history, from %s on, is lost (%s rows): %s",
-		    text_duration(span_length(span)).s, text_instant(span.start_ns).s,
-		    text_count(rows).s, cause->message);
-}
-
-bool history_finish(Store *store, GError **err)
-{
-	g_autoptr(GError) error = NULL;
-
-	folder_release(store->folder);
-	// The first try may be what finds damage.
-	for (int tries = 0; tries < 2; tries++) {
-		store->next_mend_ns = 0;
-		store_mend(store, NULL);
-		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-		g_clear_error(&error);
-		if (history_prepare(store, &error))
-			return history_set_trouble(store, NULL), true;
-	}
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	return say_what_is_lost(store, error, err);
 }
 
 static gboolean is_silent(void *stream, void *writer, void *now_ns)
@@ -263,7 +182,7 @@ bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const in
 	if (!segment.id || !is_last) {
 		trim_to_age(db, store->retention, now_ns + store->age.offset_ns, NULL);
 		age_save(store, now_ns);
-		make_room(store, NULL);
+		history_make_room(store, NULL);
 	}
 	g_clear_pointer(&locker, g_mutex_locker_free);
 	return segment.id && segment_roll(store, db, &segment, is_last, rules, stop, NULL);

@@ -16,8 +16,6 @@ Store *history_open(const char *directory, Retention retention, void (*log)(cons
 // Saves the file if it has been damaged, removed or replaced; until then, chunks go to memory.
 // Cheap while all is well. Gives up a check once *stop is set.
 void history_watch(Store *store, const int *stop);
-// Writes what is still in memory, once no other thread uses the store. Fails with what is lost.
-bool history_finish(Store *store, GError **err);
 
 // Rolls up one finished segment. If none is left, drops what is too old, and rolls up the whole
 // minutes of a growing one if those are many rows. Returns whether there may be more to do. Gives

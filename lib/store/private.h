@@ -24,6 +24,8 @@ typedef struct {
 	int64_t offset_ns;  // added to the monotonic clock, gives this one
 } AgeClock;
 
+#define SPARE_BYTES (16u << 20)
+
 enum { FILE_DB, SPARE_DB, DBS };
 
 struct Store {
@@ -90,11 +92,19 @@ Store *store_new(void);
 // Continues the stream's segment in that database, or begins one like the template, whose
 // written_ns is monotonic.
 bool store_write(Store *store, Db *db, const Profile *chunk, Segment template, GError **err);
+// For a recording: whether its file has lost its name, in which case it is kept writable.
+bool store_has_no_name(Store *store);
 bool store_is_writing(const Store *store, const Db *db, const Segment *segment);
 // Of the segments that meet an SQL condition.
 bool store_span_of(Store *store, const char *condition, Span *span, GError **err);
 
+// spare.c
+Db *spare_open(Store *store);
+// Moves all that it holds into the file, the oldest first.
+bool spare_empty(Store *store, GError **err);
+
 // history.c
+bool history_make_room(Store *store, GError **err);
 // Opens the file if need be, moves into it what memory holds, and makes room for a chunk.
 bool history_prepare(Store *store, GError **err);
 void history_tell(const Store *store, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -5,6 +5,7 @@
 #define SEGMENT_DICT_BYTES (12u << 20)
 #define SEGMENTS_PER_LIMIT 8
 #define SPARE_SEGMENT_BYTES (2 << 20)
+#define RECORDING_SPARE_BYTES (256u << 20)
 // In 2109. A clock can be set later than a file can hold.
 #define LATEST_BOOT_NS (4400000000 * SECOND)
 
@@ -119,7 +120,7 @@ bool store_is_writing(const Store *store, const Db *db, const Segment *segment)
 }
 
 // SQLite goes on writing to a file without its name only if it needs no journal beside it.
-static bool has_lost_its_name(Store *store)
+bool store_has_no_name(Store *store)
 {
 	Db *db = store->dbs[FILE_DB];
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&db->lock);
@@ -135,7 +136,7 @@ static bool has_lost_its_name(Store *store)
 bool store_has_lost_its_name(Store *store)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	return has_lost_its_name(store);
+	return store_has_no_name(store);
 }
 
 bool store_copy(Store *store, const char *path, GError **err)
@@ -144,14 +145,21 @@ bool store_copy(Store *store, const char *path, GError **err)
 	return db_copy(db, path, err);
 }
 
+// A recording keeps its start, so when memory is full too it is the new chunk that is lost.
 static bool put(Store *store, const Profile *chunk, Segment template, GError **err)
 {
-	if (store->folder) {
-		history_put(store, chunk, template);
+	g_autoptr(GError) error = NULL;
+
+	if (store->folder)
+		return history_put(store, chunk, template), true;
+	store_has_no_name(store);
+	if (spare_empty(store, &error) &&
+	    store_write(store, store->dbs[FILE_DB], chunk, template, &error))
 		return true;
-	}
-	has_lost_its_name(store);
-	return store_write(store, store->dbs[FILE_DB], chunk, template, err);
+	Db *spare = spare_open(store);
+	if (!db_is_over(spare, RECORDING_SPARE_BYTES))
+		return store_write(store, spare, chunk, template, err);
+	return g_propagate_error(err, g_steal_pointer(&error)), false;
 }
 
 bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **err)

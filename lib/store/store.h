@@ -36,9 +36,12 @@ typedef struct {
 Clocks clocks_read(void);
 
 // Adds a chunk in one transaction. If the wall clock was stepped, it dates the earlier chunks
-// of this host anew. After a failure the file is as it was and the next append may succeed.
-// A daemon's history keeps in memory what its file will not take, and does not fail.
+// of this host anew. What the file will not take is kept in memory until it does.
+// Only a recording fails, when that is full too; the next append may succeed.
 bool store_append(Store *store, const Profile *chunk, Clocks clocks, GError **err);
+// Writes what is still in memory, once no other thread uses the store. What the file will not take
+// goes to one in $TMPDIR or /var/tmp if it can; the error says how much, and whether it is lost.
+bool store_finish(Store *store, GError **err);
 // Unix time for a monotonic one, as of the last chunk.
 int64_t store_unix_ns(Store *store, int64_t monotonic_ns);
 

@@ -54,16 +54,10 @@ static const Segment *choose(const Store *store, const Db *db, const GArray *old
 	return other;
 }
 
-static bool is_over(Db *db, uint64_t max_bytes)
-{
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&db->lock);
-	return db_bytes(db) > max_bytes;
-}
-
 bool trim_to_size(const Store *store, Db *db, uint64_t max_bytes, uint64_t *dropped_rows,
 		  GError **err)
 {
-	while (is_over(db, max_bytes)) {
+	while (db_is_over(db, max_bytes)) {
 		g_autoptr(GArray) all = segments_find(db, "true ORDER BY written_ns, id", NULL, 0,
 						      err);
 		const Segment *segment = all ? choose(store, db, all, max_bytes) : NULL;

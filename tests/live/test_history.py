@@ -3,7 +3,8 @@ import json
 import shutil
 import time
 
-from common import SECOND, instant_ns, length_ns, read_until, report, run, wait_until, workload
+from common import (SECOND, dwell, instant_ns, length_ns, read_until, report, run, wait_until,
+                    workload)
 from live.harness import LiveTest
 
 
@@ -74,10 +75,41 @@ class History(LiveTest):
         self.assertIn("in memory only", " ".join(during["quality"]["notes"]))
         self.assertIn(b"degraded", daemon.get("/healthz"))
 
-        (folder / "filler").unlink()
-        self.assertFalse(history()["failing"])
+        # The disk is still full, but for the room that the daemon holds.
         daemon.process.terminate()
         self.assertEqual(daemon.process.wait(60), 0)
+        self.assertIn("with what memory held", daemon.process.stderr.read())
+        (folder / "filler").unlink()
         after = report("rank", folder / "history-2.dwell", "--comm", "burst", "--metric", "cpu")
         self.assertEqual((after["total"], after["window"]["gaps"]), (during["total"], []))
         self.assertEqual((folder / "history.dwell").read_text(), "not a database")
+
+    def test_a_start_with_the_clock_400_days_ahead_loses_nothing(self):
+        def step(seconds):
+            time.clock_settime(time.CLOCK_REALTIME, time.time() + seconds)
+
+        folder, query = self.scratch(), "rank?since=10m&comm=burst&metric=cpu"
+        first = self.serve(state_dir=folder)
+        run(workload("burst"), 300)
+        before = first.api(query)
+        first.process.terminate()
+        first.process.wait(60)
+        step(400 * 86400)
+        try:
+            second = self.serve(state_dir=folder)
+            second.now()
+        finally:
+            step(-400 * 86400 - 3600)
+        self.addCleanup(step, 3600)
+        after = second.api(query)
+        self.assertEqual((after["total"], after["window"]["resolution"]),
+                         (before["total"], before["window"]["resolution"]))
+        self.assertGreater(before["total"], 0)
+
+    def test_a_command_that_removes_its_own_recording_is_recorded_whole(self):
+        folder = self.scratch()
+        script = f"rm {folder}/*; {workload('burst')} 300"
+        dwell("record", "-o", folder / "test.dwell", "--", "sh", "-c", script)
+        answer = report("rank", folder / "test.dwell", "--metric", "cpu", "--comm", "burst")
+        self.assertEqual((culprit(answer["paths"][0]), answer["window"]["gaps"]),
+                         ("rebuild_index", []))

@@ -1,6 +1,8 @@
-"""A daemon's history when its file is damaged or removed, through a receiver, which loads no BPF."""
+"""A history whose file is damaged or removed, through a receiver, which loads no BPF."""
 import json
+import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import time
@@ -20,11 +22,12 @@ def damage_notes(answer):
 
 
 class Receiver:
-    def __init__(self, test, folder):
+    def __init__(self, test, folder, **environment):
         self.tokens, _, self.admin = write_tokens(test.scratch())
         self.process = subprocess.Popen(
             [DWELL, "serve", "--no-capture", "--accept", "--listen", "127.0.0.1:0", "--token-file",
-             self.tokens, "--state-dir", folder], text=True, stderr=subprocess.PIPE)
+             self.tokens, "--state-dir", folder], text=True, stderr=subprocess.PIPE,
+            env={**os.environ, **environment})
         test.addCleanup(self.stop)
         self.log = read_until(self.process.stderr, "try `dwell rank`")
         self.url, = (line.split()[-1] for line in self.log.splitlines() if "listening on" in line)
@@ -96,4 +99,20 @@ class History(TestCase):
         daemon.take(path)
         start = daemon.api("status")["history"]["start"]
         self.assertEqual(daemon.api(f"top?metric=wall&since={start}")["total"],
+                         report("top", RECORDING, "--metric", "wall")["total"])
+
+    def test_a_history_that_has_no_place_is_saved_elsewhere_at_the_stop(self):
+        folder, elsewhere = self.scratch() / "state", self.scratch()
+        daemon = Receiver(self, folder, TMPDIR=elsewhere)
+        daemon.take(RECORDING)
+        daemon.process.send_signal(signal.SIGSTOP)
+        shutil.rmtree(folder)
+        folder.write_text("in the way")
+        daemon.process.send_signal(signal.SIGCONT)
+        self.assertIn("was removed", daemon.api("status")["history"]["trouble"])
+        daemon.process.terminate()
+        self.assertEqual(daemon.process.wait(60), 1)
+        saved, = elsewhere.iterdir()
+        self.assertIn(f"could only be saved in {saved}", daemon.process.stderr.read())
+        self.assertEqual(report("top", saved, "--metric", "wall")["total"],
                          report("top", RECORDING, "--metric", "wall")["total"])

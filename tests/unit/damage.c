@@ -396,7 +396,7 @@ TEST(whatever_happens_to_the_names_of_its_files_a_history_loses_nothing)
 			g_assert_true((!after.trouble) == is_watched);
 			append(store, CHUNKS - 1);
 			g_assert_cmphex(chunks_in(store), ==, EVERY_CHUNK);
-			g_assert_true(history_finish(store, NULL));
+			g_assert_true(store_finish(store, NULL));
 			assert_contains(logged->str, "its history was copied to");
 			store_close(store);
 
@@ -447,12 +447,13 @@ TEST(a_stop_writes_what_memory_holds_or_says_how_much_is_lost)
 		}
 		if (is_mended)
 			disk_mend();
-		g_assert_true(history_finish(store, &error) == is_mended);
+		g_assert_true(store_finish(store, &error) == is_mended);
 		disk_mend();
 		store_close(store);
 		if (!is_mended) {
-			assert_contains(error->message, "15m00s of history");
-			assert_contains(error->message, "(1,803 rows): cannot write");
+			assert_contains(error->message, "15m00s from 2023-11-15T00:15:00");
+			assert_contains(error->message,
+					"(1,803 rows) is lost. The reason: cannot write");
 			continue;
 		}
 		store = open_history(directory, ROOMY);
@@ -476,4 +477,26 @@ TEST(a_recording_goes_on_when_its_file_is_removed)
 	g_assert_true(store_copy(store, copy_path, NULL));
 	g_autoptr(Store) copy = store_open(copy_path, STORE_READ, NULL);
 	g_assert_cmphex(chunks_in(copy), ==, EVERY_CHUNK);
+}
+
+TEST(a_recording_outlasts_a_full_disk)
+{
+	g_autofree char *path = scratch_path("test.dwell");
+
+	disk_fail(DISK_FULL, 100000);
+	Store *store = store_open(path, STORE_RECORDING, NULL);
+	for (int i = 0; i < CHUNKS; i++) {
+		if (i % 10 == 5)
+			disk_fail(DISK_FULL, i / 10);
+		if (i % 10 == 0)
+			disk_fail(DISK_FULL, 100000);
+		append(store, i);
+	}
+	g_assert_true(disk_has_failed());
+	disk_mend();
+	g_assert_true(store_finish(store, NULL));
+	store_close(store);
+	store = store_open(path, STORE_READ, NULL);
+	g_assert_cmphex(chunks_in(store), ==, EVERY_CHUNK);
+	store_close(store);
 }

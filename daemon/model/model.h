@@ -16,6 +16,7 @@ typedef struct Model {
 	char *url, *name, *authorization; // the last two may be NULL
 	char *cache_dir;
 	uint32_t seconds;
+	guint *quirks; // what its answers have shown so far; shared by threads
 } Model;
 
 Model *model_new(const ModelOptions *options, const char *cache_dir, GError **err);

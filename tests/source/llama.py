@@ -7,10 +7,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-def completion(content):
+def completion(content, finish_reason="stop", **more):
     message = {"role": "assistant", "content": content}
-    return 200, {"object": "chat.completion", "model": "mock",
-                 "choices": [{"index": 0, "finish_reason": "stop", "message": message}]}
+    return 200, {"object": "chat.completion", "model": "mock", **more,
+                 "choices": [{"index": 0, "finish_reason": finish_reason, "message": message}]}
 
 
 def usual_answer(request):
@@ -18,6 +18,24 @@ def usual_answer(request):
     name = re.match(r"Function: (.*)", material)[1]
     return completion(f"Change {name}:\n\t<img src=x>" if "smallest change" in task else
                       f"All about <b>{name}</b>.")
+
+
+def refusal(message, parameter=None):
+    return 400, {"error": {"message": message, "type": "invalid_request_error", "param": parameter}}
+
+
+def reasoning_answer(request):
+    """As OpenAI's reasoning models answer. This one thinks for 3,000 tokens."""
+    if "max_tokens" in request:
+        return refusal("Unsupported parameter: 'max_tokens' is not supported with this model. "
+                       "Use 'max_completion_tokens' instead.", "max_tokens")
+    if request.get("temperature", 1) != 1:
+        return refusal("Unsupported value: 'temperature' does not support 0 with this model. "
+                       "Only the default (1) value is supported.", "temperature")
+    if (limit := request.get("max_completion_tokens", 100000)) <= 3000:
+        return completion("", "length",
+                          usage={"completion_tokens_details": {"reasoning_tokens": limit}})
+    return usual_answer(request)
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -5,7 +5,7 @@ import threading
 
 from common import dwell, report
 from source.case import CASES, FFT, LOOKUP, SourceTest, culprit, notes
-from source.llama import Llama, completion
+from source.llama import Llama, completion, reasoning_answer, refusal, usual_answer
 
 
 class Model(SourceTest):
@@ -90,6 +90,50 @@ class Model(SourceTest):
     def test_its_words_stay_text_and_its_thoughts_are_dropped(self):
         self.llama.answer = lambda _: completion("<think>hm</think>\n\x1b[2JFine.\nMore.")
         self.assertIn("[model] \\x1b[2JFine.\n", self.text())
+
+    def assert_all_answered(self, lessons):
+        """Each thing that is learnt about the server costs one request."""
+        answer = self.explain("--suggest")
+        self.assertNotIn("The model failed", notes(answer))
+        self.assertEqual(culprit(answer)["summary"], "All about <b>find_item</b>.")
+        self.assertIn("Change find_item", answer["suggestion"])
+        questions = {str(request["messages"]) for _, request in self.llama.requests}
+        self.assertEqual(len(self.llama.requests), len(questions) + lessons)
+
+    def test_a_server_that_objects_to_nothing_gets_a_limit_and_no_randomness(self):
+        self.assert_all_answered(0)
+        _, request = self.llama.requests[-1]
+        self.assertEqual({**request, "messages": None},
+                         {"messages": None, "max_tokens": 400, "temperature": 0, "stream": False})
+
+    def test_openais_reasoning_models_answer_and_are_cached(self):
+        self.llama.answer = reasoning_answer
+        self.assert_all_answered(3)
+        self.assertIn("max_completion_tokens", self.llama.requests[-1][1])
+        self.llama.requests.clear()
+        self.explain("--suggest")
+        self.assertEqual(self.llama.requests, [])
+
+    def test_a_model_that_thinks_aloud_with_a_small_context_answers(self):
+        def answer(request):
+            limit = request.get("max_tokens") or request.get("max_completion_tokens")
+            if "reasoning_effort" in request:
+                return refusal("Unrecognized request argument supplied: reasoning_effort")
+            if limit and limit > 8192:
+                return refusal("'max_tokens' or 'max_completion_tokens' is too large")
+            return completion("<think>hm</think>All ab", "length") if limit else (
+                usual_answer(request))
+
+        self.llama.answer = answer
+        self.assert_all_answered(4)
+
+    def test_a_server_that_is_never_content_is_given_up(self):
+        for answer, word, requests in ((refusal("no max_tokens, no temperature"), "400", 2),
+                                       (completion("", "length"), "empty", 2)):
+            self.llama.requests.clear()
+            self.llama.answer = lambda _, answer=answer: answer
+            self.assert_falls_back(self.explain(), word)
+            self.assertEqual(len(self.llama.requests), requests)
 
     def test_bad_answers_fall_back_with_a_notice(self):
         loading = {"error": {"code": 503, "message": "Loading model", "type": "unavailable_error"}}

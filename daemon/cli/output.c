@@ -1,5 +1,7 @@
 #include "cli/output.h"
 
+#include "format/json_text.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -39,12 +41,14 @@ bool output_report(FILE *out, const Report *report, const json_t *json, GError *
 	return write_all(out, text->str, text->len, err);
 }
 
-// As ASCII, because names can hold control characters that JSON would let through.
+// As ASCII, because some other characters reorder a line or hide in it.
 bool output_json(const json_t *json, GError **err)
 {
-	g_autofree char *text = json_dumps(json, JSON_INDENT(2) | JSON_ENSURE_ASCII |
-							 JSON_REAL_PRECISION(6));
-	return write_all(stdout, text, strlen(text), err) && write_all(stdout, "\n", 1, err);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	json_append(text, json, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+	g_string_append_c(text, '\n');
+	return write_all(stdout, text->str, text->len, err);
 }
 
 bool output_bytes(FILE *out, GBytes *bytes, bool is_private, GError **err)

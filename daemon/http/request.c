@@ -1,5 +1,7 @@
 #include "http/request.h"
 
+#include "format/json_text.h"
+
 #include <string.h>
 
 void answer_clear(Answer *answer)
@@ -16,17 +18,11 @@ void answer_text(Answer *answer, const char *content_type, GString *text)
 	answer->body = g_string_free_to_bytes(text);
 }
 
-static int append_json(const char *bytes, size_t size, void *text)
-{
-	g_string_append_len(text, bytes, (gssize)size);
-	return 0;
-}
-
 void answer_json(Answer *answer, json_t *json)
 {
 	GString *text = g_string_new(NULL);
 
-	json_dump_callback(json, append_json, text, JSON_COMPACT | JSON_REAL_PRECISION(6));
+	json_append(text, json, JSON_COMPACT | JSON_REAL_PRECISION(6));
 	json_decref(json);
 	answer_text(answer, "application/json", g_string_append_c(text, '\n'));
 }

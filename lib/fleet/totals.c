@@ -113,13 +113,44 @@ void totals_add(Totals *totals, const Profile *chunk)
 	g_hash_table_foreach_remove(totals->users, forget_in, &before_ns);
 }
 
+// Whether a backslash before this text would look like one of the escapes below.
+static bool looks_escaped(const char *text)
+{
+	if (text[0] != 'x' || !g_ascii_isxdigit(text[1]) || !g_ascii_isxdigit(text[2]))
+		return false;
+	gunichar c = g_ascii_xdigit_value(text[1]) << 4 | g_ascii_xdigit_value(text[2]);
+	return c == '\\' || g_unichar_iscntrl(c);
+}
+
+// Prometheus has no escape for a control character, so the value gets the four characters \x1b.
+// Two names must not become one series, for which it would refuse the scrape's samples. Other
+// backslashes stay as they are, as systemd's names are full of them.
+static char *without_controls(const char *selector)
+{
+	GString *out = g_string_new(NULL);
+
+	for (const char *at = selector; *at; at = g_utf8_next_char(at)) {
+		gunichar c = g_utf8_get_char(at);
+		if (g_unichar_iscntrl(c)) {
+			g_string_append_printf(out, "\\\\x%02x", c);
+		} else if (c == '\\') {
+			g_string_append_len(out, at++, 2);
+			g_string_append(out, *at == '\\' && looks_escaped(at + 1) ? "x5c" : "");
+		} else {
+			g_string_append_unichar(out, c);
+		}
+	}
+	return g_string_free(out, FALSE);
+}
+
 static void write_member(const Member *member, const char *metric, GString *out)
 {
 	const uint64_t second = SECOND;
+	g_autofree char *selector = without_controls(member->selector);
 
 	for (int state = 0; state < STATE_COUNT; state++)
 		g_string_append_printf(out, "%s{%s,state=\"%s\"} %" PRIu64 ".%09" PRIu64 "\n",
-				       metric, member->selector, state_names[state],
+				       metric, selector, state_names[state],
 				       member->ns[state] / second, member->ns[state] % second);
 }
 

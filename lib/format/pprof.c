@@ -2,6 +2,7 @@
 // in pieces, and protobuf-c is slow on one large nested message.
 #include "format/export.h"
 
+#include "base/text.h"
 #include "pprof.pb-c.h"
 #include "profile/origin.h"
 
@@ -250,6 +251,16 @@ static void write_mappings(Writer *writer)
 	}
 }
 
+// pprof prints names, labels and comments as they are.
+static GPtrArray *safe_strings(const Dict *strings)
+{
+	GPtrArray *safe = g_ptr_array_new_with_free_func(g_free);
+
+	for (guint i = 0; i < strings->strings->len; i++)
+		g_ptr_array_add(safe, text_safe(dict_string(strings, i), 0));
+	return safe;
+}
+
 // Parca takes a value named "samples" for so many periods. Only CPU time is sampled in that way:
 // a wait has its own length, and the period of an event can vary.
 static const char *count_name(const Profile *profile, Metric metric)
@@ -285,8 +296,9 @@ static void write_header(Writer *writer, const Profile *profile, Metric metric,
 								     0;
 	header.n_comment = notes->len;
 	header.comment = comments;
-	header.n_string_table = writer->strings->strings->len;
-	header.string_table = (char **)writer->strings->strings->pdata;
+	g_autoptr(GPtrArray) strings = safe_strings(writer->strings);
+	header.n_string_table = strings->len;
+	header.string_table = (char **)strings->pdata;
 	put(writer, &header);
 }
 

@@ -219,11 +219,12 @@ ProtobufCMessage *protojson_read(const ProtobufCMessageDescriptor *type, GBytes 
 static void write_string(GString *out, const char *text)
 {
 	g_string_append_c(out, '"');
-	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-		if (*c < ' ' || *c == '"' || *c == '\\')
-			g_string_append_printf(out, "\\u%04x", *c);
+	for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+		gunichar c = g_utf8_get_char(at);
+		if (c == '"' || c == '\\' || g_unichar_iscntrl(c))
+			g_string_append_printf(out, "\\u%04x", c);
 		else
-			g_string_append_c(out, (char)*c);
+			g_string_append_unichar(out, c);
 	}
 	g_string_append_c(out, '"');
 }

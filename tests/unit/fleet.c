@@ -102,6 +102,35 @@ TEST(label_values_stay_text)
 	g_assert_cmpuint(count_series(all), ==, 3);
 }
 
+TEST(control_characters_become_text_and_no_two_names_one_series)
+{
+	static const char *const pieces[] = { "\033", "\177", "\302\233", "\t", "\n", "\\",
+					      "x1b",  "x5c",  "x9b",	  "n",	"\"" };
+	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GRand) random = seeded_random();
+
+	for (int i = 0; i < 5000; i++) {
+		g_autoptr(Totals) totals = totals_new();
+		GString *name = g_string_new(NULL);
+		for (int left = g_rand_int_range(random, 1, 5); left > 0; left--)
+			g_string_append(name,
+					pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
+		add_alone(totals, MINUTE, ALICE, name->str);
+		const char *text = lines(totals, EVERYONE);
+		g_assert_cmpuint(count_series(text), ==, 1);
+		for (const char *at = text; *at; at = g_utf8_next_char(at))
+			g_assert_true(*at == '\n' || !g_unichar_iscntrl(g_utf8_get_char(at)));
+		g_hash_table_add(series, g_strdup(text));
+		g_hash_table_add(names, g_string_free(name, FALSE));
+	}
+	g_assert_cmpuint(g_hash_table_size(series), ==, g_hash_table_size(names));
+
+	g_autoptr(Totals) totals = totals_new();
+	add_alone(totals, MINUTE, ALICE, "a\033[2Jb\\x2dc");
+	assert_contains(lines(totals, EVERYONE), "\"a\\\\x1b[2Jb\\\\x2dc\"");
+}
+
 TEST(made_up_names_neither_grow_the_series_nor_crowd_out_services)
 {
 	g_autoptr(Totals) totals = totals_new();

@@ -44,6 +44,22 @@ class Pprof(TestCase):
             dwell("export", KIOSK, "--format", "pprof", "--metric", metric, "-o", path)
             self.assertEqual(folded(path), folded(KIOSK, "--metric", metric))
 
+    def test_idle_waits_can_be_filtered_in_pprof_and_stay_idle_when_read_back(self):
+        path, rules = self.folder / "idle.pb.gz", self.folder / "rules"
+        rules.write_text("busy syscall=futex\nidle syscall=*sleep\n")
+        totals = set()
+        for options in (), ("--idle-rules", rules):
+            dwell("export", KIOSK, "--format", "pprof", *options, "-o", path)
+            ours, again = report("top", KIOSK, *options), report("top", path)
+            busy, idle = ours["total"], ours["quality"]["idle_hidden_ns"]
+            self.assertEqual((again["total"], again["quality"]["idle_hidden_ns"]), (busy, idle))
+            for option, total in ("-tagignore=idle=true", busy), ("-tagfocus=idle=true", idle):
+                self.assertIn(f"accounting for {total}ns", run(
+                    "go", "tool", "pprof", "-top", "-nodefraction=0", "-unit=ns", option,
+                    path).stdout)
+            totals.add(busy)
+        self.assertEqual(len(totals), 2)
+
     def test_what_needs_times_says_so(self):
         self.assert_refused(dwell("rank", self.cpu, "--slow", check=False), 2, "only totals")
 

@@ -36,9 +36,12 @@ static bool post(Store *store, Request request, const char *method, const char *
 	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	g_autofree char *path = g_strconcat("/querier.v1.QuerierService/", method, NULL);
 	g_autoptr(GBytes) bytes = g_bytes_new(body, strlen(body));
+	g_autoptr(GHashTable) places = idmap_new(NULL);
 
-	request.service =
-		&(Service){ .sink = &(Sink){ store, rules }, .is_recording = true, .stop_fd = -1 };
+	request.service = &(Service){ .sink = &(Sink){ store, rules },
+				      .is_recording = true,
+				      .stop_fd = -1,
+				      .places = places };
 	request.store = store;
 	request.client_fd = -1;
 	request.path = path;

@@ -14,46 +14,25 @@
 // A request that is cut off has to be sent again, so one that is nearly done may finish.
 #define GRACE_NS (300 * MILLISECOND)
 #define MAX_REPLY_BYTES (1 << 20)
-// How Pyroscope begins the complaint about one of a request's profiles.
-#define COMPLAINT "push series with index "
 
 struct Link {
 	const PushOptions *options;
 	char *url;
 	int stop_fd;
-	CURLM *multi; // keeps the connection
+	CURLM *multi; // keeps the connections
 };
 
-void reply_clear(Reply *reply)
+typedef struct {
+	CURL *curl; // NULL once it has ended
+	GString *answer;
+} Transfer;
+
+static void reply_clear(Reply *reply)
 {
 	g_free(reply->problem);
 	g_free(reply->message);
 }
-
-// Waiting does not cure too many series, and would hold up all the others.
-static bool is_final(const char *complaint)
-{
-	return strstr(complaint, "invalid_argument: ") || strstr(complaint, "series limit");
-}
-
-// Current servers take each profile on its own, and name those that failed. Older ones fail a
-// request as a whole.
-Fate reply_fate(const Reply *reply, const char *id)
-{
-	if (!reply->problem)
-		return FATE_TAKEN;
-	if (!strstr(reply->message, COMPLAINT))
-		return reply->is_invalid || is_final(reply->message) ? FATE_REFUSED : FATE_AGAIN;
-
-	const char *start = strstr(reply->message, id);
-	if (!start)
-		return FATE_TAKEN;
-	const char *end = strstr(start, COMPLAINT) ?: start + strlen(start);
-	g_autofree char *complaint = g_strndup(start, end - start);
-	// One without a code of its own has that of the whole answer.
-	bool has_code = g_regex_match_simple("^\\S+ failed: [a-z_]+: ", complaint, 0, 0);
-	return is_final(complaint) || (reply->is_invalid && !has_code) ? FATE_REFUSED : FATE_AGAIN;
-}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
 
 Link *link_new(const PushOptions *options, int stop_fd)
 {
@@ -65,6 +44,7 @@ Link *link_new(const PushOptions *options, int stop_fd)
 		g_string_append(url, PUSH_PATH);
 	curl_global_init(CURL_GLOBAL_DEFAULT);
 	Link link = { options, g_string_free(url, FALSE), stop_fd, curl_multi_init() };
+	curl_multi_setopt(link.multi, CURLMOPT_MAXCONNECTS, (long)MAX_PARALLEL_REQUESTS);
 	return g_memdup2(&link, sizeof(link));
 }
 
@@ -120,25 +100,6 @@ static CURL *make_request(const Link *link, Headers *headers, GBytes *body, GStr
 	return curl;
 }
 
-static CURLcode perform(const Link *link, CURL *curl)
-{
-	enum { POLL_MS = 100 };
-	struct curl_waitfd stop = { link->stop_fd, CURL_WAIT_POLLIN };
-	int64_t deadline_ns = INT64_MAX;
-	int count;
-
-	curl_multi_add_handle(link->multi, curl);
-	while (!curl_multi_perform(link->multi, &count) && count && monotonic_ns() < deadline_ns) {
-		curl_multi_poll(link->multi, &stop, !stop.revents, POLL_MS, NULL);
-		if (stop.revents)
-			deadline_ns = MIN(deadline_ns, monotonic_ns() + GRACE_NS);
-	}
-	const CURLMsg *end = curl_multi_info_read(link->multi, &count);
-	CURLcode result = end ? end->data.result : CURLE_ABORTED_BY_CALLBACK;
-	curl_multi_remove_handle(link->multi, curl);
-	return result;
-}
-
 static const char *remedy_for(long status, bool is_invalid)
 {
 	if (is_invalid || status == 413)
@@ -151,12 +112,28 @@ static const char *remedy_for(long status, bool is_invalid)
 						"check that --push-url names a Pyroscope";
 }
 
+// These limits hold for some services only, and to wait for them would hold up all the others.
+static bool is_over_own_limit(const char *message)
+{
+	return strstr(message, "series limit") || strstr(message, "for usage group");
+}
+
+static int64_t read_date(CURL *curl)
+{
+	struct curl_header *date;
+
+	if (curl_easy_header(curl, "Date", 0, CURLH_HEADER, -1, &date))
+		return 0;
+	time_t seconds = curl_getdate(date->value, NULL);
+	return seconds > 0 && seconds < INT64_MAX / 2 / SECOND ? seconds * SECOND : 0;
+}
+
 static Reply read_reply(CURL *curl, const GString *body)
 {
 	g_autoptr(json_t) error = json_loadb(body->str, body->len, 0, NULL);
 	const char *type = NULL;
 	curl_off_t seconds = 0;
-	Reply reply = {};
+	Reply reply = { .fate = FATE_TAKEN, .date_ns = read_date(curl) };
 
 	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
 	curl_easy_getinfo(curl, CURLINFO_CONTENT_TYPE, &type);
@@ -167,12 +144,15 @@ static Reply read_reply(CURL *curl, const GString *body)
 	// A login page also answers 200, and a proxy 400.
 	if (reply.status == 200 && type && g_str_has_prefix(type, CONTENT_TYPE))
 		return reply;
-	reply.is_invalid = !strcmp(field_text(error, "code"), "invalid_argument");
+	bool is_invalid = !strcmp(field_text(error, "code"), "invalid_argument");
+	bool is_final = is_invalid || reply.status == 413 || is_over_own_limit(reply.message);
+	reply.fate = is_final ? FATE_REFUSED : FATE_AGAIN;
+	reply.is_misdated = is_invalid && strstr(reply.message, "ingestion window");
 	reply.is_in_doubt = reply.status == 500 || reply.status == 502 || reply.status == 504;
 	reply.retry_after_ns = CLAMP(seconds, 0, HOUR / SECOND) * SECOND;
 	reply.problem = g_strdup_printf("the server answered with HTTP status %ld%s; %s",
 					reply.status, reply.status == 200 ? " and a page" : "",
-					remedy_for(reply.status, reply.is_invalid));
+					remedy_for(reply.status, is_invalid));
 	return reply;
 }
 
@@ -187,18 +167,78 @@ static Reply no_reply(CURL *curl, CURLcode result)
 					"name its authority with --push-ca-file" :
 					"check --push-url and that it runs"),
 			.message = g_strdup(""),
+			.fate = FATE_AGAIN,
 			.is_in_doubt = sent > 0 };
 }
 
-Reply link_post(Link *link, GBytes *body)
+typedef struct {
+	Link *link;
+	Transfer *transfers;
+	guint count;
+	ReplyTaker *take;
+	void *context;
+} Round;
+
+static void end_transfer(const Round *round, guint index, CURLcode result)
+{
+	Transfer *transfer = &round->transfers[index];
+	g_auto(Reply) reply = result ? no_reply(transfer->curl, result) :
+				       read_reply(transfer->curl, transfer->answer);
+
+	curl_multi_remove_handle(round->link->multi, transfer->curl);
+	g_clear_pointer(&transfer->curl, curl_easy_cleanup);
+	g_string_free(transfer->answer, TRUE);
+	round->take(round->context, index, &reply);
+}
+
+static void end_finished(const Round *round)
+{
+	const CURLMsg *end;
+	int more;
+
+	while ((end = curl_multi_info_read(round->link->multi, &more))) {
+		guint index = 0;
+		while (round->transfers[index].curl != end->easy_handle)
+			index++;
+		end_transfer(round, index, end->data.result);
+	}
+}
+
+static void perform(const Round *round)
+{
+	enum { POLL_MS = 100 };
+	struct curl_waitfd stop = { round->link->stop_fd, CURL_WAIT_POLLIN };
+	int64_t deadline_ns = INT64_MAX;
+	int running;
+
+	while (!curl_multi_perform(round->link->multi, &running)) {
+		end_finished(round);
+		if (!running || monotonic_ns() >= deadline_ns)
+			break;
+		curl_multi_poll(round->link->multi, &stop, !stop.revents, POLL_MS, NULL);
+		if (stop.revents)
+			deadline_ns = MIN(deadline_ns, monotonic_ns() + GRACE_NS);
+	}
+	for (guint i = 0; i < round->count; i++)
+		if (round->transfers[i].curl)
+			end_transfer(round, i, CURLE_ABORTED_BY_CALLBACK);
+}
+
+void link_post(Link *link, const GPtrArray *bodies, ReplyTaker *take, void *context)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Headers) headers = make_headers(link->options, &error);
-	if (!headers)
-		return (Reply){ .problem = g_strdup(error->message), .message = g_strdup("") };
+	g_autofree Transfer *transfers = g_new0(Transfer, bodies->len);
 
-	g_autoptr(GString) answer = g_string_new(NULL);
-	g_autoptr(CURL) curl = make_request(link, headers, body, answer);
-	CURLcode result = perform(link, curl);
-	return result ? no_reply(curl, result) : read_reply(curl, answer);
+	for (guint i = 0; i < bodies->len; i++) {
+		if (!headers) {
+			take(context, i, &(Reply){ 0, error->message, (char *)"", FATE_AGAIN });
+			continue;
+		}
+		transfers[i].answer = g_string_new(NULL);
+		transfers[i].curl = make_request(link, headers, bodies->pdata[i],
+						 transfers[i].answer);
+		curl_multi_add_handle(link->multi, transfers[i].curl);
+	}
+	perform(&(Round){ link, transfers, bodies->len, take, context });
 }

@@ -1,5 +1,6 @@
 #include "fleet/push.h"
 
+#include "analysis/idle.h"
 #include "base/fd.h"
 #include "fleet/cursor.h"
 #include "fleet/link.h"
@@ -14,19 +15,21 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#define CURSOR_FILE "push.json"
-// Grafana's smallest step. With any other length its graphs would zigzag.
-#define WINDOW_NS (15 * SECOND)
 // A wait is stored when it ends, or at the first sweep after its threshold of at most 16 s. So a
 // window is complete only when history reaches this far beyond it.
 #define SETTLE_NS (20 * SECOND)
 // Pyroscope takes nothing older than an hour, by its own clock.
 #define MAX_AGE_NS (58 * MINUTE)
+// With a clock that is further off than this, it would refuse even the latest profiles.
+#define MAX_AHEAD_NS (5 * MINUTE)
+#define MAX_BEHIND_NS (55 * MINUTE)
 // For how long it counts a series as active.
 #define ACTIVE_NS (10 * MINUTE)
 // A quarter of its rate, which all hosts of a tenant share.
 #define BYTES_PER_SECOND 1000000
-#define MAX_REQUEST_PROFILES 128
+// A server can take half a second over a request. So many go side by side that each profile takes
+// about this long.
+#define PROFILE_NS (20 * MILLISECOND)
 #define FIRST_BACKOFF_NS (SECOND / 2)
 #define MAX_BACKOFF_NS MINUTE
 #define MAX_RETRY_AFTER_NS (5 * MINUTE)
@@ -34,11 +37,12 @@
 #define AFTER_STEP_NS (30 * SECOND)
 #define REPEAT_WARNING_NS (10 * MINUTE)
 #define CANNOT_PUSH "cannot push, and will try again"
+#define CANNOT_NOTE "cannot note what was pushed, so a restart would repeat it"
 
 struct Pusher {
 	const PushOptions *options;
 	Store *store;
-	char *cursor_path;
+	const IdleRules *idle_rules;
 	bool metrics[METRIC_COUNT];
 	GPtrArray *labels;
 	int stop_fd;
@@ -47,7 +51,9 @@ struct Pusher {
 	// The thread's own.
 	Link *link;
 	Cursor cursor;
-	int64_t boot_ns; // as of the last look at the clocks
+	int64_t boot_ns;	// as of the last look at the clocks
+	int64_t server_boot_ns; // the same by the server's clock; 0 until it has answered
+	guint width;		// how many requests go side by side
 	int64_t backoff_ns;
 	int64_t quiet_until_ns; // monotonic; no request before then
 	GHashTable *warned;	// kinds of warning, to ID(when it was last given)
@@ -98,37 +104,33 @@ static void count(Pusher *pusher, PushCounts more)
 	counts->is_failing = pusher->backoff_ns;
 }
 
-static void save_cursor(Pusher *pusher)
+static void move_to(Pusher *pusher, Bookmark next, int64_t length_ns, int64_t skipped_ns)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!cursor_write(&pusher->cursor, pusher->cursor_path, &error))
-		warn(pusher, "cannot note what was pushed, so a restart would repeat it",
-		     error->message, "");
-}
-
-static void move_to(Pusher *pusher, Bookmark next, int64_t skipped_ns)
-{
 	pusher->cursor.next = next;
+	pusher->cursor.length_ns = length_ns;
 	g_hash_table_remove_all(pusher->cursor.done);
-	roster_forget(pusher->cursor.roster, clock_ns(CLOCK_REALTIME) - ACTIVE_NS);
-	save_cursor(pusher);
+	roster_forget(pusher->cursor.roster, monotonic_ns() - ACTIVE_NS);
+	if (!cursor_write(&pusher->cursor, &error))
+		warn(pusher, CANNOT_NOTE, error->message, "");
 	count(pusher, (PushCounts){ .skipped_ns = skipped_ns });
 }
 
+static int64_t window_start(int64_t unix_ns)
+{
+	return unix_ns - unix_ns % WINDOW_NS;
+}
+
+// The window from there ends on one of Grafana's steps, and has room for the dates of its parts.
 static bool jump_to(Pusher *pusher, int64_t unix_ns, int64_t skipped_ns, GError **err)
 {
 	Bookmark next;
 
 	if (!bookmark_place(pusher->store, unix_ns, &next, err))
 		return false;
-	move_to(pusher, next, skipped_ns);
+	move_to(pusher, next, window_start(unix_ns + SECOND) + WINDOW_NS - unix_ns, skipped_ns);
 	return true;
-}
-
-static int64_t window_start(int64_t unix_ns)
-{
-	return unix_ns - unix_ns % WINDOW_NS;
 }
 
 // Gaps lose nothing, but what history has dropped already may all have been data.
@@ -147,25 +149,82 @@ static bool skip_to(Pusher *pusher, int64_t unix_ns, Span history, const char *w
 	return jump_to(pusher, unix_ns, ns, err);
 }
 
+// A server that gives no date is taken to agree with this host.
+static void note_date(Pusher *pusher, const Reply *reply)
+{
+	if (reply->status)
+		pusher->server_boot_ns = reply->date_ns ?
+						 reply->date_ns - clock_ns(CLOCK_BOOTTIME) :
+						 pusher->boot_ns;
+}
+
+typedef struct {
+	Pusher *pusher;
+	GError **err;
+} DateQuestion;
+
+static void take_date(void *context, guint index, const Reply *reply)
+{
+	const DateQuestion *question = context;
+
+	note_date(question->pusher, reply);
+	if (!reply->status)
+		g_set_error_literal(question->err, DWELL_ERROR, ERROR_UNAVAILABLE, reply->problem);
+}
+
+// A request without profiles is refused, but with a date.
+static bool ask_for_date(Pusher *pusher, GError **err)
+{
+	g_autoptr(GBytes) nothing = g_bytes_new_static("", 0);
+	g_autoptr(GPtrArray) bodies = g_ptr_array_new();
+
+	g_ptr_array_add(bodies, nothing);
+	link_post(pusher->link, bodies, take_date, &(DateQuestion){ pusher, err });
+	return pusher->server_boot_ns;
+}
+
+// Nothing is given up on the word of this host's clock alone, which may be ahead for a while.
+static bool skip_too_old(Pusher *pusher, Span history, int64_t now_ns, GError **err)
+{
+	if (pusher->cursor.next.unix_ns >= window_start(now_ns - MAX_AGE_NS))
+		return true;
+	if (!pusher->server_boot_ns && !ask_for_date(pusher, err))
+		return false;
+	int64_t ahead_ns = MAX(pusher->boot_ns - pusher->server_boot_ns, 0);
+	int64_t oldest_ns = window_start(now_ns - ahead_ns - MAX_AGE_NS);
+
+	return pusher->cursor.next.unix_ns >= oldest_ns ||
+	       skip_to(pusher, oldest_ns, history, "Pyroscope takes only the last hour", err);
+}
+
+// To the very start of what follows, so that the cursor moves with that if it is dated anew.
+static bool skip_gap(Pusher *pusher, GError **err)
+{
+	int64_t from_ns = pusher->cursor.next.unix_ns, data_ns;
+
+	if (!store_own_next(pusher->store, from_ns, &data_ns, err))
+		return false;
+	return data_ns < from_ns + pusher->cursor.length_ns || jump_to(pusher, data_ns, 0, err);
+}
+
 // Brings the cursor to the first window that can still be sent.
 static bool find_start(Pusher *pusher, Span history, int64_t now_ns, GError **err)
 {
-	Bookmark *next = &pusher->cursor.next;
-	int64_t oldest_ns = window_start(now_ns - MAX_AGE_NS);
+	const Bookmark *next = &pusher->cursor.next;
 
 	if (!next->unix_ns)
-		return jump_to(pusher, MAX(window_start(history.start_ns), oldest_ns), 0, err);
+		return jump_to(pusher, window_start(MAX(history.start_ns, now_ns - MAX_AGE_NS)), 0,
+			       err);
 	if (next->unix_ns > now_ns + MINUTE) {
 		warn(pusher, "the clock has gone back", "pushing goes on from now", "");
 		return jump_to(pusher, window_start(now_ns), 0, err);
 	}
-	if (next->unix_ns < oldest_ns)
-		return skip_to(pusher, oldest_ns, history, "Pyroscope takes only the last hour",
-			       err);
+	if (!skip_too_old(pusher, history, now_ns, err))
+		return false;
 	if (next->unix_ns + WINDOW_NS <= history.start_ns)
 		return skip_to(pusher, window_start(history.start_ns), history,
 			       "history no longer has it; raise --history-mb", err);
-	return true;
+	return skip_gap(pusher, err);
 }
 
 // Random, so that the hosts of a fleet do not all come back at once.
@@ -178,43 +237,80 @@ static void back_off(Pusher *pusher, int64_t retry_after_ns)
 	pusher->quiet_until_ns = MAX(pusher->quiet_until_ns, monotonic_ns() + pause_ns);
 }
 
-// Returns whether nothing of the batch is left to send.
-static bool take_reply(Pusher *pusher, const GPtrArray *batch, const Reply *reply)
-{
-	PushCounts more = { .failed_requests = !!reply->problem };
+// Uploads whose requests go side by side.
+typedef struct {
+	Pusher *pusher;
+	GPtrArray *uploads;
+	guint done;
+	int64_t retry_after_ns;
+} Batch;
 
-	for (guint i = 0; i < batch->len; i++) {
-		const char *id = ((Upload *)batch->pdata[i])->id;
-		Fate fate = reply->status == 413 ? FATE_REFUSED : reply_fate(reply, id);
-		if (fate != FATE_AGAIN)
-			g_hash_table_add(pusher->cursor.done, g_strdup(id));
-		more.sent += fate == FATE_TAKEN;
-		more.refused += fate == FATE_REFUSED;
-		more.unconfirmed += fate == FATE_AGAIN && reply->is_in_doubt;
-	}
-	bool is_done = more.sent + more.refused == batch->len;
-	if (more.sent + more.refused)
-		save_cursor(pusher);
-	if (more.refused)
-		warn(pusher, "pushed profiles were refused", reply->problem, reply->message);
-	if (more.sent || is_done)
+// What is refused only because of a clock is sent again when that has been set. Caller frees.
+static char *clock_problem(const Pusher *pusher, const Reply *reply)
+{
+	int64_t ahead_ns = pusher->boot_ns - pusher->server_boot_ns;
+
+	if (!reply->is_misdated || (ahead_ns <= MAX_AHEAD_NS && -ahead_ns <= MAX_BEHIND_NS))
+		return NULL;
+	return g_strdup_printf("this host's clock is %s %s the server's; set the one that is wrong",
+			       text_duration(ABS(ahead_ns)).s,
+			       ahead_ns > 0 ? "ahead of" : "behind");
+}
+
+static void take_reply(void *context, guint index, const Reply *reply)
+{
+	Batch *batch = context;
+	Pusher *pusher = batch->pusher;
+	const Upload *upload = batch->uploads->pdata[index];
+	g_autoptr(GError) error = NULL;
+
+	if (!reply->status && !rest(pusher, 0))
+		return;
+	note_date(pusher, reply);
+	g_autofree char *wrong_clock = clock_problem(pusher, reply);
+	Fate fate = wrong_clock ? FATE_AGAIN : reply->fate;
+	if (fate != FATE_TAKEN)
+		warn(pusher, fate == FATE_AGAIN ? CANNOT_PUSH : "pushed profiles were refused",
+		     wrong_clock ?: reply->problem, reply->message);
+	if (fate != FATE_AGAIN && !cursor_add_done(&pusher->cursor, upload->id, &error))
+		warn(pusher, CANNOT_NOTE, error->message, "");
+	batch->done += fate != FATE_AGAIN;
+	batch->retry_after_ns = MAX(batch->retry_after_ns, reply->retry_after_ns);
+	count(pusher, (PushCounts){ .sent = fate == FATE_TAKEN,
+				    .refused = fate == FATE_REFUSED,
+				    .unconfirmed = fate == FATE_AGAIN && reply->is_in_doubt,
+				    .failed_requests = fate != FATE_TAKEN });
+}
+
+// Returns whether nothing of them is left to send.
+static bool send_batch(Pusher *pusher, GPtrArray *uploads)
+{
+	g_autoptr(GPtrArray) bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	Batch batch = { pusher, uploads };
+	int64_t start_ns = monotonic_ns();
+
+	for (guint i = 0; i < uploads->len; i++)
+		g_ptr_array_add(bodies, upload_pack(uploads->pdata[i]));
+	link_post(pusher->link, bodies, take_reply, &batch);
+
+	bool is_done = batch.done == uploads->len;
+	int64_t needed = 1 + (monotonic_ns() - start_ns) / PROFILE_NS;
+	pusher->width = is_done ? MIN(needed, MIN(2 * pusher->width, MAX_PARALLEL_REQUESTS)) : 1;
+	if (batch.done)
 		pusher->backoff_ns = 0;
-	if (!is_done) {
-		warn(pusher, CANNOT_PUSH, reply->problem, reply->message);
-		back_off(pusher, reply->retry_after_ns);
-	}
-	count(pusher, more);
+	if (!is_done)
+		back_off(pusher, batch.retry_after_ns);
+	count(pusher, (PushCounts){});
 	return is_done;
 }
 
-// The next uploads that are not done, as many as one request may hold.
-static GPtrArray *next_batch(const Pusher *pusher, const GPtrArray *uploads, guint most,
-			     size_t *bytes)
+// The next uploads that are not done, as many as may be sent at once.
+static GPtrArray *next_batch(const Pusher *pusher, const GPtrArray *uploads, size_t *bytes)
 {
 	GPtrArray *batch = g_ptr_array_new();
 
 	*bytes = 0;
-	for (guint i = 0; i < uploads->len && batch->len < most; i++) {
+	for (guint i = 0; i < uploads->len && batch->len < pusher->width; i++) {
 		Upload *upload = uploads->pdata[i];
 		if (g_hash_table_contains(pusher->cursor.done, upload->id))
 			continue;
@@ -229,52 +325,64 @@ static GPtrArray *next_batch(const Pusher *pusher, const GPtrArray *uploads, gui
 // Returns whether all are done.
 static bool send_uploads(Pusher *pusher, const GPtrArray *uploads)
 {
-	for (guint most = MAX_REQUEST_PROFILES;;) {
+	for (;;) {
 		size_t bytes;
-		g_autoptr(GPtrArray) batch = next_batch(pusher, uploads, most, &bytes);
+		g_autoptr(GPtrArray) batch = next_batch(pusher, uploads, &bytes);
 		if (!batch->len)
 			return true;
 		if (!rest(pusher, pusher->quiet_until_ns))
 			return false;
-
-		g_autoptr(GBytes) body = uploads_pack(batch);
 		pusher->quiet_until_ns = monotonic_ns() +
 					 (int64_t)bytes * SECOND / BYTES_PER_SECOND;
-		g_auto(Reply) reply = link_post(pusher->link, body);
-		if (!reply.status && !rest(pusher, 0))
-			return false;
-		if (reply.status == 413 && batch->len > 1) // too large for a proxy
-			most = batch->len / 2;
-		else if (!take_reply(pusher, batch, &reply))
+		if (!send_batch(pusher, batch))
 			return false;
 	}
 }
 
 // The ids hold the window's place in history, which a step of the clock does not change.
-static GPtrArray *load_uploads(Pusher *pusher, Span window, GError **err)
+static GPtrArray *make_uploads(Pusher *pusher, Profile *profile)
 {
 	const Bookmark *next = &pusher->cursor.next;
-	g_autoptr(Profile) profile = store_load_own(pusher->store, window, g_get_host_name(), err);
 	g_autofree char *seed = g_strdup_printf("%" PRId64 " %" PRId64, next->stream,
 						next->unix_ns - next->clock_ns);
 
-	if (!profile)
-		return NULL;
-	return uploads_make(profile,
-			    &(UploadPlan){ pusher->metrics, pusher->labels, seed,
-					   pusher->cursor.roster, clock_ns(CLOCK_REALTIME) });
+	idle_mark(pusher->idle_rules, profile);
+	return uploads_make(profile, &(UploadPlan){ pusher->metrics, pusher->labels, seed,
+						    pusher->cursor.roster, monotonic_ns() });
+}
+
+// The store passes over damage, and leaves a gap and a note. Returns how much that took.
+static int64_t report_unread(Pusher *pusher, const Profile *profile)
+{
+	int64_t read_ns = span_length(profile->window) - spans_length(profile->gaps), stored_ns;
+
+	for (guint i = 0; i < profile->notes->len; i++) {
+		const char *note = profile->notes->pdata[i];
+		if (!strstr(note, "damaged") ||
+		    !store_own_ns(pusher->store, profile->window, &stored_ns, NULL) ||
+		    stored_ns <= read_ns)
+			continue;
+		warn(pusher, "not pushed", note, "");
+		return stored_ns - read_ns;
+	}
+	return 0;
 }
 
 static bool push_window(Pusher *pusher, Span window, GError **err)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) uploads = load_uploads(pusher, window, &error);
+	g_autoptr(Profile) profile = store_load_own(pusher->store, window, g_get_host_name(),
+						    &error);
 	Bookmark after;
 
-	if (!uploads && error_code(error) == ERROR_UNAVAILABLE)
+	if (!profile && error_code(error) == ERROR_UNAVAILABLE)
 		return g_propagate_error(err, g_steal_pointer(&error)), false;
-	if (!uploads) // One damaged chunk must not hold up all that follows.
+	if (!profile) // One window that cannot be read must not hold up all that follows.
 		return skip_to(pusher, window.end_ns, (Span){}, error->message, err);
+	g_autoptr(GPtrArray) uploads = make_uploads(pusher, profile);
+	int64_t unread_ns = report_unread(pusher, profile);
+
+	g_clear_pointer(&profile, profile_free);
 	if (!bookmark_place(pusher->store, window.end_ns, &after, err) ||
 	    !bookmark_follow(pusher->store, &pusher->cursor.next, err))
 		return false;
@@ -282,7 +390,7 @@ static bool push_window(Pusher *pusher, Span window, GError **err)
 	if (pusher->cursor.next.unix_ns != window.start_ns || !send_uploads(pusher, uploads))
 		return true;
 	pusher->backoff_ns = 0;
-	move_to(pusher, after, 0);
+	move_to(pusher, after, WINDOW_NS, unread_ns);
 	return true;
 }
 
@@ -326,25 +434,45 @@ static bool step(Pusher *pusher, GError **err)
 	    (history.end_ns && !find_start(pusher, history, now_ns, err)))
 		return false;
 	count(pusher, (PushCounts){});
-	Span window = { pusher->cursor.next.unix_ns, pusher->cursor.next.unix_ns + WINDOW_NS };
+	Span window = { pusher->cursor.next.unix_ns,
+			pusher->cursor.next.unix_ns + pusher->cursor.length_ns };
 	if (window.end_ns + SETTLE_NS <= MIN(history.end_ns, now_ns))
 		return push_window(pusher, window, err);
 	pusher->quiet_until_ns = monotonic_ns() + IDLE_NS;
 	return true;
 }
 
-// Without knowing what was sent, only what comes next is sure to be new.
+// Without knowing what was sent, only what comes next is sure to be new. All that the server would
+// still take may be missing there, and counts as skipped.
+static bool start_afresh(Pusher *pusher, const char *why, GError **err)
+{
+	int64_t now_ns = clock_ns(CLOCK_REALTIME);
+	Span history;
+
+	if (!store_own_span(pusher->store, &history, err))
+		return false;
+	int64_t new_ns = window_start((history.end_ns ?: now_ns) - SETTLE_NS);
+	pusher->cursor.next.unix_ns = MIN(window_start(now_ns - MAX_AGE_NS), new_ns);
+	bool good = skip_to(pusher, new_ns, (Span){}, why, err);
+	pusher->cursor.next.unix_ns = new_ns;
+	return good;
+}
+
 static void restore_cursor(Pusher *pusher)
 {
+	g_autoptr(GError) damage = NULL;
 	g_autoptr(GError) error = NULL;
-	Span history = {};
 
-	if (cursor_read(&pusher->cursor, pusher->cursor_path, &error))
+	if (cursor_read(&pusher->cursor, &damage))
 		return;
-	warn(pusher, "earlier history will not be pushed", error->message, "");
-	store_own_span(pusher->store, &history, NULL);
-	pusher->cursor.next.unix_ns =
-		window_start((history.end_ns ?: clock_ns(CLOCK_REALTIME)) - SETTLE_NS);
+	if (pusher->cursor.next.unix_ns) {
+		warn(pusher, "pushing goes on from the copy in push.log", damage->message, "");
+		return;
+	}
+	g_autofree char *why =
+		g_strconcat("there is no telling whether it was before: ", damage->message, NULL);
+	if (!start_afresh(pusher, why, &error))
+		warn(pusher, CANNOT_PUSH, error->message, "");
 }
 
 static void *run(void *context)
@@ -378,12 +506,13 @@ Pusher *push_start(const PushOptions *options, const Sink *sink, const char *sta
 	Pusher *pusher = g_new0(Pusher, 1);
 	pusher->options = options;
 	pusher->store = sink->store;
-	pusher->cursor_path = g_build_filename(state_dir, CURSOR_FILE, NULL);
+	pusher->idle_rules = sink->idle_rules;
+	pusher->width = 1;
 	push_read_metrics(options, pusher->metrics, NULL);
 	pusher->labels = push_read_labels(options, NULL);
 	pusher->stop_fd = stop_fd;
 	pusher->link = link_new(options, stop_fd);
-	pusher->cursor = cursor_empty(options->services);
+	pusher->cursor = cursor_empty(state_dir, options->services);
 	pusher->warned = g_hash_table_new(g_str_hash, g_str_equal);
 	g_mutex_init(&pusher->lock);
 	pusher->thread = g_thread_new("push", run, pusher);
@@ -400,7 +529,6 @@ void push_stop(Pusher *pusher)
 	g_hash_table_unref(pusher->warned);
 	g_ptr_array_unref(pusher->labels);
 	g_mutex_clear(&pusher->lock);
-	g_free(pusher->cursor_path);
 	g_free(pusher->problem);
 	g_free(pusher);
 }

@@ -37,7 +37,7 @@ static void add_label(GPtrArray *labels, const char *name, const char *value)
 
 bool upload_has_label(const char *name)
 {
-	static const char *const of_samples[] = { "state", "syscall", "context", NULL };
+	static const char *const of_samples[] = { "state", "syscall", "context", "idle", NULL };
 
 	for (int i = 0; i < SERVICE_LABELS; i++)
 		if (!strcmp(name, label_names[service_labels[i]]))
@@ -92,7 +92,7 @@ static bool add_if_it_fits(Job *job, const Sample *samples, size_t count, bool a
 
 	view.samples = part;
 	view.window.start_ns += job->parts * MILLISECOND;
-	g_autoptr(GBytes) pprof = pprof_write(&view, job->metric, notes);
+	g_autoptr(GBytes) pprof = pprof_write_weights(&view, job->metric, notes);
 	if (unpacked_size(pprof) > MAX_UPLOAD_BYTES && !anyway)
 		return false;
 	Upload upload = { make_id(job), make_labels(job), g_bytes_ref(pprof),
@@ -172,7 +172,7 @@ static Sample reduce(Dict *dict, const Sample *sample, Metric metric)
 			 .stack = shorten(dict, sample->stack, MAX_UPLOAD_DEPTH),
 			 .syscall = metric == METRIC_SYSCALL ? sample->syscall : 0,
 			 .kind = sample->kind,
-			 .flags = sample->flags & SAMPLE_SOFTIRQ };
+			 .flags = sample->flags & (SAMPLE_SOFTIRQ | SAMPLE_IDLE) };
 }
 
 static void add_metric(Job *job, Member *const *members)
@@ -229,8 +229,7 @@ GPtrArray *uploads_make(Profile *profile, const UploadPlan *plan)
 	return job.uploads;
 }
 
-// Messages that follow each other are one message with the series of all.
-static void pack_one(const Upload *upload, GByteArray *out)
+GBytes *upload_pack(const Upload *upload)
 {
 	size_t count = upload->labels->len / 2;
 	g_autofree Push__Label *labels = g_new(Push__Label, count);
@@ -252,16 +251,6 @@ static void pack_one(const Upload *upload, GByteArray *out)
 	series.samples = (Push__Sample *[]){ &sample };
 	request.series = (Push__Series *[]){ &series };
 
-	guint at = out->len;
-	g_byte_array_set_size(out, at + push__request__get_packed_size(&request));
-	push__request__pack(&request, out->data + at);
-}
-
-GBytes *uploads_pack(const GPtrArray *uploads)
-{
-	GByteArray *out = g_byte_array_new();
-
-	for (guint i = 0; i < uploads->len; i++)
-		pack_one(uploads->pdata[i], out);
-	return g_byte_array_free_to_bytes(out);
+	uint8_t *packed = g_malloc(push__request__get_packed_size(&request));
+	return g_bytes_new_take(packed, push__request__pack(&request, packed));
 }

@@ -22,12 +22,12 @@ typedef struct {
 	int64_t now_ns; // for the roster
 } UploadPlan;
 
-// The same profile and plan give the same uploads, ids and bytes. It adds to the profile's
-// dictionary. Caller frees.
+// The same profile and plan give the same uploads, ids and bytes. Idle waits must be marked. It
+// adds to the profile's dictionary. Caller frees.
 GPtrArray *uploads_make(Profile *profile, const UploadPlan *plan);
 
-// The body of one request for them.
-GBytes *uploads_pack(const GPtrArray *uploads);
+// The body of the request for it.
+GBytes *upload_pack(const Upload *upload);
 
 // Whether an upload can have a label of this name anyway.
 bool upload_has_label(const char *name);

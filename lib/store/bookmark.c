@@ -78,6 +78,16 @@ bool store_own_ns(Store *store, Span window, int64_t *ns, GError **err)
 	return true;
 }
 
+bool store_own_next(Store *store, int64_t unix_ns, int64_t *next_ns, GError **err)
+{
+	g_autoptr(GArray) segments = find(store, OWN " AND end_ns > ? - clock_ns", VALUES(unix_ns),
+					  err);
+	const Segment *first = segments && segments->len ? (Segment *)segments->data : NULL;
+
+	*next_ns = first ? MAX(first->window.start_ns + first->clock_ns, unix_ns) : unix_ns;
+	return segments;
+}
+
 // Selecting by name all the time would lose what was captured before the host was renamed.
 Profile *store_load_own(Store *store, Span window, const char *host, GError **err)
 {

@@ -19,5 +19,7 @@ bool bookmark_follow(Store *store, Bookmark *mark, GError **err);
 bool store_own_span(Store *store, Span *span, GError **err);
 // How much of the window is not a gap.
 bool store_own_ns(Store *store, Span window, int64_t *ns, GError **err);
+// The first time from unix_ns on that is not in a gap, or unix_ns if there is none.
+bool store_own_next(Store *store, int64_t unix_ns, int64_t *next_ns, GError **err);
 // With all detail, for the host of that name if others have sent chunks too.
 Profile *store_load_own(Store *store, Span window, const char *host, GError **err);

@@ -116,12 +116,14 @@ class Fleet(LiveTest):
         self.assertGreater(self.ask_prometheus("dwell_cpu_seconds_total", "job")["dwell"], 0)
 
     def test_windows_are_pushed(self):
+        def starts(name):
+            bodies = [body for *_, body in self.pyroscope.requests if name in body]
+            samples = [fields(fields(fields(body)[1][0])[2][0]) for body in bodies]
+            return {one(fields(gzip.decompress(one(sample, 1))), 9) // SECOND for sample in samples}
+
         # The first window can be too short to have both.
-        body, *_ = wait_until(lambda: [body for *_, body in self.pyroscope.requests
-                                       if b"process_cpu" in body and b"offcpu" in body],
-                              "a window is being pushed")
-        series = fields(fields(body)[1][0])
-        start = one(fields(gzip.decompress(one(fields(series[2][0]), 1))), 9) // SECOND
+        start = min(wait_until(lambda: starts(b"process_cpu") & starts(b"offcpu"),
+                               "a window is being pushed"))
         wait_until(lambda: instant_ns(self.daemon.api("status")["push"]["until"]) > start * SECOND,
                    "all of it is")
         status = self.daemon.api("status")["push"]

@@ -1,13 +1,14 @@
-"""A stand-in for Pyroscope with its default limits, and a strict reader of pprof."""
+"""A stand-in for Pyroscope with its default limits, after Distributor.Push in its source, and a
+strict reader of pprof."""
 import gzip
 import json
 import re
 import sys
 import threading
 import time
-import uuid
 from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 
 PATH = "/push.v1.PusherService/Push"
 MIB = 1 << 20
@@ -50,7 +51,7 @@ def one(message, number):
 
 class Refusal(Exception):
     def __init__(self, message, code="invalid_argument"):
-        super().__init__(f"{code}: {message}")
+        super().__init__(message)
         self.code = code
 
 
@@ -109,6 +110,10 @@ class Pprof:
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def date_time_string(self):
+        return super().date_time_string(time.time() + self.server.ahead)
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -136,7 +141,9 @@ def failure(status, code, message, **headers):
 
 class Pyroscope(ThreadingHTTPServer):
     """Keeps every profile that it takes, copies too. A test can replace behave(), which gives the
-    answer to a request or None to hang up, and judge(), which may refuse a profile."""
+    answer to a request or None to hang up, and judge(), which may refuse a profile. Its clock
+    is ahead of ours by so many seconds."""
+    request_queue_size = 128
 
     def __init__(self, tls=None, listening=True):
         super().__init__(("127.0.0.1", 0), Handler, bind_and_activate=False)
@@ -147,6 +154,7 @@ class Pyroscope(ThreadingHTTPServer):
         self.requests, self.profiles, self.refusals, self.series = [], [], [], set()
         self.tokens, self.filled = 2 * MIB, time.monotonic()
         self.behave, self.thread = self.take, None
+        self.ahead, self.lock = 0, threading.Lock()
         if listening:
             self.listen()
 
@@ -168,21 +176,24 @@ class Pyroscope(ThreadingHTTPServer):
         pass
 
     def take(self, body, when=None):
-        """Each profile stands or falls alone, and the answer names those that fell."""
-        complaints = []
-        for index, series in enumerate(map(fields, fields(body)[1])):
-            sample, = map(fields, series[2])
-            id = str(uuid.UUID(one(sample, 2).decode()))
-            try:
-                self.take_profile(id, list(map(fields, series[1])), one(sample, 1),
-                                  when or time.time())
-            except Refusal as refusal:
-                self.refusals.append(refusal)
-                complaints.append(f"push series with index {index} and id {id} failed: {refusal}")
-        if not complaints:
+        """Each profile stands or falls alone. The distributor joins their errors and adds their
+        ids, but Connect sends only the first error with a code that it finds in there."""
+        profiles = [(list(map(fields, series[1])), fields(sample))
+                    for series in map(fields, fields(body)[1]) for sample in series[2]]
+        if not profiles:
+            return failure(400, "invalid_argument", "no profiles received")
+        refusals = []
+        with self.lock:
+            for pairs, sample in profiles:
+                try:
+                    self.take_profile(one(sample, 2).decode(), pairs, one(sample, 1),
+                                      when or time.time() + self.ahead)
+                except Refusal as refusal:
+                    refusals.append(refusal)
+            self.refusals += refusals
+        if not refusals:
             return SUCCESS
-        code = self.refusals[-len(complaints)].code
-        return failure(STATUSES[code], code, "; ".join(complaints))
+        return failure(STATUSES[refusals[0].code], refusals[0].code, str(refusals[0]))
 
     def take_profile(self, id, pairs, data, when):
         profile = Pprof(data)
@@ -194,11 +205,13 @@ class Pyroscope(ThreadingHTTPServer):
         self.tokens -= profile.size
         require(len(profile.samples) <= 16000, "too many samples")
         require(all(len(stack) <= 1000 for stack, _, _ in profile.samples), "would be cut")
-        require(-3600 < profile.time_ns / 1e9 - when < 600, "outside the ingestion window")
+        require(-3600 < profile.time_ns / 1e9 - when < 600,
+                f"profile with labels '{labels}' is outside of ingestion window")
         require(len(labels) == len(pairs) and labels["__name__"] and labels["service_name"],
                 "missing or repeated labels")
-        for more in {tuple(more.items()) for _, _, more in profile.samples}:
-            series = {**dict(more), **labels}
+        for more, kind in product({tuple(more.items()) for _, _, more in profile.samples},
+                                  profile.types):
+            series = {**dict(more), **labels, "__type__": kind[0]}
             require(len(series) <= 30 and all(
                 re.fullmatch(r"[a-zA-Z_]\w{,1023}", name, re.ASCII) and len(value.encode()) <= 2048
                 for name, value in series.items()), "bad labels")

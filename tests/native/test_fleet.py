@@ -16,6 +16,7 @@ from native.pyroscope import PATH, Pprof, Pyroscope, failure, require, totals
 
 CPU, RUNNABLE, BLOCKED, SPAWN = range(4)
 WINDOW, SETTLE, MINUTE = 15 * SECOND, 20 * SECOND, 60 * SECOND
+DAY = 24 * 60 * MINUTE
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
 
 
@@ -106,6 +107,11 @@ class PushTest(TestCase):
             history.execute(sql)
         history.close()
 
+    def place_cursor(self, time_ns):
+        (self.folder / "push.json").write_text(json.dumps(
+            {"next_ns": time_ns, "stream": 0, "start_ns": 0, "clock_ns": 0, "done": [],
+             "services": []}))
+
     def assert_each_once(self):
         self.assertEqual(totals(self.server.profiles), self.truth)
         self.assertEqual(len(self.server.compacted()), len(self.server.profiles))
@@ -122,12 +128,14 @@ class Content(PushTest):
         until = self.store(pusher, [
             *[sample(self.start + i, odd, "main", "work") for i in range(9)],
             sample(self.start, odd, "main", "read", kind=BLOCKED, weight=SECOND, syscall="read"),
+            sample(self.start, odd, "main", "loop", kind=BLOCKED, weight=7, syscall="epoll_wait"),
             sample(self.start, odd, "main", "work", kind=RUNNABLE, weight=5),
             sample(self.start, odd, "main", "fork", kind=SPAWN, weight=1)])
         self.store(pusher, length=SETTLE)
         status = self.push(pusher, until)
 
-        (_, path, headers, _), = self.server.requests
+        (_, path, headers, _), *others = self.server.requests
+        self.assertEqual(len(others), 4)
         self.assertEqual(path, PATH)
         self.assertEqual([headers[name] for name in ("Content-Type", "X-Scope-OrgID")],
                          ["application/proto", "team-a"])
@@ -139,16 +147,19 @@ class Content(PushTest):
             self.assertEqual(profile.labels, {"service_name": odd, "host": socket.gethostname(),
                                               "region": "eu", "role": "a=b"})
             self.assertEqual((profile.time_ns, profile.duration_ns), (self.start, WINDOW))
-        read = ("main", "read"), SECOND, {"state": "blocked"}
-        queue = ("main", "work"), 5, {"state": "runnable"}
-        work = ("main", "work"), 180 * MS, {"state": "running"}
+            self.assertEqual(len(profile.types), 1)
+        loop = ("main", "loop"), 7, {"state": "blocked", "idle": "true"}
+        read = ("main", "read"), SECOND, {"state": "blocked", "idle": "false"}
+        queue = ("main", "work"), 5, {"state": "runnable", "idle": "false"}
+        work = ("main", "work"), 180 * MS, {"state": "running", "idle": "false"}
         self.assertEqual(by_type, {
             "process_cpu:cpu:nanoseconds:cpu:nanoseconds": [work],
-            "offcpu:offcpu:nanoseconds:offcpu:nanoseconds": [read, queue],
-            "wall:wall:nanoseconds:wall:nanoseconds": [read, queue, work],
-            "syscall:syscall:nanoseconds:syscall:nanoseconds":
-                [(*read[:2], {"state": "blocked", "syscall": "read"})],
-            "spawn:spawn:count:spawn:count": [(("main", "fork"), 1, {})]})
+            "offcpu:offcpu:nanoseconds:offcpu:nanoseconds": [loop, read, queue],
+            "wall:wall:nanoseconds:wall:nanoseconds": [loop, read, queue, work],
+            "syscall:syscall:nanoseconds:syscall:nanoseconds": [
+                (*loop[:2], {**loop[2], "syscall": "epoll_wait"}),
+                (*read[:2], {**read[2], "syscall": "read"})],
+            "spawn:spawn:count:spawn:count": [(("main", "fork"), 1, {"idle": "false"})]})
         self.assertEqual((status["sent"], status["last_problem"], pusher.log()), (5, None, ""))
 
     def test_large_profiles_are_split_and_paced(self):
@@ -232,7 +243,7 @@ class Outages(PushTest):
         self.server.behave = lambda body: answers.pop(0) if answers else self.server.take(body)
         pusher = self.pusher()
         self.push(pusher, self.work(pusher, 1))
-        times = [request[0] for request in self.server.requests]
+        times = [request[0] for request in self.server.requests[:4]]
         for before, after, least in zip(times[:-1], times[1:], (1, 0.5, 1), strict=True):
             self.assertGreaterEqual(after - before, least)
         self.assert_each_once()
@@ -253,8 +264,8 @@ class Outages(PushTest):
         self.assert_each_once()
         self.assertEqual({request[1] for request in self.server.requests}, {PATH})
 
-    def test_only_what_failed_of_a_request_is_sent_again_even_after_a_crash(self):
-        self.server.judge = lambda profile: require(profile.labels["service_name"] != "db",
+    def test_only_what_failed_is_sent_again_even_after_a_crash(self):
+        self.server.judge = lambda profile: require(profile.labels["service_name"] != "web",
                                                     "push rate limit", "resource_exhausted")
         pusher = self.pusher()
         until = self.work(pusher, 2, ("web", "db", "cache"))
@@ -265,6 +276,31 @@ class Outages(PushTest):
         self.assertEqual(self.push(self.pusher(), until)["sent"], 4)
         self.assert_each_once()
 
+    def test_a_slow_server_gets_requests_side_by_side_and_each_has_its_own_fate(self):
+        limited, active, most = {"s20", "s33"}, set(), [0]
+
+        def judge(profile):
+            name = profile.labels["service_name"]
+            require(name not in ("s19", "s34"), "malformed")
+            if name in limited:
+                limited.remove(name)
+                require(False, "push rate limit", "resource_exhausted")
+
+        def take_slowly(body):
+            active.add(body)
+            most[0] = max(most[0], len(active))
+            time.sleep(0.15)
+            active.remove(body)
+            return self.server.take(body)
+
+        self.server.judge, self.server.behave = judge, take_slowly
+        pusher = self.pusher()
+        status = self.push(pusher, self.work(pusher, 1, [f"s{i:02}" for i in range(40)]))
+        self.assertEqual((status["sent"], status["refused"], status["unconfirmed"]), (38, 2, 0))
+        self.assertGreater(most[0], 1)
+        self.truth = {key: ns for key, ns in self.truth.items() if key[1] not in ("s19", "s34")}
+        self.assert_each_once()
+
     def test_a_request_whose_answer_is_lost_is_repeated_exactly(self):
         def lose_the_first(body):
             answer = self.server.take(body)
@@ -273,7 +309,7 @@ class Outages(PushTest):
         self.server.behave = lose_the_first
         pusher = self.pusher()
         status = self.push(pusher, self.work(pusher, 2))
-        self.assertEqual((status["sent"], status["unconfirmed"]), (4, 2))
+        self.assertEqual((status["sent"], status["unconfirmed"]), (4, 1))
         self.assertEqual(self.server.requests[0][3], self.server.requests[1][3])
         self.assertEqual(len({profile.id for profile in self.server.profiles}), 4)
         self.assertEqual(totals(self.server.compacted()), self.truth)
@@ -303,6 +339,39 @@ class Outages(PushTest):
         self.assertEqual(pusher.tell("status")["skipped_ns"], 0)
         self.assert_each_once()
 
+    def test_a_clock_that_is_days_off_for_a_while_loses_nothing(self):
+        """The server's clock is moved, as ours cannot be."""
+        for days, words in (-3, "ahead of the server's"), (400, "behind the server's"):
+            self.server.ahead = days * DAY // SECOND
+            pusher = self.pusher()
+            until = self.work(pusher, 2)
+            pusher.tell("start")
+            self.assertIn(words, pusher.wait(lambda status: status["failing"])["last_problem"])
+            self.server.ahead = 0
+            status = pusher.reach(until)
+            self.assertEqual((status["sent"], status["refused"], status["skipped_ns"]), (4, 0, 0))
+            pusher.stop()
+        self.assert_each_once()
+
+    def test_a_start_with_the_clock_ahead_skips_and_repeats_nothing(self):
+        """By the server's clock the first run is half an hour old, and ours is 3 days ahead."""
+        self.server.ahead = -3 * DAY // SECOND
+        self.start = self.end = self.start - 3 * DAY
+        pusher = self.pusher()
+        self.work(pusher, 2)
+        pusher.stop()
+        self.place_cursor(self.start)
+        self.end += 4 * SECOND
+        pusher = self.pusher()
+        self.work(pusher, 2, step=3 * DAY)
+        pusher.tell("start")
+        status = pusher.wait(lambda status: status["failing"])
+        self.assertEqual((status["sent"], status["refused"], status["skipped_ns"]), (4, 0, 0))
+        self.work(pusher, 1)
+        status = pusher.wait(lambda status: status["sent"] >= 10)
+        self.assertEqual((status["refused"], status["skipped_ns"]), (0, 0))
+        self.assert_each_once()
+
 
 class Losses(PushTest):
     def test_refused_profiles_are_counted_and_hold_up_nothing(self):
@@ -310,49 +379,31 @@ class Losses(PushTest):
             name = profile.labels["service_name"]
             require(name != "bad", "someones-service is malformed")
             require(name != "new", "Maximum active series limit exceeded", "resource_exhausted")
-            require(name != "web" or len(self.server.requests) > 1, "rate", "resource_exhausted")
+            require(name != "paid", "limit of 1 GiB/day reached for usage group paid",
+                    "resource_exhausted")
+            require(name != "web" or len(self.server.refusals) > 3, "rate", "resource_exhausted")
 
         self.server.judge = judge
         pusher = self.pusher()
-        status = self.push(pusher, self.work(pusher, 2, ("bad", "db", "new", "web")))
-        self.assertEqual((status["sent"], status["refused"]), (4, 4))
+        status = self.push(pusher, self.work(pusher, 2, ("bad", "db", "new", "paid", "web")))
+        self.assertEqual((status["sent"], status["refused"]), (4, 6))
         self.assertEqual(totals(self.server.profiles),
                          {key: ns for key, ns in self.truth.items() if key[1] in ("db", "web")})
         self.assertIn("someones-service is malformed", pusher.log())
         self.assertNotIn("someones-service", str(status))
 
-    def test_complaints_without_a_code_have_that_of_the_answer(self):
-        def strip_codes(body):
-            status, headers, answer = self.server.take(body)
-            return status, headers, answer.replace(b"failed: invalid_argument: ", b"failed: ")
-
-        self.server.behave = strip_codes
-        self.server.judge = lambda profile: require(profile.labels["service_name"] == "c", "no")
+    def test_what_is_too_large_for_a_proxy_is_dropped_alone(self):
+        self.server.behave = lambda body: (413, {}, b"") if b"large" in body else (
+            self.server.take(body))
         pusher = self.pusher()
-        status = self.push(pusher, self.work(pusher, 1, "abc"))
-        self.assertEqual((status["sent"], status["refused"]), (1, 2))
-
-    def test_a_server_that_refuses_a_request_as_a_whole(self):
-        self.server.behave = lambda body: failure(400, "invalid_argument", "no")
-        pusher = self.pusher()
-        status = self.push(pusher, self.work(pusher, 2))
-        self.assertEqual((status["refused"], len(self.server.requests)), (4, 2))
-
-    def test_requests_shrink_to_fit_a_proxy(self):
-        self.server.behave = lambda body: self.server.take(body) if len(body) < 1000 else (
-            413, {}, b"")
-        pusher = self.pusher()
-        self.push(pusher, self.work(pusher, 1, "abcdefgh"))
-        self.assert_each_once()
-        self.assertGreater(len(self.server.requests), 2)
+        status = self.push(pusher, self.work(pusher, 1, ("a", "large", "z")))
+        self.assertEqual((status["sent"], status["refused"]), (2, 1))
 
     def test_what_is_too_old_is_counted_and_gaps_are_not(self):
         self.start = self.end = self.start - 180 * MINUTE
         pusher = self.pusher()
         self.work(pusher, 4)
-        (self.folder / "push.json").write_text(json.dumps(
-            {"next_ns": self.start + WINDOW, "stream": 0, "start_ns": 0, "clock_ns": 0,
-             "done": [], "services": []}))
+        self.place_cursor(self.start + WINDOW)
         self.truth.clear()
         self.end = self.start + 200 * MINUTE
         status = self.push(pusher, self.work(pusher, 1))
@@ -381,14 +432,29 @@ class Losses(PushTest):
         self.assertEqual((status["sent"], status["skipped_ns"]), (2, WINDOW))
         self.assertIn("damaged", status["last_problem"])
 
-    def test_a_damaged_cursor_repeats_nothing(self):
+    def test_a_damaged_or_removed_cursor_repeats_and_skips_nothing(self):
+        pusher = self.pusher()
+        self.push(pusher, self.work(pusher, 1))
+        path = self.folder / "push.json"
+        for spoil in lambda: path.write_text('{"next_ns": 17'), path.unlink:
+            spoil()
+            pusher = self.pusher()
+            status = self.push(pusher, self.work(pusher, 3))
+            self.assertRegex(status["last_problem"], "push.json is (damaged|missing)")
+            self.assertEqual(status["skipped_ns"], 0)
+        self.assert_each_once()
+
+    def test_what_is_in_doubt_without_any_cursor_is_counted(self):
         pusher = self.pusher()
         until = self.work(pusher, 2)
         self.push(pusher, until)
-        (self.folder / "push.json").write_text('{"next_ns": 17')
+        for name in "push.json", "push.log":
+            (self.folder / name).write_bytes(bytes(4096))
         pusher = self.pusher()
         pusher.tell("start")
-        self.assertIn("push.json is damaged", pusher.reach(until)["last_problem"])
+        status = pusher.wait(lambda status: status["skipped_ns"])
+        self.assertIn("push.json is damaged", status["last_problem"])
+        self.assertEqual(status["skipped_ns"], 2 * WINDOW)
         pusher.reach(self.work(pusher, 1))
         self.assert_each_once()
 
@@ -438,6 +504,7 @@ class Settings(PushTest):
                 ((*url, "--push-labels", "a-b=c"), "NAME=VALUE"),
                 ((*url, "--push-labels", "a=1,a=2"), "already"),
                 ((*url, "--push-labels", "service_name=x"), "already"),
+                ((*url, "--push-labels", "idle=x"), "already"),
                 ((*url, "--push-labels", ",".join(f"l{i}=1" for i in range(17))), "at most 16"),
                 ((*url, "--push-ca-file", self.folder / "bare"), "PEM"),
                 ((*url, "--push-auth-file", self.folder / "bare"), "Bearer TOKEN"),
@@ -456,6 +523,7 @@ class Live(TestCase):
                 profile = Pprof((OUT / f"fleet/{scraper}-{name}").read_bytes())
                 self.assertGreaterEqual(profile.duration_ns, 2 * SECOND)
                 self.assertGreater(profile.time_ns, 0)
+                self.assertEqual(("samples", "count") in profile.types, name == "profile")
                 # The guest has no unit of the name that Alloy's configuration selects.
                 self.assertEqual(bool(profile.samples), scraper == "parca")
 

@@ -1,9 +1,8 @@
-#include "fleet/push.h"
+// The thread, and which window of history goes next.
+#include "fleet/pusher.h"
 
 #include "analysis/idle.h"
 #include "base/fd.h"
-#include "fleet/cursor.h"
-#include "fleet/link.h"
 #include "fleet/settings.h"
 #include "fleet/uploads.h"
 #include "log.h"
@@ -20,51 +19,13 @@
 #define SETTLE_NS (20 * SECOND)
 // Pyroscope takes nothing older than an hour, by its own clock.
 #define MAX_AGE_NS (58 * MINUTE)
-// With a clock that is further off than this, it would refuse even the latest profiles.
-#define MAX_AHEAD_NS (5 * MINUTE)
-#define MAX_BEHIND_NS (55 * MINUTE)
 // For how long it counts a series as active.
 #define ACTIVE_NS (10 * MINUTE)
-// A quarter of its rate, which all hosts of a tenant share.
-#define BYTES_PER_SECOND 1000000
-// A server can take half a second over a request. So many go side by side that each profile takes
-// about this long.
-#define PROFILE_NS (20 * MILLISECOND)
-#define FIRST_BACKOFF_NS (SECOND / 2)
-#define MAX_BACKOFF_NS MINUTE
-#define MAX_RETRY_AFTER_NS (5 * MINUTE)
 #define IDLE_NS SECOND
 #define AFTER_STEP_NS (30 * SECOND)
 #define REPEAT_WARNING_NS (10 * MINUTE)
-#define CANNOT_PUSH "cannot push, and will try again"
-#define CANNOT_NOTE "cannot note what was pushed, so a restart would repeat it"
 
-struct Pusher {
-	const PushOptions *options;
-	Store *store;
-	const IdleRules *idle_rules;
-	bool metrics[METRIC_COUNT];
-	GPtrArray *labels;
-	int stop_fd;
-	GThread *thread;
-
-	// The thread's own.
-	Link *link;
-	Cursor cursor;
-	int64_t boot_ns;	// as of the last look at the clocks
-	int64_t server_boot_ns; // the same by the server's clock; 0 until it has answered
-	guint width;		// how many requests go side by side
-	int64_t backoff_ns;
-	int64_t quiet_until_ns; // monotonic; no request before then
-	GHashTable *warned;	// kinds of warning, to ID(when it was last given)
-
-	GMutex lock; // for the rest
-	PushCounts counts;
-	char *problem; // the latest
-};
-
-// Returns false if it was cut short by push_stop().
-static bool rest(const Pusher *pusher, int64_t until_ns)
+bool pusher_rest(const Pusher *pusher, int64_t until_ns)
 {
 	struct pollfd stop = { pusher->stop_fd, POLLIN, 0 };
 
@@ -76,8 +37,7 @@ static bool rest(const Pusher *pusher, int64_t until_ns)
 	return true;
 }
 
-// kind is a literal. detail is for the log only.
-static void warn(Pusher *pusher, const char *kind, const char *problem, const char *detail)
+void pusher_warn(Pusher *pusher, const char *kind, const char *problem, const char *detail)
 {
 	int64_t last_ns = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(pusher->warned, kind));
 
@@ -90,7 +50,7 @@ static void warn(Pusher *pusher, const char *kind, const char *problem, const ch
 	pusher->problem = g_strdup_printf("%s: %s", kind, problem);
 }
 
-static void count(Pusher *pusher, PushCounts more)
+void pusher_count(Pusher *pusher, PushCounts more)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
 	PushCounts *counts = &pusher->counts;
@@ -113,8 +73,8 @@ static void move_to(Pusher *pusher, Bookmark next, int64_t length_ns, int64_t sk
 	g_hash_table_remove_all(pusher->cursor.done);
 	roster_forget(pusher->cursor.roster, monotonic_ns() - ACTIVE_NS);
 	if (!cursor_write(&pusher->cursor, &error))
-		warn(pusher, CANNOT_NOTE, error->message, "");
-	count(pusher, (PushCounts){ .skipped_ns = skipped_ns });
+		pusher_warn(pusher, CANNOT_NOTE, error->message, "");
+	pusher_count(pusher, (PushCounts){ .skipped_ns = skipped_ns });
 }
 
 static int64_t window_start(int64_t unix_ns)
@@ -145,42 +105,8 @@ static bool skip_to(Pusher *pusher, int64_t unix_ns, Span history, const char *w
 	g_autofree char *problem = g_strdup_printf("%s from %s on, because %s", text_duration(ns).s,
 						   text_instant(skipped.start_ns).s, why);
 	if (ns)
-		warn(pusher, "not pushed", problem, "");
+		pusher_warn(pusher, "not pushed", problem, "");
 	return jump_to(pusher, unix_ns, ns, err);
-}
-
-// A server that gives no date is taken to agree with this host.
-static void note_date(Pusher *pusher, const Reply *reply)
-{
-	if (reply->status)
-		pusher->server_boot_ns = reply->date_ns ?
-						 reply->date_ns - clock_ns(CLOCK_BOOTTIME) :
-						 pusher->boot_ns;
-}
-
-typedef struct {
-	Pusher *pusher;
-	GError **err;
-} DateQuestion;
-
-static void take_date(void *context, guint index, const Reply *reply)
-{
-	const DateQuestion *question = context;
-
-	note_date(question->pusher, reply);
-	if (!reply->status)
-		g_set_error_literal(question->err, DWELL_ERROR, ERROR_UNAVAILABLE, reply->problem);
-}
-
-// A request without profiles is refused, but with a date.
-static bool ask_for_date(Pusher *pusher, GError **err)
-{
-	g_autoptr(GBytes) nothing = g_bytes_new_static("", 0);
-	g_autoptr(GPtrArray) bodies = g_ptr_array_new();
-
-	g_ptr_array_add(bodies, nothing);
-	link_post(pusher->link, bodies, take_date, &(DateQuestion){ pusher, err });
-	return pusher->server_boot_ns;
 }
 
 // Nothing is given up on the word of this host's clock alone, which may be ahead for a while.
@@ -188,7 +114,7 @@ static bool skip_too_old(Pusher *pusher, Span history, int64_t now_ns, GError **
 {
 	if (pusher->cursor.next.unix_ns >= window_start(now_ns - MAX_AGE_NS))
 		return true;
-	if (!pusher->server_boot_ns && !ask_for_date(pusher, err))
+	if (!pusher->server_boot_ns && !pusher_ask_for_date(pusher, err))
 		return false;
 	int64_t ahead_ns = MAX(pusher->boot_ns - pusher->server_boot_ns, 0);
 	int64_t oldest_ns = window_start(now_ns - ahead_ns - MAX_AGE_NS);
@@ -216,7 +142,7 @@ static bool find_start(Pusher *pusher, Span history, int64_t now_ns, GError **er
 		return jump_to(pusher, window_start(MAX(history.start_ns, now_ns - MAX_AGE_NS)), 0,
 			       err);
 	if (next->unix_ns > now_ns + MINUTE) {
-		warn(pusher, "the clock has gone back", "pushing goes on from now", "");
+		pusher_warn(pusher, "the clock has gone back", "pushing goes on from now", "");
 		return jump_to(pusher, window_start(now_ns), 0, err);
 	}
 	if (!skip_too_old(pusher, history, now_ns, err))
@@ -225,118 +151,6 @@ static bool find_start(Pusher *pusher, Span history, int64_t now_ns, GError **er
 		return skip_to(pusher, window_start(history.start_ns), history,
 			       "history no longer has it; raise --history-mb", err);
 	return skip_gap(pusher, err);
-}
-
-// Random, so that the hosts of a fleet do not all come back at once.
-static void back_off(Pusher *pusher, int64_t retry_after_ns)
-{
-	pusher->backoff_ns = CLAMP(2 * pusher->backoff_ns, FIRST_BACKOFF_NS, MAX_BACKOFF_NS);
-	int64_t pause_ns = (int64_t)((double)pusher->backoff_ns * g_random_double_range(0.5, 1));
-
-	pause_ns = MAX(pause_ns, MIN(retry_after_ns, MAX_RETRY_AFTER_NS));
-	pusher->quiet_until_ns = MAX(pusher->quiet_until_ns, monotonic_ns() + pause_ns);
-}
-
-// Uploads whose requests go side by side.
-typedef struct {
-	Pusher *pusher;
-	GPtrArray *uploads;
-	guint done;
-	int64_t retry_after_ns;
-} Batch;
-
-// What is refused only because of a clock is sent again when that has been set. Caller frees.
-static char *clock_problem(const Pusher *pusher, const Reply *reply)
-{
-	int64_t ahead_ns = pusher->boot_ns - pusher->server_boot_ns;
-
-	if (!reply->is_misdated || (ahead_ns <= MAX_AHEAD_NS && -ahead_ns <= MAX_BEHIND_NS))
-		return NULL;
-	return g_strdup_printf("this host's clock is %s %s the server's; set the one that is wrong",
-			       text_duration(ABS(ahead_ns)).s,
-			       ahead_ns > 0 ? "ahead of" : "behind");
-}
-
-static void take_reply(void *context, guint index, const Reply *reply)
-{
-	Batch *batch = context;
-	Pusher *pusher = batch->pusher;
-	const Upload *upload = batch->uploads->pdata[index];
-	g_autoptr(GError) error = NULL;
-
-	if (!reply->status && !rest(pusher, 0))
-		return;
-	note_date(pusher, reply);
-	g_autofree char *wrong_clock = clock_problem(pusher, reply);
-	Fate fate = wrong_clock ? FATE_AGAIN : reply->fate;
-	if (fate != FATE_TAKEN)
-		warn(pusher, fate == FATE_AGAIN ? CANNOT_PUSH : "pushed profiles were refused",
-		     wrong_clock ?: reply->problem, reply->message);
-	if (fate != FATE_AGAIN && !cursor_add_done(&pusher->cursor, upload->id, &error))
-		warn(pusher, CANNOT_NOTE, error->message, "");
-	batch->done += fate != FATE_AGAIN;
-	batch->retry_after_ns = MAX(batch->retry_after_ns, reply->retry_after_ns);
-	count(pusher, (PushCounts){ .sent = fate == FATE_TAKEN,
-				    .refused = fate == FATE_REFUSED,
-				    .unconfirmed = fate == FATE_AGAIN && reply->is_in_doubt,
-				    .failed_requests = fate != FATE_TAKEN });
-}
-
-// Returns whether nothing of them is left to send.
-static bool send_batch(Pusher *pusher, GPtrArray *uploads)
-{
-	g_autoptr(GPtrArray) bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	Batch batch = { pusher, uploads };
-	int64_t start_ns = monotonic_ns();
-
-	for (guint i = 0; i < uploads->len; i++)
-		g_ptr_array_add(bodies, upload_pack(uploads->pdata[i]));
-	link_post(pusher->link, bodies, take_reply, &batch);
-
-	bool is_done = batch.done == uploads->len;
-	int64_t needed = 1 + (monotonic_ns() - start_ns) / PROFILE_NS;
-	pusher->width = is_done ? MIN(needed, MIN(2 * pusher->width, MAX_PARALLEL_REQUESTS)) : 1;
-	if (batch.done)
-		pusher->backoff_ns = 0;
-	if (!is_done)
-		back_off(pusher, batch.retry_after_ns);
-	count(pusher, (PushCounts){});
-	return is_done;
-}
-
-// The next uploads that are not done, as many as may be sent at once.
-static GPtrArray *next_batch(const Pusher *pusher, const GPtrArray *uploads, size_t *bytes)
-{
-	GPtrArray *batch = g_ptr_array_new();
-
-	*bytes = 0;
-	for (guint i = 0; i < uploads->len && batch->len < pusher->width; i++) {
-		Upload *upload = uploads->pdata[i];
-		if (g_hash_table_contains(pusher->cursor.done, upload->id))
-			continue;
-		if (batch->len && *bytes + upload->plain_bytes > MAX_UPLOAD_BYTES)
-			break;
-		*bytes += upload->plain_bytes;
-		g_ptr_array_add(batch, upload);
-	}
-	return batch;
-}
-
-// Returns whether all are done.
-static bool send_uploads(Pusher *pusher, const GPtrArray *uploads)
-{
-	for (;;) {
-		size_t bytes;
-		g_autoptr(GPtrArray) batch = next_batch(pusher, uploads, &bytes);
-		if (!batch->len)
-			return true;
-		if (!rest(pusher, pusher->quiet_until_ns))
-			return false;
-		pusher->quiet_until_ns = monotonic_ns() +
-					 (int64_t)bytes * SECOND / BYTES_PER_SECOND;
-		if (!send_batch(pusher, batch))
-			return false;
-	}
 }
 
 // The ids hold the window's place in history, which a step of the clock does not change.
@@ -362,7 +176,7 @@ static int64_t report_unread(Pusher *pusher, const Profile *profile)
 		    !store_own_ns(pusher->store, profile->window, &stored_ns, NULL) ||
 		    stored_ns <= read_ns)
 			continue;
-		warn(pusher, "not pushed", note, "");
+		pusher_warn(pusher, "not pushed", note, "");
 		return stored_ns - read_ns;
 	}
 	return 0;
@@ -387,7 +201,7 @@ static bool push_window(Pusher *pusher, Span window, GError **err)
 	    !bookmark_follow(pusher->store, &pusher->cursor.next, err))
 		return false;
 	// If the clock was stepped meanwhile, that was another window.
-	if (pusher->cursor.next.unix_ns != window.start_ns || !send_uploads(pusher, uploads))
+	if (pusher->cursor.next.unix_ns != window.start_ns || !pusher_send(pusher, uploads))
 		return true;
 	pusher->backoff_ns = 0;
 	move_to(pusher, after, WINDOW_NS, unread_ns);
@@ -433,7 +247,7 @@ static bool step(Pusher *pusher, GError **err)
 	if (!read_history(pusher, &history, err) ||
 	    (history.end_ns && !find_start(pusher, history, now_ns, err)))
 		return false;
-	count(pusher, (PushCounts){});
+	pusher_count(pusher, (PushCounts){});
 	Span window = { pusher->cursor.next.unix_ns,
 			pusher->cursor.next.unix_ns + pusher->cursor.length_ns };
 	if (window.end_ns + SETTLE_NS <= MIN(history.end_ns, now_ns))
@@ -466,13 +280,14 @@ static void restore_cursor(Pusher *pusher)
 	if (cursor_read(&pusher->cursor, &damage))
 		return;
 	if (pusher->cursor.next.unix_ns) {
-		warn(pusher, "pushing goes on from the copy in push.log", damage->message, "");
+		pusher_warn(pusher, "pushing goes on from the copy in push.log", damage->message,
+			    "");
 		return;
 	}
 	g_autofree char *why =
 		g_strconcat("there is no telling whether it was before: ", damage->message, NULL);
 	if (!start_afresh(pusher, why, &error))
-		warn(pusher, CANNOT_PUSH, error->message, "");
+		pusher_warn(pusher, CANNOT_PUSH, error->message, "");
 }
 
 static void *run(void *context)
@@ -481,13 +296,13 @@ static void *run(void *context)
 
 	pusher->boot_ns = clocks_read().boot_ns;
 	restore_cursor(pusher);
-	while (rest(pusher, pusher->quiet_until_ns)) {
+	while (pusher_rest(pusher, pusher->quiet_until_ns)) {
 		g_autoptr(GError) error = NULL;
 		if (step(pusher, &error))
 			continue;
-		warn(pusher, CANNOT_PUSH, error->message, "");
-		back_off(pusher, 0);
-		count(pusher, (PushCounts){});
+		pusher_warn(pusher, CANNOT_PUSH, error->message, "");
+		pusher_back_off(pusher, 0);
+		pusher_count(pusher, (PushCounts){});
 	}
 	return NULL;
 }

@@ -4,19 +4,24 @@
 
 #include <string.h>
 
-// A store reads a dictionary of up to 256 MiB.
-#define MAX_DICT_BYTES (200u << 20)
 #define QUOTED_BYTES 400
 #define QUOTED_WIDTH 60
 
 Import import_begin(const char *name)
 {
-	return (Import){ profile_new(), name };
+	Import import = { profile_new(), name, .demangled = idmap_new(NULL),
+			  .limits = import_limits(), .leaves = array_new(bool) };
+
+	intern_init(&import.paths, 2 * sizeof(uint32_t));
+	return import;
 }
 
 void import_clear(Import *import)
 {
 	g_clear_pointer(&import->profile, profile_free);
+	g_hash_table_unref(import->demangled);
+	intern_clear(&import->paths);
+	g_array_unref(import->leaves);
 }
 
 void import_set_error(const Import *import, GError **err, const char *format, ...)
@@ -63,6 +68,17 @@ MetricInfo extra_metric(const char *name, const char *unit)
 	return metric_info(longer, unit);
 }
 
+MetricInfo import_unused_metric(const Profile *profile, const char *name, const char *unit)
+{
+	MetricInfo info = extra_metric(name, unit);
+
+	for (int number = 2; profile_lists(profile, info.id); number++) {
+		g_autofree char *numbered = g_strdup_printf("%s_%d", name, number);
+		info = extra_metric(numbered, unit);
+	}
+	return info;
+}
+
 // With an exec_id it is never the empty entry, which stands for no thread.
 uint32_t import_thread(Import *import, Thread thread)
 {
@@ -103,6 +119,47 @@ static bool is_marker(const char *name, uint32_t *sample_flags)
 	return false;
 }
 
+static bool check_limit(Import *import, uint64_t amount, uint64_t limit, const char *what,
+			GError **err)
+{
+	return amount <= limit ||
+	       import_fail(
+		       import, err,
+		       "it has more than %s %s, the limit for the memory here; profile a shorter time",
+		       text_count(limit).s, what);
+}
+
+// The call tree has a node for each process and path, and most exports write each stack in full.
+static void measure_stack(Import *import, const Sample *sample)
+{
+	const Dict *dict = import->profile->dict;
+	uint32_t process = dict_thread(dict, sample->thread)->labels[LABEL_COMM];
+	uint32_t path = intern_add(&import->paths, (uint32_t[]){ process, sample->stack });
+	bool *is_leaf = array_slot(import->leaves, bool, path);
+
+	for (uint32_t at = sample->stack; !*is_leaf && at; at = dict_stack(dict, at)->parent) {
+		const Frame *frame = dict_frame(dict, dict_stack(dict, at)->frame);
+		intern_add(&import->paths, (uint32_t[]){ process, at });
+		import->frames++;
+		import->text_bytes += strlen(dict_string(dict, frame->function)) + 1;
+	}
+	*is_leaf = true;
+}
+
+static bool check_size(Import *import, GError **err)
+{
+	const ImportLimits *limits = &import->limits;
+
+	return check_limit(import, import->paths.count, limits->paths, "distinct call paths",
+			   err) &&
+	       check_limit(import, import->frames, limits->frames, "frames in distinct stacks",
+			   err) &&
+	       check_limit(import, import->text_bytes, limits->text_bytes,
+			   "bytes of names in distinct stacks", err) &&
+	       check_limit(import, dict_bytes(import->profile->dict), limits->dict_bytes,
+			   "bytes of distinct names and stacks", err);
+}
+
 bool import_stack(Import *import, const GArray *frames, Sample *sample, GError **err)
 {
 	Dict *dict = import->profile->dict;
@@ -120,20 +177,15 @@ bool import_stack(Import *import, const GArray *frames, Sample *sample, GError *
 			frame.flags |= FRAME_KERNEL;
 		sample->stack = dict_add_call(dict, sample->stack, &frame);
 	}
-	return dict_bytes(dict) <= MAX_DICT_BYTES ||
-	       import_fail(
-		       import, err,
-		       "its names and distinct stacks take more than %u MiB, the limit; profile a shorter time",
-		       MAX_DICT_BYTES >> 20);
+	measure_stack(import, sample);
+	return check_size(import, err);
 }
 
 bool import_sample(Import *import, Sample sample, GError **err)
 {
-	if (import->profile->samples->len >= MAX_IMPORT_SAMPLES)
-		return import_fail(
-			import, err,
-			"there are more than %s samples, the limit; profile a shorter time",
-			text_count(MAX_IMPORT_SAMPLES).s);
+	if (!check_limit(import, import->profile->samples->len + 1, import->limits.samples,
+			 "samples", err))
+		return false;
 	if (sample.weight > MAX_IMPORT_TOTAL - import->total)
 		return import_fail(
 			import, err,

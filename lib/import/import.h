@@ -3,9 +3,6 @@
 #pragma once
 #include "store/store.h"
 
-// Of a file, and again of what it unpacks to.
-#define MAX_IMPORT_BYTES (512u << 20)
-
 // A recording, or any of those, for reading. It may be a pipe, or "-" for standard input.
 // has_times, if not NULL, is cleared for a file that gives only totals.
 Store *import_open(const char *path, bool *has_times, GError **err);

@@ -2,6 +2,7 @@
 #include "import/import.h"
 
 #include "base/fd.h"
+#include "import/capacity.h"
 #include "profile/origin.h"
 #include "store/excerpt.h"
 
@@ -28,7 +29,7 @@ static void *too_large(const char *name, const char *verb, GError **err)
 	return fail_null(
 		err, ERROR_TOO_LARGE,
 		"%s %s more than %u MiB, the limit for an import; profile a shorter time, or cut it with `perf script --time`",
-		name, verb, MAX_IMPORT_BYTES >> 20);
+		name, verb, (unsigned)(import_limits().file_bytes >> 20));
 }
 
 static uint8_t *make_room(GByteArray *bytes)
@@ -41,7 +42,7 @@ static GBytes *read_all(int fd, const char *name, GError **err)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 
-	while (bytes->len <= MAX_IMPORT_BYTES) {
+	while (bytes->len <= import_limits().file_bytes) {
 		ssize_t got = TEMP_FAILURE_RETRY(read(fd, make_room(bytes), STEP_BYTES));
 		if (got < 0)
 			return fail_null(err, ERROR_FAILED,
@@ -65,7 +66,7 @@ static GBytes *gunzip(GBytes *packed, const char *name, GError **err)
 				    .avail_in = g_bytes_get_size(packed) };
 	int status = inflateInit2(&stream, GZIP_WINDOW_BITS);
 
-	while (status == Z_OK && bytes->len <= MAX_IMPORT_BYTES) {
+	while (status == Z_OK && bytes->len <= import_limits().file_bytes) {
 		stream.next_out = make_room(bytes);
 		stream.avail_out = STEP_BYTES;
 		status = inflate(&stream, Z_NO_FLUSH);
@@ -73,7 +74,7 @@ static GBytes *gunzip(GBytes *packed, const char *name, GError **err)
 		if (status == Z_STREAM_END && stream.avail_in)
 			status = inflateReset(&stream);
 	}
-	if (bytes->len > MAX_IMPORT_BYTES)
+	if (bytes->len > import_limits().file_bytes)
 		return too_large(name, "unpacks to", err);
 	if (status != Z_STREAM_END)
 		return fail_null(err, ERROR_FAILED, "%s is a damaged gzip file (%s); copy it again",
@@ -130,7 +131,7 @@ Store *import_open(const char *path, bool *has_times, GError **err)
 				 g_strerror(errno));
 	if (!is_input && S_ISREG(status.st_mode) && (is_recording(fd) || store_is_recording(path)))
 		return store_open(path, STORE_READ, err);
-	if (status.st_size > MAX_IMPORT_BYTES)
+	if ((uint64_t)status.st_size > import_limits().file_bytes)
 		return too_large(name, "is", err);
 
 	GBytes *plain = read_plain(fd, name, err);

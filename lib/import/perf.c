@@ -1,4 +1,6 @@
 // The text of `perf script`. Each event becomes a metric, and each sample weighs its period.
+#include "import/perf_events.h"
+#include "import/perf_layout.h"
 #include "import/perf_waits.h"
 
 #include "base/text.h"
@@ -6,28 +8,36 @@
 #include <string.h>
 
 #define KERNEL_ADDRESSES 0xffff800000000000
-#define RECORD_PREFIX "PERF_RECORD_"
 
 typedef struct {
 	Import *import;
 	PerfWaits *waits;
-	GHashTable *metrics; // an event's name, as a string of the dictionary, to its metric
+	PerfEvents *events;
 	GString *scratch;
+	PerfLayout layout;
 	uint64_t lost;
 
 	// The sample that is being read.
 	bool is_open, has_chain;
+	bool is_in_chain; // the last line was one of its frames, as perf indents them
+	bool has_ended;	  // a line has ended its frames
 	PerfHeader header;
 	size_t header_line;
 	const char *header_text;
 	GArray *frames;
 } Reader;
 
+// Borrowed until the next call.
+static const char *copy_piece(Reader *reader, Piece piece)
+{
+	return g_string_append_len(g_string_truncate(reader->scratch, 0), piece.text ?: "",
+				   (gssize)piece.length)
+		->str;
+}
+
 static uint32_t add_piece(Reader *reader, Piece piece)
 {
-	g_string_append_len(g_string_truncate(reader->scratch, 0), piece.text ?: "",
-			    (gssize)piece.length);
-	return dict_add_string(reader->import->profile->dict, reader->scratch->str);
+	return import_text(reader->import, copy_piece(reader, piece));
 }
 
 static const char *piece_text(Reader *reader, Piece piece)
@@ -35,45 +45,15 @@ static const char *piece_text(Reader *reader, Piece piece)
 	return dict_string(reader->import->profile->dict, add_piece(reader, piece));
 }
 
-// The first clock is the time on a CPU. How often an event was sampled is no part of its name.
-static MetricInfo describe_event(const Profile *profile, const char *event, bool has_period)
-{
-	bool is_clock = has_period &&
-			g_regex_match_simple("^(cpu|task)-clock([:/]|$)", event, 0, 0);
-	const char *unit = is_clock || (has_period && !strcmp(event, "offcpu-time")) ?
-				   UNIT_NANOSECONDS :
-				   UNIT_COUNT;
-	g_autofree char *name = g_strndup(event, strcspn(event, "/"));
-	MetricInfo info = is_clock ? metric_info("cpu", unit) : extra_metric(name, unit);
-
-	if (profile_lists(profile, info.id) ||
-	    (!is_clock &&
-	     !g_regex_match_simple("^[^/]*/((period|freq|call-graph)=[^,/]*,?)+/$", event, 0, 0)))
-		info = extra_metric(event, unit);
-	metric_set_event(&info, event, 0);
-	return info;
-}
-
 static bool find_metric(Reader *reader, Sample *sample, GError **err)
 {
-	Profile *profile = reader->import->profile;
-	const PerfHeader *header = &reader->header;
-	uint32_t event = add_piece(reader, header->event);
+	Metric metric;
 
-	if (!idmap_get(reader->metrics, event)) {
-		MetricInfo info = describe_event(profile, dict_string(profile->dict, event),
-						 header->has_period);
-		if (!import_metric(reader->import, &info, err))
-			return false;
-		idmap_add(reader->metrics, event, info.id);
-		if (!header->has_period && !perf_is_tracepoint(header->event))
-			profile_note(
-				profile,
-				"The samples have no periods, so each counts as 1; perf script -F +period prints them.");
-	}
-	bool is_cpu = idmap_get(reader->metrics, event) == METRIC_CPU;
-	sample->kind = is_cpu ? SAMPLE_CPU : SAMPLE_EXTRA;
-	sample->metric = is_cpu ? 0 : idmap_get(reader->metrics, event);
+	if (!perf_events_find(reader->events, add_piece(reader, reader->header.event),
+			      reader->header.columns & PERF_PERIOD, &metric, err))
+		return false;
+	sample->kind = metric == METRIC_CPU ? SAMPLE_CPU : SAMPLE_EXTRA;
+	sample->metric = metric == METRIC_CPU ? 0 : metric;
 	return true;
 }
 
@@ -98,11 +78,13 @@ static bool add_sample(Reader *reader, GError **err)
 {
 	Import *import = reader->import;
 	const PerfHeader *header = &reader->header;
-	uint32_t comm = add_piece(reader, header->comm);
+	uint32_t comm = reader->layout.columns & (PERF_COMM | PERF_TID) || header->comm.length ?
+				add_piece(reader, header->comm) :
+				import_text(import, UNKNOWN_PROCESS);
 	Thread thread = { .pid = header->pid,
 			  .tid = header->tid,
 			  .labels = { [LABEL_COMM] = comm, [LABEL_THREAD] = comm } };
-	Sample sample = { header->time_ns, header->has_period ? header->period : 1,
+	Sample sample = { header->time_ns, header->columns & PERF_PERIOD ? header->period : 1,
 			  .thread = import_thread(import, thread), .cpu = header->cpu };
 
 	complete_frames(reader->frames);
@@ -114,6 +96,7 @@ static bool add_sample(Reader *reader, GError **err)
 	if (header->time_ns < 0) {
 		sample.flags |= SAMPLE_SUM;
 		sample.count = 1;
+		sample.noise_us = MIN(sample.weight / MICROSECOND, UINT32_MAX);
 	} else {
 		see_time(import->profile, header->time_ns);
 		perf_waits_see(reader->waits, &sample, piece_text(reader, header->event),
@@ -143,8 +126,7 @@ static bool close_sample(Reader *reader, GError **err)
 // Frames without names stand together under their file's.
 static void add_frame(Reader *reader, const PerfFrame *in)
 {
-	Dict *dict = reader->import->profile->dict;
-	const char *path = piece_text(reader, in->module), *name = piece_text(reader, in->symbol);
+	const char *path = piece_text(reader, in->module), *name = copy_piece(reader, in->symbol);
 	bool has_path = *path && strcmp(path, UNKNOWN_FUNCTION) != 0;
 	Frame frame = { .module = has_path ? import_module(reader->import, path, NULL) : 0 };
 
@@ -158,7 +140,7 @@ static void add_frame(Reader *reader, const PerfFrame *in)
 		g_string_printf(reader->scratch, *path == '[' ? "%s" : "[%s]", text_basename(path));
 		name = has_path ? reader->scratch->str : UNKNOWN_FUNCTION;
 	}
-	frame.function = dict_add_string(dict, name);
+	frame.function = import_function(reader->import, name);
 	g_array_append_val(reader->frames, frame);
 }
 
@@ -182,10 +164,10 @@ static bool open_sample(Reader *reader, const PerfHeader *header, GError **err)
 
 	if (!close_sample(reader, err))
 		return false;
-	if (!header->event.length && g_str_has_prefix(rest, RECORD_PREFIX))
-		return see_record(reader, header, rest + strlen(RECORD_PREFIX)), true;
+	if (!header->event.length && g_str_has_prefix(rest, PERF_RECORD_PREFIX))
+		return see_record(reader, header, rest + strlen(PERF_RECORD_PREFIX)), true;
 	reader->is_open = true;
-	reader->has_chain = false;
+	reader->has_chain = reader->has_ended = false;
 	reader->header = *header;
 	reader->header_line = reader->import->line;
 	reader->header_text = reader->import->raw;
@@ -206,6 +188,14 @@ static void set_place(Reader *reader, const PerfPlace *place)
 
 static bool read_frame(Reader *reader, const PerfFrame *frame, GError **err)
 {
+	// The header of a thread without a name can be blank.
+	bool has_no_header = !(reader->layout.columns & ~PERF_COMM) &&
+			     (!reader->is_open || reader->has_ended);
+
+	if (has_no_header &&
+	    !open_sample(reader, &(PerfHeader){ .cpu = CPU_UNKNOWN, .time_ns = -1, .rest = "" },
+			 err))
+		return false;
 	if (!reader->is_open)
 		return import_fail(reader->import, err,
 				   "this frame belongs to no sample; is the file's start cut off?");
@@ -216,60 +206,48 @@ static bool read_frame(Reader *reader, const PerfFrame *frame, GError **err)
 	return reader->frames->len <= MAX_IMPORT_DEPTH || close_sample(reader, err);
 }
 
-// A thread's name can begin with # too, but no comment has a thread's id before a time.
-static bool is_comment(const char *line)
+// A file's name can begin like an address, but perf indents it by only two spaces.
+static bool read_place(Reader *reader, const char *line, bool is_frame)
 {
-	PerfHeader header;
-
-	return !*line || g_str_has_prefix(line, RECORD_PREFIX) ||
-	       (*line == '#' && !(perf_parse_header(line, &header) && header.tid));
-}
-
-// Frames begin with a tab, unless an editor has replaced it. Blank lines mean nothing.
-static bool read_line(Reader *reader, const char *line, GError **err)
-{
-	PerfHeader header;
-	PerfFrame frame;
 	PerfPlace place;
 
-	if (is_comment(line))
-		return true;
-	bool is_frame = perf_parse_frame(line, &frame);
-	if (is_frame && *line == '\t')
-		return read_frame(reader, &frame, err);
-	if (perf_parse_header(line, &header))
-		return open_sample(reader, &header, err);
-	bool is_place = *line == ' ' && reader->is_open && reader->frames->len &&
-			perf_parse_place(line, &place);
-	// A file's name can begin like an address, but perf indents it by only two spaces.
-	if (is_place && (!is_frame || (strspn(line, " ") == 2 && place.line)))
-		return set_place(reader, &place), true;
-	if (is_frame)
-		return read_frame(reader, &frame, err);
-	return import_fail(
-		reader->import, err,
-		"this is neither a sample of `perf script`, nor a frame, nor a source line; remove it, or run perf script again without -F and without its standard error");
+	if (*line != ' ' || !reader->is_open || !reader->frames->len ||
+	    !perf_parse_place(line, &place) ||
+	    (is_frame && (strspn(line, " ") != 2 || !place.line)))
+		return false;
+	set_place(reader, &place);
+	return true;
 }
 
-// Folded stacks have no time, and no frame on a line of its own.
-bool is_perf_script(const char *text)
+// Frames begin with a tab, unless an editor has replaced it. The line after the last one is blank,
+// or has the columns that perf prints after a call chain.
+static bool read_line(Reader *reader, const char *line, GError **err)
 {
-	enum { MOST_BYTES = 4096, MOST_LINES = 3 };
+	bool was_in_chain = reader->is_in_chain, is_between = !reader->is_open || reader->has_ended;
 	PerfHeader header;
-	int lines = 0;
+	PerfFrame frame;
 
-	for (const char *at = text, *end; *at && lines < MOST_LINES; at = end + !!*end) {
-		end = strchrnul(at, '\n');
-		g_autofree char *line = g_strchomp(g_strndup(at, MIN(end - at, MOST_BYTES)));
-		if (is_comment(line))
-			continue;
-		if (perf_parse_header(line, &header) && (header.tid || header.event.length))
-			return true;
-		if (*line == '\t' && !strchr(line, ';') && g_str_has_suffix(line, ")"))
-			return true;
-		lines++;
-	}
-	return false;
+	reader->is_in_chain = false;
+	if (perf_is_comment(&reader->layout, line))
+		return reader->has_ended |= !*line, true;
+	bool is_frame = perf_parse_frame(line, &frame);
+	if (is_frame && *line == '\t')
+		return reader->is_in_chain = true, read_frame(reader, &frame, err);
+	if (perf_layout_header(&reader->layout, line, is_between, &header))
+		return open_sample(reader, &header, err);
+	bool is_indented = strspn(line, " ") == 2;
+	if ((!was_in_chain || is_indented) && read_place(reader, line, is_frame))
+		return reader->is_in_chain = was_in_chain, true;
+	bool follows_header = !is_between && reader->import->line == reader->header_line + 1;
+	if ((was_in_chain || (follows_header && reader->layout.has_chains)) &&
+	    perf_is_trailer(line))
+		return reader->has_ended = true, true;
+	if (is_frame)
+		return read_frame(reader, &frame, err);
+	return read_place(reader, line, false) ||
+	       import_fail(
+		       reader->import, err,
+		       "this is neither a sample of `perf script`, nor a frame, nor a source line; remove it, or run perf script again without its standard error");
 }
 
 // The time of whole threads if there are waits; otherwise the clock, or else the first event.
@@ -290,10 +268,12 @@ static bool choose_default(Import *import, bool has_waits, GError **err)
 bool perf_script_read(Import *import, char *text, GError **err)
 {
 	g_autoptr(PerfWaits) waits = perf_waits_new(import);
-	g_autoptr(GHashTable) metrics = idmap_new(NULL);
+	g_autoptr(PerfEvents) events = perf_events_new(import);
 	g_autoptr(GString) scratch = g_string_new(NULL);
 	g_autoptr(GArray) frames = array_new(Frame);
-	Reader reader = { import, waits, metrics, scratch, .frames = frames };
+	Reader reader = {
+		import, waits, events, scratch, perf_layout_find(text), .frames = frames
+	};
 	bool has_waits;
 
 	for (const char *line; (line = import_line(import, &text));)

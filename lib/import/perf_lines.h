@@ -1,25 +1,9 @@
-// The lines that `perf script` prints. Which columns they have depends on its options.
+// The lines that `perf script` prints for a sample's code. Which columns they have depends on its
+// options.
 #pragma once
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "import/perf_header.h"
 
-// Part of a line.
-typedef struct {
-	const char *text;
-	size_t length;
-} Piece;
-
-// COMM [PID/]TID [[CPU]] TIME: [PERIOD] [EVENT:] REST
-typedef struct {
-	Piece comm, event;
-	uint32_t pid, tid; // 0 if absent
-	uint16_t cpu;
-	int64_t time_ns; // -1 if it is beyond any clock, as for --off-cpu
-	bool has_period;
-	uint64_t period;
-	const char *rest;
-} PerfHeader;
+#define PERF_MODIFIERS "ukhIGHpPSDWebRX"
 
 // ADDRESS [SYMBOL[+OFFSET]] [(FILE)]
 typedef struct {
@@ -36,10 +20,11 @@ typedef struct {
 } PerfPlace;
 
 // Each says whether the text has that form.
-bool perf_parse_header(const char *line, PerfHeader *header);
 bool perf_parse_frame(const char *text, PerfFrame *frame);
 bool perf_parse_place(const char *line, PerfPlace *place);
 // Without call chains, a sample's one frame ends its header.
 bool perf_header_frame(const PerfHeader *header, PerfFrame *frame);
+// The first column that is padded as the address of a sample's code is, or NULL.
+const char *perf_find_address(const char *text);
 
 bool perf_is_tracepoint(Piece event);

@@ -6,24 +6,23 @@
 #include "pprof.pb-c.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
-// Two bytes can unpack to a hundred, and one byte can name a location of many frames.
-#define MAX_UNPACKED_BYTES (1u << 30)
-#define MAX_FRAMES 100000000
+#define MAX_COMMENT_BYTES 1000
 #define NO_COLUMN SIZE_MAX
 
 typedef struct {
 	MetricInfo metric;
-	uint64_t factor;
-	size_t counter; // the column that says how many samples a value stands for
+	uint64_t factor; // 0 for a column that is left out
+	size_t counter;	 // the column that says how many samples a value stands for
 } ValueColumn;
 
 typedef struct {
 	Import *import;
 	const Pprof__Profile *in;
-	uint32_t *strings;
+	uint32_t *strings, *names; // for each of its strings: as it is, and as a function's name
 	GHashTable *functions, *mappings, *locations; // by id
 	GArray *frames;
 	ValueColumn columns[MAX_METRICS];
@@ -34,6 +33,7 @@ typedef struct {
 static void reader_clear(Reader *reader)
 {
 	g_free(reader->strings);
+	g_free(reader->names);
 	g_hash_table_unref(reader->functions);
 	g_hash_table_unref(reader->mappings);
 	g_hash_table_unref(reader->locations);
@@ -49,9 +49,21 @@ static uint32_t string_of(Reader *reader, int64_t index)
 	if ((uint64_t)index >= reader->in->n_string_table)
 		return reader->has_bad_string = true, 0;
 	if (!reader->strings[index])
-		reader->strings[index] = dict_add_string(reader->import->profile->dict,
-							 reader->in->string_table[index]);
+		reader->strings[index] = import_text(reader->import,
+						     reader->in->string_table[index]);
 	return reader->strings[index];
+}
+
+static uint32_t name_of(Reader *reader, const Pprof__Function *function)
+{
+	int64_t index = string_of(reader, function->name) ? function->name : function->system_name;
+
+	if (!string_of(reader, index))
+		return 0;
+	if (!reader->names[index])
+		reader->names[index] = import_function(reader->import,
+						       reader->in->string_table[index]);
+	return reader->names[index];
 }
 
 static const char *text_of(Reader *reader, int64_t index)
@@ -78,7 +90,8 @@ static void name_by_address(Reader *reader, Frame *frame)
 {
 	Dict *dict = reader->import->profile->dict;
 	const char *file = text_basename(dict_string(dict, dict_module(dict, frame->module)->path));
-	g_autofree char *name = g_strdup_printf("%.255s%s0x%" PRIx64, file, *file ? "+" : "",
+	g_autofree char *shorter = text_bounded(file, strlen(file), NAME_MAX);
+	g_autofree char *name = g_strdup_printf("%s%s0x%" PRIx64, shorter, *file ? "+" : "",
 						frame->offset);
 
 	frame->function = dict_add_string(dict, frame->offset ? name : UNKNOWN_FUNCTION);
@@ -101,14 +114,14 @@ static bool add_frames(Reader *reader, const Pprof__Location *location, GArray *
 				common.offset + location->address;
 	for (size_t i = 0; i < MAX(location->n_line, 1); i++) {
 		Frame frame = common;
-		if (location->n_line) {
+		if (location->n_line && location->line[i]->function_id) {
 			const Pprof__Line *line = location->line[i];
 			const Pprof__Function *function =
 				g_hash_table_lookup(reader->functions, ID(line->function_id));
 			if (!function)
 				return damaged(reader, err, "it lacks function %" PRIu64,
 					       line->function_id);
-			frame.function = string_of(reader, function->name ?: function->system_name);
+			frame.function = name_of(reader, function);
 			frame.file = string_of(reader, function->filename);
 			frame.line = line_number(line->line);
 			frame.start_line = line_number(function->start_line);
@@ -142,7 +155,7 @@ static bool index_tables(Reader *reader, GError **err)
 	       damaged(reader, err, "an id stands twice; to merge profiles use `pprof -proto`");
 }
 
-// Before any stack is built, so that one which expands too far is refused at once.
+// Before any stack is built, since one byte can name a location of many frames.
 static bool check_samples(Reader *reader, GError **err)
 {
 	uint64_t all = 0;
@@ -158,11 +171,11 @@ static bool check_samples(Reader *reader, GError **err)
 			if (!frames)
 				return damaged(reader, err, "it lacks location %" PRIu64,
 					       sample->location_id[at]);
-			if ((all += frames->len) > MAX_FRAMES)
+			if ((all += frames->len) > reader->import->limits.frames)
 				return import_fail(
 					reader->import, err,
 					"its stacks expand to more than %s frames, the limit; profile a shorter time",
-					text_count(MAX_FRAMES).s);
+					text_count(reader->import->limits.frames).s);
 		}
 	}
 	return true;
@@ -204,15 +217,39 @@ static bool tells_all_kinds(Reader *reader, Metric metric)
 	return true;
 }
 
-// 0 for a unit that is not of time.
-static uint64_t nanoseconds_in(const char *unit)
+// As pprof knows them: in any case, and also in the plural. Any other stays as it is.
+static const char *base_unit(const char *unit, uint64_t *factor)
 {
-	static const char *const units[] = { "nanoseconds",  "ns", "microseconds", "us",
-					     "milliseconds", "ms", "seconds",	   "s" };
-	static const int64_t lengths[] = { 1, MICROSECOND, MILLISECOND, SECOND };
-	int index = find_name(units, G_N_ELEMENTS(units), unit);
+	static const struct {
+		const char *names, *base;
+		uint64_t factor;
+	} units[] = {
+		{ "ns nanosecond", UNIT_NANOSECONDS, 1 },
+		{ "us μs µs microsecond", UNIT_NANOSECONDS, MICROSECOND },
+		{ "ms millisecond", UNIT_NANOSECONDS, MILLISECOND },
+		{ "s sec second", UNIT_NANOSECONDS, SECOND },
+		{ "hr hour", UNIT_NANOSECONDS, HOUR },
+		{ "b byte", UNIT_BYTES, 1 },
+		{ "kb kbyte kilobyte", UNIT_BYTES, 1 << 10 },
+		{ "mb mbyte megabyte", UNIT_BYTES, 1 << 20 },
+		{ "gb gbyte gigabyte", UNIT_BYTES, 1 << 30 },
+	};
+	g_autofree char *lower = g_ascii_strdown(unit, -1);
 
-	return index < 0 ? 0 : lengths[index / 2];
+	if (g_utf8_strlen(lower, -1) > 2 && g_str_has_suffix(lower, "s"))
+		lower[strlen(lower) - 1] = '\0';
+	for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+		if (text_fits(units[i].names, lower))
+			return *factor = units[i].factor, units[i].base;
+	return *factor = 1, unit;
+}
+
+static bool has_negatives(const Pprof__Profile *in, size_t column)
+{
+	for (size_t i = 0; i < in->n_sample; i++)
+		if (in->sample[i]->value[column] < 0)
+			return true;
+	return false;
 }
 
 // Samples of two built-in metrics would count each other's time, so only the first is one.
@@ -223,9 +260,10 @@ static void describe_columns(Reader *reader)
 
 	for (size_t i = 0; i < reader->in->n_sample_type; i++) {
 		const char *name = text_of(reader, reader->in->sample_type[i]->type);
-		const char *unit = text_of(reader, reader->in->sample_type[i]->unit);
-		uint64_t factor = nanoseconds_in(unit);
-		MetricInfo metric = metric_info(name, factor ? UNIT_NANOSECONDS : unit);
+		uint64_t factor;
+		const char *unit = base_unit(text_of(reader, reader->in->sample_type[i]->unit),
+					     &factor);
+		MetricInfo metric = metric_info(name, unit);
 		if (has_built_in || !tells_all_kinds(reader, metric.id))
 			metric = extra_metric(metric.name, metric.unit);
 		has_built_in |= metric.id < METRIC_COUNT;
@@ -234,7 +272,8 @@ static void describe_columns(Reader *reader)
 		      (!strcmp(reader->columns[0].metric.name, "samples") ||
 		       !strcmp(reader->columns[0].metric.name, "records"))))
 			counter = i;
-		reader->columns[i] = (ValueColumn){ metric, MAX(factor, 1), counter };
+		reader->columns[i] =
+			(ValueColumn){ metric, has_negatives(reader->in, i) ? 0 : factor, counter };
 	}
 }
 
@@ -252,30 +291,56 @@ static bool list_parts(Reader *reader, Metric whole, GError **err)
 	return true;
 }
 
-static bool list_metrics(Reader *reader, GError **err)
+// The one that the file names, or else the last. NULL if all are left out.
+static ValueColumn *choose_default(Reader *reader)
 {
 	const Pprof__Profile *in = reader->in;
-	size_t chosen = in->n_sample_type - 1;
+	ValueColumn *chosen = NULL;
 
-	if (in->n_sample_type > MAX_METRICS)
+	for (size_t i = 0; i < in->n_sample_type; i++) {
+		if (!reader->columns[i].factor)
+			continue;
+		chosen = &reader->columns[i];
+		if (in->default_sample_type && string_of(reader, in->sample_type[i]->type) ==
+						       string_of(reader, in->default_sample_type))
+			break;
+	}
+	return chosen;
+}
+
+// In a heap profile of some seconds, what was allocated has grown, but what is in use can shrink.
+static bool list_column(Reader *reader, ValueColumn *column, GError **err)
+{
+	Profile *profile = reader->import->profile;
+	MetricInfo *metric = &column->metric;
+	bool is_default = metric->is_default;
+
+	if (!column->factor) {
+		profile_note(
+			profile,
+			"%s is left out, because it has negative values, as a difference does; give both profiles to `dwell diff`.",
+			metric->name);
+		return true;
+	}
+	if (profile_lists(profile, metric->id))
+		*metric = import_unused_metric(profile, metric->name, metric->unit);
+	metric->is_default = is_default;
+	return import_metric(reader->import, metric, err) && list_parts(reader, metric->id, err);
+}
+
+static bool list_metrics(Reader *reader, GError **err)
+{
+	if (reader->in->n_sample_type > MAX_METRICS)
 		return import_fail(reader->import, err,
 				   "it has more than %d sample types, the limit", MAX_METRICS);
 	describe_columns(reader);
-	for (size_t i = 0; in->default_sample_type && i < in->n_sample_type; i++)
-		if (string_of(reader, in->sample_type[i]->type) ==
-		    string_of(reader, in->default_sample_type))
-			chosen = i;
-	reader->columns[chosen].metric.is_default = true;
-	for (size_t i = 0; i < in->n_sample_type; i++) {
-		const MetricInfo *metric = &reader->columns[i].metric;
-		for (size_t before = 0; before < i; before++)
-			if (reader->columns[before].metric.id == metric->id)
-				return damaged(reader, err, "the sample type %s stands twice",
-					       metric->name);
-		if (!import_metric(reader->import, metric, err) ||
-		    !list_parts(reader, metric->id, err))
+	ValueColumn *chosen = choose_default(reader);
+	if (!chosen)
+		return import_fail(reader->import, err, NEGATIVE_VALUES);
+	chosen->metric.is_default = true;
+	for (size_t i = 0; i < reader->in->n_sample_type; i++)
+		if (!list_column(reader, &reader->columns[i], err))
 			return false;
-	}
 	return true;
 }
 
@@ -284,6 +349,14 @@ static uint32_t idle_flag(const char *value)
 	return !strcmp(value, "true")  ? SAMPLE_SAID_IDLE :
 	       !strcmp(value, "false") ? SAMPLE_SAID_BUSY :
 					 0;
+}
+
+// Some profilers give an id as text.
+static uint32_t id_of(Reader *reader, const Pprof__Label *label)
+{
+	int64_t id = label->num ?: g_ascii_strtoll(text_of(reader, label->str), NULL, 10);
+
+	return CLAMP(id, 0, INT32_MAX);
 }
 
 static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
@@ -295,8 +368,7 @@ static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
 		const char *key = text_of(reader, label->key);
 		int index = find_name(label_names, LABEL_COUNT, key);
 		if (index >= LABEL_STRINGS)
-			*(index == LABEL_PID ? &thread.pid : &thread.tid) = CLAMP(label->num, 0,
-										  INT32_MAX);
+			*(index == LABEL_PID ? &thread.pid : &thread.tid) = id_of(reader, label);
 		else if (index >= 0)
 			thread.labels[index] = string_of(reader, label->str);
 		else if (!strcmp(key, "syscall"))
@@ -330,10 +402,8 @@ static bool add_value(Reader *reader, const Pprof__Sample *in, size_t index, Sam
 	const ValueColumn *column = &reader->columns[index];
 	uint64_t period_ns = reader->import->profile->period_ns;
 
-	if (in->value[index] < 0)
-		return import_fail(
-			reader->import, err,
-			"it has negative values, as a difference does; give both profiles to `dwell diff`");
+	if (!column->factor)
+		return true;
 	if (__builtin_mul_overflow(in->value[index], column->factor, &sample.weight))
 		sample.weight = UINT64_MAX;
 	sample.kind = kind_of(reader, in, column->metric.id);
@@ -368,25 +438,40 @@ static bool read_sample(Reader *reader, const Pprof__Sample *in, GError **err)
 	return true;
 }
 
-static bool read_header(Reader *reader, GError **err)
+// pprof takes any numbers here, and some profilers write the end for the duration.
+static Span read_window(const Pprof__Profile *in, Profile *profile)
+{
+	int64_t start_ns = in->time_nanos, length_ns = in->duration_nanos;
+
+	if (start_ns < 0 || start_ns >= MAX_IMPORT_TIME_NS - (int64_t)MAX_IMPORT_TOTAL)
+		start_ns = 0;
+	if (start_ns >= FIRST_DATE_NS && length_ns >= start_ns)
+		length_ns -= start_ns;
+	if (length_ns < 0 || length_ns >= (int64_t)MAX_IMPORT_TOTAL)
+		length_ns = 0;
+	if (start_ns != in->time_nanos || (!length_ns && in->duration_nanos))
+		profile_note(profile, "The file's %s is impossible, and is taken as unknown.",
+			     start_ns != in->time_nanos ? "date" : "duration");
+	return (Span){ start_ns, start_ns + length_ns };
+}
+
+static void read_header(Reader *reader)
 {
 	const Pprof__Profile *in = reader->in;
 	Profile *profile = reader->import->profile;
+	uint64_t factor;
 
-	if (in->time_nanos < 0 || in->duration_nanos < 0 ||
-	    (uint64_t)in->duration_nanos >= MAX_IMPORT_TOTAL ||
-	    in->time_nanos >= MAX_IMPORT_TIME_NS - 1 - in->duration_nanos)
-		return damaged(reader, err, "its time or duration is impossible");
-	profile->window = (Span){ in->time_nanos, in->time_nanos + in->duration_nanos };
-	if (in->period_type && in->period > 1)
-		profile->period_ns =
-			MIN((unsigned __int128)in->period *
-				    nanoseconds_in(text_of(reader, in->period_type->unit)),
-			    HOUR);
-	for (size_t i = 0; i < MIN(in->n_comment, MAX_METRICS); i++)
-		if (in->comment[i])
-			profile_note(profile, "%.1000s", text_of(reader, in->comment[i]));
-	return true;
+	profile->window = read_window(in, profile);
+	if (in->period_type && in->period > 1 &&
+	    !strcmp(base_unit(text_of(reader, in->period_type->unit), &factor), UNIT_NANOSECONDS))
+		profile->period_ns = MIN((unsigned __int128)in->period * factor, HOUR);
+	for (size_t i = 0; i < MIN(in->n_comment, MAX_METRICS); i++) {
+		const char *comment = text_of(reader, in->comment[i]);
+		g_autofree char *shorter = text_bounded(comment, strlen(comment),
+							MAX_COMMENT_BYTES);
+		if (*comment && !g_str_has_prefix(comment, OTHER_METRICS_NOTE))
+			profile_note(profile, "%s", shorter);
+	}
 }
 
 static bool read_profile(Import *import, const Pprof__Profile *in, GError **err)
@@ -394,13 +479,15 @@ static bool read_profile(Import *import, const Pprof__Profile *in, GError **err)
 	g_auto(Reader) reader = { import,
 				  in,
 				  g_new0(uint32_t, in->n_string_table),
+				  g_new0(uint32_t, in->n_string_table),
 				  idmap_new(NULL),
 				  idmap_new(g_free),
 				  idmap_new((GDestroyNotify)g_array_unref),
 				  array_new(Frame) };
 
-	if (!read_header(&reader, err) || !index_tables(&reader, err) ||
-	    !check_samples(&reader, err) || !list_metrics(&reader, err))
+	read_header(&reader);
+	if (!index_tables(&reader, err) || !check_samples(&reader, err) ||
+	    !list_metrics(&reader, err))
 		return false;
 	for (size_t i = 0; i < in->n_sample; i++)
 		if (!read_sample(&reader, in->sample[i], err))
@@ -412,32 +499,39 @@ static bool read_profile(Import *import, const Pprof__Profile *in, GError **err)
 	return !reader.has_bad_string || damaged(&reader, err, "it lacks a string that it names");
 }
 
-static void *allocate(void *used, size_t size)
+// Two bytes can unpack to a hundred.
+static void *allocate(void *context, size_t size)
 {
 	enum { OVERHEAD = 16 };
-	return (*(size_t *)used += size + OVERHEAD) > MAX_UNPACKED_BYTES ? NULL :
-									   g_malloc(MAX(size, 1));
+	int64_t *room = context;
+
+	return (*room -= (int64_t)size + OVERHEAD) < 0 ? NULL : g_malloc(MAX(size, 1));
 }
 
-static void release(void *used, void *memory)
+static void release(void *context, void *memory)
 {
 	g_free(memory);
 }
 
 bool pprof_read(Import *import, const uint8_t *data, size_t size, GError **err)
 {
-	size_t used = 0;
-	ProtobufCAllocator allocator = { allocate, release, &used };
+	int64_t room = (int64_t)import->limits.decoded_bytes;
+	ProtobufCAllocator allocator = { allocate, release, &room };
 	Pprof__Profile *in = pprof__profile__unpack(&allocator, size, data);
 
 	if (!in)
-		return used > MAX_UNPACKED_BYTES &&
+		return room < 0 &&
 		       import_fail(
 			       import, err,
 			       "reading it takes more than %u MiB of memory, the limit; profile a shorter time",
-			       MAX_UNPACKED_BYTES >> 20);
-	bool good = in->n_sample_type && in->n_string_table && !*in->string_table[0] &&
-		    read_profile(import, in, err);
+			       (unsigned)(import->limits.decoded_bytes >> 20));
+	bool is_pprof = in->n_string_table && !*in->string_table[0];
+	bool good = is_pprof &&
+		    (in->n_sample_type ?
+			     read_profile(import, in, err) :
+			     !in->n_sample &&
+				     import_fail(import, err,
+						 "it holds no samples; profile for longer"));
 	pprof__profile__free_unpacked(in, &allocator);
 	return good;
 }

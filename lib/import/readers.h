@@ -1,19 +1,23 @@
 // A reader for each format, and what they build a profile with.
 #pragma once
+#include "import/capacity.h"
 #include "profile/origin.h"
 
-#define MAX_IMPORT_SAMPLES 5000000
-#define MAX_IMPORT_DEPTH 16384
-// Leaves the store room to add weights and times.
-#define MAX_IMPORT_TOTAL (1ULL << 56)
-#define MAX_IMPORT_TIME_NS (1LL << 61)
+#define KNOWN_FORMATS "a dwell recording, pprof, the text of `perf script`, or folded stacks"
+#define NEGATIVE_VALUES \
+	"it has negative values, as a difference does; give both profiles to `dwell diff`"
 
 typedef struct {
 	Profile *profile; // a reader sets its window, if the input gives one
 	const char *name;
-	size_t line;	 // that is being read, or 0
-	const char *raw; // its text
-	uint64_t total;
+	size_t line;	       // that is being read, or 0
+	const char *raw;       // its text
+	GHashTable *demangled; // a symbol to its name, both as strings of the dictionary
+
+	ImportLimits limits;
+	uint64_t total, frames, text_bytes;
+	Intern paths;	// (process, stack)
+	GArray *leaves; // for each path, a bool for whether a sample ends there
 } Import;
 
 Import import_begin(const char *name);
@@ -33,14 +37,23 @@ char *import_line(Import *import, char **text);
 bool import_metric(Import *import, const MetricInfo *info, GError **err);
 // One whose samples are SAMPLE_EXTRA, even if it has a built-in metric's name.
 MetricInfo extra_metric(const char *name, const char *unit);
+// The same, with a number after the name if the profile lists that already.
+MetricInfo import_unused_metric(const Profile *profile, const char *name, const char *unit);
+// Each adds a string to the dictionary. Bytes that are not UTF-8 become escapes such as \xe9.
+uint32_t import_text(Import *import, const char *text);
+// Demangles C++ and Rust.
+uint32_t import_function(Import *import, const char *name);
 // Gives it an id, and the names that it lacks.
 uint32_t import_thread(Import *import, Thread thread);
 uint32_t import_module(Import *import, const char *path, const char *build_id);
-// frames (Frame) are leaf first. Sets the sample's stack, and the flags that follow from it.
+// frames (Frame) are leaf first. Sets the sample's stack, and the flags that follow from it. Its
+// thread must be set.
 bool import_stack(Import *import, const GArray *frames, Sample *sample, GError **err);
 // With SAMPLE_SUM, the sample is at no known time.
 bool import_sample(Import *import, Sample sample, GError **err);
 
+// Fails for a format that dwell knows and does not read.
+bool foreign_check(const char *name, const char *data, size_t size, GError **err);
 // Fails without setting err if the bytes are not pprof at all.
 bool pprof_read(Import *import, const uint8_t *data, size_t size, GError **err);
 // These change text.

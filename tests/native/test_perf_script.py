@@ -35,11 +35,18 @@ class PerfScript(TestCase):
     def test_each_event_has_perfs_total_whatever_the_columns(self):
         usual = "comm,tid,time,period,event,ip,sym,dso"
         for options in ([], ["--header"], ["-G"], ["--ns"], ["-F", usual], ["-F", "+pid,+symoff"],
-                        ["-F", "-cpu"], ["-v"], ["--show-task-events"]):
+                        ["-F", "-cpu"], ["-v"], ["--show-task-events"], ["-F", "+misc,+insn"],
+                        ["-F", "-time"], ["-G", "-F", "-time"], ["-F", "period,event,ip,sym"],
+                        ["--header", "--show-task-events", "-F", "-time"], ["--no-demangle"]):
             path = self.script(*options)
             for metric, event in ("cpu", "cpu-clock"), ("page-faults", "page-faults"):
                 self.assertEqual(report("top", path, "--metric", metric)["total"],
                                  self.periods[event].total(), (options, metric))
+
+    def test_without_times_the_stacks_and_threads_are_the_same(self):
+        whole = folded(self.script())
+        for options in ["-F", "-time"], ["-F", "+misc,+insn"], ["-F", "-time,+misc,+insn"]:
+            self.assertEqual(folded(self.script(*options)), whole, options)
 
     def test_each_threads_name_and_share(self):
         path = self.script()

@@ -172,7 +172,14 @@ TEST(folded_stacks_of_several_tools)
 		{ "a;b 2\na 1\na;b 3", "a 1\na;b 5\n" },
 		{ "a;f(int, char) const 2\nworker 7 3\n", "a;f(int, char) const 2\nworker_7 3\n" },
 		{ "# by a tool\n\n  a;b\t2  \n#1;b 4\n", "#1;b 4\na;b 2\n" },
-		{ "a;b 2.0\na;c 1.5\na;d 0\n", "a;b 2\na;c 2\n" },
+		{ "a;b 2.0\na;c 1.5\na;d 0\n", "a;b 2\na;c 1.5\n" },
+		{ "a .25\nb 1.5e3\nc 2E-3\nd +7.\n", "a 0.25\nb 1500\nc 0.002\nd 7\n" },
+		{ "a 4e-30\nb 1.5e-30\n", "a 4e-30\nb 15e-31\n" },
+		{ "a 3e30\nb 1000000000000000000000000000000\n",
+		  "a 3000000000000000e15\nb 1000000000000000e15\n" },
+		{ "a 72057594037927935\nb 1\n", "a 72057594037927935\nb 1\n" },
+		{ "a 1000\nb 1e-40\n", "a 1000\nb 0.000000000001\n" },
+		{ "a 0.5 0.25\nb 1 2\n", "a 0.25\nb 2\n" },
 		{ "a;b 2 5\na;c 1 0\n", "a;b 5\n" },
 		{ "p/A.f_[0];p/A.g_[i];read_[k] 2\np/A.f_[j];p/A.g_[1];read_[k] 3\n",
 		  "p/A.f;p/A.g;read_[k] 5\n" },
@@ -246,9 +253,11 @@ TEST(a_line_that_cannot_be_read_is_named)
 	static const char *const cases[][2] = {
 		{ "a;b 1\n\na;c\n", "in, line 3 (\"a;c\"): a folded stack must end in" },
 		{ "a;b 1\na;c 1,234\n", "line 2" },
-		{ "a;b 1\na;c -4\n", "line 2" },
-		{ "a;b 1\na;c 1e9\n", "line 2" },
-		{ "a;b 1\nc 99999999999999999999999\n", "line 2" },
+		{ "a;b 1\na;c -4\n", "line 2 (\"a;c -4\"): it has negative values" },
+		{ "a;b 1\na;c 1e999\n", "line 2" },
+		{ "a;b 1\na;c 1e-99999\n", "line 2" },
+		{ "a;b 1\na;c NaN\n", "line 2" },
+		{ "app 7 cycles:\n" WORK_FRAMES "Warning:\n", "line 5" },
 		{ "a;b 1\n\x1b[2J\n", "\\x1b[2J" },
 		{ "Dear reader\n", "line 1 (\"Dear reader\"): this is neither" },
 		{ WORK_SAMPLE "Warning:\n" WORK_SAMPLE, "line 5 (\"Warning:\")" },
@@ -256,8 +265,6 @@ TEST(a_line_that_cannot_be_read_is_named)
 		{ WORK_FRAMES WORK_SAMPLE, "line 1" },
 		{ " \n\n", "is empty" },
 		{ "# nothing\n", "no samples" },
-		{ "PERFILE2h", "perf script -i" },
-		{ "goroutine profile: total 4\n", "without ?debug=" },
 	};
 
 	each(c, cases)
@@ -285,7 +292,8 @@ TEST(the_deepest_stack_is_read_and_a_deeper_one_refused)
 // Any name that we write comes back as one frame.
 TEST(our_folded_stacks_keep_their_shape_and_values)
 {
-	static const char *const pieces[] = { ";", " ", "\n", "\r", "#", "7", "é", "(", ":", "a" };
+	static const char *const pieces[] = { ";",  " ", "\n", "\r", "#", "7",
+					      "e1", "é", "(",  ":",  "a" };
 	g_autoptr(GRand) random = seeded_random();
 
 	for (int round = 0; round < 500; round++) {
@@ -306,4 +314,186 @@ TEST(our_folded_stacks_keep_their_shape_and_values)
 		dict_stack_frames(read->dict, first_sample(read)->stack, frames);
 		g_assert_cmpuint(frames->len, ==, 3);
 	}
+}
+
+TEST(names_that_differ_stay_apart)
+{
+	g_autofree char *start = g_strnfill(MAX_STRING_BYTES, 'x');
+	g_autofree char *long_one = g_strconcat(start, "1", NULL);
+	g_autofree char *long_other = g_strconcat(start, "2", NULL);
+	const char *const pairs[][2] = {
+		{ "load all", "load\u00a0all" },
+		{ "caf\xe9", "caf\xe8" },
+		{ "ab", "a\ufeffb" },
+		{ "a  b", "a b" },
+		{ "f.cold", "f" },
+		{ "f@v1", "f@v2" },
+		{ "_Zone", "_Zone.cold" },
+		{ long_one, long_other },
+	};
+	static const char *const forms[] = {
+		"main;%s 70\nmain;%s 30\n",
+		"a 7 5.0: 70 cycles:\n\t1 %s (/a)\n\na 7 5.1: 30 cycles:\n\t1 %s (/a)\n",
+	};
+
+	each(pair, pairs)
+		each(form, forms) {
+			g_autofree char *text = g_strdup_printf(*form, (*pair)[0], (*pair)[1]);
+			g_autoptr(Profile) profile = parse(text);
+			g_assert_cmpuint(first_sample(profile)[0].stack, !=,
+					 first_sample(profile)[1].stack);
+		}
+	assert_reads("\u00a0a\u00a0b;c d\u00a02\u00a0\n", "a\u00a0b;c d 2\n");
+}
+
+TEST(symbols_are_demangled_in_every_text)
+{
+	static const char *const cases[][2] = {
+		{ "_ZN4cart5totalEi", "cart::total" },
+		{ "__ZN4cart5totalEi", "cart::total" },
+		{ "_ZN4cart5totalEi.cold", "cart::total" },
+		{ "_ZN4cart5totalEi@plt", "cart::total@plt" },
+		{ "libc++.so`_ZN4cart5totalEi", "libc++.so`cart::total" },
+		{ "_RNvCsab12_4cart5total", "cart::total" },
+		{ "_ZN4cart5total17h0123456789abcdefE", "cart::total" },
+		{ "_$LT$T$u20$as$u20$cart..Sum$GT$::total::h0123456789abcdef",
+		  "<T as cart::Sum>::total" },
+		{ "_Run", "_Run" },
+	};
+	static const char *const forms[] = { "%s 1\n", "a 7 5.0: cycles:\n\t1 %s+0x4 (/a)\n" };
+
+	each(c, cases)
+		each(form, forms) {
+			g_autofree char *text = g_strdup_printf(*form, (*c)[0]);
+			g_autoptr(Profile) profile = parse(text);
+			g_assert_cmpstr(dict_string(profile->dict, first_leaf(profile)->function),
+					==, (*c)[1]);
+		}
+}
+
+// Each template argument holds the one before it twice.
+TEST(a_symbol_that_would_grow_to_gigabytes_stays_mangled)
+{
+	g_autoptr(GString) text = g_string_new("_Z1fI1aIiiE");
+
+	for (const char *before = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *before; before++)
+		g_string_append_printf(text, "S0_IS%c_S%c_E", *before, *before);
+	g_string_append(text, "Evv 1\n");
+	assert_reads(text->str, text->str);
+}
+
+TEST(one_event_on_several_kinds_of_core_is_one_metric)
+{
+	static const struct {
+		const char *one, *other, *metric;
+		bool is_same;
+	} cases[] = {
+		{ "cpu_atom/cycles/", "cpu_core/cycles/", "cycles", true },
+		{ "cpu_core/cycles:Pu/", "cpu_atom/cycles:Pu/", "cycles:Pu", true },
+		{ "cpu_core/cycles/ppp", "cpu_atom/cycles/pp", "cycles:ppp", true },
+		{ "big_0/stalls,period=9/u", "small_1/stalls,period=5/u", "stalls:u", true },
+		{ "cpu_core/cycles/u", "cpu_atom/cycles/k", "cycles:u", false },
+		{ "cpu_core/cycles/", "cpu_core/instructions/", "cycles", false },
+		{ "cpu/cycles,period=9/", "cpu/cycles,period=5/", "cycles", false },
+		{ "cpu_core/event=0x3c/", "cpu_atom/event=0x3c/", "cpu_core/event=0x3c/", false },
+		{ "cpu/cycles/", "cycles", "cycles", false },
+	};
+
+	each(c, cases) {
+		g_autofree char *text = g_strdup_printf("app 7 5.0: 30 %s:\n" WORK_FRAMES
+							"app 7 5.1: 4 %s:\n" WORK_FRAMES,
+							c->one, c->other);
+		g_autoptr(Profile) profile = parse(text);
+
+		g_assert_cmpuint(profile->metrics->len, ==, c->is_same ? 1 : 2);
+		assert_folds(profile, metric_id(c->metric),
+			     c->is_same ? "app;main;work 34\n" : "app;main;work 30\n");
+	}
+}
+
+// Widths and order are those of perf_sample__fprintf_start() and process_event() in perf.
+static void append_header(GString *text, unsigned columns, const char *comm, bool has_chain)
+{
+	static const char *const later[] = {
+		"   71 ",	  "[002] ",	 "U     ",   "2026-01-31 03:10:05.000001 ",
+		"    5.000000: ", "       250 ", "cycles: ",
+	};
+
+	if (columns & 1)
+		g_string_append_printf(text, has_chain ? "%s " : "%16s ", comm);
+	for (size_t i = 0; i < G_N_ELEMENTS(later); i++)
+		g_string_append(text, columns & 2 << i ? later[i] : "");
+}
+
+TEST(any_choice_of_columns_gives_the_same_stacks)
+{
+	enum { COMM = 1, MISC = 8, TIME = 32, PERIOD = 64, ALL = 255 };
+	static const char *const names[] = { "face 7", "tmux: server", "dd" };
+	static const char *const trailers[] = { "", " ABI:2    AX:0x1 ", "        1a2b3c4d",
+						" ilen: 1 insn: c3", " 4K" };
+
+	for (unsigned columns = 0; columns <= ALL; columns++)
+		for (int has_chain = 0; has_chain < 2 && (columns & COMM || !(columns & MISC));
+		     has_chain++) {
+			g_autoptr(GString) text = g_string_new(NULL);
+			const char *trailer = trailers[columns % G_N_ELEMENTS(trailers)];
+			each(name, names) {
+				append_header(text, columns, *name, has_chain);
+				g_string_append(text,
+						has_chain ? "\n" WORK_FRAMES :
+							    "             1189 work (/bin/app)\n");
+				g_string_append_printf(g_string_truncate(text, text->len - 1),
+						       "%s\n", trailer);
+			}
+			g_test_message("%s", text->str);
+			g_autoptr(Profile) profile = parse(text->str);
+			g_assert_cmpuint(profile->samples->len, ==, G_N_ELEMENTS(names));
+			g_assert_cmpint(profile_has_times(profile), ==, !!(columns & TIME));
+			for (guint i = 0; i < profile->samples->len; i++) {
+				const Sample *sample = first_sample(profile) + i;
+				g_autofree char *stack = stack_text(profile->dict, sample->stack);
+				g_assert_cmpstr(stack, ==, has_chain ? "main work" : "work");
+				g_assert_cmpuint(sample->weight, ==, columns & PERIOD ? 250 : 1);
+				if (columns & COMM)
+					g_assert_cmpstr(dict_label(profile->dict, sample->thread,
+								   LABEL_COMM),
+							==, names[i]);
+			}
+		}
+}
+
+#define BYTES(text) text, sizeof(text) - 1
+
+TEST(a_format_that_is_not_read_is_refused_as_what_it_is)
+{
+	static const struct {
+		const char *data;
+		size_t size;
+		const char *words;
+	} cases[] = {
+		{ BYTES("PERFILE2h\0"), "perf script -i" },
+		{ BYTES("FLR\0\0\2\0\1"), "(JFR)" },
+		{ BYTES("\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0\0\0\0\0"), "legacy binary form" },
+		{ BYTES("heap profile: 2: 64 [2: 64] @ heap_v2/524288\n"), "gperftools" },
+		{ BYTES("heap profile: 2: 64 [2: 64] @ heap/1048576\n"), "without ?debug=" },
+		{ BYTES("threadcreate profile: total 4\n"), "without ?debug=" },
+		{ BYTES("--- contentionz 1 ---\n"), "legacy text form" },
+		{ BYTES("heap_v2/524288\n  t*: 1: 8 [0: 0]\n"), "jemalloc" },
+		{ BYTES("{\r\n \"$schema\": \"https://www.speedscope.app/\""), "speedscope's" },
+		{ BYTES("{\"nodes\":[{\"id\":1,\"callFrame\":{"), ".cpuprofile" },
+		{ BYTES("[\n {\"pid\": 1, \"ph\": \"B\""), "Trace Event" },
+		{ BYTES("{\"name\": 1}"), "is JSON" },
+		{ BYTES("version: 1\ncreator: x\n\nevents: Ir\n"), "callgrind" },
+		{ BYTES("#\n# Samples: 9 of event 'cycles'\n"), "`perf report`" },
+		{ BYTES("Attaching 2 probes...\n"), "bpftrace" },
+		{ BYTES("<?xml version=\"1.0\"?>\n<!DOCTYPE svg"), "flame graph" },
+	};
+
+	each(c, cases) {
+		g_autoptr(GError) error = NULL;
+		g_assert_null(parse_bytes(c->data, c->size, &error));
+		assert_contains(error->message, c->words);
+	}
+	assert_reads("{main};run 1\n", "{main};run 1\n");
+	assert_reads("Nettrace;run 1\n", "Nettrace;run 1\n");
 }

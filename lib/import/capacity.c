@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #define MIB (1ULL << 20)
+// The address space that the program and its libraries take before it reads anything.
+#define PROGRAM_BYTES (256 * MIB)
+#define LEAST_BYTES (16 * MIB)
 
 static uint64_t usable_memory(void)
 {
@@ -15,7 +18,7 @@ static uint64_t usable_memory(void)
 	for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
 		if (!getrlimit(resources[i], &limit))
 			bytes = MIN(bytes, limit.rlim_cur);
-	return bytes;
+	return MAX(bytes, PROGRAM_BYTES + LEAST_BYTES) - PROGRAM_BYTES;
 }
 
 // Each divisor is what one such item can come to cost, in a comparison of two files.

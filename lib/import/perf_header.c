@@ -89,7 +89,10 @@ static const char *before_misc(const char *line, const char *end)
 // From the right, because a thread's name can hold anything.
 static void parse_thread(const char *line, const char *end, unsigned columns, PerfHeader *header)
 {
-	end = before_misc(line, before_time_of_day(line, end));
+	const char *date = before_time_of_day(line, end);
+
+	header->columns |= date < end ? PERF_DATE : 0;
+	end = before_misc(line, date);
 	if (columns & PERF_CPU && parse_cpu(last_word(line, end), header))
 		end = last_word(line, end).text;
 	if (columns & PERF_TID && parse_ids(last_word(line, end), header)) {

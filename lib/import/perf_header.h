@@ -16,7 +16,8 @@ enum {
 	PERF_PERIOD = 1 << 3,
 	PERF_EVENT = 1 << 4,
 	PERF_CPU = 1 << 5,
-	PERF_ALL_COLUMNS = (1 << 6) - 1,
+	PERF_DATE = 1 << 6,
+	PERF_ALL_COLUMNS = (1 << 7) - 1,
 };
 
 typedef struct {

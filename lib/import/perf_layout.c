@@ -54,7 +54,8 @@ bool perf_is_trailer(const char *line)
 
 	if (perf_parse_frame(line, &frame) && frame.module.length)
 		return false;
-	return *line == ' ' || is_all(word, HEX_DIGITS) || memmem(word.text, word.length, "/-/", 3);
+	return *line == ' ' || (is_all(word, HEX_DIGITS) && word.length == PERF_ADDRESS_WIDTH) ||
+	       memmem(word.text, word.length, "/-/", 3);
 }
 
 bool perf_layout_header(const PerfLayout *layout, const char *line, bool is_between,
@@ -62,7 +63,8 @@ bool perf_layout_header(const PerfLayout *layout, const char *line, bool is_betw
 {
 	if (layout->columns & PERF_TIME)
 		return perf_parse_header(line, header);
-	if (!has_columns(layout, line, header))
+	if (!has_columns(layout, line, header) ||
+	    (layout->has_chains && !is_between && perf_begins_later_column(next_word(line))))
 		return false;
 	if (layout->columns & PERF_EVENT || g_str_has_prefix(header->rest, PERF_RECORD_PREFIX))
 		return true;

@@ -3,7 +3,6 @@
 #include "profile/dict.h"
 
 #define INLINED " (inlined)"
-#define ADDRESS_WIDTH 16
 
 // Symbols and paths both hold parentheses. Returns the one that opens the path, or NULL.
 static const char *find_module(Piece text)
@@ -28,7 +27,7 @@ static const char *find_module(Piece text)
 static bool parse_frame(const char *text, const char *end, PerfFrame *frame)
 {
 	Piece address = next_word(text);
-	if (!is_all(address, HEX_DIGITS) || address.length > ADDRESS_WIDTH)
+	if (!is_all(address, HEX_DIGITS) || address.length > PERF_ADDRESS_WIDTH)
 		return false;
 
 	Piece rest = trimmed(piece_end(address), end);
@@ -75,25 +74,22 @@ const char *perf_find_address(const char *text)
 {
 	for (const char *at = text; *at;) {
 		Piece word = next_word(at);
-		if (piece_end(word) - at > ADDRESS_WIDTH && is_all(word, HEX_DIGITS))
+		if (piece_end(word) - at > PERF_ADDRESS_WIDTH && is_all(word, HEX_DIGITS))
 			return at;
 		at = piece_end(word);
 	}
 	return NULL;
 }
 
-// Registers, branches, instructions, a physical address or a page's size can follow the frame.
-static bool begins_later_column(Piece word)
+bool perf_begins_later_column(Piece word)
 {
 	static const char *const starts[] = { "ABI:", "0x", "ilen:", "insn:", "IPC:", "N/A" };
-	Piece size = word;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
 		if (g_str_has_prefix(word.text, starts[i]))
 			return true;
-	size.length--;
-	return (is_all(size, DIGITS) && strchr("KMG", *piece_end(size))) ||
-	       (word.text[-1] == ' ' && word.text[-2] == ' ' && is_all(word, HEX_DIGITS));
+	return word.length && is_all((Piece){ word.text, word.length - 1 }, DIGITS) &&
+	       strchr("KMG", piece_end(word)[-1]);
 }
 
 static const char *find_frame_end(const char *text)
@@ -104,7 +100,10 @@ static const char *find_frame_end(const char *text)
 	for (Piece next; (next = next_word(piece_end(word))).length; word = next) {
 		bool is_module_over = has_module && piece_end(word)[-1] == ')' &&
 				      *next.text != '(' && piece_end(next)[-1] != ')';
-		if (is_module_over || (!has_module && begins_later_column(next)))
+		bool is_physical_address = next.text - piece_end(word) > 1 &&
+					   is_all(next, HEX_DIGITS);
+		if (is_module_over ||
+		    (!has_module && (is_physical_address || perf_begins_later_column(next))))
 			break;
 		has_module |= next.text[0] == '(' && next.text[1] && strchr("/[", next.text[1]);
 	}

@@ -3,6 +3,7 @@
 #pragma once
 #include "import/perf_header.h"
 
+#define PERF_ADDRESS_WIDTH 16
 #define PERF_MODIFIERS "ukhIGHpPSDWebRX"
 
 // ADDRESS [SYMBOL[+OFFSET]] [(FILE)]
@@ -27,4 +28,6 @@ bool perf_header_frame(const PerfHeader *header, PerfFrame *frame);
 // The first column that is padded as the address of a sample's code is, or NULL.
 const char *perf_find_address(const char *text);
 
+// Of those after the frames: registers, branches, an instruction or a page's size.
+bool perf_begins_later_column(Piece word);
 bool perf_is_tracepoint(Piece event);

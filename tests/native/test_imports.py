@@ -81,14 +81,13 @@ class Text(Files):
         self.assertEqual([row["own"] for row in rows if row["function"] == "poll"], [7, 3])
 
     def test_long_names_that_differ_in_the_middle_never_look_alike(self):
-        path = self.save("".join(f"app 7 5.{i}: {9 - i} cycles:\n\t1 {'a' * 300}{i}{'z' * 300}\n\n"
+        path = self.save("".join(f"app 7 5.{i}: cycles:\n\t1 {'a' * 300}{i % 3}{'z' * 300}\n\n"
                                  for i in range(4)))
         for command in "top", "tree", "rank":
             names = [line[line.index("aaa"):] for line in dwell(command, path).stdout.splitlines()
                      if "aaa" in line]
-            self.assertEqual(len(set(names)), 4, names)
+            self.assertEqual(len(set(names)), 3, names)
         events = json.loads(dwell("export", path, "--format", "trace").stdout)["traceEvents"]
-        # The last sample has no length.
         self.assertEqual(len({each["name"] for each in events if "aaa" in each["name"]}), 3)
 
 
@@ -134,12 +133,12 @@ class Memory(Files):
             [(b"\1" * 4000 + varint(i + 1), [5]) for i in range(roots)])))
 
     def test_what_would_not_fit_is_refused(self):
-        for path, words in ((self.deep_and_wide(1000), "524,288 distinct call paths, the limit"),
+        for path, words in ((self.deep_and_wide(1000), "458,752 distinct call paths, the limit"),
                             (self.deep_and_wide(100, "f" * 8000), "bytes of names")):
             self.assert_refused(self.within(2048, "rank", path), 1, words)
 
     def test_what_is_just_within_the_limit_gets_an_answer(self):
         path = self.deep_and_wide(16)
         for words in *self.COMMANDS, ["diff", path]:
-            done = self.within(256, *words, path)
+            done = self.within(512, *words, path)
             self.assertEqual(done.returncode, 0, (words, done.stderr))

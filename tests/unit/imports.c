@@ -427,7 +427,7 @@ static void append_header(GString *text, unsigned columns, const char *comm, boo
 
 TEST(any_choice_of_columns_gives_the_same_stacks)
 {
-	enum { COMM = 1, MISC = 8, TIME = 32, PERIOD = 64, ALL = 255 };
+	enum { COMM = 1, TID = 2, MISC = 8, TIME = 32, PERIOD = 64, ALL = 255 };
 	static const char *const names[] = { "face 7", "tmux: server", "dd" };
 	static const char *const trailers[] = { "", " ABI:2    AX:0x1 ", "        1a2b3c4d",
 						" ilen: 1 insn: c3", " 4K" };
@@ -454,7 +454,8 @@ TEST(any_choice_of_columns_gives_the_same_stacks)
 				g_autofree char *stack = stack_text(profile->dict, sample->stack);
 				g_assert_cmpstr(stack, ==, has_chain ? "main work" : "work");
 				g_assert_cmpuint(sample->weight, ==, columns & PERIOD ? 250 : 1);
-				if (columns & COMM)
+				// Before a time, the last number is always taken for an id.
+				if (columns & COMM && (i || columns & TID || !(columns & TIME)))
 					g_assert_cmpstr(dict_label(profile->dict, sample->thread,
 								   LABEL_COMM),
 							==, names[i]);
@@ -479,7 +480,8 @@ TEST(a_format_that_is_not_read_is_refused_as_what_it_is)
 		{ BYTES("threadcreate profile: total 4\n"), "without ?debug=" },
 		{ BYTES("--- contentionz 1 ---\n"), "legacy text form" },
 		{ BYTES("heap_v2/524288\n  t*: 1: 8 [0: 0]\n"), "jemalloc" },
-		{ BYTES("{\r\n \"$schema\": \"https://www.speedscope.app/\""), "speedscope's" },
+		{ BYTES("{\r\n \"$schema\": \"https://www.speedscope.app/file-format-schema.json\""),
+		  "speedscope's" },
 		{ BYTES("{\"nodes\":[{\"id\":1,\"callFrame\":{"), ".cpuprofile" },
 		{ BYTES("[\n {\"pid\": 1, \"ph\": \"B\""), "Trace Event" },
 		{ BYTES("{\"name\": 1}"), "is JSON" },

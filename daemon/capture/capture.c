@@ -268,7 +268,7 @@ Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError *
 	Programs *programs = g_steal_pointer(&started);
 	Capture *capture = capture_new(options, sink, programs);
 	capture->meters = meters;
-	capture->source = source_start(programs, options, capture->ordered, err);
+	capture->source = source_start(programs, meters, options, capture->ordered, err);
 	capture->threads[0] = g_thread_new("dwell-probe", run_probe, capture);
 	capture->threads[1] = g_thread_new("dwell-ingest", run_ingest, capture);
 	capture->threads[2] = g_thread_new("dwell-naming", run_naming, capture);

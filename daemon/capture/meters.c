@@ -11,14 +11,21 @@
 // Below this share of the time, a counter is said to be shared.
 #define WHOLE_TIME 0.99
 
+// One event on one CPU.
 typedef struct {
 	const PerfEvent *event;
-	struct bpf_link *link;
-	int fd; // the link's to close
-} Opened;
+	uint32_t index;
+	int cpu;
+	struct bpf_link *link; // NULL while the CPU is offline
+	int fd;		       // the link's to close
+	uint64_t enabled_ns;
+} Slot;
 
 struct EventMeters {
-	GArray *opened;
+	const Programs *programs;
+	GMutex lock; // for the rest
+	GArray *slots;
+	bool has_reopened;
 };
 
 static bool sees_each(EventCode code)
@@ -46,9 +53,9 @@ static bool install(const Programs *programs, const PerfEvent *event, uint32_t i
 }
 
 // Returns 0 or an errno.
-static int open_on(EventMeters *meters, const Programs *programs, const PerfEvent *event,
-		   uint32_t index, int cpu)
+static int open_slot(const Programs *programs, Slot *slot)
 {
+	const PerfEvent *event = slot->event;
 	struct perf_event_attr attributes = {
 		.type = event->code.type,
 		.size = sizeof(attributes),
@@ -61,20 +68,18 @@ static int open_on(EventMeters *meters, const Programs *programs, const PerfEven
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = 1,
 	};
-	LIBBPF_OPTS(bpf_perf_event_opts, cookie, .bpf_cookie = index);
-	Opened opened = { event };
+	LIBBPF_OPTS(bpf_perf_event_opts, cookie, .bpf_cookie = slot->index);
 
-	opened.fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1,
-				 PERF_FLAG_FD_CLOEXEC);
-	if (opened.fd < 0)
+	slot->enabled_ns = 0;
+	slot->fd = (int)syscall(SYS_perf_event_open, &attributes, -1, slot->cpu, -1,
+				PERF_FLAG_FD_CLOEXEC);
+	if (slot->fd < 0)
 		return errno;
-	opened.link = bpf_program__attach_perf_event_opts(programs->bpf->progs.on_perf_event,
-							  opened.fd, &cookie);
-	int error = opened.link ? 0 : errno;
-	if (opened.link)
-		g_array_append_val(meters->opened, opened);
-	else
-		close(opened.fd);
+	slot->link = bpf_program__attach_perf_event_opts(programs->bpf->progs.on_perf_event,
+							 slot->fd, &cookie);
+	int error = slot->link ? 0 : errno;
+	if (!slot->link)
+		fd_clear(&slot->fd);
 	return error;
 }
 
@@ -110,18 +115,21 @@ static bool refused(const PerfEvent *event, int error, GError **err)
 static bool open_event(EventMeters *meters, const Programs *programs, const PerfEvent *event,
 		       uint32_t index, GError **err)
 {
-	guint before = meters->opened->len;
-	int lacking = 0;
+	int opened = 0, lacking = 0;
 
 	if (!install(programs, event, index))
 		return refused(event, errno, err);
 	for (int cpu = 0; cpu < programs->cpu_count; cpu++) {
-		int error = open_on(meters, programs, event, index, cpu);
+		Slot slot = { event, index, cpu };
+		int error = open_slot(programs, &slot);
 		if (error && error != ENODEV && error != ENOENT)
 			return refused(event, error, err);
+		if (error != ENOENT)
+			g_array_append_val(meters->slots, slot);
+		opened += !error;
 		lacking += error == ENOENT;
 	}
-	if (meters->opened->len == before)
+	if (!opened)
 		return refused(event, ENOTSUP, err);
 	if (lacking)
 		say("warning: %d CPUs cannot count %s, so what runs there is missing from it",
@@ -132,9 +140,10 @@ static bool open_event(EventMeters *meters, const Programs *programs, const Perf
 EventMeters *event_meters_start(const Programs *programs, const CaptureOptions *options,
 				GError **err)
 {
-	g_autoptr(EventMeters) meters = g_memdup2(&(EventMeters){ array_new(Opened) },
-						  sizeof(EventMeters));
+	g_autoptr(EventMeters) meters = g_memdup2(
+		&(EventMeters){ programs, .slots = array_new(Slot) }, sizeof(EventMeters));
 
+	g_mutex_init(&meters->lock);
 	for (uint32_t i = 0; i < options->event_count; i++)
 		if (!open_event(meters, programs, &options->events[i], i, err))
 			return NULL;
@@ -143,18 +152,43 @@ EventMeters *event_meters_start(const Programs *programs, const CaptureOptions *
 
 void event_meters_free(EventMeters *meters)
 {
-	array_each(const Opened, opened, meters->opened)
-		bpf_link__destroy(opened->link);
-	g_array_unref(meters->opened);
+	array_each(const Slot, slot, meters->slots)
+		bpf_link__destroy(slot->link);
+	g_array_unref(meters->slots);
+	g_mutex_clear(&meters->lock);
 	g_free(meters);
 }
 
-void event_meters_note(const EventMeters *meters, Profile *chunk)
+static bool read_slot(const Slot *slot, struct reading *reading)
 {
-	array_each(const Opened, opened, meters->opened) {
+	return slot->link && read(slot->fd, reading, sizeof(*reading)) == sizeof(*reading);
+}
+
+// An event stays off after its CPU has been offline, however briefly.
+void event_meters_tend(EventMeters *meters)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&meters->lock);
+
+	array_each(Slot, slot, meters->slots) {
 		struct reading reading;
-		if (opened->event->code.type == PERF_TYPE_SOFTWARE ||
-		    read(opened->fd, &reading, sizeof(reading)) != sizeof(reading) ||
+		if (read_slot(slot, &reading) && reading.enabled_ns > slot->enabled_ns) {
+			slot->enabled_ns = reading.enabled_ns;
+			continue;
+		}
+		g_clear_pointer(&slot->link, bpf_link__destroy);
+		meters->has_reopened |= !open_slot(meters->programs, slot);
+	}
+}
+
+void event_meters_note(EventMeters *meters, Profile *chunk)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&meters->lock);
+
+	if (meters->has_reopened)
+		profile_note(chunk, "A CPU came online; up to a second of its events is missing.");
+	array_each(const Slot, slot, meters->slots) {
+		struct reading reading;
+		if (slot->event->code.type == PERF_TYPE_SOFTWARE || !read_slot(slot, &reading) ||
 		    (double)reading.running_ns >= WHOLE_TIME * (double)reading.enabled_ns)
 			continue;
 		profile_note(
@@ -162,6 +196,6 @@ void event_meters_note(const EventMeters *meters, Profile *chunk)
 			reading.running_ns ?
 				"%s took turns with other events on the CPU's counters, and is scaled up to the whole time. Fewer events at once are more exact." :
 				"%s got no counter on some CPUs, so it is too low; stop other users of the counters, such as kernel.nmi_watchdog.",
-			opened->event->metric.name);
+			slot->event->metric.name);
 	}
 }

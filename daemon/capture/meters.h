@@ -10,5 +10,7 @@ EventMeters *event_meters_start(const Programs *programs, const CaptureOptions *
 void event_meters_free(EventMeters *meters);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventMeters, event_meters_free)
 
+// Follows the CPUs that come and go. Any thread may call this and the next.
+void event_meters_tend(EventMeters *meters);
 // Notes each event that has so far had to share its counter, or has got none.
-void event_meters_note(const EventMeters *meters, Profile *chunk);
+void event_meters_note(EventMeters *meters, Profile *chunk);

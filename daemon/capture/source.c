@@ -32,6 +32,7 @@
 
 struct Source {
 	Programs *programs;
+	EventMeters *meters;
 	uint64_t period_ns;
 	int64_t grain_ns;
 	Queue *out;
@@ -197,6 +198,7 @@ static bool tend(Source *source, int64_t now_ns)
 					  programs_set_thresholds, source->programs);
 
 	cpu_clocks_tend(source->clocks, source->pending);
+	event_meters_tend(source->meters);
 	source->tended_ns = now_ns;
 	if (!has_newcomer || now_ns < source->next_early_cut_ns)
 		return false;
@@ -316,11 +318,13 @@ static void source_free(Source *source)
 	g_free(source);
 }
 
-Source *source_start(Programs *programs, const CaptureOptions *options, Queue *out, GError **err)
+Source *source_start(Programs *programs, EventMeters *meters, const CaptureOptions *options,
+		     Queue *out, GError **err)
 {
 	Source *source = g_new0(Source, 1);
 
 	source->programs = programs;
+	source->meters = meters;
 	source->period_ns = capture_period_ns(options);
 	source->grain_ns = capture_grain_ns(options);
 	source->out = out;

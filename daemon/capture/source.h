@@ -2,12 +2,13 @@
 // order of time. It waits for nothing but the next stage.
 #pragma once
 #include "base/queue.h"
-#include "capture/programs.h"
+#include "capture/meters.h"
 
 typedef struct Source Source;
 
-// Pushes arrays of records to out. Borrows programs.
-Source *source_start(Programs *programs, const CaptureOptions *options, Queue *out, GError **err);
+// Pushes arrays of records to out. Borrows programs and meters.
+Source *source_start(Programs *programs, EventMeters *meters, const CaptureOptions *options,
+		     Queue *out, GError **err);
 // Ends a last chunk, and closes the queue.
 void source_stop(Source *source);
 

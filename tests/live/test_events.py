@@ -8,6 +8,19 @@ from live.harness import LiveTest
 CPUS = 2
 
 
+class Hotplug(LiveTest):
+    def test_a_cpu_that_comes_online_counts(self):
+        switch = Path("/sys/devices/system/cpu/cpu1/online")
+        self.addCleanup(switch.write_text, "1")
+        switch.write_text("0")
+        script = (f"cd {self.scratch()}; for name in late back; do echo 0 >{switch};"
+                  f"echo 1 >{switch}; sleep 3; ln -s /bin/true $name; taskset -c 1 ./$name; done")
+        path, _ = self.record("-F", 19, "-e", "page-faults,1", "--", "sh", "-c", script)
+        for name in ("late", "back"):
+            self.assertGreater(folded(path, "--metric", "page-faults", "--comm", name).total(), 20)
+        self.assertIn("A CPU came online", " ".join(report("top", path)["quality"]["notes"]))
+
+
 class Counts(LiveTest):
     @classmethod
     def setUpClass(cls):

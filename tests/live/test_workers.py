@@ -8,7 +8,7 @@ class Rings(LiveTest):
         """blocked is a tree."""
         self.assertEqual(losses(answer), {})
         threads = answer["threads"]
-        self.assertAlmostEqual(sum(thread["running_ns"] for thread in threads), cpu_ns,
+        self.assertAlmostEqual(sum(thread["cpu_ns"] for thread in threads), cpu_ns,
                                delta=0.1 * cpu_ns)
         for name, function in (("iou-wrk", "io_wq_worker_[k]"), ("iou-sqp", "io_sq_thread_[k]")):
             self.assertTrue(any(thread["thread"].startswith(name) for thread in threads), name)

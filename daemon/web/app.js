@@ -71,6 +71,16 @@ function showControls() {
   [...controls.querySelectorAll("*")].find((control) => label && control.ariaLabel === label && /** @type {HTMLElement} */ (control).focus());
 }
 
+/**
+ * A daemon's window later gains the waits that had only just begun at its end, and a download will hold them.
+ * @param {import("./views.js").Context} context
+ */
+function updateTotals({ load: reload, signal }) {
+  figures.ariaBusy = "true";
+  reload({}).then((bundle) => signal.aborted || fill(figures, summary(bundle)), (error) => signal.aborted || showFailure(error))
+    .finally(() => { figures.ariaBusy = null; });
+}
+
 /** @param {AbortSignal} signal */
 async function showView(signal) {
   server ??= await describeServer();
@@ -80,7 +90,7 @@ async function showView(signal) {
   const context = contextFor(server, lastBundle = bundle, signal);
   showControls();
   fill(figures, summary(bundle));
-  fill(share, shareMenu(context));
+  fill(share, shareMenu(context, () => server?.isDaemon && updateTotals(context)));
   const content = await Promise.resolve().then(() => currentView().render(context)).catch(failed);
   if (!signal.aborted) fill(main, content);
 }
@@ -95,6 +105,7 @@ function failed(error) {
 function showFailure(error) {
   showControls();
   fill(figures);
+  fill(share, shareMenu(null));
   fill(main, failed(error));
 }
 
@@ -102,6 +113,7 @@ async function show() {
   const { signal } = showing;
   hideTip();
   fill(share, shareMenu(null));
+  figures.ariaBusy = null;
   main.ariaBusy = "true";
   await showView(signal).catch((error) => signal.aborted || showFailure(error));
   if (!signal.aborted) main.ariaBusy = null;

@@ -29,12 +29,14 @@ function downloads({ selection, bundle }) {
     el("a", { href: address("debug/pprof/wall", { ...parameters, format }), download: format === "folded" ? "stacks.folded" : true }, label));
 }
 
-/** @param {Context | null} context null while a selection loads, and if it fails */
-export function shareMenu(context) {
+/** @param {Context | null} context null while a selection loads, and if it fails @param {() => void} [onOpen] of the downloads */
+export function shareMenu(context, onOpen) {
   if (isExported) return null;
   if (!context) return [button("Copy link", () => {}, { class: "quiet", disabled: true }), button("Download", () => {}, { class: "quiet menu", disabled: true })];
   const copy = copyButton("Copy link", () => fixedLink(context));
   copy.className = "quiet";
   copy.title = "A link to exactly this window and view";
-  return [copy, el("details", { class: "popup right" }, el("summary", { class: "quiet" }, "Download"), el("div", {}, downloads(context)))];
+  const menu = el("details", { class: "popup right" }, el("summary", { class: "quiet" }, "Download"), el("div", {}, downloads(context)));
+  menu.addEventListener("toggle", () => menu.open && onOpen?.());
+  return [copy, menu];
 }

@@ -105,6 +105,18 @@ test("every download has the screen's total, with idle waits and without", async
   assert(totals[0] < totals[1]);
 });
 
+test("a daemon's total is brought up to date before a download, which a stopped one does not offer", async () => {
+  const daemon = await asDaemon({}), { page } = daemon;
+  await page.route("**/api/v1/samples?*until*", async (route) => route.fulfill({ json: { ...await (await route.fetch()).json(), total: 77e9 } }), { times: 1 });
+  await page.getByText("Download").click();
+  await page.locator(".totals").getByText("77.0 s").waitFor();
+  await page.keyboard.press("Escape");
+  daemon.isUp = false;
+  await page.getByText("Download").click();
+  assert.match(await page.getByRole("alert").textContent(), /does not answer/);
+  assert.equal(await page.locator("a[download]").count(), 0);
+});
+
 test("after a mistyped filter there is nothing to download or to link to", async () => {
   const page = await open(await view(KIOSK), { select: '{comm="gzip"}' });
   await page.getByLabel("Filter", { exact: true }).fill('{comn="kiosk"}');

@@ -3,6 +3,7 @@
 
 #include "analysis/tree.h"
 #include "base/text.h"
+#include "profile/scale.h"
 
 #include <math.h>
 #include <string.h>
@@ -129,6 +130,8 @@ static void append_text(GString *out, const char *text, int width)
 
 static Short amount(const Graph *graph, uint64_t cost)
 {
+	if (scale_exponent(graph->metric.unit))
+		return scale_short_text(cost, scale_exponent(graph->metric.unit));
 	return !strcmp(graph->metric.unit, UNIT_NANOSECONDS) ? text_duration((int64_t)cost) :
 	       !strcmp(graph->metric.unit, UNIT_BYTES)	     ? text_scaled((int64_t)cost, "B") :
 							       text_count(cost);

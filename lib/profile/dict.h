@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-// Longer strings are cut to this many bytes.
+// Longer strings are cut to this many bytes, as by text_bounded().
 #define MAX_STRING_BYTES 8192
 
 typedef struct {

@@ -257,9 +257,8 @@ static uint32_t add_finding(json_t *report, const Tree *tree, Profile *profile, 
 				     count);
 		return 0;
 	}
-	g_autoptr(json_t) paths = ranked_json(tree, findings, ranks);
 	const GArray *steps = g_array_index(findings, Finding, rank - 1).path;
-	json_object_set(report, "finding", json_array_get(paths, rank - 1));
+	json_object_set_new(report, "finding", last_finding_json(tree, findings, ranks));
 	return steps->len ? g_array_index(steps, Step, steps->len - 1).node : 0;
 }
 

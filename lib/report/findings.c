@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define MAX_PARTIES 3
+// As JSON, a frame with its figures takes some kilobytes. Later paths count as omitted.
+#define MAX_LISTED_FRAMES 100000
 
 // Changes in several threads' functions can be real only together, and a sample can lack a stack.
 static json_t *whole_process_json(const Tree *tree, const Finding *finding)
@@ -72,9 +74,11 @@ json_t *paths_json(const Tree *tree, const GArray *findings)
 {
 	json_t *paths = json_array();
 
-	for (guint i = 0; i < findings->len; i++)
-		json_array_append_new(
-			paths, finding_json(tree, &g_array_index(findings, Finding, i), i + 1));
+	for (guint i = 0, frames = 0; i < findings->len && frames < MAX_LISTED_FRAMES; i++) {
+		const Finding *finding = &g_array_index(findings, Finding, i);
+		json_array_append_new(paths, finding_json(tree, finding, i + 1));
+		frames += finding->path->len;
+	}
 	return paths;
 }
 
@@ -147,15 +151,25 @@ static void add_causes(json_t *json, const Tree *tree, const Finding *finding, c
 					 finding->cost_by_state[STATE_RUNNABLE]))));
 }
 
-json_t *ranked_json(const Tree *tree, const GArray *findings, const uint32_t *ranks)
+static json_t *ranked_json(const Tree *tree, const GArray *findings, const uint32_t *ranks)
 {
 	g_autoptr(GArray) causes = causes_find(tree, ranks, findings->len);
 	json_t *paths = paths_json(tree, findings);
 
-	for (guint i = 0; i < findings->len; i++)
+	for (guint i = 0; i < json_array_size(paths); i++)
 		add_causes(json_array_get(paths, i), tree, &g_array_index(findings, Finding, i),
 			   &g_array_index(causes, Causes, i));
 	return paths;
+}
+
+json_t *last_finding_json(const Tree *tree, const GArray *findings, const uint32_t *ranks)
+{
+	g_autoptr(GArray) causes = causes_find(tree, ranks, findings->len);
+	const Finding *finding = &g_array_index(findings, Finding, findings->len - 1);
+	json_t *json = finding_json(tree, finding, findings->len);
+
+	add_causes(json, tree, finding, &g_array_index(causes, Causes, findings->len - 1));
+	return json;
 }
 
 json_t *findings_json(const Tree *tree, size_t limit, size_t *count, uint32_t *ranks)

@@ -7,8 +7,8 @@
 
 // The tree's findings with their causes. ranks, if not NULL, is filled as by rank_findings().
 json_t *findings_json(const Tree *tree, size_t limit, size_t *count, uint32_t *ranks);
-// The same from what rank_findings() has given.
-json_t *ranked_json(const Tree *tree, const GArray *findings, const uint32_t *ranks);
+// Only the last of those that rank_findings() has given.
+json_t *last_finding_json(const Tree *tree, const GArray *findings, const uint32_t *ranks);
 // Those of rank_paths(), which have neither errors nor causes.
 json_t *paths_json(const Tree *tree, const GArray *findings);
 

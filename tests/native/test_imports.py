@@ -142,3 +142,9 @@ class Memory(Files):
         for words in *self.COMMANDS, ["diff", path]:
             done = self.within(512, *words, path)
             self.assertEqual(done.returncode, 0, (words, done.stderr))
+
+    def test_a_ranking_of_very_deep_paths_lists_only_as_many_as_fit(self):
+        path = self.save("".join(f"r{i}" + "".join(f";f{j}" for j in range(9999)) + " 1\n"
+                                 for i in range(12)))
+        lines = self.within(2048, "rank", path, "--limit", 12).stdout
+        self.assertIn("2 more paths", lines)

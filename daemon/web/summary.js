@@ -26,7 +26,7 @@ export function reworded(note) {
   return note.replace("--idle shows", "“Idle waits” shows").replace(" with --since and --until", " time")
     .replace("another --metric", "another metric").replace("; `dwell labels` lists what there is", "")
     .replace("use --normalize none", "compare them as totals").replace("use --normalize second", "compare them per second")
-    .replace(", use --until", ", choose another time").replace(" with --baseline, --baseline-since or --baseline-select", " above")
+    .replace(" with --until", "").replace(" with --baseline, --baseline-since or --baseline-select", " above")
     .replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z/g, (text) => Number.isNaN(Date.parse(text)) ? text : moment(parseInstant(text)));
 }
 

@@ -65,3 +65,9 @@ test("perf script of cycles has no running time and no date", async () => {
   const exported = await open(pathToFileURL(`${file}.html`).href, { list: "stuck" });
   assert.match(await exported.getByRole("alert").textContent(), /stuck: needs waits/);
 });
+
+test("folded stacks with fractions keep them", async () => {
+  const file = path.join(scratch(), "fractions.folded");
+  fs.writeFileSync(file, "main;parse 0.25\nmain;draw 0.5\n");
+  assert.equal(await (await open(await view(file))).locator(".totals strong").textContent(), "0.75");
+});

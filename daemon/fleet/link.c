@@ -197,10 +197,11 @@ static void end_finished(const Round *round)
 	int more;
 
 	while ((end = curl_multi_info_read(round->link->multi, &more))) {
-		guint index = 0;
-		while (round->transfers[index].curl != end->easy_handle)
-			index++;
-		end_transfer(round, index, end->data.result);
+		const CURLMsg ended = *end; // Ending the transfer frees the message.
+		for (guint i = 0; i < round->count; i++)
+			if (round->transfers[i].curl &&
+			    round->transfers[i].curl == ended.easy_handle)
+				end_transfer(round, i, ended.data.result);
 	}
 }
 
@@ -228,13 +229,14 @@ void link_post(Link *link, const GPtrArray *bodies, ReplyTaker *take, void *cont
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Headers) headers = make_headers(link->options, &error);
-	g_autofree Transfer *transfers = g_new0(Transfer, bodies->len);
 
-	for (guint i = 0; i < bodies->len; i++) {
-		if (!headers) {
+	if (!headers) {
+		for (guint i = 0; i < bodies->len; i++)
 			take(context, i, &(Reply){ 0, error->message, (char *)"", FATE_AGAIN });
-			continue;
-		}
+		return;
+	}
+	g_autofree Transfer *transfers = g_new0(Transfer, bodies->len);
+	for (guint i = 0; i < bodies->len; i++) {
 		transfers[i].answer = g_string_new(NULL);
 		transfers[i].curl = make_request(link, headers, bodies->pdata[i],
 						 transfers[i].answer);

@@ -21,7 +21,8 @@
 struct Pages {
 	int fd;
 	Wal wal;
-	uint32_t page_bytes, count;
+	uint32_t page_bytes;
+	uint32_t in_file, count; // of pages; the log can have later ones
 	bool (*is_wanted)(const PageRow *row);
 	guint sampled_rows;
 	uint64_t allowance; // bytes of blobs that may still be read
@@ -159,10 +160,16 @@ static void add_rows(const Pages *pages, uint32_t number, off_t earlier_at, GArr
 // The first page is the schema's.
 static GArray *find_rows(const Pages *pages, uint32_t last)
 {
+	g_autoptr(GList) logged = g_hash_table_get_keys(pages->wal.offsets);
 	GArray *rows = array_new(PageRow);
 
-	for (uint32_t number = 2; number <= MIN(last, pages->count); number++)
+	for (uint32_t number = 2; number <= MIN(last, pages->in_file); number++)
 		add_rows(pages, number, 0, rows);
+	for (GList *key = logged; key; key = key->next) {
+		uint32_t number = GPOINTER_TO_UINT(key->data);
+		if (number > MAX(pages->in_file, 1) && number <= last)
+			add_rows(pages, number, 0, rows);
+	}
 	return rows;
 }
 
@@ -176,10 +183,10 @@ static Pages *open_as(const char *path, bool (*is_wanted)(const PageRow *), uint
 	Pages *pages = g_new(Pages, 1);
 	*pages = (Pages){ g_steal_fd(&fd), wal_open(path, page_bytes), page_bytes,
 			  .is_wanted = is_wanted };
-	uint64_t in_file = MIN((status.st_size + page_bytes - 1) / page_bytes, INT32_MAX);
+	pages->in_file = MIN((status.st_size + page_bytes - 1) / page_bytes, INT32_MAX);
 	uint64_t in_log = g_hash_table_size(pages->wal.offsets);
-	pages->count = MAX(in_file, pages->wal.last_page);
-	pages->allowance = READS_OF_EACH_BYTE * (in_file + in_log) * page_bytes;
+	pages->count = MAX(pages->in_file, pages->wal.last_page);
+	pages->allowance = READS_OF_EACH_BYTE * (pages->in_file + in_log) * page_bytes;
 	g_autoptr(GArray) sample = find_rows(pages, SAMPLED_BYTES / page_bytes);
 	pages->sampled_rows = sample->len;
 	return pages;

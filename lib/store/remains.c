@@ -187,37 +187,37 @@ static void guess_form(const Remains *remains, guint index)
 	segment->origin = earlier ? segment_origin(&earlier->segment) : segment->id;
 }
 
-static void share_dates(Segment *segment, const Segment *known)
+// It is taken to be of the same boot as the next one, or else to end at end_ns.
+static void estimate_dates(Segment *segment, const Segment *later, int64_t end_ns,
+			   int64_t written_ns)
 {
-	segment->clock_ns = known->clock_ns;
-	segment->stream = known->stream;
-	segment->sent = known->sent;
-	segment->written_ns = known->written_ns;
+	bool is_same_boot = later && later->window.start_ns >= segment->window.end_ns;
+
+	segment->clock_ns = is_same_boot ? later->clock_ns : end_ns - segment->window.end_ns;
+	segment->written_ns = later ? later->written_ns : written_ns ?: end_ns;
 }
 
-// From another form of it, or else by taking it to end where the next one starts, or with the file.
+// From another form of it, or else from where the next one starts or the file was last written.
 static void guess_dates(const Remains *remains)
 {
 	g_autoptr(GHashTable) dated = idmap_new(NULL);
 	FoundSegment **all = (FoundSegment **)remains->segments->pdata;
-	int64_t end_ns = pages_modified_ns(remains->pages);
+	int64_t end_ns = pages_modified_ns(remains->pages), written_ns = 0;
 	const Segment *later = NULL;
 
-	for (guint i = 0; i < remains->segments->len; i++)
+	for (guint i = 0; i < remains->segments->len; i++) {
+		written_ns = MAX(written_ns, all[i]->segment.written_ns);
 		if (all[i]->knowledge)
 			g_hash_table_insert(dated, ID(segment_origin(&all[i]->segment)), all[i]);
+	}
 	for (guint i = remains->segments->len; i-- > 0;) {
 		Segment *segment = &all[i]->segment;
 		const FoundSegment *form = g_hash_table_lookup(dated, ID(segment_origin(segment)));
 		if (!all[i]->knowledge && form) {
-			share_dates(segment, &form->segment);
+			segment_copy_dates(segment, &form->segment);
 			all[i]->knowledge = MIN(form->knowledge, KNOWN_BY_CHUNKS);
 		} else if (!all[i]->knowledge) {
-			bool is_same_boot = later &&
-					    later->window.start_ns >= segment->window.end_ns;
-			segment->clock_ns = is_same_boot ? later->clock_ns :
-							   end_ns - segment->window.end_ns;
-			segment->written_ns = later ? later->written_ns : end_ns;
+			estimate_dates(segment, later, end_ns, written_ns);
 			all[i]->knowledge = KNOWN_BY_GUESS;
 			g_hash_table_insert(dated, ID(segment_origin(segment)), all[i]);
 		}

@@ -65,17 +65,9 @@ bool segment_is_due(Db *db, const Segment *segment)
 		       INSTALMENT_ROWS * (double)span_length(segment->window);
 }
 
-static void copy_dates(Segment *rollup, const Segment *origin)
-{
-	rollup->clock_ns = origin->clock_ns;
-	rollup->stream = origin->stream;
-	rollup->sent = origin->sent;
-	rollup->written_ns = origin->written_ns;
-}
-
 static void level_init(Level *level, Segment segment, const Segment *origin)
 {
-	copy_dates(&segment, origin);
+	segment_copy_dates(&segment, origin);
 	packer_init(&level->packer, segment);
 	level->chunks = array_new(Packed);
 	g_array_set_clear_func(level->chunks, packed_clear);
@@ -223,7 +215,7 @@ static bool save_level(Db *db, Level *level, const Segment *origin, GError **err
 {
 	Segment *segment = &level->packer.segment;
 
-	copy_dates(segment, origin);
+	segment_copy_dates(segment, origin);
 	return !level->chunks->len ||
 	       segment_insert(db, segment, (Packed *)level->chunks->data, level->chunks->len, err);
 }

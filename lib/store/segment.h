@@ -16,6 +16,15 @@ static inline int64_t segment_origin(const Segment *segment)
 	return segment->resolution_ns ? segment->origin : segment->id;
 }
 
+// Between two forms of one segment.
+static inline void segment_copy_dates(Segment *to, const Segment *from)
+{
+	to->clock_ns = from->clock_ns;
+	to->stream = from->stream;
+	to->sent = from->sent;
+	to->written_ns = from->written_ns;
+}
+
 // A chunk as it is stored.
 typedef struct {
 	int64_t id;

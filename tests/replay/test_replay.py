@@ -104,7 +104,7 @@ class Commands(Replayed):
 
     def test_files_that_are_no_recordings(self):
         (self.folder / "empty").write_bytes(b"")
-        (self.folder / "half").write_bytes(self.path.read_bytes()[:20000])
+        (self.folder / "half").write_bytes(self.path.read_bytes()[:3000])
         for path, words in [(self.folder / "absent", "No such file"),
                             (self.folder, "Is a directory"),
                             (self.folder / "empty", "is empty"), (self.folder / "half", "damaged"),
@@ -114,7 +114,8 @@ class Commands(Replayed):
     def test_a_damaged_file_gives_a_message_or_an_answer_but_no_crash(self):
         chance = random.Random(1)
         original = self.path.read_bytes()
-        refusals = 0
+        whole = report("top", self.path, "--limit", 1)["total"]
+        told = 0
         for _ in range(25):
             damaged = bytearray(original)
             at = chance.randrange(len(damaged))
@@ -123,7 +124,9 @@ class Commands(Replayed):
             done = dwell("top", self.folder / "damaged", "--json", "--limit", 1, check=False)
             if done.returncode:
                 self.assert_refused(done, 1, "damaged")
-                refusals += 1
+                told += 1
+            elif "damage" in str((answer := json.loads(done.stdout))["quality"]["notes"]):
+                told += 1
             else:
-                self.assertIn("quality", json.loads(done.stdout))
-        self.assertGreater(refusals, 5)
+                self.assertEqual(answer["total"], whole)
+        self.assertGreater(told, 5)

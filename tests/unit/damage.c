@@ -269,6 +269,34 @@ TEST(whichever_block_of_a_recording_is_damaged_all_other_chunks_are_read)
 	sweep(path, false);
 }
 
+// The header is zeroed too, so that SQLite leaves the whole file to the salvage.
+TEST(changed_bytes_anywhere_leave_a_file_safe_to_read)
+{
+	g_autoptr(GRand) random = seeded_random();
+	g_autofree char *directory = new_directory();
+	g_autofree char *path = file_in(directory, "history.dwell");
+	Store *store = open_history(directory, ROOMY);
+
+	append_all(store);
+	tend(store, 4 * HOUR);
+	store_close(store);
+	g_autoptr(GBytes) whole = file_bytes(path);
+	for (int round = 0; round < 60; round++) {
+		g_autoptr(GBytes) harmed = harm(whole, ZEROES, 0);
+		uint8_t *bytes = (uint8_t *)g_bytes_get_data(harmed, NULL);
+		for (int changes = 0; changes < 200; changes++) {
+			size_t at = g_rand_int_range(random, 0, (int)g_bytes_get_size(harmed));
+			bool is_in_leaf = bytes[at / 1024 * 1024] == 13;
+			if (is_in_leaf)
+				bytes[at] = g_rand_int(random);
+		}
+		write_file(path, harmed);
+		g_autoptr(Store) reader = store_open(path, STORE_READ, NULL);
+		g_autoptr(Profile) profile = load(reader, round % 2 ? DETAIL_FULL : DETAIL_HOUR);
+		g_assert_true(tells_of_damage(profile));
+	}
+}
+
 // As after a kill: the log has not been copied into the file.
 TEST(a_damaged_log_loses_only_what_was_in_that_block)
 {

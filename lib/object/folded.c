@@ -63,18 +63,27 @@ static GArray *find_candidates(const Image *image, const Symbol *symbol, const S
 	return candidates;
 }
 
-// An alias has no definition of its own. Without DWARF, go by how C libraries write theirs.
-static bool is_alias(Lines *lines, const Candidate *candidate)
+static bool is_reserved(const Symbol *symbol)
+{
+	return symbol->name[0] == '_' && !is_mangled(symbol->name);
+}
+
+// An alias has no definition of its own. Without DWARF, go by how C libraries write theirs: weak,
+// or reserved. mold makes the weak ones local, but a reserved name mostly stands beside them.
+static bool is_alias(Lines *lines, const Candidate *candidate, bool is_beside_reserved)
 {
 	const Symbol *symbol = candidate->symbol;
 	bool is_defined;
 
 	if (is_mangled(symbol->name))
 		return false;
-	if (lines && units_find(lines_units(lines), symbol->address) &&
-	    units_define(lines_units(lines), candidate->name, &is_defined))
+	// Code that lacks the DWARF which the rest has is from such a library.
+	if (lines && !units_find(lines_units(lines), symbol->address))
+		return true;
+	if (lines && units_define(lines_units(lines), candidate->name, &is_defined))
 		return !is_defined;
-	return symbol->binding == STB_WEAK || symbol->name[0] == '_';
+	return symbol->binding == STB_WEAK || is_reserved(symbol) ||
+	       (symbol->binding == STB_LOCAL && is_beside_reserved);
 }
 
 static void add_symbols(GPtrArray *names, const Image *image, const Symtab *symtab, Lines *lines,
@@ -83,11 +92,15 @@ static void add_symbols(GPtrArray *names, const Image *image, const Symtab *symt
 	size_t count;
 	const Symbol *others = symtab_others(symtab, symbol, &count);
 	g_autoptr(GArray) candidates = count ? find_candidates(image, symbol, others, count) : NULL;
+	bool has_reserved = false;
 
-	if (candidates && candidates->len > 1)
-		array_each(Candidate, candidate, candidates)
-			if (!is_alias(lines, candidate))
-				g_ptr_array_add(names, g_steal_pointer(&candidate->name));
+	if (!candidates || candidates->len < 2)
+		return;
+	array_each(const Candidate, candidate, candidates)
+		has_reserved |= is_reserved(candidate->symbol);
+	array_each(Candidate, candidate, candidates)
+		if (!is_alias(lines, candidate, has_reserved))
+			g_ptr_array_add(names, g_steal_pointer(&candidate->name));
 }
 
 static int by_text(const void *a, const void *b)

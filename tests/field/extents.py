@@ -13,6 +13,7 @@ Location = namedtuple("Location", "path build_id offset function")
 Symbol = namedtuple("Symbol", "address size name")
 MAPPING, LOCATION, FUNCTION, STRING = 3, 4, 5, 6
 COMPILER_SUFFIX = re.compile(r"@.*|\.(cold|isra|part|constprop|llvm|lto_priv|localalias)\b.*")
+OUR_SUFFIX = re.compile(r"@plt$| \[or .*")
 
 
 def messages(encoded):
@@ -91,4 +92,4 @@ def check_names(pprof):
     right = {place: right_names(programs[place[:2]], place) for place in places}
     plain = demangled(list({name for names in right.values() for name in names}))
     return len(places), [(place, names) for place, names in right.items()
-                         if place.function.removesuffix("@plt") not in map(plain.get, names)]
+                         if OUR_SUFFIX.sub("", place.function) not in map(plain.get, names)]

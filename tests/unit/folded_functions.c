@@ -66,6 +66,7 @@ TEST(aliases_keep_one_plain_name)
 	}
 	assert_listing("linked/folded/unfolded", 1, "[or ", false);
 	assert_listing("linked/folded/static", 64, "[or ", false);
+	assert_listing("linked/folded/mold-static", 64, "[or ", false);
 	g_assert_true(dladdr(gnu_get_libc_version, &libc));
 	assert_listing(libc.dli_fname, 256, "[or ", false);
 }

@@ -39,7 +39,8 @@ static inline uint32_t *intern_slot(const Intern *table, const void *item, size_
 		memcpy(&word, (const char *)item + at, 8);
 		hash = hash_mix(hash ^ word);
 	}
-	for (uint32_t i = hash ^ hash >> 32;; i++) {
+	// With one round, the stacks of a chain of new frames, (n, n + 1), crowd into few slots.
+	for (uint32_t i = hash_mix(hash);; i++) {
 		uint32_t *slot = &table->slots[i & table->mask];
 		if (!*slot || !memcmp(table->items + (*slot - 1) * size, item, size))
 			return slot;

@@ -85,3 +85,19 @@ TEST(any_rows_are_read_back_exactly)
 		assert_same(got, read, put);
 	}
 }
+
+TEST(a_long_chain_of_new_frames_spreads_over_the_table)
+{
+	uint32_t run = 0, longest = 0;
+	Intern stacks;
+
+	intern_init(&stacks, sizeof(Stack));
+	for (uint32_t parent = 0; parent < 16000; parent++)
+		stacks_add(&stacks, parent, parent + 1);
+	for (uint32_t i = 0; i <= stacks.mask; i++) {
+		run = stacks.slots[i] ? run + 1 : 0;
+		longest = MAX(longest, run);
+	}
+	g_assert_cmpuint(longest, <, 100);
+	intern_clear(&stacks);
+}

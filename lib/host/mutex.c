@@ -1,10 +1,12 @@
 #include "host/mutex.h"
 
+#include "base/intern.h"
 #include "host/files.h"
 #include "host/remote.h"
 
 #include <linux/futex.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MAX_STATUS_BYTES (1 << 20)
 #define MAX_THREADS 4096
@@ -43,20 +45,43 @@ static uint32_t inner_tid(uint32_t tid)
 	return g_ascii_strtoull(strrchr(line, '\t') ?: "", NULL, 10);
 }
 
+static bool are_siblings(uint32_t tid, uint32_t other)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/task/%u", tid, other);
+	return !access(path, F_OK);
+}
+
+// Replaces the contents of outer_tids with those of tid's process.
+static void list_threads(uint32_t tid, GHashTable *outer_tids)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/task", tid);
+	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+	const char *name;
+
+	g_hash_table_remove_all(outer_tids);
+	for (int left = MAX_THREADS; threads && left && (name = g_dir_read_name(threads)); left--) {
+		uint32_t other = g_ascii_strtoull(name, NULL, 10);
+		g_hash_table_insert(outer_tids, ID(inner_tid(other)), ID(other));
+	}
+}
+
+// A sweep asks about one process's mutexes in a row, so its threads are listed once for all.
+static uint32_t outer_tid(uint32_t tid, uint32_t inner)
+{
+	static GHashTable *outer_tids;
+
+	outer_tids = outer_tids ?: idmap_new(NULL);
+	uint32_t last = idmap_get(outer_tids, inner);
+	if (!last || !are_siblings(tid, last) || inner_tid(last) != inner)
+		list_threads(tid, outer_tids);
+	return idmap_get(outer_tids, inner);
+}
+
 uint32_t mutex_owner(uint32_t tid, uint64_t address)
 {
 	uint32_t owner = read_owner(tid, address);
-	if (!owner)
-		return 0;
 
-	g_autofree char *path = g_strdup_printf("/proc/%u/task", tid);
-	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
-	bool is_nested = inner_tid(tid) != tid;
-	const char *name;
-	for (int left = MAX_THREADS; threads && left && (name = g_dir_read_name(threads)); left--) {
-		uint32_t other = g_ascii_strtoull(name, NULL, 10);
-		if ((is_nested ? inner_tid(other) : other) == owner)
-			return other;
-	}
-	return 0;
+	if (owner && inner_tid(tid) != tid)
+		return outer_tid(tid, owner);
+	return owner && are_siblings(tid, owner) ? owner : 0;
 }

@@ -60,6 +60,14 @@ SHARED __u64 go_current(__u64 m)
 	return user_word(g + G_M) == m ? g : 0;
 }
 
+// While C has called back into Go: where on the thread's own stack, and otherwise 0. cgocallback
+// leaves the place of the call before at the bottom of its frame.
+SHARED __u64 go_callback_sp(__u64 m, __u64 max_bytes)
+{
+	__u64 sp = MACHINE_IS_ARM64 ? 0 : user_word(user_word(m) + G_SCHED);
+	return sp && user_word(sp) - sp < max_bytes ? sp : 0;
+}
+
 // A function that waits for its stack to grow has not yet saved its link register there.
 SHARED __u64 go_saved_link(__u64 m, __u64 g)
 {

@@ -93,9 +93,14 @@ SHARED bool plan_go(struct region regions[2], struct bounds *bounds, __u64 m)
 {
 	__u64 sp = bounds->sp, limit = bounds->limit, g = go_current(m);
 	struct pair own = g ? user_pair(g) : (struct pair){};
+	__u64 callback_sp = go_callback_sp(m, PLAUSIBLE_BYTES);
+	// Go knows little of the stack of a thread that C started.
+	__u64 c_top = callback_sp ? stack_top(bounds, callback_sp) : 0;
 
-	if (sp >= own.first && sp < own.second)
-		return set_region(&regions[0], sp, own.second, limit);
+	if (sp >= own.first && sp < own.second) {
+		bool capped = c_top && set_region(&regions[1], callback_sp, c_top, limit);
+		return set_region(&regions[0], sp, own.second, limit) || capped;
+	}
 	if (g) {
 		struct pair saved = user_pair(g + G_SCHED);
 		__u64 from = own.second - own.first > BLIND_BYTES ? own.second - BLIND_BYTES :
@@ -109,6 +114,8 @@ SHARED bool plan_go(struct region regions[2], struct bounds *bounds, __u64 m)
 			from = saved.first;
 		set_region(&regions[1], from, own.second, limit);
 	}
+	if (c_top && sp <= callback_sp && callback_sp - sp < PLAUSIBLE_BYTES)
+		return set_region(&regions[0], sp, c_top, limit);
 	// The scheduler's recorded bound can lie below the frames that started the thread.
 	__u64 top = nearer_top(sp + PLAUSIBLE_BYTES, user_word(user_word(m) + 8) + PAGE_BYTES, sp);
 	return set_region(&regions[0], sp,

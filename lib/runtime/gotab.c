@@ -176,6 +176,8 @@ bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
 		*rule = go_frame_rule(GO_FRAME_SIGNAL_RETURN, depth);
 	else if (is_one_of(name, injected))
 		*rule = go_frame_rule(GO_FRAME_INJECTED, depth);
+	else if (!MACHINE_IS_ARM64 && depth && !strcmp(name, "runtime.cgocallback"))
+		rule->flags = RULE_CALLBACK;
 	else if (flags & WRITES_SP && depth)
 		*rule = go_frame_rule(GO_FRAME_ELSEWHERE, depth);
 	return true;

@@ -27,6 +27,8 @@ enum {
 	RULE_SIGNAL = 1 << 1,	 // the caller was interrupted; it did not call
 	RULE_ANY_STACK = 1 << 2, // the caller may be on another stack
 	RULE_RESUME = 1 << 3,	 // if the snapshot has a suspended stack, the caller is there
+	RULE_CALLBACK =
+		1 << 4, // the rule leads to a suspended stack; the frame pointer, to the caller
 };
 
 typedef struct {

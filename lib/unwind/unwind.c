@@ -12,7 +12,8 @@ typedef struct {
 	uint64_t known, in_memory, untouched;
 	uint64_t sp; // of the frame that it is leaving
 	Clues *clues;
-	bool ran_out, has_resumed;
+	uint64_t resume_pc, resume_sp; // where a goroutine's frames go on, or 0
+	bool ran_out;
 } Walk;
 
 const Rule rule_frame_pointer = {
@@ -186,16 +187,43 @@ static bool step(Walk *walk, const Rule *rule)
 static void resume(Walk *walk)
 {
 	walk->regs[REG_RETURN] = walk->snapshot->resume_link;
-	walk->regs[REG_PC] = walk->snapshot->resume_pc + 1;
-	walk->regs[REG_SP] = walk->snapshot->resume_sp;
+	walk->regs[REG_PC] = walk->resume_pc + 1;
+	walk->regs[REG_SP] = walk->resume_sp;
 	walk->known = REG_BIT(REG_RETURN) | REG_BIT(REG_PC) | REG_BIT(REG_SP);
 	walk->in_memory = walk->untouched = 0;
-	walk->has_resumed = true;
+	walk->resume_pc = 0;
+}
+
+// When C calls Go, cgocallback has a frame on each stack, and its frame pointer leads to the one
+// below C. The one on the goroutine's stack returns to where Go called C.
+static void note_callback(Walk *walk, const Rule *rule)
+{
+	Walk goroutine = *walk;
+
+	if (!step(&goroutine, rule) || !fetch(walk, REG_FP) ||
+	    walk->regs[REG_FP] + 16 == goroutine.regs[REG_SP])
+		return;
+	walk->resume_pc = goroutine.regs[REG_PC];
+	walk->resume_sp = goroutine.regs[REG_SP];
+}
+
+static bool leave_frame(Walk *walk, const Rule *rule)
+{
+	if (!(rule->flags & RULE_CALLBACK))
+		return step(walk, rule);
+
+	Rule to_c = rule_frame_pointer;
+	to_c.flags = RULE_ANY_STACK;
+	note_callback(walk, rule);
+	return step(walk, &to_c);
 }
 
 static void start(Walk *walk, const Snapshot *snapshot, Clues *clues)
 {
-	*walk = (Walk){ .snapshot = snapshot, .clues = clues };
+	*walk = (Walk){ .snapshot = snapshot,
+			.clues = clues,
+			.resume_pc = snapshot->resume_pc,
+			.resume_sp = snapshot->resume_sp };
 	walk->known = walk->untouched = REG_BIT(REG_COUNT) - 1;
 	memcpy(walk->regs, snapshot->regs, sizeof(snapshot->regs));
 	if (clues)
@@ -219,8 +247,7 @@ static UnwindEnd follow_rules(const Snapshot *snapshot, const RuleSource *source
 		dead_end->lacks_rule = !rule;
 		if (!rule)
 			return UNWIND_BROKEN;
-		bool resumes = rule->flags & RULE_RESUME && snapshot->resume_pc &&
-			       !walk.has_resumed;
+		bool resumes = rule->flags & RULE_RESUME && walk.resume_pc;
 		if (rule->flags & RULE_ROOT && !resumes)
 			return UNWIND_COMPLETE;
 		// What lies beyond is left from other work, and could pass for a caller.
@@ -235,7 +262,7 @@ static UnwindEnd follow_rules(const Snapshot *snapshot, const RuleSource *source
 			dead_end->first_call = *count + 1;
 		if (resumes)
 			resume(&walk);
-		else if (!step(&walk, rule))
+		else if (!leave_frame(&walk, rule))
 			return walk.ran_out ? UNWIND_OUT_OF_BYTES : UNWIND_BROKEN;
 		pc = walk.regs[REG_PC] - !is_signal;
 		if (!source->is_code(source->context, pc)) {

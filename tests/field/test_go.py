@@ -1,5 +1,5 @@
 """Go, from its own tables."""
-from common import BUILD, ROOT, functions, has_chain, length_ns
+from common import BUILD, ROOT, folded, functions, has_chain, length_ns
 from field.stacks import StackTest, is_marked
 from live.harness import end
 
@@ -73,3 +73,25 @@ class Go(GoTest):
         for stacks in (cpu, blocked):
             in_c = stacks.through("work_in_c")
             self.assert_share(in_c.through(*SERVED, "main.foreign", "runtime.cgocall"), in_c, 0.99)
+
+
+class Callbacks(StackTest):
+    def check(self, program):
+        if program.startswith("new") and not (BUILD / "field/languages" / program).exists():
+            self.skipTest("a current Go comes from conda-forge, which needs micromamba")
+        path, _ = self.record("-F", 99, "--", BUILD / "field/languages" / program)
+        stacks = folded(path)
+        down = ("call_down", "main.Down")
+        for leaf, callers in (("main.work", ("main.main", *down, *down)),
+                              ("work_in_c", ("main.main", *down, *down)),
+                              ("main.workForThread", ("start_thread", "thread_main", *down))):
+            working = stacks.through(leaf)
+            right = working.where(lambda stack: not is_marked(stack) and callers == tuple(
+                name for name in stack if name in callers))
+            self.assert_share(right, working, 0.9)
+
+    def test_c_frames_above_a_callback(self):
+        self.check("go-callbacks")
+
+    def test_c_frames_above_a_callback_in_a_current_go(self):
+        self.check("newgo-callbacks")

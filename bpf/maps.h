@@ -96,11 +96,11 @@ struct {
 	__type(value, __u8);
 } idle_sites SEC(".maps") __weak;
 
-// By process id.
+// On a process's first thread. The kernel frees it with that, so there is no limit and no eviction.
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 4096);
-	__type(key, __u64);
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
 	__type(value, struct python_layout);
 } pythons SEC(".maps") __weak;
 

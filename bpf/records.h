@@ -6,6 +6,7 @@
 
 #define NAME_BYTES 16
 #define KERNEL_FRAMES 127
+#define CODE_BYTES 256
 #define PAGE_BYTES 4096
 #define STACK_BYTES_MAX (256 * 1024)
 #define ARGV_BYTES 4096
@@ -180,6 +181,7 @@ struct stack {
 	__u64 regs[REG_COUNT];
 	struct region regions[2];
 	struct bounds bounds;
+	__u8 code[CODE_BYTES]; // from the pc on, outside a syscall; a JIT's is in no file
 	__u64 kernel_depth;
 	__u64 kernel[KERNEL_FRAMES];
 };
@@ -195,15 +197,16 @@ static inline __u64 region_room(const struct region *region)
 
 #define PYTHON_FRAMES 512
 #define PYTHON_FRAME_BYTES 104
-#define PYTHON_OBJECT_BYTES 184 // as much of a thread state or a code object as we need
+#define PYTHON_OBJECT_BYTES 184 // as much of a code object as we need
 #define PYTHON_OWNED_BY_C 3
 
-// Where one version of CPython keeps things. All but the first two are offsets in its structs.
+// Where one version of CPython keeps things. What follows minor are offsets in its structs.
 struct python_layout {
-	__u64 interpreter_at; // the address of the pointer to the main interpreter
-	__u32 exec_id;	      // of the process that this is for
+	__u64 interpreter_at; // the address of the pointer to the newest interpreter
+	__u64 process_id;     // of the process that this is for
+	__u32 exec_id;
 	__u32 minor;
-	__u32 interpreter_threads;
+	__u32 interpreter_next, interpreter_threads;
 	__u32 state_thread, state_frame, state_cframe;
 	__u32 cframe_frame, cframe_previous;
 	__u32 frame_previous, frame_code, frame_place, frame_mark;
@@ -218,8 +221,11 @@ struct python_frame {
 
 struct python_stack {
 	__u64 count;
-	__u64 next;			     // not 0 if there were more frames than fit
-	__u64 thread_pointer, state, cframe; // the walker's own
+	__u64 next;	    // not 0 if the walk stopped among the frames
+	__u16 interpreters; // that the frames are from, one after the other
+	__u16 is_whole, is_too_deep;
+	__u16 is_found; // from here to frames, the walker's own
+	__u64 thread_pointer, interpreter, state, cframe;
 	__u8 scratch[256];
 	struct python_frame frames[PYTHON_FRAMES]; // leaf first
 };

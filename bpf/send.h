@@ -1,6 +1,7 @@
 // Puts events on the rings, with or without the current thread's stack.
 #pragma once
 #include "thread.h"
+#include "user.h"
 
 // With the run-queue lock held, other CPUs may be waiting for us.
 #define LOCKED_STACK_BYTES (32 * 1024)
@@ -113,9 +114,14 @@ static __always_inline void fill_stack(void *ctx, struct stack *stack, const str
 
 static __always_inline const struct python_layout *python_of(const struct event *e)
 {
-	const struct python_layout *layout = bpf_map_lookup_elem(&pythons, &e->who.process_id);
-	return layout && layout->exec_id == e->who.exec_id && !(e->flags & EVENT_NO_USER) ? layout :
-											    NULL;
+	const struct python_layout *layout =
+		bpf_task_storage_get(&pythons, bpf_get_current_task_btf()->group_leader, 0, 0);
+
+	if (!layout || e->flags & EVENT_NO_USER)
+		return NULL;
+	return layout->process_id == e->who.process_id && layout->exec_id == e->who.exec_id ?
+		       layout :
+		       NULL;
 }
 
 static __always_inline void add_python(struct copy *copy, struct stack_record *record,
@@ -159,6 +165,7 @@ static __noinline bool try_send_stack(void *ctx, struct event *e, const struct t
 	record->stack.regions[0] = regions[0];
 	record->stack.regions[1] = regions[1];
 	fill_stack(ctx, &record->stack, thread);
+	copy_code(&record->stack, e->syscall);
 	copy_region(&copy, sizeof(*record), &regions[0]);
 	copy_region(&copy, sizeof(*record) + first, &regions[1]);
 	if (python)

@@ -11,6 +11,19 @@ static __always_inline void send_birth(struct event *e, struct task_struct *chil
 	send_event(e);
 }
 
+// So that a child has Python frames before user space has heard of it.
+static __always_inline void inherit_python(struct task_struct *parent, struct task_struct *child,
+					   const struct thread *thread)
+{
+	struct python_layout *layout = bpf_task_storage_get(&pythons, parent->group_leader, 0, 0);
+
+	if (!layout || child->pid != child->tgid || layout->exec_id != thread->exec_id)
+		return;
+	layout = bpf_task_storage_get(&pythons, child, layout, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (layout)
+		layout->process_id = thread->process_id;
+}
+
 // Runs in the parent, before the child can be scheduled. Not sched_process_fork, which misses the
 // threads that the kernel adds to a process, such as those of io_uring and vhost.
 SEC("tp_btf/task_newtask")
@@ -33,6 +46,7 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	thread->start_ns = now;
 	thread->flags = THREAD_FIRST_RUN | THREAD_NO_RESUME;
 	thread->queued_cpu = bpf_get_smp_processor_id();
+	inherit_python(parent, child, thread);
 	thread_begin(thread, STATE_RUNNABLE, now);
 
 	struct event e;

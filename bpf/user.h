@@ -15,3 +15,13 @@
 #endif
 
 #define SHARED static inline __attribute__((always_inline))
+
+// What cannot be read stays zeroes. The next page may not be there.
+SHARED void copy_code(struct stack *stack, int syscall)
+{
+	__u64 pc = stack->regs[REG_PC];
+
+	__builtin_memset(stack->code, 0, CODE_BYTES);
+	if (syscall < 0 && !READ_USER(stack->code, CODE_BYTES, pc))
+		(void)READ_USER(stack->code, -pc & (CODE_BYTES - 1), pc);
+}

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #define CPUS_PER_RING 16
 #define MIN_RING_BYTES (1u << 20)
@@ -237,8 +238,11 @@ void programs_set_idle_site(const Programs *programs, uint64_t site, bool is_idl
 		bpf_map_delete_elem(fd, &site);
 }
 
-void programs_set_python(void *programs, uint64_t process_id, const struct python_layout *layout)
+bool programs_set_python(void *programs, uint32_t pid, const struct python_layout *layout)
 {
-	bpf_map_update_elem(bpf_map__fd(((Programs *)programs)->bpf->maps.pythons), &process_id,
-			    layout, BPF_ANY);
+	auto_fd pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	return pidfd >= 0 &&
+	       !bpf_map_update_elem(bpf_map__fd(((Programs *)programs)->bpf->maps.pythons), &pidfd,
+				    layout, BPF_ANY);
 }

@@ -29,4 +29,4 @@ void programs_read_losses(const Programs *programs, uint64_t lost[LOSS_COUNT]);
 
 void programs_set_thresholds(void *programs, uint32_t pid, const struct thresholds *thresholds);
 void programs_set_idle_site(const Programs *programs, uint64_t site, bool is_idle);
-void programs_set_python(void *programs, uint64_t process_id, const struct python_layout *layout);
+bool programs_set_python(void *programs, uint32_t pid, const struct python_layout *layout);

@@ -49,6 +49,7 @@ static GVariant *read_stack(GVariant *args, int fd, int *reply_fd)
 	g_assert(g_variant_get_size(given) == sizeof(stack));
 	g_variant_store(given, &stack);
 	remote_choose(tid);
+	copy_code(&stack, -1);
 	bool capped = plan_regions(stack.regions, &stack.bounds);
 
 	size_t size = sizeof(stack) + stack.regions[0].bytes + stack.regions[1].bytes;

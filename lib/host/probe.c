@@ -6,16 +6,25 @@
 #include "host/files.h"
 #include "host/helper.h"
 #include "host/runtimes.h"
+#include "ingest/cgroup.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #define MAX_FILE_KEYS 16384
-#define MAX_MUTEXES 64 // in one sweep
+// A sweep reads the owners of this many, and of as many more as it can in this time.
+#define MIN_MUTEXES 64
+#define MUTEXES_NS (100 * MILLISECOND)
 #define MAX_CGROUPS 8192
-// Unmapping is not reported, so a process that keeps mapping new files would pin them all.
+// A container's state file can come after its first process, or never.
+#define CONTAINER_TRIES 6
+// Unmapping is not reported, so a process that keeps mapping new code would pin all of it. At
+// either limit its mappings are listed anew, which lets go of those that are gone.
 #define MAX_FILES_PER_PROCESS 2048
+#define MAX_MAPS_PER_LISTING 32768
+#define RELIST_SOON_NS SECOND
+#define RELIST_LATER_NS (30 * SECOND) // when that may not help
 #define MAX_OPEN_FILES 32768
 #define SWEEPS_TO_FORGET 3
 #define CGROUP_FIELDS 5
@@ -24,13 +33,19 @@ typedef struct {
 	uint64_t id;
 	uint64_t seen_sweep;
 	uint32_t mount_ns;
-	bool has_maps;	       // the stream so far holds all of its mappings
-	uint64_t failed_sweep; // 1 + the sweep in which /proc last had nothing for it
-	uint32_t files_opened;
+	bool has_maps;			  // the stream so far holds all of its mappings
+	uint64_t failed_sweep;		  // 1 + the sweep in which /proc last had nothing for it
+	uint32_t files_opened, maps_seen; // since its mappings were last listed
+	bool is_listing;
 	int64_t avoid_until_ns;
-	int64_t reopen_ns; // when to try again for its files on a stalled file system, or 0
+	int64_t relist_ns; // when to list its mappings again, for what it lacks; or 0
 	Runtime runtime;
 } Known;
+
+typedef struct {
+	uint64_t due_sweep; // in which to read it, if an event needs it
+	uint32_t tries;
+} CgroupRead;
 
 struct Probe {
 	ProbeOptions options;
@@ -49,7 +64,8 @@ struct Probe {
 				// in it)
 	GHashTable *files;	// a mapping's key to ID(binary id)
 	GHashTable *owners;	// of the mutexes that this sweep found waited for
-	GHashTable *cgroups;	// ID(id) of those that have been sent
+	int64_t owners_ns;	// the time that it took to read those
+	GHashTable *cgroups;	// ID(id) to CgroupRead
 };
 
 static void known_free(void *known)
@@ -81,7 +97,7 @@ Probe *probe_new(Binaries *binaries, ProbeOptions options)
 	probe->neighbours = idmap_new(NULL);
 	probe->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	probe->stalls = stalls_new();
-	probe->cgroups = idmap_new(NULL);
+	probe->cgroups = idmap_new(g_free);
 	probe->owners = idmap_new(NULL);
 	worker_start(probe->helper,
 		     NULL); // Now, so that it is in time for the first short process.
@@ -119,7 +135,12 @@ static GVariant *ask_about(Probe *probe, Known *known, Call call)
 	return worker_call_unless_hung(probe->helper, call, NULL, &known->avoid_until_ns);
 }
 
-static int open_file(Probe *probe, const Known *known, const struct map_record *map)
+static void relist_at(Known *known, int64_t time_ns)
+{
+	known->relist_ns = MIN(known->relist_ns ?: INT64_MAX, time_ns);
+}
+
+static int open_file(Probe *probe, Known *known, const struct map_record *map)
 {
 	g_autoptr(GError) error = NULL;
 	int64_t now_ns = monotonic_ns();
@@ -135,6 +156,8 @@ static int open_file(Probe *probe, const Known *known, const struct map_record *
 		probe->helper, (Call){ HELPER_OPEN_MAPPED, args, -1, "()" }, &fd, &error);
 	if (error && error->code == ERROR_TIMEOUT)
 		stalls_add(probe->stalls, map->device);
+	else if (error)
+		relist_at(known, now_ns + RELIST_LATER_NS);
 	return fd;
 }
 
@@ -146,16 +169,22 @@ static Binary *find_binary(Probe *probe, Known *known, const struct map_record *
 					       known->mount_ns, map->path);
 	Binary *binary = binaries_get(probe->binaries,
 				      GPOINTER_TO_SIZE(g_hash_table_lookup(probe->files, key)));
+	known->files_opened += !binary || known->is_listing;
 	if (binary)
 		return binary;
 
 	if (binaries_count(probe->binaries) >= probe->max_files)
 		binaries_close_unused(probe->binaries);
-	if (binaries_count(probe->binaries) >= probe->max_files ||
-	    ++known->files_opened > MAX_FILES_PER_PROCESS)
+	bool is_full = binaries_count(probe->binaries) >= probe->max_files;
+	if (is_full || known->files_opened > MAX_FILES_PER_PROCESS) {
+		relist_at(known, monotonic_ns() + (is_full || known->is_listing ? RELIST_LATER_NS :
+										  RELIST_SOON_NS));
 		return binaries_add(probe->binaries, -1, "[too many open files]", 0);
+	}
 	binary = binaries_add(probe->binaries, open_file(probe, known, map), map->path, map->pid);
-	known->reopen_ns = MAX(known->reopen_ns, stalls_until(probe->stalls, map->device));
+	int64_t stalled_until_ns = stalls_until(probe->stalls, map->device);
+	if (stalled_until_ns)
+		relist_at(known, stalled_until_ns);
 	if (g_hash_table_size(probe->files) >= MAX_FILE_KEYS)
 		g_hash_table_remove_all(probe->files);
 	g_hash_table_insert(probe->files, g_steal_pointer(&key), ID(binary->id));
@@ -178,7 +207,10 @@ static void emit_map(Probe *probe, Known *known, struct map_record *map)
 	} else if (!is_anonymous(map)) {
 		map->binary = find_binary(probe, known, map);
 	}
-	runtime_see_map(probe->runtimes, &known->runtime, map);
+	if (!runtime_see_map(probe->runtimes, &known->runtime, map))
+		relist_at(known, monotonic_ns() + RELIST_LATER_NS);
+	if (!known->is_listing && ++known->maps_seen == MAX_MAPS_PER_LISTING)
+		relist_at(known, monotonic_ns() + RELIST_SOON_NS);
 	emit(probe, map);
 }
 
@@ -196,6 +228,14 @@ static void emit_listed_map(Probe *probe, Known *known, GVariant *entry, uint32_
 	map->length -= map->start;
 	g_stpcpy(map->path, path);
 	emit_map(probe, known, map);
+}
+
+static void start_maps(Known *known)
+{
+	runtime_clear(&known->runtime);
+	known->has_maps = true;
+	known->files_opened = known->maps_seen = 0;
+	known->relist_ns = 0;
 }
 
 // Through a thread that is known to live: /proc shows nothing for a leader that has exited.
@@ -224,22 +264,44 @@ static void read_mappings(Probe *probe, Known *known, uint32_t pid, uint32_t tid
 	if (argv_bytes)
 		g_variant_store(argv, after_exe);
 	emit(probe, clear);
-	runtime_clear(&known->runtime);
 
-	known->has_maps = true;
+	start_maps(known);
+	known->is_listing = true;
 	for (GVariant *entry; (entry = g_variant_iter_next_value(entries));) {
 		emit_listed_map(probe, known, entry, pid, tid);
 		g_variant_unref(entry);
 	}
+	known->is_listing = false;
 }
 
-static void send_cgroup(Probe *probe, const struct identity *who)
+static CgroupRead *cgroup_read_of(Probe *probe, uint64_t id)
 {
-	if (!who->cgroup_id || g_hash_table_contains(probe->cgroups, ID(who->cgroup_id)))
-		return;
+	CgroupRead *read = g_hash_table_lookup(probe->cgroups, ID(id));
+
+	if (read)
+		return read;
 	if (g_hash_table_size(probe->cgroups) >= MAX_CGROUPS)
 		g_hash_table_remove_all(probe->cgroups);
-	g_hash_table_add(probe->cgroups, ID(who->cgroup_id));
+	read = g_new0(CgroupRead, 1);
+	g_hash_table_insert(probe->cgroups, ID(id), read);
+	return read;
+}
+
+static bool lacks_container_name(const char *text)
+{
+	g_autofree char *container = cgroup_container(text);
+	return container && !text[strlen(text) + 1];
+}
+
+// What could not be read is tried again, after twice as many sweeps each time, up to a minute.
+static void send_cgroup(Probe *probe, const struct identity *who)
+{
+	CgroupRead *read = who->cgroup_id ? cgroup_read_of(probe, who->cgroup_id) : NULL;
+
+	if (!read || read->due_sweep > probe->sweeps)
+		return;
+	read->due_sweep = probe->sweeps + (1u << MIN(read->tries, CONTAINER_TRIES));
+	read->tries++;
 
 	Call call = { HELPER_READ_CGROUP, g_variant_new("(tu)", who->cgroup_id, who->tid), -1,
 		      "ay" };
@@ -250,6 +312,8 @@ static void send_cgroup(Probe *probe, const struct identity *who)
 						  g_variant_get_size(reply) + CGROUP_FIELDS);
 	record->id = who->cgroup_id;
 	g_variant_store(reply, record->text);
+	if (read->tries > CONTAINER_TRIES || !lacks_container_name(record->text))
+		read->due_sweep = UINT64_MAX;
 	emit(probe, record);
 }
 
@@ -293,13 +357,15 @@ static uint32_t find_owner(Probe *probe, Known *known, const struct event *event
 
 	if (g_hash_table_lookup_extended(probe->owners, key, NULL, &owner))
 		return GPOINTER_TO_UINT(owner);
-	if (g_hash_table_size(probe->owners) >= MAX_MUTEXES)
+	if (g_hash_table_size(probe->owners) >= MIN_MUTEXES && probe->owners_ns > MUTEXES_NS)
 		return 0;
+	int64_t start_ns = monotonic_ns();
 	GVariant *args = g_variant_new("(ut)", event->who.tid, (guint64)event->mutex_at);
 	g_autoptr(GVariant) reply = ask_about(probe, known,
 					      (Call){ HELPER_READ_OWNER, args, -1, "u" });
 	uint32_t tid = reply ? g_variant_get_uint32(reply) : 0;
 	g_hash_table_insert(probe->owners, key, ID(tid));
+	probe->owners_ns += monotonic_ns() - start_ns;
 	return tid;
 }
 
@@ -321,11 +387,13 @@ static void inherit(Probe *probe, const struct event *birth)
 	const Known *parent = g_hash_table_lookup(probe->processes, ID(birth->peer_pid));
 	bool has_maps = birth->peer_pid && parent && parent->has_maps;
 
-	Runtime runtime = has_maps ? runtime_fork(&parent->runtime) : (Runtime){};
+	Runtime runtime = has_maps ? runtime_fork(&parent->runtime, birth->peer_pid) : (Runtime){};
+	int64_t relist_ns = has_maps ? parent->relist_ns : 0;
 	Known *child = add_known(probe, birth->who.pid);
 
 	child->has_maps = has_maps;
 	child->runtime = runtime;
+	child->relist_ns = relist_ns;
 }
 
 static void on_event(Probe *probe, struct event *event)
@@ -335,8 +403,8 @@ static void on_event(Probe *probe, struct event *event)
 	if (type == RECORD_BIRTH && event->who.pid == event->who.tid)
 		inherit(probe, event);
 	Known *known = know(probe, &event->who);
-	if (known->reopen_ns && (int64_t)event->head.time_ns > known->reopen_ns) {
-		known->reopen_ns = 0;
+	if (known->relist_ns && (int64_t)event->head.time_ns > known->relist_ns) {
+		known->relist_ns = 0;
 		known->has_maps = false;
 	}
 	if (!known->has_maps && known->failed_sweep <= probe->sweeps &&
@@ -368,8 +436,7 @@ static void on_clear(Probe *probe, struct process_record *clear)
 		known = add_known(probe, clear->pid);
 	if (!known)
 		return record_free(&clear->head);
-	known->has_maps = true;
-	runtime_clear(&known->runtime);
+	start_maps(known);
 	emit(probe, clear);
 }
 
@@ -413,6 +480,7 @@ void probe_record(Probe *probe, struct record *record)
 	if (record->type == RECORD_SWEPT && !((struct swept_record *)record)->failed) {
 		probe->sweeps++;
 		g_hash_table_remove_all(probe->owners);
+		probe->owners_ns = 0;
 		runtimes_tidy(probe->runtimes);
 		g_hash_table_foreach_remove(probe->processes, is_stale, probe);
 		g_hash_table_foreach_remove(probe->neighbours, is_gone, probe);

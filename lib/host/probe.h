@@ -12,8 +12,8 @@ typedef struct {
 	// Gets each record of the completed stream, and owns it.
 	void (*emit)(void *context, struct record *record);
 	void *context;
-	// Tells the kernel side how to find a process's Python frames.
-	void (*set_python)(void *kernel, uint64_t process_id, const struct python_layout *layout);
+	// Tells the kernel side how to find a process's Python frames. False on failure.
+	bool (*set_python)(void *kernel, uint32_t pid, const struct python_layout *layout);
 	void *kernel;
 	int *saw_runtime; // if not NULL, set at each sample of an interpreter or a JIT
 } ProbeOptions;

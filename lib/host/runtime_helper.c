@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/text.h"
 #include "base/worker.h"
 #include "host/files.h"
 #include "python.h"
@@ -9,7 +10,8 @@
 
 #include <sys/stat.h>
 
-#define MAX_TEXT_LENGTH 1024
+#define MAX_TEXT_LENGTH 16384 // as much as is read
+#define MAX_TEXT_BYTES 4096   // and kept
 #define MAX_LINES_BYTES 16384
 
 // Chooses the thread, too.
@@ -39,36 +41,40 @@ static GVariant *walk_python(GVariant *args, int fd, int *reply_fd)
 }
 
 // A compact string: its length, a word that gives the width of a character, and then its text.
+// NULL if it cannot be read.
 static char *read_text(const struct python_layout *layout, uint64_t address)
 {
 	enum { LENGTH = 16, STATE = 32, COMPACT = 1 << 5, ASCII = 1 << 6 };
 	uint8_t head[STATE + 8], text[4 * MAX_TEXT_LENGTH];
-	GString *utf8 = g_string_new(NULL);
 
-	if (!remote_read(head, sizeof(head), address) || !(head[STATE] & COMPACT))
-		return g_string_free(utf8, FALSE);
+	if (!remote_read(head, sizeof(head), address))
+		return NULL;
 	size_t width = MIN(head[STATE] >> 2 & 7, 4),
 	       length = MIN(bytes_u64((Bytes){ head, sizeof(head) }, LENGTH), MAX_TEXT_LENGTH);
 	size_t extra = head[STATE] & ASCII ? 0 : layout->minor < 12 ? 24 : 16;
-	if (width && remote_read(text, length * width, address + layout->text_start + extra)) {
-		for (size_t i = 0; i < length; i++) {
-			gunichar c = bytes_number((Bytes){ text, length * width }, i * width,
-						  width);
-			g_string_append_unichar(utf8, c && g_unichar_validate(c) ? c : 0xfffd);
-		}
+	if (!(head[STATE] & COMPACT) || !width)
+		return g_strdup("");
+	if (!remote_read(text, length * width, address + layout->text_start + extra))
+		return NULL;
+	g_autoptr(GString) utf8 = g_string_new(NULL);
+	for (size_t i = 0; i < length; i++) {
+		gunichar c = bytes_number((Bytes){ text, length * width }, i * width, width);
+		g_string_append_unichar(utf8, c && g_unichar_validate(c) ? c : 0xfffd);
 	}
-	return g_string_free(utf8, FALSE);
+	return text_bounded(utf8->str, utf8->len, MAX_TEXT_BYTES);
 }
 
+// NULL if it cannot be read. Code beyond MAX_LINES_BYTES has no line.
 static GVariant *read_lines(uint64_t address)
 {
 	enum { SIZE = 16, DATA = 32 };
 	uint8_t table[MAX_LINES_BYTES];
-	uint64_t size = 0;
+	uint64_t size;
 
-	remote_read(&size, sizeof(size), address + SIZE);
+	if (!remote_read(&size, sizeof(size), address + SIZE))
+		return NULL;
 	size = MIN(size, sizeof(table));
-	return bytes_value(table, remote_read(table, size, address + DATA) ? size : 0);
+	return remote_read(table, size, address + DATA) ? bytes_value(table, size) : NULL;
 }
 
 // A freed object keeps its fields, but its count is 0 or has become a link in a free list.
@@ -96,8 +102,10 @@ static GVariant *read_code(GVariant *args, int fd, int *reply_fd)
 	uint32_t first_line = bytes_u32((Bytes){ room.scratch, sizeof(room.scratch) },
 					layout.code_first_line);
 
-	is_alive = is_alive && is_same_code(&layout, &room, code, fingerprint);
-	return g_variant_new("(u@ayss)", first_line, lines, is_alive ? name : "", file);
+	is_alive = is_alive && name && file && lines &&
+		   is_same_code(&layout, &room, code, fingerprint);
+	return g_variant_new("(u@ayss)", first_line, lines ?: bytes_value("", 0),
+			     is_alive ? name : "", file ?: "");
 }
 
 // Under the pid that the process itself knows, and in its own root. One that belongs to someone

@@ -4,10 +4,17 @@
 #include "base/text.h"
 #include "host/helper.h"
 #include "host/runtime_helper.h"
+#include "ingest/python.h"
 #include "object/reader.h"
 
 #define MAX_CODES 16384
-#define MAX_JIT_FILE_BYTES (1LL << 30)
+#define CODE_RETRY_NS (200 * MILLISECOND)
+#define MAX_OTHER_FILES 16384
+// The smallest build of CPython is twice this.
+#define MIN_PYTHON_BYTES (1u << 20)
+#define DETECTION_IDLE_NS (30 * SECOND)
+// A file that has grown past this is read slowly, since a sparse one costs its owner nothing.
+#define LARGE_JIT_FILE_BYTES (1LL << 30)
 #define JIT_READS_AT_ONCE 8
 
 // For a process that makes code but has no file of names, so far.
@@ -15,9 +22,12 @@
 
 struct Runtimes {
 	const ProbeOptions *options;
-	Reader *reader;
+	Binaries *binaries;
+	Reader *reader; // NULL while no new files come, so that its worker ends
+	int64_t detected_ns;
 	Worker *helper;
-	GHashTable *codes; // ID(key) of those that have been asked for
+	GHashTable *others; // ID(id) of binaries that hold no CPython
+	GHashTable *codes;  // ID(key) to ID(the time from which an event may ask for it again)
 };
 
 void runtime_clear(Runtime *runtime)
@@ -26,23 +36,26 @@ void runtime_clear(Runtime *runtime)
 	*runtime = (Runtime){};
 }
 
-Runtime runtime_fork(const Runtime *parent)
+Runtime runtime_fork(const Runtime *parent, uint32_t parent_pid)
 {
 	return (Runtime){ .is_python = parent->is_python,
 			  .python = parent->python,
+			  .parent_pid = parent_pid,
 			  .makes_code = parent->makes_code };
 }
 
 Runtimes *runtimes_new(Binaries *binaries, const ProbeOptions *options)
 {
-	Runtimes runtimes = { options, reader_new(binaries, "detection", NULL, NULL),
-			      worker_new(RUNTIME_ROLE, HELPER_TIMEOUT_MS), idmap_new(NULL) };
+	Runtimes runtimes = { options, binaries,
+			      .helper = worker_new(RUNTIME_ROLE, HELPER_TIMEOUT_MS),
+			      .others = idmap_new(NULL), .codes = idmap_new(NULL) };
 	return g_memdup2(&runtimes, sizeof(runtimes));
 }
 
 void runtimes_free(Runtimes *runtimes)
 {
-	reader_free(runtimes->reader);
+	g_clear_pointer(&runtimes->reader, reader_free);
+	g_hash_table_unref(runtimes->others);
 	worker_free(runtimes->helper);
 	g_hash_table_unref(runtimes->codes);
 	g_free(runtimes);
@@ -50,39 +63,61 @@ void runtimes_free(Runtimes *runtimes)
 
 void runtimes_tidy(Runtimes *runtimes)
 {
-	reader_tidy(runtimes->reader);
+	if (monotonic_ns() - runtimes->detected_ns > DETECTION_IDLE_NS)
+		g_clear_pointer(&runtimes->reader, reader_free);
+	if (runtimes->reader)
+		reader_tidy(runtimes->reader);
 }
 
-static void detect_python(Runtimes *runtimes, Runtime *runtime, const struct map_record *map)
+static GVariant *ask_if_python(Runtimes *runtimes, Binary *binary, uint64_t offset)
+{
+	Call call = { OBJECT_PYTHON, g_variant_new("(tt)", binary->id, offset), -1, "ay" };
+
+	if (!runtimes->reader)
+		runtimes->reader = reader_new(runtimes->binaries, "detection", NULL, NULL);
+	runtimes->detected_ns = monotonic_ns();
+	return reader_call(runtimes->reader, binary, call);
+}
+
+// A file of any name can hold CPython, so each that is large enough is examined once.
+static bool detect_python(Runtimes *runtimes, Runtime *runtime, const struct map_record *map)
 {
 	// The mapping may start in the padding before its segment; its middle is inside.
 	uint64_t middle = map->length / 2;
-	Call call = { OBJECT_PYTHON, g_variant_new("(tt)", map->binary->id, map->offset + middle),
-		      -1, "ay" };
-	g_autoptr(GVariant) reply = reader_call(runtimes->reader, map->binary, call);
+	Binary *binary = map->binary;
 
-	if (!reply || g_variant_get_size(reply) != sizeof(runtime->python))
-		return;
+	if (runtime->python.minor || binary->identity.size < MIN_PYTHON_BYTES ||
+	    g_hash_table_contains(runtimes->others, ID(binary->id)))
+		return true;
+	g_autoptr(GVariant) reply = ask_if_python(runtimes, binary, map->offset + middle);
+	if (!reply && reader_may_succeed(runtimes->reader, binary))
+		return false;
+	if (!reply || g_variant_get_size(reply) != sizeof(runtime->python)) {
+		if (g_hash_table_size(runtimes->others) >= MAX_OTHER_FILES)
+			g_hash_table_remove_all(runtimes->others);
+		g_hash_table_add(runtimes->others, ID(binary->id));
+		reader_close(runtimes->reader, binary->id);
+		return true;
+	}
 	g_variant_store(reply, &runtime->python);
 	runtime->python.interpreter_at += map->start + middle;
 	runtime->is_python = true;
 	runtime->has_told_kernel = false;
+	return true;
 }
 
-// Only files with the name are opened for this, which spares most hosts a worker.
-void runtime_see_map(Runtimes *runtimes, Runtime *runtime, const struct map_record *map)
+bool runtime_see_map(Runtimes *runtimes, Runtime *runtime, const struct map_record *map)
 {
-	const char *name = text_basename(map->path);
-
-	if (!map->binary || g_str_has_prefix(map->path, "/memfd:")) {
+	if (!map->binary || g_str_has_prefix(map->path, "/memfd:"))
 		runtime->makes_code |= strcmp(map->path, "[vsyscall]") != 0;
-	} else if (g_pattern_match_simple("jit-*.dump", name)) {
-		g_clear_pointer(&runtime->jitdump, binary_unref);
-		runtime->jitdump = binary_ref(map->binary);
-		runtime->files[JIT_DUMP].offset = 0;
-	} else if (!runtime->is_python && strstr(name, "python") && !strstr(name, ".cpython-")) {
-		detect_python(runtimes, runtime, map);
-	}
+	if (!map->binary)
+		return true;
+	if (!g_pattern_match_simple("jit-*.dump", text_basename(map->path)))
+		return detect_python(runtimes, runtime, map);
+	g_clear_pointer(&runtime->jitdump, binary_unref);
+	runtime->jitdump = binary_ref(map->binary);
+	runtime->files[JIT_DUMP].offset = 0;
+	return true;
 }
 
 static GVariant *ask(Runtimes *runtimes, Runtime *runtime, Call call)
@@ -109,13 +144,17 @@ struct python_stack *runtime_peek_python(Runtimes *runtimes, Runtime *runtime,
 		       NULL;
 }
 
-// Through the process, unless its first thread has gone: the sampled one may have since.
+// Through the process, unless its first thread has gone: the sampled one may have since. If the
+// whole process has, its parent holds the objects that it inherited.
 static GVariant *read_code(Runtimes *runtimes, Runtime *runtime, const struct identity *who,
 			   const struct python_frame *frame)
 {
-	const uint32_t tids[] = { who->pid, who->tid };
+	const uint32_t tids[] = { who->pid, who->tid != who->pid ? who->tid : 0,
+				  runtime->parent_pid };
 
-	for (size_t i = 0; i < (who->pid == who->tid ? 1 : 2); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(tids); i++) {
+		if (!tids[i])
+			continue;
 		GVariant *args = g_variant_new("(u@aytt)", tids[i], layout_value(runtime),
 					       frame->code, frame->fingerprint);
 		g_autoptr(GVariant) reply = ask(runtimes, runtime,
@@ -158,9 +197,12 @@ static void send_codes(Runtimes *runtimes, Runtime *runtime, const struct event 
 	for (size_t i = 0; stack && i < MIN(stack->count, PYTHON_FRAMES); i++) {
 		const struct python_frame *frame = &stack->frames[i];
 		uint64_t key = code_key(&event->who, frame);
-		if (!frame->code || !g_hash_table_add(runtimes->codes, ID(key)))
+		if (!frame->code || event->head.time_ns < idmap_get(runtimes->codes, key))
 			continue;
 		g_autoptr(GVariant) reply = read_code(runtimes, runtime, &event->who, frame);
+		// Code that still runs after a failed read was not gone, so it gets another.
+		g_hash_table_insert(runtimes->codes, ID(key),
+				    ID(reply ? INT64_MAX : monotonic_ns() + CODE_RETRY_NS));
 		if (reply)
 			emit_code(runtimes, runtime, key, reply);
 	}
@@ -216,16 +258,27 @@ static void follow_jit(Runtimes *runtimes, Runtime *runtime, const struct event 
 	if ((int64_t)event->head.time_ns < runtime->next_read_ns)
 		return;
 	int64_t now_ns = monotonic_ns();
-	for (int format = 0; format < JIT_FORMATS; format++)
+	bool is_large = false;
+	for (int format = 0; format < JIT_FORMATS; format++) {
 		for (int reads = 0;
 		     reads < JIT_READS_AT_ONCE &&
-		     runtime->files[format].offset < MAX_JIT_FILE_BYTES &&
 		     (format == JIT_PERF_MAP || (runtime->jitdump && runtime->jitdump->fd >= 0)) &&
 		     read_jit_piece(runtimes, runtime, &event->who, format);
 		     reads++)
 			;
+		is_large |= runtime->files[format].offset > LARGE_JIT_FILE_BYTES;
+	}
 	bool has_names = runtime->files[JIT_PERF_MAP].offset || runtime->jitdump;
-	runtime->next_read_ns = now_ns + (has_names ? 0 : JIT_SEARCH_INTERVAL_NS);
+	runtime->next_read_ns = now_ns + (has_names && !is_large ? 0 : JIT_SEARCH_INTERVAL_NS);
+}
+
+static void tell_kernel(Runtimes *runtimes, Runtime *runtime, const struct identity *who)
+{
+	const ProbeOptions *options = runtimes->options;
+
+	runtime->python.process_id = who->process_id;
+	runtime->python.exec_id = who->exec_id;
+	runtime->has_told_kernel = options->set_python(options->kernel, who->pid, &runtime->python);
 }
 
 void runtime_see_event(Runtimes *runtimes, Runtime *runtime, struct event *event)
@@ -233,14 +286,12 @@ void runtime_see_event(Runtimes *runtimes, Runtime *runtime, struct event *event
 	if (event->flags & EVENT_NO_USER)
 		return;
 	runtime->start_ns = MIN(runtime->start_ns ?: INT64_MAX, (int64_t)event->who.start_ns);
-	if (runtime->python.minor && !runtime->has_told_kernel) {
-		runtime->python.exec_id = event->who.exec_id;
-		runtimes->options->set_python(runtimes->options->kernel, event->who.process_id,
-					      &runtime->python);
-		runtime->has_told_kernel = true;
-	}
-	if (runtime->is_python && !runtime->python.minor)
-		event->flags |= EVENT_UNKNOWN_PYTHON;
+	if (runtime->python.minor && !runtime->has_told_kernel)
+		tell_kernel(runtimes, runtime, &event->who);
+	if (runtime->is_python)
+		event->flags |= runtime->python.minor ? EVENT_KNOWN_PYTHON : EVENT_UNKNOWN_PYTHON;
+	if (event_python(event))
+		python_stack_order((struct python_stack *)event_python(event));
 	if ((runtime->python.minor || runtime->makes_code) && event_stack(event) &&
 	    runtimes->options->saw_runtime)
 		g_atomic_int_set(runtimes->options->saw_runtime, true);

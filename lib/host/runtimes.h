@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
 	bool is_python, has_told_kernel;
 	struct python_layout python; // minor is 0 for an unknown version
+	uint32_t parent_pid;	     // if it has been forked from a Python
 
 	bool makes_code;
 	Binary *jitdump;
@@ -27,7 +28,7 @@ typedef struct {
 
 void runtime_clear(Runtime *runtime);
 // What a child inherits.
-Runtime runtime_fork(const Runtime *parent);
+Runtime runtime_fork(const Runtime *parent, uint32_t parent_pid);
 
 typedef struct Runtimes Runtimes;
 
@@ -36,7 +37,8 @@ Runtimes *runtimes_new(Binaries *binaries, const ProbeOptions *options);
 void runtimes_free(Runtimes *runtimes);
 void runtimes_tidy(Runtimes *runtimes);
 
-void runtime_see_map(Runtimes *runtimes, Runtime *runtime, const struct map_record *map);
+// False if the file could not be examined this time.
+bool runtime_see_map(Runtimes *runtimes, Runtime *runtime, const struct map_record *map);
 // Emits the records that the event's frames need for their names.
 void runtime_see_event(Runtimes *runtimes, Runtime *runtime, struct event *event);
 // The frames of a thread that the sweep found asleep, or NULL. Caller frees.

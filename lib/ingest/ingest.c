@@ -179,10 +179,10 @@ static Tracked *track(Ingest *ingest, const struct event *event)
 	tracked->seen_sweep = ingest->sweeps;
 
 	// Until an exec is complete, the thread's time still goes to the old program.
-	const Description *known = tracked_description(tracked);
+	Description *known = tracked_description(tracked);
 	bool is_exec = event->head.type == RECORD_EXEC;
 	if (known && !is_exec &&
-	    (description_fits(known, event) ||
+	    (description_fits(ingest->labeller, known, event) ||
 	     (event->flags & EVENT_NO_USER && known->who.exec_id != event->who.exec_id &&
 	      event->head.type != RECORD_EXIT)))
 		return tracked;

@@ -1,5 +1,6 @@
 #include "ingest/labels.h"
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "ingest/cgroup.h"
 
@@ -9,15 +10,20 @@
 // The probe forgets its cgroups at a lower count, and then sends each one again.
 #define MAX_CGROUPS 16384
 #define MAX_USERS 4096
+// Users are added and renamed.
+#define USERS_KEPT_NS (10 * SECOND)
 
 typedef struct {
 	char *labels[LABEL_STRINGS];
+	uint64_t edition;
 } CgroupLabels;
 
 struct Labeller {
 	char *host;
 	GHashTable *cgroups, *old_cgroups; // ID(id) to CgroupLabels
 	GHashTable *users;		   // ID(uid) to name
+	uint64_t users_ns;		   // when that was emptied
+	uint64_t edition;		   // counts the cgroups that have been added
 };
 
 static char *share(const char *text)
@@ -100,6 +106,7 @@ void labeller_add_cgroup(Labeller *labeller, const struct cgroup_record *record)
 	cgroup->labels[LABEL_POD_UID] = share(pod_uid);
 	cgroup->labels[LABEL_SERVICE_NAME] = share(cgroup->labels[LABEL_CONTAINER_NAME] ?: service);
 
+	cgroup->edition = ++labeller->edition;
 	if (g_hash_table_size(labeller->cgroups) >= MAX_CGROUPS) {
 		g_hash_table_unref(labeller->old_cgroups);
 		labeller->old_cgroups = labeller->cgroups;
@@ -121,10 +128,13 @@ static char *read_user_name(uint32_t uid)
 	return g_strdup_printf("%u", uid);
 }
 
-static const char *user_name(Labeller *labeller, uint32_t uid)
+static const char *user_name(Labeller *labeller, uint32_t uid, uint64_t now_ns)
 {
-	if (g_hash_table_size(labeller->users) >= MAX_USERS)
+	if (g_hash_table_size(labeller->users) >= MAX_USERS ||
+	    now_ns > labeller->users_ns + USERS_KEPT_NS) {
 		g_hash_table_remove_all(labeller->users);
+		labeller->users_ns = now_ns;
+	}
 	if (!g_hash_table_contains(labeller->users, ID(uid)))
 		g_hash_table_insert(labeller->users, ID(uid), read_user_name(uid));
 	return g_hash_table_lookup(labeller->users, ID(uid));
@@ -138,17 +148,22 @@ static char *share_name(const char name[NAME_BYTES])
 	return share(text);
 }
 
+static const CgroupLabels *find_cgroup(const Labeller *labeller, uint64_t id)
+{
+	return g_hash_table_lookup(labeller->cgroups, ID(id)) ?:
+		       g_hash_table_lookup(labeller->old_cgroups, ID(id));
+}
+
 Description *describe(Labeller *labeller, const struct event *event, const Program *program,
 		      int64_t start_ns)
 {
 	const struct identity *who = &event->who;
-	const CgroupLabels *cgroup = g_hash_table_lookup(labeller->cgroups, ID(who->cgroup_id)) ?:
-					     g_hash_table_lookup(labeller->old_cgroups,
-								 ID(who->cgroup_id));
+	const CgroupLabels *cgroup = find_cgroup(labeller, who->cgroup_id);
 	Description *description = g_new0(Description, 1);
 	char **labels = description->labels;
 
 	description->who = *who;
+	description->edition = labeller->edition;
 	description->thread = (Thread){
 		.id = who->id,
 		.process_id = who->process_id,
@@ -166,7 +181,7 @@ Description *describe(Labeller *labeller, const struct event *event, const Progr
 		labels[label] = share(cgroup->labels[label]);
 	labels[LABEL_COMM] = who->id ? share_name(who->comm) : share(MARKER_SOFTIRQ);
 	labels[LABEL_THREAD] = who->id ? share_name(who->thread) : share(MARKER_SOFTIRQ);
-	labels[LABEL_USER] = share(user_name(labeller, who->uid));
+	labels[LABEL_USER] = share(user_name(labeller, who->uid, event->head.time_ns));
 	labels[LABEL_EXE] = share(program->exe);
 	labels[LABEL_HOST] = share(labeller->host);
 	if (!labels[LABEL_SERVICE_NAME])
@@ -181,13 +196,27 @@ void description_free(Description *description)
 	g_free(description);
 }
 
-bool description_fits(const Description *description, const struct event *event)
+// A cgroup that could not be read at first comes later.
+static bool has_newest_cgroup(const Labeller *labeller, Description *description)
+{
+	if (description->edition == labeller->edition)
+		return true;
+	const CgroupLabels *cgroup = find_cgroup(labeller, description->who.cgroup_id);
+	if (cgroup && cgroup->edition > description->edition)
+		return false;
+	description->edition = labeller->edition;
+	return true;
+}
+
+bool description_fits(const Labeller *labeller, Description *description, const struct event *event)
 {
 	const struct identity *a = &description->who, *b = &event->who;
 
 	return a->exec_id == b->exec_id && a->uid == b->uid && a->owner == b->owner &&
 	       a->cgroup_id == b->cgroup_id && a->tid == b->tid &&
-	       !strncmp(a->comm, b->comm, NAME_BYTES) && !strncmp(a->thread, b->thread, NAME_BYTES);
+	       !strncmp(a->comm, b->comm, NAME_BYTES) &&
+	       !strncmp(a->thread, b->thread, NAME_BYTES) &&
+	       has_newest_cgroup(labeller, description);
 }
 
 uint32_t description_index(Description *description, Dict *dict, uint64_t batch)

@@ -23,7 +23,8 @@ typedef struct {
 	struct identity who;
 	Thread thread;
 	char *labels[LABEL_STRINGS], *argv;
-	uint64_t batch; // which batch index is for
+	uint64_t edition; // of the labeller, when the labels were last known to be right
+	uint64_t batch;	  // which batch index is for
 	uint32_t index;
 } Description;
 
@@ -32,7 +33,8 @@ Description *describe(Labeller *labeller, const struct event *event, const Progr
 void description_free(Description *description);
 
 // Whether the event's thread still has these labels.
-bool description_fits(const Description *description, const struct event *event);
+bool description_fits(const Labeller *labeller, Description *description,
+		      const struct event *event);
 
 // Adds it to the dictionary of the batch with that number, once.
 uint32_t description_index(Description *description, Dict *dict, uint64_t batch);

@@ -19,6 +19,8 @@ enum {
 #define EVENT_RESUMED (1u << 29)
 // Set on events of a Python whose frames we cannot read.
 #define EVENT_UNKNOWN_PYTHON (1u << 30)
+// And on those of one whose frames we can, whether or not they came with it.
+#define EVENT_KNOWN_PYTHON (1u << 28)
 
 struct map_record {
 	struct record head;

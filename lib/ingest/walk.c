@@ -1,5 +1,6 @@
 #include "ingest/walk.h"
 
+#include "ingest/jit_rules.h"
 #include "ingest/stream.h"
 #include "unwind/unwind.h"
 
@@ -9,6 +10,8 @@
 typedef struct {
 	Surroundings around;
 	const Mapping *last; // consecutive frames are mostly in one file
+	JitRules jit_rules;
+	size_t depth; // the frames whose rules have been found
 } Context;
 
 static const Mapping *find_mapping(Context *context, uint64_t pc)
@@ -37,6 +40,15 @@ static const Rule *find_rule(void *data, uint64_t pc)
 	return rules_find(context->around.rules, mapping->binary, pc - mapping->start + mapping->offset) ?:
 		       context->around.jit ? &rule_frame_pointer :
 					     NULL;
+}
+
+static const Rule *find_next_rule(void *data, uint64_t pc)
+{
+	Context *context = data;
+	uint64_t sp = context->around.parts->sps[context->depth++];
+	const Rule *rule = find_rule(context, pc);
+
+	return rule == &rule_frame_pointer ? jit_rules_find(&context->jit_rules, pc, sp) : rule;
 }
 
 static bool has_own_rule(Context *context, uint64_t pc)
@@ -122,19 +134,23 @@ static bool unwind_user(Trace *trace, const struct event *event, const Snapshot 
 	uint64_t *pcs = parts->pcs, *sps = parts->sps;
 	size_t count;
 
-	UnwindEnd end = unwind(
-		snapshot, &(RuleSource){ is_code, find_rule, context, sps, clues, find_landing },
-		pcs, &count);
+	context->jit_rules = (JitRules){ event, snapshot, context->around.space,
+					 context->around.rules, context->around.jit };
+	UnwindEnd end =
+		unwind(snapshot,
+		       &(RuleSource){ is_code, find_next_rule, context, sps, clues, find_landing },
+		       pcs, &count);
 	Splice python = splice_begin(context->around.codes, event);
 	if (end != UNWIND_COMPLETE || python.is_cut) {
 		bool too_large = (end == UNWIND_OUT_OF_BYTES &&
 				  (event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES)) ||
-				 python.is_cut;
+				 (python.is_cut && python.stack->is_too_deep);
 		trace->flags |= too_large ? SAMPLE_CAPPED :
 					    SAMPLE_BROKEN | (has_own_rule(context, pcs[count - 1]) ?
 								     SAMPLE_ASTRAY :
 								     0);
 		parts_add_marker(parts, MARKER_TRUNCATED);
+		count = splice_cut(&python, sps, count, parts);
 	} else {
 		trace->marks = marks_new(count);
 	}
@@ -149,6 +165,7 @@ static bool unwind_user(Trace *trace, const struct event *event, const Snapshot 
 	if (event->flags & EVENT_THROTTLED)
 		parts_add_marker(parts, MARKER_QUOTA);
 	trace->user = parts_finish(parts);
+	trace->flags |= python.is_partial ? SAMPLE_PARTIAL_PYTHON : 0;
 	return end == UNWIND_COMPLETE;
 }
 
@@ -179,7 +196,7 @@ static void walk_user(Trace *trace, const struct event *event, Context *context)
 	const Surroundings *around = &context->around;
 	// Outside a syscall a thread is seldom at the same instruction twice.
 	bool may_recur = event->syscall >= 0 && !around->jit &&
-			 !(event->flags & (EVENT_PYTHON | EVENT_THROTTLED));
+			 !(event->flags & (EVENT_PYTHON | EVENT_KNOWN_PYTHON | EVENT_THROTTLED));
 	Clues *clues = may_recur ? &around->parts->clues : NULL;
 
 	if (may_recur && recall_find(around->recall, around->space, &snapshot, trace))

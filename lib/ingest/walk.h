@@ -9,7 +9,7 @@
 typedef struct {
 	const Space *space;
 	Rules *rules;
-	const Jit *jit; // NULL unless the process names code of its own making
+	Jit *jit; // NULL unless the process names code of its own making
 	const Codes *codes;
 	Parts *parts;
 	Recall *recall;

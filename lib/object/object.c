@@ -7,7 +7,7 @@
 #include "object/scan.h"
 #include "object/stubs.h"
 #include "object/symtab.h"
-#include "runtime/detect.h"
+#include "runtime/cpython.h"
 #include "runtime/go_module.h"
 
 #include <elfutils/libdwelf.h>
@@ -203,7 +203,7 @@ Landing object_landing(Object *object, uint64_t offset)
 
 bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout)
 {
-	return detect_python(object->image, code_offset, layout);
+	return cpython_detect(object->image, code_offset, layout);
 }
 
 // MiniDebugInfo: the symbols that .dynsym lacks, in an ELF file compressed with xz.

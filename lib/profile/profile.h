@@ -38,6 +38,7 @@ enum {
 	SAMPLE_AFTER_UNKNOWN_WAIT = 1 << 19, // so its frames may be new calls
 	SAMPLE_TIMER = 1 << 20,		     // in a poll or select of no descriptors
 	SAMPLE_ASTRAY = 1 << 21,	     // broken although the last frame had a rule
+	SAMPLE_PARTIAL_PYTHON = 1 << 22,     // lacks Python frames, or their names
 	SAMPLE_SAID_IDLE = 1 << 29,	     // by the file that it was imported from
 	SAMPLE_SAID_BUSY = 1 << 30,
 	SAMPLE_IDLE = 1 << 15, // set by idle_mark(); never stored

@@ -10,7 +10,8 @@
 typedef struct {
 	uint64_t *stacks; // the weight of each, and later of all that go through it
 	uint64_t capped, broken, astray, stackless, unknown_python;
-	uint32_t coarsest; // the thread with the highest threshold
+	uint64_t partial_python, deep_python; // the latter is a part of capped
+	uint32_t coarsest;		      // the thread with the highest threshold
 } Tally;
 
 static void count_sample(Quality *quality, Tally *tally, const Sample *sample)
@@ -26,6 +27,9 @@ static void count_sample(Quality *quality, Tally *tally, const Sample *sample)
 	tally->stackless += sample->flags & SAMPLE_STACKLESS ? sample->weight : 0;
 
 	tally->unknown_python += sample->flags & SAMPLE_UNKNOWN_PYTHON ? sample->weight : 0;
+	if (sample->flags & SAMPLE_PARTIAL_PYTHON)
+		*(sample->flags & SAMPLE_CAPPED ? &tally->deep_python :
+						  &tally->partial_python) += sample->weight;
 
 	uint64_t threshold_ns = sample->threshold_us * (uint64_t)MICROSECOND;
 	if (threshold_ns > quality->threshold_ns && sample->kind == SAMPLE_BLOCKED) {
@@ -102,12 +106,12 @@ static void note_stacks(Profile *profile, const Quality *quality, const Tally *t
 {
 	double total = (double)quality->total;
 
-	if ((double)tally->capped > NOTEWORTHY * total)
+	if ((double)(tally->capped - tally->deep_python) > NOTEWORTHY * total)
 		profile_note(
 			profile,
 			"%s has stacks too large to copy whole; they are under " MARKER_TRUNCATED
 			". The limit is --stack-kb, or 32 KiB for those taken inside the scheduler.",
-			text_percent((double)tally->capped / total).s);
+			text_percent((double)(tally->capped - tally->deep_python) / total).s);
 	if ((double)(tally->broken - tally->astray) > NOTEWORTHY * total)
 		profile_note(
 			profile,
@@ -141,17 +145,29 @@ static bool has_module(const Dict *dict, const char *pattern)
 	return false;
 }
 
+static bool is_run_by_script(const Dict *dict, uint32_t stack)
+{
+	// Between them may lie the way into that code.
+	for (int steps = 0; steps < 3 && (stack = dict_stack(dict, stack)->parent); steps++) {
+		const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
+		if (frame->flags & FRAME_MANAGED)
+			return frame->file;
+	}
+	return false;
+}
+
 // weights are those of all stacks that go through each.
-static void note_runtimes(Profile *profile, const Quality *quality, const Tally *tally,
-			  const uint64_t *weights)
+static void note_runtimes(Profile *profile, const Quality *quality, const uint64_t *weights)
 {
 	const Dict *dict = profile->dict;
 	double least = NOTEWORTHY * (double)quality->total, anonymous = 0;
 
+	// What CPython's JIT made stands under the Python frame that it is for.
 	for (uint32_t i = 1; i < dict->stacks.count; i++)
 		if (g_str_equal(dict_string(dict,
 					    dict_frame(dict, dict_stack(dict, i)->frame)->function),
-				ANONYMOUS_CODE))
+				ANONYMOUS_CODE) &&
+		    !is_run_by_script(dict, i))
 			anonymous += (double)weights[i];
 	bool has_java = has_module(dict, "*/libjvm.so"),
 	     has_node = has_module(dict, "*/node") || has_module(dict, "*/libnode.so*");
@@ -167,10 +183,27 @@ static void note_runtimes(Profile *profile, const Quality *quality, const Tally 
 		profile_note(
 			profile,
 			"Code made at run time has no names; have its runtime write a perf map or a jitdump (java: -XX:+PreserveFramePointer and `jcmd PID Compiler.perfmap`; node: --perf-basic-prof).");
-	if ((double)tally->unknown_python > least)
+}
+
+static void note_python(Profile *profile, const Quality *quality, const Tally *tally)
+{
+	double total = (double)quality->total;
+
+	if ((double)tally->unknown_python > NOTEWORTHY * total)
 		profile_note(
 			profile,
-			"A Python of an unknown version shows only native frames; dwell knows CPython 3.10 to 3.14, with the GIL.");
+			"A Python of an unknown version shows only native frames; dwell knows CPython 3.10 to 3.15, with the GIL.");
+	if ((double)tally->deep_python > NOTEWORTHY * total)
+		profile_note(
+			profile,
+			"%s has Python stacks deeper than 512 frames (256 in CPython 3.10); their inner frames are under " MARKER_TRUNCATED
+			".",
+			text_percent((double)tally->deep_python / total).s);
+	if ((double)tally->partial_python > NOTEWORTHY * total)
+		profile_note(
+			profile,
+			"%s lacks Python frames, or shows them as [python]. The usual causes are a program that had only just started, and code that was freed at once.",
+			text_percent((double)tally->partial_python / total).s);
 }
 
 static void note_losses(Profile *profile)
@@ -239,6 +272,7 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 	note_stacks(profile, &quality, &tally);
 	quality.named_frames = assess_names(profile, stacks);
 	note_missing_detail(profile, stacks, quality.total);
-	note_runtimes(profile, &quality, &tally, stacks);
+	note_runtimes(profile, &quality, stacks);
+	note_python(profile, &quality, &tally);
 	return quality;
 }

@@ -1,8 +1,9 @@
 #include "runtime/jit.h"
 
 #include "base/intern.h"
+#include "base/text.h"
 
-// About 30 MB for one process. Past this, new code stays unnamed.
+// About 35 MB for one process. Past this, the names that were used least lately go.
 #define MAX_ENTRIES 200000
 #define MAX_NAME_BYTES 512
 // A line, or a record up to the end of its name.
@@ -12,6 +13,7 @@
 typedef struct {
 	uint64_t end;
 	char *name;
+	GList link; // in by_use; its data is ID(start)
 } Entry;
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
 
 struct Jit {
 	GTree *entries; // ID(start) to Entry; disjoint
+	GQueue by_use;	// the latest first
 	Stream streams[JIT_FORMATS];
 };
 
@@ -62,10 +65,26 @@ static GTreeNode *find_overlap(const Jit *jit, uint64_t first, uint64_t last)
 	return node && ((Entry *)g_tree_node_value(node))->end > first ? node : NULL;
 }
 
-char *jit_find(const Jit *jit, uint64_t address)
+char *jit_find(Jit *jit, uint64_t address)
 {
 	GTreeNode *node = find_overlap(jit, address, address);
-	return node ? ((Entry *)g_tree_node_value(node))->name : NULL;
+	if (!node)
+		return NULL;
+	Entry *entry = g_tree_node_value(node);
+	g_queue_unlink(&jit->by_use, &entry->link);
+	g_queue_push_head_link(&jit->by_use, &entry->link);
+	return entry->name;
+}
+
+bool jit_starts_at(const Jit *jit, uint64_t address)
+{
+	return g_tree_lookup(jit->entries, ID(address));
+}
+
+static void remove_entry(Jit *jit, void *start)
+{
+	g_queue_unlink(&jit->by_use, &((Entry *)g_tree_lookup(jit->entries, start))->link);
+	g_tree_remove(jit->entries, start);
 }
 
 // Code that has been partly overwritten is gone altogether.
@@ -73,13 +92,15 @@ static void add(Jit *jit, uint64_t start, uint64_t size, const char *name, size_
 {
 	if (start + size <= start || !length)
 		return;
-	Entry entry = { start + size, g_ref_string_new_len(name, MIN(length, MAX_NAME_BYTES)) };
-	for (GTreeNode *old; (old = find_overlap(jit, start, entry.end - 1));)
-		g_tree_remove(jit->entries, g_tree_node_key(old));
-	if (g_tree_nnodes(jit->entries) < MAX_ENTRIES)
-		g_tree_insert(jit->entries, ID(start), g_memdup2(&entry, sizeof(entry)));
-	else
-		g_ref_string_release(entry.name);
+	g_autofree char *bounded = text_bounded(name, length, MAX_NAME_BYTES);
+	Entry *entry = g_new(Entry, 1);
+	*entry = (Entry){ start + size, g_ref_string_new(bounded), { ID(start) } };
+	for (GTreeNode *old; (old = find_overlap(jit, start, entry->end - 1));)
+		remove_entry(jit, g_tree_node_key(old));
+	if (jit->by_use.length >= MAX_ENTRIES)
+		remove_entry(jit, jit->by_use.tail->data);
+	g_tree_insert(jit->entries, ID(start), entry);
+	g_queue_push_head_link(&jit->by_use, &entry->link);
 }
 
 // "7f3a1c0004c0 1a0 the name", perhaps with 0x.

@@ -16,5 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jit, jit_free)
 // entries replace earlier ones.
 void jit_feed(Jit *jit, JitFormat format, Bytes bytes, bool from_start);
 
-// A GRefString, borrowed until the next feed; or NULL.
-char *jit_find(const Jit *jit, uint64_t address);
+// A GRefString, borrowed until the next feed; or NULL. When there are too many names, those
+// that have been asked for stay longest.
+char *jit_find(Jit *jit, uint64_t address);
+// Whether address is a function's first.
+bool jit_starts_at(const Jit *jit, uint64_t address);

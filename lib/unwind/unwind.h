@@ -51,7 +51,8 @@ typedef struct {
 typedef struct {
 	// Whether there is code at pc at all.
 	bool (*is_code)(void *context, uint64_t pc);
-	// NULL if nothing is known. Borrowed until the next call.
+	// Called once for each frame, when sps has its entry. NULL if nothing is known. Borrowed
+	// until the next call.
 	const Rule *(*find)(void *context, uint64_t pc);
 	void *context;
 	uint64_t *sps; // if not NULL, gets each frame's stack pointer

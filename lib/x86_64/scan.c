@@ -9,11 +9,6 @@
 #define MAX_FRAME_BYTES (1 << 24)
 #define LOST (-1)
 
-// As instructions number them.
-enum { SP = 4, BP = 5, REGISTERS = 16 };
-static const uint8_t dwarf_number[REGISTERS] = { 0, 2, 1,  3,  7,  6,  4,  5,
-						 8, 9, 10, 11, 12, 13, 14, 15 };
-
 // An offset from what REG_SP or REG_FP held where the scan began, or LOST.
 typedef struct {
 	int base, offset;
@@ -22,9 +17,9 @@ typedef struct {
 typedef struct {
 	uint64_t address;
 	Value sp, bp;
-	Value call_sp;		 // the highest at any call so far
-	uint32_t pushed, popped; // a bit for each register
-	Value slots[REGISTERS];	 // where those were popped from
+	Value call_sp;		    // the highest at any call so far
+	uint32_t pushed, popped;    // a bit for each register
+	Value slots[X86_REGISTERS]; // where those were popped from
 } Path;
 
 typedef enum { GOES_ON, RETURNS, ENDS } Outcome;
@@ -44,14 +39,14 @@ static void pop(Path *path, int reg)
 		path->popped |= 1u << reg;
 		path->slots[reg] = path->sp;
 	}
-	if (reg == BP)
+	if (reg == X86_BP)
 		path->bp.base = LOST;
-	path->sp = reg == SP ? (Value){ LOST } : plus(path->sp, 8);
+	path->sp = reg == X86_SP ? (Value){ LOST } : plus(path->sp, 8);
 }
 
 static Value value_of(const Path *path, int reg)
 {
-	return reg == SP ? path->sp : reg == BP ? path->bp : (Value){ LOST };
+	return reg == X86_SP ? path->sp : reg == X86_BP ? path->bp : (Value){ LOST };
 }
 
 // The ways in which compilers set the stack and frame pointers.
@@ -76,19 +71,8 @@ static void follow_arithmetic(Path *path, const Instruction *in)
 	else if (is_constant && (in->reg == ADD || in->reg == SUB))
 		value = plus(value_of(path, in->rm),
 			     in->reg == ADD ? in->immediate : -in->immediate);
-	if (target == SP || target == BP)
-		*(target == SP ? &path->sp : &path->bp) = in->is_wide ? value : (Value){ LOST };
-}
-
-static bool is_call(const Instruction *in)
-{
-	return in->opcode == 0xe8 || (in->opcode == 0xff && in->reg == 2);
-}
-
-static bool is_branch(const Instruction *in)
-{
-	return (in->opcode & ~0xf) == 0x70 || (in->opcode & ~0xf) == OPCODE_0F + 0x80 ||
-	       (in->opcode & ~3) == 0xe0;
+	if (target == X86_SP || target == X86_BP)
+		*(target == X86_SP ? &path->sp : &path->bp) = in->is_wide ? value : (Value){ LOST };
 }
 
 static void note_call(Path *path)
@@ -114,7 +98,7 @@ static Outcome follow(Path *path, const Instruction *in)
 		break;
 	case 0xc9: // leave
 		path->sp = path->bp;
-		pop(path, BP);
+		pop(path, X86_BP);
 		break;
 	case 0xe9: // jmp
 	case 0xeb:
@@ -151,11 +135,11 @@ static Rule rule_at_return(const Path *path)
 {
 	Rule rule = rule_plain(path->sp.base, path->sp.offset + 8);
 
-	for (int reg = 0; reg < REGISTERS; reg++) {
+	for (int reg = 0; reg < X86_REGISTERS; reg++) {
 		Value slot = path->slots[reg];
-		if (path->popped & 1u << reg && CALLEE_SAVED & 1u << dwarf_number[reg] &&
+		if (path->popped & 1u << reg && CALLEE_SAVED & 1u << dwarf_numbers[reg] &&
 		    slot.base != LOST)
-			rule.saved[rule.saved_count++] = (Saved){ slot.offset, dwarf_number[reg],
+			rule.saved[rule.saved_count++] = (Saved){ slot.offset, dwarf_numbers[reg],
 								  slot.base, true };
 	}
 	return rule;
@@ -180,12 +164,12 @@ static Outcome run_path(const Image *image, Path *path, GArray *paths, GHashTabl
 		    !decode_at(image, path->address, &in))
 			return ENDS;
 		path->address += in.length;
-		if (is_branch(&in)) {
+		if (instruction_is_branch(&in)) {
 			g_array_append_val(paths, *path);
 			g_array_index(paths, Path, paths->len - 1).address += in.immediate;
 		}
 		// A call waits its turn, so that ways without one get to shared code first.
-		if (is_call(&in)) {
+		if (instruction_is_call(&in)) {
 			note_call(path);
 			g_array_prepend_val(paths, *path);
 			return ENDS;
@@ -226,7 +210,8 @@ static bool ends_call(const Image *image, uint64_t address, Instruction *in)
 
 	for (int length = 2; length <= LONGEST_CALL; length++)
 		if (decode_at(image, address + 1 - length, in) && in->length == length &&
-		    is_call(in) && image_bytes(image, address + 1 + in->immediate, &size))
+		    instruction_is_call(in) &&
+		    image_bytes(image, address + 1 + in->immediate, &size))
 			return true;
 	return false;
 }
@@ -289,7 +274,7 @@ Landing scan_landing(const Image *image, uint64_t address)
 	for (int i = 0; i < MAX_STEPS && decode_at(image, path.address, &in); i++) {
 		if (has_called && (in.opcode == HLT || in.opcode == UD2))
 			return address == image->header.e_entry ? LANDING_OTHER : LANDING_NO_RETURN;
-		has_called |= is_call(&in);
+		has_called |= instruction_is_call(&in);
 		path.address += in.length;
 		if (follow(&path, &in) != GOES_ON)
 			break;

@@ -11,7 +11,7 @@ go_command = $(if $(filter newgo,$*),$(NEW_GO_CACHE)/bin/go,go)
 GO_BUILD = GOCACHE=$(abspath $(BUILD))/go-cache GO111MODULE=off CC=gcc $(go_command) build -o $@
 
 TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,$(filter-out %-plain,$(GO_PROGRAMS)) \
-	go-lld $(GO_CALLBACKS) toy_jit Spin.class Waits.class waits pythons)
+	go-lld $(GO_CALLBACKS) toy_jit embed Calls.class Spin.class Waits.class waits pythons)
 
 $(LANGUAGE_BUILD)/%-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) $^
@@ -34,6 +34,11 @@ $(NEW_GO_CACHE)/bin/go:
 $(LANGUAGE_BUILD)/toy_jit: $(LANGUAGES)/toy_jit.c tests/workloads/truth.h
 	@mkdir -p $(@D)
 	@$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+
+$(LANGUAGE_BUILD)/embed: $(LANGUAGES)/embed.c
+	@mkdir -p $(@D)
+	@$(CC) $(WORKLOAD_FLAGS) -s -no-pie -o $@ $< \
+		$$(/usr/bin/python3-config --configdir)/libpython3*[0-9].a -lexpat -lz -lm
 
 $(LANGUAGE_BUILD)/%.class: $(LANGUAGES)/%.java
 	@javac -Xlint:all -Werror -d $(@D) $<

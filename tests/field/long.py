@@ -2,12 +2,23 @@
 import os
 
 from common import BUILD, SECOND, truths
-from field import test_go, test_spawns, test_times, test_troubles
-from field.stacks import native
+from field import test_go, test_python, test_spawns, test_times, test_troubles
+from field.stacks import StackTest, native
 
 
 class FiveThousandSpawns(test_spawns.Spawns):
     each = 1250
+
+
+class ManyPythons(StackTest):
+    def test_a_quiet_python_keeps_its_frames_through_five_thousand_forks(self):
+        daemon, shape = self.serve(), ("/usr/bin/python3", "-S", test_python.SHAPES)
+        quiet = self.start_ready(*shape, "hot")
+        daemon.api("labels?seconds=1&pid=1")
+        self.start_ready(*shape, "forks", "quick").communicate("5000\n")
+        self.go(quiet)
+        stacks = daemon.folded(f"seconds=2&pid={quiet.pid}&metric=cpu")
+        self.assert_share(stacks.through("<module>", "hot"), stacks, 0.99)
 
 
 class PlainGo(test_go.GoTest):

@@ -83,11 +83,12 @@ class Containers(SplitTest):
         for label in (f"container:[{container}]", "container_name:[till]", f"image:[{IMAGE}]"):
             self.assertIn(label, raw)
 
-    def test_a_pod_has_its_labels(self):
+    def test_a_pod_has_its_labels_even_if_its_state_is_written_late(self):
         container = "c1" * 32
-        self.write_bundle(container)
         self.start_in_cgroup(f"kubepods.slice/kubepods-pod{POD_UID.replace('-', '_')}.slice/"
                              f"cri-containerd-{container}.scope")
+        wait_until(lambda: self.labels("--container", container)["pid"], "it is seen")
+        self.write_bundle(container)
         selector = '{namespace="billing",pod="api-5d9c"}'
         self.await_chain(self.daemon, "select=" + quote(selector), NAMED)
         labels = self.labels("--select", selector)

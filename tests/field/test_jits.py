@@ -1,9 +1,13 @@
 """Code that is made at run time, named through perf maps and jitdump files."""
+import re
+
 from common import BUILD, ROOT, SECOND, run
+from field.stacks import StackTest
 from live.harness import LiveTest, end
 
 PROGRAMS = BUILD / "field/languages"
 SCRIPT = ROOT / "tests/field/languages/spin.js"
+CALLS = ROOT / "tests/field/languages/calls.js"
 
 
 class Jits(LiveTest):
@@ -46,27 +50,49 @@ class Jits(LiveTest):
         self.assertIn("perf map", " ".join(self.daemon.api("top?" + query)["quality"]["notes"]))
 
     def assert_named(self, stacks, inner, outer, root):
-        def is_whole(stack):
-            text = ";".join(stack)
-            return "[truncated]" not in stack and -1 < text.find(root) < text.find(outer)
-
         hot = stacks.where(lambda stack: inner in ";".join(stack))
         self.assert_share(hot, stacks, 0.6)
-        self.assert_share(hot.where(is_whole), hot, 0.99)
+        self.assert_share(hot.where(lambda stack: re.search(f"{root}.*{outer}", ";".join(stack))), hot, 1)
+
+    def assert_no_caller_is_skipped(self, process, *chains):
+        """A stack that is not marked shows, of the functions in the chains, the start of one."""
+        pattern = "|".join({name for chain in chains for name in chain})
+        query = StackTest.watch(self, f"pid={process.pid}&children", 400)
+        end(process)
+        stacks = self.daemon.folded(query + "&metric=cpu").where(
+            lambda stack: re.search(pattern, ";".join(stack)))
+        whole = stacks.where(lambda stack: "[truncated]" not in stack)
+        self.assert_share(whole, stacks, 0.97)
+        shown = {tuple(re.findall(pattern, ";".join(stack))) for stack in whole}
+        self.assertLessEqual(shown, {chain[:length + 1] for chain in chains
+                                     for length in range(len(chain))})
+        self.assertIn(chains[0], shown)
+
+    def test_node_amid_calls_and_returns(self):
+        start = ("outerLoop", "middleCall")
+        self.assert_no_caller_is_skipped(
+            self.start_node("--perf-basic-prof", CALLS), (*start, "leafCall"),
+            (*start, "viaBuiltin", "ArrayMap", "leafCall"))
+
+    def test_java_amid_calls_and_returns(self):
+        java = self.start_java("Calls")
+        self.write_javas_map(java)
+        self.assert_no_caller_is_skipped(java, ("middleCall", "applyAsLong", "leafCall"))
+
+    def start_node(self, flag, script):
+        return self.start_ready(*self.in_container(), "node", flag,
+                                "--interpreted-frames-native-stack", "--no-turbo-inlining", script,
+                                cwd=self.scratch())
 
     def test_node_in_a_container(self):
-        node = self.start_ready(*self.in_container(), "node", "--perf-basic-prof",
-                                "--interpreted-frames-native-stack", "--no-turbo-inlining", SCRIPT,
-                                cwd=self.scratch())
+        node = self.start_node("--perf-basic-prof", SCRIPT)
         stacks, notes = self.watch(node)
         end(node)
         self.assert_named(stacks, "innerLoop", "outerLoop", "node::Start")
         self.assertNotIn("--perf-basic-prof", notes)
 
     def test_nodes_jitdump_in_a_container(self):
-        node = self.start_ready(*self.in_container(), "node", "--perf-prof",
-                                "--interpreted-frames-native-stack", "--no-turbo-inlining", SCRIPT,
-                                cwd=self.scratch())
+        node = self.start_node("--perf-prof", SCRIPT)
         stacks, _ = self.watch(node)
         end(node)
         self.assert_named(stacks, "innerLoop", "outerLoop", "node::Start")
@@ -77,18 +103,24 @@ class Jits(LiveTest):
         end(node)
         self.assertIn("run node with --perf-basic-prof", notes)
 
-    def test_java_in_a_container_before_and_after_it_writes_its_map(self):
+    def start_java(self, name):
         # main would be compiled at a time of its own, perhaps after the map is written.
-        java = self.start_ready(*self.in_container(), "java",
-                                "-XX:CompileCommand=exclude,Spin::main",
+        return self.start_ready(*self.in_container(), "java",
+                                f"-XX:CompileCommand=exclude,{name}::main",
                                 "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xshare:auto",
                                 "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", PROGRAMS,
-                                "Spin")
-        self.assertIn("-XX:+PreserveFramePointer", self.watch(java)[1])
+                                name)
+
+    def write_javas_map(self, java):
         inside = run("pgrep", "-P", java.pid).stdout.strip()
         run("nsenter", "--target", inside, "--pid", "--mount", "jcmd", "-J-Xint", 1,
             "Compiler.perfmap")
         self.daemon.api("labels?seconds=1&pid=1")  # The map is looked for twice a second.
+
+    def test_java_in_a_container_before_and_after_it_writes_its_map(self):
+        java = self.start_java("Spin")
+        self.assertIn("-XX:+PreserveFramePointer", self.watch(java)[1])
+        self.write_javas_map(java)
         stacks, notes = self.watch(java)
         end(java)
         self.assert_named(stacks, "Spin.innerLoop", "Spin.innerLoop", "JavaMain")

@@ -1,4 +1,6 @@
 """CPython, unmodified and with no flags."""
+import os
+import shutil
 from pathlib import Path
 
 from common import BUILD, ROOT, functions, read_until
@@ -6,10 +8,12 @@ from field.stacks import StackTest
 from live.harness import end
 
 SCRIPT = ROOT / "tests/field/languages/service.py"
+SHAPES = ROOT / "tests/field/languages/shapes.py"
 LINES = SCRIPT.read_text().splitlines()
 PYTHONS = {version: BUILD / f"field/languages/pythons/{version}/bin/python{version}"
-           for version in ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14")}
+           for version in ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")}
 PYTHONS["debian"] = Path("/usr/bin/python3")
+PYTHONS["embedded"] = BUILD / "field/languages/embed"
 
 
 class Python(StackTest):
@@ -90,8 +94,16 @@ class Python(StackTest):
     def test_3_14(self):
         self.check("3.14")
 
+    def test_3_15(self):
+        self.check("3.15")
+
     def test_debians_stripped_build(self):
         self.check("debian")
+
+    def test_a_stripped_program_that_embeds_it_and_exports_nothing(self):
+        stacks = self.daemon.folded(self.load("embedded"))
+        self.assertTrue(stacks.through("serve", "Handler.respond", "weigh"))
+        self.assertTrue(stacks.through("doze"))
 
     def test_an_unknown_version_keeps_its_native_frames_and_says_so(self):
         answer = self.daemon.api("top?" + self.load("3.9"))
@@ -107,3 +119,67 @@ class Python(StackTest):
         process.wait()
         stacks = self.daemon.folded(f"since=1m&pid={process.pid}&children")
         self.assertGreater(stacks.through("<module>", "child").total(), 1e9)
+
+    def start_shape(self, version, *words, **options):
+        if not PYTHONS[version].exists():
+            self.skipTest(f"Python {version} comes from conda-forge, which needs micromamba")
+        process = self.start_ready(PYTHONS[version], "-S", SHAPES, *words, **options)
+        self.addCleanup(end, process)
+        return process
+
+    def waits_of(self, *processes):
+        """For each, its waits in one second from now, and the notes on them."""
+        self.daemon.api("labels?seconds=1&pid=1")  # Their first moments have no Python frames.
+        window = self.daemon.api("labels?seconds=1&pid=1")["window"]
+        for process in processes:
+            end(process)
+            query = (f"pid={process.pid}&metric=blocked&idle"
+                     f"&since={window['start']}&until={window['end']}")
+            yield (self.daemon.folded(query),
+                   " ".join(self.daemon.api("top?" + query)["quality"]["notes"]))
+
+    def test_a_renamed_program(self):
+        renamed = shutil.copy(PYTHONS["debian"], self.scratch() / "billing")
+        [(stacks, _)] = self.waits_of(self.start_ready(renamed, "-S", SHAPES, "deep"))
+        self.assert_share(stacks.through("descend", "doze"), stacks, 1)
+
+    def test_calls_through_sub_interpreters_keep_their_order(self):
+        processes = [self.start_shape(version, "nested") for version in ("debian", "3.15")]
+        for stacks, _ in self.waits_of(*processes):
+            self.assertEqual({tuple(name for name in stack if name in
+                                    ("<module>", "nested", "relay", "doze")) for stack in stacks},
+                             {("<module>", "nested", "<module>", "relay", "<module>", "doze")})
+
+    def test_frames_beyond_the_limit_are_marked_and_explained(self):
+        [(stacks, notes)] = self.waits_of(self.start_shape("3.14", "deep"))
+        self.assertEqual({stack[1:4] for stack in stacks},
+                         {("[truncated]", "_PyEval_EvalFrameDefault", "descend")})
+        self.assertIn("deeper than 512", notes)
+        self.assertNotIn("--stack-kb", notes)
+
+    def check_jit(self, version):
+        process = self.start_shape(version, "hot", env={**os.environ, "PYTHON_JIT": "1"})
+        self.daemon.now()
+        self.go(process)
+        query = self.watch(f"pid={process.pid}", 150)
+        stacks = self.daemon.folded(query + "&metric=cpu")
+        self.assertTrue(stacks.through("weigh", "[anonymous code]"))
+        self.assert_share(stacks.through("_start", "<module>", "hot"), stacks, 0.99)
+        self.assertNotIn("perf map", " ".join(self.daemon.api("top?" + query)["quality"]["notes"]))
+
+    def test_the_jit_of_3_13(self):
+        self.check_jit("3.13")
+
+    def test_the_jit_of_3_14(self):
+        self.check_jit("3.14")
+
+    def test_the_jit_of_3_15(self):
+        self.check_jit("3.15")
+
+    def test_children_that_live_for_30_ms_have_their_frames(self):
+        parent = self.start_shape("debian", "forks")
+        self.daemon.api("labels?seconds=1&pid=1")
+        parent.communicate("20\n")
+        stacks = self.daemon.folded(f"since=1m&pid={parent.pid}&children&metric=blocked&idle")
+        sleeps = stacks.where(lambda stack: "clock_nanosleep" in stack)
+        self.assert_share(sleeps.through("<module>", "forks"), sleeps, 1)

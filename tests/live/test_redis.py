@@ -16,7 +16,7 @@ THREAD_START = re.compile(r"_*clone3?|libc\.so\.6\+0x")
 class Redis(RedisTest):
     @classmethod
     def setUpClass(cls):
-        cls.daemon = cls.serve("--buffer-mb", 64)
+        cls.daemon = cls.serve()
         cls.start_redis()
 
     def test_go_pprof_reads_all_five_routes_at_once(self):

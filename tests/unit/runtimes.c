@@ -31,6 +31,39 @@ TEST(a_line_that_never_ends_costs_only_itself)
 	g_assert_cmpstr(jit_find(jit, 0x10), ==, "next");
 }
 
+static void announce(Jit *jit, uint64_t address, const char *name)
+{
+	g_autofree char *line = g_strdup_printf("%" G_GINT64_MODIFIER "x 1 %s\n", address, name);
+
+	jit_feed(jit, JIT_PERF_MAP, (Bytes){ (uint8_t *)line, strlen(line) }, false);
+}
+
+TEST(past_the_limit_new_code_and_code_that_runs_keep_their_names)
+{
+	enum { COUNT = 200100 };
+	g_autoptr(Jit) jit = jit_new();
+
+	for (uint64_t address = 1; address <= COUNT; address++) {
+		announce(jit, address, "f");
+		if (address % 1000 == 0)
+			g_assert_nonnull(jit_find(jit, 1));
+	}
+	g_assert_nonnull(jit_find(jit, COUNT));
+	g_assert_nonnull(jit_find(jit, 1));
+	g_assert_null(jit_find(jit, 2));
+}
+
+TEST(long_names_with_one_start_stay_apart)
+{
+	g_autofree char *name = g_strnfill(2000, 'a');
+	g_autoptr(Jit) jit = jit_new();
+
+	announce(jit, 1, name);
+	name[1999] = 'b';
+	announce(jit, 2, name);
+	g_assert_cmpstr(jit_find(jit, 1), !=, jit_find(jit, 2));
+}
+
 TEST(python_line_tables_of_both_kinds)
 {
 	static const uint32_t lines[] = { 11, 11, 0, 8, 0 };

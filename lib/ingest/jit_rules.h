@@ -1,0 +1,21 @@
+// Chooses how to leave a frame of code that a JIT made, which has no unwind tables.
+#pragma once
+#include "ingest/space.h"
+#include "ingest/stream.h"
+#include "object/rules.h"
+#include "runtime/jit.h"
+#include "unwind/unwind.h"
+
+// For one stack. All is borrowed.
+typedef struct {
+	const struct event *event;
+	const Snapshot *snapshot;
+	const Space *space;
+	Rules *rules;
+	const Jit *jit; // may be NULL
+	Rule found;
+} JitRules;
+
+// For the frame with that pc and sp. NULL if its caller cannot be told. Borrowed until the next
+// call.
+const Rule *jit_rules_find(JitRules *finder, uint64_t pc, uint64_t sp);

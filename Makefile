@@ -28,12 +28,13 @@ HARDENING = -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE 
 COMPILE = $(CC) -std=gnu11 -fsigned-char $(WARNINGS) $(INCLUDES) $(CPPFLAGS) -MMD -MP
 LIB_LIBS = $(call pkg,--libs) -liberty -lm -pthread
 DAEMON_LIBS = $(call pkg,--libs,$(DAEMON_PACKAGES)) $(LIB_LIBS)
-BPF_FLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH:_64=) -O2 -g -Wall -Wno-unused-function $(WERROR) \
+BPF_FLAGS = -iquote bpf -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH:_64=) -O2 -g -Wall -Wno-unused-function $(WERROR) \
 	-fdebug-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(HOST_TRIPLE)
 
 GEN = $(BUILD)/gen
 PROTO_SOURCES = $(patsubst proto/%.proto,$(GEN)/%.pb-c.c,$(wildcard proto/*.proto))
-LIB_SOURCES = $(filter-out lib/arm64/% lib/x86_64/%,$(wildcard lib/*/*.c)) $(wildcard lib/$(ARCH)/*.c)
+LIB_SOURCES = $(filter-out lib/arch/%,$(wildcard lib/*/*.c lib/*/*/*.c)) \
+	$(wildcard lib/arch/*.c lib/arch/$(ARCH)/*.c)
 DAEMON_SOURCES = $(wildcard daemon/*.c daemon/*/*.c)
 # A zoom loads its own program, and only while it runs.
 BPF_SOURCES = $(filter-out bpf/zoom.bpf.c,$(wildcard bpf/*.bpf.c))
@@ -71,12 +72,12 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 # as such.
 $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),$(wildcard daemon/capture/*.c))): $(GEN)/dwell.skel.h
 $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),daemon/zoom/probes.c)): $(GEN)/zoom.skel.h
-$(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),lib/analysis/idle.c)): $(GEN)/idle_rules.inc
-$(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),lib/web/files.c)): $(GEN)/web_files.inc
-PROTO_USERS = $(shell grep -l 'pb-c\.h"' lib/*/*.[ch] daemon/*/*.[ch])
+$(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),lib/classify/idle.c)): $(GEN)/idle_rules.inc
+$(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),lib/report/web/web_files.c)): $(GEN)/web_files.inc
+PROTO_USERS = $(shell grep -l 'pb-c\.h"' lib/*/*.[ch] lib/*/*/*.[ch] daemon/*/*.[ch])
 $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),$(wildcard $(addsuffix *.c,$(sort $(dir $(PROTO_USERS))))))): $(PROTO_SOURCES)
 
-$(BUILD)/bpf/%.o: bpf/%.c $(wildcard bpf/*.h)
+$(BUILD)/bpf/%.o: bpf/%.c $(wildcard bpf/*.h bpf/*/*.h)
 	@echo "  BPF   $<"
 	@mkdir -p $(@D)
 	@$(CLANG) $(BPF_FLAGS) -c -o $@ $<
@@ -103,7 +104,7 @@ $(GEN)/syscalls_%.inc:
 		sed -n '/__NR_syscalls\|__NR_arch_specific/d; s/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p'; } | \
 		$(CC) -E -P -imacros $(syscall_header) - | grep '^\[' | sort >$@
 
-$(GEN)/idle_rules.inc: lib/analysis/idle.rules
+$(GEN)/idle_rules.inc: lib/classify/idle.rules
 	@mkdir -p $(@D)
 	@sed 's/.*/"&\\n"/' $< >$@
 

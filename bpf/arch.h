@@ -1,6 +1,6 @@
 // A thread's user registers, whatever the processor.
 #pragma once
-#include "machine.h"
+#include "abi/machine.h"
 
 #if MACHINE_IS_ARM64
 #include "arm64.h"

@@ -1,7 +1,7 @@
 // What the programs need to know about arm64. x86_64.h describes the same functions.
 #pragma once
+#include "abi/records.h"
 #include "kernel.h"
-#include "records.h"
 
 #define TIF_32BIT 22
 

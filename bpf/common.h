@@ -1,6 +1,6 @@
 // The global functions of common.bpf.c. The kernel wants each to return a number.
 #pragma once
-#include "records.h"
+#include "abi/records.h"
 
 // A struct pid's number in our pid namespace, or 0 if it is outside.
 int visible_number(__u64 pid_address);

@@ -1,6 +1,6 @@
 // The few kernel types that we read. libbpf relocates every field against the running kernel.
 #pragma once
-#include "machine.h"
+#include "abi/machine.h"
 
 #include <linux/types.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 // State that the programs share. Every file defines it weakly; the linker keeps one copy.
 #pragma once
+#include "abi/records.h"
 #include "kernel.h"
-#include "records.h"
 
 const volatile struct settings settings __weak = {};
 

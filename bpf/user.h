@@ -1,7 +1,7 @@
 // Reading a thread's memory, for the code that runs both in BPF and in the helpers that look at
 // sleeping threads from outside.
 #pragma once
-#include "records.h"
+#include "abi/records.h"
 
 // READ_USER is true on success. LOOP stops when step returns 1.
 #ifdef __bpf__
@@ -9,7 +9,7 @@
 #define READ_USER(to, bytes, address) (!bpf_probe_read_user(to, bytes, (void *)(address)))
 #define LOOP(limit, step, context) bpf_loop(limit, step, context, 0)
 #else
-#include "host/remote.h"
+#include "proc/remote.h"
 #define READ_USER remote_read
 #define LOOP(limit, step, context) for (__u32 i = 0; i < (limit) && !step(i, context); i++)
 #endif

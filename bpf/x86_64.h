@@ -1,7 +1,7 @@
 // What the programs need to know about x86-64.
 #pragma once
+#include "abi/records.h"
 #include "kernel.h"
-#include "records.h"
 
 #define TS_COMPAT 0x2
 // This flag shares the word of the preempt count.

@@ -1,6 +1,6 @@
 // Times one function and the calls that it makes. One program serves every probe: the cookie says
 // which site it is at. It only reads from the process, and leaves return addresses alone.
-#include "zoom.h"
+#include "abi/zoom.h"
 
 #include "arch.h"
 

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "host/roles.h"
-#include "log.h"
+#include "common/log.h"
+#include "proc/roles.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -45,7 +45,8 @@ format:
 lint: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)
-	@flake8 --max-line-length 100 tests tests/run
+	@scripts/check-layers
+	@flake8 --max-line-length 100 tests tests/run scripts/check-layers
 	@! gofmt -l tests | grep .
 	@GO111MODULE=off go vet $(addprefix tests/field/languages/,service.go without_c.go)
 	@GO111MODULE=off go vet tests/native/profiled.go
@@ -53,7 +54,7 @@ lint: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
 
 TIDY_FLAGS = -std=gnu11 $(INCLUDES) -iquote daemon
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
-$(BUILD)/tidy/lib/arm64/%: TIDY_FLAGS += -D__TARGET_ARCH_arm64
+$(BUILD)/tidy/lib/arch/arm64/%: TIDY_FLAGS += -D__TARGET_ARCH_arm64
 $(BUILD)/tidy/%.cc.ok: TIDY_FLAGS = -D_GNU_SOURCE
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 	@echo "  TIDY  $<"
@@ -80,8 +81,9 @@ $(BUILD)/tests/tap: $(call objects,obj,tests/tools/tap.c $(filter-out daemon/mai
 
 # Only these guide the fuzzer. What they call comes as it is in the program.
 FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,gotab.c jit.c pylines.c) \
-	lib/$(ARCH)/scan.c $(wildcard lib/$(ARCH)/decode.c) lib/object/image.c $(wildcard lib/import/*.c) \
-	$(addprefix lib/source/,outline.c describe.c names.c) lib/base/intern.c lib/base/text.c
+	lib/arch/$(ARCH)/scan.c $(wildcard lib/arch/$(ARCH)/decode.c) lib/elf/image.c \
+	$(wildcard $(addprefix lib/formats/,*_read.c perf_*.c perf.c build.c capacity.c detect.c foreign.c import_names.c open.c)) \
+	$(addprefix lib/sourcecode/,outline.c describe.c frame_names.c) lib/base/intern.c lib/base/text.c
 $(BUILD)/fuzz/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	@$(CLANG) -std=gnu11 $(INCLUDES) -MMD -MP $(SANITIZE) -fsanitize=fuzzer-no-link -c -o $@ $<

@@ -4,19 +4,19 @@
 #include "capture/debug_files.h"
 #include "capture/kernel_names.h"
 #include "capture/meters.h"
-#include "capture/source.h"
-#include "host/cpus.h"
-#include "host/probe.h"
+#include "capture/ring_reader.h"
+#include "common/log.h"
+#include "ingest/enricher.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
-#include "log.h"
+#include "proc/cpus.h"
 
 #include <malloc.h>
 
 #define QUEUED_BATCHES 8
 // Pages that are given back cost more to get again than a small chunk does to name.
 #define ROWS_BETWEEN_TRIMS 2000
-#define PARCEL_BYTES (1u << 20)
+#define PENDING_BYTES (1u << 20)
 #define CUT_TIMEOUT_NS (30 * SECOND)
 #define STORE_TIMEOUT_NS (60 * SECOND)
 #define START_TIMEOUT_NS (5 * MINUTE)
@@ -28,7 +28,7 @@ struct Capture {
 	EventMeters *meters;
 	Profile *setting; // the metrics and the topology, which every chunk repeats
 	Binaries *binaries;
-	Source *source;
+	RingReader *reader;
 	Queue *ordered, *probed, *batches;
 	GThread *threads[3];
 
@@ -42,47 +42,47 @@ typedef struct {
 	Queue *queue;
 	GPtrArray *records;
 	size_t bytes;
-} Parcel;
+} Pending;
 
-static void send_parcel(Parcel *parcel)
+static void send_pending(Pending *pending)
 {
-	if (parcel->records)
-		queue_push(parcel->queue, g_steal_pointer(&parcel->records), parcel->bytes);
-	parcel->bytes = 0;
+	if (pending->records)
+		queue_push(pending->queue, g_steal_pointer(&pending->records), pending->bytes);
+	pending->bytes = 0;
 }
 
 // One sweep can grow by the stacks of all sleeping threads, so it is passed on in pieces.
 static void add_to_parcel(void *context, struct record *record)
 {
-	Parcel *parcel = context;
+	Pending *pending = context;
 
-	if (!parcel->records)
-		parcel->records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
-	g_ptr_array_add(parcel->records, record);
-	parcel->bytes += record->size;
-	if (parcel->bytes >= PARCEL_BYTES)
-		send_parcel(parcel);
+	if (!pending->records)
+		pending->records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
+	g_ptr_array_add(pending->records, record);
+	pending->bytes += record->size;
+	if (pending->bytes >= PENDING_BYTES)
+		send_pending(pending);
 }
 
-static void *run_probe(void *context)
+static void *run_enricher(void *context)
 {
 	Capture *capture = context;
-	Parcel parcel = { capture->probed };
-	Probe *probe = probe_new(capture->binaries,
-				 (ProbeOptions){ capture->options.scope == SCOPE_HOST,
-						 capture->options.pid, capture->options.keep_argv,
-						 add_to_parcel, &parcel, programs_set_python,
-						 capture->programs,
-						 &capture->programs->saw_runtime });
+	Pending pending = { capture->probed };
+	Enricher *enricher = enricher_new(
+		capture->binaries,
+		(EnricherOptions){ capture->options.scope == SCOPE_HOST, capture->options.pid,
+				   capture->options.keep_argv, add_to_parcel, &pending,
+				   programs_set_python, capture->programs,
+				   &capture->programs->saw_runtime });
 
 	for (GPtrArray *records; (records = queue_pop(capture->ordered));
 	     g_ptr_array_unref(records)) {
 		for (guint i = 0; i < records->len; i++)
-			probe_record(probe, records->pdata[i]);
-		send_parcel(&parcel);
+			enricher_record(enricher, records->pdata[i]);
+		send_pending(&pending);
 	}
-	probe_free(probe);
-	send_parcel(&parcel);
+	enricher_free(enricher);
+	send_pending(&pending);
 	queue_close(capture->probed);
 	return NULL;
 }
@@ -252,7 +252,7 @@ static bool warm_up(Capture *capture, GError **err)
 	if (!capture_cut(capture, &time_ns, err) ||
 	    !await_stored(capture, time_ns, START_TIMEOUT_NS, err))
 		return false;
-	source_end_warm_up(capture->source);
+	ring_reader_end_warm_up(capture->reader);
 	return capture_cut(capture, &time_ns, err) &&
 	       await_stored(capture, time_ns, START_TIMEOUT_NS, err);
 }
@@ -268,11 +268,11 @@ Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError *
 	Programs *programs = g_steal_pointer(&started);
 	Capture *capture = capture_new(options, sink, programs);
 	capture->meters = meters;
-	capture->source = source_start(programs, meters, options, capture->ordered, err);
-	capture->threads[0] = g_thread_new("dwell-probe", run_probe, capture);
+	capture->reader = ring_reader_start(programs, meters, options, capture->ordered, err);
+	capture->threads[0] = g_thread_new("dwell-enricher", run_enricher, capture);
 	capture->threads[1] = g_thread_new("dwell-ingest", run_ingest, capture);
 	capture->threads[2] = g_thread_new("dwell-naming", run_naming, capture);
-	if (capture->source && warm_up(capture, err))
+	if (capture->reader && warm_up(capture, err))
 		return capture;
 	capture_stop(capture, NULL);
 	return NULL;
@@ -280,8 +280,8 @@ Capture *capture_start(const CaptureOptions *options, const Sink *sink, GError *
 
 bool capture_stop(Capture *capture, GError **err)
 {
-	if (capture->source)
-		source_stop(capture->source);
+	if (capture->reader)
+		ring_reader_stop(capture->reader);
 	queue_close(capture->ordered);
 	for (size_t i = 0; i < G_N_ELEMENTS(capture->threads); i++)
 		g_thread_join(capture->threads[i]);
@@ -304,7 +304,7 @@ bool capture_stop(Capture *capture, GError **err)
 
 bool capture_cut(Capture *capture, int64_t *monotonic_ns, GError **err)
 {
-	*monotonic_ns = source_cut(capture->source, CUT_TIMEOUT_NS);
+	*monotonic_ns = ring_reader_cut(capture->reader, CUT_TIMEOUT_NS);
 	return *monotonic_ns || too_slow(err);
 }
 
@@ -315,12 +315,12 @@ bool capture_await(Capture *capture, int64_t monotonic_ns, GError **err)
 
 void capture_count_syscalls(Capture *capture, bool start)
 {
-	source_count_syscalls(capture->source, start);
+	ring_reader_count_syscalls(capture->reader, start);
 }
 
 CaptureStatus capture_status(Capture *capture)
 {
-	bool is_counting = source_is_counting(capture->source);
+	bool is_counting = ring_reader_is_counting(capture->reader);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
 
 	capture->status.is_counting = is_counting;

@@ -3,8 +3,8 @@
 //
 //     source -> probe -> ingest -> naming and store
 #pragma once
-#include "analysis/idle.h"
 #include "capture/options.h"
+#include "classify/idle.h"
 #include "store/store.h"
 
 typedef struct Capture Capture;

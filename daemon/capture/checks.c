@@ -1,9 +1,9 @@
 #include "capture/checks.h"
 
+#include "abi/records.h"
 #include "base/intern.h"
-#include "host/kernel.h"
-#include "log.h"
-#include "records.h"
+#include "common/log.h"
+#include "proc/kernel.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>

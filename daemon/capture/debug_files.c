@@ -2,9 +2,9 @@
 
 #include "base/stalls.h"
 #include "base/worker.h"
-#include "host/fetcher.h"
-#include "host/helper.h"
-#include "log.h"
+#include "common/log.h"
+#include "proc/fetcher.h"
+#include "proc/helper.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // Where separate debug files come from: the disk, and debuginfod if it is configured.
 #pragma once
-#include "object/names.h"
+#include "elf/symbolizer.h"
 
 typedef struct DebugFiles DebugFiles;
 

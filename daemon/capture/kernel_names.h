@@ -1,6 +1,6 @@
 // Keeps the kernel's symbols current as modules and BPF programs come and go.
 #pragma once
-#include "object/kallsyms.h"
+#include "elf/kallsyms.h"
 
 typedef struct {
 	Kallsyms *kallsyms;

@@ -1,7 +1,7 @@
 #include "capture/meters.h"
 
 #include "base/fd.h"
-#include "log.h"
+#include "common/log.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

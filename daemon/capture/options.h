@@ -1,7 +1,7 @@
 #pragma once
+#include "abi/records.h"
 #include "base/clock.h"
-#include "host/events.h"
-#include "records.h"
+#include "proc/events.h"
 
 #include <stdbool.h>
 #include <stdint.h>

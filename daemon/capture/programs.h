@@ -2,7 +2,7 @@
 #pragma once
 #include "base/error.h"
 #include "capture/options.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 #include "dwell.skel.h"
 

@@ -1,7 +1,7 @@
 // Where source is read from, and the model that may see it.
 #pragma once
-#include "model/model.h"
-#include "source/roots.h"
+#include "llm/llm.h"
+#include "sourcecode/roots.h"
 
 typedef struct {
 	GPtrArray *folders;

@@ -1,9 +1,9 @@
 #include "cli/client.h"
 
+#include "common/transfer.h"
 #include "http/request.h"
 #include "http/tokens.h"
 #include "report/parts.h"
-#include "transfer.h"
 
 #include <string.h>
 #include <sys/stat.h>

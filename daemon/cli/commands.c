@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include "log.h"
+#include "common/log.h"
 
 int exit_for(const GError *error)
 {

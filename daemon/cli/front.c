@@ -2,8 +2,8 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "common/log.h"
 #include "http/listen.h"
-#include "log.h"
 
 #include <malloc.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "lsp/server.h"
+#include "lsp/lsp_server.h"
 
 #include <string.h>
 

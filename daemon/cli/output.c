@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include "format/json_text.h"
+#include "formats/json_text.h"
 
 #include <errno.h>
 #include <string.h>

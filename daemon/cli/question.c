@@ -3,9 +3,9 @@
 #include "base/text.h"
 
 #include "cli/destination.h"
+#include "common/log.h"
+#include "formats/import.h"
 #include "http/listen.h"
-#include "import/import.h"
-#include "log.h"
 #include "store/excerpt.h"
 
 #include <string.h>
@@ -23,7 +23,7 @@ Question *question_new(Options *options, unsigned user)
 	question->stores = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 						 (GDestroyNotify)store_close);
 	for (const Parameter *p = query_parameters; p->name; p++)
-		if (p->users & user)
+		if (p->commands & user)
 			options_add(options, (Option){ p->name, !strcmp(p->name, "pid") ? 'p' : 0,
 						       p->value_name, p->help, OPTION_PAIR,
 						       question->parameters });

@@ -1,9 +1,9 @@
 // What the commands that read a SOURCE have in common.
 #pragma once
-#include "analysis/idle.h"
+#include "classify/idle.h"
 #include "cli/checkout.h"
 #include "cli/client.h"
-#include "profile/query.h"
+#include "model/query.h"
 
 #define SOURCE_HELP                                                                           \
 	"SOURCE is a recording, a daemon's URL, or a file (- for standard input) of pprof,\n" \

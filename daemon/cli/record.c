@@ -10,8 +10,8 @@
 #include "cli/question.h"
 #include "cli/sender.h"
 #include "cli/watch.h"
-#include "host/cpus.h"
-#include "log.h"
+#include "common/log.h"
+#include "proc/cpus.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/sender.h"
-#include "log.h"
+#include "common/log.h"
 
 int send_main(int argc, char **argv)
 {

@@ -1,8 +1,8 @@
 #include "cli/sender.h"
 
 #include "base/fd.h"
+#include "common/log.h"
 #include "http/intake.h"
-#include "log.h"
 #include "report/parts.h"
 #include "store/parcel.h"
 

@@ -2,11 +2,11 @@
 #include "capture/checks.h"
 #include "cli/commands.h"
 #include "cli/front.h"
-#include "fleet/metrics.h"
-#include "fleet/push.h"
+#include "common/log.h"
 #include "http/listen.h"
 #include "keeper.h"
-#include "log.h"
+#include "push/metrics.h"
+#include "push/push.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/front.h"
-#include "http/sources.h"
+#include "http/viewed_files.h"
 
 // A free port, since the daemon has the usual one.
 #define VIEW_ADDRESS "127.0.0.1:0"
@@ -9,7 +9,7 @@
 static bool view(Front *front, char **paths, const char *rules_path, GError **err)
 {
 	g_autoptr(IdleRules) rules = idle_rules_load(rules_path, err);
-	g_autoptr(GArray) files = rules ? sources_open(paths, err) : NULL;
+	g_autoptr(GArray) files = rules ? viewed_files_open(paths, err) : NULL;
 	if (!files)
 		return false;
 

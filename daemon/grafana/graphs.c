@@ -1,7 +1,7 @@
 // SelectMergeStacktraces and Diff.
 #include "grafana/graphs.h"
 
-#include "format/flamegraph.h"
+#include "formats/flamegraph.h"
 #include "grafana/selection.h"
 #include "grafana/stack_filter.h"
 

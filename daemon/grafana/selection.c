@@ -1,6 +1,6 @@
 #include "grafana/selection.h"
 
-#include "analysis/idle.h"
+#include "classify/idle.h"
 #include "grafana/stack_filter.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 // The metrics that Grafana is offered, under Pyroscope's names for them.
 #pragma once
 #include "base/error.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 #define TYPE_COUNT 5
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "http/connections.h"
 #include "http/routes.h"
-#include "http/sources.h"
+#include "http/viewed_files.h"
 
 #include <string.h>
 
@@ -182,7 +182,7 @@ static enum MHD_Result finish(Exchange *exchange, struct MHD_Connection *http)
 	request->accept_encoding = header(http, "Accept-Encoding") ?: "";
 	connection_hold(connection_of(http));
 	if ((!exchange->is_too_large || too_large(exchange->route, &error)) &&
-	    sources_choose(request, parameters, &error))
+	    viewed_files_choose(request, parameters, &error))
 		exchange->route->answer(request, &answer, &error);
 	request_end_computing(request);
 	return respond(http, exchange->route, &answer, error);

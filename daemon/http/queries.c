@@ -1,9 +1,9 @@
 #include "http/queries.h"
 
-#include "model/model.h"
-#include "profile/origin.h"
-#include "report/code.h"
-#include "web/bundle.h"
+#include "llm/llm.h"
+#include "model/origin.h"
+#include "report/source_parts.h"
+#include "report/web/bundle.h"
 
 #include <string.h>
 

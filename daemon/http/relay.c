@@ -133,7 +133,7 @@ static bool has_reachable_parent(const LocalClient *client, pid_t pid)
 static bool is_fed_from_outside(const LocalClient *client, pid_t pid)
 {
 	g_autofree char *input = process_input(pid);
-	if (!input || text_fits("/dev/null /dev/tty* /dev/pts/* /dev/console", input))
+	if (!input || text_matches_glob("/dev/null /dev/tty* /dev/pts/* /dev/console", input))
 		return false;
 
 	g_autoptr(GArray) pids = processes_of(ANY_USER);

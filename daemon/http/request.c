@@ -1,6 +1,6 @@
 #include "http/request.h"
 
-#include "format/json_text.h"
+#include "formats/json_text.h"
 
 #include <string.h>
 

@@ -1,14 +1,14 @@
 #include "http/routes.h"
 
 #include "base/text.h"
-#include "fleet/metrics.h"
-#include "grafana/routes.h"
+#include "grafana/querier.h"
 #include "http/intake.h"
 #include "http/queries.h"
-#include "http/sources.h"
 #include "http/status.h"
 #include "http/token_route.h"
+#include "http/viewed_files.h"
 #include "http/web.h"
+#include "push/metrics.h"
 #include "store/parcel.h"
 #include "zoom/route.h"
 
@@ -23,7 +23,7 @@ static const Route routes[] = {
 	{ PPROF_PREFIX, GET, index_route },
 	{ PPROF_PREFIX "*", GET, pprof_route, DIALECT_PPROF },
 	{ API_PREFIX "status", GET, status_route },
-	{ API_PREFIX "sources", GET, sources_route },
+	{ API_PREFIX "sources", GET, viewed_files_route },
 	{ TOKEN_PATH, GET, token_route },
 	{ INTAKE_PATH, "POST", intake_route, DIALECT_API, MAX_PARCEL_BYTES, NEEDS_ADMIN },
 	{ ZOOM_PATH, "POST", zoom_route, DIALECT_API, MAX_CALL_BYTES, NEEDS_ADMIN },

@@ -1,8 +1,8 @@
 #include "http/status.h"
 
 #include "base/worker.h"
-#include "fleet/push.h"
-#include "log.h"
+#include "common/log.h"
+#include "push/push.h"
 #include "report/parts.h"
 #include "store/history.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "log.h"
+#include "common/log.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "http/web.h"
 
 #include "http/queries.h"
-#include "web/files.h"
+#include "report/web/web_files.h"
 
 #include <string.h>
 

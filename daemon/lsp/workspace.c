@@ -1,6 +1,6 @@
 #include "lsp/workspace.h"
 
-#include "source/edits.h"
+#include "sourcecode/edits.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // A profile, and the files that an editor has or asks about.
 #pragma once
-#include "report/code.h"
+#include "report/source_parts.h"
 
 typedef struct {
 	char *uri;

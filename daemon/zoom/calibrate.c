@@ -1,9 +1,9 @@
 #include "zoom/calibrate.h"
 
+#include "abi/records.h"
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/intern.h"
-#include "records.h"
 #include "zoom/tally.h"
 
 #include <errno.h>

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-// Removing a probe waits for the kernel's readers. Links wait side by side, perf events in turn.
+// Removing a enricher waits for the kernel's readers. Links wait side by side, perf events in turn.
 #define REMOVERS 32
 #define ROOM_WITH_LINKS 256
 #define ROOM_WITH_EVENTS 48
@@ -21,13 +21,13 @@
 
 typedef struct {
 	int fd, users;
-} Probe;
+} Enricher;
 
 struct Probes {
 	struct zoom_bpf *bpf;
 	Shared shared;
 	size_t site_count, tally_count;
-	Probe *all;
+	Enricher *all;
 	bool has_links;
 	GThreadPool *removers;
 	int leaving;
@@ -137,7 +137,7 @@ Probes *probes_new(size_t site_count, size_t tally_count, Shared *shared, GError
 
 	probes->site_count = site_count;
 	probes->tally_count = tally_count;
-	probes->all = g_new0(Probe, site_count);
+	probes->all = g_new0(Enricher, site_count);
 	libbpf_set_print(print_if_debugging);
 	if (!load(probes))
 		return refused("load the BPF program", errno, err), NULL;
@@ -168,16 +168,16 @@ size_t probes_room(const Probes *probes)
 bool probes_hold(Probes *probes, uint32_t index, int file_fd, GError **err)
 {
 	struct site *site = &probes->shared.sites[index];
-	Probe *probe = &probes->all[index];
+	Enricher *enricher = &probes->all[index];
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file_fd);
 
-	if (!probe->users)
-		probe->fd = (probes->has_links ? create_link : create_event)(
+	if (!enricher->users)
+		enricher->fd = (probes->has_links ? create_link : create_event)(
 			bpf_program__fd(probes->bpf->progs.on_site), path, site->offset,
 			(uint64_t)(site->generation + 1) << 32 | index, probes->shared.state->pid);
-	if (probe->fd < 0)
+	if (enricher->fd < 0)
 		return refused("attach a uprobe", errno, err);
-	site->generation += !probe->users++;
+	site->generation += !enricher->users++;
 	return true;
 }
 

@@ -1,7 +1,7 @@
 // A zoom's BPF program and its uprobes. Only descriptors hold them, so they end with this process.
 #pragma once
+#include "abi/zoom.h"
 #include "base/error.h"
-#include "zoom.h"
 
 #include <stdint.h>
 

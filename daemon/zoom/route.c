@@ -1,7 +1,7 @@
 #include "zoom/route.h"
 
 #include "base/text.h"
-#include "log.h"
+#include "common/log.h"
 #include "zoom/session.h"
 
 // Each has its own budget, workers and descriptors.

@@ -5,8 +5,8 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "capture/debug_files.h"
-#include "host/files.h"
-#include "log.h"
+#include "common/log.h"
+#include "proc/files.h"
 #include "zoom/calibrate.h"
 
 #include <errno.h>

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
 	const Profile *profile;
-	Grader *grader;
+	Owners *owners;
 	GHashTable *kinds; // ID(stack and syscall) to the kind and 1
 } Finder;
 
@@ -36,7 +36,7 @@ static void add_party(Finder *finder, GArray *parties, GHashTable *places, const
 		      uint64_t ns)
 {
 	const Dict *dict = finder->profile->dict;
-	uint32_t own = grader_find_own(finder->grader, sample->peer.stack);
+	uint32_t own = owners_find_own(finder->owners, sample->peer.stack);
 	uint64_t key = (uint64_t)sample->peer.name << 32 |
 		       dict_frame(dict, dict_stack(dict, own)->frame)->function;
 
@@ -104,10 +104,10 @@ static void conclude(const Dict *dict, Causes *causes, Tally *tally)
 GArray *causes_find(const Tree *tree, const uint32_t *ranks, size_t count)
 {
 	const GArray *samples = tree->profile->samples;
-	g_autoptr(Grader) grader = grader_new(tree->profile->dict);
+	g_autoptr(Owners) owners = owners_new(tree->profile->dict);
 	g_autoptr(GHashTable) kinds = idmap_new(NULL);
 	g_autofree Tally *tallies = g_new0(Tally, count + 1);
-	Finder finder = { tree->profile, grader, kinds };
+	Finder finder = { tree->profile, owners, kinds };
 	GArray *all = array_new(Causes);
 
 	g_array_set_clear_func(all, clear_causes);

@@ -1,7 +1,7 @@
 // Why each finding waited, from the samples that it is made of.
 #pragma once
-#include "analysis/kinds.h"
 #include "analysis/tree.h"
+#include "classify/wait_kind.h"
 
 // One process, and for a waker one function of it.
 typedef struct {

@@ -1,6 +1,6 @@
 // The chain of threads that decided when a command ended.
 #pragma once
-#include "profile/profile.h"
+#include "model/profile.h"
 
 typedef struct {
 	Span span;

@@ -1,8 +1,8 @@
 #include "analysis/find.h"
 
 #include "base/text.h"
-#include "profile/query.h"
-#include "source/names.h"
+#include "model/query.h"
+#include "sourcecode/frame_names.h"
 
 #include <string.h>
 

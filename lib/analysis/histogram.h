@@ -1,6 +1,6 @@
 // Durations in the buckets of latency_bucket(), each at most 50% wide.
 #pragma once
-#include "profile/profile.h"
+#include "model/profile.h"
 
 typedef struct {
 	uint64_t counts[LATENCY_BUCKETS];

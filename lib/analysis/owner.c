@@ -1,75 +1,74 @@
 #include "analysis/owner.h"
 
-#include "analysis/grade.h"
 #include "base/text.h"
-#include "profile/origin.h"
+#include "classify/code_kind.h"
+#include "model/origin.h"
 
 // A program with no more contexts of its own than this only starts what it depends on.
 #define LAUNCHER_NODES 1
 
-struct Grader {
+struct Owners {
 	const Dict *dict;
-	uint8_t *frames, *modules; // Grade
+	uint8_t *frames, *modules; // CodeKind
 	bool *has_lines;	   // for each module
 	Languages *languages;
 };
 
-Grader *grader_new(const Dict *dict)
+Owners *owners_new(const Dict *dict)
 {
-	Grader grader = { dict, g_malloc0(dict->frames.count), g_malloc0(dict->modules.count),
+	Owners owners = { dict, g_malloc0(dict->frames.count), g_malloc0(dict->modules.count),
 			  g_new0(bool, dict->modules.count), languages_new(dict) };
 
 	for (uint32_t i = 1; i < dict->frames.count; i++)
-		grader.has_lines[dict_frame(dict, i)->module] |= dict_frame(dict, i)->line > 0;
-	return g_memdup2(&grader, sizeof(grader));
+		owners.has_lines[dict_frame(dict, i)->module] |= dict_frame(dict, i)->line > 0;
+	return g_memdup2(&owners, sizeof(owners));
 }
 
-void grader_free(Grader *grader)
+void owners_free(Owners *owners)
 {
-	g_free(grader->frames);
-	g_free(grader->modules);
-	g_free(grader->has_lines);
-	languages_free(grader->languages);
-	g_free(grader);
+	g_free(owners->frames);
+	g_free(owners->modules);
+	g_free(owners->has_lines);
+	languages_free(owners->languages);
+	g_free(owners);
 }
 
-static Grade grade_frame(Grader *grader, uint32_t index)
+static CodeKind code_kind_of_frame(Owners *owners, uint32_t index)
 {
-	const Dict *dict = grader->dict;
+	const Dict *dict = owners->dict;
 	const Frame *frame = dict_frame(dict, index);
-	Grade by_name = grade_name(dict, grader->languages, frame);
+	CodeKind by_name = code_kind_of_name(dict, owners->languages, frame);
 
 	if (by_name != PROGRAM)
 		return by_name;
 	if (!frame->module)
 		return frame->flags & FRAME_UNNAMED ? RUNTIME : PROGRAM;
-	if (!grader->modules[frame->module])
-		grader->modules[frame->module] =
-			grade_module(dict_string(dict, dict_module(dict, frame->module)->path));
+	if (!owners->modules[frame->module])
+		owners->modules[frame->module] = code_kind_of_module(
+			dict_string(dict, dict_module(dict, frame->module)->path));
 	// In a program that has lines, code without them came from a static library.
-	if (grader->has_lines[frame->module] && !frame->file)
-		return MIN(grader->modules[frame->module], SYSTEM_LIBRARY);
-	return grader->modules[frame->module];
+	if (owners->has_lines[frame->module] && !frame->file)
+		return MIN(owners->modules[frame->module], SYSTEM_LIBRARY);
+	return owners->modules[frame->module];
 }
 
-static Grade grade(Grader *grader, uint32_t frame)
+static CodeKind kind(Owners *owners, uint32_t frame)
 {
-	if (!grader->frames[frame])
-		grader->frames[frame] = grade_frame(grader, frame);
-	return grader->frames[frame];
+	if (!owners->frames[frame])
+		owners->frames[frame] = code_kind_of_frame(owners, frame);
+	return owners->frames[frame];
 }
 
-uint32_t grader_find_own(Grader *grader, uint32_t stack)
+uint32_t owners_find_own(Owners *owners, uint32_t stack)
 {
 	uint32_t best = stack;
 
-	for (int most = -1; stack; stack = dict_stack(grader->dict, stack)->parent) {
-		uint32_t index = dict_stack(grader->dict, stack)->frame;
-		uint32_t flags = dict_frame(grader->dict, index)->flags;
+	for (int most = -1; stack; stack = dict_stack(owners->dict, stack)->parent) {
+		uint32_t index = dict_stack(owners->dict, stack)->frame;
+		uint32_t flags = dict_frame(owners->dict, index)->flags;
 		int merit = flags & (FRAME_KERNEL | FRAME_MARKER) ?
 				    0 :
-				    4 * (int)grade(grader, index) +
-					    (flags & FRAME_MANAGED ? 2 : 0) +
+				    4 * (int)kind(owners, index) + (flags & FRAME_MANAGED ? 2 : 0) +
 					    !(flags & FRAME_UNNAMED);
 		if (merit > most) {
 			most = merit;
@@ -80,7 +79,7 @@ uint32_t grader_find_own(Grader *grader, uint32_t stack)
 }
 
 typedef struct {
-	uint32_t named_nodes[GRADES];
+	uint32_t named_nodes[CODE_KINDS];
 	bool is_managed; // so its interpreter is not its user's code
 } Census;
 
@@ -90,7 +89,7 @@ static bool can_be_own(const Census *census, const Frame *frame)
 }
 
 // Where the program shows no names of its own, what it uses is the best lead.
-static Grade least_own_grade(const Census *census)
+static CodeKind least_own_kind(const Census *census)
 {
 	const uint32_t *nodes = census->named_nodes;
 
@@ -103,23 +102,23 @@ bool *find_own_code(const Tree *tree)
 {
 	const Dict *dict = tree->profile->dict;
 	g_autofree Census *censuses = g_new0(Census, dict->strings->len); // by process name
-	g_autoptr(Grader) grader = grader_new(dict);
+	g_autoptr(Owners) owners = owners_new(dict);
 	bool *own = g_new0(bool, tree->nodes->len);
 
 	for (guint i = 1; i < tree->nodes->len; i++)
-		if (grade(grader, tree_node(tree, i)->frame) >= DEPENDENCY &&
+		if (kind(owners, tree_node(tree, i)->frame) >= DEPENDENCY &&
 		    tree_frame(tree, i)->flags & FRAME_MANAGED)
 			censuses[tree_node(tree, i)->process].is_managed = true;
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		Census *census = &censuses[tree_node(tree, i)->process];
 		if (can_be_own(census, tree_frame(tree, i)) &&
 		    !(tree_frame(tree, i)->flags & FRAME_UNNAMED))
-			census->named_nodes[grade(grader, tree_node(tree, i)->frame)]++;
+			census->named_nodes[kind(owners, tree_node(tree, i)->frame)]++;
 	}
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		const Census *census = &censuses[tree_node(tree, i)->process];
 		own[i] = can_be_own(census, tree_frame(tree, i)) &&
-			 grade(grader, tree_node(tree, i)->frame) >= least_own_grade(census);
+			 kind(owners, tree_node(tree, i)->frame) >= least_own_kind(census);
 	}
 	return own;
 }
@@ -143,8 +142,8 @@ static bool begins_kernel_thread(const Tree *tree, uint32_t index)
 	if (is_mixed && node->depth == 2)
 		return true;
 	return node->depth == (is_mixed ? 3 : 2) &&
-	       text_fits("ret_from_fork* secondary_startup* common_startup*",
-			 dict_string(dict, tree_frame(tree, index)->function));
+	       text_matches_glob("ret_from_fork* secondary_startup* common_startup*",
+				 dict_string(dict, tree_frame(tree, index)->function));
 }
 
 void add_stand_ins(const Tree *tree, bool *own)

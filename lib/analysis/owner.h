@@ -15,11 +15,11 @@ Layer layer_of(const Frame *frame);
 void add_stand_ins(const Tree *tree, bool *own);
 
 // For stacks that are in no tree. The dictionary must not grow meanwhile.
-typedef struct Grader Grader;
+typedef struct Owners Owners;
 
-Grader *grader_new(const Dict *dict);
-void grader_free(Grader *grader);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grader, grader_free)
+Owners *owners_new(const Dict *dict);
+void owners_free(Owners *owners);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Owners, owners_free)
 
 // The part of the stack that ends with its deepest frame of own code, or the nearest thing to it.
-uint32_t grader_find_own(Grader *grader, uint32_t stack);
+uint32_t owners_find_own(Owners *owners, uint32_t stack);

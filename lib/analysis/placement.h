@@ -1,6 +1,6 @@
 // Every metric's cost on each CPU, in slots of time.
 #pragma once
-#include "profile/profile.h"
+#include "model/profile.h"
 
 typedef struct {
 	uint32_t cpu;				     // or CPU_UNKNOWN

@@ -23,7 +23,7 @@ static int by_thread_and_end(const void *left, const void *right)
 static GArray *list_waits(const Tree *tree, const uint32_t *heads)
 {
 	const Dict *dict = tree->profile->dict;
-	g_autoptr(Grader) grader = grader_new(dict);
+	g_autoptr(Owners) owners = owners_new(dict);
 	g_autofree uint32_t *owns = g_new0(uint32_t, dict->stacks.count);
 	GArray *waits = array_new(Wait);
 
@@ -33,7 +33,7 @@ static GArray *list_waits(const Tree *tree, const uint32_t *heads)
 		    !tree->sample_costs[i])
 			continue;
 		uint32_t own = owns[sample->stack] = owns[sample->stack] ?:
-							     grader_find_own(grader, sample->stack);
+							     owners_find_own(owners, sample->stack);
 		Wait wait = { dict_thread(dict, sample->thread)->id,
 			      { sample->time_ns, sample_end(sample) },
 			      heads[tree->sample_nodes[i]],

@@ -103,24 +103,24 @@ static bool is_outlier(const Search *search, const Population *usual, const Run 
 	return (double)run->ns[CONSERVATIVE] > scale * (log(count) + SURPRISE);
 }
 
-static bool judge(const Search *search, SlowRun *suspect)
+static bool judge(const Search *search, SlowRun *stall)
 {
-	uint32_t caller = tree_node(search->tree, suspect->node)->parent;
-	const Population *usual = g_hash_table_lookup(search->own, ID(suspect->node));
-	bool is_wanted = !search->wanted || search->wanted[suspect->node];
+	uint32_t caller = tree_node(search->tree, stall->node)->parent;
+	const Population *usual = g_hash_table_lookup(search->own, ID(stall->node));
+	bool is_wanted = !search->wanted || search->wanted[stall->node];
 
 	// A loop that never leaves the CPU looks like one run. A rare long step in it is a stall.
 	if (usual->count <= MIN_USUAL_RUNS || !is_wanted) {
-		suspect->among_steps = true;
+		stall->among_steps = true;
 		is_wanted |= search->wanted && search->wanted[caller];
 		usual = usual->count <= MIN_USUAL_RUNS ?
 				g_hash_table_lookup(search->steps, ID(caller)) :
 				NULL;
 	}
-	if (!is_wanted || !is_outlier(search, usual, &suspect->run))
+	if (!is_wanted || !is_outlier(search, usual, &stall->run))
 		return false;
-	suspect->usual_runs = usual->count - 1;
-	suspect->usual_ns = percentile_ns(usual, &usual->lasted, 0.5);
+	stall->usual_runs = usual->count - 1;
+	stall->usual_ns = percentile_ns(usual, &usual->lasted, 0.5);
 	return true;
 }
 
@@ -244,9 +244,9 @@ GArray *slow_find(const Tree *tree, const bool *wanted, size_t *unsure_count)
 	};
 
 	runs_each(tree, gather, &search);
-	array_each(SlowRun, suspect, suspects)
-		if (judge(&search, suspect))
-			g_array_append_vals(slow_runs, suspect, 1);
+	array_each(SlowRun, stall, suspects)
+		if (judge(&search, stall))
+			g_array_append_vals(slow_runs, stall, 1);
 	drop_first_and_last_steps(tree, slow_runs);
 	*unsure_count = drop_unsure(slow_runs);
 	return outermost_of(slow_runs);

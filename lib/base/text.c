@@ -449,7 +449,7 @@ char *text_read_file(const char *path, size_t max_bytes, GError **err)
 		       fail_null(err, ERROR_USAGE, "%s is not text; save it as UTF-8", path);
 }
 
-bool text_fits(const char *patterns, const char *name)
+bool text_matches_glob(const char *patterns, const char *name)
 {
 	for (const char *at = patterns; *at; at += strspn(at, " ")) {
 		const char *start = at;

@@ -38,7 +38,7 @@ const char *text_basename(const char *path);
 
 // Whether one of the patterns, which have * and ? and are separated by spaces, matches the whole
 // name.
-bool text_fits(const char *patterns, const char *name);
+bool text_matches_glob(const char *patterns, const char *name);
 
 // Each names the accepted forms when it fails.
 bool text_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *number,

@@ -1,35 +1,35 @@
 #include "fleet/totals.h"
 
-#include "fleet/roster.h"
-#include "profile/query.h"
+#include "fleet/service_table.h"
+#include "model/query.h"
 
 #include <inttypes.h>
 
 // The view of everything is no sum of the users' views: it would drop when one of theirs ended.
 struct Totals {
-	Roster *all;
-	GHashTable *users; // ID(uid) to Roster
+	ServiceTable *all;
+	GHashTable *users; // ID(uid) to ServiceTable
 	int64_t now_ns;
 };
 
 Totals *totals_new(void)
 {
-	Totals totals = { roster_new(MAX_SERVICES), idmap_new((GDestroyNotify)roster_free) };
+	Totals totals = { services_new(MAX_SERVICES), idmap_new((GDestroyNotify)services_free) };
 	return g_memdup2(&totals, sizeof(totals));
 }
 
 void totals_free(Totals *totals)
 {
-	roster_free(totals->all);
+	services_free(totals->all);
 	g_hash_table_unref(totals->users);
 	g_free(totals);
 }
 
-static Roster *roster_of_user(Totals *totals, uint32_t uid)
+static ServiceTable *services_of_user(Totals *totals, uint32_t uid)
 {
 	if (!g_hash_table_contains(totals->users, ID(uid)) &&
 	    g_hash_table_size(totals->users) < MAX_USERS)
-		g_hash_table_insert(totals->users, ID(uid), roster_new(MAX_SERVICES_PER_USER));
+		g_hash_table_insert(totals->users, ID(uid), services_new(MAX_SERVICES_PER_USER));
 	return g_hash_table_lookup(totals->users, ID(uid));
 }
 
@@ -42,16 +42,16 @@ static void add_times(uint64_t sums[STATE_COUNT], const uint64_t ns[STATE_COUNT]
 static void add_thread(Totals *totals, const Dict *dict, uint32_t thread,
 		       const uint64_t ns[STATE_COUNT])
 {
-	Roster *own = roster_of_user(totals, dict_thread(dict, thread)->owner);
+	ServiceTable *own = services_of_user(totals, dict_thread(dict, thread)->owner);
 
-	add_times(roster_join_thread(totals->all, dict, thread, totals->now_ns)->ns, ns);
+	add_times(services_join_thread(totals->all, dict, thread, totals->now_ns)->ns, ns);
 	if (own)
-		add_times(roster_join_thread(own, dict, thread, totals->now_ns)->ns, ns);
+		add_times(services_join_thread(own, dict, thread, totals->now_ns)->ns, ns);
 }
 
-static gboolean forget_in(void *uid, void *roster, void *before_ns)
+static gboolean forget_in(void *uid, void *services, void *before_ns)
 {
-	return !roster_forget(roster, *(int64_t *)before_ns);
+	return !services_forget(services, *(int64_t *)before_ns);
 }
 
 // Threads that agree in this are credited to the same members.
@@ -109,7 +109,7 @@ void totals_add(Totals *totals, const Profile *chunk)
 		add_thread(totals, chunk->dict, sum->thread, sum->ns);
 
 	int64_t before_ns = totals->now_ns - SERIES_REMEMBERED_NS;
-	roster_forget(totals->all, before_ns);
+	services_forget(totals->all, before_ns);
 	g_hash_table_foreach_remove(totals->users, forget_in, &before_ns);
 }
 
@@ -157,15 +157,16 @@ static void write_member(const Member *member, const char *metric, GString *out)
 bool totals_write(const Totals *totals, int64_t viewer, const char *metric, GString *out,
 		  GError **err)
 {
-	const Roster *roster = viewer == EVERYONE ? totals->all :
-						    g_hash_table_lookup(totals->users, ID(viewer));
-	if (!roster)
+	const ServiceTable *services = viewer == EVERYONE ?
+					       totals->all :
+					       g_hash_table_lookup(totals->users, ID(viewer));
+	if (!services)
 		return g_hash_table_size(totals->users) < MAX_USERS ||
 		       fail(err, ERROR_UNAVAILABLE,
 			    "totals are kept for %d users at a time, and yours are not among them; ask with a token or full rights",
 			    MAX_USERS);
 
-	g_autoptr(GList) members = roster_members(roster);
+	g_autoptr(GList) members = services_members(services);
 	for (GList *at = members; at; at = at->next)
 		if (((Member *)at->data)->seen_ns >= totals->now_ns - SERIES_SHOWN_NS)
 			write_member(at->data, metric, out);

@@ -1,7 +1,7 @@
 #include "fleet/uploads.h"
 
 #include "base/clock.h"
-#include "format/export.h"
+#include "formats/export.h"
 
 #include "push.pb-c.h"
 
@@ -178,7 +178,7 @@ static Sample reduce(Dict *dict, const Sample *sample, Metric metric)
 static void add_metric(Job *job, Member *const *members)
 {
 	g_autoptr(GHashTable) groups = idmap_new((GDestroyNotify)g_array_unref);
-	g_autoptr(GList) services = roster_members(job->plan->roster);
+	g_autoptr(GList) services = services_members(job->plan->services);
 
 	array_each(const Sample, sample, job->profile->samples) {
 		if (!metric_counts(job->metric, sample))
@@ -212,8 +212,8 @@ static Member **find_members(const Profile *profile, const UploadPlan *plan)
 	for (GList *at = threads; at; at = at->next) {
 		uint32_t thread = GPOINTER_TO_SIZE(at->data);
 		if (sends[thread])
-			members[thread] = roster_join_thread(plan->roster, profile->dict, thread,
-							     plan->now_ns);
+			members[thread] = services_join_thread(plan->services, profile->dict,
+							       thread, plan->now_ns);
 	}
 	return members;
 }

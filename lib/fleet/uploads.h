@@ -1,6 +1,6 @@
 // A window of history as the profiles that Pyroscope takes within its default limits.
 #pragma once
-#include "fleet/roster.h"
+#include "fleet/service_table.h"
 
 #define MAX_UPLOAD_BYTES 1000000 // uncompressed; half of the server's burst
 #define MAX_UPLOAD_STACKS 16000
@@ -18,8 +18,8 @@ typedef struct {
 	const bool *metrics;	 // METRIC_COUNT of them
 	const GPtrArray *labels; // more for each profile, like an Upload's
 	const char *seed;	 // for the ids; names the window
-	Roster *roster;
-	int64_t now_ns; // for the roster
+	ServiceTable *services;
+	int64_t now_ns; // for the services
 } UploadPlan;
 
 // The same profile and plan give the same uploads, ids and bytes. Idle waits must be marked. It

@@ -37,11 +37,11 @@ static uint64_t advance(__u64 *reported, uint64_t total)
 
 static void emit_lost(Ingest *ingest, uint32_t thread, int state, int64_t time_ns, uint64_t weight)
 {
-	g_autoptr(Trace) trace = trace_of_marker(&ingest->parts, MARKER_LOST, 0);
+	g_autoptr(UnwoundStack) unwound = unwound_of_marker(&ingest->parts, MARKER_LOST, 0);
 	Sample sample = { .time_ns = coarse_ns(ingest, time_ns),
 			  .weight = coarse_ns(ingest, weight + ingest->grain_ns - 1),
 			  .thread = thread,
-			  .stack = batch_add_trace(ingest->batch, trace),
+			  .stack = batch_add_stack(ingest->batch, unwound),
 			  .kind = state,
 			  .flags = SAMPLE_STACKLESS | SAMPLE_LOST };
 	g_array_append_val(ingest->batch->profile->samples, sample);

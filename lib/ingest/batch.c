@@ -1,6 +1,6 @@
 #include "ingest/batch.h"
 
-#include "ingest/syscalls.h"
+#include "ingest/syscall_names.h"
 
 Batch *batch_new(uint64_t number)
 {
@@ -57,32 +57,33 @@ static uint32_t add_part(Batch *batch, Part *part)
 	return part->stack = stack;
 }
 
-static uint32_t add_kernel_part(Batch *batch, const Trace *trace)
+static uint32_t add_kernel_part(Batch *batch, const UnwoundStack *unwound)
 {
 	uint32_t index = 0;
 
-	for (size_t left = trace->kernel_depth; left;) {
+	for (size_t left = unwound->kernel_depth; left;) {
 		KernelLink link = { index, MIN(left, G_N_ELEMENTS(link.addresses)) };
 		left -= link.count;
 		for (size_t i = 0; i < link.count; i++)
-			link.addresses[i] = trace->kernel[left + i];
+			link.addresses[i] = unwound->kernel[left + i];
 		index = intern_add_sized(&batch->links, &link, sizeof(link));
 	}
 	return index;
 }
 
-uint32_t batch_add_trace(Batch *batch, const Trace *trace)
+uint32_t batch_add_stack(Batch *batch, const UnwoundStack *unwound)
 {
-	RawStack whole = { add_part(batch, trace->user), add_kernel_part(batch, trace),
-			   trace->from_hook, !!(trace->flags & SAMPLE_SOFTIRQ) };
+	RawStack whole = { add_part(batch, unwound->user), add_kernel_part(batch, unwound),
+			   unwound->from_hook, !!(unwound->flags & SAMPLE_SOFTIRQ) };
 	return intern_add_sized(&batch->wholes, &whole, sizeof(whole));
 }
 
-uint32_t batch_prefix(const Batch *batch, uint32_t whole, const Trace *trace, size_t frames)
+uint32_t batch_prefix(const Batch *batch, uint32_t whole, const UnwoundStack *unwound,
+		      size_t frames)
 {
 	uint32_t stack = ((const RawStack *)intern_get(&batch->wholes, whole))->user;
 
-	for (size_t depth = trace->user->count; depth > frames; depth--)
+	for (size_t depth = unwound->user->count; depth > frames; depth--)
 		stack = ((const Stack *)intern_get(&batch->stacks, stack))->parent;
 	return stack;
 }

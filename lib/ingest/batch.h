@@ -1,7 +1,7 @@
 // A chunk whose stacks are unwound but not yet named. It holds no stack bytes.
 #pragma once
-#include "ingest/trace.h"
-#include "profile/profile.h"
+#include "ingest/unwound_stack.h"
+#include "model/profile.h"
 
 // Some frames of a kernel stack, leaf first. Taken several at a time, they need fewer lookups.
 typedef struct {
@@ -46,6 +46,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 // Returns its name, in the profile's dictionary.
 uint32_t batch_add_syscall(Batch *batch, uint32_t number, bool is_compat);
 // Returns what a sample's stack is to be.
-uint32_t batch_add_trace(Batch *batch, const Trace *trace);
+uint32_t batch_add_stack(Batch *batch, const UnwoundStack *unwound);
 // Returns what its kept is to be, if so many of that whole stack's user frames go on.
-uint32_t batch_prefix(const Batch *batch, uint32_t whole, const Trace *trace, size_t frames);
+uint32_t batch_prefix(const Batch *batch, uint32_t whole, const UnwoundStack *unwound,
+		      size_t frames);

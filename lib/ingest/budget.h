@@ -1,7 +1,7 @@
 // Holds the rate of captured waits to a budget by raising the thresholds of the processes that
 // cause the most. Ordinary and idle sites each have a budget of their own.
 #pragma once
-#include "records.h"
+#include "abi/records.h"
 
 #include <stdbool.h>
 #include <stdint.h>

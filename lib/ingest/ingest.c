@@ -1,6 +1,6 @@
 #include "ingest/private.h"
 
-#include "host/events.h"
+#include "proc/events.h"
 
 #include <string.h>
 
@@ -21,8 +21,8 @@ static void tracked_free(void *item)
 {
 	Tracked *tracked = item;
 
-	g_clear_pointer(&tracked->open.trace, trace_free);
-	trail_clear(&tracked->trail);
+	g_clear_pointer(&tracked->open.unwound, unwound_free);
+	stack_history_clear(&tracked->history);
 	g_ptr_array_unref(tracked->descriptions);
 	g_free(tracked);
 }
@@ -39,7 +39,7 @@ Ingest *ingest_new(Binaries *binaries, const char *host, int64_t grain_ns)
 	ingest->threads = idmap_new(tracked_free);
 	ingest->wakings = wakings_new();
 	ingest->batch = batch_new(1);
-	ingest->recall = recall_new();
+	ingest->cache = unwind_cache_new();
 	parts_init(&ingest->parts);
 	return ingest;
 }
@@ -50,7 +50,7 @@ void ingest_free(Ingest *ingest)
 	g_hash_table_unref(ingest->threads);
 	g_hash_table_unref(ingest->wakings);
 	batch_free(ingest->batch);
-	recall_free(ingest->recall);
+	unwind_cache_free(ingest->cache);
 	parts_clear(&ingest->parts);
 	labeller_free(ingest->labeller);
 	codes_free(ingest->codes);
@@ -193,30 +193,31 @@ static Tracked *track(Ingest *ingest, const struct event *event)
 	return tracked;
 }
 
-Trace *ingest_trace(Ingest *ingest, const struct event *event)
+UnwoundStack *ingest_unwind(Ingest *ingest, const struct event *event)
 {
 	const Process *process = ingest->process;
 	return walk_event(event, (Surroundings){ process->space, ingest->rules, process->jit,
-						 ingest->codes, &ingest->parts, ingest->recall });
+						 ingest->codes, &ingest->parts, ingest->cache });
 }
 
 Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
-		     const Trace *trace)
+		     const UnwoundStack *unwound)
 {
 	Sample sample = {
 		.time_ns = coarse_ns(ingest, event->head.time_ns),
 		.thread = tracked_index(ingest, tracked),
-		.stack = batch_add_trace(ingest->batch, trace),
+		.stack = batch_add_stack(ingest->batch, unwound),
 		.cpu = event->head.cpu,
-		.flags = trace->flags,
+		.flags = unwound->flags,
 	};
 
 	bool has_blocked = event->wait.seq && event->wait.wake_ns != event->wait.start_ns;
 	size_t kept = event->head.type == RECORD_EVENT ?
 			      0 :
-			      trail_add(&tracked->trail, trace, has_blocked);
-	sample.kept = kept ? batch_prefix(ingest->batch, sample.stack, trace, kept) : 0;
-	if (event->head.type != RECORD_EVENT && trail_misses_wait(&tracked->trail, trace))
+			      stack_history_add(&tracked->history, unwound, has_blocked);
+	sample.kept = kept ? batch_prefix(ingest->batch, sample.stack, unwound, kept) : 0;
+	if (event->head.type != RECORD_EVENT &&
+	    stack_history_misses_wait(&tracked->history, unwound))
 		sample.flags |= SAMPLE_AFTER_UNKNOWN_WAIT;
 	// A new thread's registers are still those of its parent's clone.
 	if (event->syscall >= 0 && !(event->flags & EVENT_FIRST_RUN))
@@ -228,8 +229,8 @@ Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event
 static void add_sample(Ingest *ingest, Tracked *tracked, const struct event *event, SampleKind kind,
 		       uint64_t weight)
 {
-	g_autoptr(Trace) trace = ingest_trace(ingest, event);
-	Sample sample = ingest_sample(ingest, tracked, event, trace);
+	g_autoptr(UnwoundStack) unwound = ingest_unwind(ingest, event);
+	Sample sample = ingest_sample(ingest, tracked, event, unwound);
 
 	sample.kind = kind;
 	sample.weight = weight;
@@ -241,7 +242,7 @@ static void add_sample(Ingest *ingest, Tracked *tracked, const struct event *eve
 	}
 	g_array_append_val(ingest->batch->profile->samples, sample);
 	if (event->head.type == RECORD_WAKING)
-		wakings_add(ingest, event, g_steal_pointer(&trace));
+		wakings_add(ingest, event, g_steal_pointer(&unwound));
 }
 
 static void on_exit_event(Ingest *ingest, Tracked *tracked, const struct event *event)
@@ -368,7 +369,7 @@ static Batch *cut(Ingest *ingest, const struct swept_record *record)
 	clip_to_start(batch->profile, ingest->first_ns);
 	ingest->cut_ns = record->start_ns;
 	ingest->batch = batch_new(batch->number + 1);
-	recall_forget(ingest->recall);
+	unwind_cache_forget(ingest->cache);
 	parts_forget(&ingest->parts);
 	return batch;
 }

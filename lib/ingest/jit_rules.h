@@ -1,8 +1,8 @@
 // Chooses how to leave a frame of code that a JIT made, which has no unwind tables.
 #pragma once
-#include "ingest/space.h"
+#include "elf/rules.h"
+#include "ingest/address_space.h"
 #include "ingest/stream.h"
-#include "object/rules.h"
 #include "runtime/jit.h"
 #include "unwind/unwind.h"
 
@@ -10,7 +10,7 @@
 typedef struct {
 	const struct event *event;
 	const Snapshot *snapshot;
-	const Space *space;
+	const AddressSpace *space;
 	Rules *rules;
 	const Jit *jit; // may be NULL
 	Rule found;

@@ -1,7 +1,7 @@
 // The kernel's addresses as frames of one dictionary, each looked up once.
 #pragma once
-#include "object/kallsyms.h"
-#include "profile/dict.h"
+#include "elf/kallsyms.h"
+#include "model/dict.h"
 
 typedef struct {
 	uint32_t frame;

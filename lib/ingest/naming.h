@@ -1,8 +1,8 @@
 // Gives the frames of batches their names. For one thread only.
 #pragma once
+#include "elf/kallsyms.h"
+#include "elf/symbolizer.h"
 #include "ingest/batch.h"
-#include "object/kallsyms.h"
-#include "object/names.h"
 
 typedef struct Namer Namer;
 

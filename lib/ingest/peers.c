@@ -7,13 +7,13 @@
 #define KEPT_SWEEPS 3
 
 typedef struct {
-	Trace *trace;
+	UnwoundStack *unwound;
 	uint64_t sweep;
 } Waking;
 
 static void waking_free(void *waking)
 {
-	trace_free(((Waking *)waking)->trace);
+	unwound_free(((Waking *)waking)->unwound);
 	g_free(waking);
 }
 
@@ -22,10 +22,10 @@ GHashTable *wakings_new(void)
 	return idmap_new(waking_free);
 }
 
-void wakings_add(Ingest *ingest, const struct event *event, Trace *trace)
+void wakings_add(Ingest *ingest, const struct event *event, UnwoundStack *unwound)
 {
 	g_hash_table_insert(ingest->wakings, ID(event->head.time_ns ^ event->who.id),
-			    g_memdup2(&(Waking){ trace, ingest->sweeps }, sizeof(Waking)));
+			    g_memdup2(&(Waking){ unwound, ingest->sweeps }, sizeof(Waking)));
 }
 
 static gboolean is_old(void *key, void *waking, void *ingest)
@@ -58,7 +58,7 @@ static void describe_waker(Ingest *ingest, const struct event *event, Sample *sa
 		return;
 	const struct identity *who = &tracked_description(tracked)->who;
 	sample->peer = (SamplePeer){ who->id, who->pid, who->tid, add_name(ingest, who->comm),
-				     waking ? batch_add_trace(ingest->batch, waking->trace) : 0 };
+				     waking ? batch_add_stack(ingest->batch, waking->unwound) : 0 };
 	sample->flags |= who->owner == event->who.owner ? SAMPLE_OWN_PEER : 0;
 }
 

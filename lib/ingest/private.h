@@ -1,13 +1,13 @@
 // Shared by the files that make up Ingest.
 #pragma once
 #include "ingest/ingest.h"
-#include "ingest/labels.h"
-#include "ingest/trail.h"
+#include "ingest/stack_history.h"
+#include "ingest/thread_labels.h"
 #include "ingest/walk.h"
 
 typedef struct {
 	uint64_t id; // 0 until an event has told us
-	Space *space;
+	AddressSpace *space;
 	bool is_fresh; // its mappings have been listed anew since its fork or its last exec
 	Program program;
 	Jit *jit; // NULL until it has a perf map or a jitdump
@@ -16,9 +16,9 @@ typedef struct {
 
 // A wait whose stack or start we know before it has ended.
 typedef struct {
-	struct event event; // as last seen
-	Trace *trace;	    // NULL if there is no such wait
-	int64_t seen_ns;    // it was still going on then; 0 if no sweep has said so
+	struct event event;    // as last seen
+	UnwoundStack *unwound; // NULL if there is no such wait
+	int64_t seen_ns;       // it was still going on then; 0 if no sweep has said so
 } OpenWait;
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 	uint64_t account_batch; // where its last account is
 	guint account_index;
 
-	Trail trail;
+	StackHistory history;
 	struct {
 		uint64_t batch;
 		guint index;
@@ -46,7 +46,7 @@ struct Ingest {
 	Labeller *labeller;
 	Codes *codes;
 	Parts parts;
-	Recall *recall;
+	UnwindCache *cache;
 	GHashTable *processes; // ID(pid)
 	GHashTable *threads;   // ID(id) to Tracked
 	GHashTable *wakings;   // ID(time and thread) to the stack of a recent wake-up
@@ -79,10 +79,10 @@ static inline int64_t coarse_amount_ns(const Ingest *ingest, uint64_t ns, uint64
 Description *tracked_description(const Tracked *tracked);
 uint32_t tracked_index(Ingest *ingest, Tracked *tracked);
 // Of the event at hand.
-Trace *ingest_trace(Ingest *ingest, const struct event *event);
+UnwoundStack *ingest_unwind(Ingest *ingest, const struct event *event);
 // A sample with everything that does not depend on its kind.
 Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
-		     const Trace *trace);
+		     const UnwoundStack *unwound);
 
 // waits.c
 void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event);
@@ -93,8 +93,8 @@ void wait_flush(Ingest *ingest, Tracked *tracked);
 
 // peers.c
 GHashTable *wakings_new(void);
-// Takes trace.
-void wakings_add(Ingest *ingest, const struct event *event, Trace *trace);
+// Takes unwound stack.
+void wakings_add(Ingest *ingest, const struct event *event, UnwoundStack *unwound);
 void wakings_tidy(Ingest *ingest);
 // Sets the peer of a wait's blocked or runnable part, and the flags that go with it.
 void peer_describe(Ingest *ingest, const struct event *event, Sample *sample);

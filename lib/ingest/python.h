@@ -28,5 +28,5 @@ Splice splice_begin(const Codes *codes, const struct event *event);
 // the native ones, and returns how many of those to show. sps are theirs, leaf first.
 size_t splice_cut(Splice *splice, const uint64_t *sps, size_t count, Parts *parts);
 
-// Adds to trace, outermost first, the frames that are run by native frames at or above sp.
+// Adds to unwound stack, outermost first, the frames that are run by native frames at or above sp.
 void splice_above(Splice *splice, uint64_t sp, Parts *parts);

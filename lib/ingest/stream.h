@@ -1,7 +1,7 @@
 // The records that user space merges into the stream from BPF.
 #pragma once
-#include "object/binary.h"
-#include "profile/profile.h"
+#include "elf/binary.h"
+#include "model/profile.h"
 
 enum {
 	RECORD_MAP = RECORD_FIRST_USER, // struct map_record

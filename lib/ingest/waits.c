@@ -2,9 +2,9 @@
 #include "ingest/private.h"
 
 static Sample wait_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
-			  const Trace *trace)
+			  const UnwoundStack *unwound)
 {
-	Sample sample = ingest_sample(ingest, tracked, event, trace);
+	Sample sample = ingest_sample(ingest, tracked, event, unwound);
 
 	sample.threshold_us = event->threshold_ns / MICROSECOND;
 	sample.flags |= event->flags & EVENT_AT_LEAST ? SAMPLE_AT_LEAST : 0;
@@ -39,7 +39,7 @@ static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_n
 
 // Emits the wait up to end_ns, less what has been emitted of it before.
 static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *event,
-		       const Trace *trace, uint64_t until_ns, uint32_t flags)
+		       const UnwoundStack *unwound, uint64_t until_ns, uint32_t flags)
 {
 	int64_t began_ns = coarse_ns(ingest, event->wait.start_ns),
 		end_ns = coarse_ns(ingest, until_ns);
@@ -50,10 +50,10 @@ static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *eve
 	int64_t wake_ns = event->wait.wake_ns ?
 				  CLAMP(coarse_ns(ingest, event->wait.wake_ns), start_ns, end_ns) :
 				  end_ns;
-	Sample sample = wait_sample(ingest, tracked, event, trace);
+	Sample sample = wait_sample(ingest, tracked, event, unwound);
 	sample.flags |= SAMPLE_SPAN | flags;
-	if (flags & SAMPLE_OPEN && sample.syscall && !(trace->flags & SAMPLE_STACKLESS)) {
-		sample.object = trace->object;
+	if (flags & SAMPLE_OPEN && sample.syscall && !(unwound->flags & SAMPLE_STACKLESS)) {
+		sample.object = unwound->object;
 		sample.flags |= SAMPLE_HAS_OBJECT;
 	}
 	sample.flags |= start_ns > began_ns ? SAMPLE_CONTINUES : 0;
@@ -64,7 +64,7 @@ static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *eve
 
 // The weight is shared between the two states as the wait itself was.
 static void emit_sampled(Ingest *ingest, Tracked *tracked, const struct event *event,
-			 const Trace *trace)
+			 const UnwoundStack *unwound)
 {
 	const struct wait *wait = &event->wait;
 	Span whole = { (int64_t)wait->start_ns, (int64_t)wait->end_ns };
@@ -72,7 +72,7 @@ static void emit_sampled(Ingest *ingest, Tracked *tracked, const struct event *e
 	int64_t weight = coarse_ns(ingest, event->weight_ns);
 	__int128 share = (__int128)weight * (wake_ns - whole.start_ns) / MAX(span_length(whole), 1);
 	int64_t blocked = coarse_amount_ns(ingest, (uint64_t)share, wait->start_ns);
-	Sample sample = wait_sample(ingest, tracked, event, trace);
+	Sample sample = wait_sample(ingest, tracked, event, unwound);
 
 	emit(ingest, &sample, SAMPLE_BLOCKED, coarse_ns(ingest, whole.start_ns), blocked, event);
 	emit(ingest, &sample, SAMPLE_RUNNABLE, coarse_ns(ingest, wake_ns), weight - blocked, event);
@@ -82,8 +82,9 @@ void wait_flush(Ingest *ingest, Tracked *tracked)
 {
 	const OpenWait *open = &tracked->open;
 
-	if (open->trace && open->seen_ns && !(open->event.flags & EVENT_RESUMED))
-		emit_exact(ingest, tracked, &open->event, open->trace, open->seen_ns, SAMPLE_OPEN);
+	if (open->unwound && open->seen_ns && !(open->event.flags & EVENT_RESUMED))
+		emit_exact(ingest, tracked, &open->event, open->unwound, open->seen_ns,
+			   SAMPLE_OPEN);
 }
 
 // For a wait whose end we missed, what the sweeps saw is all there is.
@@ -91,13 +92,13 @@ static void close_open_wait(Ingest *ingest, Tracked *tracked)
 {
 	tracked->open.event.flags &= ~EVENT_RESUMED;
 	wait_flush(ingest, tracked);
-	g_clear_pointer(&tracked->open.trace, trace_free);
+	g_clear_pointer(&tracked->open.unwound, unwound_free);
 	tracked->open.seen_ns = 0;
 }
 
 static bool is_open(const Tracked *tracked, const struct event *event)
 {
-	return tracked->open.trace && tracked->open.event.wait.seq == event->wait.seq;
+	return tracked->open.unwound && tracked->open.event.wait.seq == event->wait.seq;
 }
 
 // A tick often comes as the thread resumes, and so before the wait's own record. It then is the
@@ -117,7 +118,7 @@ static void take_news(Ingest *ingest, const Tracked *tracked, Sample *wait)
 void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 {
 	OpenWait *open = &tracked->open;
-	g_autoptr(Trace) trace = NULL;
+	g_autoptr(UnwoundStack) unwound = NULL;
 	bool was_open = is_open(tracked, event), was_swept = was_open && open->seen_ns;
 
 	// The parts of one wait keep one stack, unless the later one is better. Otherwise the
@@ -125,13 +126,13 @@ void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 	// sweep's.
 	bool has_parts = tracked->covered_ns > (int64_t)event->wait.start_ns;
 	if (is_open(tracked, event) &&
-	    (!event_stack(event) || (has_parts && !(open->trace->flags & SAMPLE_INCOMPLETE))))
-		trace = g_steal_pointer(&open->trace);
+	    (!event_stack(event) || (has_parts && !(open->unwound->flags & SAMPLE_INCOMPLETE))))
+		unwound = g_steal_pointer(&open->unwound);
 	else
-		trace = ingest_trace(ingest, event);
+		unwound = ingest_unwind(ingest, event);
 	// The earlier stack has taken the watermark with it.
-	if (is_open(tracked, event) && open->trace->watermark.sp > trace->watermark.sp)
-		trace->watermark = open->trace->watermark;
+	if (is_open(tracked, event) && open->unwound->watermark.sp > unwound->watermark.sp)
+		unwound->watermark = open->unwound->watermark;
 	if (was_open)
 		open->seen_ns = 0;
 	if (open->event.wait.seq <= event->wait.seq)
@@ -140,17 +141,17 @@ void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 	GArray *samples = ingest->batch->profile->samples;
 	guint first = samples->len;
 	if (was_swept || event->flags & EVENT_EXACT)
-		emit_exact(ingest, tracked, event, trace, event->wait.end_ns, 0);
+		emit_exact(ingest, tracked, event, unwound, event->wait.end_ns, 0);
 	else
-		emit_sampled(ingest, tracked, event, trace);
-	if (trace->marks && first < samples->len)
+		emit_sampled(ingest, tracked, event, unwound);
+	if (unwound->marks && first < samples->len)
 		take_news(ingest, tracked, &g_array_index(samples, Sample, first));
 }
 
 void wait_began(Ingest *ingest, Tracked *tracked, const struct event *event)
 {
 	close_open_wait(ingest, tracked);
-	tracked->open = (OpenWait){ *event, ingest_trace(ingest, event), 0 };
+	tracked->open = (OpenWait){ *event, ingest_unwind(ingest, event), 0 };
 }
 
 void wait_swept(Ingest *ingest, Tracked *tracked, const struct event *event)

@@ -127,8 +127,8 @@ static Snapshot snapshot_of(const struct event *event, const struct stack *stack
 }
 
 // Returns whether the walk was complete.
-static bool unwind_user(Trace *trace, const struct event *event, const Snapshot *snapshot,
-			Context *context, Clues *clues)
+static bool unwind_user(UnwoundStack *unwound, const struct event *event, const Snapshot *snapshot,
+			Context *context, UnwindKey *key)
 {
 	Parts *parts = context->around.parts;
 	uint64_t *pcs = parts->pcs, *sps = parts->sps;
@@ -136,36 +136,37 @@ static bool unwind_user(Trace *trace, const struct event *event, const Snapshot 
 
 	context->jit_rules = (JitRules){ event, snapshot, context->around.space,
 					 context->around.rules, context->around.jit };
-	UnwindEnd end =
-		unwind(snapshot,
-		       &(RuleSource){ is_code, find_next_rule, context, sps, clues, find_landing },
-		       pcs, &count);
+	UnwindEnd end = unwind(
+		snapshot, &(RuleSource){ is_code, find_next_rule, context, sps, key, find_landing },
+		pcs, &count);
 	Splice python = splice_begin(context->around.codes, event);
 	if (end != UNWIND_COMPLETE || python.is_cut) {
 		bool too_large = (end == UNWIND_OUT_OF_BYTES &&
 				  (event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES)) ||
 				 (python.is_cut && python.stack->is_too_deep);
-		trace->flags |= too_large ? SAMPLE_CAPPED :
-					    SAMPLE_BROKEN | (has_own_rule(context, pcs[count - 1]) ?
-								     SAMPLE_ASTRAY :
-								     0);
+		unwound->flags |= too_large ?
+					  SAMPLE_CAPPED :
+					  SAMPLE_BROKEN | (has_own_rule(context, pcs[count - 1]) ?
+								   SAMPLE_ASTRAY :
+								   0);
 		parts_add_marker(parts, MARKER_TRUNCATED);
 		count = splice_cut(&python, sps, count, parts);
 	} else {
-		trace->marks = marks_new(count);
+		unwound->marks = marks_new(count);
 	}
 	// Outermost first: the Python frames that the native ones so far have run, then the next.
 	for (size_t i = 0; count--; i++) {
-		if (trace->marks)
-			trace->marks->at[i] = (Mark){ pcs[count], sps[count], parts->draft.count };
+		if (unwound->marks)
+			unwound->marks->at[i] = (Mark){ pcs[count], sps[count],
+							parts->draft.count };
 		add_frame(context, pcs[count]);
 		if (python.left)
 			splice_above(&python, sps[count], parts);
 	}
 	if (event->flags & EVENT_THROTTLED)
 		parts_add_marker(parts, MARKER_QUOTA);
-	trace->user = parts_finish(parts);
-	trace->flags |= python.is_partial ? SAMPLE_PARTIAL_PYTHON : 0;
+	unwound->user = parts_finish(parts);
+	unwound->flags |= python.is_partial ? SAMPLE_PARTIAL_PYTHON : 0;
 	return end == UNWIND_COMPLETE;
 }
 
@@ -190,22 +191,22 @@ static uint64_t bytes_past_end(Context *context, const struct event *event, uint
 	return event->syscall >= 0 && !find_rule(context, pc) && find_rule(context, pc - 1);
 }
 
-static void walk_user(Trace *trace, const struct event *event, Context *context)
+static void walk_user(UnwoundStack *unwound, const struct event *event, Context *context)
 {
 	Snapshot snapshot = snapshot_of(event, event_stack(event));
 	const Surroundings *around = &context->around;
 	// Outside a syscall a thread is seldom at the same instruction twice.
 	bool may_recur = event->syscall >= 0 && !around->jit &&
 			 !(event->flags & (EVENT_PYTHON | EVENT_KNOWN_PYTHON | EVENT_THROTTLED));
-	Clues *clues = may_recur ? &around->parts->clues : NULL;
+	UnwindKey *key = may_recur ? &around->parts->key : NULL;
 
-	if (may_recur && recall_find(around->recall, around->space, &snapshot, trace))
+	if (may_recur && unwind_cache_find(around->cache, around->space, &snapshot, unwound))
 		return;
 	uint64_t overshoot = bytes_past_end(context, event, snapshot.regs[REG_PC]);
 	snapshot.regs[REG_PC] -= overshoot;
-	clues = overshoot ? NULL : clues;
-	if (unwind_user(trace, event, &snapshot, context, clues) && clues)
-		recall_add(around->recall, around->space, &snapshot, clues, trace);
+	key = overshoot ? NULL : key;
+	if (unwind_user(unwound, event, &snapshot, context, key) && key)
+		unwind_cache_add(around->cache, around->space, &snapshot, key, unwound);
 }
 
 // In a stripped glibc, pthread_join leaves no named frame. It is the one wait on a shared futex
@@ -241,28 +242,28 @@ static bool is_timer(const struct event *event, const struct stack *stack)
 	}
 }
 
-Trace *walk_event(const struct event *event, Surroundings surroundings)
+UnwoundStack *walk_event(const struct event *event, Surroundings surroundings)
 {
 	const struct stack *stack = event_stack(event);
 	Context context = { surroundings, NULL };
 	Parts *parts = surroundings.parts;
 
 	if (!stack && event->flags & EVENT_FIRST_RUN)
-		return trace_of_marker(parts, MARKER_NEW_THREAD, 0);
+		return unwound_of_marker(parts, MARKER_NEW_THREAD, 0);
 	if (!stack)
-		return trace_of_marker(parts, MARKER_NO_STACK, SAMPLE_STACKLESS);
+		return unwound_of_marker(parts, MARKER_NO_STACK, SAMPLE_STACKLESS);
 
-	Trace *trace = trace_new(stack->kernel, MIN(stack->kernel_depth, KERNEL_FRAMES));
+	UnwoundStack *unwound = unwound_new(stack->kernel, MIN(stack->kernel_depth, KERNEL_FRAMES));
 	if (!(event->flags & EVENT_NO_USER))
-		walk_user(trace, event, &context);
+		walk_user(unwound, event, &context);
 	else if (event->flags & EVENT_THROTTLED)
-		trace->user = part_of_marker(parts, MARKER_QUOTA);
-	trace->watermark = stack->bounds.watermark;
-	trace->object = stack->regs[event->flags & EVENT_COMPAT ? REG_COMPAT_FIRST : REG_FIRST];
-	trace->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;
-	trace->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
-			(is_join(event, stack) ? SAMPLE_JOIN : 0) |
-			(is_timer(event, stack) ? SAMPLE_TIMER : 0) |
-			(event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_PYTHON : 0);
-	return trace;
+		unwound->user = part_of_marker(parts, MARKER_QUOTA);
+	unwound->watermark = stack->bounds.watermark;
+	unwound->object = stack->regs[event->flags & EVENT_COMPAT ? REG_COMPAT_FIRST : REG_FIRST];
+	unwound->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;
+	unwound->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
+			  (is_join(event, stack) ? SAMPLE_JOIN : 0) |
+			  (is_timer(event, stack) ? SAMPLE_TIMER : 0) |
+			  (event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_PYTHON : 0);
+	return unwound;
 }

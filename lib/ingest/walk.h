@@ -1,19 +1,19 @@
 // Unwinds an event's stack against its process's mappings.
 #pragma once
+#include "elf/rules.h"
 #include "ingest/batch.h"
 #include "ingest/python.h"
-#include "ingest/recall.h"
-#include "object/rules.h"
+#include "ingest/unwind_cache.h"
 #include "runtime/jit.h"
 
 typedef struct {
-	const Space *space;
+	const AddressSpace *space;
 	Rules *rules;
 	Jit *jit; // NULL unless the process names code of its own making
 	const Codes *codes;
 	Parts *parts;
-	Recall *recall;
+	UnwindCache *cache;
 } Surroundings;
 
 // Never NULL: what could not be had is a marker.
-Trace *walk_event(const struct event *event, Surroundings surroundings);
+UnwoundStack *walk_event(const struct event *event, Surroundings surroundings);

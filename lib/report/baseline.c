@@ -1,7 +1,7 @@
 #include "report/baseline.h"
 
-#include "profile/job.h"
-#include "profile/origin.h"
+#include "model/job.h"
+#include "model/origin.h"
 
 #include <math.h>
 #include <string.h>

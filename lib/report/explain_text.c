@@ -1,4 +1,4 @@
-#include "report/code.h"
+#include "report/source_parts.h"
 
 #include "report/findings.h"
 

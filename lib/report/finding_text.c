@@ -1,7 +1,7 @@
 // A finding as text: what, how much, how often, from where, and into what.
 #include "report/findings.h"
 
-#include "profile/library.h"
+#include "classify/library.h"
 
 #include <string.h>
 
@@ -134,9 +134,9 @@ static GPtrArray *names_between(const Page *page, const json_t *frames, size_t f
 
 static bool is_kernel_entry(const char *function)
 {
-	return text_fits("entry_* *do_syscall_64* el0* do_el0_svc invoke_syscall "
-			 "*exit_to_user_mode* do_notify_resume",
-			 function);
+	return text_matches_glob("entry_* *do_syscall_64* el0* do_el0_svc invoke_syscall "
+				 "*exit_to_user_mode* do_notify_resume",
+				 function);
 }
 
 // Of the kernel's frames only the last few, which say what it was doing or waiting for.

@@ -1,7 +1,7 @@
 // A source file with the cost of each line and function in it.
-#include "report/code.h"
+#include "report/source_parts.h"
 
-#include "source/describe.h"
+#include "sourcecode/describe.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 // Source lines beside their costs, for a terminal.
-#include "report/code.h"
+#include "report/source_parts.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "report/moment.h"
 
 #include "base/text.h"
-#include "profile/origin.h"
+#include "model/origin.h"
 
 // A live thread's totals are read each second.
 #define SILENCE_NS (2 * SECOND)

@@ -1,6 +1,6 @@
 // Which moment `stuck` can speak of, and whether finding nobody stuck there means anything.
 #pragma once
-#include "profile/profile.h"
+#include "model/profile.h"
 
 typedef struct {
 	int64_t time_ns;    // the window's last that was captured

@@ -1,7 +1,7 @@
 // Text for a terminal.
 #include "report/parts.h"
 
-#include "profile/scale.h"
+#include "model/scale.h"
 
 #include <inttypes.h>
 #include <math.h>

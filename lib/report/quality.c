@@ -1,7 +1,7 @@
 #include "report/quality.h"
 
 #include "base/text.h"
-#include "profile/origin.h"
+#include "model/origin.h"
 
 // Below this share of the answer, a weakness is in the figures but gets no sentence.
 #define NOTEWORTHY 0.01

@@ -1,10 +1,10 @@
 // What every report begins and ends with.
 #include "report/parts.h"
 
-#include "profile/origin.h"
-#include "profile/scale.h"
+#include "model/origin.h"
+#include "model/scale.h"
+#include "report/import_gaps.h"
 #include "report/quality.h"
-#include "report/unsaid.h"
 
 #include <string.h>
 
@@ -32,7 +32,7 @@ json_t *window_json(const Profile *profile)
 			    resolution_ns ? json_count(resolution_ns) : json_null());
 	json_object_set_new(window, "captured_ns",
 			    json_count(span_length(profile->window) - spans_length(profile->gaps)));
-	unsaid_mark_window(window, profile);
+	import_gaps_mark_window(window, profile);
 	return window;
 }
 
@@ -85,10 +85,10 @@ json_t *report_build(const Report *report, Profile *profile, const Query *query,
 
 	json_object_set_new(json, "metrics", metrics_json(profile));
 	if (!report->is_instant && report->metric == METRIC_WALL)
-		unsaid_note_metrics(profile, query);
+		import_gaps_note_metrics(profile, query);
 	report->build(json, profile, query, query->limit ?: report->rows);
 	json_object_set_new(json, "quality", quality_json(profile, &quality));
-	unsaid_mark(json, profile);
+	import_gaps_mark(json, profile);
 	return json;
 }
 

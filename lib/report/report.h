@@ -1,8 +1,8 @@
 // Reports. Each is built as JSON, and its text is drawn from that JSON alone, so that a file and
 // a daemon give the same.
 #pragma once
-#include "analysis/idle.h"
-#include "profile/query.h"
+#include "classify/idle.h"
+#include "model/query.h"
 #include "report/short_names.h"
 
 #include <jansson.h>

@@ -1,6 +1,6 @@
 #include "report/threads_text.h"
 
-#include "profile/library.h"
+#include "classify/library.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/cpython.h"
 
-#include "runtime/bytes.h"
+#include "base/bytes.h"
 
 #define FIRST_MINOR 10
 #define FIRST_WITH_OFFSETS 13

@@ -1,7 +1,7 @@
 // Finds Go's tables in a binary, by way of the runtime's record of the module. That record's fields
 // move between releases, so each is recognised by what it points at. Only workers use this.
 #pragma once
-#include "object/image.h"
+#include "elf/image.h"
 #include "runtime/gotab.h"
 
 // The table borrows from image. If it is Go and less than everything was found, shortfall is set to

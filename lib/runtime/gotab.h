@@ -1,7 +1,7 @@
 // The table that the Go runtime (1.18 and later) uses for its own tracebacks. Stripping keeps it.
 #pragma once
-#include "object/lines.h"
-#include "runtime/bytes.h"
+#include "base/bytes.h"
+#include "elf/lines.h"
 #include "unwind/rule.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 // Names for code that a JIT made, from a perf map or a jitdump file, read as it grows.
 #pragma once
-#include "runtime/bytes.h"
+#include "base/bytes.h"
 
 #include <glib.h>
 

@@ -3,7 +3,7 @@
 // pointer is then still the caller's, and following it would skip that caller. This reads the
 // instructions that a thread was about to run, to tell which is the case.
 #pragma once
-#include "runtime/bytes.h"
+#include "base/bytes.h"
 #include "unwind/rule.h"
 
 typedef enum {

@@ -1,5 +1,5 @@
 #pragma once
-#include "runtime/bytes.h"
+#include "base/bytes.h"
 
 // The line of the instruction at offset bytes into a code object, from its line table. 0 if it
 // has none.

@@ -1,7 +1,7 @@
 // A chunk as bytes: protobuf, compressed with zstd, whose checksum shows damage.
 #pragma once
 #include "base/error.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 #include "store/holes.h"
 
 // What each chunk repeats of its segment; see chunk.proto.

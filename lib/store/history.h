@@ -1,6 +1,6 @@
 // A daemon's Store: bounded, rolled up as it ages, and at work whatever happens to its file.
 #pragma once
-#include "analysis/idle.h"
+#include "classify/idle.h"
 #include "store/store.h"
 
 typedef struct {

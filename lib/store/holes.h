@@ -1,7 +1,7 @@
 // Stands in for the entries of a segment's dictionary that were lost to damage, so that the later
 // ones keep their numbers and the samples that refer to any of them still count.
 #pragma once
-#include "profile/dict.h"
+#include "model/dict.h"
 
 #define MARKER_DAMAGED "[damaged]"
 

@@ -1,6 +1,6 @@
 // Reads the chunks that a window touches.
+#include "store/detail_plan.h"
 #include "store/pick.h"
-#include "store/plan.h"
 #include "store/private.h"
 
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "store/pick.h"
 
-#include "profile/job.h"
+#include "model/job.h"
 
 #define MAX_GENERATIONS 4096
 #define MAX_DESCRIPTOR (1 << 20)

@@ -1,6 +1,6 @@
 // Copies the part of stored chunks that a query asks for, and may see, into its answer.
 #pragma once
-#include "profile/query.h"
+#include "model/query.h"
 
 // The threads of a process tree, gathered over all the dictionaries that a query reads.
 typedef struct Family Family;

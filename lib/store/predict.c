@@ -1,7 +1,7 @@
 #include "store/predict.h"
 
 #include "base/clock.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 #define CPU_SLOTS 256
 

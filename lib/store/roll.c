@@ -1,7 +1,7 @@
 // Makes the minute and hour rollups of a segment, a minute at a time.
-#include "rollup/rollup.h"
 #include "store/pick.h"
 #include "store/private.h"
+#include "store/rollup/rollup.h"
 
 #include <math.h>
 

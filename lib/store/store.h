@@ -1,7 +1,7 @@
 // The SQLite file that holds a recording or a daemon's history. Threads may share a Store.
 #pragma once
 #include "base/error.h"
-#include "profile/query.h"
+#include "model/query.h"
 
 #define STORE_FORMAT 1
 

@@ -1,6 +1,6 @@
 // Arrays of structs as protobuf tables, a column for each field.
 #pragma once
-#include "profile/dict.h"
+#include "model/dict.h"
 #include "store/predict.h"
 
 #include "chunk.pb-c.h"

@@ -1,7 +1,7 @@
 // How to get from one frame to its caller's: DWARF call-frame information, reduced to what
 // real code uses. Plain data, so that a worker can send it.
 #pragma once
-#include "records.h"
+#include "abi/records.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -11,7 +11,7 @@ typedef struct {
 	// A bit for each. Most saved registers are never needed, so regs has only their addresses.
 	uint64_t known, in_memory, untouched;
 	uint64_t sp; // of the frame that it is leaving
-	Clues *clues;
+	UnwindKey *key;
 	uint64_t resume_pc, resume_sp; // where a goroutine's frames go on, or 0
 	bool ran_out;
 } Walk;
@@ -47,10 +47,10 @@ bool rule_is_valid(const Rule *rule)
 	return true;
 }
 
-static inline void add_clue(Walk *walk, Clue clue)
+static inline void add_key_word(Walk *walk, KeyWord word)
 {
-	if (walk->clues && walk->clues->count++ < MAX_CLUES)
-		walk->clues->at[walk->clues->count - 1] = clue;
+	if (walk->key && walk->key->count++ < MAX_KEY_WORDS)
+		walk->key->at[walk->key->count - 1] = word;
 }
 
 static inline bool read_word(Walk *walk, uint64_t address, uint64_t *word)
@@ -59,7 +59,7 @@ static inline bool read_word(Walk *walk, uint64_t address, uint64_t *word)
 		walk->ran_out |= address >= walk->sp;
 		return false;
 	}
-	add_clue(walk, (Clue){ address, *word });
+	add_key_word(walk, (KeyWord){ address, *word });
 	return true;
 }
 
@@ -72,7 +72,7 @@ static inline bool fetch(Walk *walk, int reg)
 	    (walk->in_memory & bit && !read_word(walk, walk->regs[reg], &walk->regs[reg])))
 		return false;
 	if (walk->untouched & bit)
-		add_clue(walk, (Clue){ reg, walk->regs[reg], .is_register = true });
+		add_key_word(walk, (KeyWord){ reg, walk->regs[reg], .is_register = true });
 	walk->in_memory &= ~bit;
 	walk->untouched &= ~bit;
 	return true;
@@ -218,16 +218,16 @@ static bool leave_frame(Walk *walk, const Rule *rule)
 	return step(walk, &to_c);
 }
 
-static void start(Walk *walk, const Snapshot *snapshot, Clues *clues)
+static void start(Walk *walk, const Snapshot *snapshot, UnwindKey *key)
 {
 	*walk = (Walk){ .snapshot = snapshot,
-			.clues = clues,
+			.key = key,
 			.resume_pc = snapshot->resume_pc,
 			.resume_sp = snapshot->resume_sp };
 	walk->known = walk->untouched = REG_BIT(REG_COUNT) - 1;
 	memcpy(walk->regs, snapshot->regs, sizeof(snapshot->regs));
-	if (clues)
-		clues->count = snapshot->resume_pc ? MAX_CLUES + 1 : 0;
+	if (key)
+		key->count = snapshot->resume_pc ? MAX_KEY_WORDS + 1 : 0;
 	fetch(walk, REG_PC);
 	fetch(walk, REG_SP);
 }
@@ -238,7 +238,7 @@ static UnwindEnd follow_rules(const Snapshot *snapshot, const RuleSource *source
 	uint64_t pc = snapshot->regs[REG_PC];
 	Walk walk;
 
-	start(&walk, snapshot, source->clues);
+	start(&walk, snapshot, source->key);
 	for (*count = 0; *count < MAX_USER_FRAMES;) {
 		if (source->sps)
 			source->sps[*count] = walk.regs[REG_SP];
@@ -290,20 +290,20 @@ UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pc
 	*count = dead_end.count;
 	if (!is_whole)
 		return end;
-	if (source->clues)
-		source->clues->count = MAX_CLUES + 1;
+	if (source->key)
+		source->key->count = MAX_KEY_WORDS + 1;
 	return UNWIND_COMPLETE;
 }
 
-bool clues_hold(const Clue *clues, size_t count, const Snapshot *snapshot)
+bool unwind_key_matches(const KeyWord *key, size_t count, const Snapshot *snapshot)
 {
-	for (const Clue *clue = clues; clue < clues + count; clue++) {
+	for (const KeyWord *at = key; at < key + count; at++) {
 		uint64_t word;
-		if (clue->is_register)
-			word = snapshot->regs[clue->where];
-		else if (!snapshot_word(snapshot, clue->where, &word))
+		if (at->is_register)
+			word = snapshot->regs[at->where];
+		else if (!snapshot_word(snapshot, at->where, &word))
 			return false;
-		if (word != clue->value)
+		if (word != at->value)
 			return false;
 	}
 	return !snapshot->resume_pc;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define MAX_USER_FRAMES 4096
-#define MAX_CLUES 256
+#define MAX_KEY_WORDS 256
 
 typedef struct {
 	uint64_t address;
@@ -41,12 +41,12 @@ static inline bool snapshot_word(const Snapshot *snapshot, uint64_t address, uin
 typedef struct {
 	uint64_t where, value;
 	bool is_register;
-} Clue;
+} KeyWord;
 
 typedef struct {
-	size_t count; // above MAX_CLUES if these are not all
-	Clue at[MAX_CLUES];
-} Clues;
+	size_t count; // above MAX_KEY_WORDS if these are not all
+	KeyWord at[MAX_KEY_WORDS];
+} UnwindKey;
 
 typedef struct {
 	// Whether there is code at pc at all.
@@ -55,8 +55,8 @@ typedef struct {
 	// until the next call.
 	const Rule *(*find)(void *context, uint64_t pc);
 	void *context;
-	uint64_t *sps; // if not NULL, gets each frame's stack pointer
-	Clues *clues;  // if not NULL, gets them
+	uint64_t *sps;	// if not NULL, gets each frame's stack pointer
+	UnwindKey *key; // if not NULL, gets them
 	// For code at that address. If not NULL, fibers' stacks are recognised, which needs sps.
 	Landing (*landing)(void *context, uint64_t address);
 } RuleSource;
@@ -72,6 +72,6 @@ typedef enum {
 UnwindEnd unwind(const Snapshot *snapshot, const RuleSource *source, uint64_t pcs[MAX_USER_FRAMES],
 		 size_t *count);
 
-// For all the clues of a complete walk: whether this snapshot gives the same frames by the same
+// For all the key of a complete walk: whether this snapshot gives the same frames by the same
 // rules.
-bool clues_hold(const Clue *clues, size_t count, const Snapshot *snapshot);
+bool unwind_key_matches(const KeyWord *key, size_t count, const Snapshot *snapshot);

@@ -1,7 +1,7 @@
 // Splits a function's code into instructions. Only workers use this.
 #pragma once
-#include "object/image.h"
-#include "zoom.h"
+#include "abi/zoom.h"
+#include "elf/image.h"
 
 typedef enum {
 	STEP_PLAIN,

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
-#include "object/cfi.h"
+#include "elf/cfi.h"
 #include "runtime/go_module.h"
 
 #include <string.h>

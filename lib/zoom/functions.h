@@ -1,6 +1,6 @@
 // A binary's functions, by name and by address. Only workers use this.
 #pragma once
-#include "object/object.h"
+#include "elf/object.h"
 #include "zoom/match.h"
 
 typedef struct {

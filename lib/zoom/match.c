@@ -1,6 +1,6 @@
 #include "zoom/match.h"
 
-#include "object/demangle.h"
+#include "elf/demangle.h"
 
 #include <libiberty/demangle.h>
 #include <stdbool.h>

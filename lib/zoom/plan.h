@@ -1,6 +1,6 @@
 // Where a function's probes go. Plain data, so that a worker can send it.
 #pragma once
-#include "zoom.h"
+#include "abi/zoom.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,8 +1,8 @@
 #include "zoom/planner.h"
 
+#include "base/bytes.h"
 #include "base/intern.h"
-#include "object/stubs.h"
-#include "runtime/bytes.h"
+#include "elf/stubs.h"
 #include "zoom/code.h"
 #include "zoom/functions.h"
 

@@ -1,6 +1,6 @@
 // The worker's side of a zoom's requests. Each returns a floating value.
 #pragma once
-#include "object/object.h"
+#include "elf/object.h"
 
 // (how well they match, how many there are, the first few as (offset, full name, is an IFUNC))
 #define FOUND_TYPE "(uua(tsb))"

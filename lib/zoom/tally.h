@@ -1,6 +1,6 @@
 // Reads the histograms that the kernel fills.
 #pragma once
-#include "zoom.h"
+#include "abi/zoom.h"
 
 #include <stdint.h>
 

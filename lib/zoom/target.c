@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "host/files.h"
-#include "host/helper.h"
-#include "object/service.h"
+#include "elf/requests.h"
+#include "proc/files.h"
+#include "proc/helper.h"
 #include "zoom/match.h"
 #include "zoom/requests.h"
 
@@ -87,9 +87,10 @@ static bool read_mappings(Target *target, GError **err)
 	}
 	// Searching only some could find another function of the same name, or none.
 	if (target->files->len > MAX_FILES)
-		return fail(err, ERROR_TOO_LARGE,
-			    "process %u runs code from more than %d files, which is too many to search",
-			    target->pid, MAX_FILES);
+		return fail(
+			err, ERROR_TOO_LARGE,
+			"process %u runs code from more than %d files, which is too many to search",
+			target->pid, MAX_FILES);
 	return target->files->len ||
 	       fail(err, ERROR_NOT_FOUND,
 		    "process %u shows no program: it is a kernel thread, its main thread has ended, or dwell lacks CAP_SYS_PTRACE",

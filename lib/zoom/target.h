@@ -1,7 +1,7 @@
 // The process that is zoomed into: its files, and the function that a name stands for. Workers do
 // all the reading.
 #pragma once
-#include "object/names.h"
+#include "elf/symbolizer.h"
 #include "zoom/plan.h"
 
 // Stands before each of the choices in an error's message, so that a terminal can list them.

@@ -7,9 +7,9 @@
 
 #include "base/fd.h"
 #include "base/worker.h"
-#include "host/roles.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
+#include "proc/roles.h"
 #include "store/history.h"
 
 #include <inttypes.h>

@@ -1,12 +1,12 @@
 // libFuzzer's entry for the parsers that we wrote. An input's first byte chooses one.
 #include "base/text.h"
-#include "import/import.h"
-#include "object/lines.h"
-#include "object/scan.h"
+#include "elf/lines.h"
+#include "elf/scan.h"
+#include "formats/import.h"
 #include "runtime/gotab.h"
 #include "runtime/jit.h"
 #include "runtime/pylines.h"
-#include "source/describe.h"
+#include "sourcecode/describe.h"
 #include "unwind/unwind.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

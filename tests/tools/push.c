@@ -10,10 +10,10 @@
 //
 // Times are Unix time before the clock was stepped by step. A service whose name starts with
 // "remote" is on another host.
-#include "fleet/push.h"
+#include "push/push.h"
 
-#include "analysis/idle.h"
-#include "log.h"
+#include "classify/idle.h"
+#include "common/log.h"
 #include "report/parts.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "raw.h"
 
 #include "base/fd.h"
-#include "host/files.h"
+#include "proc/files.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Reads what tap.c saved in the current directory.
 #pragma once
+#include "elf/kallsyms.h"
 #include "ingest/stream.h"
-#include "object/kallsyms.h"
 
 #include <stdio.h>
 

@@ -4,9 +4,9 @@
 #include "raw.h"
 
 #include "base/fd.h"
-#include "host/roles.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
+#include "proc/roles.h"
 #include "store/store.h"
 
 int main(int argc, char **argv)

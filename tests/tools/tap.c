@@ -6,9 +6,9 @@
 #include "base/fd.h"
 #include "cli/commands.h"
 #include "cli/record.h"
-#include "host/files.h"
-#include "host/roles.h"
-#include "object/binary.h"
+#include "elf/binary.h"
+#include "proc/files.h"
+#include "proc/roles.h"
 
 #include <fcntl.h>
 

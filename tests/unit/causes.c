@@ -1,7 +1,7 @@
 // Why a thread waited, who is stuck, and what a command's end waited for.
 #include "story.h"
 
-#include "analysis/kinds.h"
+#include "classify/wait_kind.h"
 #include "store/excerpt.h"
 
 TEST(each_kind_of_wait_is_told_from_its_frames)

@@ -1,7 +1,7 @@
 // The state files are cut down to the fields that matter, in each runtime's layout.
 #include "test.h"
 
-#include "host/containers.h"
+#include "proc/containers.h"
 
 #include <glib/gstdio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // The library of tests/field/split with its debug data in every form, through the real workers.
 #include "test.h"
 
-#include "object/names.h"
+#include "elf/symbolizer.h"
 
 #include <fcntl.h>
 

@@ -1,7 +1,7 @@
 #include "test.h"
 
-#include "host/cpus.h"
-#include "host/events.h"
+#include "proc/cpus.h"
+#include "proc/events.h"
 
 #include <linux/perf_event.h>
 

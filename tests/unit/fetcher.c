@@ -2,7 +2,7 @@
 #include "test.h"
 
 #include "base/fd.h"
-#include "host/fetcher.h"
+#include "proc/fetcher.h"
 
 #include <netinet/in.h>
 #include <poll.h>

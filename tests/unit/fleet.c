@@ -1,9 +1,9 @@
 // The bounded sets of series behind /metrics and pushing.
 #include "test.h"
 
-#include "fleet/roster.h"
+#include "fleet/service_table.h"
 #include "fleet/totals.h"
-#include "profile/query.h"
+#include "model/query.h"
 
 enum { ALICE = 1001, BOB };
 

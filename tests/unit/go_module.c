@@ -1,6 +1,6 @@
 // Go's tables in a binary that lld linked, and in copies whose record of the module has changed.
+#include "elf/image.h"
 #include "inspect.h"
-#include "object/image.h"
 #include "test.h"
 
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 #include "test.h"
 
-#include "analysis/idle.h"
 #include "base/text.h"
-#include "format/flamegraph.h"
-#include "format/protojson.h"
-#include "grafana/routes.h"
+#include "classify/idle.h"
+#include "formats/flamegraph.h"
+#include "formats/protojson.h"
+#include "grafana/querier.h"
 
 #include "querier.pb-c.h"
 

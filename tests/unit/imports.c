@@ -1,9 +1,9 @@
 // The readers of text, line by line. tests/native has real files from perf and from Go.
 #include "test.h"
 
-#include "format/export.h"
-#include "import/import.h"
-#include "import/readers.h"
+#include "formats/export.h"
+#include "formats/import.h"
+#include "formats/readers.h"
 
 #define WORK_FRAMES                                 \
 	"\t            1189 work+0x19 (/bin/app)\n" \
@@ -483,7 +483,7 @@ TEST(a_format_that_is_not_read_is_refused_as_what_it_is)
 		{ BYTES("{\r\n \"$schema\": \"https://www.speedscope.app/file-format-schema.json\""),
 		  "speedscope's" },
 		{ BYTES("{\"nodes\":[{\"id\":1,\"callFrame\":{"), ".cpuprofile" },
-		{ BYTES("[\n {\"pid\": 1, \"ph\": \"B\""), "Trace Event" },
+		{ BYTES("[\n {\"pid\": 1, \"ph\": \"B\""), "UnwoundStack Event" },
 		{ BYTES("{\"name\": 1}"), "is JSON" },
 		{ BYTES("version: 1\ncreator: x\n\nevents: Ir\n"), "callgrind" },
 		{ BYTES("#\n# Samples: 9 of event 'cycles'\n"), "`perf report`" },

@@ -1,6 +1,6 @@
 #include "inspect.h"
 
-#include "object/image.h"
+#include "elf/image.h"
 #include "test.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 // Asks the real workers about a built program, and binutils where to ask.
 #pragma once
-#include "object/names.h"
+#include "elf/symbolizer.h"
 
 typedef struct {
 	Binaries *binaries;

@@ -1,10 +1,10 @@
 #include "test.h"
 
 #include "base/text.h"
-#include "format/export.h"
+#include "formats/export.h"
 #include "report/parts.h"
-#include "rollup/rollup.h"
 #include "store/excerpt.h"
+#include "store/rollup/rollup.h"
 
 static void add_extra(Profile *profile, const char *name, const char *unit, int64_t time_ns,
 		      uint64_t weight, const char *frames)

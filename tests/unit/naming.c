@@ -16,12 +16,12 @@ static Kallsyms *small_kernel(void)
 }
 
 // A batch with one sample.
-static Batch *name_trace(Namer *namer, const Kallsyms *kallsyms, const Trace *trace)
+static Batch *name_unwound(Namer *namer, const Kallsyms *kallsyms, const UnwoundStack *trace)
 {
 	Batch *batch = batch_new(1);
 	Sample sample = { .thread = add_thread(batch->profile, "app", 1, 1),
 			  .syscall = batch_add_syscall(batch, 1000, false),
-			  .stack = batch_add_trace(batch, trace) };
+			  .stack = batch_add_stack(batch, trace) };
 
 	g_array_append_val(batch->profile->samples, sample);
 	namer_name(namer, batch, kallsyms);
@@ -48,8 +48,8 @@ TEST(a_kernel_address_is_named_anew_when_another_program_takes_its_place)
 	each(program, programs) {
 		kallsyms_clear_programs(kallsyms);
 		kallsyms_add_program(kallsyms, PROGRAM_AT, 100, *program);
-		g_autoptr(Trace) trace = trace_new(&(__u64){ PROGRAM_AT + 8 }, 1);
-		g_autoptr(Batch) batch = name_trace(namer, kallsyms, trace);
+		g_autoptr(UnwoundStack) trace = unwound_new(&(__u64){ PROGRAM_AT + 8 }, 1);
+		g_autoptr(Batch) batch = name_unwound(namer, kallsyms, trace);
 		assert_named(batch, *program);
 	}
 }
@@ -66,8 +66,8 @@ TEST(a_kernel_stack_of_any_depth_keeps_its_order)
 		addresses[i] = PROGRAM_AT + 100 * i + 8;
 		kallsyms_add_program(kallsyms, addresses[i] - 8, 100, name);
 		g_string_prepend(g_string_prepend(expected, i ? " " : ""), name);
-		g_autoptr(Trace) trace = trace_new(addresses, i + 1);
-		g_autoptr(Batch) batch = name_trace(namer, kallsyms, trace);
+		g_autoptr(UnwoundStack) trace = unwound_new(addresses, i + 1);
+		g_autoptr(Batch) batch = name_unwound(namer, kallsyms, trace);
 		const Sample *sample = (const Sample *)batch->profile->samples->data;
 		g_autofree char *text = stack_text(batch->profile->dict, sample->stack);
 		g_assert_cmpstr(text, ==, expected->str);
@@ -85,7 +85,7 @@ TEST(ever_new_names_do_not_pile_up)
 		g_autoptr(GRefString) name = g_ref_string_new(text);
 		Part part = { .count = 1,
 			      .frames = &(RawFrame){ .kind = RAW_NAMED, .function = name } };
-		g_autoptr(Batch) batch = name_trace(namer, kallsyms, &(Trace){ &part });
+		g_autoptr(Batch) batch = name_unwound(namer, kallsyms, &(UnwoundStack){ &part });
 		assert_named(batch, text);
 		g_assert_cmpuint(dict_bytes(batch->profile->dict), <, BATCHES * NAME_LENGTH / 2);
 	}

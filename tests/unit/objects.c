@@ -2,10 +2,10 @@
 #include "test.h"
 
 #include "base/fd.h"
-#include "ingest/space.h"
-#include "object/kallsyms.h"
-#include "object/names.h"
-#include "object/object.h"
+#include "elf/kallsyms.h"
+#include "elf/object.h"
+#include "elf/symbolizer.h"
+#include "ingest/address_space.h"
 #include "unwind/unwind.h"
 
 #include <dlfcn.h>
@@ -209,12 +209,12 @@ TEST(the_latest_mapping_wins_and_a_fork_keeps_its_own)
 	enum { PAGES = 64 };
 	g_autoptr(GRand) random = seeded_random();
 	uint64_t expected[PAGES] = {}, at_fork[PAGES];
-	Space *space = NULL;
+	AddressSpace *space = NULL;
 
 	for (int round = 1; round < 500; round++) {
 		uint64_t start = g_rand_int_range(random, 0, PAGES),
 			 end = g_rand_int_range(random, (int)start, PAGES) + 1;
-		Space *child = space_ref(space);
+		AddressSpace *child = space_ref(space);
 		memcpy(at_fork, expected, sizeof(expected));
 		space_map(&space, (Mapping){ start, end, 1000ULL * round, NULL });
 		for (uint64_t page = 0; page < PAGES; page++) {

@@ -1,8 +1,8 @@
 // Whose code a finding blames.
 #include "story.h"
 
-#include "analysis/grade.h"
-#include "import/import.h"
+#include "classify/code_kind.h"
+#include "formats/import.h"
 
 #define GO_MAIN "main.main|/srv/m.go main.serve|/srv/m.go main.check|/srv/m.go "
 #define PYTHON "<module>|/srv/a.py serve|/srv/a.py check|/srv/a.py "
@@ -145,9 +145,9 @@ TEST(a_file_is_a_runtimes_only_by_its_whole_name)
 	};
 
 	each(name, runtimes)
-		g_assert_cmpint(grade_module(*name), ==, RUNTIME);
+		g_assert_cmpint(code_kind_of_module(*name), ==, RUNTIME);
 	each(name, others)
-		g_assert_cmpint(grade_module(*name), ==, PROGRAM);
+		g_assert_cmpint(code_kind_of_module(*name), ==, PROGRAM);
 }
 
 TEST(without_own_code_the_highest_layer_is_ranked)

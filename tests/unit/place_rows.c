@@ -1,7 +1,7 @@
 // What a subverted worker might answer.
 #include "test.h"
 
-#include "object/place_rows.h"
+#include "elf/place_rows.h"
 
 // Each digit is a row's index.
 static GVariant *reply_of(const char *indexes, const char *text, size_t text_bytes)

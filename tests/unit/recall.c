@@ -1,7 +1,7 @@
 // Knowing a stack again without unwinding it.
 #include "test.h"
 
-#include "ingest/recall.h"
+#include "ingest/unwind_cache.h"
 
 #include <dwarf.h>
 
@@ -16,7 +16,7 @@ typedef struct {
 	UnwindEnd end;
 	size_t count;
 	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
-	Clues clues;
+	UnwindKey key;
 } Walked;
 
 static bool is_code(void *rules, uint64_t pc)
@@ -61,27 +61,27 @@ static void fill(Stopped *stopped, GRand *random)
 		stopped->words[i] = STACK_AT + 8 * g_rand_int_range(random, 0, WORDS);
 }
 
-static uint64_t *word_of(Stopped *stopped, const Clue *clue)
+static uint64_t *word_of(Stopped *stopped, const KeyWord *word)
 {
-	return clue->is_register ? &stopped->snapshot.regs[clue->where] :
-				   &stopped->words[(clue->where - STACK_AT) / 8];
+	return word->is_register ? &stopped->snapshot.regs[word->where] :
+				   &stopped->words[(word->where - STACK_AT) / 8];
 }
 
 static void walk(const Stopped *stopped, Rule *rules, Walked *walked)
 {
-	RuleSource source = { is_code, rule_at, rules, walked->sps, &walked->clues };
+	RuleSource source = { is_code, rule_at, rules, walked->sps, &walked->key };
 	walked->end = unwind(&stopped->snapshot, &source, walked->pcs, &walked->count);
 }
 
-static void assert_each_clue_counts(Stopped *stopped, const Clues *clues)
+static void assert_each_clue_counts(Stopped *stopped, const UnwindKey *key)
 {
-	for (const Clue *clue = clues->at; clue < clues->at + clues->count; clue++) {
-		*word_of(stopped, clue) ^= 8;
-		g_assert_false(clues_hold(clues->at, clues->count, &stopped->snapshot));
-		*word_of(stopped, clue) ^= 8;
+	for (const KeyWord *word = key->at; word < key->at + key->count; word++) {
+		*word_of(stopped, word) ^= 8;
+		g_assert_false(unwind_key_matches(key->at, key->count, &stopped->snapshot));
+		*word_of(stopped, word) ^= 8;
 	}
 	stopped->snapshot.resume_pc = STACK_AT;
-	g_assert_false(clues_hold(clues->at, clues->count, &stopped->snapshot));
+	g_assert_false(unwind_key_matches(key->at, key->count, &stopped->snapshot));
 }
 
 TEST(a_stack_that_shares_only_the_clues_of_a_walk_has_the_same_frames)
@@ -97,26 +97,27 @@ TEST(a_stack_that_shares_only_the_clues_of_a_walk_has_the_same_frames)
 			*rule = any_rule(random);
 		fill(&stopped, random);
 		walk(&stopped, rules, &first);
-		if (first.end != UNWIND_COMPLETE || first.clues.count > MAX_CLUES)
+		if (first.end != UNWIND_COMPLETE || first.key.count > MAX_KEY_WORDS)
 			continue;
 		fill(&stopped, random);
-		for (size_t i = 0; i < first.clues.count; i++)
-			*word_of(&stopped, &first.clues.at[i]) = first.clues.at[i].value;
-		g_assert_true(clues_hold(first.clues.at, first.clues.count, &stopped.snapshot));
+		for (size_t i = 0; i < first.key.count; i++)
+			*word_of(&stopped, &first.key.at[i]) = first.key.at[i].value;
+		g_assert_true(unwind_key_matches(first.key.at, first.key.count, &stopped.snapshot));
 		walk(&stopped, rules, &second);
 		g_assert_cmpint(second.end, ==, UNWIND_COMPLETE);
 		g_assert_cmpmem(first.pcs, 8 * first.count, second.pcs, 8 * second.count);
 		g_assert_cmpmem(first.sps, 8 * first.count, second.sps, 8 * second.count);
-		assert_each_clue_counts(&stopped, &first.clues);
+		assert_each_clue_counts(&stopped, &first.key);
 		deep_walks += first.count > 3;
 	}
 	g_assert_cmpint(deep_walks, >, 500);
 }
 
-static const Part *recalled(const Recall *recall, const Space *space, const Stopped *stopped)
+static const Part *recalled(const UnwindCache *cache, const AddressSpace *space,
+			    const Stopped *stopped)
 {
-	g_autoptr(Trace) trace = trace_new(&(__u64){ 0 }, 0);
-	return recall_find(recall, space, &stopped->snapshot, trace) ? trace->user : NULL;
+	g_autoptr(UnwoundStack) trace = unwound_new(&(__u64){ 0 }, 0);
+	return unwind_cache_find(cache, space, &stopped->snapshot, trace) ? trace->user : NULL;
 }
 
 TEST(a_stack_is_recalled_only_for_its_caller_and_while_its_mappings_last)
@@ -124,29 +125,30 @@ TEST(a_stack_is_recalled_only_for_its_caller_and_while_its_mappings_last)
 	g_autoptr(GRand) random = seeded_random();
 	Part callers[] = { { .users = 1 }, { .users = 1 } };
 	Marks marks = { .users = 1 };
-	Recall *recall = recall_new();
-	Space *space = NULL;
+	UnwindCache *cache = unwind_cache_new();
+	AddressSpace *space = NULL;
 	Stopped stopped;
 
 	fill(&stopped, random);
 	space_map(&space, (Mapping){ 0, 100 });
 	for (size_t i = 0; i < G_N_ELEMENTS(callers); i++)
-		recall_add(recall, space, &stopped.snapshot, &(Clues){ 1, { { STACK_AT, i } } },
-			   &(Trace){ &callers[i], .marks = &marks });
+		unwind_cache_add(cache, space, &stopped.snapshot,
+				 &(UnwindKey){ 1, { { STACK_AT, i } } },
+				 &(UnwoundStack){ &callers[i], .marks = &marks });
 	for (size_t i = 0; i < 3; i++) {
 		stopped.words[0] = i;
-		g_assert_true(recalled(recall, space, &stopped) == (i < 2 ? &callers[i] : NULL));
+		g_assert_true(recalled(cache, space, &stopped) == (i < 2 ? &callers[i] : NULL));
 	}
 
-	Space *forked = space_ref(space);
+	AddressSpace *forked = space_ref(space);
 	stopped.words[0] = 0;
 	space_map(&space, (Mapping){ 0, 100 });
-	g_assert_null(recalled(recall, space, &stopped));
-	g_assert_true(recalled(recall, forked, &stopped) == &callers[0]);
+	g_assert_null(recalled(cache, space, &stopped));
+	g_assert_true(recalled(cache, forked, &stopped) == &callers[0]);
 	stopped.snapshot.memory[0].size = 0;
-	g_assert_null(recalled(recall, forked, &stopped));
+	g_assert_null(recalled(cache, forked, &stopped));
 
-	recall_free(recall);
+	unwind_cache_free(cache);
 	g_assert_cmpuint(callers[0].users, ==, 1);
 	space_unref(space);
 	space_unref(forked);

@@ -2,8 +2,8 @@
 // looked at is this one.
 #include "test.h"
 
-#include "host/runtimes.h"
-#include "ingest/labels.h"
+#include "ingest/thread_labels.h"
+#include "proc/runtimes.h"
 #include "python.h"
 
 #include <sys/prctl.h>
@@ -33,10 +33,10 @@ static bool take_layout(void *context, uint32_t pid, const struct python_layout 
 	return is_taken;
 }
 
-static ProbeOptions options_for(Seen *seen)
+static EnricherOptions options_for(Seen *seen)
 {
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	return (ProbeOptions){ true, .emit = count_record, seen, take_layout, seen };
+	return (EnricherOptions){ true, .emit = count_record, seen, take_layout, seen };
 }
 
 static struct event *own_event(int64_t time_ns, size_t extra)
@@ -52,7 +52,7 @@ TEST(a_layout_that_the_kernel_refused_is_given_again)
 	g_autoptr(Binaries) binaries = binaries_new();
 	g_autofree struct event *event = own_event(1, 0);
 	Seen seen = { .refusals = 1 };
-	ProbeOptions options = options_for(&seen);
+	EnricherOptions options = options_for(&seen);
 	Runtimes *runtimes = runtimes_new(binaries, &options);
 	Runtime runtime = { .is_python = true, .python.minor = 12 };
 
@@ -77,7 +77,7 @@ TEST(a_code_object_that_could_not_be_read_is_read_again_and_then_no_more)
 	struct python_stack *stack = (void *)(event + 1);
 	g_autoptr(Binaries) binaries = binaries_new();
 	Seen seen = {};
-	ProbeOptions options = options_for(&seen);
+	EnricherOptions options = options_for(&seen);
 	Runtimes *runtimes = runtimes_new(binaries, &options);
 
 	code[2] = code[3] = (uintptr_t)text;
@@ -94,31 +94,31 @@ TEST(a_code_object_that_could_not_be_read_is_read_again_and_then_no_more)
 	runtimes_free(runtimes);
 }
 
-static void map_missing_file(Probe *probe, int number)
+static void map_missing_file(Enricher *enricher, int number)
 {
 	struct map_record *map = RECORD_NEW(map_record, RECORD_MAP, monotonic_ns(), 32);
 
 	map->pid = map->tid = getpid();
 	map->inode = number + 1;
 	g_snprintf(map->path, 32, "/no/plugin-%d.so", number);
-	probe_record(probe, &map->head);
+	enricher_record(enricher, &map->head);
 }
 
 TEST(a_process_that_has_mapped_too_many_files_gets_its_live_ones_back)
 {
 	g_autoptr(Binaries) binaries = binaries_new();
 	Seen seen = {};
-	Probe *probe = probe_new(binaries, options_for(&seen));
+	Enricher *enricher = enricher_new(binaries, options_for(&seen));
 
-	probe_record(probe, &own_event(monotonic_ns(), 0)->head);
+	enricher_record(enricher, &own_event(monotonic_ns(), 0)->head);
 	int live_files = seen.open_files;
 	g_assert_cmpint(live_files, >, 1);
 	for (int i = 0; i < 2100; i++)
-		map_missing_file(probe, i);
-	probe_record(probe, &own_event(monotonic_ns() + MINUTE, 0)->head);
+		map_missing_file(enricher, i);
+	enricher_record(enricher, &own_event(monotonic_ns() + MINUTE, 0)->head);
 	g_assert_cmpint(seen.records[RECORD_CLEAR], ==, 2);
 	g_assert_cmpint(seen.open_files, ==, 2 * live_files);
-	probe_free(probe);
+	enricher_free(enricher);
 }
 
 static void add_cgroup(Labeller *labeller, uint64_t id, const char *path)

@@ -1,10 +1,10 @@
 // Code without unwind tables. The judges are objdump, and the tables of code that has them.
 #include "test.h"
 
+#include "arch/x86_64/decode.h"
 #include "base/intern.h"
-#include "object/cfi.h"
-#include "object/scan.h"
-#include "x86_64/decode.h"
+#include "elf/cfi.h"
+#include "elf/scan.h"
 
 #include <fcntl.h>
 

@@ -1,13 +1,13 @@
 // Telling calls apart, their distribution, and the slow ones.
 #include "story.h"
 
-#include "ingest/trail.h"
+#include "ingest/stack_history.h"
 
 #include <math.h>
 
-static Trace *trace_of(const Mark *marks, size_t count, uint64_t watermark)
+static UnwoundStack *trace_of(const Mark *marks, size_t count, uint64_t watermark)
 {
-	Trace *trace = g_new0(Trace, 1);
+	UnwoundStack *trace = g_new0(UnwoundStack, 1);
 
 	trace->marks = marks_new(count);
 	memcpy(trace->marks->at, marks, count * sizeof(Mark));
@@ -34,15 +34,15 @@ TEST(a_frame_goes_on_only_at_its_old_address_and_above_the_watermark)
 		{ 0, { 1, 900, 0 }, 800, 2 },  // One in the loop.
 		{ 0, { 1, 900, 0 }, 5000, 0 }, // One on another stack.
 	};
-	g_autoptr(Trace) earlier = trace_of(before, 4, 0);
+	g_autoptr(UnwoundStack) earlier = trace_of(before, 4, 0);
 
 	each(c, cases) {
-		g_autoptr(Trace) trace = trace_of(before, 4, c->watermark);
+		g_autoptr(UnwoundStack) trace = trace_of(before, 4, c->watermark);
 		trace->marks->at[c->changed] = c->to;
-		Trail trail = {};
-		trail_add(&trail, earlier, false);
-		g_assert_cmpuint(trail_add(&trail, trace, false), ==, c->kept);
-		trail_clear(&trail);
+		StackHistory history = {};
+		stack_history_add(&history, earlier, false);
+		g_assert_cmpuint(stack_history_add(&history, trace, false), ==, c->kept);
+		stack_history_clear(&history);
 	}
 }
 
@@ -51,41 +51,41 @@ TEST(a_wait_without_a_stack_is_known_by_its_place_unless_two_paths_lead_there)
 	static const Mark polling[] = { { 1, 900, 0 }, { 7, 800, 1 }, { 8, 700, 2 } };
 	static const Mark handling[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 3, 784, 2 } };
 	static const Mark twin[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 8, 700, 2 } };
-	g_autoptr(Trace) poll = trace_of(polling, 3, 0);
-	g_autoptr(Trace) other = trace_of(twin, 3, 0);
-	g_autoptr(Trace) handle = trace_of(handling, 3, 0);
-	Trail trail = {};
+	g_autoptr(UnwoundStack) poll = trace_of(polling, 3, 0);
+	g_autoptr(UnwoundStack) other = trace_of(twin, 3, 0);
+	g_autoptr(UnwoundStack) handle = trace_of(handling, 3, 0);
+	StackHistory history = {};
 
-	trail_add(&trail, poll, true);
-	trail_add(&trail, handle, false);
-	g_assert_cmpuint(trail_add(&trail, handle, false), ==, 0);
+	stack_history_add(&history, poll, true);
+	stack_history_add(&history, handle, false);
+	g_assert_cmpuint(stack_history_add(&history, handle, false), ==, 0);
 	handle->watermark = (struct watermark){ 700, 700, 8 };
-	g_assert_cmpuint(trail_add(&trail, handle, false), ==, 2);
-	g_assert_false(trail_misses_wait(&trail, handle));
-	g_assert_true(trail_misses_wait(&(Trail){}, handle));
-	g_assert_false(trail_misses_wait(&(Trail){}, poll));
-	trail_add(&trail, other, true);
-	g_assert_cmpuint(trail_add(&trail, handle, false), ==, 0);
-	trail_clear(&trail);
+	g_assert_cmpuint(stack_history_add(&history, handle, false), ==, 2);
+	g_assert_false(stack_history_misses_wait(&history, handle));
+	g_assert_true(stack_history_misses_wait(&(StackHistory){}, handle));
+	g_assert_false(stack_history_misses_wait(&(StackHistory){}, poll));
+	stack_history_add(&history, other, true);
+	g_assert_cmpuint(stack_history_add(&history, handle, false), ==, 0);
+	stack_history_clear(&history);
 }
 
 TEST(the_place_where_a_thread_waits_for_work_is_remembered_however_low_it_lies)
 {
 	static const Mark parked[] = { { 1, 900, 0 }, { 7, 800, 1 }, { 8, 100, 2 } };
 	static const Mark handling[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 3, 784, 2 } };
-	g_autoptr(Trace) park = trace_of(parked, 3, 0);
-	g_autoptr(Trace) handle = trace_of(handling, 3, 0);
-	Trail trail = {};
+	g_autoptr(UnwoundStack) park = trace_of(parked, 3, 0);
+	g_autoptr(UnwoundStack) handle = trace_of(handling, 3, 0);
+	StackHistory history = {};
 
-	trail_add(&trail, park, true);
+	stack_history_add(&history, park, true);
 	handle->watermark = (struct watermark){ 700, 100 | WAIT_SP_IDLE, 8 };
-	for (int site = 0; site < 2 * TRAIL_SITES; site++) {
-		g_autoptr(Trace) read = trace_of(handling, 3, 0);
+	for (int site = 0; site < 2 * WAIT_SITES; site++) {
+		g_autoptr(UnwoundStack) read = trace_of(handling, 3, 0);
 		read->marks->at[2] = (Mark){ 10 + site, 700, 2 };
-		g_assert_cmpuint(trail_add(&trail, handle, false), ==, 2);
-		trail_add(&trail, read, true);
+		g_assert_cmpuint(stack_history_add(&history, handle, false), ==, 2);
+		stack_history_add(&history, read, true);
 	}
-	trail_clear(&trail);
+	stack_history_clear(&history);
 }
 
 // Begins a new call of the third frame.

@@ -1,6 +1,6 @@
 // The programs of tests/field/linked with their DWARF in .dwo and .dwp files.
+#include "elf/package.h"
 #include "inspect.h"
-#include "object/package.h"
 #include "test.h"
 
 static Inspector *inspect(const char *variant)

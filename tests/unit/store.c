@@ -1,6 +1,6 @@
 #include "test.h"
 
-#include "format/export.h"
+#include "formats/export.h"
 #include "store/chunk.h"
 #include "store/store.h"
 

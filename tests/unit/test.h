@@ -2,7 +2,7 @@
 #pragma once
 #include "base/clock.h"
 #include "base/error.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 #include <string.h>
 

@@ -2,12 +2,12 @@
 #include "test.h"
 
 #include "base/text.h"
-#include "host/kernel.h"
+#include "elf/demangle.h"
 #include "http/guard.h"
-#include "ingest/cgroup.h"
-#include "ingest/syscalls.h"
-#include "object/demangle.h"
-#include "profile/query.h"
+#include "ingest/syscall_names.h"
+#include "model/query.h"
+#include "proc/cgroup_path.h"
+#include "proc/kernel.h"
 
 TEST(durations_and_shares_read_well)
 {

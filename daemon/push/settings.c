@@ -1,0 +1,180 @@
+#include "push/settings.h"
+
+#include "base/text.h"
+#include "fleet/uploads.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+#define DEFAULT_METRICS "cpu,offcpu"
+#define DEFAULT_SERVICES 100
+#define MAX_LABELS 16
+#define MAX_LABEL_BYTES 256
+#define MAX_URL_BYTES 2048
+#define MAX_AUTH_BYTES 8192
+#define MAX_CA_BYTES (1 << 20)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
+
+void push_add_options(Options *options, PushOptions *push)
+{
+	const Option all[] = {
+		{ "push-url", 0, "BASE", "send profiles to the Pyroscope at this URL", OPTION_TEXT,
+		  &push->url },
+		{ "push-tenant", 0, "ID", "its tenant, sent as X-Scope-OrgID", OPTION_TEXT,
+		  &push->tenant },
+		{ "push-auth-file", 0, "FILE",
+		  "holds `Bearer TOKEN` or `Basic USER:PASSWORD` for it", OPTION_TEXT,
+		  &push->auth_file },
+		{ "push-ca-file", 0, "FILE", "certificates to trust for it, not the system's",
+		  OPTION_TEXT, &push->ca_file },
+		{ "push-metrics", 0, "LIST", "what to push (default " DEFAULT_METRICS ")",
+		  OPTION_TEXT, &push->metrics },
+		{ "push-labels", 0, "LIST", "more labels for it, such as region=eu,role=db",
+		  OPTION_TEXT, &push->labels },
+		{ "push-services", 0, "N", "services pushed under their own name", OPTION_NUMBER,
+		  &push->services, 1, 5000 },
+	};
+
+	push->services = DEFAULT_SERVICES;
+	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+		options_add(options, all[i]);
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+	return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+bool push_read_metrics(const PushOptions *options, bool metrics[METRIC_COUNT], GError **err)
+{
+	g_auto(GStrv) names = g_strsplit(options->metrics ?: DEFAULT_METRICS, ",", 0);
+
+	for (char **name = names; *name; name++) {
+		int metric = text_parse_choice(g_strstrip(*name), metric_names, err);
+		if (metric < 0)
+			return g_prefix_error(err, "--push-metrics: "), false;
+		metrics[metric] = true;
+	}
+	return true;
+}
+
+static bool has_label(const GPtrArray *labels, const char *name)
+{
+	for (guint i = 0; i < labels->len; i += 2)
+		if (!strcmp(labels->pdata[i], name))
+			return true;
+	return false;
+}
+
+static bool add_label(GPtrArray *labels, const char *pair, GError **err)
+{
+	if (!matches("^[a-zA-Z_][a-zA-Z0-9_]*=.", pair) || !g_utf8_validate(pair, -1, NULL))
+		return fail(
+			err, ERROR_USAGE,
+			"--push-labels: expected NAME=VALUE with a name of letters, digits and _, not \"%.64s\"",
+			pair);
+	if (strlen(pair) > MAX_LABEL_BYTES || labels->len / 2 == MAX_LABELS)
+		return fail(err, ERROR_USAGE, "--push-labels: give at most %d, of %d bytes each",
+			    MAX_LABELS, MAX_LABEL_BYTES);
+
+	g_autofree char *name = g_strndup(pair, strcspn(pair, "="));
+	if (upload_has_label(name) || has_label(labels, name))
+		return fail(
+			err, ERROR_USAGE,
+			"--push-labels: profiles have the label %s already; choose another name",
+			name);
+	g_ptr_array_add(labels, g_steal_pointer(&name));
+	g_ptr_array_add(labels, g_strdup(strchr(pair, '=') + 1));
+	return true;
+}
+
+GPtrArray *push_read_labels(const PushOptions *options, GError **err)
+{
+	g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+	g_auto(GStrv) pairs = g_strsplit(options->labels ?: "", ",", 0);
+
+	for (char **pair = pairs; *pair; pair++)
+		if (!add_label(labels, g_strstrip(*pair), err))
+			return NULL;
+	if (!has_label(labels, label_names[LABEL_HOST])) {
+		g_ptr_array_add(labels, g_strdup(label_names[LABEL_HOST]));
+		g_ptr_array_add(labels, g_utf8_make_valid(g_get_host_name(), -1));
+	}
+	return g_steal_pointer(&labels);
+}
+
+// No error quotes the file.
+char *push_read_auth(const char *path, GError **err)
+{
+	// Opening a pipe could block for good.
+	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return fail_null(
+			err, ERROR_FAILED,
+			"--push-auth-file: %s is missing or no regular file; check the name", path);
+	g_autofree char *line = text_read_file(path, MAX_AUTH_BYTES, err);
+	if (!line)
+		return g_prefix_error(err, "--push-auth-file: "), NULL;
+
+	if (matches("^Bearer [!-~]+$", g_strstrip(line)))
+		return g_strconcat("Authorization: ", line, NULL);
+	if (!matches("^Basic [^:\\n]*:[^\\n]+$", line))
+		return fail_null(
+			err, ERROR_USAGE,
+			"--push-auth-file: %s must hold one line, `Bearer TOKEN` or `Basic USER:PASSWORD`",
+			path);
+	const char *pair = line + strlen("Basic ");
+	g_autofree char *encoded = g_base64_encode((const guchar *)pair, strlen(pair));
+	return g_strconcat("Authorization: Basic ", encoded, NULL);
+}
+
+// No error quotes the URL, in case it has a secret after all.
+static bool check_url(const char *text, GError **err)
+{
+	g_autoptr(CURLU) url = curl_url();
+
+	if (matches("^[^/]*//[^/]*@|[?#]", text))
+		return fail(
+			err, ERROR_USAGE,
+			"--push-url: takes no user, password or query, because others can see it; use --push-auth-file");
+	if (strlen(text) > MAX_URL_BYTES || !matches("^https?://[^/][!-~]*$", text) ||
+	    curl_url_set(url, CURLUPART_URL, text, 0))
+		return fail(
+			err, ERROR_USAGE,
+			"--push-url: expected a URL such as http://HOST:4040, of at most %d bytes",
+			MAX_URL_BYTES);
+	return true;
+}
+
+static bool check_ca_file(const char *path, GError **err)
+{
+	g_autofree char *text = text_read_file(path, MAX_CA_BYTES, err);
+
+	if (!text)
+		return g_prefix_error(err, "--push-ca-file: "), false;
+	return strstr(text, "CERTIFICATE-----") ||
+	       fail(err, ERROR_USAGE, "--push-ca-file: %s holds no certificate; name a PEM file",
+		    path);
+}
+
+bool push_check(const PushOptions *options, GError **err)
+{
+	bool metrics[METRIC_COUNT];
+
+	if (!options->url)
+		return !(options->tenant || options->auth_file || options->ca_file ||
+			 options->metrics || options->labels) ||
+		       fail(err, ERROR_USAGE,
+			    "there are --push options but nowhere to push to; add --push-url");
+	if (options->tenant && !matches("^[\\w!.*'()-]{1,150}$", options->tenant))
+		return fail(err, ERROR_USAGE,
+			    "--push-tenant: expected at most 150 letters, digits and !-_.*'()");
+	if (!check_url(options->url, err) || !push_read_metrics(options, metrics, err) ||
+	    (options->ca_file && !check_ca_file(options->ca_file, err)))
+		return false;
+	g_autoptr(GPtrArray) labels = push_read_labels(options, err);
+	if (!labels || !options->auth_file)
+		return labels;
+	g_autofree char *auth = push_read_auth(options->auth_file, err);
+	return auth;
+}

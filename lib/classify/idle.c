@@ -1,0 +1,327 @@
+#include "classify/idle.h"
+
+#include "base/text.h"
+#include "classify/join.h"
+#include "classify/wait_kind.h"
+
+#include <string.h>
+
+#define MAX_FILE_BYTES 65536
+// A bit for each, in two words. The user's file has a word to itself, so that it still fits when
+// the built-in rules grow.
+#define MAX_FILE_CONDITIONS 64
+#define MAX_CONDITIONS (2 * MAX_FILE_CONDITIONS)
+
+// Made from idle.rules at build time.
+static const char built_in[] =
+#include "idle_rules.inc"
+	;
+
+typedef unsigned __int128 Bits;
+typedef enum {
+	KEY_SYSCALL,
+	KEY_FUNCTION,
+	KEY_KERNEL,
+	KEY_COMM,
+	KEY_WAIT,
+	KEY_MODULE,
+	KEY_FRAME
+} Key;
+
+typedef struct {
+	Key key;
+	GPtrArray *patterns;
+} Condition;
+
+typedef struct {
+	bool idle;
+	Bits conditions;
+} IdleRule;
+
+struct IdleRules {
+	Condition conditions[MAX_CONDITIONS];
+	IdleRule rules[MAX_CONDITIONS];
+	size_t condition_count, rule_count;
+	size_t users_rule_count; // those come first
+	size_t file_start;	 // the first condition of the text that is being read
+};
+
+static bool parse_condition(IdleRules *rules, char *word, IdleRule *rule, GError **err)
+{
+	static const char *const keys[] = { "syscall", "function", "kernel", "comm",
+					    "wait",    "module",   "frame",  NULL };
+	char *equals = strchr(word, '=');
+	if (!equals || !equals[1])
+		return fail(err, ERROR_USAGE,
+			    "\"%.64s\" is not KEY=PATTERN, such as function=my_poll*", word);
+	*equals = '\0';
+	int key = text_parse_choice(word, keys, err);
+	if (key < 0)
+		return false;
+	if (rules->condition_count - rules->file_start == MAX_FILE_CONDITIONS)
+		return fail(err, ERROR_USAGE, "more than %d conditions; join patterns with commas",
+			    MAX_FILE_CONDITIONS);
+
+	g_auto(GStrv) patterns = g_strsplit(equals + 1, ",", 0);
+	Condition condition = { key, g_ptr_array_new_with_free_func(
+					     (GDestroyNotify)g_pattern_spec_free) };
+	for (char **pattern = patterns; *pattern; pattern++)
+		if (**pattern)
+			g_ptr_array_add(condition.patterns, g_pattern_spec_new(*pattern));
+	rule->conditions |= (Bits)1 << rules->condition_count;
+	rules->conditions[rules->condition_count++] = condition;
+	return true;
+}
+
+static bool parse_line(IdleRules *rules, char *line, GError **err)
+{
+	static const char *const verdicts[] = { "busy", "idle", NULL };
+	const char *blanks = " \t\r";
+	char *rest, *word = strtok_r(line, blanks, &rest);
+
+	if (!word || word[0] == '#')
+		return true;
+	int verdict = text_parse_choice(word, verdicts, err);
+	IdleRule rule = { .idle = verdict == 1 };
+	if (verdict < 0)
+		return false;
+	while ((word = strtok_r(NULL, blanks, &rest)) && word[0] != '#')
+		if (!parse_condition(rules, word, &rule, err))
+			return false;
+	if (!rule.conditions)
+		return fail(err, ERROR_USAGE,
+			    "a rule needs a condition, such as function=my_poll*");
+	rules->rules[rules->rule_count++] = rule;
+	return true;
+}
+
+static bool parse_text(IdleRules *rules, const char *name, const char *text, GError **err)
+{
+	g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+
+	rules->file_start = rules->condition_count;
+	for (size_t i = 0; lines[i]; i++) {
+		if (!parse_line(rules, lines[i], err)) {
+			g_prefix_error(err, "%s:%zu: ", name, i + 1);
+			return false;
+		}
+	}
+	return true;
+}
+
+IdleRules *idle_rules_load(const char *path, GError **err)
+{
+	g_autoptr(IdleRules) rules = g_new0(IdleRules, 1);
+	g_autofree char *text = path ? text_read_file(path, MAX_FILE_BYTES, err) : NULL;
+
+	if (path && (!text || !parse_text(rules, path, text, err)))
+		return NULL;
+	rules->users_rule_count = rules->rule_count;
+	return parse_text(rules, "the built-in idle rules", built_in, err) ?
+		       g_steal_pointer(&rules) :
+		       NULL;
+}
+
+void idle_rules_free(IdleRules *rules)
+{
+	for (size_t i = 0; i < rules->condition_count; i++)
+		g_ptr_array_unref(rules->conditions[i].patterns);
+	g_free(rules);
+}
+
+// A star stands for whatever the syntax or a terminal would take amiss, and for a long name's end.
+static void append_condition(GString *rule, const char *key, const char *name)
+{
+	enum { LONGEST = 60 };
+	size_t i;
+
+	g_string_append_printf(rule, " %s=", key);
+	for (i = 0; name[i] && i < LONGEST; i++)
+		g_string_append_c(rule, g_ascii_isgraph(name[i]) && name[i] != ',' ? name[i] : '*');
+	if (name[i] || !i)
+		g_string_append_c(rule, '*');
+}
+
+char *idle_rule_for(const char *comm, const char *function, const char *syscall)
+{
+	GString *rule = g_string_new("idle");
+
+	append_condition(rule, "comm", comm);
+	append_condition(rule, "function", function);
+	append_condition(rule, "syscall", syscall);
+	return g_string_free(rule, FALSE);
+}
+
+static Bits match(const IdleRules *rules, Key key, const char *text)
+{
+	size_t length = strlen(text);
+	Bits bits = 0;
+
+	for (size_t i = 0; i < rules->condition_count; i++) {
+		const Condition *condition = &rules->conditions[i];
+		for (guint p = 0; condition->key == key && p < condition->patterns->len; p++)
+			if (g_pattern_spec_match(condition->patterns->pdata[p], length, text, NULL))
+				bits |= (Bits)1 << i;
+	}
+	return bits;
+}
+
+struct IdleMarker {
+	const IdleRules *rules;
+	Bits join, timer, gil, kernel;
+	GArray *path;
+
+	Dict *dict; // what the rest is about
+	Intern asked;
+	GArray *answers; // Bits, for each of those
+	Intern sets;	 // Bits
+	GArray *stacks;	 // for each: 0 until matched, then 1 plus the index of its set
+};
+
+IdleMarker *idle_marker_new(const IdleRules *rules)
+{
+	IdleMarker marker = { rules,
+			      match(rules, KEY_WAIT, "join"),
+			      match(rules, KEY_WAIT, "timer"),
+			      match(rules, KEY_WAIT, "gil"),
+			      match(rules, KEY_WAIT, "kernel-thread"),
+			      array_new(uint32_t) };
+	return g_memdup2(&marker, sizeof(marker));
+}
+
+static void forget(IdleMarker *marker)
+{
+	if (!marker->dict)
+		return;
+	dict_unref(marker->dict);
+	intern_clear(&marker->asked);
+	g_array_unref(marker->answers);
+	intern_clear(&marker->sets);
+	g_array_unref(marker->stacks);
+}
+
+void idle_marker_free(IdleMarker *marker)
+{
+	forget(marker);
+	g_array_unref(marker->path);
+	g_free(marker);
+}
+
+static void turn_to(IdleMarker *marker, Dict *dict)
+{
+	if (dict != marker->dict) {
+		forget(marker);
+		marker->dict = dict_ref(dict);
+		intern_init(&marker->asked, 2 * sizeof(uint32_t));
+		marker->answers = g_array_set_size(array_new(Bits), 1);
+		intern_init(&marker->sets, sizeof(Bits));
+		marker->stacks = g_array_append_vals(array_new(uint32_t), &(uint32_t){ 1 }, 1);
+	}
+	g_array_set_size(marker->stacks, dict->stacks.count);
+}
+
+// Each string is matched once for each key.
+static Bits match_string(IdleMarker *marker, Key key, uint32_t string)
+{
+	uint32_t index = intern_add(&marker->asked, (uint32_t[]){ key + 1, string });
+
+	if (index == marker->answers->len) {
+		const char *text = dict_string(marker->dict, string);
+		Bits bits = match(marker->rules, key,
+				  key == KEY_MODULE ? text_basename(text) : text);
+		g_array_append_val(marker->answers, bits);
+	}
+	return g_array_index(marker->answers, Bits, index);
+}
+
+static Bits match_in_place(const IdleMarker *marker, uint32_t place, uint32_t function)
+{
+	g_autofree char *text = g_strconcat(text_basename(dict_string(marker->dict, place)), "!",
+					    dict_string(marker->dict, function), NULL);
+
+	return place ? match(marker->rules, KEY_FRAME, text) : 0;
+}
+
+// And so is each frame, with its source file and with its module.
+static Bits match_placed(IdleMarker *marker, uint32_t frame_index)
+{
+	const Frame *frame = dict_frame(marker->dict, frame_index);
+	uint32_t index = intern_add(&marker->asked, (uint32_t[]){ KEY_FRAME + 1, frame_index });
+
+	if (index == marker->answers->len) {
+		uint32_t module = dict_module(marker->dict, frame->module)->path;
+		Bits bits = match_in_place(marker, frame->file, frame->function) |
+			    match_in_place(marker, module, frame->function);
+		g_array_append_val(marker->answers, bits);
+	}
+	return g_array_index(marker->answers, Bits, index);
+}
+
+// What a file says goes before the built-in rules: its writer knew more, such as which waits were
+// joins.
+static bool is_idle(const IdleRules *rules, Bits bits, uint32_t flags)
+{
+	bool is_said = flags & (SAMPLE_SAID_IDLE | SAMPLE_SAID_BUSY);
+
+	for (size_t i = 0; i < (is_said ? rules->users_rule_count : rules->rule_count); i++)
+		if ((bits & rules->rules[i].conditions) == rules->rules[i].conditions)
+			return rules->rules[i].idle;
+	return flags & SAMPLE_SAID_IDLE;
+}
+
+static Bits set_of(const IdleMarker *marker, uint32_t stack)
+{
+	return *(const Bits *)intern_get(&marker->sets,
+					 g_array_index(marker->stacks, uint32_t, stack) - 1);
+}
+
+// What the stack's last frame adds.
+static Bits match_frame(IdleMarker *marker, uint32_t stack)
+{
+	const Dict *dict = marker->dict;
+	const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
+	Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
+
+	return match_string(marker, key, frame->function) |
+	       match_placed(marker, dict_stack(dict, stack)->frame) |
+	       match_string(marker, KEY_MODULE, dict_module(dict, frame->module)->path) |
+	       (waits_for_gil(dict, stack) ? marker->gil : 0);
+}
+
+// Most stacks belong to no wait, and are never looked at.
+static Bits match_stack(IdleMarker *marker, uint32_t leaf)
+{
+	const Dict *dict = marker->dict;
+	uint32_t *sets = (uint32_t *)marker->stacks->data;
+
+	for (size_t i = stacks_climb(&dict->stacks, leaf, sets, marker->path); i-- > 0;) {
+		uint32_t at = g_array_index(marker->path, uint32_t, i);
+		Bits bits = set_of(marker, dict_stack(dict, at)->parent) | match_frame(marker, at);
+		sets[at] = 1 + intern_add(&marker->sets, &bits);
+	}
+	return set_of(marker, leaf);
+}
+
+void idle_marker_mark(IdleMarker *marker, Profile *profile)
+{
+	turn_to(marker, profile->dict);
+	array_each(Sample, sample, profile->samples) {
+		// An uninterruptible wait is for the disk or a kernel lock, whatever the call.
+		if (sample->kind != SAMPLE_BLOCKED || sample->flags & SAMPLE_UNINTERRUPTIBLE)
+			continue;
+		const Thread *thread = dict_thread(profile->dict, sample->thread);
+		Bits bits = match_stack(marker, sample->stack) |
+			    match_string(marker, KEY_SYSCALL, sample->syscall) |
+			    match_string(marker, KEY_COMM, thread->labels[LABEL_COMM]) |
+			    (sample_is_join(profile->dict, sample) ? marker->join : 0) |
+			    (sample->flags & SAMPLE_TIMER ? marker->timer : 0) |
+			    (thread->flags & THREAD_KERNEL ? marker->kernel : 0);
+		sample->flags |= is_idle(marker->rules, bits, sample->flags) ? SAMPLE_IDLE : 0;
+	}
+}
+
+void idle_mark(const IdleRules *rules, Profile *profile)
+{
+	g_autoptr(IdleMarker) marker = idle_marker_new(rules);
+	idle_marker_mark(marker, profile);
+}

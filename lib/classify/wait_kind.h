@@ -1,0 +1,24 @@
+// What a blocked thread waits for, told from its syscall and its frames.
+#pragma once
+#include "model/profile.h"
+
+typedef enum {
+	WAIT_OTHER,
+	WAIT_PAGE_FAULT,
+	WAIT_CONDITION,
+	WAIT_CHILD,
+	WAIT_LOCK,
+	WAIT_PIPE,
+	WAIT_NETWORK,
+	WAIT_DISK,
+	WAIT_SLEEP,
+	WAIT_EVENT,
+	WAIT_KINDS,
+} WaitKind;
+
+extern const char *const wait_kind_names[WAIT_KINDS];
+
+// Whether the stack ends in CPython's call to wait for its GIL.
+bool waits_for_gil(const Dict *dict, uint32_t stack);
+
+WaitKind wait_kind(const Dict *dict, const Sample *sample);

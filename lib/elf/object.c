@@ -1,0 +1,333 @@
+#include "elf/object.h"
+
+#include "base/intern.h"
+#include "elf/cfi.h"
+#include "elf/demangle.h"
+#include "elf/merged_functions.h"
+#include "elf/scan.h"
+#include "elf/stubs.h"
+#include "elf/symtab.h"
+#include "runtime/cpython.h"
+#include "runtime/go_module.h"
+
+#include <elfutils/libdwelf.h>
+#include <lzma.h>
+#include <string.h>
+#include <zlib.h>
+
+#define MAX_MINI_DEBUG_BYTES (64u << 20)
+
+struct Object {
+	Image *image, *debug, *supplement, *mini;
+	bool use_dwarf;
+	Cfi *cfi;
+	bool is_go;
+	GoTable go;
+	const char *shortfall;
+	GHashTable *folds; // ID(a symbol's address) to its folded_names(), which may be NULL
+	Symtab *symtab;	   // built on first use
+	Lines *lines;
+	bool tried_lines;
+	char *supplement_id;
+};
+
+static void free_fold(void *names)
+{
+	if (names)
+		g_ptr_array_unref(names);
+}
+
+Object *object_open(int fd, bool use_dwarf, GError **err)
+{
+	Image *image = image_open(fd, err);
+	if (!image)
+		return NULL;
+	Object object = { .image = image, .use_dwarf = use_dwarf, .cfi = cfi_new(image) };
+	object.is_go = go_module_find(image, &object.go, &object.shortfall);
+	object.folds = idmap_new(free_fold);
+	return g_memdup2(&object, sizeof(object));
+}
+
+void object_free(Object *object)
+{
+	g_clear_pointer(&object->lines, lines_free);
+	g_clear_pointer(&object->symtab, symtab_free);
+	g_hash_table_unref(object->folds);
+	cfi_free(object->cfi);
+	g_clear_pointer(&object->mini, image_free);
+	g_clear_pointer(&object->supplement, image_free);
+	g_clear_pointer(&object->debug, image_free);
+	image_free(object->image);
+	g_free(object->supplement_id);
+	g_free(object);
+}
+
+const char *object_build_id(const Object *object)
+{
+	return object->image->build_id;
+}
+
+const Image *object_image(const Object *object)
+{
+	return object->image;
+}
+
+Lines *object_lines(Object *object)
+{
+	if (!object->tried_lines && object->use_dwarf)
+		object->lines = lines_new(object->debug ?: object->image);
+	object->tried_lines = true;
+	return object->lines;
+}
+
+static bool wants_debug(const Object *object)
+{
+	GElf_Shdr header;
+	return !object->debug && !image_section(object->image, ".debug_info", &header) &&
+	       !image_section(object->image, ".zdebug_info", &header);
+}
+
+Wanted object_wanted(Object *object)
+{
+	GElf_Word crc;
+	const char *path;
+
+	if (wants_debug(object))
+		return (Wanted){ object->image->build_id,
+				 dwelf_elf_gnu_debuglink(object->image->elf, &crc) ?: "" };
+	g_clear_pointer(&object->supplement_id, g_free);
+	if (!object->supplement && object_lines(object) &&
+	    lines_wanted_supplement(object->lines, &object->supplement_id, &path))
+		return (Wanted){ object->supplement_id, path };
+	return (Wanted){ "", "" };
+}
+
+static bool has_linked_checksum(const Image *image, const Image *debug)
+{
+	GElf_Word crc;
+	size_t size = 0;
+	const char *bytes = elf_rawfile(debug->elf, &size);
+
+	return bytes && dwelf_elf_gnu_debuglink(image->elf, &crc) &&
+	       crc32_z(0, (const Bytef *)bytes, size) == crc;
+}
+
+bool object_add_debug(Object *object, int fd, GError **err)
+{
+	g_autoptr(Image) file = image_open(fd, err);
+	if (!file)
+		return false;
+
+	Wanted wanted = object_wanted(object);
+	if (*wanted.build_id ? strcmp(wanted.build_id, file->build_id) != 0 :
+			       !wants_debug(object) || !has_linked_checksum(object->image, file))
+		return fail(err, ERROR_FAILED, "it is from another build");
+	if (wants_debug(object)) {
+		object->debug = g_steal_pointer(&file);
+		object->tried_lines = false;
+		g_hash_table_remove_all(object->folds);
+		g_clear_pointer(&object->symtab, symtab_free);
+	} else {
+		object->supplement = g_steal_pointer(&file);
+		lines_set_supplement(object->lines, object->supplement);
+	}
+	return true;
+}
+
+const char *object_shortfall(const Object *object)
+{
+	return object->shortfall;
+}
+
+// Go's own code needs no DWARF, which takes long to read.
+static Units *units_for(Object *object, uint64_t offset, uint64_t *address)
+{
+	if (!image_address(object->image, offset, address) ||
+	    (object->is_go && gotab_covers(&object->go, *address)) || !object_lines(object))
+		return NULL;
+	return lines_units(object->lines);
+}
+
+bool object_misses_split(Object *object, uint64_t offset, const char **directory, const char **name)
+{
+	uint64_t address;
+	Units *units = units_for(object, offset, &address);
+
+	return units && units_miss_file(units, address, directory, name);
+}
+
+bool object_add_split(Object *object, uint64_t offset, int fd, GError **err)
+{
+	g_autoptr(Image) file = image_open(fd, err);
+	uint64_t address;
+	Units *units = units_for(object, offset, &address);
+
+	return file && ((units && units_add_file(units, address, g_steal_pointer(&file))) ||
+			fail(err, ERROR_FAILED, "it is from another build"));
+}
+
+bool object_rule(Object *object, uint64_t offset, Rule *rule)
+{
+	uint64_t address;
+	return image_address(object->image, offset, &address) &&
+	       ((object->is_go && gotab_rule(&object->go, address, rule)) ||
+		cfi_rule(object->cfi, address, rule));
+}
+
+void object_rule_extent(Object *object, uint64_t offset, uint64_t *start, uint64_t *end)
+{
+	uint64_t address = 0;
+	bool is_code = image_address(object->image, offset, &address);
+
+	*start = address;
+	*end = address + 1;
+	if (is_code && !(object->is_go && gotab_rule_extent(&object->go, address, start, end)))
+		cfi_rule_extent(object->cfi, address, start, end);
+	*start += offset - address;
+	*end += offset - address;
+}
+
+// Go makes up calls, and so does the kernel for a signal's handler.
+Landing object_landing(Object *object, uint64_t offset)
+{
+	uint64_t address;
+	Rule rule;
+
+	if (object->image->header.e_machine != NATIVE_MACHINE ||
+	    !image_address(object->image, offset, &address) ||
+	    (object->is_go && gotab_covers(&object->go, address)) ||
+	    (cfi_rule(object->cfi, address - 1, &rule) && rule.flags & RULE_SIGNAL))
+		return LANDING_AFTER_CALL;
+	return scan_landing(object->image, address);
+}
+
+bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout)
+{
+	return cpython_detect(object->image, code_offset, layout);
+}
+
+// MiniDebugInfo: the symbols that .dynsym lacks, in an ELF file compressed with xz.
+static Image *open_mini_debug(const Image *image)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_rawdata(image_section(image, ".gnu_debugdata", &header), NULL);
+	if (!data || !data->d_buf)
+		return NULL;
+
+	// Pages that stay untouched cost nothing.
+	g_autofree uint8_t *plain = g_malloc(MAX_MINI_DEBUG_BYTES);
+	uint64_t memory_limit = 4ULL * MAX_MINI_DEBUG_BYTES;
+	size_t used = 0, size = 0;
+	if (lzma_stream_buffer_decode(&memory_limit, 0, NULL, data->d_buf, &used, data->d_size,
+				      plain, &size, MAX_MINI_DEBUG_BYTES) != LZMA_OK)
+		return NULL;
+	return image_from_memory(g_memdup2(plain, size), size, NULL);
+}
+
+void object_symbol_images(Object *object, const Image *images[SYMBOL_IMAGES])
+{
+	if (!object->mini)
+		object->mini = open_mini_debug(object->image);
+	images[0] = object->image;
+	images[1] = object->debug;
+	images[2] = object->mini;
+}
+
+static const Symtab *get_symtab(Object *object)
+{
+	const Image *images[SYMBOL_IMAGES];
+
+	if (object->symtab)
+		return object->symtab;
+	object_symbol_images(object, images);
+	object->symtab = symtab_new();
+	for (size_t i = 0; i < G_N_ELEMENTS(images); i++)
+		if (images[i])
+			symtab_add(object->symtab, images[i]);
+	return object->symtab;
+}
+
+// Borrowed; NULL unless several functions have their code at address.
+static const GPtrArray *fold_at(Object *object, uint64_t address)
+{
+	const Symbol *symbol = symtab_find(get_symtab(object), address, address);
+
+	if (symbol && !g_hash_table_contains(object->folds, ID(symbol->address)))
+		g_hash_table_insert(object->folds, ID(symbol->address),
+				    folded_names(object->image, object->symtab,
+						 object_lines(object), symbol));
+	return symbol ? g_hash_table_lookup(object->folds, ID(symbol->address)) : NULL;
+}
+
+static char *symbol_name(Object *object, uint64_t address, uint64_t function_start)
+{
+	g_autofree char *stub = stub_name(object->image, address);
+	const Symbol *symbol = symtab_find(get_symtab(object), address, function_start);
+
+	return stub ? demangle(stub) : symbol ? demangle(symbol->name) : NULL;
+}
+
+static void rename_place(Place *place, char *name)
+{
+	g_free(place->function);
+	place->function = name;
+}
+
+Holder object_places(Object *object, uint64_t offset, GArray *places)
+{
+	Holder holder = { offset };
+	uint64_t address, start;
+
+	if (!image_address(object->image, offset, &address)) {
+		g_array_set_size(places, 1);
+		return holder;
+	}
+	if (object->is_go && gotab_places(&object->go, address, places))
+		return holder;
+	if (object_lines(object))
+		lines_find(object->lines, address, places);
+	g_array_set_size(places, MAX(places->len, 1));
+
+	if (!cfi_function_start(object->cfi, address, &start))
+		start = address;
+	// The symbol wins: it has the scope of a C++ function that DWARF may name bare.
+	const GPtrArray *fold = fold_at(object, address);
+	char *name = fold ? folded_label(fold) : symbol_name(object, address, start);
+	if (name)
+		rename_place(&g_array_index(places, Place, 0), name);
+	image_offset(object->image, start, &holder.start);
+	holder.is_folded = fold;
+	return holder;
+}
+
+// A caller that is folded itself has the call sites of only one of its functions.
+static const char *called_name(Object *object, const GPtrArray *fold, uint64_t caller_offset)
+{
+	uint64_t caller;
+
+	if (!image_address(object->image, caller_offset, &caller) || fold_at(object, caller))
+		return NULL;
+	g_autofree char *callee = lines_callee(object->lines, caller);
+	return callee ? folded_choose(fold, callee) : NULL;
+}
+
+bool object_called_places(Object *object, uint64_t offset, uint64_t caller_offset, GArray *places)
+{
+	uint64_t address;
+	const GPtrArray *fold = units_for(object, offset, &address) ? fold_at(object, address) :
+								      NULL;
+	const char *name = fold ? called_name(object, fold, caller_offset) : NULL;
+	if (!name)
+		return false;
+
+	// DWARF describes the code as one of the functions, and a linker mixes up their lines.
+	lines_find(object->lines, address, places);
+	const char *described = places->len ? g_array_index(places, Place, 0).function : NULL;
+	if (!described || folded_choose(fold, described) != name)
+		g_array_set_size(places, 0);
+	g_array_set_size(places, MAX(places->len, 1));
+	if (linker_can_fold(object->image))
+		g_array_index(places, Place, places->len - 1).line = 0;
+	rename_place(&g_array_index(places, Place, 0), g_strdup(name));
+	return true;
+}

@@ -1,0 +1,63 @@
+// All that a worker knows about one binary: its own tables and its separate debug data.
+#pragma once
+#include "elf/lines.h"
+#include "unwind/rule.h"
+
+typedef struct Object Object;
+
+// Takes fd, also on failure. Without use_dwarf it gives symbols only, which is the way out when
+// a file's DWARF has killed a worker.
+Object *object_open(int fd, bool use_dwarf, GError **err);
+void object_free(Object *object);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_free)
+
+const char *object_build_id(const Object *object);
+
+// These are borrowed from object.
+const Image *object_image(const Object *object);
+// NULL if there is no DWARF.
+Lines *object_lines(Object *object);
+// All that can hold symbols; some are NULL.
+#define SYMBOL_IMAGES 3
+void object_symbol_images(Object *object, const Image *images[SYMBOL_IMAGES]);
+
+// The separate file that would tell more. Both are empty if there is no such file.
+typedef struct {
+	const char *build_id;
+	const char *link; // a file name, or for dwz a path
+} Wanted;
+
+// Borrowed until the next call on object.
+Wanted object_wanted(Object *object);
+// Takes fd. Refuses a file that is not the wanted one, and says why.
+bool object_add_debug(Object *object, int fd, GError **err);
+
+// Why the file gives less detail than it has, or NULL.
+const char *object_shortfall(const Object *object);
+
+// As units_miss_file(), for the code at offset.
+bool object_misses_split(Object *object, uint64_t offset, const char **directory,
+			 const char **name);
+// Takes fd. Refuses a file that does not describe the code at offset, and says why.
+bool object_add_split(Object *object, uint64_t offset, int fd, GError **err);
+
+// offset is in the file.
+bool object_rule(Object *object, uint64_t offset, Rule *rule);
+// The offsets around it that are known to have the same rule.
+void object_rule_extent(Object *object, uint64_t offset, uint64_t *start, uint64_t *end);
+Landing object_landing(Object *object, uint64_t offset);
+
+// As detect_python().
+bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout);
+
+// The function that holds an offset.
+typedef struct {
+	uint64_t start; // as an offset; the given one if that is not known
+	bool is_folded; // its name is one of several
+} Holder;
+
+// Fills an empty array with at least one place, outermost first.
+Holder object_places(Object *object, uint64_t offset, GArray *places);
+// The same for folded code, under the name by which the call that ends at caller_offset knows it.
+// False if that cannot be told.
+bool object_called_places(Object *object, uint64_t offset, uint64_t caller_offset, GArray *places);

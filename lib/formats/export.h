@@ -1,0 +1,11 @@
+// Profiles in other tools' formats. Exports keep idle waits.
+#pragma once
+#include "model/query.h"
+
+// Gzipped. notes are added as comments.
+GBytes *pprof_write(const Profile *profile, Metric metric, const GPtrArray *notes);
+// With the weight as its only value: Pyroscope makes a series of each.
+GBytes *pprof_write_weights(const Profile *profile, Metric metric, const GPtrArray *notes);
+// Not compressed, and with the weight as its only value: Grafana reads the first one.
+GBytes *pprof_write_plain(const Profile *profile, Metric metric, const GPtrArray *notes);
+GBytes *folded_write(const Profile *profile, Metric metric);

@@ -1,0 +1,537 @@
+// pprof's protobuf. Each sample type becomes a metric.
+#include "formats/readers.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "pprof.pb-c.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+#define MAX_COMMENT_BYTES 1000
+#define NO_COLUMN SIZE_MAX
+
+typedef struct {
+	MetricInfo metric;
+	uint64_t factor; // 0 for a column that is left out
+	size_t counter;	 // the column that says how many samples a value stands for
+} ValueColumn;
+
+typedef struct {
+	Import *import;
+	const Pprof__Profile *in;
+	uint32_t *strings, *names; // for each of its strings: as it is, and as a function's name
+	GHashTable *functions, *mappings, *locations; // by id
+	GArray *frames;
+	ValueColumn columns[MAX_METRICS];
+	bool has_bad_string;
+	uint32_t other_label;
+} Reader;
+
+static void reader_clear(Reader *reader)
+{
+	g_free(reader->strings);
+	g_free(reader->names);
+	g_hash_table_unref(reader->functions);
+	g_hash_table_unref(reader->mappings);
+	g_hash_table_unref(reader->locations);
+	g_array_unref(reader->frames);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+#define damaged(reader, err, format, ...) \
+	import_fail((reader)->import, err, "this pprof is damaged: " format, ##__VA_ARGS__)
+
+static uint32_t string_of(Reader *reader, int64_t index)
+{
+	if ((uint64_t)index >= reader->in->n_string_table)
+		return reader->has_bad_string = true, 0;
+	if (!reader->strings[index])
+		reader->strings[index] = import_text(reader->import,
+						     reader->in->string_table[index]);
+	return reader->strings[index];
+}
+
+static uint32_t name_of(Reader *reader, const Pprof__Function *function)
+{
+	int64_t index = string_of(reader, function->name) ? function->name : function->system_name;
+
+	if (!string_of(reader, index))
+		return 0;
+	if (!reader->names[index])
+		reader->names[index] = import_function(reader->import,
+						       reader->in->string_table[index]);
+	return reader->names[index];
+}
+
+static const char *text_of(Reader *reader, int64_t index)
+{
+	return dict_string(reader->import->profile->dict, string_of(reader, index));
+}
+
+// What the frames in a mapping have in common.
+static Frame *mapping_frame(Reader *reader, const Pprof__Mapping *mapping)
+{
+	const char *path = text_of(reader, mapping->filename);
+	Frame frame = { .module = import_module(reader->import, path,
+						text_of(reader, mapping->build_id)),
+			.offset = mapping->file_offset - mapping->memory_start };
+
+	if (!strcmp(path, "[python]"))
+		frame.flags = FRAME_MANAGED;
+	else if (module_is_kernel(path))
+		frame.flags = FRAME_KERNEL;
+	return g_memdup2(&frame, sizeof(frame));
+}
+
+static void name_by_address(Reader *reader, Frame *frame)
+{
+	Dict *dict = reader->import->profile->dict;
+	const char *file = text_basename(dict_string(dict, dict_module(dict, frame->module)->path));
+	g_autofree char *shorter = text_bounded(file, strlen(file), NAME_MAX);
+	g_autofree char *name = g_strdup_printf("%s%s0x%" PRIx64, shorter, *file ? "+" : "",
+						frame->offset);
+
+	frame->function = dict_add_string(dict, frame->offset ? name : UNKNOWN_FUNCTION);
+	frame->flags |= FRAME_UNNAMED;
+}
+
+static uint32_t line_number(int64_t number)
+{
+	return number > 0 && number <= UINT32_MAX ? number : 0;
+}
+
+static bool add_frames(Reader *reader, const Pprof__Location *location, GArray *frames,
+		       GError **err)
+{
+	const Frame *mapped = g_hash_table_lookup(reader->mappings, ID(location->mapping_id));
+	Frame common = mapped ? *mapped : (Frame){};
+
+	common.offset = common.flags & FRAME_KERNEL || !location->address ?
+				0 :
+				common.offset + location->address;
+	for (size_t i = 0; i < MAX(location->n_line, 1); i++) {
+		Frame frame = common;
+		if (location->n_line && location->line[i]->function_id) {
+			const Pprof__Line *line = location->line[i];
+			const Pprof__Function *function =
+				g_hash_table_lookup(reader->functions, ID(line->function_id));
+			if (!function)
+				return damaged(reader, err, "it lacks function %" PRIu64,
+					       line->function_id);
+			frame.function = name_of(reader, function);
+			frame.file = string_of(reader, function->filename);
+			frame.line = line_number(line->line);
+			frame.start_line = line_number(function->start_line);
+			frame.flags |= i + 1 < location->n_line ? FRAME_INLINED : 0;
+		}
+		if (!frame.function)
+			name_by_address(reader, &frame);
+		g_array_append_val(frames, frame);
+	}
+	return true;
+}
+
+static bool index_tables(Reader *reader, GError **err)
+{
+	const Pprof__Profile *in = reader->in;
+	bool is_unique = true;
+
+	for (size_t i = 0; i < in->n_function; i++)
+		is_unique &= g_hash_table_insert(reader->functions, ID(in->function[i]->id),
+						 in->function[i]);
+	for (size_t i = 0; i < in->n_mapping; i++)
+		is_unique &= g_hash_table_insert(reader->mappings, ID(in->mapping[i]->id),
+						 mapping_frame(reader, in->mapping[i]));
+	for (size_t i = 0; is_unique && i < in->n_location; i++) {
+		GArray *frames = array_new(Frame);
+		is_unique = g_hash_table_insert(reader->locations, ID(in->location[i]->id), frames);
+		if (!add_frames(reader, in->location[i], frames, err))
+			return false;
+	}
+	return is_unique ||
+	       damaged(reader, err, "an id stands twice; to merge profiles use `pprof -proto`");
+}
+
+// Before any stack is built, since one byte can name a location of many frames.
+static bool check_samples(Reader *reader, GError **err)
+{
+	uint64_t all = 0;
+
+	for (size_t i = 0; i < reader->in->n_sample; i++) {
+		const Pprof__Sample *sample = reader->in->sample[i];
+		if (sample->n_value != reader->in->n_sample_type)
+			return damaged(reader, err, "sample %zu has %zu values for %zu types",
+				       i + 1, sample->n_value, reader->in->n_sample_type);
+		for (size_t at = 0; at < sample->n_location_id; at++) {
+			const GArray *frames = g_hash_table_lookup(reader->locations,
+								   ID(sample->location_id[at]));
+			if (!frames)
+				return damaged(reader, err, "it lacks location %" PRIu64,
+					       sample->location_id[at]);
+			if ((all += frames->len) > reader->import->limits.frames)
+				return import_fail(
+					reader->import, err,
+					"its stacks expand to more than %s frames, the limit; profile a shorter time",
+					text_count(reader->import->limits.frames).s);
+		}
+	}
+	return true;
+}
+
+// The text of the sample's label, or "".
+static const char *label_of(Reader *reader, const Pprof__Sample *sample, const char *key)
+{
+	for (size_t i = 0; i < sample->n_label; i++)
+		if (!strcmp(text_of(reader, sample->label[i]->key), key))
+			return text_of(reader, sample->label[i]->str);
+	return "";
+}
+
+static int find_name(const char *const *names, int count, const char *name)
+{
+	while (count-- && strcmp(names[count], name) != 0)
+		continue;
+	return count;
+}
+
+// The kind of a sample that counts towards the metric, or -1 if its labels do not tell.
+static int kind_of(Reader *reader, const Pprof__Sample *sample, Metric metric)
+{
+	if (metric >= METRIC_COUNT)
+		return SAMPLE_EXTRA;
+	if (metric == METRIC_CPU || metric == METRIC_SPAWN)
+		return metric == METRIC_CPU ? SAMPLE_CPU : SAMPLE_SPAWN;
+	int state = find_name(state_names, STATE_COUNT, label_of(reader, sample, "state"));
+	Sample probe = { .kind = state, .syscall = *label_of(reader, sample, "syscall") != '\0' };
+	return state >= 0 && metric_counts(metric, &probe) ? state : -1;
+}
+
+static bool tells_all_kinds(Reader *reader, Metric metric)
+{
+	for (size_t i = 0; i < reader->in->n_sample; i++)
+		if (kind_of(reader, reader->in->sample[i], metric) < 0)
+			return false;
+	return true;
+}
+
+// As pprof knows them: in any case, and also in the plural. Any other stays as it is.
+static const char *base_unit(const char *unit, uint64_t *factor)
+{
+	static const struct {
+		const char *names, *base;
+		uint64_t factor;
+	} units[] = {
+		{ "ns nanosecond", UNIT_NANOSECONDS, 1 },
+		{ "us μs µs microsecond", UNIT_NANOSECONDS, MICROSECOND },
+		{ "ms millisecond", UNIT_NANOSECONDS, MILLISECOND },
+		{ "s sec second", UNIT_NANOSECONDS, SECOND },
+		{ "hr hour", UNIT_NANOSECONDS, HOUR },
+		{ "b byte", UNIT_BYTES, 1 },
+		{ "kb kbyte kilobyte", UNIT_BYTES, 1 << 10 },
+		{ "mb mbyte megabyte", UNIT_BYTES, 1 << 20 },
+		{ "gb gbyte gigabyte", UNIT_BYTES, 1 << 30 },
+	};
+	g_autofree char *lower = g_ascii_strdown(unit, -1);
+
+	if (g_utf8_strlen(lower, -1) > 2 && g_str_has_suffix(lower, "s"))
+		lower[strlen(lower) - 1] = '\0';
+	for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+		if (text_matches_glob(units[i].names, lower))
+			return *factor = units[i].factor, units[i].base;
+	return *factor = 1, unit;
+}
+
+static bool has_negatives(const Pprof__Profile *in, size_t column)
+{
+	for (size_t i = 0; i < in->n_sample; i++)
+		if (in->sample[i]->value[column] < 0)
+			return true;
+	return false;
+}
+
+// Samples of two built-in metrics would count each other's time, so only the first is one.
+static void describe_columns(Reader *reader)
+{
+	size_t counter = NO_COLUMN;
+	bool has_built_in = false;
+
+	for (size_t i = 0; i < reader->in->n_sample_type; i++) {
+		const char *name = text_of(reader, reader->in->sample_type[i]->type);
+		uint64_t factor;
+		const char *unit = base_unit(text_of(reader, reader->in->sample_type[i]->unit),
+					     &factor);
+		MetricInfo metric = metric_info(name, unit);
+		if (has_built_in || !tells_all_kinds(reader, metric.id))
+			metric = extra_metric(metric.name, metric.unit);
+		has_built_in |= metric.id < METRIC_COUNT;
+		if (!strcmp(metric.unit, UNIT_COUNT) &&
+		    !(i == 1 && !counter &&
+		      (!strcmp(reader->columns[0].metric.name, "samples") ||
+		       !strcmp(reader->columns[0].metric.name, "records"))))
+			counter = i;
+		reader->columns[i] =
+			(ValueColumn){ metric, has_negatives(reader->in, i) ? 0 : factor, counter };
+	}
+}
+
+// Our own wall profile holds the narrower metrics too.
+static bool list_parts(Reader *reader, Metric whole, GError **err)
+{
+	for (int part = METRIC_CPU; part <= METRIC_SYSCALL; part++) {
+		MetricInfo info = metric_info(metric_names[part], UNIT_NANOSECONDS);
+		bool is_part = whole == METRIC_WALL ||
+			       (whole == METRIC_OFFCPU &&
+				(part == METRIC_RUNNABLE || part == METRIC_BLOCKED));
+		if (is_part && !import_metric(reader->import, &info, err))
+			return false;
+	}
+	return true;
+}
+
+// The one that the file names, or else the last. NULL if all are left out.
+static ValueColumn *choose_default(Reader *reader)
+{
+	const Pprof__Profile *in = reader->in;
+	ValueColumn *chosen = NULL;
+
+	for (size_t i = 0; i < in->n_sample_type; i++) {
+		if (!reader->columns[i].factor)
+			continue;
+		chosen = &reader->columns[i];
+		if (in->default_sample_type && string_of(reader, in->sample_type[i]->type) ==
+						       string_of(reader, in->default_sample_type))
+			break;
+	}
+	return chosen;
+}
+
+// In a heap profile of some seconds, what was allocated has grown, but what is in use can shrink.
+static bool list_column(Reader *reader, ValueColumn *column, GError **err)
+{
+	Profile *profile = reader->import->profile;
+	MetricInfo *metric = &column->metric;
+	bool is_default = metric->is_default;
+
+	if (!column->factor) {
+		profile_note(
+			profile,
+			"%s is left out, because it has negative values, as a difference does; give both profiles to `dwell diff`.",
+			metric->name);
+		return true;
+	}
+	if (profile_lists(profile, metric->id))
+		*metric = import_unused_metric(profile, metric->name, metric->unit);
+	metric->is_default = is_default;
+	return import_metric(reader->import, metric, err) && list_parts(reader, metric->id, err);
+}
+
+static bool list_metrics(Reader *reader, GError **err)
+{
+	if (reader->in->n_sample_type > MAX_METRICS)
+		return import_fail(reader->import, err,
+				   "it has more than %d sample types, the limit", MAX_METRICS);
+	describe_columns(reader);
+	ValueColumn *chosen = choose_default(reader);
+	if (!chosen)
+		return import_fail(reader->import, err, NEGATIVE_VALUES);
+	chosen->metric.is_default = true;
+	for (size_t i = 0; i < reader->in->n_sample_type; i++)
+		if (!list_column(reader, &reader->columns[i], err))
+			return false;
+	return true;
+}
+
+static uint32_t idle_flag(const char *value)
+{
+	return !strcmp(value, "true")  ? SAMPLE_SAID_IDLE :
+	       !strcmp(value, "false") ? SAMPLE_SAID_BUSY :
+					 0;
+}
+
+// Some profilers give an id as text.
+static uint32_t id_of(Reader *reader, const Pprof__Label *label)
+{
+	int64_t id = label->num ?: g_ascii_strtoll(text_of(reader, label->str), NULL, 10);
+
+	return CLAMP(id, 0, INT32_MAX);
+}
+
+static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
+{
+	Thread thread = {};
+
+	for (size_t i = 0; i < in->n_label; i++) {
+		const Pprof__Label *label = in->label[i];
+		const char *key = text_of(reader, label->key);
+		int index = find_name(label_names, LABEL_COUNT, key);
+		if (index >= LABEL_STRINGS)
+			*(index == LABEL_PID ? &thread.pid : &thread.tid) = id_of(reader, label);
+		else if (index >= 0)
+			thread.labels[index] = string_of(reader, label->str);
+		else if (!strcmp(key, "syscall"))
+			sample->syscall = string_of(reader, label->str);
+		else if (!strcmp(key, "idle") && idle_flag(text_of(reader, label->str)))
+			sample->flags |= idle_flag(text_of(reader, label->str));
+		else if (label->str && strcmp(key, "state") != 0 && strcmp(key, "context") != 0)
+			reader->other_label = string_of(reader, label->key);
+	}
+	if (!thread.labels[LABEL_COMM] && !thread.tid)
+		thread.labels[LABEL_COMM] = dict_add_string(reader->import->profile->dict,
+							    UNKNOWN_PROCESS);
+	sample->thread = import_thread(reader->import, thread);
+}
+
+// A heap profile's objects are estimates, from one sample in each period of bytes.
+static uint32_t count_of(Reader *reader, const Pprof__Sample *in, size_t column)
+{
+	size_t counter = reader->columns[column].counter;
+	int64_t count = counter == NO_COLUMN ? 1 : in->value[counter];
+
+	if (counter != NO_COLUMN && counter + 1 < in->n_value && reader->in->period > 0 &&
+	    !strcmp(reader->columns[counter + 1].metric.unit, UNIT_BYTES))
+		count = MIN(count, in->value[counter + 1] / reader->in->period);
+	return CLAMP(count, 1, UINT32_MAX);
+}
+
+static bool add_value(Reader *reader, const Pprof__Sample *in, size_t index, Sample sample,
+		      GError **err)
+{
+	const ValueColumn *column = &reader->columns[index];
+	uint64_t period_ns = reader->import->profile->period_ns;
+
+	if (!column->factor)
+		return true;
+	if (__builtin_mul_overflow(in->value[index], column->factor, &sample.weight))
+		sample.weight = UINT64_MAX;
+	sample.kind = kind_of(reader, in, column->metric.id);
+	sample.metric = sample.kind == SAMPLE_EXTRA ? column->metric.id : 0;
+	sample.count = count_of(reader, in, index);
+	// Waits longer than the period are measured, not sampled.
+	uint64_t each_ns = sample.weight / sample.count;
+	if (sample.kind != SAMPLE_CPU && period_ns)
+		each_ns = MIN(each_ns, period_ns);
+	if (sample.kind <= SAMPLE_BLOCKED)
+		sample.noise_us = (uint32_t)MIN((double)each_ns * sqrt(sample.count) / MICROSECOND,
+						UINT32_MAX);
+	return !sample.weight || import_sample(reader->import, sample, err);
+}
+
+static bool read_sample(Reader *reader, const Pprof__Sample *in, GError **err)
+{
+	Sample sample = { .flags = SAMPLE_SUM };
+
+	g_array_set_size(reader->frames, 0);
+	for (size_t i = 0; i < in->n_location_id && reader->frames->len <= MAX_IMPORT_DEPTH; i++) {
+		const GArray *frames = g_hash_table_lookup(reader->locations,
+							   ID(in->location_id[i]));
+		g_array_append_vals(reader->frames, frames->data, frames->len);
+	}
+	read_labels(reader, in, &sample);
+	if (!import_stack(reader->import, reader->frames, &sample, err))
+		return false;
+	for (size_t i = 0; i < in->n_value; i++)
+		if (!add_value(reader, in, i, sample, err))
+			return false;
+	return true;
+}
+
+// pprof takes any numbers here, and some profilers write the end for the duration.
+static Span read_window(const Pprof__Profile *in, Profile *profile)
+{
+	int64_t start_ns = in->time_nanos, length_ns = in->duration_nanos;
+
+	if (start_ns < 0 || start_ns >= MAX_IMPORT_TIME_NS - (int64_t)MAX_IMPORT_TOTAL)
+		start_ns = 0;
+	if (start_ns >= FIRST_DATE_NS && length_ns >= start_ns)
+		length_ns -= start_ns;
+	if (length_ns < 0 || length_ns >= (int64_t)MAX_IMPORT_TOTAL)
+		length_ns = 0;
+	if (start_ns != in->time_nanos || (!length_ns && in->duration_nanos))
+		profile_note(profile, "The file's %s is impossible, and is taken as unknown.",
+			     start_ns != in->time_nanos ? "date" : "duration");
+	return (Span){ start_ns, start_ns + length_ns };
+}
+
+static void read_header(Reader *reader)
+{
+	const Pprof__Profile *in = reader->in;
+	Profile *profile = reader->import->profile;
+	uint64_t factor;
+
+	profile->window = read_window(in, profile);
+	if (in->period_type && in->period > 1 &&
+	    !strcmp(base_unit(text_of(reader, in->period_type->unit), &factor), UNIT_NANOSECONDS))
+		profile->period_ns = MIN((unsigned __int128)in->period * factor, HOUR);
+	for (size_t i = 0; i < MIN(in->n_comment, MAX_METRICS); i++) {
+		const char *comment = text_of(reader, in->comment[i]);
+		g_autofree char *shorter = text_bounded(comment, strlen(comment),
+							MAX_COMMENT_BYTES);
+		if (*comment && !g_str_has_prefix(comment, OTHER_METRICS_NOTE))
+			profile_note(profile, "%s", shorter);
+	}
+}
+
+static bool read_profile(Import *import, const Pprof__Profile *in, GError **err)
+{
+	g_auto(Reader) reader = { import,
+				  in,
+				  g_new0(uint32_t, in->n_string_table),
+				  g_new0(uint32_t, in->n_string_table),
+				  idmap_new(NULL),
+				  idmap_new(g_free),
+				  idmap_new((GDestroyNotify)g_array_unref),
+				  array_new(Frame) };
+
+	read_header(&reader);
+	if (!index_tables(&reader, err) || !check_samples(&reader, err) ||
+	    !list_metrics(&reader, err))
+		return false;
+	for (size_t i = 0; i < in->n_sample; i++)
+		if (!read_sample(&reader, in->sample[i], err))
+			return false;
+	if (reader.other_label)
+		profile_note(import->profile,
+			     "Labels of the program's own, such as %.100s, are not kept.",
+			     dict_string(import->profile->dict, reader.other_label));
+	return !reader.has_bad_string || damaged(&reader, err, "it lacks a string that it names");
+}
+
+// Two bytes can unpack to a hundred.
+static void *allocate(void *context, size_t size)
+{
+	enum { OVERHEAD = 16 };
+	int64_t *room = context;
+
+	return (*room -= (int64_t)size + OVERHEAD) < 0 ? NULL : g_malloc(MAX(size, 1));
+}
+
+static void release(void *context, void *memory)
+{
+	g_free(memory);
+}
+
+bool pprof_read(Import *import, const uint8_t *data, size_t size, GError **err)
+{
+	int64_t room = (int64_t)import->limits.decoded_bytes;
+	ProtobufCAllocator allocator = { allocate, release, &room };
+	Pprof__Profile *in = pprof__profile__unpack(&allocator, size, data);
+
+	if (!in)
+		return room < 0 &&
+		       import_fail(
+			       import, err,
+			       "reading it takes more than %u MiB of memory, the limit; profile a shorter time",
+			       (unsigned)(import->limits.decoded_bytes >> 20));
+	bool is_pprof = in->n_string_table && !*in->string_table[0];
+	bool good = is_pprof &&
+		    (in->n_sample_type ?
+			     read_profile(import, in, err) :
+			     !in->n_sample &&
+				     import_fail(import, err,
+						 "it holds no samples; profile for longer"));
+	pprof__profile__free_unpacked(in, &allocator);
+	return good;
+}

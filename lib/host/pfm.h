@@ -1,5 +1,0 @@
-// libpfm4, which knows the events of each model of CPU.
-#pragma once
-#include "host/events.h"
-
-bool pfm_encode(const char *name, EventCode *code, GError **err);

@@ -1,0 +1,233 @@
+#include "ingest/thread_labels.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "proc/cgroup_path.h"
+
+#include <pwd.h>
+#include <string.h>
+
+// The enricher forgets its cgroups at a lower count, and then sends each one again.
+#define MAX_CGROUPS 16384
+#define MAX_USERS 4096
+// Users are added and renamed.
+#define USERS_KEPT_NS (10 * SECOND)
+
+typedef struct {
+	char *labels[LABEL_STRINGS];
+	uint64_t edition;
+} CgroupLabels;
+
+struct Labeller {
+	char *host;
+	GHashTable *cgroups, *old_cgroups; // ID(id) to CgroupLabels
+	GHashTable *users;		   // ID(uid) to name
+	uint64_t users_ns;		   // when that was emptied
+	uint64_t edition;		   // counts the cgroups that have been added
+};
+
+static char *share(const char *text)
+{
+	return text && *text ? g_ref_string_new_intern(text) : NULL;
+}
+
+static void release_all(char **strings, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		g_clear_pointer(&strings[i], g_ref_string_release);
+}
+
+void program_set_argv(Program *program, const char *bytes, size_t length, bool cut)
+{
+	g_autoptr(GString) text = g_string_new_len(bytes, (gssize)length);
+
+	for (size_t i = 0; i < length; i++)
+		if (!text->str[i] || text->str[i] == ARGV_SEPARATOR[0])
+			text->str[i] = text->str[i] ? '?' : ARGV_SEPARATOR[0];
+	if (length && bytes[length - 1])
+		g_string_append(text, ARGV_SEPARATOR);
+	release_all(&program->argv, 1);
+	program->argv = share(text->str);
+	program->argv_cut = cut;
+}
+
+void program_copy(Program *to, const Program *from)
+{
+	*to = (Program){ share(from->exe), share(from->argv), from->argv_cut };
+}
+
+void program_clear(Program *program)
+{
+	release_all(&program->exe, 1);
+	release_all(&program->argv, 1);
+	program->argv_cut = false;
+}
+
+static void cgroup_labels_free(void *item)
+{
+	release_all(((CgroupLabels *)item)->labels, LABEL_STRINGS);
+	g_free(item);
+}
+
+Labeller *labeller_new(const char *host)
+{
+	Labeller labeller = { g_strdup(host), idmap_new(cgroup_labels_free),
+			      idmap_new(cgroup_labels_free), idmap_new(g_free) };
+	return g_memdup2(&labeller, sizeof(labeller));
+}
+
+void labeller_free(Labeller *labeller)
+{
+	g_free(labeller->host);
+	g_hash_table_unref(labeller->cgroups);
+	g_hash_table_unref(labeller->old_cgroups);
+	g_hash_table_unref(labeller->users);
+	g_free(labeller);
+}
+
+void labeller_add_cgroup(Labeller *labeller, const struct cgroup_record *record)
+{
+	static const Label sent[] = { LABEL_CGROUP, LABEL_CONTAINER_NAME, LABEL_IMAGE, LABEL_POD,
+				      LABEL_NAMESPACE };
+	CgroupLabels *cgroup = g_new0(CgroupLabels, 1);
+	const char *text = record->text;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sent); text += strlen(text) + 1)
+		cgroup->labels[sent[i++]] = share(text);
+
+	g_autofree char *unit = cgroup_unit(record->text);
+	g_autofree char *container = cgroup_container(record->text);
+	g_autofree char *pod_uid = cgroup_pod_uid(record->text);
+	g_autofree char *service = unit && g_str_has_suffix(unit, ".service") && !container ?
+					   g_strndup(unit, strlen(unit) - strlen(".service")) :
+					   NULL;
+	cgroup->labels[LABEL_UNIT] = share(unit);
+	cgroup->labels[LABEL_CONTAINER] = share(container);
+	cgroup->labels[LABEL_POD_UID] = share(pod_uid);
+	cgroup->labels[LABEL_SERVICE_NAME] = share(cgroup->labels[LABEL_CONTAINER_NAME] ?: service);
+
+	cgroup->edition = ++labeller->edition;
+	if (g_hash_table_size(labeller->cgroups) >= MAX_CGROUPS) {
+		g_hash_table_unref(labeller->old_cgroups);
+		labeller->old_cgroups = labeller->cgroups;
+		labeller->cgroups = idmap_new(cgroup_labels_free);
+	}
+	g_hash_table_insert(labeller->cgroups, ID(record->id), cgroup);
+}
+
+// Not getpwuid, which may ask a directory server and hold up capture.
+static char *read_user_name(uint32_t uid)
+{
+	g_autoptr(FILE) file = fopen("/etc/passwd", "re");
+	struct passwd entry, *found;
+	char room[4096];
+
+	while (file && !fgetpwent_r(file, &entry, room, sizeof(room), &found))
+		if (entry.pw_uid == uid)
+			return g_strdup(entry.pw_name);
+	return g_strdup_printf("%u", uid);
+}
+
+static const char *user_name(Labeller *labeller, uint32_t uid, uint64_t now_ns)
+{
+	if (g_hash_table_size(labeller->users) >= MAX_USERS ||
+	    now_ns > labeller->users_ns + USERS_KEPT_NS) {
+		g_hash_table_remove_all(labeller->users);
+		labeller->users_ns = now_ns;
+	}
+	if (!g_hash_table_contains(labeller->users, ID(uid)))
+		g_hash_table_insert(labeller->users, ID(uid), read_user_name(uid));
+	return g_hash_table_lookup(labeller->users, ID(uid));
+}
+
+static char *share_name(const char name[NAME_BYTES])
+{
+	char text[NAME_BYTES + 1] = "";
+
+	memcpy(text, name, NAME_BYTES);
+	return share(text);
+}
+
+static const CgroupLabels *find_cgroup(const Labeller *labeller, uint64_t id)
+{
+	return g_hash_table_lookup(labeller->cgroups, ID(id)) ?:
+		       g_hash_table_lookup(labeller->old_cgroups, ID(id));
+}
+
+Description *describe(Labeller *labeller, const struct event *event, const Program *program,
+		      int64_t start_ns)
+{
+	const struct identity *who = &event->who;
+	const CgroupLabels *cgroup = find_cgroup(labeller, who->cgroup_id);
+	Description *description = g_new0(Description, 1);
+	char **labels = description->labels;
+
+	description->who = *who;
+	description->edition = labeller->edition;
+	description->thread = (Thread){
+		.id = who->id,
+		.process_id = who->process_id,
+		.parent_id = who->parent_id,
+		.start_ns = start_ns,
+		.pid = who->pid,
+		.tid = who->tid,
+		.owner = who->owner,
+		.exec_id = who->exec_id,
+		.flags = (event->flags & EVENT_KERNEL_THREAD ? THREAD_KERNEL : 0) |
+			 (program->argv_cut ? THREAD_ARGV_CUT : 0),
+	};
+	description->argv = share(program->argv);
+	for (int label = 0; cgroup && label < LABEL_STRINGS; label++)
+		labels[label] = share(cgroup->labels[label]);
+	labels[LABEL_COMM] = who->id ? share_name(who->comm) : share(MARKER_SOFTIRQ);
+	labels[LABEL_THREAD] = who->id ? share_name(who->thread) : share(MARKER_SOFTIRQ);
+	labels[LABEL_USER] = share(user_name(labeller, who->uid, event->head.time_ns));
+	labels[LABEL_EXE] = share(program->exe);
+	labels[LABEL_HOST] = share(labeller->host);
+	if (!labels[LABEL_SERVICE_NAME])
+		labels[LABEL_SERVICE_NAME] = share(labels[LABEL_COMM]);
+	return description;
+}
+
+void description_free(Description *description)
+{
+	release_all(description->labels, LABEL_STRINGS);
+	release_all(&description->argv, 1);
+	g_free(description);
+}
+
+// A cgroup that could not be read at first comes later.
+static bool has_newest_cgroup(const Labeller *labeller, Description *description)
+{
+	if (description->edition == labeller->edition)
+		return true;
+	const CgroupLabels *cgroup = find_cgroup(labeller, description->who.cgroup_id);
+	if (cgroup && cgroup->edition > description->edition)
+		return false;
+	description->edition = labeller->edition;
+	return true;
+}
+
+bool description_fits(const Labeller *labeller, Description *description, const struct event *event)
+{
+	const struct identity *a = &description->who, *b = &event->who;
+
+	return a->exec_id == b->exec_id && a->uid == b->uid && a->owner == b->owner &&
+	       a->cgroup_id == b->cgroup_id && a->tid == b->tid &&
+	       !strncmp(a->comm, b->comm, NAME_BYTES) &&
+	       !strncmp(a->thread, b->thread, NAME_BYTES) &&
+	       has_newest_cgroup(labeller, description);
+}
+
+uint32_t description_index(Description *description, Dict *dict, uint64_t batch)
+{
+	if (description->batch == batch)
+		return description->index;
+
+	Thread thread = description->thread;
+	thread.argv = dict_add_string(dict, description->argv);
+	for (int label = 0; label < LABEL_STRINGS; label++)
+		thread.labels[label] = dict_add_string(dict, description->labels[label]);
+	description->batch = batch;
+	return description->index = intern_add(&dict->threads, &thread);
+}

@@ -1,0 +1,121 @@
+// A stack that is unwound but not yet named.
+#pragma once
+#include "abi/records.h"
+#include "elf/binary.h"
+#include "unwind/unwind.h"
+
+typedef enum {
+	RAW_FILE = 1,  // address is an offset in binary
+	RAW_ANONYMOUS, // code that a JIT made
+	RAW_UNMAPPED,
+	RAW_MARKER, // address is a static string
+	RAW_NAMED,  // by its JIT: function is its name
+	RAW_SCRIPT, // likewise, but run by the native frame before it; address is its first line
+} RawKind;
+
+typedef struct {
+	uint64_t address;
+	Binary *binary;
+	uint32_t kind;
+	uint32_t line;
+	char *function, *file; // GRefStrings
+} RawFrame;
+
+// Takes or gives up references to its binary and strings.
+void raw_frame_hold(const RawFrame *frame);
+void raw_frame_release(const RawFrame *frame);
+
+// A stack's user frames, outermost first. Most stacks come again and again, so unwound stacks
+// share these. For one thread only.
+typedef struct {
+	uint32_t users, count;
+	uint32_t hash;
+	uint32_t stack; // what the batch of this number knows it as
+	uint64_t batch;
+	RawFrame *frames;
+} Part;
+
+static inline Part *part_ref(Part *part)
+{
+	part->users++;
+	return part;
+}
+
+void part_unref(Part *part);
+
+// Puts parts together, and knows the recent ones.
+typedef struct {
+	Part draft; // its frames borrow their references
+	size_t room;
+	GHashTable *known;
+	size_t known_frames;
+	// Too large for a stack that is sampled.
+	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
+	UnwindKey key;
+} Parts;
+
+// parts must be zeroes.
+void parts_init(Parts *parts);
+void parts_clear(Parts *parts);
+// Lets go of their binaries, so that those can be closed.
+void parts_forget(Parts *parts);
+// Returns a reference to the frames added since the last call.
+Part *parts_finish(Parts *parts);
+Part *part_of_marker(Parts *parts, const char *marker);
+
+// Returns the new frame, whose other fields are the caller's to set. Filled in elsewhere and then
+// copied, it would stall the processor.
+static inline RawFrame *parts_add(Parts *parts, RawKind kind, uint64_t address)
+{
+	Part *draft = &parts->draft;
+
+	if (draft->count == parts->room)
+		draft->frames = g_renew(RawFrame, draft->frames, parts->room += 256);
+	RawFrame *frame = &draft->frames[draft->count++];
+	*frame = (RawFrame){ .address = address, .kind = kind };
+	return frame;
+}
+
+static inline void parts_add_marker(Parts *parts, const char *marker)
+{
+	parts_add(parts, RAW_MARKER, (uintptr_t)marker);
+}
+
+// A native frame's place. If a caller's is unchanged, its callee may still be the same call.
+typedef struct {
+	uint64_t pc, sp;
+	uint64_t index; // in UnwoundStack.user
+} Mark;
+
+// Outermost first. For one thread only.
+typedef struct {
+	uint32_t users, count;
+	Mark at[];
+} Marks;
+
+// With room for so many, which are the caller's to set.
+Marks *marks_new(size_t count);
+void marks_unref(Marks *marks);
+
+static inline Marks *marks_ref(Marks *marks)
+{
+	marks->users++;
+	return marks;
+}
+
+// Can outlive a batch.
+typedef struct {
+	Part *user;	// NULL for none
+	uint32_t flags; // those of a Sample that its stack and registers decide
+	Marks *marks;	// NULL unless the stack is whole
+	struct watermark watermark;
+	uint64_t object; // the first argument of its syscall
+	bool from_hook;	 // the kernel's part ends in our own frames
+	uint32_t kernel_depth;
+	uint64_t kernel[]; // leaf first
+} UnwoundStack;
+
+UnwoundStack *unwound_new(const __u64 *kernel, size_t depth);
+UnwoundStack *unwound_of_marker(Parts *parts, const char *marker, uint32_t flags);
+void unwound_free(UnwoundStack *unwound);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UnwoundStack, unwound_free)

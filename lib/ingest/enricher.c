@@ -14,11 +14,11 @@
 
 #define MAX_FILE_KEYS 16384
 // A sweep reads the owners of this many, and of as many more as it can in this time.
-#define MIN_MUTEXES 64
+#define MIN_MUTEXES 256
 #define MUTEXES_NS (100 * MILLISECOND)
 #define MAX_CGROUPS 8192
-// A container's state file can come after its first process, or never.
-#define CONTAINER_TRIES 6
+// A container's state file can come after its first process, and it can be renamed.
+#define MAX_CGROUP_WAIT_SWEEPS 32
 // Unmapping is not reported, so a process that keeps mapping new code would pin all of it. At
 // either limit its mappings are listed anew, which lets go of those that are gone.
 #define MAX_FILES_PER_PROCESS 2048
@@ -44,7 +44,8 @@ typedef struct {
 
 typedef struct {
 	uint64_t due_sweep; // in which to read it, if an event needs it
-	uint32_t tries;
+	uint32_t wait_sweeps;
+	uint32_t sent_hash; // of what was last sent; 0 before that
 } CgroupRead;
 
 struct Enricher {
@@ -289,21 +290,23 @@ static CgroupRead *cgroup_read_of(Enricher *enricher, uint64_t id)
 	return read;
 }
 
-static bool lacks_container_name(const char *text)
+// A state file that cannot be read just now must not take away the name that it gave before.
+static bool is_news(const CgroupRead *read, const struct cgroup_record *record, uint32_t hash)
 {
-	g_autofree char *container = cgroup_container(text);
-	return container && !text[strlen(text) + 1];
+	bool has_name = record->text[strlen(record->text) + 1];
+
+	return !read->sent_hash || (has_name && hash != read->sent_hash);
 }
 
-// What could not be read is tried again, after twice as many sweeps each time, up to a minute.
+// A container's, and one that could not be read, is read again after twice as long each time.
 static void send_cgroup(Enricher *enricher, const struct identity *who)
 {
 	CgroupRead *read = who->cgroup_id ? cgroup_read_of(enricher, who->cgroup_id) : NULL;
 
 	if (!read || read->due_sweep > enricher->sweeps)
 		return;
-	read->due_sweep = enricher->sweeps + (1u << MIN(read->tries, CONTAINER_TRIES));
-	read->tries++;
+	read->wait_sweeps = CLAMP(2 * read->wait_sweeps, 1, MAX_CGROUP_WAIT_SWEEPS);
+	read->due_sweep = enricher->sweeps + read->wait_sweeps;
 
 	Call call = { HELPER_READ_CGROUP, g_variant_new("(tu)", who->cgroup_id, who->tid), -1,
 		      "ay" };
@@ -314,8 +317,15 @@ static void send_cgroup(Enricher *enricher, const struct identity *who)
 						  g_variant_get_size(reply) + CGROUP_FIELDS);
 	record->id = who->cgroup_id;
 	g_variant_store(reply, record->text);
-	if (read->tries > CONTAINER_TRIES || !lacks_container_name(record->text))
+
+	g_autoptr(GBytes) bytes = g_variant_get_data_as_bytes(reply);
+	g_autofree char *container = cgroup_container(record->text);
+	uint32_t hash = g_bytes_hash(bytes) ?: 1;
+	if (!container)
 		read->due_sweep = UINT64_MAX;
+	if (!is_news(read, record, hash))
+		return record_free(&record->head);
+	read->sent_hash = hash;
 	emit(enricher, record);
 }
 

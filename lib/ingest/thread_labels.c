@@ -196,7 +196,7 @@ void description_free(Description *description)
 	g_free(description);
 }
 
-// A cgroup that could not be read at first comes later.
+// A cgroup can be read late, and a container renamed.
 static bool has_newest_cgroup(const Labeller *labeller, Description *description)
 {
 	if (description->edition == labeller->edition)

@@ -83,6 +83,17 @@ class Containers(SplitTest):
         for label in (f"container:[{container}]", "container_name:[till]", f"image:[{IMAGE}]"):
             self.assertIn(label, raw)
 
+    def test_a_rename_is_followed(self):
+        def names():
+            return self.daemon.api(f"labels?seconds=0.1&container={container}")["labels"]
+
+        container = podman("run", "--detach", "--name=before", "--network=none", "--pull=never",
+                           "--ulimit=host", IMAGE, "/app/main", "/app/lib.so")
+        self.addCleanup(podman, "rm", "--force", "--time=0", container)
+        wait_until(lambda: names()["container_name"] == ["before"], "it has its name")
+        podman("rename", container, "after")
+        wait_until(lambda: names()["service_name"] == ["after"], "it has its new name")
+
     def test_a_pod_has_its_labels_even_if_its_state_is_written_late(self):
         container = "c1" * 32
         self.start_in_cgroup(f"kubepods.slice/kubepods-pod{POD_UID.replace('-', '_')}.slice/"

@@ -1,4 +1,6 @@
 """The threads that the kernel adds to a process."""
+import os
+
 from common import MS, folded, report, workload
 from live.harness import LiveTest, losses
 
@@ -10,7 +12,9 @@ class Rings(LiveTest):
         threads = answer["threads"]
         self.assertAlmostEqual(sum(thread["cpu_ns"] for thread in threads), cpu_ns,
                                delta=0.1 * cpu_ns)
-        for name, function in (("iou-wrk", "io_wq_worker_[k]"), ("iou-sqp", "io_sq_thread_[k]")):
+        is_old = os.uname().release.startswith("6.1.")
+        worker = "io_wqe_worker_[k]" if is_old else "io_wq_worker_[k]"
+        for name, function in (("iou-wrk", worker), ("iou-sqp", "io_sq_thread_[k]")):
             self.assertTrue(any(thread["thread"].startswith(name) for thread in threads), name)
             self.assertGreater(cpu.through(function).total(), 0, name)
             for stack in cpu.through(function):

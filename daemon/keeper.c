@@ -12,7 +12,6 @@
 
 struct Keeper {
 	Store *store;
-	const IdleRules *rules;
 	int stop, stop_fd;
 	GThread *thread;
 };
@@ -26,7 +25,7 @@ static void *run(void *context)
 		history_watch(keeper->store, &keeper->stop);
 		if (watches++ % WATCHES_BETWEEN_TENDS)
 			continue;
-		while (history_tend(keeper->store, keeper->rules, monotonic_ns(), &keeper->stop)) {
+		while (history_tend(keeper->store, monotonic_ns(), &keeper->stop)) {
 			malloc_trim(0);
 			history_watch(keeper->store, &keeper->stop);
 		}
@@ -34,9 +33,9 @@ static void *run(void *context)
 	return NULL;
 }
 
-Keeper *keeper_start(Store *store, const IdleRules *rules)
+Keeper *keeper_start(Store *store)
 {
-	Keeper *keeper = g_memdup2(&(Keeper){ store, rules, false, eventfd(0, EFD_CLOEXEC) },
+	Keeper *keeper = g_memdup2(&(Keeper){ store, false, eventfd(0, EFD_CLOEXEC) },
 				   sizeof(Keeper));
 
 	keeper->thread = g_thread_new("dwell-keeper", run, keeper);

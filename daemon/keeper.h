@@ -5,6 +5,6 @@
 typedef struct Keeper Keeper;
 
 // Borrows both.
-Keeper *keeper_start(Store *store, const IdleRules *rules);
+Keeper *keeper_start(Store *store);
 void keeper_stop(Keeper *keeper);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Keeper, keeper_stop)

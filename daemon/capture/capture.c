@@ -108,21 +108,18 @@ static void *run_ingest(void *context)
 }
 
 // Tells the kernel side which waits turned out to be idle, so that they get their own budget.
-static void teach_idle_sites(const Capture *capture, IdleMarker *marker, Batch *batch)
+static void teach_idle_sites(const Capture *capture, IdleMatcher *matcher, Batch *batch)
 {
 	g_autoptr(GHashTable) taught = idmap_new(NULL);
 
-	idle_marker_mark(marker, batch->profile);
 	array_each(const WaitSite, site, batch->sites) {
 		const Sample *sample = &g_array_index(batch->profile->samples, Sample,
 						      site->sample);
-		bool is_idle = sample->flags & SAMPLE_IDLE;
+		bool is_idle = idle_matcher_test(matcher, batch->profile->dict, sample);
 		if (sample->kind == SAMPLE_BLOCKED && !(sample->flags & SAMPLE_INCOMPLETE) &&
 		    is_idle != site->was_idle && g_hash_table_add(taught, ID(site->site)))
 			programs_set_idle_site(capture->programs, site->site, is_idle);
 	}
-	array_each(Sample, sample, batch->profile->samples)
-		sample->flags &= ~SAMPLE_IDLE;
 }
 
 static void publish(Capture *capture, const Batch *batch, const GError *error,
@@ -174,7 +171,7 @@ static void *run_naming(void *context)
 	g_autoptr(DebugFiles) debug_files = debug_files_new(capture->options.debuginfod);
 	g_autoptr(Names) names = names_new(capture->binaries, debug_files_open, debug_files);
 	g_autoptr(Namer) namer = namer_new(names);
-	g_autoptr(IdleMarker) marker = idle_marker_new(capture->sink.idle_rules);
+	g_autoptr(IdleMatcher) matcher = idle_matcher_new(store_idle_rules(capture->sink.store));
 	KernelNames kernel = {};
 	uint64_t unstored = 0, rows = ROWS_BETWEEN_TRIMS;
 
@@ -182,7 +179,7 @@ static void *run_naming(void *context)
 	for (Batch *batch; (batch = queue_pop(capture->batches));) {
 		kernel_names_refresh(&kernel);
 		namer_name(namer, batch, kernel.kallsyms);
-		teach_idle_sites(capture, marker, batch);
+		teach_idle_sites(capture, matcher, batch);
 		unstored = store_batch(capture, batch, unstored,
 				       kallsyms_is_usable(kernel.kallsyms));
 		rows += profile_rows(batch->profile);

@@ -4,14 +4,12 @@
 //     source -> probe -> ingest -> naming and store
 #pragma once
 #include "capture/options.h"
-#include "classify/idle.h"
 #include "store/store.h"
 
 typedef struct Capture Capture;
 
 typedef struct {
 	Store *store;
-	const IdleRules *idle_rules;
 	// If not NULL, sees each record before it is unwound.
 	void (*tap)(const struct record *record);
 	// If not NULL, sees each chunk, stored or not, before requests can.

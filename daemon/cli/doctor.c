@@ -40,9 +40,8 @@ static void work_and_sleep(void)
 static Profile *run_trial(const CaptureOptions *options, const char *path, CaptureStatus *status,
 			  GError **err)
 {
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, err);
-	g_autoptr(Store) store = rules ? store_open(path, STORE_RECORDING, err) : NULL;
-	Capture *capture = store ? capture_start(options, &(Sink){ store, rules }, err) : NULL;
+	g_autoptr(Store) store = store_open(path, STORE_RECORDING, err);
+	Capture *capture = store ? capture_start(options, &(Sink){ store }, err) : NULL;
 	g_autoptr(Query) query = query_new();
 	g_autofree char *tid = g_strdup_printf("%d", getpid());
 	Span all;

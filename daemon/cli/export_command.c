@@ -21,7 +21,7 @@ static GBytes *from_recording(Question *question, GPtrArray **notes, GError **er
 		return NULL;
 	if (!query_choose_metric(question->query, profile, err))
 		return g_prefix_error(err, "--"), NULL;
-	return report_export(profile, question->query, question->idle_rules, notes);
+	return report_export(profile, question->query, notes);
 }
 
 static bool check_output(const Question *question, const char *path, GError **err)

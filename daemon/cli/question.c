@@ -159,12 +159,14 @@ GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArra
 	return client_ask(client, (Ask){ path, question->parameters, NULL, wait_ns, notes }, err);
 }
 
-static Profile *load_from(Store *store, const char *name, const Query *query, GError **err)
+static Profile *load_from(Store *store, const char *name, const Query *query,
+			  const IdleRules *rules, GError **err)
 {
 	Span all, window;
 
 	if (!store || !store_span(store, &all, err) || !query_window_in(query, all, &window, err))
 		return NULL;
+	store_set_idle_rules(store, rules);
 	Profile *profile = store_load(store, window, query, err);
 	if (profile && all.end_ns && !span_length(span_clip(window, all)))
 		profile_note(profile, "%s covers %s to %s.", name, text_instant(all.start_ns).s,
@@ -175,7 +177,7 @@ static Profile *load_from(Store *store, const char *name, const Query *query, GE
 Profile *load_recording(const char *path, const Query *query, GError **err)
 {
 	g_autoptr(Store) store = import_open(path, NULL, err);
-	return load_from(store, path, query, err);
+	return load_from(store, path, query, NULL, err);
 }
 
 // Both sides of a comparison can be in one file, and a pipe can be read only once.
@@ -226,7 +228,8 @@ Profile *question_load(const Question *question, const char *source, const Query
 		       GError **err)
 {
 	if (!is_daemon_address(source))
-		return load_from(open_once(question, source, err), source, query, err);
+		return load_from(open_once(question, source, err), source, query,
+				 question->idle_rules, err);
 
 	g_autoptr(Client) client = client_new(source, question->credentials, false, err);
 	g_autoptr(GPtrArray) parameters = export_parameters(question, query);
@@ -237,5 +240,5 @@ Profile *question_load(const Question *question, const char *source, const Query
 					   NULL;
 	g_autoptr(Store) store = bytes ? excerpt_open(bytes, source, err) : NULL;
 	g_autoptr(Query) everything = query_new();
-	return load_from(store, source, everything, err);
+	return load_from(store, source, everything, question->idle_rules, err);
 }

@@ -270,7 +270,7 @@ static void print_event_total(const Profile *profile, const MetricInfo *metric)
 	    total || metric->period == 1 ? "" : ", after recording with a shorter period");
 }
 
-static void print_summary(const Recording *recording, const IdleRules *rules)
+static void print_summary(const Recording *recording)
 {
 	g_autoptr(Query) query = query_new();
 	g_autoptr(GError) error = NULL;
@@ -281,7 +281,7 @@ static void print_summary(const Recording *recording, const IdleRules *rules)
 
 	query->limit = SUMMARY_PATHS;
 	g_autoptr(Profile) profile = load_recording(recording->path, query, &error);
-	g_autoptr(json_t) json = profile ? report_build(&report_rank, profile, query, rules) : NULL;
+	g_autoptr(json_t) json = profile ? report_build(&report_rank, profile, query) : NULL;
 	fputc('\n', stderr);
 	if (json) {
 		json_object_del(json, "omitted");
@@ -339,13 +339,11 @@ static bool deliver(const Recording *recording, const Watch *watch, GError **err
 static bool capture_to_file(Recording *recording, const Watch *watch,
 			    void (*tap)(const struct record *), GError **err)
 {
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, err);
-	g_autoptr(Store) store = rules ? create_file(recording, err) : NULL;
+	g_autoptr(Store) store = create_file(recording, err);
 	g_autoptr(GError) store_error = NULL;
 	if (!store || (recording->receiver && !send_check(recording->receiver, store, err)))
 		return false;
-	Capture *capture = capture_start(&recording->capture, &(Sink){ store, rules, .tap = tap },
-					 err);
+	Capture *capture = capture_start(&recording->capture, &(Sink){ store, .tap = tap }, err);
 	if (!capture)
 		return false;
 
@@ -358,7 +356,7 @@ static bool capture_to_file(Recording *recording, const Watch *watch,
 	g_clear_pointer(&store, store_close);
 	if (!save(recording, store_error, err))
 		return false;
-	print_summary(recording, rules);
+	print_summary(recording);
 	return !recording->receiver || deliver(recording, watch, err);
 }
 

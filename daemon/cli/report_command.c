@@ -37,7 +37,7 @@ static json_t *from_profiles(const Report *report, const Question *question, GEr
 	}
 	if (!query_choose_metric(query, profile, err))
 		return g_prefix_error(err, "--"), NULL;
-	json_t *json = report_build(report, profile, query, question->idle_rules);
+	json_t *json = report_build(report, profile, query);
 	if (report == &report_explain)
 		model_explain(question->checkout.model, json, query);
 	return json;

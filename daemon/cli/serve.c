@@ -162,8 +162,9 @@ static bool serve(const Settings *settings, Front *front, GError **err)
 				settings->history_hours * HOUR,
 				settings->history_days * (24 * HOUR) };
 	g_autoptr(Store) store = history_open(settings->state_dir, retention, warn);
-	Keeper *keeper = keeper_start(store, rules);
-	bool good = capture_and_run(settings, front, &(Sink){ store, rules }, err);
+	store_set_idle_rules(store, rules);
+	Keeper *keeper = keeper_start(store);
+	bool good = capture_and_run(settings, front, &(Sink){ store }, err);
 	keeper_stop(keeper);
 	return store_finish(store, good ? err : NULL) && good;
 }

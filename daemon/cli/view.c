@@ -13,9 +13,11 @@ static bool view(Front *front, char **paths, const char *rules_path, GError **er
 	if (!files)
 		return false;
 
+	array_each(const ServedFile, file, files)
+		store_set_idle_rules(file->store, rules);
 	g_autofree char *list = g_strjoinv(", ", paths);
 	g_autofree char *greeting = g_strdup_printf("showing %s; press Ctrl-C to stop", list);
-	Service service = { .sink = &(Sink){ g_array_index(files, ServedFile, 0).store, rules },
+	Service service = { .sink = &(Sink){ g_array_index(files, ServedFile, 0).store },
 			    .files = files,
 			    .is_recording = true };
 

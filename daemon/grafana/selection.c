@@ -1,6 +1,5 @@
 #include "grafana/selection.h"
 
-#include "classify/idle.h"
 #include "grafana/stack_filter.h"
 
 #include <string.h>
@@ -160,7 +159,6 @@ static bool scan_piece(void *context, Profile *profile, GError **err)
 {
 	Scan *scan = context;
 
-	idle_mark(scan->call->request->service->sink->idle_rules, profile);
 	stack_filter_use(scan->stacks, profile->dict);
 	for (int cause = 0; cause < LOSS_COUNT; cause++)
 		scan->call->summary->lost[cause] += profile->lost[cause];

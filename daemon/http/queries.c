@@ -75,7 +75,7 @@ static json_t *build_report(Request *request, const Report *report, Query *query
 	if (!origin_allows_report(profile, report->user, err) ||
 	    !query_choose_metric(query, profile, err))
 		return NULL;
-	return report_build(report, profile, query, request->service->sink->idle_rules);
+	return report_build(report, profile, query);
 }
 
 bool report_route(Request *request, Answer *answer, GError **err)
@@ -117,8 +117,7 @@ static bool answer_pprof(Request *request, Metric metric, Answer *answer, GError
 	if (!profile || !query_choose_metric(query, profile, err))
 		return false;
 
-	answer->body = report_export(profile, query, request->service->sink->idle_rules,
-				     &answer->notes);
+	answer->body = report_export(profile, query, &answer->notes);
 	answer->content_type = file_types[query->format].content_type;
 	if (query->format != FORMAT_FOLDED)
 		answer->file_name = g_strconcat(

@@ -107,7 +107,7 @@ static void refresh(LanguageServer *server)
 		show(server, MESSAGE_WARNING, error->message);
 	if (!profile)
 		return;
-	workspace_show(&server->workspace, profile, question->idle_rules);
+	workspace_show(&server->workspace, profile);
 	publish(server);
 	show(server, MESSAGE_INFO,
 	     json_object_size(server->published) ?

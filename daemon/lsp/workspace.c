@@ -47,14 +47,14 @@ void workspace_clear(Workspace *workspace)
 	g_hash_table_unref(workspace->documents);
 }
 
-void workspace_show(Workspace *workspace, Profile *profile, const IdleRules *rules)
+void workspace_show(Workspace *workspace, Profile *profile)
 {
 	Query query = *workspace->query;
 
 	forget_profile(workspace);
 	query.limit = RANKED_PATHS;
 	workspace->profile = profile;
-	workspace->ranking = report_build(&report_rank, profile, &query, rules);
+	workspace->ranking = report_build(&report_rank, profile, &query);
 	workspace->tree = tree_new(profile, query.metric, query.idle);
 	workspace->map = source_map_new(profile, query.roots);
 }

@@ -23,7 +23,7 @@ typedef struct {
 void workspace_init(Workspace *workspace, const Query *query);
 void workspace_clear(Workspace *workspace);
 // Takes the profile.
-void workspace_show(Workspace *workspace, Profile *profile, const IdleRules *rules);
+void workspace_show(Workspace *workspace, Profile *profile);
 
 // Each is borrowed for the workspace's life. NULL for what is no file.
 Document *document_at(Workspace *workspace, const char *path);

@@ -2,7 +2,6 @@
 #include "push/pusher.h"
 
 #include "base/fd.h"
-#include "classify/idle.h"
 #include "common/log.h"
 #include "fleet/uploads.h"
 #include "push/settings.h"
@@ -160,7 +159,6 @@ static GPtrArray *make_uploads(Pusher *pusher, Profile *profile)
 	g_autofree char *seed = g_strdup_printf("%" PRId64 " %" PRId64, next->stream,
 						next->unix_ns - next->clock_ns);
 
-	idle_mark(pusher->idle_rules, profile);
 	return uploads_make(profile, &(UploadPlan){ pusher->metrics, pusher->labels, seed,
 						    pusher->cursor.services, monotonic_ns() });
 }
@@ -321,7 +319,6 @@ Pusher *push_start(const PushOptions *options, const Sink *sink, const char *sta
 	Pusher *pusher = g_new0(Pusher, 1);
 	pusher->options = options;
 	pusher->store = sink->store;
-	pusher->idle_rules = sink->idle_rules;
 	pusher->width = 1;
 	push_read_metrics(options, pusher->metrics, NULL);
 	pusher->labels = push_read_labels(options, NULL);

@@ -10,7 +10,6 @@
 struct Pusher {
 	const PushOptions *options;
 	Store *store;
-	const IdleRules *idle_rules;
 	bool metrics[METRIC_COUNT];
 	GPtrArray *labels;
 	int stop_fd;

@@ -166,7 +166,7 @@ static Bits match(const IdleRules *rules, Key key, const char *text)
 	return bits;
 }
 
-struct IdleMarker {
+struct IdleMatcher {
 	const IdleRules *rules;
 	Bits join, timer, gil, kernel;
 	GArray *path;
@@ -178,83 +178,99 @@ struct IdleMarker {
 	GArray *stacks;	 // for each: 0 until matched, then 1 plus the index of its set
 };
 
-IdleMarker *idle_marker_new(const IdleRules *rules)
+static const IdleRules *built_in_rules(void)
 {
-	IdleMarker marker = { rules,
-			      match(rules, KEY_WAIT, "join"),
-			      match(rules, KEY_WAIT, "timer"),
-			      match(rules, KEY_WAIT, "gil"),
-			      match(rules, KEY_WAIT, "kernel-thread"),
-			      array_new(uint32_t) };
-	return g_memdup2(&marker, sizeof(marker));
-}
+	static IdleRules *rules;
+	g_autoptr(GError) error = NULL;
 
-static void forget(IdleMarker *marker)
-{
-	if (!marker->dict)
-		return;
-	dict_unref(marker->dict);
-	intern_clear(&marker->asked);
-	g_array_unref(marker->answers);
-	intern_clear(&marker->sets);
-	g_array_unref(marker->stacks);
-}
-
-void idle_marker_free(IdleMarker *marker)
-{
-	forget(marker);
-	g_array_unref(marker->path);
-	g_free(marker);
-}
-
-static void turn_to(IdleMarker *marker, Dict *dict)
-{
-	if (dict != marker->dict) {
-		forget(marker);
-		marker->dict = dict_ref(dict);
-		intern_init(&marker->asked, 2 * sizeof(uint32_t));
-		marker->answers = g_array_set_size(array_new(Bits), 1);
-		intern_init(&marker->sets, sizeof(Bits));
-		marker->stacks = g_array_append_vals(array_new(uint32_t), &(uint32_t){ 1 }, 1);
+	if (g_once_init_enter(&rules)) {
+		IdleRules *loaded = idle_rules_load(NULL, &error);
+		if (!loaded)
+			g_error("%s", error->message);
+		g_once_init_leave(&rules, loaded);
 	}
-	g_array_set_size(marker->stacks, dict->stacks.count);
+	return rules;
+}
+
+IdleMatcher *idle_matcher_new(const IdleRules *rules)
+{
+	rules = rules ?: built_in_rules();
+	IdleMatcher matcher = { rules,
+				match(rules, KEY_WAIT, "join"),
+				match(rules, KEY_WAIT, "timer"),
+				match(rules, KEY_WAIT, "gil"),
+				match(rules, KEY_WAIT, "kernel-thread"),
+				array_new(uint32_t) };
+	return g_memdup2(&matcher, sizeof(matcher));
+}
+
+static void forget(IdleMatcher *matcher)
+{
+	if (!matcher->dict)
+		return;
+	dict_unref(matcher->dict);
+	intern_clear(&matcher->asked);
+	g_array_unref(matcher->answers);
+	intern_clear(&matcher->sets);
+	g_array_unref(matcher->stacks);
+}
+
+void idle_matcher_free(IdleMatcher *matcher)
+{
+	forget(matcher);
+	g_array_unref(matcher->path);
+	g_free(matcher);
+}
+
+static void use_dict(IdleMatcher *matcher, Dict *dict)
+{
+	if (dict != matcher->dict) {
+		forget(matcher);
+		matcher->dict = dict_ref(dict);
+		intern_init(&matcher->asked, 2 * sizeof(uint32_t));
+		matcher->answers = g_array_set_size(array_new(Bits), 1);
+		intern_init(&matcher->sets, sizeof(Bits));
+		matcher->stacks = g_array_append_vals(array_new(uint32_t), &(uint32_t){ 1 }, 1);
+	}
+	if (matcher->stacks->len != dict->stacks.count)
+		g_array_set_size(matcher->stacks, dict->stacks.count);
 }
 
 // Each string is matched once for each key.
-static Bits match_string(IdleMarker *marker, Key key, uint32_t string)
+static Bits match_string(IdleMatcher *matcher, Key key, uint32_t string)
 {
-	uint32_t index = intern_add(&marker->asked, (uint32_t[]){ key + 1, string });
+	uint32_t index = intern_add(&matcher->asked, (uint32_t[]){ key + 1, string });
 
-	if (index == marker->answers->len) {
-		const char *text = dict_string(marker->dict, string);
-		Bits bits = match(marker->rules, key,
+	if (index == matcher->answers->len) {
+		const char *text = dict_string(matcher->dict, string);
+		Bits bits = match(matcher->rules, key,
 				  key == KEY_MODULE ? text_basename(text) : text);
-		g_array_append_val(marker->answers, bits);
+		g_array_append_val(matcher->answers, bits);
 	}
-	return g_array_index(marker->answers, Bits, index);
+	return g_array_index(matcher->answers, Bits, index);
 }
 
-static Bits match_in_place(const IdleMarker *marker, uint32_t place, uint32_t function)
+static Bits match_in_place(const IdleMatcher *matcher, uint32_t place, uint32_t function)
 {
-	g_autofree char *text = g_strconcat(text_basename(dict_string(marker->dict, place)), "!",
-					    dict_string(marker->dict, function), NULL);
+	g_autofree char *text = g_strconcat(text_basename(dict_string(matcher->dict, place)), "!",
+					    dict_string(matcher->dict, function), NULL);
 
-	return place ? match(marker->rules, KEY_FRAME, text) : 0;
+	return place ? match(matcher->rules, KEY_FRAME, text) : 0;
 }
 
 // And so is each frame, with its source file and with its module.
-static Bits match_placed(IdleMarker *marker, uint32_t frame_index)
+static Bits match_placed(IdleMatcher *matcher, uint32_t frame_index)
 {
-	const Frame *frame = dict_frame(marker->dict, frame_index);
-	uint32_t index = intern_add(&marker->asked, (uint32_t[]){ KEY_FRAME + 1, frame_index });
+	const Frame *frame = dict_frame(matcher->dict, frame_index);
+	uint32_t index = intern_add(&matcher->asked, (uint32_t[]){ KEY_FRAME + 1, frame_index });
 
-	if (index == marker->answers->len) {
-		uint32_t module = dict_module(marker->dict, frame->module)->path;
-		Bits bits = match_in_place(marker, frame->file, frame->function) |
-			    match_in_place(marker, module, frame->function);
-		g_array_append_val(marker->answers, bits);
+	if (index == matcher->answers->len) {
+		uint32_t module = dict_module(matcher->dict, frame->module)->path;
+		Bits bits = match_in_place(matcher, frame->file, frame->function) |
+			    match_in_place(matcher, module, frame->function);
+		g_array_append_val(matcher->answers, bits);
 	}
-	return g_array_index(marker->answers, Bits, index);
+	return g_array_index(matcher->answers, Bits, index);
 }
 
 // What a file says goes before the built-in rules: its writer knew more, such as which waits were
@@ -269,59 +285,61 @@ static bool is_idle(const IdleRules *rules, Bits bits, uint32_t flags)
 	return flags & SAMPLE_SAID_IDLE;
 }
 
-static Bits set_of(const IdleMarker *marker, uint32_t stack)
+static Bits set_of(const IdleMatcher *matcher, uint32_t stack)
 {
-	return *(const Bits *)intern_get(&marker->sets,
-					 g_array_index(marker->stacks, uint32_t, stack) - 1);
+	return *(const Bits *)intern_get(&matcher->sets,
+					 g_array_index(matcher->stacks, uint32_t, stack) - 1);
 }
 
 // What the stack's last frame adds.
-static Bits match_frame(IdleMarker *marker, uint32_t stack)
+static Bits match_frame(IdleMatcher *matcher, uint32_t stack)
 {
-	const Dict *dict = marker->dict;
+	const Dict *dict = matcher->dict;
 	const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
 	Key key = frame->flags & FRAME_KERNEL ? KEY_KERNEL : KEY_FUNCTION;
 
-	return match_string(marker, key, frame->function) |
-	       match_placed(marker, dict_stack(dict, stack)->frame) |
-	       match_string(marker, KEY_MODULE, dict_module(dict, frame->module)->path) |
-	       (waits_for_gil(dict, stack) ? marker->gil : 0);
+	return match_string(matcher, key, frame->function) |
+	       match_placed(matcher, dict_stack(dict, stack)->frame) |
+	       match_string(matcher, KEY_MODULE, dict_module(dict, frame->module)->path) |
+	       (waits_for_gil(dict, stack) ? matcher->gil : 0);
 }
 
 // Most stacks belong to no wait, and are never looked at.
-static Bits match_stack(IdleMarker *marker, uint32_t leaf)
+static Bits match_stack(IdleMatcher *matcher, uint32_t leaf)
 {
-	const Dict *dict = marker->dict;
-	uint32_t *sets = (uint32_t *)marker->stacks->data;
+	const Dict *dict = matcher->dict;
+	uint32_t *sets = (uint32_t *)matcher->stacks->data;
 
-	for (size_t i = stacks_climb(&dict->stacks, leaf, sets, marker->path); i-- > 0;) {
-		uint32_t at = g_array_index(marker->path, uint32_t, i);
-		Bits bits = set_of(marker, dict_stack(dict, at)->parent) | match_frame(marker, at);
-		sets[at] = 1 + intern_add(&marker->sets, &bits);
+	for (size_t i = stacks_climb(&dict->stacks, leaf, sets, matcher->path); i-- > 0;) {
+		uint32_t at = g_array_index(matcher->path, uint32_t, i);
+		Bits bits = set_of(matcher, dict_stack(dict, at)->parent) |
+			    match_frame(matcher, at);
+		sets[at] = 1 + intern_add(&matcher->sets, &bits);
 	}
-	return set_of(marker, leaf);
+	return set_of(matcher, leaf);
 }
 
-void idle_marker_mark(IdleMarker *marker, Profile *profile)
+bool idle_matcher_test(IdleMatcher *matcher, Dict *dict, const Sample *sample)
 {
-	turn_to(marker, profile->dict);
-	array_each(Sample, sample, profile->samples) {
-		// An uninterruptible wait is for the disk or a kernel lock, whatever the call.
-		if (sample->kind != SAMPLE_BLOCKED || sample->flags & SAMPLE_UNINTERRUPTIBLE)
-			continue;
-		const Thread *thread = dict_thread(profile->dict, sample->thread);
-		Bits bits = match_stack(marker, sample->stack) |
-			    match_string(marker, KEY_SYSCALL, sample->syscall) |
-			    match_string(marker, KEY_COMM, thread->labels[LABEL_COMM]) |
-			    (sample_is_join(profile->dict, sample) ? marker->join : 0) |
-			    (sample->flags & SAMPLE_TIMER ? marker->timer : 0) |
-			    (thread->flags & THREAD_KERNEL ? marker->kernel : 0);
-		sample->flags |= is_idle(marker->rules, bits, sample->flags) ? SAMPLE_IDLE : 0;
-	}
+	// An uninterruptible wait is for the disk or a kernel lock, whatever the call.
+	if (sample->kind != SAMPLE_BLOCKED || sample->flags & SAMPLE_UNINTERRUPTIBLE)
+		return false;
+	use_dict(matcher, dict);
+	const Thread *thread = dict_thread(dict, sample->thread);
+	Bits bits = match_stack(matcher, sample->stack) |
+		    match_string(matcher, KEY_SYSCALL, sample->syscall) |
+		    match_string(matcher, KEY_COMM, thread->labels[LABEL_COMM]) |
+		    (sample_is_join(dict, sample) ? matcher->join : 0) |
+		    (sample->flags & SAMPLE_TIMER ? matcher->timer : 0) |
+		    (thread->flags & THREAD_KERNEL ? matcher->kernel : 0);
+	return is_idle(matcher->rules, bits, sample->flags);
 }
 
 void idle_mark(const IdleRules *rules, Profile *profile)
 {
-	g_autoptr(IdleMarker) marker = idle_marker_new(rules);
-	idle_marker_mark(marker, profile);
+	g_autoptr(IdleMatcher) matcher = idle_matcher_new(rules);
+
+	array_each(Sample, sample, profile->samples)
+		if (idle_matcher_test(matcher, profile->dict, sample))
+			sample->flags |= SAMPLE_IDLE;
 }

@@ -1,9 +1,12 @@
-// Tells waiting for work from waiting in the middle of work. docs/method.md has the syntax.
+// Tells waiting for work from waiting in the middle of work, by rules. idle.rules holds the
+// built-in ones. The store marks each profile that it reads, so everyone else only looks at
+// SAMPLE_IDLE.
 #pragma once
 #include "base/error.h"
 #include "model/profile.h"
 
-// Immutable once loaded, so threads may share it.
+// Immutable once loaded, so threads may share it. Wherever it is taken, NULL stands for the
+// built-in rules alone.
 typedef struct IdleRules IdleRules;
 
 // The rules in the file at path, if not NULL, and after them the built-in ones.
@@ -17,11 +20,10 @@ char *idle_rule_for(const char *comm, const char *function, const char *syscall)
 // Sets SAMPLE_IDLE on the blocked samples that the rules call idle.
 void idle_mark(const IdleRules *rules, Profile *profile);
 
-// The same for one profile after another. It remembers their names for as long as they share a
-// dictionary.
-typedef struct IdleMarker IdleMarker;
+// Tests single samples. It remembers their names for as long as they share a dictionary.
+typedef struct IdleMatcher IdleMatcher;
 
-IdleMarker *idle_marker_new(const IdleRules *rules);
-void idle_marker_free(IdleMarker *marker);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleMarker, idle_marker_free)
-void idle_marker_mark(IdleMarker *marker, Profile *profile);
+IdleMatcher *idle_matcher_new(const IdleRules *rules);
+void idle_matcher_free(IdleMatcher *matcher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleMatcher, idle_matcher_free)
+bool idle_matcher_test(IdleMatcher *matcher, Dict *dict, const Sample *sample);

@@ -9,10 +9,10 @@
 #include "store/excerpt.h"
 
 // These two keep all samples, and whoever opens them chooses the metric and what to hide.
-static GBytes *write_whole(Profile *profile, const Query *query, const IdleRules *rules)
+static GBytes *write_whole(Profile *profile, const Query *query)
 {
 	return query->format == FORMAT_DWELL ? excerpt_write(profile) :
-	       query->format == FORMAT_HTML  ? html_write(profile, query, rules) :
+	       query->format == FORMAT_HTML  ? html_write(profile, query) :
 					       NULL;
 }
 
@@ -41,15 +41,13 @@ static GBytes *write_metric(Profile *profile, const Query *query)
 						pprof_write(profile, query->metric, profile->notes);
 }
 
-GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rules,
-		      GPtrArray **notes)
+GBytes *report_export(Profile *profile, const Query *query, GPtrArray **notes)
 {
 	if (!query->keep_argv)
 		dict_forget_argv(profile->dict);
 	// Before the notes on this query, which would not fit the next.
-	GBytes *whole = write_whole(profile, query, rules);
+	GBytes *whole = write_whole(profile, query);
 
-	idle_mark(rules, profile);
 	Quality quality = quality_assess(profile, query, !query->no_idle);
 	if (spans_length(profile->gaps) &&
 	    spans_length(profile->gaps) < span_length(profile->window))

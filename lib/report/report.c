@@ -65,15 +65,11 @@ static json_t *quality_json(const Profile *profile, const Quality *quality)
 			 "notes", notes);
 }
 
-json_t *report_build(const Report *report, Profile *profile, const Query *query,
-		     const IdleRules *rules)
+json_t *report_build(const Report *report, Profile *profile, const Query *query)
 {
 	g_autofree char *selection = query_selection(query);
 	MetricInfo metric = profile_metric(profile, query->metric);
 
-	idle_mark(rules, profile);
-	if (query->baseline)
-		idle_mark(rules, query->baseline);
 	Quality quality = quality_assess(profile, query, query->idle || report->is_instant);
 	json_t *states = json_object();
 	json_set_states(states, quality.by_state);

@@ -1,7 +1,6 @@
 // Reports. Each is built as JSON, and its text is drawn from that JSON alone, so that a file and
 // a daemon give the same.
 #pragma once
-#include "classify/idle.h"
 #include "model/query.h"
 #include "report/short_names.h"
 
@@ -38,10 +37,8 @@ extern const Report report_rank, report_tree, report_top, report_threads, report
 extern const Report *const reports[];
 const Report *report_find(const char *name);
 
-json_t *report_build(const Report *report, Profile *profile, const Query *query,
-		     const IdleRules *rules);
+json_t *report_build(const Report *report, Profile *profile, const Query *query);
 void report_print(const Report *report, const json_t *json, Page *page);
 
 // The profile in the query's format. notes gets what a reader should know about it.
-GBytes *report_export(Profile *profile, const Query *query, const IdleRules *rules,
-		      GPtrArray **notes);
+GBytes *report_export(Profile *profile, const Query *query, GPtrArray **notes);

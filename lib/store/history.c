@@ -169,7 +169,7 @@ static Segment next_to_roll(Store *store, int64_t now_ns)
 }
 
 // What fails here is tried again, and is reported when a chunk meets the same trouble.
-bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const int *stop)
+bool history_tend(Store *store, int64_t now_ns, const int *stop)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	age_start(store, now_ns);
@@ -185,7 +185,7 @@ bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const in
 		history_make_room(store, NULL);
 	}
 	g_clear_pointer(&locker, g_mutex_locker_free);
-	return segment.id && segment_roll(store, db, &segment, is_last, rules, stop, NULL);
+	return segment.id && segment_roll(store, db, &segment, is_last, stop, NULL);
 }
 
 bool history_is_failing(Store *store)

@@ -1,6 +1,5 @@
 // A daemon's Store: bounded, rolled up as it ages, and at work whatever happens to its file.
 #pragma once
-#include "classify/idle.h"
 #include "store/store.h"
 
 typedef struct {
@@ -20,7 +19,7 @@ void history_watch(Store *store, const int *stop);
 // Rolls up one finished segment. If none is left, drops what is too old, and rolls up the whole
 // minutes of a growing one if those are many rows. Returns whether there may be more to do. Gives
 // up early once *stop is set. now_ns is monotonic. For one thread only.
-bool history_tend(Store *store, const IdleRules *rules, int64_t now_ns, const int *stop);
+bool history_tend(Store *store, int64_t now_ns, const int *stop);
 
 typedef struct {
 	char *path;

@@ -23,6 +23,16 @@ typedef struct {
 	GArray *unread; // Span, in Unix time
 } Loader;
 
+void store_set_idle_rules(Store *store, const IdleRules *rules)
+{
+	store->idle_rules = rules;
+}
+
+const IdleRules *store_idle_rules(const Store *store)
+{
+	return store->idle_rules;
+}
+
 static Profile *answer_new(Span window, const Query *query)
 {
 	Profile *answer = profile_new();
@@ -62,6 +72,7 @@ static bool pass_on(Loader *loader, GError **err)
 
 	loader->answer = answer_new(piece->window, loader->query);
 	loader->has_visited = true;
+	idle_mark(loader->store->idle_rules, piece);
 	return loader->visit(loader->context, piece, err);
 }
 
@@ -244,6 +255,7 @@ static bool load(Loader *loader, GError **err)
 	find_gaps(loader->covered, loader->answer);
 	note_rollups(plan, loader->answer);
 	note_trouble(loader);
+	idle_mark(loader->store->idle_rules, loader->answer);
 	return true;
 }
 

@@ -29,6 +29,7 @@ typedef struct {
 enum { FILE_DB, SPARE_DB, DBS };
 
 struct Store {
+	const IdleRules *idle_rules;
 	GMutex mending;	      // held while the file is replaced; taken before the lock
 	int64_t next_mend_ns; // monotonic; needs only that
 	GMutex lock;	      // for all the rest; taken before a database's
@@ -122,5 +123,5 @@ bool trim_to_age(Db *db, Retention retention, int64_t now_ns, GError **err);
 bool segment_is_due(Db *db, const Segment *segment);
 // Adds an instalment to the segment's minute rollup. The last one also makes the hour's, and marks
 // the segment as rolled. Takes the store's lock itself.
-bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last,
-		  const IdleRules *rules, const int *stop, GError **err);
+bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last, const int *stop,
+		  GError **err);

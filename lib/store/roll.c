@@ -255,10 +255,10 @@ static bool drop_if_damaged(Store *store, Db *db, int64_t id, GError *error, GEr
 	return db_begin(db, err) && db_end(db, segment_delete(db, id, err), err);
 }
 
-bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last,
-		  const IdleRules *rules, const int *stop, GError **err)
+bool segment_roll(Store *store, Db *db, const Segment *segment, bool is_last, const int *stop,
+		  GError **err)
 {
-	g_auto(Rolling) rolling = { db,		 segment,    is_last,	   rules,
+	g_auto(Rolling) rolling = { db,		 segment,    is_last,	   store->idle_rules,
 				    query_new(), dict_new(), profile_new() };
 	g_autoptr(GError) error = NULL;
 	Segment minutes;

@@ -1,6 +1,7 @@
 // The SQLite file that holds a recording or a daemon's history. Threads may share a Store.
 #pragma once
 #include "base/error.h"
+#include "classify/idle.h"
 #include "model/query.h"
 
 #define STORE_FORMAT 1
@@ -18,6 +19,11 @@ typedef enum {
 Store *store_open(const char *path, StoreMode mode, GError **err);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+// For what it reads and rolls up, in place of the built-in ones. Borrows them. Only before other
+// threads use the store.
+void store_set_idle_rules(Store *store, const IdleRules *rules);
+const IdleRules *store_idle_rules(const Store *store);
 
 // For a file that does not start as one does: whether it is a recording with a damaged start.
 bool store_is_recording(const char *path);
@@ -50,6 +56,7 @@ bool store_span(Store *store, Span *span, GError **err);
 uint64_t store_bytes(Store *store);
 
 // The threads that the query selects and may see, cut to the window, in Unix time.
+// Their idle waits are marked.
 Profile *store_load(Store *store, Span window, const Query *query, GError **err);
 
 // The same in pieces of bounded size, which add up to it. Each has the whole window and a

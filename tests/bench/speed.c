@@ -102,14 +102,13 @@ int main(int argc, char **argv)
 	pipeline.clocks.suspended_ns = start_ns - loop->span.end_ns - pipeline.clocks.boot_ns;
 	pipeline.stacks = pipeline.bytes = 0;
 
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	uint64_t cpu_ns = 0, rollup_ns = 0;
 	while (played_ns < wanted_ns) {
 		uint64_t before_ns = workers_cost().cpu_ns;
 		play(&pipeline, loop, strtol(argv[4], NULL, 10));
 		played_ns += span_length(loop->span);
 		uint64_t between_ns = workers_cost().cpu_ns;
-		while (history_tend(store, rules, loop->span.end_ns + played_ns, &(int){ 0 }))
+		while (history_tend(store, loop->span.end_ns + played_ns, &(int){ 0 }))
 			;
 		cpu_ns += between_ns - before_ns;
 		rollup_ns += workers_cost().cpu_ns - between_ns;

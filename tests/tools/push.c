@@ -12,7 +12,6 @@
 // "remote" is on another host.
 #include "push/push.h"
 
-#include "classify/idle.h"
 #include "common/log.h"
 #include "report/parts.h"
 
@@ -99,9 +98,8 @@ static void run(int argc, char **argv, GError **err)
 		return;
 	g_autofree char *path = g_build_filename(*operands, "history.dwell", NULL);
 	g_autoptr(Store) store = store_open(path, STORE_HISTORY, err);
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	if (store)
-		obey(&push, &(Sink){ .store = store, .idle_rules = rules }, *operands, err);
+		obey(&push, &(Sink){ .store = store }, *operands, err);
 }
 
 int main(int argc, char **argv)

@@ -26,9 +26,7 @@ static void no_trouble(const char *message)
 
 static void tend(const Host *host)
 {
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
-
-	while (history_tend(host->store, rules, host->true_ns - host->boot_ns, &(int){ 0 }))
+	while (history_tend(host->store, host->true_ns - host->boot_ns, &(int){ 0 }))
 		;
 }
 

@@ -62,9 +62,7 @@ static void append_all(Store *store)
 
 static void tend(Store *store, int64_t now_ns)
 {
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
-
-	while (history_tend(store, rules, now_ns, &(int){ 0 }))
+	while (history_tend(store, now_ns, &(int){ 0 }))
 		;
 }
 

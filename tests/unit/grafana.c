@@ -1,7 +1,6 @@
 #include "test.h"
 
 #include "base/text.h"
-#include "classify/idle.h"
 #include "formats/flamegraph.h"
 #include "formats/protojson.h"
 #include "grafana/querier.h"
@@ -33,15 +32,13 @@ static void append(Store *store, Profile *chunk, int from_second, int to_second)
 static bool post(Store *store, Request request, const char *method, const char *body,
 		 Answer *answer, GError **err)
 {
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	g_autofree char *path = g_strconcat("/querier.v1.QuerierService/", method, NULL);
 	g_autoptr(GBytes) bytes = g_bytes_new(body, strlen(body));
 	g_autoptr(GHashTable) places = idmap_new(NULL);
 
-	request.service = &(Service){ .sink = &(Sink){ store, rules },
-				      .is_recording = true,
-				      .stop_fd = -1,
-				      .places = places };
+	request.service = &(Service){
+		.sink = &(Sink){ store }, .is_recording = true, .stop_fd = -1, .places = places
+	};
 	request.store = store;
 	request.client_fd = -1;
 	request.path = path;

@@ -76,9 +76,7 @@ static uint64_t total_at(Store *store, Detail detail)
 
 static void tend(Store *store, int64_t now_ns)
 {
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
-
-	while (history_tend(store, rules, now_ns, &(int){ 0 }))
+	while (history_tend(store, now_ns, &(int){ 0 }))
 		;
 }
 

@@ -1,6 +1,8 @@
 // Which waits are hidden, and what is said of them.
 #include "story.h"
 
+#include "store/excerpt.h"
+
 static bool is_idle(const IdleRules *rules, const char *syscall, const char *stack, int flags)
 {
 	Story story = story_begin();
@@ -231,4 +233,30 @@ TEST(what_an_imported_file_says_goes_after_the_users_rules_and_before_ours)
 	for (guint i = 0; i < profile->samples->len; i++)
 		g_assert_cmpint(!!(g_array_index(profile->samples, Sample, i).flags & SAMPLE_IDLE),
 				==, i < 2);
+}
+
+TEST(a_store_marks_what_it_loads_by_its_own_rules_and_not_by_the_writers)
+{
+	g_autofree char *path = scratch_file("store.rules",
+					     "busy syscall=poll\nidle syscall=read\n", -1);
+	g_autoptr(IdleRules) rules = idle_rules_load(path, NULL);
+	g_autoptr(Query) query = query_new();
+	Story story = story_begin();
+	g_autoptr(Profile) profile = story.profile;
+
+	block(&story, 1, "poll", "main");
+	block(&story, 1, "read", "main");
+	profile->window = (Span){ 0, story.now_ns };
+	idle_mark(NULL, profile);
+	g_autoptr(GBytes) bytes = excerpt_write(profile);
+	g_autoptr(Store) store = excerpt_open(bytes, "excerpt", NULL);
+	for (int has_rules = 0; has_rules < 2; has_rules++) {
+		store_set_idle_rules(store, has_rules ? rules : NULL);
+		g_autoptr(Profile) loaded = store_load(store, profile->window, query, NULL);
+		g_assert_cmpuint(loaded->samples->len, ==, 2);
+		array_each(const Sample, sample, loaded->samples)
+			g_assert_cmpint(!!(sample->flags & SAMPLE_IDLE), ==,
+					g_str_equal(dict_string(loaded->dict, sample->syscall),
+						    has_rules ? "read" : "poll"));
+	}
 }

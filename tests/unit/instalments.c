@@ -75,10 +75,9 @@ static void add_strays(Host *host, Profile *chunk)
 
 static void tend(const Host *host, int64_t later_ns)
 {
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	int64_t now_ns = host->now_ns + later_ns;
 
-	while (history_tend(host->store, rules, now_ns, &(int){ 0 }))
+	while (history_tend(host->store, now_ns, &(int){ 0 }))
 		;
 }
 

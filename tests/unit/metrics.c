@@ -80,11 +80,10 @@ TEST(are_reported_in_their_unit)
 {
 	g_autoptr(Profile) profile = mixed();
 	g_autoptr(Query) query = asking("heap");
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	g_assert_true(query_choose_metric(query, profile, NULL));
-	g_autoptr(json_t) json = report_build(&report_top, profile, query, rules);
+	g_autoptr(json_t) json = report_build(&report_top, profile, query);
 	g_assert_cmpint(field_number(json, "total"), ==, 4096);
 	g_assert_cmpuint(json_array_size(json_object_get(json, "metrics")), ==, METRIC_COUNT + 2);
 	report_print(&report_top, json, &(Page){ text, false, 100 });

@@ -16,14 +16,13 @@
 static json_t *ask(Store *store, const Report *report, Detail detail)
 {
 	g_autoptr(Query) query = query_new();
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	Span all;
 
 	query->detail = detail;
 	query->metric = report->metric;
 	g_assert_true(store_span(store, &all, NULL));
 	g_autoptr(Profile) profile = store_load(store, all, query, NULL);
-	return report_build(report, profile, query, rules);
+	return report_build(report, profile, query);
 }
 
 // Keys and indexes are separated by dots.
@@ -75,7 +74,6 @@ TEST(format_1_opens_as_a_file_and_goes_on_as_a_history)
 {
 	g_autofree char *directory = scratch_path("state");
 	g_autofree char *path = g_build_filename(directory, "history.dwell", NULL);
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	g_autofree char *bytes = NULL;
 	gsize size;
 
@@ -94,7 +92,7 @@ TEST(format_1_opens_as_a_file_and_goes_on_as_a_history)
 
 	store = history_open(directory, (Retention){ 1 << 30, HOUR, 1000 * HOUR }, no_trouble);
 	for (int64_t now_ns = 0; now_ns <= 10 * HOUR; now_ns += 10 * HOUR)
-		while (history_tend(store, rules, now_ns, &(int){ 0 }))
+		while (history_tend(store, now_ns, &(int){ 0 }))
 			;
 	for (Detail detail = DETAIL_AUTO; detail <= DETAIL_HOUR; detail++)
 		assert_format_1(store, detail);

@@ -82,7 +82,6 @@ static Store *busy_host(void)
 		return store;
 
 	g_autofree char *directory = scratch_path("state");
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	g_autoptr(GRand) random = seeded_random();
 	g_mkdir(directory, 0700);
 	store = history_open(directory, (Retention){ 1 << 30, 48 * HOUR, 48 * HOUR }, no_trouble);
@@ -96,7 +95,7 @@ static Store *busy_host(void)
 		chunk->lost[LOSS_RING_FULL] = 1;
 		g_assert_true(store_append(store, chunk, EPOCH_CLOCKS, NULL));
 	}
-	while (history_tend(store, rules, HOUR, &(int){ 0 }))
+	while (history_tend(store, HOUR, &(int){ 0 }))
 		;
 	return store;
 }
@@ -112,10 +111,9 @@ static Profile *load(Query *query, Detail detail, const char *comm, Span window)
 static json_t *ask_for(const Report *report, Detail detail, const char *comm, Span window)
 {
 	g_autoptr(Query) query = query_new();
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	g_autoptr(Profile) profile = load(query, detail, comm, window);
 
-	return report_build(report, profile, query, rules);
+	return report_build(report, profile, query);
 }
 
 static json_t *ask(const Report *report, Detail detail, const char *comm)

@@ -1,5 +1,7 @@
 #include "story.h"
 
+#include "classify/idle.h"
+
 Story story_begin(void)
 {
 	Profile *profile = profile_new();
@@ -24,7 +26,6 @@ Sample *block(Story *story, int ms, const char *syscall, const char *stack)
 json_t *tell_beside(Story *story, Story *baseline, const Report *report, const char *parameters)
 {
 	g_autoptr(Profile) profile = story->profile;
-	g_autoptr(IdleRules) rules = idle_rules_load(NULL, NULL);
 	g_autoptr(Query) query = query_new();
 	g_auto(GStrv) words = g_strsplit(parameters ?: "", " ", 0);
 
@@ -35,7 +36,10 @@ json_t *tell_beside(Story *story, Story *baseline, const Report *report, const c
 	query->baseline = baseline		 ? baseline->profile :
 			  report->needs_baseline ? profile_new() :
 						   NULL;
-	return report_build(report, profile, query, rules);
+	idle_mark(NULL, profile);
+	if (query->baseline)
+		idle_mark(NULL, query->baseline);
+	return report_build(report, profile, query);
 }
 
 json_t *tell(Story *story, const Report *report, const char *parameters)

@@ -16,7 +16,6 @@
 
 typedef struct {
 	Profile *profile;
-	const IdleRules *rules;
 	json_t *answers;
 } Writer;
 
@@ -27,7 +26,7 @@ static json_t *build_answer(const Writer *writer, const Report *report, const Qu
 
 	if (origin_allows_report(writer->profile, report->user, &error) &&
 	    origin_allows_query(writer->profile, query, &error))
-		return report_build(report, writer->profile, query, writer->rules);
+		return report_build(report, writer->profile, query);
 	return json_pack("{s{ss}}", "error", "message", error->message);
 }
 
@@ -97,10 +96,10 @@ static void add_threads(Writer *writer, Query query, bool critical_path)
 }
 
 // Compressed and in base64, which also keeps any name from ending the element that holds it.
-static char *answers_text(Profile *profile, const Query *query, const IdleRules *rules)
+static char *answers_text(Profile *profile, const Query *query)
 {
 	g_autoptr(json_t) answers = json_array();
-	Writer writer = { profile, rules, answers };
+	Writer writer = { profile, answers };
 	json_t *samples = add_answer(&writer, &report_samples, query, json_object());
 
 	add_metrics(&writer, query, json_object_get(samples, "metrics"));
@@ -151,9 +150,9 @@ static char *script_hash(const char *script)
 	return g_base64_encode(digest, size);
 }
 
-GBytes *html_write(Profile *profile, const Query *query, const IdleRules *rules)
+GBytes *html_write(Profile *profile, const Query *query)
 {
-	g_autofree char *answers = answers_text(profile, query, rules), *map = import_map();
+	g_autofree char *answers = answers_text(profile, query), *map = import_map();
 	g_autofree char *hash = script_hash(map), *app = data_url("app.js");
 	g_autofree char *icon = data_url("icon.svg"), *style = data_url("style.css");
 	char *page = g_strdup_printf(

@@ -2,4 +2,4 @@
 #pragma once
 #include "report/report.h"
 
-GBytes *html_write(Profile *profile, const Query *query, const IdleRules *rules);
+GBytes *html_write(Profile *profile, const Query *query);

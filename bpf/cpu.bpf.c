@@ -50,6 +50,6 @@ int on_tick(void *ctx)
 	if (arch_in_softirq())
 		e.flags |= EVENT_SOFTIRQ;
 	if (!send_stack(ctx, &e, thread, STACK_BYTES_MAX))
-		thread->totals.lost_ns[STATE_RUNNING] += e.weight_ns;
+		thread->totals.lost_ns[SCHED_RUNNING] += e.weight_ns;
 	return 0;
 }

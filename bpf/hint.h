@@ -73,6 +73,6 @@ static __always_inline bool hint_note_wakeup(struct task_struct *task)
 static __always_inline bool hint_has_woken(const struct hint *hint, __u32 tid,
 					   const struct thread *thread)
 {
-	return hint->woken == tid && thread->state == STATE_BLOCKED &&
+	return hint->woken == tid && thread->state == SCHED_BLOCKED &&
 	       hint->wake_ns >= thread->since_ns;
 }

@@ -129,9 +129,9 @@ static __noinline bool prolong_wait(struct event *e, struct task_struct *task,
 
 	thread->pending_ns = 0;
 	__u32 change = change_begin(thread);
-	thread->totals.ns[STATE_RUNNING] += elapsed(thread, now);
+	thread->totals.ns[SCHED_RUNNING] += elapsed(thread, now);
 	thread->wait.end_ns = 0;
-	change_end(thread, change, STATE_RUNNABLE, now);
+	change_end(thread, change, SCHED_RUNNABLE, now);
 	return true;
 }
 
@@ -175,14 +175,14 @@ static __always_inline bool is_throttled(struct task_struct *task)
 
 static __always_inline void begin_wait(struct thread *thread, __u32 state, __u32 flags, __u64 now)
 {
-	if (thread->state != STATE_RUNNING && thread->wait.seq > 1)
+	if (thread->state != SCHED_RUNNING && thread->wait.seq > 1)
 		count_drop(DROP_MISSED_SWITCH);
 
 	__u32 change = change_begin(thread);
-	thread->totals.ns[STATE_RUNNING] += elapsed(thread, now);
+	thread->totals.ns[SCHED_RUNNING] += elapsed(thread, now);
 	thread->wait.seq++;
 	thread->wait.start_ns = now;
-	thread->wait.wake_ns = state == STATE_BLOCKED ? 0 : now;
+	thread->wait.wake_ns = state == SCHED_BLOCKED ? 0 : now;
 	thread->wait.end_ns = 0;
 	thread->flags = flags;
 	change_end(thread, change, state, now);
@@ -204,7 +204,7 @@ static __always_inline void block(struct thread *thread, struct task_struct *tas
 	}
 	thread->wait_object = arch_first_argument(regs);
 	bool in_io = (task_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
-	begin_wait(thread, STATE_BLOCKED, in_io ? THREAD_UNINTERRUPTIBLE : 0, now);
+	begin_wait(thread, SCHED_BLOCKED, in_io ? THREAD_UNINTERRUPTIBLE : 0, now);
 	hint_write(task, thread, now);
 }
 
@@ -213,12 +213,12 @@ static __always_inline void give_way(struct thread *thread, struct task_struct *
 	raise_watermark(thread, user_regs(task)->sp);
 	thread->wait_object = 0;
 	thread->queued_cpu = task->thread_info.cpu;
-	begin_wait(thread, STATE_RUNNABLE, is_throttled(task) ? THREAD_THROTTLED : 0, now);
+	begin_wait(thread, SCHED_RUNNABLE, is_throttled(task) ? THREAD_THROTTLED : 0, now);
 }
 
 static __always_inline void end_blocking(struct thread *thread, __u64 wake_ns)
 {
-	thread->totals.ns[STATE_BLOCKED] += elapsed(thread, wake_ns);
+	thread->totals.ns[SCHED_BLOCKED] += elapsed(thread, wake_ns);
 	thread->wait.wake_ns = thread->since_ns = wake_ns;
 }
 
@@ -226,7 +226,7 @@ static __always_inline void wake(struct thread *thread, __u64 now)
 {
 	__u32 change = change_begin(thread);
 	end_blocking(thread, now);
-	change_end(thread, change, STATE_RUNNABLE, now);
+	change_end(thread, change, SCHED_RUNNABLE, now);
 }
 
 // On Linux 6.1 a hook finds no task storage if it has interrupted another one's lookup, so some
@@ -245,9 +245,9 @@ static __always_inline __u64 recover_wakeup(const struct thread *thread, struct 
 
 static __always_inline void end_wait(struct thread *thread, __u32 change, __u64 now)
 {
-	thread->totals.ns[STATE_RUNNABLE] += elapsed(thread, now);
+	thread->totals.ns[SCHED_RUNNABLE] += elapsed(thread, now);
 	thread->wait.end_ns = now;
-	change_end(thread, change, STATE_RUNNING, now);
+	change_end(thread, change, SCHED_RUNNING, now);
 }
 
 // For a thread that is neither runnable nor woken by its hint.
@@ -255,7 +255,7 @@ static __noinline void end_unseen_wait(struct thread *thread, struct task_struct
 {
 	__u64 wake_ns = 0;
 
-	if (thread->state == STATE_BLOCKED) {
+	if (thread->state == SCHED_BLOCKED) {
 		wake_ns = recover_wakeup(thread, task, now);
 		thread->queued_cpu = bpf_get_smp_processor_id();
 	}
@@ -275,7 +275,7 @@ static __always_inline __u64 switch_in(struct thread *thread, struct task_struct
 	__u32 tid = task->pid;
 	struct hint *hint = hint_of(tid);
 
-	if (thread->state == STATE_RUNNABLE) {
+	if (thread->state == SCHED_RUNNABLE) {
 		end_wait(thread, change_begin(thread), now);
 	} else if (hint_has_woken(hint, tid, thread)) {
 		__u32 change = change_begin(thread);
@@ -349,7 +349,7 @@ static __noinline void note_wakeup(struct task_struct *task)
 {
 	struct thread *thread = thread_get(task);
 
-	if (!thread || thread->state != STATE_BLOCKED)
+	if (!thread || thread->state != SCHED_BLOCKED)
 		return;
 	thread->queued_cpu = task->thread_info.cpu;
 	if (is_throttled(task))

@@ -47,7 +47,7 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	thread->flags = THREAD_FIRST_RUN | THREAD_NO_RESUME;
 	thread->queued_cpu = bpf_get_smp_processor_id();
 	inherit_python(parent, child, thread);
-	thread_begin(thread, STATE_RUNNABLE, now);
+	thread_begin(thread, SCHED_RUNNABLE, now);
 
 	struct event e;
 	send_birth(&e, child, thread, spawner ? spawner->pid : 0);
@@ -95,7 +95,7 @@ static __always_inline struct thread *begin_command(struct task_struct *task, __
 	struct thread *thread = thread_create(task);
 	if (thread) {
 		thread->start_ns = now;
-		thread_begin(thread, STATE_RUNNING, now);
+		thread_begin(thread, SCHED_RUNNING, now);
 	}
 	return thread;
 }

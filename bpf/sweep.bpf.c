@@ -64,9 +64,9 @@ static __always_inline struct thread *adopt(struct task_struct *task)
 		thread->flags |= THREAD_UNINTERRUPTIBLE;
 	__u64 now = bpf_ktime_get_ns();
 	thread_begin(thread,
-		     task->on_cpu ? STATE_RUNNING :
-		     state	  ? STATE_BLOCKED :
-				    STATE_RUNNABLE,
+		     task->on_cpu ? SCHED_RUNNING :
+		     state	  ? SCHED_BLOCKED :
+				    SCHED_RUNNABLE,
 		     now);
 	return thread;
 }
@@ -82,10 +82,10 @@ static __always_inline void add_wakeup(struct event *e, __u32 *state, __u32 tid,
 	__u64 wake_ns = hint->wake_ns, now = e->head.time_ns;
 	if (wake_ns > now)
 		return;
-	*state = STATE_RUNNABLE;
+	*state = SCHED_RUNNABLE;
 	e->wait.wake_ns = wake_ns;
-	e->totals.ns[STATE_BLOCKED] -= now - wake_ns;
-	e->totals.ns[STATE_RUNNABLE] += now - wake_ns;
+	e->totals.ns[SCHED_BLOCKED] -= now - wake_ns;
+	e->totals.ns[SCHED_RUNNABLE] += now - wake_ns;
 }
 
 // Returns false if the scheduler was writing on another CPU meanwhile.
@@ -111,13 +111,13 @@ static __noinline bool try_read_totals(struct event *e, __u32 *state, struct tas
 static __always_inline __u32 read_totals(struct event *e, struct task_struct *task,
 					 const struct thread *thread)
 {
-	__u32 state = STATE_RUNNING;
+	__u32 state = SCHED_RUNNING;
 
 	if (try_read_totals(e, &state, task, thread))
 		return state;
 	if (try_read_totals(e, &state, task, thread))
 		return state;
-	return try_read_totals(e, &state, task, thread) ? state : STATE_RUNNING;
+	return try_read_totals(e, &state, task, thread) ? state : SCHED_RUNNING;
 }
 
 // Only waits that sampling would keep anyway, so that none counts twice.
@@ -126,14 +126,14 @@ static __always_inline bool worth_reporting(const struct event *e, const struct 
 {
 	__u64 age = e->head.time_ns - e->wait.start_ns;
 
-	if (state == STATE_RUNNING)
+	if (state == SCHED_RUNNING)
 		return false;
 	if (e->flags & EVENT_AT_LEAST || thread->swept_seq == e->wait.seq)
 		return true;
 	// An idle wait may well end, and bring its own stack, before anyone could ask for it.
 	if (e->flags & EVENT_IDLE_SITE && !sweep_ends_chunk && !(thread->flags & THREAD_NO_RESUME))
 		return false;
-	if (state == STATE_RUNNABLE && e->head.time_ns - e->wait.wake_ns < STARVED_NS)
+	if (state == SCHED_RUNNABLE && e->head.time_ns - e->wait.wake_ns < STARVED_NS)
 		return e->wait.wake_ns - e->wait.start_ns >= e->threshold_ns;
 	return age >= e->threshold_ns;
 }
@@ -175,7 +175,7 @@ int sweep(struct bpf_iter__task *ctx)
 	}
 
 	e->flags |= EVENT_OPEN;
-	if (state == STATE_BLOCKED && e->syscall >= 0 && arch_may_wait_for_mutex(user_regs(task)))
+	if (state == SCHED_BLOCKED && e->syscall >= 0 && arch_may_wait_for_mutex(user_regs(task)))
 		e->mutex_at = arch_first_argument(user_regs(task));
 	long failed;
 	if (thread->swept_seq == e->wait.seq) {

@@ -50,7 +50,7 @@ static __always_inline void count_call(const struct syscall_key *key, __u64 ns, 
 	// The verifier of Linux 6.1 needs the mask, which the compiler would drop.
 	__u64 bucket = latency_bucket(ns);
 	opaque(bucket);
-	counts->buckets[bucket & (LATENCY_BUCKETS - 1)]++;
+	counts->buckets[bucket & (SYSCALL_BUCKETS - 1)]++;
 }
 
 // Gives a thread that is rarely sampled some points in time to infer its runs from.

@@ -59,7 +59,7 @@ static __always_inline void thread_begin(struct thread *thread, __u32 state, __u
 	thread->wait = (struct wait){
 		.seq = 1,
 		.start_ns = now,
-		.wake_ns = state == STATE_BLOCKED ? 0 : now,
+		.wake_ns = state == SCHED_BLOCKED ? 0 : now,
 	};
 	fence();
 	thread->since_ns = now;
@@ -138,9 +138,9 @@ static __always_inline void totals_until(struct totals *to, const struct thread 
 	__u32 state = thread->state;
 
 	*to = thread->totals;
-	to->ns[STATE_RUNNING] += state == STATE_RUNNING ? extra : 0;
-	to->ns[STATE_RUNNABLE] += state == STATE_RUNNABLE ? extra : 0;
-	to->ns[STATE_BLOCKED] += state == STATE_BLOCKED ? extra : 0;
+	to->ns[SCHED_RUNNING] += state == SCHED_RUNNING ? extra : 0;
+	to->ns[SCHED_RUNNABLE] += state == SCHED_RUNNABLE ? extra : 0;
+	to->ns[SCHED_BLOCKED] += state == SCHED_BLOCKED ? extra : 0;
 }
 
 static __always_inline void read_bounds(struct bounds *bounds, struct task_struct *task,

@@ -89,6 +89,6 @@ static __always_inline void lose_wait(const struct event *e, struct thread *thre
 	__u64 share = wake > start ? ((wake - start) << 10) / (end - start + 1) : 0;
 	__u64 blocked = weight * share >> 10;
 
-	thread->totals.lost_ns[STATE_BLOCKED] += blocked;
-	thread->totals.lost_ns[STATE_RUNNABLE] += weight - blocked;
+	thread->totals.lost_ns[SCHED_BLOCKED] += blocked;
+	thread->totals.lost_ns[SCHED_RUNNABLE] += weight - blocked;
 }

@@ -44,7 +44,7 @@ static __always_inline __u64 send_waking(void *ctx, struct event *e, struct thre
 static __noinline void find_waker(void *ctx, struct task_struct *task)
 {
 	struct thread *sleeper = hint_is_too_short(task) ? NULL : thread_get(task);
-	if (!sleeper || sleeper->state != STATE_BLOCKED)
+	if (!sleeper || sleeper->state != SCHED_BLOCKED)
 		return;
 	__u64 now = bpf_ktime_get_ns();
 	__u64 length = now > sleeper->wait.start_ns ? now - sleeper->wait.start_ns : 0;

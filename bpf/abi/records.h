@@ -13,7 +13,7 @@
 #define MAX_RINGS 8
 #define MAX_EVENTS 16
 
-enum thread_state { STATE_RUNNING, STATE_RUNNABLE, STATE_BLOCKED, STATE_COUNT };
+enum thread_state { SCHED_RUNNING, SCHED_RUNNABLE, SCHED_BLOCKED, SCHED_KINDS };
 
 enum record_type {
 	RECORD_CPU = 1, // a tick of the sampling clock
@@ -65,8 +65,8 @@ struct wait {
 // Counted from first_ns. lost_ns is the part of ns whose samples were dropped.
 struct totals {
 	__u64 first_ns;
-	__u64 ns[STATE_COUNT];
-	__u64 lost_ns[STATE_COUNT];
+	__u64 ns[SCHED_KINDS];
+	__u64 lost_ns[SCHED_KINDS];
 };
 
 enum event_flags {
@@ -309,14 +309,14 @@ struct thresholds {
 };
 
 #define SYSCALL_COMPAT 0x40000000u
-#define LATENCY_BUCKETS 64
+#define SYSCALL_BUCKETS 64
 
 struct syscall_counts {
 	__u64 total_ns;
 	__u64 max_ns;
 	__u32 count;
 	__u32 errors;
-	__u32 buckets[LATENCY_BUCKETS];
+	__u32 buckets[SYSCALL_BUCKETS];
 };
 
 // The kernel hashes a short key faster, so a table's key is a digest and its value has the whole.
@@ -341,7 +341,7 @@ static inline __u32 latency_bucket(__u64 ns)
 	if (v < 2)
 		return 0;
 	if (v >> 33)
-		return LATENCY_BUCKETS - 1;
+		return SYSCALL_BUCKETS - 1;
 	__u32 log = 0;
 	__u64 rest = v;
 	// Counting is a large part of a quick syscall's cost, so those skip the first steps.
@@ -352,5 +352,5 @@ static inline __u32 latency_bucket(__u64 ns)
 		log_step(&rest, &log, 4);
 	}
 	log += 0xffffaa50 >> (2 * rest & 31) & 3; // Two bits for the logarithm of each of 0 to 15.
-	return (2 * (log - 1) + ((v >> (log - 1)) & 1)) & (LATENCY_BUCKETS - 1);
+	return (2 * (log - 1) + ((v >> (log - 1)) & 1)) & (SYSCALL_BUCKETS - 1);
 }

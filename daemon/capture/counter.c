@@ -76,7 +76,7 @@ void counter_free(Counter *counter)
 // A CPU that counted nothing has no key.
 static void add_entry(struct calls_record *calls, const struct syscall_entry *entry)
 {
-	struct syscall_counts *sum = &calls->counts;
+	CallCounts *sum = &calls->counts;
 	const struct syscall_counts *part = &entry->counts;
 
 	if (!entry->key.id)

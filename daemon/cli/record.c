@@ -1,5 +1,6 @@
 #include "cli/record.h"
 
+#include "abi/records.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "capture/checks.h"

@@ -1,5 +1,12 @@
 #include "analysis/histogram.h"
 
+int histogram_bucket(uint64_t ns)
+{
+	int log = (int)g_bit_storage(ns) - 1;
+
+	return log < 6 ? 0 : MIN(2 * (log - 6) + (int)(ns >> (log - 1) & 1), LATENCY_BUCKETS - 1);
+}
+
 uint64_t bucket_start(int bucket)
 {
 	return bucket ? (2ULL + bucket % 2) << (bucket / 2 + 5) : 0;

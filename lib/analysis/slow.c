@@ -57,9 +57,9 @@ static void count_run(const Search *search, GHashTable *populations, uint32_t no
 					run->count :
 					0;
 	population->longest_ns = MAX(population->longest_ns, run->ns[AGGRESSIVE]);
-	population->seen.counts[latency_bucket(run->ns[CONSERVATIVE] / SPREAD_UNIT_NS)] +=
+	population->seen.counts[histogram_bucket(run->ns[CONSERVATIVE] / SPREAD_UNIT_NS)] +=
 		run->count;
-	population->lasted.counts[latency_bucket(run->ns[AGGRESSIVE] / SPREAD_UNIT_NS)] +=
+	population->lasted.counts[histogram_bucket(run->ns[AGGRESSIVE] / SPREAD_UNIT_NS)] +=
 		run->count;
 }
 

@@ -237,7 +237,8 @@ static void add_to_parents(Tree *tree)
 static void add_to_spread(Spread *spread, const uint64_t ns[ESTIMATES], uint64_t count)
 {
 	for (int estimate = 0; estimate < ESTIMATES; estimate++)
-		spread->by[estimate].counts[latency_bucket(ns[estimate] / SPREAD_UNIT_NS)] += count;
+		spread->by[estimate].counts[histogram_bucket(ns[estimate] / SPREAD_UNIT_NS)] +=
+			count;
 }
 
 // Most nodes of a large tree have one run, and need no histogram.

@@ -359,9 +359,25 @@ static uint32_t id_of(Reader *reader, const Pprof__Label *label)
 	return CLAMP(id, 0, INT32_MAX);
 }
 
+// Returns false if the label is none of a sample's facts.
+static bool read_fact(Reader *reader, const Pprof__Label *label, const char *key, FactValues *facts)
+{
+	for (int i = 0; i < FACT_COUNT; i++) {
+		const Fact *fact = &sample_facts[i];
+		if (!(fact->flags & FACT_IN_PPROF) || strcmp(key, fact->name) != 0 ||
+		    fact->type != (label->str ? FACT_STRING : FACT_NUMBER))
+			continue;
+		facts->values[i] = label->str ? string_of(reader, label->str) :
+						(uint64_t)label->num;
+		return true;
+	}
+	return false;
+}
+
 static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
 {
 	Thread thread = {};
+	FactValues facts = {};
 
 	for (size_t i = 0; i < in->n_label; i++) {
 		const Pprof__Label *label = in->label[i];
@@ -371,8 +387,8 @@ static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
 			*(index == LABEL_PID ? &thread.pid : &thread.tid) = id_of(reader, label);
 		else if (index >= 0)
 			thread.labels[index] = string_of(reader, label->str);
-		else if (!strcmp(key, "syscall"))
-			sample->syscall = string_of(reader, label->str);
+		else if (read_fact(reader, label, key, &facts))
+			continue;
 		else if (!strcmp(key, "idle") && idle_flag(text_of(reader, label->str)))
 			sample->flags |= idle_flag(text_of(reader, label->str));
 		else if (label->str && strcmp(key, "state") != 0 && strcmp(key, "context") != 0)
@@ -381,6 +397,7 @@ static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
 	if (!thread.labels[LABEL_COMM] && !thread.tid)
 		thread.labels[LABEL_COMM] = dict_add_string(reader->import->profile->dict,
 							    UNKNOWN_PROCESS);
+	sample_set_facts(sample, &facts);
 	sample->thread = import_thread(reader->import, thread);
 }
 

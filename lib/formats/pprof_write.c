@@ -8,10 +8,10 @@
 
 #include <zlib.h>
 
-#define MAX_LABELS (LABEL_COUNT + 4)
+#define MAX_LABELS (LABEL_COUNT + FACT_COUNT + 3)
 
 typedef struct {
-	uint32_t thread, stack, syscall;
+	uint32_t thread, stack, facts;
 	uint16_t kind;
 	bool in_softirq, is_idle;
 } Key;
@@ -33,6 +33,7 @@ typedef struct {
 	Intern functions;     // (name, file)
 	Intern locations;     // an inline chain, as a Stack of frames
 	Intern mappings;      // (path, build id)
+	Intern facts;	      // FactValues
 	GArray *extents;      // for each mapping
 	GArray *location_ids; // for each chain: 0 until it is written
 	uint64_t location_count;
@@ -157,13 +158,19 @@ static void add_label(Writer *writer, Labels *labels, const char *key, int64_t s
 static void list_labels(Writer *writer, const Key *key, Labels *labels)
 {
 	const Thread *thread = dict_thread(writer->dict, key->thread);
+	const FactValues *facts = intern_get(&writer->facts, key->facts);
 
 	for (int label = 0; label < LABEL_STRINGS; label++)
 		add_label(writer, labels, label_names[label],
 			  dictmap_string(writer->map, thread->labels[label]), 0);
 	add_label(writer, labels, label_names[LABEL_PID], 0, thread->pid);
 	add_label(writer, labels, label_names[LABEL_TID], 0, thread->tid);
-	add_label(writer, labels, "syscall", dictmap_string(writer->map, key->syscall), 0);
+	for (int i = 0; i < FACT_COUNT; i++) {
+		const Fact *fact = &sample_facts[i];
+		int64_t value = (int64_t)fact_map(fact->type, facts->values[i], writer->map);
+		add_label(writer, labels, fact->name, fact->type == FACT_STRING ? value : 0,
+			  fact->type == FACT_NUMBER ? value : 0);
+	}
 	if (key->kind <= SAMPLE_BLOCKED)
 		add_label(writer, labels, "state", text(writer, state_names[key->kind]), 0);
 	add_label(writer, labels, "idle", text(writer, key->is_idle ? "true" : "false"), 0);
@@ -200,7 +207,7 @@ static void write_samples(Writer *writer, const Profile *profile, Metric metric)
 			continue;
 		Key key = { sample->thread,
 			    sample->stack,
-			    sample->syscall,
+			    sample_intern_facts(sample, FACT_IN_PPROF, NULL, &writer->facts),
 			    sample->kind,
 			    sample->flags & SAMPLE_SOFTIRQ,
 			    sample->flags & SAMPLE_IDLE };
@@ -336,6 +343,7 @@ static GByteArray *write_profile(const Profile *profile, Metric metric, const GP
 	intern_init(&writer.functions, 2 * sizeof(uint32_t));
 	intern_init(&writer.locations, sizeof(Stack));
 	intern_init(&writer.mappings, 2 * sizeof(uint32_t));
+	intern_init(&writer.facts, sizeof(FactValues));
 	reserve_main_mapping(&writer, profile, metric);
 	write_samples(&writer, profile, metric);
 	write_mappings(&writer);
@@ -343,6 +351,7 @@ static GByteArray *write_profile(const Profile *profile, Metric metric, const GP
 	intern_clear(&writer.functions);
 	intern_clear(&writer.locations);
 	intern_clear(&writer.mappings);
+	intern_clear(&writer.facts);
 	return out;
 }
 

@@ -304,8 +304,7 @@ static void move_to(Profile *profile, Dict *dict)
 	profile->dict = dict_ref(dict);
 	array_each(Sample, sample, profile->samples) {
 		sample->thread = dictmap_thread(map, sample->thread);
-		sample->syscall = dictmap_string(map, sample->syscall);
-		sample->peer.name = dictmap_string(map, sample->peer.name);
+		sample_map_strings(sample, map);
 	}
 	array_each(Account, account, profile->accounts)
 		account->thread = dictmap_thread(map, account->thread);

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+// The kernel's numbers serve as the model's.
+G_STATIC_ASSERT((int)DROP_COUNT == (int)LOSS_MAPPINGS);
+G_STATIC_ASSERT((int)SCHED_RUNNABLE == (int)STATE_RUNNABLE && (int)SCHED_KINDS == (int)STATE_COUNT);
+G_STATIC_ASSERT(SYSCALL_BUCKETS == LATENCY_BUCKETS);
+
 void *record_new(int type, int64_t time_ns, size_t size, size_t extra)
 {
 	size_t total = (size + extra + 7) & ~(size_t)7;

@@ -1,5 +1,6 @@
 // The records that user space merges into the stream from BPF.
 #pragma once
+#include "abi/records.h"
 #include "elf/binary.h"
 #include "model/profile.h"
 
@@ -50,7 +51,7 @@ struct calls_record {
 	struct record head;
 	Span span;
 	struct syscall_key key;
-	struct syscall_counts counts;
+	CallCounts counts;
 };
 
 struct swept_record {

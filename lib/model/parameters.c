@@ -11,6 +11,8 @@
 #define MAX_RANK 1000
 #define MAX_PERCENT 1e6
 
+#define COMM_BYTES 16 // the kernel's, with the final NUL
+
 static bool set_metric(Query *query, const char *value, GError **err)
 {
 	MetricInfo info = metric_info(value, metric_unit(metric_id(value)));
@@ -86,9 +88,9 @@ static bool set_tid(Query *query, const char *value, GError **err)
 // The kernel keeps 15 bytes of a name, and people type all of it.
 static bool set_comm(Query *query, const char *value, GError **err)
 {
-	if (strlen(value) < NAME_BYTES)
+	if (strlen(value) < COMM_BYTES)
 		return selector_add(query->selector, LABEL_COMM, value, false, err);
-	g_autofree char *cut = g_utf8_make_valid(value, NAME_BYTES - 1);
+	g_autofree char *cut = g_utf8_make_valid(value, COMM_BYTES - 1);
 	return selector_add(query->selector, LABEL_COMM, cut, false, err);
 }
 

@@ -5,10 +5,11 @@
 
 #include <math.h>
 
-G_STATIC_ASSERT((int)LOSS_MAPPINGS == (int)DROP_COUNT);
 G_STATIC_ASSERT((int)SAMPLE_BLOCKED == (int)STATE_BLOCKED);
 
 #define MAX_NOTES 64
+// Calls are about so many times as large as a sample.
+#define ROWS_PER_CALLS 3
 
 const LossCause loss_causes[LOSS_COUNT] = {
 	{ "ring_full", "events did not fit the kernel's buffer",
@@ -72,8 +73,7 @@ void profile_free(Profile *profile)
 size_t profile_rows(const Profile *profile)
 {
 	return profile->samples->len + profile->accounts->len + profile->runs->len +
-	       profile->exits->len + profile->counted->len +
-	       sizeof(Calls) / sizeof(Sample) * profile->calls->len;
+	       profile->exits->len + profile->counted->len + ROWS_PER_CALLS * profile->calls->len;
 }
 
 void profile_note(Profile *profile, const char *format, ...)
@@ -108,14 +108,6 @@ int64_t spans_length(const GArray *spans)
 	array_each(const Span, span, spans)
 		length += span_length(*span);
 	return length;
-}
-
-void sample_map(Sample *sample, DictMap *map)
-{
-	sample->stack = dictmap_stack(map, sample->stack);
-	sample->syscall = dictmap_string(map, sample->syscall);
-	sample->peer.name = dictmap_string(map, sample->peer.name);
-	sample->peer.stack = dictmap_stack(map, sample->peer.stack);
 }
 
 double sample_variance(const Sample *sample)

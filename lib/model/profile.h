@@ -1,11 +1,11 @@
 // The one sample model: a chunk fresh from capture and the answer to a query are both a Profile.
 #pragma once
-#include "model/dict.h"
+#include "model/facts.h"
 #include "model/metric.h"
 
-#include "abi/records.h"
+typedef enum { STATE_RUNNING, STATE_RUNNABLE, STATE_BLOCKED, STATE_COUNT } ThreadState;
 
-// Stored as numbers: only ever add at the end. The first three equal enum thread_state.
+// Stored as numbers: only ever add at the end. The first three equal ThreadState.
 typedef enum {
 	SAMPLE_CPU,
 	SAMPLE_RUNNABLE,
@@ -51,10 +51,7 @@ enum {
 // or had its CPU; for an open wait, the one that holds its mutex. Any of this can be unknown, and
 // 0.
 typedef struct {
-	uint64_t id;
-	uint32_t pid, tid;
-	uint32_t name; // of its process
-	uint32_t stack;
+	SAMPLE_FACTS(FACT_SKIP, FACT_FIELD)
 } SamplePeer;
 
 #define PEER_IDLE_CPU "[idle CPU]"
@@ -64,10 +61,9 @@ typedef struct {
 	int64_t time_ns;
 	uint64_t weight;    // nanoseconds, 1 for a spawn, or in an extra metric's unit
 	uint64_t waited_ns; // for a later part of a wait, how long that had lasted before
-	uint64_t object;    // for an open wait, its syscall's first argument
+	SAMPLE_FACTS(FACT_FIELD, FACT_SKIP)
 	SamplePeer peer;
 	uint32_t thread, stack;
-	uint32_t syscall;      // a string; 0 outside one
 	uint32_t threshold_us; // waits shorter than this were sampled
 	uint32_t kept; // frames beyond so many were called anew since the last sample; 0 if unknown
 	uint32_t count;	   // for a sum
@@ -102,11 +98,20 @@ typedef struct {
 	uint32_t status; // as wait(2) reports it
 } Exit;
 
+// Bucket 0 is below 96 ns; then two for each power of two, the last without an end.
+#define LATENCY_BUCKETS 64
+
+typedef struct {
+	uint64_t total_ns, max_ns;
+	uint32_t count, errors;
+	uint32_t buckets[LATENCY_BUCKETS];
+} CallCounts;
+
 // The calls of one syscall by one thread that returned within span.
 typedef struct {
 	Span span;
 	uint32_t thread, name;
-	struct syscall_counts counts;
+	CallCounts counts;
 } Calls;
 
 enum { CONSERVATIVE, AGGRESSIVE, ESTIMATES };
@@ -133,7 +138,6 @@ typedef struct {
 	Span span; // of the rollup that holds it
 } StoredRun;
 
-// The first ones equal enum drop.
 typedef enum {
 	LOSS_RING_FULL,
 	LOSS_OVER_BUDGET,
@@ -225,6 +229,12 @@ static inline int64_t sample_end(const Sample *sample)
 
 // Makes all its references but its thread's lead into the map's target.
 void sample_map(Sample *sample, DictMap *map);
+// The same for its strings alone.
+void sample_map_strings(Sample *sample, DictMap *map);
+// The index in known (FactValues) of its facts that have the flag, as they are in the map's target.
+// map may be NULL.
+uint32_t sample_intern_facts(const Sample *sample, unsigned flag, DictMap *map, Intern *known);
+void sample_set_facts(Sample *sample, const FactValues *facts);
 
 // How many samples it stands for.
 static inline uint32_t sample_count(const Sample *sample)

@@ -35,7 +35,7 @@ static Row *row_of(GArray *rows, GHashTable *index, uint32_t name)
 	return &g_array_index(rows, Row, idmap_get(index, name) - 1);
 }
 
-static void add_counts(Row *row, const struct syscall_counts *counts)
+static void add_counts(Row *row, const CallCounts *counts)
 {
 	row->count += counts->count;
 	row->errors += counts->errors;

@@ -24,6 +24,8 @@ static const Column frame_columns[] = {
 	COLUMN(Frame, "offset", offset, PLAIN),
 	COLUMN(Frame, "flags", flags, PLAIN),
 	COLUMN(Frame, "start_line", start_line, PLAIN),
+	{ "language", offsetof(Frame, language), sizeof(uint16_t), PLAIN, 1,
+	  .known = LANGUAGE_COUNT },
 	{ NULL },
 };
 
@@ -63,20 +65,21 @@ static const Column thread_columns[] = {
 
 enum { PLACE = 1, SHAPE };
 
+#define FACT_COLUMN(name, field, type, flags)                              \
+	GROUPED((flags)&FACT_IN_SUMS ? PLACE : SHAPE, Sample, name, field, \
+		(type) == FACT_STRING ? TO_STRING :                        \
+		(type) == FACT_STACK  ? TO_STACK :                         \
+					PLAIN),
+#define OWN_COLUMN(c_type, name, type, flags) FACT_COLUMN(#name, name, type, flags)
+#define PEER_COLUMN(c_type, name, type, flags) FACT_COLUMN("peer_" #name, peer.name, type, flags)
+
 static const Column sample_columns[] = {
 	COLUMN(Sample, "time_ns", time_ns, TIME),
 	COLUMN(Sample, "weight", weight, LENGTH),
 	COLUMN(Sample, "waited_ns", waited_ns, LENGTH),
-	GROUPED(SHAPE, Sample, "object", object, PLAIN),
-	GROUPED(SHAPE, Sample, "peer_id", peer.id, PLAIN),
-	GROUPED(SHAPE, Sample, "peer_pid", peer.pid, PLAIN),
-	GROUPED(SHAPE, Sample, "peer_tid", peer.tid, PLAIN),
-	GROUPED(SHAPE, Sample, "peer_name", peer.name, TO_STRING),
-	GROUPED(SHAPE, Sample, "peer_stack", peer.stack, TO_STACK),
 	COLUMN(Sample, "kept", kept, PLAIN),
 	GROUPED(PLACE, Sample, "thread", thread, TO_THREAD),
 	GROUPED(PLACE, Sample, "stack", stack, TO_STACK),
-	GROUPED(PLACE, Sample, "syscall", syscall, TO_STRING),
 	GROUPED(SHAPE, Sample, "threshold_us", threshold_us, PLAIN),
 	COLUMN(Sample, "count", count, PLAIN),
 	COLUMN(Sample, "noise_us", noise_us, PLAIN),
@@ -84,8 +87,9 @@ static const Column sample_columns[] = {
 	GROUPED(SHAPE, Sample, "metric", metric, PLAIN),
 	GROUPED(SHAPE, Sample, "kind", kind, PLAIN),
 	GROUPED(SHAPE, Sample, "flags", flags, PLAIN),
-	{ NULL },
+	SAMPLE_FACTS(OWN_COLUMN, PEER_COLUMN){ NULL },
 };
+G_STATIC_ASSERT(G_N_ELEMENTS(sample_columns) <= MAX_COLUMNS);
 
 static const Column account_columns[] = {
 	COLUMN(Account, "start_ns", span.start_ns, TIME),

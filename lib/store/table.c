@@ -10,8 +10,6 @@
 // Four years. Sums of a query's weights must not overflow.
 #define MAX_LENGTH_NS (1LL << 57)
 
-#define MAX_COLUMNS 32
-
 enum { PICK_SAME, PICK_NEW, PICK_FIRST };
 
 static uint64_t get_value(const char *at, size_t size)
@@ -167,6 +165,8 @@ static bool decode_column(const Layout *layout, const Column *column, const Dwel
 
 	if (!column_decode(in, values, picks.count * width))
 		return false;
+	for (size_t i = 0; column->known && i < picks.count * width; i++)
+		values[i] = values[i] < column->known ? values[i] : 0;
 	for (size_t i = 0; count && i < width; i++) {
 		char *at = rows->data + column->offset + i * size;
 		for (size_t row = 0; row < count; row++, at += layout->row_size)

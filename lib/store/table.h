@@ -25,8 +25,11 @@ typedef struct {
 	ColumnKind kind;
 	size_t width; // elements in each row
 	int group;    // from 1, for columns whose values recur together; 0 for none
+	// If not 0, values from this one up are a later release's, and are read as 0.
+	uint64_t known;
 } Column;
 
+#define MAX_COLUMNS 32
 #define MAX_GROUPS 3
 
 #define GROUPED(group, type, name, field, kind)                                         \

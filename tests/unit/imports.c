@@ -483,7 +483,7 @@ TEST(a_format_that_is_not_read_is_refused_as_what_it_is)
 		{ BYTES("{\r\n \"$schema\": \"https://www.speedscope.app/file-format-schema.json\""),
 		  "speedscope's" },
 		{ BYTES("{\"nodes\":[{\"id\":1,\"callFrame\":{"), ".cpuprofile" },
-		{ BYTES("[\n {\"pid\": 1, \"ph\": \"B\""), "UnwoundStack Event" },
+		{ BYTES("[\n {\"pid\": 1, \"ph\": \"B\""), "Trace Event" },
 		{ BYTES("{\"name\": 1}"), "is JSON" },
 		{ BYTES("version: 1\ncreator: x\n\nevents: Ir\n"), "callgrind" },
 		{ BYTES("#\n# Samples: 9 of event 'cycles'\n"), "`perf report`" },

@@ -1,4 +1,5 @@
 // What the reports say about profiles whose answer is known.
+#include "abi/records.h"
 #include "story.h"
 
 TEST(the_culprit_is_own_code_with_the_line_that_calls)
@@ -202,6 +203,8 @@ TEST(percentiles_come_within_a_bucket_of_the_truth)
 	json_each(bucket, json_object_get(read, "histogram")) {
 		uint64_t from = field_number(bucket, "from_ns"), to = field_number(bucket, "to_ns");
 		g_assert_cmpuint(latency_bucket(from), ==, latency_bucket(to - 1));
+		g_assert_cmpint(histogram_bucket(from), ==, latency_bucket(from));
+		g_assert_cmpint(histogram_bucket(to - 1), ==, latency_bucket(from));
 		g_assert_cmpuint(latency_bucket(from) + 1, ==, latency_bucket(to));
 	}
 }
@@ -215,6 +218,7 @@ TEST(each_power_of_two_has_two_buckets)
 		g_assert_cmpuint(latency_bucket(power + power / 2), ==, 2 * (log - 6) + 1);
 		g_assert_cmpuint(latency_bucket(2 * power - 1), ==, 2 * (log - 6) + 1);
 	}
+	g_assert_cmpint(histogram_bucket(UINT64_MAX), ==, LATENCY_BUCKETS - 1);
 	g_assert_cmpuint(latency_bucket(0), ==, 0);
 	g_assert_cmpuint(latency_bucket(UINT64_MAX), ==, LATENCY_BUCKETS - 1);
 }

@@ -36,7 +36,7 @@ static uint32_t kind_of(Kinds *kinds, const Sample *sample)
 	return index;
 }
 
-static WebRow row_of(const Sample *sample, DictMap *map, Kinds *kinds)
+static WebRow row_of(const Sample *sample, DictMap *map, Kinds *kinds, Intern *facts)
 {
 	bool was_woken = sample->kind == SAMPLE_BLOCKED && !(sample->flags & SAMPLE_OPEN);
 	SamplePeer waker = was_woken ? sample->peer : (SamplePeer){};
@@ -52,11 +52,12 @@ static WebRow row_of(const Sample *sample, DictMap *map, Kinds *kinds)
 		.kind = kind_of(kinds, sample),
 		.cpu = sample->flags & SAMPLE_SUM ? CPU_UNKNOWN : sample->cpu,
 		.count = sample->flags & SAMPLE_CONTINUES ? 0 : sample_count(sample),
+		.facts = sample_intern_facts(sample, FACT_IN_PAGE, map, facts),
 	};
 }
 
-// The rows refer to dict. Stores their kinds in the report.
-static GArray *gather(json_t *report, const Profile *profile, Dict *dict)
+// The rows refer to dict and facts. Stores their kinds in the report.
+static GArray *gather(json_t *report, const Profile *profile, Dict *dict, Intern *facts)
 {
 	g_autoptr(DictMap) map = dictmap_new(profile->dict, dict, 0);
 	GArray *rows = array_new(WebRow);
@@ -68,7 +69,7 @@ static GArray *gather(json_t *report, const Profile *profile, Dict *dict)
 	array_each(const Sample, sample, profile->samples) {
 		if (!sample->weight)
 			continue;
-		WebRow row = row_of(sample, map, &kinds);
+		WebRow row = row_of(sample, map, &kinds, facts);
 		g_array_append_val(rows, row);
 	}
 	intern_clear(&kinds.keys);
@@ -140,7 +141,25 @@ static json_t *table_json(Table table)
 
 #define TABLE(...) table_new((const char *const[]){ __VA_ARGS__, NULL })
 
-static json_t *rows_json(const GArray *rows, DictMap *map, int64_t start_ns)
+// Only if some row has the fact.
+static void add_fact_column(Table table, const GArray *rows, const Intern *facts, int fact,
+			    DictMap *map)
+{
+	bool is_used = false;
+
+	for (uint32_t i = 1; i < facts->count; i++)
+		is_used |= ((const FactValues *)intern_get(facts, i))->values[fact] != 0;
+	if (!is_used)
+		return;
+	table_add_column(table, sample_facts[fact].name);
+	array_each(const WebRow, row, rows) {
+		const FactValues *own = intern_get(facts, row->facts);
+		append_number(table.columns->pdata[table.columns->len - 1],
+			      (int64_t)fact_map(sample_facts[fact].type, own->values[fact], map));
+	}
+}
+
+static json_t *rows_json(const GArray *rows, const Intern *facts, DictMap *map, int64_t start_ns)
 {
 	Table table = TABLE("time", "length", "weight", "count", "kind", "cpu", "thread", "stack",
 			    "waker", "waker_name", "waker_stack");
@@ -152,6 +171,8 @@ static json_t *rows_json(const GArray *rows, DictMap *map, int64_t start_ns)
 			  dictmap_thread(map, row->thread), dictmap_stack(map, row->stack),
 			  (int64_t)row->waker, dictmap_string(map, row->waker_name),
 			  dictmap_stack(map, row->waker_stack));
+	for (int fact = 0; fact < FACT_COUNT; fact++)
+		add_fact_column(table, rows, facts, fact, map);
 	return table_json(table);
 }
 
@@ -197,7 +218,7 @@ static GArray *without_stacks(GArray *rows)
 	GArray *copy = g_array_copy(rows);
 
 	array_each(WebRow, row, copy)
-		row->waker = row->stack = row->waker_name = row->waker_stack = 0;
+		row->waker = row->stack = row->waker_name = row->waker_stack = row->facts = 0;
 	return copy;
 }
 
@@ -221,7 +242,9 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 {
 	g_autoptr(Dict) dict = dict_new();
 	g_autoptr(Dict) used = dict_new();
-	g_autoptr(GArray) rows = gather(report, profile, dict);
+	Intern facts;
+	intern_init(&facts, sizeof(FactValues));
+	g_autoptr(GArray) rows = gather(report, profile, dict, &facts);
 	size_t most = MIN(limit, MAX_ROWS);
 	g_autoptr(GArray) timeline = rows->len > most ? without_stacks(rows) : NULL;
 	bool has_folded = false;
@@ -233,13 +256,15 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 	int64_t start_ns = profile->window.start_ns;
 
 	note_coarseness(profile, timeline_slot_ns ?: slot_ns, has_folded);
-	json_object_update_new(
-		report, json_pack("{so so so so}", "slot_ns", json_id(slot_ns), "samples",
-				  rows_json(rows, map, start_ns), "timeline_slot_ns",
-				  json_id(timeline_slot_ns), "timeline",
-				  timeline ? rows_json(timeline, map, start_ns) : json_null()));
+	json_object_update_new(report,
+			       json_pack("{so so so so}", "slot_ns", json_id(slot_ns), "samples",
+					 rows_json(rows, &facts, map, start_ns), "timeline_slot_ns",
+					 json_id(timeline_slot_ns), "timeline",
+					 timeline ? rows_json(timeline, &facts, map, start_ns) :
+						    json_null()));
 	json_object_set_new(report, "has_times", json_boolean(profile_has_times(profile)));
 	add_dict(report, used);
+	intern_clear(&facts);
 }
 
 const Report report_samples = {

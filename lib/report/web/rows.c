@@ -21,7 +21,7 @@ static bool continues(const WebRow *row, const WebRow *last)
 {
 	return is_wait(row) && is_wait(last) && !row->count &&
 	       last->span.end_ns == row->span.start_ns && last->thread == row->thread &&
-	       last->stack == row->stack && last->kind == row->kind;
+	       last->stack == row->stack && last->kind == row->kind && last->facts == row->facts;
 }
 
 void rows_join(GArray *rows, const Dict *dict)
@@ -49,14 +49,14 @@ static void merge(GArray *rows, int64_t start_ns, int64_t slot_ns)
 {
 	Intern keys;
 
-	intern_init(&keys, 8 * sizeof(uint32_t));
+	intern_init(&keys, 10 * sizeof(uint32_t));
 	array_each(const WebRow, row, rows) {
 		uint32_t slot = (row->span.start_ns - start_ns) / slot_ns, before = keys.count;
 		uint32_t index = intern_add(
-			&keys,
-			(uint32_t[]){ 2 * slot + 1 + (span_length(row->span) > 2 * slot_ns),
-				      row->thread, row->stack, row->kind, row->cpu,
-				      (uint32_t)row->waker, row->waker_name, row->waker_stack });
+			&keys, (uint32_t[]){ 2 * slot + 1 + (span_length(row->span) > 2 * slot_ns),
+					     row->thread, row->stack, row->kind, row->cpu,
+					     (uint32_t)row->waker, row->waker_name,
+					     row->waker_stack, row->facts, 0 });
 		WebRow *sum = &g_array_index(rows, WebRow, index - 1);
 		if (index == before) {
 			*sum = *row;
@@ -107,7 +107,7 @@ static void fold_light_rows(GArray *rows, Dict *dict, uint64_t least)
 
 	array_each(WebRow, row, rows) {
 		row->cpu = CPU_UNKNOWN;
-		row->waker = row->waker_name = row->waker_stack = 0;
+		row->waker = row->waker_name = row->waker_stack = row->facts = 0;
 		if (row->weight < least) {
 			row->stack = row->stack ? minor : 0;
 			row->thread = thread_for_service(dict, row->thread);

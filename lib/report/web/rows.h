@@ -14,6 +14,7 @@ typedef struct {
 	uint32_t kind; // the caller's own classification; rows of different kinds never merge
 	uint32_t cpu;  // or CPU_UNKNOWN
 	uint32_t count;
+	uint32_t facts; // the caller's number for them, or 0 for none
 } WebRow;
 
 // Sorts by thread and time, and joins the parts of each wait. Loses nothing.

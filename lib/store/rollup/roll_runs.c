@@ -61,7 +61,7 @@ static void add_to_histogram(Collector *collector, uint32_t node, const Run *run
 {
 	uint32_t flags = RUN_SUM | (run->flags & (RUN_CUT | RUN_IDLE));
 	Run *sum = slot(collector, (Key){ node, run->thread,
-					  latency_bucket(run->ns[AGGRESSIVE] >> 7), flags });
+					  histogram_bucket(run->ns[AGGRESSIVE] >> 7), flags });
 
 	sum->thread = run->thread;
 	sum->flags = flags;

@@ -28,12 +28,12 @@ typedef struct {
 } Stratum;
 
 typedef struct {
-	uint32_t stratum, stack, syscall, flags;
+	uint32_t stratum, stack, facts, flags;
 } Key;
 
 typedef struct {
 	Roller *roller;
-	Intern strata, keys;
+	Intern strata, keys, facts;
 	GArray *items;	      // Item, for each key
 	uint32_t *order;      // for each node, its place in a walk of the tree
 	GHashTable *episodic; // ID(thread id)
@@ -72,7 +72,8 @@ static void add_to_sum(Summer *summer, const Sample *sample, uint32_t node)
 			    sample->metric };
 	Key key = { intern_add(&summer->strata, &stratum),
 		    dictmap_stack(roller->map, sample->stack),
-		    dictmap_string(roller->map, sample->syscall), sample->flags & SHARED_FLAGS };
+		    sample_intern_facts(sample, FACT_IN_SUMS, roller->map, &summer->facts),
+		    sample->flags & SHARED_FLAGS };
 	uint32_t index = intern_add(&summer->keys, &key);
 	Item *item = array_slot(summer->items, Item, index);
 
@@ -98,7 +99,6 @@ static void write_sums(Summer *summer)
 			       .waited_ns = MAX(span_length(stratum->span), 1),
 			       .thread = stratum->thread,
 			       .stack = key->stack,
-			       .syscall = key->syscall,
 			       .threshold_us = summer->thresholds[stratum->thread],
 			       .count = MIN(item->count, UINT32_MAX),
 			       .noise_us = (uint32_t)fmin(sqrt(item->variance) / MICROSECOND,
@@ -106,6 +106,7 @@ static void write_sums(Summer *summer)
 			       .flags = key->flags | SAMPLE_SUM | SAMPLE_ROLLED,
 			       .kind = stratum->kind,
 			       .metric = stratum->metric };
+		sample_set_facts(&sum, intern_get(&summer->facts, key->facts));
 		g_array_append_val(summer->roller->out->samples, sum);
 	}
 }
@@ -125,7 +126,8 @@ static void add_wait(GArray *waits, GHashTable *latest, const Sample *sample, ui
 	Sample *last = row ? &g_array_index(waits, Wait, row - 1).sample : NULL;
 
 	if (last && sample->flags & SAMPLE_CONTINUES && sample_end(last) == sample->time_ns &&
-	    last->kind == sample->kind && last->stack == sample->stack) {
+	    last->kind == sample->kind && last->stack == sample->stack &&
+	    last->task_id == sample->task_id) {
 		last->weight += sample->weight;
 		last->flags = (last->flags & ~LATEST_FLAGS) | (sample->flags & LATEST_FLAGS);
 		last->peer = sample->peer;
@@ -204,9 +206,11 @@ void roll_samples(Roller *roller)
 		g_hash_table_add(episodic, ID(episode->thread_id));
 	intern_init(&summer.strata, sizeof(Stratum));
 	intern_init(&summer.keys, sizeof(Key));
+	intern_init(&summer.facts, sizeof(FactValues));
 	sort_samples(&summer, waits);
 	keep_longest(&summer, waits);
 	write_sums(&summer);
 	intern_clear(&summer.strata);
 	intern_clear(&summer.keys);
+	intern_clear(&summer.facts);
 }

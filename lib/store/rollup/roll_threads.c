@@ -86,7 +86,7 @@ static void roll_accounts(Roller *roller)
 	}
 }
 
-static void add_counts(struct syscall_counts *to, const struct syscall_counts *from)
+static void add_counts(CallCounts *to, const CallCounts *from)
 {
 	to->count += from->count;
 	to->errors += from->errors;

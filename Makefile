@@ -33,8 +33,8 @@ BPF_FLAGS = -iquote bpf -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH:_64=) -O2 -g
 
 GEN = $(BUILD)/gen
 PROTO_SOURCES = $(patsubst proto/%.proto,$(GEN)/%.pb-c.c,$(wildcard proto/*.proto))
-LIB_SOURCES = $(filter-out lib/arch/%,$(wildcard lib/*/*.c lib/*/*/*.c)) \
-	$(wildcard lib/arch/*.c lib/arch/$(ARCH)/*.c)
+OTHER_ARCH = $(filter-out $(ARCH),arm64 x86_64)
+LIB_SOURCES = $(filter-out lib/arch/$(OTHER_ARCH)/% %_$(OTHER_ARCH).c,$(wildcard lib/*/*.c lib/*/*/*.c))
 DAEMON_SOURCES = $(wildcard daemon/*.c daemon/*/*.c)
 # A zoom loads its own program, and only while it runs.
 BPF_SOURCES = $(filter-out bpf/zoom.bpf.c,$(wildcard bpf/*.bpf.c))

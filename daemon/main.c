@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "common/log.h"
-#include "proc/roles.h"
+#include "workers/roles.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -54,7 +54,7 @@ lint: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
 
 TIDY_FLAGS = -std=gnu11 $(INCLUDES) -iquote daemon
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
-$(BUILD)/tidy/lib/arch/arm64/%: TIDY_FLAGS += -D__TARGET_ARCH_arm64
+$(BUILD)/tidy/%_arm64.c.ok: TIDY_FLAGS += -D__TARGET_ARCH_arm64
 $(BUILD)/tidy/%.cc.ok: TIDY_FLAGS = -D_GNU_SOURCE
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 	@echo "  TIDY  $<"
@@ -80,8 +80,8 @@ $(BUILD)/tests/tap: $(call objects,obj,tests/tools/tap.c $(filter-out daemon/mai
 	@$(CC) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
 
 # Only these guide the fuzzer. What they call comes as it is in the program.
-FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,gotab.c jit.c pylines.c) \
-	lib/arch/$(ARCH)/scan.c $(wildcard lib/arch/$(ARCH)/decode.c) lib/elf/image.c \
+FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,go/gotab.c jit/parse.c cpython/line_table.c) \
+	lib/elf/scan_$(ARCH).c $(wildcard lib/arch/$(ARCH)/decode.c) lib/elf/image.c \
 	$(wildcard $(addprefix lib/formats/,*_read.c perf_*.c perf.c build.c capacity.c detect.c foreign.c import_names.c open.c)) \
 	$(addprefix lib/sourcecode/,outline.c describe.c frame_names.c) lib/base/intern.c lib/base/text.c
 $(BUILD)/fuzz/%.o: %.c | $(GENERATED)

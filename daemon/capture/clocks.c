@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "ingest/stream.h"
 #include "proc/kernel.h"
+#include "records/stream.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "ingest/stream.h"
+#include "records/stream.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

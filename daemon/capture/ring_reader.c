@@ -6,7 +6,7 @@
 #include "capture/counter.h"
 #include "common/log.h"
 #include "ingest/budget.h"
-#include "ingest/stream.h"
+#include "records/stream.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

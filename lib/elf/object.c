@@ -7,8 +7,8 @@
 #include "elf/scan.h"
 #include "elf/stubs.h"
 #include "elf/symtab.h"
-#include "runtime/cpython.h"
-#include "runtime/go_module.h"
+#include "runtime/cpython/detect.h"
+#include "runtime/go/module.h"
 
 #include <elfutils/libdwelf.h>
 #include <lzma.h>

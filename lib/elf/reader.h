@@ -3,7 +3,7 @@
 #pragma once
 #include "base/worker.h"
 #include "elf/binary.h"
-#include "elf/requests.h"
+#include "elf/object_worker.h"
 
 typedef struct Reader Reader;
 

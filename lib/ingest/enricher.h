@@ -1,7 +1,7 @@
 // Completes the stream of records with what only the host can tell: the mappings of old
 // processes, open files, the stacks of sleeping threads, and cgroup paths. For one thread only.
 #pragma once
-#include "ingest/stream.h"
+#include "records/stream.h"
 
 typedef struct Enricher Enricher;
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/clock.h"
 #include "ingest/batch.h"
-#include "ingest/stream.h"
+#include "records/stream.h"
 
 typedef struct Ingest Ingest;
 

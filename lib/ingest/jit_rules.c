@@ -1,6 +1,6 @@
 #include "ingest/jit_rules.h"
 
-#include "runtime/jit_leaf.h"
+#include "runtime/jit/leaf.h"
 
 #include <dwarf.h>
 

@@ -1,9 +1,9 @@
 // Chooses how to leave a frame of code that a JIT made, which has no unwind tables.
 #pragma once
 #include "elf/rules.h"
-#include "ingest/address_space.h"
-#include "ingest/stream.h"
-#include "runtime/jit.h"
+#include "proc/address_space.h"
+#include "records/stream.h"
+#include "runtime/jit/parse.h"
 #include "unwind/unwind.h"
 
 // For one stack. All is borrowed.

@@ -1,6 +1,6 @@
 #include "ingest/python.h"
 
-#include "runtime/pylines.h"
+#include "runtime/cpython/line_table.h"
 
 // The probe forgets what it has sent at a lower count, and then sends each one again.
 #define MAX_CODES 32768

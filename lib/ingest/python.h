@@ -1,7 +1,7 @@
 // Puts an event's Python frames among its native ones.
 #pragma once
 #include "ingest/batch.h"
-#include "ingest/stream.h"
+#include "records/stream.h"
 
 // The code objects that the probe has read.
 typedef struct Codes Codes;

@@ -1,6 +1,6 @@
 // Works out a thread's labels. For one thread only.
 #pragma once
-#include "ingest/stream.h"
+#include "records/stream.h"
 
 // What the threads of a process share. The strings are GRefStrings, or NULL.
 typedef struct {

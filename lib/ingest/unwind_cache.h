@@ -1,8 +1,8 @@
 // Knows a stack again by the few words that decided its frames, which is much quicker than
 // unwinding it. Threads come to the same syscalls by the same ways again and again.
 #pragma once
-#include "ingest/address_space.h"
 #include "ingest/unwound_stack.h"
+#include "proc/address_space.h"
 
 typedef struct UnwindCache UnwindCache;
 

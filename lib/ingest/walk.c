@@ -1,7 +1,7 @@
 #include "ingest/walk.h"
 
 #include "ingest/jit_rules.h"
-#include "ingest/stream.h"
+#include "records/stream.h"
 #include "unwind/unwind.h"
 
 #include <linux/futex.h>
@@ -166,7 +166,7 @@ static bool unwind_user(UnwoundStack *unwound, const struct event *event, const 
 	if (event->flags & EVENT_THROTTLED)
 		parts_add_marker(parts, MARKER_QUOTA);
 	unwound->user = parts_finish(parts);
-	unwound->flags |= python.is_partial ? SAMPLE_PARTIAL_PYTHON : 0;
+	unwound->flags |= python.is_partial ? SAMPLE_PARTIAL_SCRIPT : 0;
 	return end == UNWIND_COMPLETE;
 }
 
@@ -264,6 +264,6 @@ UnwoundStack *walk_event(const struct event *event, Surroundings surroundings)
 	unwound->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
 			  (is_join(event, stack) ? SAMPLE_JOIN : 0) |
 			  (is_timer(event, stack) ? SAMPLE_TIMER : 0) |
-			  (event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_PYTHON : 0);
+			  (event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_RUNTIME : 0);
 	return unwound;
 }

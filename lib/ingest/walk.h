@@ -4,7 +4,7 @@
 #include "ingest/batch.h"
 #include "ingest/python.h"
 #include "ingest/unwind_cache.h"
-#include "runtime/jit.h"
+#include "runtime/jit/parse.h"
 
 typedef struct {
 	const AddressSpace *space;

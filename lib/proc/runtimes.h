@@ -2,7 +2,7 @@
 // follows a JIT's files.
 #pragma once
 #include "ingest/enricher.h"
-#include "runtime/jit.h"
+#include "runtime/jit/parse.h"
 
 #define JIT_TAIL_BYTES 64
 

@@ -26,8 +26,8 @@ static void count_sample(Quality *quality, Tally *tally, const Sample *sample)
 	tally->astray += sample->flags & SAMPLE_ASTRAY ? sample->weight : 0;
 	tally->stackless += sample->flags & SAMPLE_STACKLESS ? sample->weight : 0;
 
-	tally->unknown_python += sample->flags & SAMPLE_UNKNOWN_PYTHON ? sample->weight : 0;
-	if (sample->flags & SAMPLE_PARTIAL_PYTHON)
+	tally->unknown_python += sample->flags & SAMPLE_UNKNOWN_RUNTIME ? sample->weight : 0;
+	if (sample->flags & SAMPLE_PARTIAL_SCRIPT)
 		*(sample->flags & SAMPLE_CAPPED ? &tally->deep_python :
 						  &tally->partial_python) += sample->weight;
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "elf/cfi.h"
-#include "runtime/go_module.h"
+#include "runtime/go/module.h"
 
 #include <string.h>
 

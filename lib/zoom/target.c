@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "elf/requests.h"
+#include "elf/object_worker.h"
 #include "proc/files.h"
 #include "proc/helper.h"
 #include "zoom/match.h"
-#include "zoom/requests.h"
+#include "zoom/zoom_worker.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Makes a stretch of saved records into a loop, in which the long-lived threads go on for good.
 #pragma once
-#include "ingest/stream.h"
+#include "records/stream.h"
 
 typedef struct {
 	GPtrArray *records;

@@ -9,8 +9,8 @@
 #include "base/worker.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
-#include "proc/roles.h"
 #include "store/history.h"
+#include "workers/roles.h"
 
 #include <inttypes.h>
 

@@ -3,9 +3,9 @@
 #include "elf/lines.h"
 #include "elf/scan.h"
 #include "formats/import.h"
-#include "runtime/gotab.h"
-#include "runtime/jit.h"
-#include "runtime/pylines.h"
+#include "runtime/cpython/line_table.h"
+#include "runtime/go/gotab.h"
+#include "runtime/jit/parse.h"
 #include "sourcecode/describe.h"
 #include "unwind/unwind.h"
 

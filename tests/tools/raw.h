@@ -1,7 +1,7 @@
 // Reads what tap.c saved in the current directory.
 #pragma once
 #include "elf/kallsyms.h"
-#include "ingest/stream.h"
+#include "records/stream.h"
 
 #include <stdio.h>
 

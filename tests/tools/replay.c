@@ -6,8 +6,8 @@
 #include "base/fd.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
-#include "proc/roles.h"
 #include "store/store.h"
+#include "workers/roles.h"
 
 int main(int argc, char **argv)
 {

@@ -8,7 +8,7 @@
 #include "cli/record.h"
 #include "elf/binary.h"
 #include "proc/files.h"
-#include "proc/roles.h"
+#include "workers/roles.h"
 
 #include <fcntl.h>
 

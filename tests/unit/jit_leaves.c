@@ -1,7 +1,7 @@
 // Where a JIT's code keeps its return address, at each instruction of its ways in and out.
 #include "test.h"
 
-#include "runtime/jit_leaf.h"
+#include "runtime/jit/leaf.h"
 
 #if !MACHINE_IS_ARM64
 #define CODE(text)                                        \

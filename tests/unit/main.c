@@ -1,7 +1,7 @@
 #include "test.h"
 
 #include "base/text.h"
-#include "proc/roles.h"
+#include "workers/roles.h"
 
 #include <ftw.h>
 #include <glib/gstdio.h>

@@ -5,7 +5,7 @@
 #include "elf/kallsyms.h"
 #include "elf/object.h"
 #include "elf/symbolizer.h"
-#include "ingest/address_space.h"
+#include "proc/address_space.h"
 #include "unwind/unwind.h"
 
 #include <dlfcn.h>

@@ -1,8 +1,8 @@
 // The tables of language runtimes.
 #include "test.h"
 
-#include "runtime/jit.h"
-#include "runtime/pylines.h"
+#include "runtime/cpython/line_table.h"
+#include "runtime/jit/parse.h"
 
 #define BYTES(text) ((Bytes){ (const uint8_t *)(text), sizeof(text) - 1 })
 

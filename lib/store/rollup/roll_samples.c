@@ -13,7 +13,7 @@
 // What a sum's samples must have in common.
 #define SHARED_FLAGS                                                                               \
 	(SAMPLE_SOFTIRQ | SAMPLE_UNINTERRUPTIBLE | SAMPLE_INCOMPLETE | SAMPLE_JOIN | SAMPLE_LOST | \
-	 SAMPLE_UNKNOWN_PYTHON | SAMPLE_PARTIAL_PYTHON | SAMPLE_THROTTLED | SAMPLE_TIMER |         \
+	 SAMPLE_UNKNOWN_RUNTIME | SAMPLE_PARTIAL_SCRIPT | SAMPLE_THROTTLED | SAMPLE_TIMER |        \
 	 SAMPLE_ASTRAY)
 
 // What a wait's last part knows best.

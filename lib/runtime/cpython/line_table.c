@@ -1,4 +1,4 @@
-#include "runtime/pylines.h"
+#include "runtime/cpython/line_table.h"
 
 // Pairs of a length in bytes and a change of line.
 static uint32_t line_in_3_10(Bytes table, uint32_t line, int64_t offset)

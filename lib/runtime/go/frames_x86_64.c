@@ -1,4 +1,4 @@
-#include "runtime/go_frames.h"
+#include "runtime/go/frames.h"
 
 #include <dwarf.h>
 

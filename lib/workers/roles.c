@@ -1,6 +1,6 @@
-#include "proc/roles.h"
+#include "workers/roles.h"
 
-#include "elf/requests.h"
+#include "elf/object_worker.h"
 #include "proc/helper.h"
 #include "proc/runtime_helper.h"
 #include "zoom/code.h"

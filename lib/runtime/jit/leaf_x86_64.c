@@ -1,4 +1,4 @@
-#include "runtime/jit_leaf.h"
+#include "runtime/jit/leaf.h"
 
 #include "arch/x86_64/decode.h"
 

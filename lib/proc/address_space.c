@@ -1,4 +1,4 @@
-#include "ingest/address_space.h"
+#include "proc/address_space.h"
 
 #include "base/intern.h"
 

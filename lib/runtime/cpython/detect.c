@@ -1,4 +1,4 @@
-#include "runtime/cpython.h"
+#include "runtime/cpython/detect.h"
 
 #include "base/bytes.h"
 

@@ -2,7 +2,7 @@
 // move between releases, so each is recognised by what it points at. Only workers use this.
 #pragma once
 #include "elf/image.h"
-#include "runtime/gotab.h"
+#include "runtime/go/gotab.h"
 
 // The table borrows from image. If it is Go and less than everything was found, shortfall is set to
 // a static text that says what is missing.

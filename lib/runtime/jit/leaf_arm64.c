@@ -1,4 +1,4 @@
-#include "runtime/jit_leaf.h"
+#include "runtime/jit/leaf.h"
 
 #include "arch/arm64/words.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/jit.h"
+#include "runtime/jit/parse.h"
 
 #include "base/intern.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "runtime/go_frames.h"
+#include "runtime/go/frames.h"
 
 // Before it makes up a call, the handler saves the link register in this much stack.
 #define INJECTED_BYTES 16

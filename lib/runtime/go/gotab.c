@@ -1,6 +1,6 @@
-#include "runtime/gotab.h"
+#include "runtime/go/gotab.h"
 
-#include "runtime/go_frames.h"
+#include "runtime/go/frames.h"
 
 #include <string.h>
 

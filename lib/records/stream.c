@@ -1,4 +1,4 @@
-#include "ingest/stream.h"
+#include "records/stream.h"
 
 #include <string.h>
 

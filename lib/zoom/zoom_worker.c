@@ -1,4 +1,4 @@
-#include "zoom/requests.h"
+#include "zoom/zoom_worker.h"
 
 #include "base/intern.h"
 #include "zoom/functions.h"

@@ -1,4 +1,4 @@
-#include "elf/requests.h"
+#include "elf/object_worker.h"
 
 #include "base/fd.h"
 #include "base/intern.h"
@@ -6,7 +6,7 @@
 #include "base/worker.h"
 #include "elf/object.h"
 #include "elf/place_rows.h"
-#include "zoom/requests.h"
+#include "zoom/zoom_worker.h"
 
 #include <malloc.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/go_module.h"
+#include "runtime/go/module.h"
 
 // More than the whole record, which has about 70 words.
 #define MODULE_BYTES 1024

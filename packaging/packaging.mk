@@ -38,7 +38,7 @@ define install_entry
 
 endef
 
-.PHONY: install install-files uninstall deb lint-packaging
+.PHONY: install install-files uninstall deb
 
 install: all
 	@$(MAKE) -s install-files
@@ -82,11 +82,7 @@ $(PACKAGING)/%.tar: $(PACKAGE_INPUTS)
 		$(MAKE) -s install-files $(layout_$*) DESTDIR="$$root" && \
 		tar -C "$$root" --owner=0 --group=0 -cf $@ $$(ls "$$root")
 
-guest-programs: $(PACKAGING)/dwell.deb $(PACKAGING)/local.tar
+test-programs: $(PACKAGING)/dwell.deb $(PACKAGING)/local.tar
 
 $(PACKAGING)/dwell.deb: $(DEB)
 	@cp $< $@
-
-lint: lint-packaging
-lint-packaging:
-	@shellcheck $(addprefix packaging/,dwell.bash man-commands build-deb debian/postrm)

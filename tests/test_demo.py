@@ -4,8 +4,8 @@ import re
 import signal
 import subprocess
 
-from common import BUILD, ROOT, read_until, report, wait_until
-from live.harness import LiveTest
+from support.common import BUILD, ROOT, read_until, report, wait_until
+from support.live import LiveTest
 
 CULPRITS = {"redis-server": "keysCommand", "report": "shout", "pool": "update_table"}
 # The demo's history and socket are in the default folders, where later tests would find them.
@@ -19,12 +19,12 @@ def culprits(program):
             for path in report("rank", "--comm", program)["paths"][:2]]
 
 
-class Demo(LiveTest):
+class TestDemo(LiveTest):
     def test_each_suggested_rank_names_its_programs_fault(self):
         demo = self.start(*OWN_STATE, ROOT / "tests/demo", BUILD, 7117, start_new_session=True,
                           stderr=subprocess.STDOUT)
-        self.addCleanup(os.killpg, demo.pid, signal.SIGKILL)
+        self.add_cleanup(os.killpg, demo.pid, signal.SIGKILL)
         text = read_until(demo.stdout, "Press Ctrl-C")
-        self.assertEqual(re.findall(r"dwell rank --comm (\S+)", text), list(CULPRITS))
+        assert re.findall(r"dwell rank --comm (\S+)", text) == list(CULPRITS)
         for program, culprit in CULPRITS.items():
             wait_until(lambda: culprit in culprits(program), f"{program} shows {culprit}")

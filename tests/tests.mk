@@ -1,58 +1,186 @@
-# Tests, linters and the demo. Included by the Makefile.
+# Tests, linters and the demo. Included by the Makefile. pytest.ini says where each test runs.
 
 SANITIZE = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-WORKLOAD_FLAGS = -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -pthread -Wall $(WERROR)
-KERNELS ?= 6.1 6.12 latest
+KERNELS ?= 6.1,6.12,latest
 PORT ?= 7117
+SOAK_SECONDS ?= 600
 CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dwell
+NPM = $(BUILD)/npm
+PYTEST = BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest --kernels=$(KERNELS)
+INSTALL_PACKAGES = scripts/packages install build guest test
+BUILD_ALL = $(MAKE) -s $(JOBS)
 
-UNIT_SOURCES = $(wildcard tests/unit/*.c)
-WORKLOADS = $(patsubst tests/%,$(BUILD)/%,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))
-TEST_PROGRAMS = $(BUILD)/dwell $(WORKLOADS) $(addprefix $(BUILD)/tests/,tap uname.so)
-# No guest needs these, so tests/run builds them while the first one runs.
-NATIVE_PROGRAMS = $(addprefix $(BUILD)/tests/,unit dwell replay fuzz)
-ASAN_LIB = $(call objects,asan,$(LIB_SOURCES) $(PROTO_SOURCES))
-# Each of these adds what some tests need to those lists.
-include $(wildcard tests/*/*.mk)
-C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES = .ci/run scripts/packages tests/guest tests/arm64/sysroot tests/demo tests/web/host
+TEST_PROGRAMS = $(BUILD)/dwell $(addprefix $(BUILD)/tests/,tap unit dwell replay push fuzz) \
+	$(NPM)/done $(BUILD)/speedscope/done
+include tests/workloads/workloads.mk
 
-.PHONY: test-programs guest-programs lint unit fuzz
+.PHONY: test-programs test-packages guests test quick unit fuzz field-long soak check-threads eval \
+	check-servers check-clients arm64 check-arm64 bench bench-web
 
+## Running tests
+
+# dwell itself compiles while the tests' packages are installed.
 check:
-	@scripts/packages install build guest test
-	@$(MAKE) -s $(JOBS) WERROR=-Werror guest-programs
-	@BUILD=$(BUILD) WERROR=-Werror tests/run $(KERNELS)
+	@scripts/packages install build
+	@$(MAKE) -s -j$$(($$(nproc) + 1)) WERROR=-Werror guests $(BUILD)/dwell $(BUILD)/tests/dwell
+	@$(MAKE) -s -j$$(($$(nproc) + 1)) WERROR=-Werror test-programs
+	@WERROR=-Werror $(PYTEST) -v --durations=15
 
-guest-programs: $(TEST_PROGRAMS)
-test-programs: guest-programs $(NATIVE_PROGRAMS)
+test-programs: $(TEST_PROGRAMS)
+test-packages:
+	@$(INSTALL_PACKAGES)
+# A kernel that cannot be had is reported by its tests.
+guests: test-packages
+	@for kernel in $$(echo $(KERNELS) | tr , ' '); do tests/guest -f -k $$kernel || true; done
+
+# make test TESTS='tests/lib/store -k damage'
+test:
+	@$(BUILD_ALL) test-programs
+	@$(PYTEST) $(TESTS)
+
+quick:
+	@$(MAKE) -s test TESTS="-q -m 'native and not slow and not reads'"
 
 unit:
-	@$(MAKE) -s $(JOBS) $(BUILD)/tests/unit $(WORKLOADS)
-	@$(BUILD)/tests/unit --quiet
+	@$(BUILD_ALL) $(BUILD)/tests/unit
+	@$(PYTEST) -q $(UNIT_TESTS)
 
 fuzz: $(BUILD)/tests/fuzz
-	@FUZZ_RUNS=20000000 python3 -B tests/runner.py fuzz
+	@FUZZ_RUNS=20000000 $(PYTEST) -v tests/fuzz
 
 demo:
 	@scripts/packages install build guest
-	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(WORKLOADS)
+	@$(BUILD_ALL) $(BUILD)/dwell $(WORKLOADS)
 	@tests/guest -p $(PORT) -t 86400 -- tests/demo $(BUILD) $(PORT)
+
+field-long:
+	@$(INSTALL_PACKAGES)
+	@$(BUILD_ALL) $(BUILD)/dwell $(addprefix $(NATIVE)/,huge huge-zstd new brood rhythms) \
+		$(addprefix $(LANGUAGE_BUILD)/,$(filter %-plain,$(GO_PROGRAMS)))
+	@$(PYTEST) -v --long -m long tests/bpf tests/lib
+
+soak:
+	@$(INSTALL_PACKAGES) bench
+	@$(BUILD_ALL) $(BUILD)/dwell $(BUILD)/bench/loads
+	@SOAK_SECONDS=$(SOAK_SECONDS) $(PYTEST) -sv --long $(patsubst %,tests/endure/test_%.py,soak files kills)
+
+# GLib and the other libraries are not built for ThreadSanitizer.
+check-threads:
+	@$(INSTALL_PACKAGES)
+	@$(BUILD_ALL) $(BUILD)/tests/dwell-tsan $(WORKLOADS) $(ZOOM_PROGRAMS)
+	@DWELL=tests/dwell-tsan G_SLICE=always-malloc \
+		TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1" $(PYTEST) -v --long \
+		tests/daemon/http/test_access.py tests/daemon/cli/test_view.py tests/endure/test_threads.py
+
+# Records programs with known faults in a guest, and judges the answers outside it.
+EVAL_ENV = BUILD=$(abspath $(BUILD)) OUT=$(BUILD)/guest-out/eval
+eval:
+	@$(INSTALL_PACKAGES)
+	@$(BUILD_ALL) $(BUILD)/dwell $(addprefix $(BUILD)/eval/,shop timed runs) $(ZOOM_BUILD)/skewed
+	@$(EVAL_ENV) $(PYTEST) -v --long tests/eval/test_record.py
+	@$(EVAL_ENV) PYTHONPATH=tests /usr/bin/python3 -m eval.judge; judged=$$?; \
+		$(EVAL_ENV) tests/guest -i -t 3600 -- env BUILD=$(abspath $(BUILD)) /usr/bin/python3 \
+		tests/eval/zoom.py handle handle_packed && exit $$judged
+
+# These two need micromamba, and downloads too large for `make check`.
+check-servers: $(CACHE)/mysql/done
+	@$(INSTALL_PACKAGES) servers
+	@$(BUILD_ALL) $(BUILD)/dwell
+	@$(PYTEST) -v --long tests/servers
+
+check-clients: $(CACHE)/clients/done
+	@$(INSTALL_PACKAGES) clients
+	@$(BUILD_ALL) $(NPM)/done $(addprefix $(BUILD)/,dwell tests/dwell cases/lookup cases/fft)
+	@$(PYTEST) -v --long tests/clients
+
+conda_mysql = mysql-server=9.6 mysql-client=9.6
+conda_clients = helix=25.07 code-server=4.114 py-spy=0.4 llama.cpp=9222=cpu* gguf=0.17
+$(CACHE)/%/done: tests/tests.mk
+	@micromamba create -q -y -p $(@D) -c conda-forge $(patsubst %,'%',$(conda_$*)) >/dev/null
+	@touch $@
+
+# Builds for arm64, with signed return addresses, and runs the core of the guest's tests there.
+ARM_ROOT = $(CACHE)/arm64
+ARM_BUILD = $(abspath $(BUILD))/arm64
+ARM_FLAGS = --sysroot=$(ARM_ROOT) -mbranch-protection=standard
+ARM_ENV = PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) GOARCH=arm64 \
+	PKG_CONFIG_LIBDIR=$(ARM_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM_ROOT)/usr/share/pkgconfig
+ARM_PROGRAMS = $(patsubst $(BUILD)/%,$(ARM_BUILD)/%,$(BUILD)/dwell $(WORKLOADS) $(ZOOM_PROGRAMS))
+
+arm64:
+	@$(INSTALL_PACKAGES) arm64
+	@tests/arm64/sysroot $(ARM_ROOT)
+	@$(ARM_ENV) $(BUILD_ALL) BUILD=$(ARM_BUILD) WERROR=-Werror STRIP=aarch64-linux-gnu-strip \
+		CC="aarch64-linux-gnu-gcc $(ARM_FLAGS)" CXX="aarch64-linux-gnu-g++ $(ARM_FLAGS)" \
+		RUSTC="$(RUSTC) --target aarch64-unknown-linux-gnu --sysroot $(ARM_ROOT)/usr -C linker=aarch64-linux-gnu-gcc" \
+		$(ARM_PROGRAMS)
+
+check-arm64: arm64
+	@BUILD=$(ARM_BUILD) /usr/bin/python3 -m pytest -v --long --arm64=$(ARM_ROOT) --kernels=6.12 \
+		tests/bpf/test_accounting.py tests/lib/unwind/test_ends.py tests/daemon/zoom tests/arm64
+
+# make bench measures dwell beside its peers; docs/performance.md has the results. With HERE=1 it
+# loads BPF programs into this machine's own kernel, through sudo, instead of a guest's.
+BENCH_OUT = $(abspath $(BUILD))/guest-out/bench
+BENCH_PROGRAMS = $(BUILD)/dwell $(BUILD)/tests/tap $(addprefix $(BUILD)/bench/,loads speed)
+BENCH_PARTS = bench-overhead bench-growth bench-host bench-native
+ON_THIS_KERNEL = $(if $(HERE),sudo $(1) env DWELL_TEST_GUEST=1)
+bench-overhead: BENCH_PREFIX = $(call ON_THIS_KERNEL,taskset -c 0)
+bench-growth bench-host: BENCH_PREFIX = $(call ON_THIS_KERNEL)
+
+bench:
+	@$(INSTALL_PACKAGES) bench
+	@$(BUILD_ALL) $(BENCH_PROGRAMS)
+	@$(MAKE) -sk -j1 $(BENCH_PARTS)
+
+.PHONY: $(BENCH_PARTS)
+$(BENCH_PARTS): bench-%: $(BENCH_PROGRAMS)
+	@mkdir -p $(BENCH_OUT)
+	@$(BENCH_PREFIX) OUT=$(BENCH_OUT) $(PYTEST) -sq --long tests/bench/test_$*.py
+
+bench-web:
+	@scripts/packages install build test
+	@$(BUILD_ALL) $(BUILD)/dwell $(BUILD)/tests/huge $(NPM)/done
+	@DWELL=$(abspath $(BUILD))/dwell $(PYTEST) -sq --long tests/bench/test_web.js
+
+## Linters
+
+C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
+SHELL_FILES = .ci/run scripts/packages $(addprefix tests/,guest demo arm64/sysroot daemon/web/host \
+	workloads/linked/build workloads/split/build) \
+	$(addprefix packaging/,dwell.bash man-commands build-deb debian/postrm)
+PYTHON_SOURCES = $(shell grep -l '^.!.*python' scripts/*)
+LINTERS = $(addprefix lint-,tidy format layers python shell go javascript)
+
+.PHONY: lint $(LINTERS)
+lint: $(LINTERS)
 
 format:
 	@clang-format -i $(C_FILES)
 
-lint: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
+lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
+lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
-	@shellcheck $(SHELL_FILES)
+lint-layers:
 	@scripts/check-layers
-	@flake8 --max-line-length 100 tests tests/run scripts/check-layers
+lint-python:
+	@flake8 --max-line-length 100 tests $(PYTHON_SOURCES)
+	@mypy --strict --scripts-are-modules --no-error-summary --cache-dir $(BUILD)/mypy $(PYTHON_SOURCES)
+lint-shell:
+	@shellcheck $(SHELL_FILES)
+lint-go:
 	@! gofmt -l tests | grep .
-	@GO111MODULE=off go vet $(addprefix tests/field/languages/,service.go without_c.go)
-	@GO111MODULE=off go vet tests/native/profiled.go
-	@node --check tests/field/languages/spin.js
+	@CGO_ENABLED=0 $(GO_ENV) go vet $(addprefix $(LANGUAGES)/,service.go without_c.go)
+	@CGO_ENABLED=0 $(GO_ENV) go vet tests/workloads/profiled.go
+# The editor's extension is checked where its libraries are.
+lint-javascript: $(NPM)/done
+	@NODE_PATH=$(abspath $(NPM))/node_modules $(NPM)/node_modules/.bin/eslint \
+		--config tests/npm/eslint.config.js --max-warnings 0 tests daemon/web packaging/vscode
+	@$(NPM)/node_modules/.bin/tsc -p tests/npm/web.tsconfig.json
+	@mkdir -p $(NPM)/vscode && cp packaging/vscode/extension.js tests/npm/vscode.tsconfig.json $(NPM)/vscode
+	@$(NPM)/node_modules/.bin/tsc -p $(NPM)/vscode/vscode.tsconfig.json
 
-TIDY_FLAGS = -std=gnu11 $(INCLUDES) -iquote daemon
+TIDY_FLAGS = -std=gnu11 $(INCLUDES) -iquote daemon -iquote tests/unit
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/%_arm64.c.ok: TIDY_FLAGS += -D__TARGET_ARCH_arm64
 $(BUILD)/tidy/%.cc.ok: TIDY_FLAGS = -D_GNU_SOURCE
@@ -61,23 +189,37 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; false; }
 
-$(BUILD)/asan/daemon/%.o $(BUILD)/asan/tests/%.o $(BUILD)/obj/tests/%.o: INCLUDES += -iquote daemon
+## Programs that are made of dwell's own sources
+
+UNIT_TESTS = $(shell find tests -name 'test_*.c' | sort)
+UNIT_SOURCES = $(wildcard tests/unit/*.c) $(UNIT_TESTS)
+LIBRARY = $(LIB_SOURCES) $(PROTO_SOURCES)
+ALL_BUT_MAIN = $(filter-out daemon/main.c,$(DAEMON_SOURCES)) $(LIBRARY)
+
+$(BUILD)/asan/daemon/%.o $(BUILD)/asan/tests/%.o $(BUILD)/obj/tests/%.o: INCLUDES += -iquote daemon -iquote tests/unit
 $(BUILD)/asan/%.o: %.c | $(GENERATED)
 	@echo "  ASAN  $<"
 	@mkdir -p $(@D)
 	@$(COMPILE) $(SANITIZE) -c -o $@ $<
 
-$(BUILD)/tests/unit: $(call objects,asan,$(UNIT_SOURCES) $(filter-out daemon/main.c,$(DAEMON_SOURCES))) $(ASAN_LIB)
-$(BUILD)/tests/replay: $(call objects,asan,tests/tools/replay.c tests/tools/raw.c) $(ASAN_LIB)
-$(BUILD)/tests/dwell: $(call objects,asan,$(DAEMON_SOURCES)) $(ASAN_LIB)
-$(addprefix $(BUILD)/tests/,unit replay dwell):
+$(BUILD)/tests/unit: $(call objects,asan,$(UNIT_SOURCES) $(ALL_BUT_MAIN)) | $(WORKLOADS) $(ZOOM_PROGRAMS) \
+	$(BUILD)/linked/done $(BUILD)/split/done $(addprefix $(LANGUAGE_BUILD)/,go-lld go-stripped)
+$(BUILD)/tests/replay: $(call objects,asan,tests/tools/replay.c tests/tools/raw.c $(LIBRARY))
+$(BUILD)/tests/push: $(call objects,asan,tests/tools/push.c $(ALL_BUT_MAIN))
+$(BUILD)/tests/dwell: $(call objects,asan,$(DAEMON_SOURCES) $(LIBRARY))
+$(addprefix $(BUILD)/tests/,unit replay push dwell):
 	@mkdir -p $(@D)
 	@$(CC) $(SANITIZE) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
 
-$(BUILD)/tests/tap: $(call objects,obj,tests/tools/tap.c $(filter-out daemon/main.c,$(DAEMON_SOURCES)) \
-		$(LIB_SOURCES) $(PROTO_SOURCES))
+$(BUILD)/tests/tap: $(call objects,obj,tests/tools/tap.c $(ALL_BUT_MAIN))
+$(BUILD)/tests/huge: $(call objects,obj,tests/tools/huge.c $(LIBRARY))
+$(BUILD)/eval/runs: $(call objects,obj,tests/tools/runs.c $(LIBRARY))
+$(BUILD)/bench/speed: $(call objects,obj,tests/bench/speed.c tests/bench/loop.c tests/tools/raw.c $(LIBRARY))
+$(addprefix $(BUILD)/,tests/tap tests/huge eval/runs bench/speed):
 	@mkdir -p $(@D)
 	@$(CC) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
+
+$(foreach kind,obj asan,$(call objects,$(kind),lib/fleet/uploads.c)): $(GEN)/push.pb-c.c
 
 # Only these guide the fuzzer. What they call comes as it is in the program.
 FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,go/gotab.c jit/parse.c cpython/line_table.c) \
@@ -93,14 +235,29 @@ $(BUILD)/tests/fuzz: $(call objects,fuzz,$(FUZZED)) \
 	@mkdir -p $(@D)
 	@$(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIB_LIBS)
 
-$(BUILD)/tests/uname.so: tests/tools/uname.c
+LOCK_CALLS = g_mutex_lock g_mutex_trylock g_mutex_unlock g_cond_wait g_cond_wait_until
+$(BUILD)/tsan/%.o: INCLUDES += -iquote daemon
+$(BUILD)/tsan/%.o: %.c | $(GENERATED)
+	@echo "  TSAN  $<"
 	@mkdir -p $(@D)
-	@$(CC) $(WORKLOAD_FLAGS) -shared -fPIC -o $@ $<
+	@$(COMPILE) -O1 -g -fsanitize=thread -c -o $@ $<
 
-$(BUILD)/workloads/%: tests/workloads/%.c tests/workloads/truth.h
+$(BUILD)/tests/dwell-tsan: $(call objects,tsan,tests/endure/locks.c $(DAEMON_SOURCES) $(LIBRARY))
 	@mkdir -p $(@D)
-	@$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+	@$(CC) -fsanitize=thread -Wl,--as-needed $(LOCK_CALLS:%=-Wl,--wrap=%) -o $@ $^ $(DAEMON_LIBS)
 
-$(BUILD)/workloads/%: tests/workloads/%.cc tests/workloads/truth.h
+## From npm: real clients for the tests, and the linters for JavaScript. They are installed under
+## build/, where the other linters do not come across their C, Go and Python.
+
+NPM_FILES = $(addprefix tests/npm/,package.json package-lock.json .npmrc)
+$(NPM)/done: $(NPM_FILES)
+	@echo "  NPM   $<"
 	@mkdir -p $(@D)
-	@$(CXX) $(WORKLOAD_FLAGS) -o $@ $<
+	@cp $(NPM_FILES) $(@D)
+	@cd $(@D) && npm ci --prefer-offline --loglevel=error >/dev/null
+	@touch $@
+
+$(BUILD)/speedscope/done:
+	@mkdir -p $(@D)
+	@cd $(@D) && tar -xzf $$(npm pack --silent speedscope@1.25.0)
+	@touch $@

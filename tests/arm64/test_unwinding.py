@@ -1,22 +1,26 @@
 """Stacks on arm64, of programs whose return addresses are signed."""
 from pathlib import Path
 
-from common import BUILD, MS, folded, has_chain, report, run, workload
-from hard_stacks import HardStacks
-from live.harness import LiveTest
+import pytest
+
+from support.common import BUILD, MS, folded, has_chain, report, run, workload
+from support.hard_stacks import HardStacks
+from support.live import LiveTest
+
+pytestmark = pytest.mark.long
 
 PACIASP = bytes.fromhex("3f2303d5")
 
 
-class Unwinding(HardStacks, LiveTest):
+class TestUnwinding(HardStacks, LiveTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.path, _ = cls.record("-F", 199, "--", "sh", "-c",
                                  f"{workload('stacks')}; {workload('shapes')}")
 
     def test_return_addresses_are_signed_here(self):
-        self.assertIn(" paca ", Path("/proc/cpuinfo").read_text())
-        self.assertIn(PACIASP, Path(workload("stacks")).read_bytes())
+        assert " paca " in Path("/proc/cpuinfo").read_text()
+        assert PACIASP in Path(workload("stacks")).read_bytes()
 
     def test_kernel_frames_are_named_and_ours_are_gone(self):
         asleep = self.stacks["blocked"].through("main", "work")
@@ -26,7 +30,7 @@ class Unwinding(HardStacks, LiveTest):
         path, _ = self.record("-F", 997, "--", "sh", "-c",
                               f"LD_BIND_NOT=1 {workload('returns')}; " * 6)
         binding = folded(path, "--metric", "cpu").through("take_signals", "_dl_fixup")
-        self.assertGreater(binding.total(), 10 * MS)
+        assert binding.total() > 10 * MS
         self.assert_share(binding.through("_start", "main"), binding, 0.99)
 
     def test_a_programs_first_instruction_has_a_whole_stack(self):
@@ -34,10 +38,10 @@ class Unwinding(HardStacks, LiveTest):
         path, _ = self.record("-F", 997, "--", "sh", "-c", f"{workload('births')} 0; " * 100)
         stacks = folded(path, "--comm", "births", "--metric", "cpu")
         first = stacks.where(lambda stack: has_chain(stack, "_start", "el0t_64_sync_[k]"))
-        self.assertEqual({stack[1] for stack in first}, {"_start"})
+        assert {stack[1] for stack in first} == {"_start"}
 
 
-class Languages(LiveTest):
+class TestLanguages(LiveTest):
     def test_python_frames_stand_between_the_native_ones(self):
         script = ("import time\ndef spin():\n  end = time.thread_time() + 2\n"
                   "  while time.thread_time() < end: sum(range(999))\n"
@@ -45,7 +49,7 @@ class Languages(LiveTest):
         path, _ = self.record("-F", 99, "--", "/usr/bin/python3", "-IS", "-c", script)
         stacks = folded(path, "--metric", "cpu")
         spinning = stacks.where(lambda stack: has_chain(stack, "<module>", "main", "spin"))
-        self.assertGreater(spinning.total(), 1500 * MS)
+        assert spinning.total() > 1500 * MS
         self.assert_share(spinning.through("Py_BytesMain"), spinning, 0.99)
 
     def test_stripped_go_reaches_its_roots(self):
@@ -56,9 +60,9 @@ class Languages(LiveTest):
         # Its stacks are larger than what is copied of a thread that is preempted.
         walking = folded(path, "--metric", "cpu").through("main.(*walker).descend")
         self.assert_share(walking.through("runtime.goexit"), walking, 0.99)
-        self.assertTrue(walking.through("runtime.morestack", "runtime.newstack"))
+        assert walking.through("runtime.morestack", "runtime.newstack")
 
     def test_a_mutexs_owner_is_named(self):
         process = self.start_ready(workload("deadlock"))
         path, _ = self.record("--seconds", 3, "-p", process.pid)
-        self.assertTrue(report("stuck", path)["deadlocks"])
+        assert report("stuck", path)["deadlocks"]

@@ -1,10 +1,13 @@
 """How a benchmark shows a figure."""
-from common import TestCase
+import pytest
+
+from support.common import Case
 
 MB = 1_000_000
 
 
-class Figures(TestCase):
+@pytest.mark.long
+class Figures(Case):
     @staticmethod
     def show(what, figure):
         print(f"# {what}: {figure}", flush=True)
@@ -12,6 +15,5 @@ class Figures(TestCase):
     def aim(self, what, value, most, form):
         """A miss fails the benchmark, but the other figures are still measured."""
         self.show(what, f"{form.format(value)} (aim: at most {form.format(most)})")
-        with self.subTest(what):
-            if value > most:
-                self.fail("missed")
+        if value > most:
+            self.add_class_cleanup(pytest.fail, f"missed the aim: {what}", pytrace=False)

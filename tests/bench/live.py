@@ -1,11 +1,12 @@
 """What the live benchmarks share: their loads, and the daemon's memory."""
+import os
 import re
 from collections import Counter
 from pathlib import Path
 
 from bench.figures import Figures
-from common import BUILD, DWELL, run
-from live.harness import LiveTest, end
+from support.common import BUILD, DWELL, run
+from support.live import LiveTest, end
 
 LOADS = BUILD / "bench/loads"
 
@@ -32,13 +33,19 @@ def memory_parts(daemon):
     return parts + Counter({"BPF maps": sum(maps.values())})
 
 
+def descriptors(daemon):
+    pid = daemon.process.pid
+    return sum(len(os.listdir(f"/proc/{each}/fd"))
+               for each in [pid, *run("pgrep", "-P", pid).stdout.split()])
+
+
 def memory_bytes(daemon):
     return memory_parts(daemon).total()
 
 
 class Benchmark(Figures, LiveTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         """A guest's first reading of a file is slow, and on its instruction clock seems endless."""
         libraries = re.findall(r"=> (\S+)", run("ldd", DWELL).stdout)
         libc = next(path for path in libraries if "/libc.so" in path)
@@ -51,7 +58,7 @@ class Benchmark(Figures, LiveTest):
     def load(self, *arguments):
         """Returns a function that runs it for some seconds, and gives a step's nanoseconds."""
         process = self.start_ready(LOADS, *arguments)
-        self.addCleanup(end, process)
+        self.add_cleanup(end, process)
 
         def measure(seconds):
             print(seconds, file=process.stdin, flush=True)

@@ -1,13 +1,16 @@
 """The daemon's own CPU time and memory, at a usual size of each load and at ten times it."""
+import re
 import resource
 import shutil
 import time
 from collections import Counter, namedtuple
 
+import pytest
+
 from bench.figures import MB
 from bench.live import LOADS, Benchmark, memory_bytes
-from common import MS, SECOND, run
-from live.harness import end
+from support.common import MS, SECOND, run
+from support.live import end
 
 SECONDS = 10
 # Hash tables and buffers grow by doubling.
@@ -15,10 +18,12 @@ MOST_GROWTH = 10 * 1.2
 Cost = namedtuple("Cost", "share memory lost quality")
 
 
-class Growth(Benchmark):
+@pytest.mark.cpus(1)
+@pytest.mark.instruction_clock(1)
+class TestGrowth(Benchmark):
     @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
+    def setup_class(cls):
+        super().setup_class()
         cls.idle = cls.cost_of(time.sleep)
         cls.show_cost("no load", cls.idle)
 
@@ -51,7 +56,7 @@ class Growth(Benchmark):
         costs = []
         for size in (usual, 10 * usual):
             costs.append(self.cost_of(make_work(size)))
-            self.doCleanups()
+            self.cleanups.close()
             self.show_cost(f"{size:,} {what}", costs[-1])
         small, large = costs
         # What the daemon takes with no load would hide a cost that grows too fast.
@@ -68,9 +73,9 @@ class Growth(Benchmark):
     def test_waking_threads_are_sampled_more_coarsely_and_it_says_so(self):
         small, large = self.compare("threads that wake each second", 1000,
                                     lambda size: self.load("waking", size))
-        self.assertGreaterEqual(large["wait_threshold_ns"], small["wait_threshold_ns"])
-        self.assertGreater(large["wait_threshold_ns"], SECOND)
-        self.assertRegex(" ".join(large["notes"]), "were sampled .most coarsely in loads")
+        assert large["wait_threshold_ns"] >= small["wait_threshold_ns"]
+        assert large["wait_threshold_ns"] > SECOND
+        assert re.search("were sampled .most coarsely in loads", " ".join(large["notes"]))
 
     def test_distinct_stacks(self):
         self.compare("distinct stacks", 200, lambda size: self.load("stacks", size))
@@ -106,11 +111,11 @@ class Growth(Benchmark):
 
             def work(seconds):
                 """A new copy, which lives on so that what is held of it counts as memory."""
-                self.doCleanups()
+                self.cleanups.close()
                 copy = shutil.copy(folder / "big", folder / f"{megabytes}-{seconds}")
-                self.addCleanup(copy.unlink)
+                self.add_cleanup(copy.unlink)
                 process = self.start_ready(copy, "spin")
-                self.addCleanup(end, process)
+                self.add_cleanup(end, process)
                 print(0.3, file=process.stdin, flush=True)
                 time.sleep(seconds)
             return work

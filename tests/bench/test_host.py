@@ -1,5 +1,5 @@
 """A host with Redis, PostgreSQL and nginx busy: the daemon's memory and history. Also saves that
-load's records, and perf's, for bench.native."""
+load's records, and perf's, for test_native.py."""
 import contextlib
 import os
 import sqlite3
@@ -7,11 +7,13 @@ import subprocess
 import time
 from collections import Counter
 
+import pytest
+
 from bench.figures import MB
 from bench.live import Benchmark, memory_parts
-from common import BUILD, OUT, SECOND, read_until, run, wait_until
-from live.postgresql import Cluster
-from live.redis import RedisTest
+from support.common import BUILD, OUT, SECOND, read_until, run, wait_until
+from support.postgresql import Cluster
+from support.redis import RedisTest
 
 HOUR = 3600
 MINUTES, RAW_SECONDS = 5, 20
@@ -41,10 +43,11 @@ def avoid_the_full_hour():
         time.sleep(left)
 
 
-class Host(Benchmark, RedisTest):
+@pytest.mark.real_clock
+class TestHost(Benchmark, RedisTest):
     @classmethod
     def start_postgresql(cls):
-        pgbench = Cluster(cls, cls.addClassCleanup).client("pgbench")
+        pgbench = Cluster(cls, cls.add_class_cleanup).client("pgbench")
         run(*pgbench, "-i", "-I", "dtGvp", "postgres")
         cls.start(*pgbench, "-n", "-c", 4, "-T", 3600, "postgres", **QUIET)
         cls.signal_clients("STOP")
@@ -57,15 +60,15 @@ class Host(Benchmark, RedisTest):
             f"daemon off; worker_processes 2; pid {folder}/pid; events {{}} http {{ "
             f"access_log off; server {{ listen 127.0.0.1:8391; root {folder}; }} }}")
         server = cls.start("/usr/sbin/nginx", "-e", "stderr", "-c", folder / "conf", **QUIET)
-        cls.addClassCleanup(server.wait, 60)
-        cls.addClassCleanup(server.terminate)
+        cls.add_class_cleanup(server.wait, 60)
+        cls.add_class_cleanup(server.terminate)
         wait_until(lambda: not run("curl", "-sf", url, check=False).returncode, "nginx is up")
         cls.start("wrk", "-t1", "-c8", "-d3600", url, **QUIET)
         cls.signal_clients("STOP")
 
     @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
+    def setup_class(cls):
+        super().setup_class()
         cls.start_postgresql()
         cls.start_nginx()
         cls.start_redis()
@@ -81,7 +84,7 @@ class Host(Benchmark, RedisTest):
         loads = run("pgrep", "^(pgbench|postgres|wrk|nginx|redis)").stdout.split()
         run("renice", "-n", 19, "-p", *loads, check=False)
         self.signal_clients("CONT")
-        self.addCleanup(self.signal_clients, "STOP")
+        self.add_cleanup(self.signal_clients, "STOP")
 
     def test_memory_and_history(self):
         folder = self.scratch()
@@ -117,7 +120,7 @@ class Host(Benchmark, RedisTest):
         self.let_clients_run()
         time.sleep(RAW_SECONDS)
         self.signal_clients("STOP")
-        self.assertIn("saved", tap.communicate()[1])
+        assert "saved" in tap.communicate()[1]
         self.let_clients_run()
         run("perf", "record", "-a", "-q", "-N", "-e", "cpu-clock", "-F", 299, "--call-graph",
             "dwarf", "-o", scratch / "perf.data", "--", "sleep", RAW_SECONDS)

@@ -1,4 +1,4 @@
-"""User space at this machine's own speed, on what bench.host saved. Loads no BPF. Times are CPU
+"""User space at this machine's own speed, on what test_host.py saved. Loads no BPF. Times are CPU
 time, which a busy machine changes least."""
 import contextlib
 import json
@@ -8,7 +8,7 @@ import subprocess
 import time
 
 from bench.figures import MB, Figures
-from common import BUILD, OUT, SECOND, run
+from support.common import BUILD, OUT, SECOND, run
 
 RAW = OUT / "raw"
 HOUR = 3600
@@ -56,7 +56,7 @@ def last(path, seconds):
     return "--since", since, "--until", until
 
 
-class Native(Figures):
+class TestNative(Figures):
     def play(self, seconds, copies):
         folder = self.scratch()
         done = run(BUILD / "bench/speed", RAW, folder, seconds, copies, timeout=3600)

@@ -10,10 +10,12 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 from bench.live import LOADS, Benchmark
-from common import read_until, run, wait_until
-from live.harness import end
-from live.redis import CLI, PORT
+from support.common import read_until, run, wait_until
+from support.live import end
+from support.redis import CLI, PORT
 
 # The daemon stores a chunk every five seconds.
 CHUNK = 5
@@ -44,7 +46,9 @@ def count_switches(pids):
     return blocked, blocked + preempted
 
 
-class Overhead(Benchmark):
+@pytest.mark.cpus(1)
+@pytest.mark.instruction_clock(1)
+class TestOverhead(Benchmark):
     @contextlib.contextmanager
     def peer(self, name):
         command, word = PEERS[name]
@@ -55,7 +59,7 @@ class Overhead(Benchmark):
             wait_until(lambda: "sched_switch" in run("bpftool", "link").stdout, f"{name} is on")
         time.sleep(2)
         yield
-        self.assertIsNone(process.poll(), name)
+        assert process.poll() is None, name
         # perf takes its sleep along. The others would spend long on naming their stacks.
         if command[0] == "perf":
             process.send_signal(signal.SIGINT)
@@ -89,7 +93,7 @@ class Overhead(Benchmark):
         if settle:
             measure(settle)
         watched = measure(seconds)
-        self.assertGreater(daemon.api("status")["samples"], 40 * seconds)
+        assert daemon.api("status")["samples"] > 40 * seconds
         end(daemon.process)
         time.sleep(2)
         # Other work during the first bare run would otherwise count in dwell's favour.
@@ -124,11 +128,11 @@ class Overhead(Benchmark):
                     slices.append(ns)
                 else:
                     self.show("left out", f"{ns:,.0f} ns; {mix:.0%} blocked, not {usual:.0%}")
-                    self.doCleanups()
+                    self.cleanups.close()
                     load = self.switches()
                 if len(slices) * SLICE >= seconds:
                     return statistics.harmonic_mean(slices)
-            self.fail("the scheduler does not settle")
+            pytest.fail("the scheduler does not settle")
 
         return measure
 
@@ -149,7 +153,7 @@ class Overhead(Benchmark):
         self.with_peers(what, measure, bare, OFF_CPU)
         self.show(f"{what}, dwell, with nothing left out",
                   f"{self.with_dwell(measure, bare, CHUNK):+.2%}")
-        self.doCleanups()
+        self.cleanups.close()
         measure = self.usual_switches()
         self.aim(f"{what}, dwell", self.with_dwell(measure, bare, CHUNK, settle=CHUNK + 1), 0.18,
                  "{:+.2%}")
@@ -174,15 +178,15 @@ class Overhead(Benchmark):
             measure = self.load(load)
             bare = self.bare(what, measure)
             self.show(f"{what}, dwell", f"{self.with_dwell(measure, bare, 2):+.2%}")
-            self.doCleanups()
+            self.cleanups.close()
 
     def test_redis(self):
-        self.addCleanup(end, self.start("redis-server", "--port", PORT, "--bind", "127.0.0.1",
-                                        "--save", "", stdout=subprocess.DEVNULL))
+        self.add_cleanup(end, self.start("redis-server", "--port", PORT, "--bind", "127.0.0.1",
+                                         "--save", "", stdout=subprocess.DEVNULL))
         wait_until(lambda: "PONG" in run(*CLI, "ping", check=False).stdout, "Redis answers")
         client = self.start("redis-benchmark", "-p", PORT, "-q", "-n", 2**31 - 1, "-t", "get",
                             stdout=subprocess.DEVNULL)
-        self.addCleanup(end, client)
+        self.add_cleanup(end, client)
         # The server does the counting. Between measurements the client rests, which is quicker.
         stats = self.start(*CLI)
 

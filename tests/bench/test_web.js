@@ -1,10 +1,11 @@
 // How soon large recordings are first drawn, and how soon a zoom is: make bench-web
+// pytest: long
 const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
-const { BUILD, newPage, report, scratch, test, view } = require("./harness.js");
+const { BUILD, newPage, report, scratch, test, view } = require("../daemon/web/harness.js");
 
 const ROUNDS = 5, FIRST_DRAW_MS = 1000, ZOOM_MS = 100, IDLE_CPU_MS = 20;
 const median = (values) => Math.round(values.toSorted((a, b) => a - b)[values.length >> 1]);

@@ -2,9 +2,14 @@
 import math
 import time
 
-from common import (IS_ARM64, MS, SECOND, STATES, folded, functions, instant_ns, length_ns,
-                    read_until, report, truths, workload)
-from live.harness import LiveTest, losses
+import pytest
+from pytest import approx
+
+from support.common import (IS_ARM64, MS, SECOND, STATES, folded, functions, instant_ns, length_ns,
+                            read_until, report, truths, workload)
+from support.live import LiveTest, losses
+
+pytestmark = pytest.mark.each_kernel
 
 SECONDS = 5
 
@@ -37,19 +42,19 @@ class Accounts:
         return instant_ns(thread["end"] or window["end"]) - start
 
     def test_states_add_up_to_each_threads_lifetime(self):
-        self.assertEqual(len(self.threads), 9)
+        assert len(self.threads) == 9
         for name, thread in self.threads.items():
             lifetime = self.lifetime_ns(thread)
-            self.assertAlmostEqual(sum(thread[state] for state in STATES), lifetime,
-                                   delta=0.02 * lifetime, msg=name)
+            assert (sum(thread[state] for state in STATES) ==
+                    approx(lifetime, abs=0.02 * lifetime)), name
 
     def test_totals_match_each_threads_own_clocks(self):
         for name, thread in self.threads.items():
             own = [truth for truth in self.truths.values() if truth["tid"] == thread["tid"]]
             for states in comparable_states(own[0]["function"]) if own else ():
-                self.assertAlmostEqual(sum(thread[state] for state in states),
-                                       sum(truth[state] for truth in own for state in states),
-                                       delta=self.clock_error_ns(thread), msg=(name, states))
+                assert sum(thread[state] for state in states) == approx(
+                    sum(truth[state] for truth in own
+                        for state in states), abs=self.clock_error_ns(thread)), (name, states)
 
     def clock_error_ns(self, thread):
         """The time before and after the measured functions, and the accuracy asked for."""
@@ -59,7 +64,7 @@ class Accounts:
         return max(lifetime - measured, 0) + 0.02 * lifetime
 
     def test_each_function_has_its_time_within_sampling_error(self):
-        self.assertEqual(len(self.truths), 9)
+        assert len(self.truths) == 9
         threads = {thread["tid"]: thread for thread in self.threads.values()}
         for name, truth in self.truths.items():
             found = {state: self.stacks[state].through(name).total() for state in STATES}
@@ -70,48 +75,48 @@ class Accounts:
                 # Four standard deviations of a count of samples, and the clocks' own error.
                 error = (4 * math.sqrt(max(expected, self.period_ns) * self.period_ns) +
                          0.02 * self.lifetime_ns(threads[truth["tid"]]))
-                self.assertAlmostEqual(sum(found[state] for state in states), expected,
-                                       delta=error, msg=(name, states))
+                assert sum(found[state] for state in states) == approx(expected, abs=error), (
+                    (name, states))
 
     def test_two_spinners_on_one_cpu_are_runnable_and_never_blocked(self):
         for name in ("spin_left", "spin_right"):
             wall = self.truths[name]["wall_ns"]
-            self.assertGreater(self.stacks["runnable_ns"].through(name).total(), 0.45 * wall)
-            self.assertLess(self.stacks["blocked_ns"].through(name).total(), 0.01 * wall)
+            assert self.stacks["runnable_ns"].through(name).total() > 0.45 * wall
+            assert self.stacks["blocked_ns"].through(name).total() < 0.01 * wall
 
     def test_a_thread_that_never_wakes_has_all_its_time_and_its_stack(self):
         """A recorded one also starts and ends, for which it may have to wait for a CPU."""
         thread = self.threads["ancient"]
         lifetime = self.lifetime_ns(thread) - thread["runnable_ns"]
         asleep = self.stacks["blocked_ns"].through("sleep_for_good", "asleep_from_the_start")
-        self.assertAlmostEqual(asleep.total(), lifetime, delta=0.02 * lifetime)
+        assert asleep.total() == approx(lifetime, abs=0.02 * lifetime)
 
     def test_nothing_was_lost(self):
-        self.assertEqual(losses(self.report), {})
-        self.assertGreater(self.report["quality"]["complete_stacks"], 0.99)
+        assert losses(self.report) == {}
+        assert self.report["quality"]["complete_stacks"] > 0.99
 
 
-class Recorded(Accounts, LiveTest):
+class TestRecorded(Accounts, LiveTest):
     period_ns = SECOND / 997
     options = ()
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         path, done = cls.record(*cls.options, "--", workload("account"), SECONDS)
         cls.source = (path,)
         cls.load(done.stdout)
 
 
-class RecordedWithKprobe(Recorded):
+class TestRecordedWithKprobe(TestRecorded):
     period_ns = SECOND / 199
     options = ("--resume-hook", "kprobe", "-F", 199)
 
 
-class Served(Accounts, LiveTest):
+class TestServed(Accounts, LiveTest):
     period_ns = SECOND / 49
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         process = cls.start_ready(workload("account"), SECONDS)
         cls.daemon = cls.serve("--buffer-mb", 64)
         cls.pid, cls.since = process.pid, cls.daemon.now()
@@ -137,15 +142,15 @@ class Served(Accounts, LiveTest):
         cuts = [f"{time // SECOND}.{time % SECOND:09}"
                 for time in (start + 1234 * MS, start + 3777 * MS)]
         parts = map(self.totals, [self.since, *cuts], [*cuts, self.until])
-        self.assertEqual(list(map(sum, zip(*parts))), self.totals(self.since, self.until))
+        assert list(map(sum, zip(*parts))) == self.totals(self.since, self.until)
 
     def test_the_time_before_the_daemon_is_a_gap(self):
         answer = self.daemon.api(f"threads?pid={self.pid}&until={self.until}")
         gaps = answer["window"]["gaps"]
-        self.assertEqual([gap["start"] for gap in gaps], [answer["window"]["start"]])
+        assert [gap["start"] for gap in gaps] == [answer["window"]["start"]]
         ancient, = [thread for thread in answer["threads"] if thread["thread"] == "ancient"]
-        self.assertAlmostEqual(ancient["blocked_ns"],
-                               length_ns(answer["window"]) - length_ns(gaps[0]), delta=MS)
+        assert (ancient["blocked_ns"] ==
+                approx(length_ns(answer["window"]) - length_ns(gaps[0]), abs=MS))
 
 
 class Counts:
@@ -162,51 +167,50 @@ class Counts:
         # Each call is counted, or reported as lost.
         missing = [true - found for name in expected
                    for true, found in zip(expected[name], counted.get(name, (0, 0)))]
-        self.assertEqual(losses(self.syscalls), {})
-        self.assertEqual(min(missing), 0, counted)
-        self.assertLessEqual(max(sum(missing[::2]), sum(missing[1::2])),
-                             self.syscalls["quality"]["lost"]["nested_hook"], counted)
+        assert losses(self.syscalls) == {}
+        assert min(missing) == 0, counted
+        assert (max(sum(missing[::2]), sum(missing[1::2])) <=
+                self.syscalls["quality"]["lost"]["nested_hook"]), counted
 
     def test_latency_and_the_calling_code(self):
         row, = [row for row in self.syscalls["syscalls"] if row["name"] == "clock_nanosleep"]
-        self.assertTrue(300 * MS <= row["total_ns"] <= self.truth["wall_ns"], row)
+        assert 300 * MS <= row["total_ns"] <= self.truth["wall_ns"], row
         # A bucket spans at most half of its lower bound.
-        self.assertTrue(20 * MS <= row["p50_ns"] <= row["p99_ns"] <= row["max_ns"], row)
-        self.assertEqual(sum(bucket["count"] for bucket in row["histogram"]), 10)
-        self.assertIn("sleep_ten_times", functions(row["callers"][0]["frames"]))
+        assert 20 * MS <= row["p50_ns"] <= row["p99_ns"] <= row["max_ns"], row
+        assert sum(bucket["count"] for bucket in row["histogram"]) == 10
+        assert "sleep_ten_times" in functions(row["callers"][0]["frames"])
 
     def test_spawn_counts_are_exact_by_stack(self):
         stacks = folded(*self.source, "--metric", "spawn")
         expected = {"start_threads": 4, "fork_children": 25, "spawn_programs": 3}
-        self.assertEqual({name: stacks.through("main", name).total() for name in expected},
-                         expected)
-        self.assertEqual(stacks.total(), 32)
+        assert {name: stacks.through("main", name).total() for name in expected} == expected
+        assert stacks.total() == 32
 
     def test_the_spawn_tree_has_parents_stacks_and_exits(self):
         root, *children = report("threads", *self.source)["threads"]
-        self.assertEqual([child["parent_id"] for child in children], [root["id"]] * 32)
+        assert [child["parent_id"] for child in children] == [root["id"]] * 32
         forked = [child for child in children if "fork_children" in functions(child["spawn_stack"])]
-        self.assertEqual([child["exit_status"] for child in forked], list(range(25)))
-        self.assertEqual([child["argv"] for child in children if child["comm"] == "true"],
-                         [self.true_argv] * 3)
+        assert [child["exit_status"] for child in forked] == list(range(25))
+        assert ([child["argv"] for child in children if child["comm"] == "true"] ==
+                [self.true_argv] * 3)
 
 
-class RecordedCounts(Counts, LiveTest):
+class TestRecordedCounts(Counts, LiveTest):
     true_argv = ["true", "an argument"]
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         path, done = cls.record("--", workload("counts"))
         cls.source = (path,)
         cls.truth = truths(done.stdout)["sleep_ten_times"]
         cls.syscalls = report("syscalls", path)
 
 
-class ServedCounts(Counts, LiveTest):
+class TestServedCounts(Counts, LiveTest):
     true_argv = None  # Arguments can hold secrets.
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.daemon = cls.serve("--count-syscalls", "--buffer-mb", 64)
         process = cls.start_ready(workload("counts"))
         since = cls.daemon.now()

@@ -1,11 +1,15 @@
 """Durations and totals hold whatever the scheduler, the CPUs and the clock do."""
 import math
+import os
 import socket
 import time
 from pathlib import Path
 
-from common import MS, SECOND, STATES, instant_ns, length_ns, truths, wait_until
-from field.stacks import StackTest, native
+import pytest
+from pytest import approx
+
+from support.common import MS, SECOND, STATES, instant_ns, length_ns, truths, wait_until
+from support.stacks import StackTest, native
 
 SECOND_CPU = Path("/sys/devices/system/cpu/cpu1/online")
 
@@ -16,7 +20,7 @@ def step_clock(seconds):
 
 class TimeTest(StackTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.daemon = cls.serve()
 
     def measure(self, *names, prefix=(), meanwhile=lambda: None):
@@ -24,7 +28,7 @@ class TimeTest(StackTest):
         self.go(process)
         meanwhile()
         found = truths(process.communicate(timeout=1200)[0])
-        self.assertEqual(set(found), set(names))
+        assert set(found) == set(names)
         self.daemon.now()
         return found
 
@@ -33,37 +37,36 @@ class TimeTest(StackTest):
         name, query = truth["function"], f"since=5m&tid={truth['tid']}"
         thread, = self.daemon.api("threads?" + query)["threads"]
         life_ns = instant_ns(thread["end"]) - instant_ns(thread["start"])
-        self.assertAlmostEqual(sum(thread[state] for state in STATES), life_ns,
-                               delta=0.02 * life_ns, msg=name)
+        assert sum(thread[state] for state in STATES) == approx(life_ns, abs=0.02 * life_ns), name
         for states in groups or zip(STATES):
             expected = sum(truth[state] for state in states)
-            self.assertAlmostEqual(sum(thread[state] for state in states), expected,
-                                   delta=1.02 * life_ns - truth["wall_ns"], msg=(name, states))
+            assert (sum(thread[state] for state in states) ==
+                    approx(expected, abs=1.02 * life_ns - truth["wall_ns"])), (name, states)
             sampled = sum(self.daemon.folded(f"{query}&metric={state.removesuffix('_ns')}")
                           .through(name).total() for state in states)
             period_ns = SECOND / self.frequency
-            self.assertAlmostEqual(
-                sampled, expected, msg=(name, states),
-                delta=4 * math.sqrt(max(expected, period_ns) * period_ns) + 0.02 * life_ns)
+            assert sampled == approx(
+                expected, abs=4 * math.sqrt(max(expected, period_ns) * period_ns) +
+                0.02 * life_ns), (name, states)
 
     def assert_naps_add_up(self, truth):
         """The kernel's clocks divide a wake-up differently, so only their sum is the judge."""
         query = f"since=1h&tid={truth['tid']}"
         thread, = self.daemon.api("threads?" + query)["threads"]
         life_ns = instant_ns(thread["end"]) - instant_ns(thread["start"])
-        self.assertAlmostEqual(sum(thread[state] for state in STATES), truth["wall_ns"],
-                               delta=1.02 * life_ns - truth["wall_ns"])
+        assert (sum(thread[state] for state in STATES) ==
+                approx(truth["wall_ns"], abs=1.02 * life_ns - truth["wall_ns"]))
         for state in ("runnable", "blocked"):
             stacks = self.daemon.folded(f"{query}&metric={state}")
             self.assert_sampled(stacks.through(truth["function"]), thread[f"{state}_ns"], state)
 
 
-class Times(TimeTest):
+class TestTimes(TimeTest):
     @classmethod
-    def setUpClass(cls):
-        cls.addClassCleanup(SECOND_CPU.write_text, "1")
+    def setup_class(cls):
+        cls.add_class_cleanup(SECOND_CPU.write_text, "1")
         SECOND_CPU.write_text("0")
-        super().setUpClass()
+        super().setup_class()
         cls.set_second_cpu("1")
 
     @classmethod
@@ -88,12 +91,12 @@ class Times(TimeTest):
         group = Path("/sys/fs/cgroup/fifth")
         (group.parent / "cgroup.subtree_control").write_text("+cpu")
         group.mkdir()
-        self.addCleanup(group.rmdir)
+        self.add_cleanup(group.rmdir)
         (group / "cpu.max").write_text("20000 100000")
         enter = ("sh", "-c", f'echo $$ >{group}/cgroup.procs && exec "$@"', "sh")
         truth = self.measure("full_load", prefix=enter)["full_load"]
         thread, = self.daemon.api(f"threads?tid={truth['tid']}")["threads"]
-        self.assertGreater(thread["runnable_ns"], 0.75 * truth["wall_ns"])
+        assert thread["runnable_ns"] > 0.75 * truth["wall_ns"]
         self.assert_true_to_its_clocks(truth, ["cpu_ns"], ["runnable_ns", "blocked_ns"])
         waits = self.daemon.folded(f"since=5m&metric=runnable&tid={truth['tid']}")
         self.assert_share(waits.through("full_load", "[cpu quota]"), waits, 0.8)
@@ -101,8 +104,8 @@ class Times(TimeTest):
     def test_a_neighbour_is_not_a_quota(self):
         truth = self.measure("full_load", "half_load", prefix=("taskset", "-c", 0))["full_load"]
         waits = self.daemon.folded(f"since=5m&metric=runnable&tid={truth['tid']}")
-        self.assertTrue(waits)
-        self.assertFalse(waits.through("[cpu quota]"))
+        assert waits
+        assert not waits.through("[cpu quota]")
 
     def test_network_work_in_softirqs_is_labelled(self):
         with socket.socket(type=socket.SOCK_DGRAM) as both:
@@ -115,8 +118,8 @@ class Times(TimeTest):
         stacks = self.daemon.folded("since=5m&metric=cpu")
         receiving = stacks.through("net_rx_action_[k]")
         self.assert_share(receiving.through("[softirq]_[k]"), receiving, 1)
-        self.assertTrue(stacks.through("__sys_recvfrom_[k]").where(
-            lambda stack: "[softirq]_[k]" not in stack))
+        assert stacks.through("__sys_recvfrom_[k]").where(
+            lambda stack: "[softirq]_[k]" not in stack)
 
     def test_a_cpu_that_was_offline_is_sampled(self):
         on_second = ("taskset", "-c", 1)
@@ -130,9 +133,9 @@ class Times(TimeTest):
         window = self.daemon.api("threads?pid=1&since=2s")["window"]
         answered = time.time_ns()
         times = [asked, instant_ns(window["start"]) + 2 * SECOND, answered]
-        self.assertEqual(times, sorted(times))
-        self.assertTrue(asked - MS <= instant_ns(window["end"]) <= answered + MS, (times, window))
-        self.assertEqual((window["gaps"], window["captured_ns"]), ([], length_ns(window)))
+        assert times == sorted(times)
+        assert asked - MS <= instant_ns(window["end"]) <= answered + MS, (times, window)
+        assert (window["gaps"], window["captured_ns"]) == ([], length_ns(window))
 
     def test_steps_of_the_clock_change_no_duration(self):
         def step(seconds):
@@ -145,3 +148,36 @@ class Times(TimeTest):
             for truth in earlier:
                 self.assert_true_to_its_clocks(truth)
             self.assert_the_last_seconds_follow_the_clock()
+
+
+@pytest.mark.cpus(1)
+class TestRhythms(TimeTest):
+    def test_light_and_heavy_loads(self):
+        for truth in self.measure("light_load", "half_load", "full_load").values():
+            self.assert_true_to_its_clocks(truth, ["cpu_ns"])
+
+    def test_a_job_with_the_period_of_the_samples(self):
+        self.assert_true_to_its_clocks(self.measure("in_step")["in_step"], ["cpu_ns"])
+
+
+@pytest.mark.long
+class TestManyNaps(TimeTest):
+    def test_a_hundred_thousand_naps_keep_their_total(self):
+        self.assert_naps_add_up(self.measure("many_tiny_naps")["many_tiny_naps"])
+
+
+@pytest.mark.long
+@pytest.mark.cpus(8)
+@pytest.mark.real_clock
+class TestEightCores(TimeTest):
+    def test_each_of_eight_full_cores_has_its_time(self):
+        assert os.cpu_count() == 8
+        spinners = [self.start_ready("taskset", "-c", cpu, native("rhythms"), "full_load")
+                    for cpu in range(8)]
+        for spinner in spinners:
+            self.go(spinner)
+        found = [truths(spinner.communicate()[0])["full_load"] for spinner in spinners]
+        self.daemon.now()
+        assert sum(truth["cpu_ns"] for truth in found) > 16 * SECOND, found
+        for truth in found:
+            self.assert_true_to_its_clocks(truth, ["cpu_ns"])

@@ -5,11 +5,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from common import DWELL, ROOT, read_until
-from source.case import FFT, SourceTest
+import pytest
+
+from support.cases import FFT, SourceTest
+from support.common import CACHE, DWELL, ROOT, read_until
 
 HERE = Path(__file__).parent
-PROGRAMS = Path(os.environ["CLIENTS"]).resolve() / "bin"
+PROGRAMS = CACHE / "clients/bin"
 
 
 def manuals(language):
@@ -18,8 +20,9 @@ def manuals(language):
     return block
 
 
+@pytest.mark.long
 class ClientTest(SourceTest):
-    def setUp(self):
+    def setup_method(self):
         self.root, self.home = self.checkout(), self.scratch()
         self.env = {"HOME": str(self.home), "LANG": "C.UTF-8",
                     "PATH": f"{DWELL.parent}:{os.environ['PATH']}:{PROGRAMS}"}
@@ -30,6 +33,6 @@ class ClientTest(SourceTest):
         server = subprocess.Popen(list(map(str, command)), env=self.env, text=True,
                                   stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                                   stderr=subprocess.STDOUT)
-        self.addCleanup(server.communicate, timeout=60)
-        self.addCleanup(server.terminate)
+        self.add_cleanup(server.communicate, timeout=60)
+        self.add_cleanup(server.terminate)
         return re.findall(r"http://127\.0\.0\.1:\d+", read_until(server.stdout, ready))[-1]

@@ -1,13 +1,14 @@
 """The manual's set-ups, in Helix, Emacs and VS Code."""
 import json
+import re
 import shutil
 
 from clients.case import HERE, PROGRAMS, ClientTest, manuals
-from common import BUILD, DWELL, ROOT, run, wait_until
-from source.case import MIRROR_LINE
+from support.cases import MIRROR_LINE
+from support.common import BUILD, DWELL, ROOT, run, wait_until
 
 
-class Helix(ClientTest):
+class TestHelix(ClientTest):
     def tmux(self, *words):
         return run("tmux", "-S", self.home / "socket", *words, env=self.env, cwd=self.root).stdout
 
@@ -24,7 +25,7 @@ class Helix(ClientTest):
         config.mkdir(parents=True)
         (config / "languages.toml").write_text(manuals("toml"))
         self.tmux("new-session", "-d", "-x", 200, "-y", 60, "hx", f"fft/fft.c:{MIRROR_LINE}")
-        self.addCleanup(self.tmux, "kill-server")
+        self.add_cleanup(self.tmux, "kill-server")
         self.line_with("●")
         self.tmux("send-keys", "Space", "s")  # Only clangd lists symbols, so it has started too.
         self.line_with("function ")
@@ -35,22 +36,22 @@ class Helix(ClientTest):
         self.line_with("called by reorder")
         self.close("called by reorder")
         self.tmux("send-keys", "Space", "d")
-        self.assertIn("bit_reverse", self.line_with(" 1. "))
+        assert "bit_reverse" in self.line_with(" 1. ")
 
 
-class Emacs(ClientTest):
+class TestEmacs(ClientTest):
     def test_it_shows_the_finding_the_lenses_and_the_hover(self):
         (self.home / "init.el").write_text(manuals("elisp"))
         done = run("emacs", "--batch", "-l", self.home / "init.el", "fft/fft.c", "-l",
                    HERE / "emacs.el", cwd=self.root, env={**self.env, "LINE": str(MIRROR_LINE)})
         seen = json.loads(done.stdout)
-        self.assertEqual(seen["line"], MIRROR_LINE)
-        self.assertRegex(seen["finding"], r"^1\. [\d.]+% +bit_reverse")
-        self.assertRegex(seen["lenses"], r"% own; \d+ runs? of ")
-        self.assertIn("called by reorder", seen["hover"])
+        assert seen["line"] == MIRROR_LINE
+        assert re.search(r"^1\. [\d.]+% +bit_reverse", seen["finding"])
+        assert re.search(r"% own; \d+ runs? of ", seen["lenses"])
+        assert "called by reorder" in seen["hover"]
 
 
-class VsCode(ClientTest):
+class TestVsCode(ClientTest):
     def test_it_shows_the_finding_the_lenses_and_the_hint(self):
         extensions, data = self.home / "extensions", self.home / "data"
         ours = shutil.copytree(ROOT / "packaging/vscode", extensions / "dwell.dwell-0.1.0")
@@ -68,6 +69,6 @@ class VsCode(ClientTest):
                          "--disable-workspace-trust", "--extensions-dir", extensions,
                          "--user-data-dir", data, self.root, ready="HTTP server listening")
         seen = json.loads(run("node", HERE / "vscode.js", url, f"fft.c:{MIRROR_LINE}").stdout)
-        self.assertRegex(seen["line"], r"mirror \+=.*[\d.]+% \(")
-        self.assertRegex(seen["lenses"], r"% own; \d+ runs? of ")
-        self.assertRegex(seen["finding"], rf"^1\. [\d.]+% +bit_reverse(?s:.*)Ln {MIRROR_LINE},")
+        assert re.search(r"mirror \+=.*[\d.]+% \(", seen["line"])
+        assert re.search(r"% own; \d+ runs? of ", seen["lenses"])
+        assert re.search(rf"^1\. [\d.]+% +bit_reverse(?s:.*)Ln {MIRROR_LINE},", seen["finding"])

@@ -1,13 +1,14 @@
 """Programs that have ended hold no descriptor, no space and no file system."""
-import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from bench.live import LOADS
-from common import DWELL, MS, run, wait_until
-from live.harness import LiveTest
-from live.test_zoom import changed_bytes
+import pytest
+
+from bench.live import LOADS, descriptors
+from support.common import DWELL, MS, run, wait_until
+from support.live import LiveTest
+from support.zoom import changed_bytes
 
 LIMIT, PROGRAMS = 1024, 3000
 NAP_NS = 100 * MS
@@ -15,17 +16,13 @@ NAP_NS = 100 * MS
 RELEASE_SECONDS = 15
 
 
-def descriptors(daemon):
-    pid = daemon.process.pid
-    return sum(len(os.listdir(f"/proc/{each}/fd"))
-               for each in [pid, *run("pgrep", "-P", pid).stdout.split()])
-
-
-class Files(LiveTest):
-    def setUp(self):
+@pytest.mark.long
+@pytest.mark.real_clock
+class TestFiles(LiveTest):
+    def setup_method(self):
         self.daemon = self.serve("--listen", f"unix:{self.scratch()}/socket",
                                  prefix=("prlimit", f"--nofile={LIMIT}"))
-        self.addCleanup(self.daemon.process.kill)
+        self.add_cleanup(self.daemon.process.kill)
         self.disk = self.scratch()
         run("mount", "-t", "tmpfs", "none", self.disk)
 
@@ -42,7 +39,7 @@ class Files(LiveTest):
         run("umount", self.disk)
         seconds = time.monotonic() - ended
         print(f"# emptied and unmounted after {seconds:.1f} s", flush=True)
-        self.assertLess(seconds, RELEASE_SECONDS)
+        assert seconds < RELEASE_SECONDS
 
     def test_distinct_programs_are_named_and_let_go(self):
         programs = [self.new_program(number) for number in range(PROGRAMS)]
@@ -54,7 +51,7 @@ class Files(LiveTest):
         print(f"# {before} descriptors before, {descriptors(self.daemon)} after", flush=True)
         naps = self.daemon.folded(f"since={since}&comm=brief&metric=blocked").through(
             "do_nanosleep_[k]")
-        self.assertGreater(naps.total(), 0.9 * PROGRAMS * NAP_NS)
+        assert naps.total() > 0.9 * PROGRAMS * NAP_NS
         self.assert_share(naps.through("__libc_start_main", "main", "step_ns"), naps, 0.99)
 
     def test_so_is_one_that_the_daemon_zooms_into(self):
@@ -64,8 +61,8 @@ class Files(LiveTest):
         wait_until(lambda: zoom.poll() is not None or changed_bytes(target.pid),
                    "the daemon attaches")
         if zoom.poll() is not None:
-            self.fail(zoom.stderr.read())
+            pytest.fail(zoom.stderr.read())
         target.communicate("1\n")
         self.assert_disk_is_let_go()
-        self.assertEqual(zoom.wait(60), 0, zoom.stderr.read())
-        self.assertIn("nanosleep", zoom.stdout.read())
+        assert zoom.wait(60) == 0, zoom.stderr.read()
+        assert "nanosleep" in zoom.stdout.read()

@@ -4,13 +4,17 @@ import random
 import signal
 import time
 
-from common import DWELL, run, wait_until
-from live.harness import LiveTest, list_bpf
+import pytest
+
+from support.common import DWELL, run, wait_until
+from support.live import LiveTest, list_bpf
 
 ROUNDS = 12
 
 
-class Kills(LiveTest):
+@pytest.mark.long
+@pytest.mark.real_clock
+class TestKills(LiveTest):
     def assert_nothing_is_left(self):
         wait_until(lambda: not list_bpf("prog") and not list_bpf("link"), "nothing is attached")
         wait_until(lambda: run("pgrep", "-f", "^dwell worker", check=False).returncode,
@@ -29,7 +33,7 @@ class Kills(LiveTest):
             process.wait()
         self.assert_nothing_is_left()
         daemon = self.serve(state_dir=folder)
-        self.assertNotIn("damaged", str(daemon.api("top?since=1h")["quality"]["notes"]))
+        assert "damaged" not in str(daemon.api("top?since=1h")["quality"]["notes"])
         daemon.process.kill()
 
     def test_its_workers_at_any_moment(self):
@@ -41,6 +45,6 @@ class Kills(LiveTest):
                 os.kill(int(pid), signal.SIGKILL)
             daemon.now()
         run("sh", "-c", "cp /bin/sleep later; ./later 1", cwd=self.scratch())
-        self.assertTrue(daemon.folded("since=1m&comm=later").through("nanosleep"))
+        assert daemon.folded("since=1m&comm=later").through("nanosleep")
         daemon.process.kill()
         self.assert_nothing_is_left()

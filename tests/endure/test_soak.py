@@ -11,11 +11,12 @@ import time
 from collections import deque
 from pathlib import Path
 
+import pytest
+
 from bench.figures import MB
-from bench.live import memory_bytes
-from common import instant_ns, run
-from endure.files import descriptors
-from live.harness import LiveTest
+from bench.live import descriptors, memory_bytes
+from support.common import instant_ns, run
+from support.live import LiveTest
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", 600))
 UNREAD_PART = 0.4
@@ -29,8 +30,10 @@ SOCKET_BYTES = 8192
 STALLED_CLIENTS = 4
 
 
-class Soak(LiveTest):
-    def setUp(self):
+@pytest.mark.long
+@pytest.mark.real_clock
+class TestSoak(LiveTest):
+    def setup_method(self):
         # The kernel would otherwise take a whole answer off the daemon's hands.
         for buffers in "tcp_rmem", "tcp_wmem":
             Path("/proc/sys/net/ipv4", buffers).write_text(f"4096 {SOCKET_BYTES} {SOCKET_BYTES}")
@@ -47,11 +50,11 @@ class Soak(LiveTest):
 
     def stall_a_client(self):
         client = http.client.HTTPConnection(self.daemon.url.removeprefix("http://"), timeout=120)
-        self.addCleanup(client.close)
+        self.add_cleanup(client.close)
         client.request("GET", "/api/v1/samples?since=20s")
         response = client.getresponse()
-        self.assertEqual(response.status, 200)
-        self.assertGreater(response.length, 4 * SOCKET_BYTES)
+        assert response.status == 200
+        assert response.length > 4 * SOCKET_BYTES
         self.stalled.append((client, response))
         if len(self.stalled) > STALLED_CLIENTS:
             for each in self.stalled.popleft():
@@ -79,22 +82,21 @@ class Soak(LiveTest):
             print(f"# {stage}, {what}: medians of the thirds of {len(seen)} rounds",
                   *(f"{median:.0f}," for median in medians), f"at most {max(values):.0f}",
                   flush=True)
-            with self.subTest(f"{stage}, {what}"):
-                self.assertLessEqual(medians[2], 1.1 * medians[1], [round(v) for v in values])
+            assert medians[2] <= 1.1 * medians[1], [round(v) for v in values]
 
     def assert_old_detail_went_first(self):
         status = self.daemon.api("status")
         history, lost = status["history"], {k: n for k, n in status["losses"].items() if n}
         print(f"# {self.programs} new programs, {status['samples']:,} samples,",
               f"lost {lost or 'nothing'}", flush=True)
-        self.assertLessEqual(history["bytes"], history["max_bytes"])
-        self.assertGreater(instant_ns(history["detail_start"]), instant_ns(status["started"]))
+        assert history["bytes"] <= history["max_bytes"]
+        assert instant_ns(history["detail_start"]) > instant_ns(status["started"])
 
     def assert_unsignalled(self, process):
         """It blocks every signal that can be blocked, so they stay pending."""
         status = Path(f"/proc/{process.pid}/status").read_text()
-        self.assertEqual(re.findall(r"(?:Sig|Shd)Pnd:\s*(\w+)", status), 2 * [16 * "0"])
-        self.assertRegex(status, r"State:\s*[RSD]")
+        assert re.findall(r"(?:Sig|Shd)Pnd:\s*(\w+)", status) == 2 * [16 * "0"]
+        assert re.search(r"State:\s*[RSD]", status)
 
     def test_memory_and_descriptors_level_off_and_the_host_is_unharmed(self):
         witness = self.start("env", "--block-signal", "/usr/bin/python3", "-IS", "-c",
@@ -103,11 +105,11 @@ class Soak(LiveTest):
                             stderr=subprocess.DEVNULL)
         self.assert_level("unread", self.watch(UNREAD_PART * SECONDS, lambda: None))
         self.assert_level("read", self.watch((1 - UNREAD_PART) * SECONDS, self.read))
-        self.assertIsNone(stress.poll())
+        assert stress.poll() is None
         stress.terminate()
         stress.wait()
         self.assert_unsignalled(witness)
-        self.assertNotRegex(run("dmesg").stdout, "BUG:|WARNING:|Oops|lockup|detected stall")
+        assert not re.search("BUG:|WARNING:|Oops|lockup|detected stall", run("dmesg").stdout)
         self.assert_old_detail_went_first()
         self.daemon.process.terminate()
-        self.assertEqual(self.daemon.process.wait(120), 0)
+        assert self.daemon.process.wait(120) == 0

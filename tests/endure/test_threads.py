@@ -1,12 +1,17 @@
 """Every thread of the daemon at once. ThreadSanitizer ends it at the first race."""
 from concurrent.futures import ThreadPoolExecutor
 
-from common import BUILD, ROOT, dwell, workload
-from live.harness import LiveTest
-from routes import READING
+import pytest
+
+from support.common import BUILD, ROOT, dwell, workload
+from support.live import LiveTest
+from support.routes import READING
 
 
-class Threads(LiveTest):
+@pytest.mark.long
+@pytest.mark.cpus(1)
+@pytest.mark.instruction_clock(1)
+class TestThreads(LiveTest):
     def test_capture_queries_counting_and_a_zoom_together(self):
         daemon = self.serve("--source-root", ROOT / "tests")
         self.start("sh", "-c", "while sleep 3; do :; done")
@@ -19,8 +24,8 @@ class Threads(LiveTest):
                                     2 * ["/api/v1/syscalls?seconds=1", *paths]))
         daemon.process.terminate()
         log = daemon.process.stderr.read()
-        self.assertEqual((daemon.process.wait(), statuses), (0, {200}), log)
-        self.assertEqual(zoom.result().returncode, 0, zoom.result().stderr)
+        assert (daemon.process.wait(), statuses) == (0, {200}), log
+        assert zoom.result().returncode == 0, zoom.result().stderr
 
     def test_a_recording(self):
-        self.assertIn("saved", self.record("-F", 49, "--", workload("counts"))[1].stderr)
+        assert "saved" in self.record("-F", 49, "--", workload("counts"))[1].stderr

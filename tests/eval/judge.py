@@ -6,8 +6,8 @@ import sys
 from collections import defaultdict
 from itertools import combinations
 
-from common import BUILD, OUT, functions, run
 from eval import HEALTHY
+from support.common import BUILD, OUT, functions, run
 
 # The recording, the function to fix, and the options.
 SHOP = [("stat", "file_describe", ()), ("strlen", "text_lower", ()),

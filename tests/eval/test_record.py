@@ -4,17 +4,21 @@ import shutil
 import signal
 import subprocess
 
-from common import BUILD, DWELL, OUT, read_until, run, wait_until
+import pytest
+
 from eval import HEALTHY
-from live.harness import LiveTest
-from live.postgresql import Cluster
-from live.redis import CLI, PORT
+from support.common import BUILD, DWELL, OUT, read_until, run, wait_until
+from support.live import LiveTest
+from support.postgresql import Cluster
+from support.redis import CLI, PORT
 
 FAULTS = ("stat", "strlen", "sprintf", "scan", "refresh", "convoy", "stall")
 SHOP_SECONDS, DAEMON_SECONDS = 5, 15
 
 
-class Recordings(LiveTest):
+@pytest.mark.long
+@pytest.mark.cpus(1)
+class TestRecordings(LiveTest):
     def keep(self, path, name):
         shutil.copy(path, OUT / f"{name}.dwell")
 
@@ -47,11 +51,11 @@ class Recordings(LiveTest):
         read_until(recorder.stderr, "Ctrl-C")
         run(*load)
         recorder.send_signal(signal.SIGINT)
-        self.assertEqual(recorder.wait(300), 0)
+        assert recorder.wait(300) == 0
         self.keep(path, name)
 
     def test_postgresql(self):
-        cluster = Cluster(self, self.addCleanup)
+        cluster = Cluster(self, self.add_cleanup)
         pgbench, folder = cluster.client("pgbench"), cluster.folder
         bench = (*pgbench, "-n", "-c", 3, "-T", 10)
         run(*pgbench, "-i", "-I", "dtGvp", "postgres")
@@ -70,11 +74,11 @@ class Recordings(LiveTest):
         # OUT is the guest's one file system on which fsync waits for anything.
         folder = OUT / "redis"
         os.makedirs(folder, exist_ok=True)
-        self.addCleanup(shutil.rmtree, folder)
+        self.add_cleanup(shutil.rmtree, folder)
         server = self.start("redis-server", "--port", PORT, "--bind", "127.0.0.1", "--save", "",
                             "--dir", folder, "--appendonly", "yes", "--appendfsync", "always",
                             stdout=subprocess.DEVNULL)
-        self.addCleanup(server.kill)
+        self.add_cleanup(server.kill)
         wait_until(lambda: "PONG" in run(*CLI, "ping", check=False).stdout, "Redis answers")
         self.record_server("redis", server, "redis-benchmark", "-p", PORT, "-q", "-c", 4,
                            "-n", 3000, "-t", "get,set,incr,lpush,lrange_100")

@@ -2,7 +2,9 @@
 import os
 import struct
 
-from common import BUILD, TestCase, run
+import pytest
+
+from support.common import BUILD, Case, run
 
 
 def go_table():
@@ -48,14 +50,15 @@ a 8 [001] 5.3: PERF_RECORD_SWITCH IN
 """
 
 
-class Fuzz(TestCase):
+@pytest.mark.slow
+class TestFuzz(Case):
     def fuzz(self, seed):
         corpus = self.scratch()
         (corpus / "seed").write_bytes(seed)
         runs = os.environ.get("FUZZ_RUNS", "30000")
         done = run(BUILD / "tests/fuzz", "-seed=1", f"-runs={runs}", "-max_len=3000", corpus,
                    f"-artifact_prefix={BUILD}/", timeout=None)
-        self.assertIn(f"Done {runs} runs", done.stderr)
+        assert f"Done {runs} runs" in done.stderr
 
     def test_the_unwinder(self):
         self.fuzz(b"u" + unwinder_input())

@@ -9,7 +9,7 @@ module.exports = [
   },
   { files: ["tests/**/*.js", "packaging/**/*.js"], languageOptions: { sourceType: "commonjs", globals: globals.node } },
   // These tests hand functions to the browser.
-  { files: ["daemon/web/*.js", "tests/web/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["daemon/web/*.js", "tests/daemon/web/*.js", "tests/bench/*.js"], languageOptions: { globals: globals.browser } },
   {
     files: ["daemon/web/*.js"],
     rules: {

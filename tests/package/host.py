@@ -7,9 +7,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from common import BUILD, OUT, ROOT, Stacks, has_chain, read_until, run, wait_until
-from field.split_library import SPLIT, install
-from live.harness import LiveTest, as_user
+import pytest
+
+from support.common import BUILD, OUT, ROOT, Stacks, has_chain, read_until, run, wait_until
+from support.live import LiveTest, as_user
+from support.split_library import SPLIT, install
 
 OWNER, STRANGER, MEMBER = 1234, 1235, 1236
 HOME = Path("/home/owner")
@@ -101,16 +103,16 @@ def private_copy(name, target):
     return target
 
 
+@pytest.mark.systemd
 class HostTest(LiveTest):
     @classmethod
-    def setUpClass(cls):
-        if not (os.environ.get("DWELL_TEST_GUEST") and Path("/run/job/command").exists()):
-            raise AssertionError("these tests install a service: run them with tests/guest -s")
+    def setup_class(cls):
+        assert Path("/run/job/command").exists(), "these install a service: use tests/guest -s"
         hide_checkout()
         shorten_dpkg_database()
         # Each start of the daemon would spend seconds on libc's debug data.
         run("mount", "-t", "tmpfs", "none", "/usr/lib/debug")
-        cls.addClassCleanup(lambda: (OUT / "journal.log").write_text(
+        cls.add_class_cleanup(lambda: (OUT / "journal.log").write_text(
             run("journalctl", "--output=short-monotonic", "--priority=info").stdout))
 
     @classmethod
@@ -153,4 +155,4 @@ class HostTest(LiveTest):
 
     def assert_whole(self, selection):
         for stack in await_chain(selection, "main", "old_work"):
-            self.assertEqual(stack[1], "_start", stack)
+            assert stack[1] == "_start", stack

@@ -6,7 +6,7 @@ import re
 import select
 import subprocess
 
-from common import BUILD, ROOT, TestCase, run
+from support.common import BUILD, ROOT, Case, make, run
 
 DEB = BUILD / "packaging/dwell.deb"
 CONFIG = ROOT / "packaging/dwell.conf"
@@ -29,11 +29,8 @@ def options(command):
     return dict(re.findall(r"^  (?:-\w,|   ) --(\S+) (.*)", help_of(command), re.M))
 
 
-def make(target, destination):
-    # Under another spelling of the same folder, make would build the program again.
-    build = BUILD.relative_to(ROOT) if BUILD.is_relative_to(ROOT) else BUILD
-    run("make", "-C", ROOT, target, f"BUILD={build}", f"PREFIX={PREFIX}", f"DESTDIR={destination}",
-        umask=0o077)
+def make_into(target, destination):
+    make(target, f"PREFIX={PREFIX}", f"DESTDIR={destination}", umask=0o077)
 
 
 def files_in(folder):
@@ -70,84 +67,83 @@ class Shell:
         return self.type(f"{line}\t\x01show \n")
 
 
-class Config(TestCase):
+class TestConfig(Case):
     def test_it_names_every_key_and_sets_none(self):
         text = CONFIG.read_text()
-        self.assertEqual(set(re.findall(r"^#([\w-]+) = ", text, re.M)),
-                         set(options("serve")) - {"config"})
-        self.assertEqual(re.findall(r"^[^#\n].*", text, re.M), [])
+        assert set(re.findall(r"^#([\w-]+) = ", text, re.M)) == set(options("serve")) - {"config"}
+        assert re.findall(r"^[^#\n].*", text, re.M) == []
 
     def test_it_shows_the_true_defaults(self):
         shown = dict(re.findall(r"^#([\w-]+) = (.*)", CONFIG.read_text(), re.M))
         defaults = {name: found[1] for name, text in options("serve").items()
                     if name in shown and (found := re.search(r"\(default (\S+)\)", text))}
-        self.assertIn("frequency", defaults)
-        self.assertEqual({name: shown[name] for name in defaults}, defaults)
+        assert "frequency" in defaults
+        assert {name: shown[name] for name in defaults} == defaults
 
 
-class Installed(TestCase):
+class TestInstalled(Case):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.root = cls.scratch()
         cls.prefix = cls.root / PREFIX[1:]
         cls.unit = cls.prefix / "lib/systemd/system/dwell.service"
-        make("install", cls.root)
+        make_into("install", cls.root)
 
     def test_the_files_are_in_place_and_readable(self):
         shared = {f"share/dwell/{part}/{name}" for part in ("grafana", "fleet")
                   for name in files_in(ROOT / "packaging" / part)}
-        self.assertLessEqual({"bin/dwell", "lib/sysusers.d/dwell.conf", "share/doc/dwell/LICENSE",
-                              "share/doc/dwell/docs/install.md", *shared}, files_in(self.prefix))
-        self.assertEqual((self.root / "etc/dwell/dwell.conf").read_text(), CONFIG.read_text())
-        self.assertIn(f"ExecStart={PREFIX}/bin/dwell serve\n", self.unit.read_text())
+        assert {"bin/dwell", "lib/sysusers.d/dwell.conf", "share/doc/dwell/LICENSE",
+                "share/doc/dwell/docs/install.md", *shared} <= files_in(self.prefix)
+        assert (self.root / "etc/dwell/dwell.conf").read_text() == CONFIG.read_text()
+        assert f"ExecStart={PREFIX}/bin/dwell serve\n" in self.unit.read_text()
         for path in self.root.rglob("*"):
             is_program = path.parent.name == "bin"
-            self.assertEqual(path.stat().st_mode & 0o7777,
-                             0o755 if path.is_dir() or is_program else 0o644, path)
+            assert (path.stat().st_mode & 0o7777 ==
+                    (0o755 if path.is_dir() or is_program else 0o644)), path
 
     def test_uninstall_leaves_only_a_changed_config(self):
         root = self.scratch() / "with space"
-        make("install", root)
-        make("uninstall", root)
-        self.assertEqual(files_in(root), set())
+        make_into("install", root)
+        make_into("uninstall", root)
+        assert files_in(root) == set()
 
         config = root / "etc/dwell/dwell.conf"
         config.parent.mkdir()
         config.write_text("frequency = 19\n")
-        make("install", root)
-        make("uninstall", root)
-        self.assertEqual(files_in(root), {"etc/dwell/dwell.conf"})
-        self.assertEqual(config.read_text(), "frequency = 19\n")
+        make_into("install", root)
+        make_into("uninstall", root)
+        assert files_in(root) == {"etc/dwell/dwell.conf"}
+        assert config.read_text() == "frequency = 19\n"
 
     def test_systemd_finds_the_unit_sound_and_hardened(self):
         unit = self.scratch() / "dwell.service"
         unit.write_text(self.unit.read_text().replace(PREFIX, str(self.prefix)))
         done = run("systemd-analyze", "verify", "--recursive-errors=no", unit,
                    env={**os.environ, "MANPATH": str(self.prefix / "share/man")})
-        self.assertEqual(done.stdout + done.stderr, "")
+        assert done.stdout + done.stderr == ""
         done = run("systemd-analyze", "security", "--offline=yes", f"--threshold={MAX_EXPOSURE}",
                    unit, check=False)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        assert done.returncode == 0, done.stdout + done.stderr
 
     def test_the_man_page_has_every_command_and_option(self):
         done = run("man", "--warnings=w", "--local-file", self.prefix / "share/man/man1/dwell.1",
                    env={**os.environ, "MANWIDTH": "400", "LC_ALL": "C.UTF-8"})
-        self.assertEqual(done.stderr, "")
-        self.assertNotRegex(done.stdout, "@[A-Z]+@")
+        assert done.stderr == ""
+        assert not re.search("@[A-Z]+@", done.stdout)
         parts = re.split(r"^   dwell (\S+)$", done.stdout, flags=re.M)
         sections = dict(zip(parts[1::2], parts[2::2]))
-        self.assertEqual(list(sections), commands())
-        self.assertLessEqual({"serve", "record", "rank"}, set(sections))
+        assert list(sections) == commands()
+        assert {"serve", "record", "rank"} <= set(sections)
         for command, section in sections.items():
             for name, text in options(command).items():
-                self.assertIn("".join(f"--{name}{text}".split()), "".join(section.split()))
+                assert "".join(f"--{name}{text}".split()) in "".join(section.split())
 
     def check_completion(self, command, setup):
         folder = self.scratch()
         (folder / "night.dwell").touch()
         (folder / "nightly").mkdir()
         shell = Shell(command, setup, folder, f"{self.prefix}/bin:/usr/bin:/bin")
-        self.addCleanup(shell.close)
+        self.add_cleanup(shell.close)
         for line, ending in (("dwell doc", "tor"), ("dwell help thr", "eads"),
                              ("dwell --ver", "sion"), ("dwell rank night.", "dwell"),
                              ("dwell rank --metric ru", "nnable"), ("dwell rank --metric=w", "all"),
@@ -156,13 +152,13 @@ class Installed(TestCase):
                              ("dwell serve --state-dir ni", "ghtly"), ("dwell top --bott", ""),
                              ("dwell record -F 99 -- sha256s", "um"), ("dwell nothing --j", ""),
                              ("dwell record -- dwell ra", "nk")):
-            self.assertEqual(shell.complete(line).rstrip("/"), line + ending, shell.screen)
-            self.assertNotRegex(shell.screen, "_dwell|_arguments|bash:")
+            assert shell.complete(line).rstrip("/") == line + ending, shell.screen
+            assert not re.search("_dwell|_arguments|bash:", shell.screen)
         every = {name: command for command in commands() for name in options(command)}
         for name, command in every.items():
             fitting = [word for word in (*options(command), "help") if word.startswith(name[:-1])]
-            self.assertEqual(shell.complete(f"dwell {command} --{name[:-1]}").rstrip("="),
-                             f"dwell {command} --{os.path.commonprefix(fitting)}", shell.screen)
+            assert (shell.complete(f"dwell {command} --{name[:-1]}").rstrip("=") ==
+                    f"dwell {command} --{os.path.commonprefix(fitting)}"), shell.screen
 
     def test_bash_completes(self):
         self.check_completion(["bash", "--norc"],
@@ -176,15 +172,15 @@ class Installed(TestCase):
                               "autoload compinit; compinit -u -D")
 
 
-class Package(TestCase):
+class TestPackage(Case):
     def test_lintian_has_no_warning(self):
         done = run("lintian", "--fail-on=error,warning,pedantic,override", "--pedantic",
                    "--show-overrides", DEB, check=False)
-        self.assertEqual((done.returncode, done.stdout), (0, ""), done.stderr)
+        assert (done.returncode, done.stdout) == (0, ""), done.stderr
 
     def test_it_has_the_programs_version_and_completions_where_debian_looks(self):
         version = run("dpkg-deb", "--field", DEB, "Version").stdout
-        self.assertEqual(f"dwell {version}", run(BUILD / "dwell", "--version").stdout)
+        assert f"dwell {version}" == run(BUILD / "dwell", "--version").stdout
         listing = run("dpkg-deb", "--contents", DEB).stdout
         for path in ("bash-completion/completions/dwell", "zsh/vendor-completions/_dwell"):
-            self.assertIn(f" ./usr/share/{path}\n", listing)
+            assert f" ./usr/share/{path}\n" in listing

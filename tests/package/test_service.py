@@ -7,11 +7,11 @@ import signal
 import threading
 from pathlib import Path
 
-from common import run, wait_until
-from field.split_library import NAMED
-from live.harness import as_user, end
 from package.host import (HOME, KIT, MEMBER, OWNER, STRANGER, HostTest, api, ask, await_chain,
                           journal, private_copy, stacks_of, systemctl, unit, write_secret)
+from support.common import run, wait_until
+from support.live import as_user, end
+from support.split_library import NAMED
 
 CONFIG = Path("/etc/dwell/dwell.conf")
 STATE = Path("/var/lib/dwell")
@@ -53,10 +53,10 @@ class Remote(http.server.BaseHTTPRequestHandler):
         pass
 
 
-class Service(HostTest):
+class TestService(HostTest):
     @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
+    def setup_class(cls):
+        super().setup_class()
         cls.sysctls = sysctls()
         # These are older than the daemon, as on any host where it is installed.
         cls.at_home = cls.start_work(private_copy("old", HOME / "old"))
@@ -66,30 +66,30 @@ class Service(HostTest):
 
     def assert_running(self):
         state, log = unit(), journal()
-        self.assertEqual((state["ActiveState"], state["UnitFileState"]), ("active", "enabled"), log)
-        self.assertEqual(ask("/healthz").strip(), "ok")
-        self.assertNotIn("warning", log)
+        assert (state["ActiveState"], state["UnitFileState"]) == ("active", "enabled"), log
+        assert ask("/healthz").strip() == "ok"
+        assert "warning" not in log
         return state
 
     def test_01_installing_starts_it(self):
         run("dpkg", "--install", KIT / "dwell.deb")
-        self.assertIn("127.0.0.1:7117", self.assert_running()["StatusText"])
-        self.assertEqual((STATE.owner(), STATE.stat().st_mode & 0o777), ("dwell", 0o700))
+        assert "127.0.0.1:7117" in self.assert_running()["StatusText"]
+        assert (STATE.owner(), STATE.stat().st_mode & 0o777) == ("dwell", 0o700)
         services = systemctl("list-units", "--type=service,timer", "--plain", "--no-legend")
-        self.assertEqual(set(re.findall(r"^\S+", services, re.M)),
-                         {"dwell.service", "job.service", "systemd-journald.service"})
+        assert (set(re.findall(r"^\S+", services, re.M)) ==
+                {"dwell.service", "job.service", "systemd-journald.service"})
 
     def test_02_other_users_programs_have_stacks_and_names(self):
         # The kernel's frames, and a stack that was read from outside.
-        self.assertTrue(await_chain(f"pid={self.at_home.pid}", "vfs_read_[k]").through("main"))
+        assert await_chain(f"pid={self.at_home.pid}", "vfs_read_[k]").through("main")
         await_chain(f"pid={self.python.pid}", "await_order")
         self.run_briefly(private_copy("old", self.scratch() / "private/brief"))
         for process in (self.at_home, self.deleted, self.container):
             self.work(process)
         for selection in ("comm=old", "comm=deleted", "container=till", "comm=brief"):
             self.assert_whole(selection)
-        self.assertEqual(api("labels?since=30m&pid=" + str(self.python.pid))["labels"]["unit"],
-                         ["job.service"])
+        assert (api("labels?since=30m&pid=" + str(self.python.pid))["labels"]["unit"] ==
+                ["job.service"])
 
     def test_03_each_user_sees_what_they_may(self):
         run("useradd", "--uid", MEMBER, "--groups", "dwell", "--no-log-init", "member")
@@ -98,23 +98,22 @@ class Service(HostTest):
                                             (OWNER, ("unix:/run/dwell/dwell.sock",), "own", True)):
             answer = run(*as_user(uid), "/usr/bin/dwell", "top", *source, "--json", "--since=30m",
                          "--select", '{comm=~"ol.*"}').stdout
-            self.assertRegex(answer, f'"scope": ?"{scope}"')
-            self.assertEqual("old_work" in answer, is_seen, uid)
+            assert re.search(f'"scope": ?"{scope}"', answer)
+            assert ("old_work" in answer) == is_seen, uid
 
     def test_04_it_is_not_root_and_its_parsers_have_no_rights(self):
         pid = unit()["MainPID"]
         daemon = status_of(pid)
-        self.assertNotIn("0", daemon["Uid"].split())
+        assert "0" not in daemon["Uid"].split()
         workers = {role: status_of(worker) for worker, role in re.findall(
             r"(\d+) dwell worker (\w+)", run("ps", "-o", "pid=,args=", "--ppid", pid).stdout)}
         for role in SANDBOXED:
-            self.assertEqual(int(workers[role]["CapPrm"], 16), 0)
-            self.assertEqual(set(workers[role]["Uid"].split()), {"65534"})
-            self.assertGreater(int(workers[role]["Seccomp_filters"]),
-                               int(daemon["Seccomp_filters"]))
+            assert int(workers[role]["CapPrm"], 16) == 0
+            assert set(workers[role]["Uid"].split()) == {"65534"}
+            assert int(workers[role]["Seccomp_filters"]) > int(daemon["Seccomp_filters"])
         for path in ("/etc", "/home", "/tmp", "/proc/sys", "/sys"):
-            self.assertTrue(os.statvfs(f"/proc/{pid}/root{path}").f_flag & os.ST_RDONLY, path)
-        self.assertEqual(sysctls(), self.sysctls)
+            assert os.statvfs(f"/proc/{pid}/root{path}").f_flag & os.ST_RDONLY, path
+        assert sysctls() == self.sysctls
 
     def test_05_the_watchdog_is_fed(self):
         def fed_after_us():
@@ -122,7 +121,7 @@ class Service(HostTest):
             return (int(state["WatchdogTimestampMonotonic"]) -
                     int(state["ActiveEnterTimestampMonotonic"]))
         wait_until(lambda: fed_after_us() > 10_000_000, "the watchdog is fed")
-        self.assertEqual(unit()["NRestarts"], "0")
+        assert unit()["NRestarts"] == "0"
 
     def configure(self):
         remote = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Remote)
@@ -147,18 +146,18 @@ class Service(HostTest):
         self.assert_running()
         answer = api("labels", "--cacert", CONFIG.with_name("cert.pem"), "--oauth2-bearer", TOKEN,
                      url="https://localhost:7443")
-        self.assertEqual(answer["scope"], "all")
+        assert answer["scope"] == "all"
 
     def test_07_it_can_download(self):
         process = self.start_ready(KIT / "main", KIT / "lib.so")
-        self.addCleanup(end, process)
+        self.add_cleanup(end, process)
         await_chain(f"pid={process.pid}", *NAMED)
         # The one that downloads has no filter, so only its user keeps it from history.
         workers = run("pgrep", "--parent", unit()["MainPID"], "-f", "worker host").stdout.split()
-        self.assertEqual([(set(status["Uid"].split() + status["Gid"].split()), status["Groups"])
-                          for status in map(status_of, workers) if not int(status["CapPrm"], 16)],
-                         [({"65534"}, "")])
-        self.assertIn("denied", run(*as_user(65534), "ls", STATE, check=False).stderr)
+        assert ([(set(status["Uid"].split() + status["Gid"].split()), status["Groups"])
+                 for status in map(status_of, workers) if not int(status["CapPrm"], 16)] ==
+                [({"65534"}, "")])
+        assert "denied" in run(*as_user(65534), "ls", STATE, check=False).stderr
 
     def test_08_an_upgrade_keeps_settings_and_history(self):
         tree, newer = self.scratch() / "tree", self.scratch() / "newer.deb"
@@ -172,28 +171,28 @@ class Service(HostTest):
         self.run_briefly(private_copy("old", self.scratch() / "private/last"))
 
         run("dpkg", "--force-confold", "--install", newer)
-        self.assertNotEqual(self.assert_running()["MainPID"], pid)
-        self.assertEqual(CONFIG.read_text(), settings)
-        self.assertIn("a-new-key", CONFIG.with_suffix(".conf.dpkg-dist").read_text())
-        self.assertEqual(api("status")["settings"]["frequency_hz"], 53)
+        assert self.assert_running()["MainPID"] != pid
+        assert CONFIG.read_text() == settings
+        assert "a-new-key" in CONFIG.with_suffix(".conf.dpkg-dist").read_text()
+        assert api("status")["settings"]["frequency_hz"] == 53
         # From before the kill, and from the last moments before the upgrade.
         for name in ("brief", "last"):
-            self.assertTrue(stacks_of(f"comm={name}").through("old_work"), name)
+            assert stacks_of(f"comm={name}").through("old_work"), name
 
     def test_09_it_can_push(self):
         wait_until(lambda: Remote.pushes, "a profile is pushed")
-        self.assertEqual(Remote.pushes[0], ("/push.v1.PusherService/Push", f"Bearer {TOKEN}"))
+        assert Remote.pushes[0] == ("/push.v1.PusherService/Push", f"Bearer {TOKEN}")
 
     def test_10_removing_keeps_the_data_and_purging_does_not(self):
         run("dpkg", "--remove", "dwell")
-        self.assertEqual(run("pgrep", "--uid", "dwell", check=False).stdout, "")
-        self.assertFalse(Path("/run/dwell").exists())
-        self.assertFalse(Path("/usr/bin/dwell").exists())
-        self.assertTrue(CONFIG.exists() and (STATE / "history.dwell").exists())
+        assert run("pgrep", "--uid", "dwell", check=False).stdout == ""
+        assert not Path("/run/dwell").exists()
+        assert not Path("/usr/bin/dwell").exists()
+        assert CONFIG.exists() and (STATE / "history.dwell").exists()
         run("dpkg", "--purge", "dwell")
-        self.assertEqual(unit()["LoadState"], "not-found")
-        self.assertEqual(list(Path("/etc/systemd/system").rglob("dwell*")), [])
-        self.assertFalse(CONFIG.exists() or STATE.exists())
+        assert unit()["LoadState"] == "not-found"
+        assert list(Path("/etc/systemd/system").rglob("dwell*")) == []
+        assert not (CONFIG.exists() or STATE.exists())
 
     def test_11_make_install_works_too(self):
         run("userdel", "member")
@@ -203,12 +202,12 @@ class Service(HostTest):
         run("systemd-sysusers", "/usr/local/lib/sysusers.d/dwell.conf")
         systemctl("enable", "--now", "/usr/local/lib/systemd/system/dwell.service")
         self.assert_running()
-        self.assertTrue(await_chain("comm=deleted", "vfs_read_[k]").through("_start", "main"))
+        assert await_chain("comm=deleted", "vfs_read_[k]").through("_start", "main")
 
     def test_12_a_wrong_setting_is_named_and_not_retried(self):
         CONFIG.write_text("frequenzy = 19\n")
-        self.assertNotEqual(run("systemctl", "restart", "dwell", check=False).returncode, 0)
-        self.assertEqual(unit()["ActiveState"], "failed")
+        assert run("systemctl", "restart", "dwell", check=False).returncode != 0
+        assert unit()["ActiveState"] == "failed"
         wait_until(lambda: 'dwell.conf:1: there is no setting "frequenzy"' in journal(),
                    "the journal has the reason")
 
@@ -217,4 +216,4 @@ class Service(HostTest):
         narrow = "+bpf,+perfmon,+checkpoint_restore,+sys_ptrace,+dac_read_search,+syslog"
         done = run(*as_user(OWNER), f"--inh-caps={narrow}", f"--ambient-caps={narrow}",
                    "/usr/local/bin/dwell", "doctor", check=False)
-        self.assertRegex(done.stdout, "dwell works here|libbpf .* without CAP_SYS_ADMIN")
+        assert re.search("dwell works here|libbpf .* without CAP_SYS_ADMIN", done.stdout)

@@ -1,11 +1,11 @@
 """Profilers that follow frame pointers cannot get through Debian's Redis."""
-from common import run
-from live.redis import RedisTest
+from support.common import run
+from support.redis import RedisTest
 
 
-class FramePointers(RedisTest):
+class TestFramePointers(RedisTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.start_redis()
 
     def test_perf_record_reaches_main_in_no_stack(self):
@@ -13,10 +13,10 @@ class FramePointers(RedisTest):
         run("perf", "record", "-g", "-e", "cpu-clock", "-F", 99, "-N", "-B", "-p", self.redis.pid,
             "-o", path, "--", "sleep", 3)
         stacks = run("perf", "script", "-i", path, "-F", "ip,sym").stdout.split("\n\n")
-        self.assertGreater(len(stacks), 50)
-        self.assertEqual([stack for stack in stacks if "main" in stack.split()], [])
+        assert len(stacks) > 50
+        assert [stack for stack in stacks if "main" in stack.split()] == []
 
     def test_offcputime_reaches_main_in_no_stack(self):
         output = run("/usr/sbin/offcputime", "-p", self.redis.pid, 3).stdout
-        self.assertIn("redis-server", output)
-        self.assertNotIn("main", output.split())
+        assert "redis-server" in output
+        assert "main" not in output.split()

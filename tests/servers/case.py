@@ -2,13 +2,17 @@
 import os
 import signal
 
-from common import SECOND, functions, wait_until
-from live.harness import LiveTest
+import pytest
+
+from support.common import SECOND, functions, wait_until
+from support.live import LiveTest
 
 IDLE = "idle"
 QUIET_SECONDS = 4
 
 
+@pytest.mark.long
+@pytest.mark.real_clock
 class ServerTest(LiveTest):
     comm = ""
     daemon = None
@@ -18,7 +22,7 @@ class ServerTest(LiveTest):
     def start_family(cls, *command, **options):
         """A server whose children end with it."""
         server = cls.start(*command, start_new_session=True, **options)
-        cls.addClassCleanup(os.killpg, server.pid, signal.SIGKILL)
+        cls.add_class_cleanup(os.killpg, server.pid, signal.SIGKILL)
         return server
 
     def assert_waits(self, function, verdict):
@@ -27,11 +31,11 @@ class ServerTest(LiveTest):
             return [IDLE if thread["idle"] else thread["wait_kind"] for thread in threads
                     if function in functions(thread["stack"])]
 
-        self.assertEqual(wait_until(found, f"a thread waits in {function}"), [verdict])
+        assert wait_until(found, f"a thread waits in {function}") == [verdict]
 
     def assert_quiet(self, selection, least_threads):
         """One thread that is wrongly shown would have the whole window."""
         answer = self.daemon.api(f"rank?metric=blocked&{selection}&seconds={QUIET_SECONDS}")
         window_ns = QUIET_SECONDS * SECOND
-        self.assertLess(answer["total"], window_ns / 4, answer["paths"][:1])
-        self.assertGreater(answer["quality"]["idle_hidden_ns"], (least_threads - 1) * window_ns)
+        assert answer["total"] < window_ns / 4, answer["paths"][:1]
+        assert answer["quality"]["idle_hidden_ns"] > (least_threads - 1) * window_ns

@@ -1,5 +1,5 @@
 """What the tests of each database share."""
-from common import read_until, run, wait_until
+from support.common import read_until, run, wait_until
 
 
 class Database:

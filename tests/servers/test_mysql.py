@@ -1,12 +1,10 @@
 """MySQL and MariaDB wait for locks on condition variables, as their own threads do for work."""
-import os
-from pathlib import Path
 
-from common import run
 from servers.case import IDLE, ServerTest
 from servers.database import Database
+from support.common import CACHE, run
 
-PROGRAMS = Path(os.environ["MYSQL"]) / "bin"
+PROGRAMS = CACHE / "mysql/bin"
 
 
 class Family(Database):
@@ -51,19 +49,19 @@ class Family(Database):
         self.assert_waits("mysql_binlog_send", IDLE)
 
 
-class MySQL(Family, ServerTest):
+class TestMySQL(Family, ServerTest):
     comm = "mysqld"
     log_reader = PROGRAMS / "mysqlbinlog"
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         server = (PROGRAMS / "mysqld", *cls.options(), "--mysqlx=0")
         run(*server, "--initialize-insecure", timeout=900)
         cls.start(*server)
         cls.use(PROGRAMS / "mysql")
 
 
-class MariaDB(Family, ServerTest):
+class TestMariaDB(Family, ServerTest):
     comm = "mariadbd"
     log_reader = "mariadb-binlog"
     disk = "io_uring"
@@ -71,11 +69,11 @@ class MariaDB(Family, ServerTest):
     row_lock = "condition"
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.start("/usr/sbin/mariadbd", *cls.options(), "--skip-grant-tables",
                   f"--innodb-linux-aio={cls.disk}")
         cls.use("mariadb")
 
 
-class MariaDBWithLibaio(MariaDB):
+class TestMariaDBWithLibaio(TestMariaDB):
     disk = "aio"

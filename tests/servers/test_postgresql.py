@@ -1,15 +1,15 @@
 """PostgreSQL waits for everything in epoll_wait, as it does for its clients."""
-from live.postgresql import Cluster
 from servers.case import ServerTest
 from servers.database import Database
+from support.postgresql import Cluster
 
 
-class PostgreSQL(Database, ServerTest):
+class TestPostgreSQL(Database, ServerTest):
     comm = "postgres"
 
     @classmethod
-    def setUpClass(cls):
-        cluster = Cluster(cls, cls.addClassCleanup, "-c", "synchronous_standby_names=absent",
+    def setup_class(cls):
+        cluster = Cluster(cls, cls.add_class_cleanup, "-c", "synchronous_standby_names=absent",
                           "-c", "synchronous_commit=local")
         cls.client = (*cluster.client("psql"), "-v", "ON_ERROR_STOP=1", "postgres")
         cls.set_up("create table updated as select 1 as i; create table dropped (i int); "

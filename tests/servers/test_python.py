@@ -2,8 +2,8 @@
 import os
 import sys
 
-from common import read_until, run, wait_until
 from servers.case import ServerTest
+from support.common import read_until, run, wait_until
 
 APP = """
 import time
@@ -15,7 +15,7 @@ def application(environ, start):
 """
 
 
-class Uwsgi(ServerTest):
+class TestUwsgi(ServerTest):
     comm = "uwsgi-core"
 
     def test_only_the_thread_with_a_request_is_shown(self):
@@ -33,7 +33,7 @@ class Uwsgi(ServerTest):
         self.assert_waits("uwsgi_request_wsgi", "sleep")
 
 
-class Celery(ServerTest):
+class TestCelery(ServerTest):
     def test_workers_without_tasks_have_nothing_to_show(self):
         folder = self.scratch()
         redis = self.start("redis-server", "--port", 0, "--unixsocket", folder / "redis",

@@ -1,13 +1,13 @@
 """Programs whose threads sleep, read a pipe or wait on a bare futex while they have no work."""
 import os
 
-from common import read_until, run, wait_until
 from servers.case import ServerTest
+from support.common import read_until, run, wait_until
 
 
-class Timers(ServerTest):
+class TestTimers(ServerTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         folder = cls.scratch()
         erlang = cls.start_family("erl", "-noshell", "-eval",
                                   'io:format("ready~n"), timer:sleep(infinity).',

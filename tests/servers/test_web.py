@@ -2,8 +2,8 @@
 import socket
 from pathlib import Path
 
-from common import free_port, run, wait_until
 from servers.case import ServerTest
+from support.common import free_port, run, wait_until
 
 MODULES = Path("/usr/lib/apache2/modules")
 
@@ -13,7 +13,7 @@ class Apache:
     mpm = ""
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.folder = folder = cls.scratch()
         cls.url = f"http://127.0.0.1:{free_port()}"
         # With one port, the processes would need no lock.
@@ -58,15 +58,15 @@ class Apache:
         self.assert_waits("_php_stream_get_line", "network")
 
 
-class Event(Apache, ServerTest):
+class TestEvent(Apache, ServerTest):
     mpm = "event"
 
 
-class Worker(Apache, ServerTest):
+class TestWorker(Apache, ServerTest):
     mpm = "worker"
 
 
-class Prefork(Apache, ServerTest):
+class TestPrefork(Apache, ServerTest):
     mpm = "prefork"
 
     @classmethod

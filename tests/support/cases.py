@@ -1,9 +1,11 @@
 """The tutorial's programs, as the guest recorded them."""
 import shutil
 
-from common import OUT, ROOT, TestCase
+import pytest
 
-CASES = ROOT / "tests/source/cases"
+from support.common import OUT, ROOT, Case
+
+CASES = ROOT / "tests/workloads/cases"
 LOOKUP, FFT, WORDS = (OUT / f"case-{name}.dwell" for name in ("lookup", "fft", "words"))
 
 
@@ -26,7 +28,8 @@ MIRROR_LINE = line_of(CASES / "fft/fft.c", "mirror +=")
 CALL_LINE = line_of(CASES / "fft/fft.c", "= bit_reverse(i)")
 
 
-class SourceTest(TestCase):
+@pytest.mark.reads("case-lookup.dwell", "case-fft.dwell", "case-words.dwell")
+class SourceTest(Case):
     @classmethod
     def checkout(cls):
         """A copy of the programs' sources, whose paths have nothing to do with the build's."""

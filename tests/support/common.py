@@ -1,21 +1,21 @@
-"""What the Python tests share."""
+"""Paths, the program and its answers, and the base of every class of tests."""
 import json
 import os
 import socket
 import subprocess
 import tempfile
 import time
-import unittest
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD", ROOT / "build")).resolve()
-OUT = Path(os.environ.get("OUT", BUILD / "guest-out"))
+OUT = Path(os.environ.get("OUT", BUILD / "guest-out")).resolve()
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dwell")
+IN_GUEST = bool(os.environ.get("DWELL_TEST_GUEST"))
 # Outside the guest, only commands that read recordings are run, and under the sanitizers.
-DWELL = BUILD / os.environ.get(
-    "DWELL", "dwell" if os.environ.get("DWELL_TEST_GUEST") else "tests/dwell")
+DWELL = BUILD / os.environ.get("DWELL", "dwell" if IN_GUEST else "tests/dwell")
 IS_ARM64 = os.uname().machine == "aarch64"
 MS = 1_000_000
 SECOND = 1000 * MS
@@ -33,6 +33,13 @@ def run(*command, check=True, **options):
     if check and done.returncode:
         raise AssertionError(f"{command} exited with {done.returncode}: {done.stderr}")
     return done
+
+
+def make(*arguments, **options):
+    # Under another spelling of the same folder, make would build the program again.
+    build = BUILD.relative_to(ROOT) if BUILD.is_relative_to(ROOT) else BUILD
+    done = run("make", "-sC", ROOT, f"BUILD={build}", *arguments, check=False, **options)
+    assert not done.returncode, done.stdout + done.stderr
 
 
 def wait_until(condition, what, seconds=90):
@@ -115,25 +122,33 @@ def has_chain(stack, *names):
     return any(stack[i:i + len(names)] == names for i in range(len(stack)))
 
 
-class TestCase(unittest.TestCase):
+class Case:
+    """tests/conftest.py gives a class and each of its tests an ExitStack."""
+
+    @classmethod
+    def add_class_cleanup(cls, function, *arguments, **options):
+        cls.class_cleanups.callback(function, *arguments, **options)
+
+    def add_cleanup(self, function, *arguments, **options):
+        self.cleanups.callback(function, *arguments, **options)
+
     @classmethod
     def scratch(cls):
         """A folder that every user can write to."""
         folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
+        cls.add_class_cleanup(folder.cleanup)
         os.chmod(folder.name, 0o1777)
         return Path(folder.name)
 
     def assert_refused(self, done, status, *words):
         """One line on standard error that has the words, and nothing on standard output."""
-        self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
-        self.assertEqual(len(done.stderr.splitlines()), 1, done.stderr)
+        assert (done.returncode, done.stdout) == (status, ""), done.stderr
+        assert len(done.stderr.splitlines()) == 1, done.stderr
         for word in words:
-            self.assertIn(word, done.stderr)
+            assert word in done.stderr
 
     def assert_share(self, part, whole, least):
         rest = Stacks(whole - part)
-        self.assertGreater(whole.total(), 0)
-        self.assertGreaterEqual(part.total() / whole.total(), least,
-                                [(stack[:3], stack[-12:], value)
-                                 for stack, value in rest.most_common(4)])
+        assert whole.total() > 0
+        assert part.total() / whole.total() >= least, [(stack[:3], stack[-12:], value)
+                                                       for stack, value in rest.most_common(4)]

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict, namedtuple
 from pathlib import Path
 
-from common import run
-from native.pyroscope import fields
+from support.common import run
+from support.pyroscope import fields
 
 # function is the one that has the code, not one that was inlined into it.
 Location = namedtuple("Location", "path build_id offset function")

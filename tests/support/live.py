@@ -4,9 +4,10 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
 
-import common
-from common import DWELL, Stacks, read_until, wait_until
+from support import common
+from support.common import DWELL, Stacks, read_until, wait_until
 
 NOBODY = 65534
 
@@ -78,7 +79,8 @@ class Daemon:
         return self.api("labels?since=1s&pid=1")["window"]["end"]
 
 
-class LiveTest(common.TestCase):
+@pytest.mark.guest
+class LiveTest(common.Case):
     # A server in the tests' own process makes it look like a relay, which needs a token.
     runs_servers = False
 
@@ -87,7 +89,7 @@ class LiveTest(common.TestCase):
         pipe = subprocess.PIPE
         options = {"stdin": pipe, "stdout": pipe, "stderr": pipe, **options}
         process = subprocess.Popen([str(word) for word in command], text=True, **options)
-        cls.addClassCleanup(end, process)
+        cls.add_class_cleanup(end, process)
         return process
 
     @classmethod

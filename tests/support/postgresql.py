@@ -2,8 +2,8 @@
 import signal
 from pathlib import Path
 
-from common import run, wait_until
-from live.harness import NOBODY, as_user
+from support.common import run, wait_until
+from support.live import NOBODY, as_user
 
 
 class Cluster:

@@ -1,8 +1,8 @@
 """Debian's Redis, under its own benchmark."""
 import subprocess
 
-from common import run, wait_until
-from live.harness import LiveTest
+from support.common import run, wait_until
+from support.live import LiveTest
 
 PORT = 16379
 CLI = ("redis-cli", "-p", PORT)

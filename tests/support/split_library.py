@@ -1,8 +1,8 @@
-"""The stripped library of tests/field/split, and what its stacks must look like."""
+"""The stripped library of tests/workloads/split, and what its stacks must look like."""
 import shutil
 
-from common import BUILD, has_chain, run, wait_until
-from live.harness import LiveTest, end
+from support.common import BUILD, has_chain, run, wait_until
+from support.live import LiveTest, end
 
 SPLIT = BUILD / "split"
 NAMED = ("library_run", "hidden_outer", "hidden_inner", "inlined_step")
@@ -36,7 +36,7 @@ class SplitTest(LiveTest):
         folder = self.scratch()
         install(SPLIT / variant / "lib.so", folder / "lib.so")
         process = self.start_ready(SPLIT / "main", folder / "lib.so")
-        self.addCleanup(end, process)
+        self.add_cleanup(end, process)
         return f"pid={process.pid}", folder
 
     def await_chain(self, daemon, selection, chain):
@@ -46,5 +46,5 @@ class SplitTest(LiveTest):
             return any(has_chain(stack, *chain) for stack in stacks) and stacks
         stacks = wait_until(look, f"{selection} shows {chain}", seconds=150)
         for export in ("sized_export", "unsized_export"):
-            self.assertEqual(stacks.through(export), {})
+            assert stacks.through(export) == {}
         return stacks

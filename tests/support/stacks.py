@@ -2,9 +2,11 @@
 import math
 import re
 
-from common import BUILD, MS, SECOND, dwell, folded, report, wait_until
-from field.extents import check_names
-from live.harness import LiveTest
+from pytest import approx
+
+from support.common import BUILD, MS, SECOND, dwell, folded, report, wait_until
+from support.extents import check_names
+from support.live import LiveTest
 
 MARKS = ("[truncated]", "[no stack]", "[lost]")
 WORKS = ("old_work", "new_work")
@@ -58,27 +60,27 @@ class StackTest(LiveTest):
         pprof = self.scratch() / "wall.pb.gz"
         dwell("export", "--format", "pprof", "-o", pprof, path, *selection)
         checked, wrong = check_names(pprof.read_bytes())
-        self.assertEqual(wrong[:5], [])
-        self.assertGreater(checked, at_least)
+        assert wrong[:5] == []
+        assert checked > at_least
 
     def assert_whole_or_marked(self, path):
         for metric in ("cpu", "offcpu"):
             stacks = folded(path, "--metric", metric)
             whole = stacks.where(is_whole)
-            self.assertEqual([stack for stack in stacks - whole if not is_marked(stack)][:3], [])
+            assert [stack for stack in stacks - whole if not is_marked(stack)][:3] == []
             self.assert_share(whole, stacks, 0.99)
-        self.assertEqual(sum(report("top", path)["quality"]["lost"].values()), 0)
+        assert sum(report("top", path)["quality"]["lost"].values()) == 0
 
     def sampling_error_ns(self, expected_ns):
         """Four standard deviations of a count of samples."""
         return 4 * math.sqrt(expected_ns * SECOND / self.frequency)
 
     def assert_sampled(self, stacks, expected_ns, message=None):
-        self.assertAlmostEqual(stacks.total(), expected_ns, msg=message,
-                               delta=self.sampling_error_ns(expected_ns))
+        assert stacks.total() == approx(expected_ns, abs=self.sampling_error_ns(expected_ns)), (
+            message)
 
     def assert_only_work(self, stacks, name, ms):
         """The two builds of the work program have their functions at the same place."""
-        self.assertEqual({frame for stack in stacks for frame in stack if frame in WORKS}, {name},
-                         stacks.most_common(3))
+        assert {frame for stack in stacks for frame in stack if frame in WORKS} == {name}, (
+            stacks.most_common(3))
         self.assert_sampled(stacks.through(name), ms * MS)

@@ -5,7 +5,7 @@ import stat
 import struct
 from threading import Lock, Thread
 
-from common import DWELL, run
+from support.common import DWELL, run
 
 LOOKUP, FORGET, GETATTR, OPEN, READ, RELEASE, FLUSH, INIT = 1, 2, 3, 14, 15, 18, 25, 26
 INTERRUPT, BATCH_FORGET = 36, 42

@@ -1,6 +1,5 @@
 #include "test.h"
 
-#include "base/text.h"
 #include "workers/roles.h"
 
 #include <ftw.h>
@@ -60,9 +59,10 @@ int main(int argc, char **argv)
 	g_test_init(&argc, &argv, NULL);
 	scratch = g_dir_make_tmp("dwell-test-XXXXXX", NULL);
 	for (size_t i = 0; i < test_count; i++) {
-		const char *file = text_basename(tests[i].file);
-		g_autofree char *path = g_strdup_printf("/%.*s/%s", (int)strcspn(file, "."), file,
-							tests[i].name);
+		// tests/lib/base/test_text.c has the tests /lib/base/test_text/NAME.
+		const char *file = strchr(tests[i].file, '/');
+		g_autofree char *path =
+			g_strdup_printf("%.*s/%s", (int)strcspn(file, "."), file, tests[i].name);
 		g_test_add_func(path, tests[i].run);
 	}
 	int status = g_test_run();

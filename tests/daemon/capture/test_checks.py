@@ -6,8 +6,8 @@ import socket
 import subprocess
 from pathlib import Path
 
-from common import BUILD, DWELL, ROOT, dwell, report, run, wait_until
-from live.harness import Daemon, LiveTest, as_user, list_bpf
+from support.common import BUILD, DWELL, ROOT, dwell, report, run, wait_until
+from support.live import Daemon, LiveTest, as_user, list_bpf
 
 BTF = "/sys/kernel/btf/vmlinux"
 
@@ -26,7 +26,7 @@ def loaded_programs():
     return [program.get("name") for program in json.loads(list_bpf("prog", "-j"))]
 
 
-class BadHosts(LiveTest):
+class TestBadHosts(LiveTest):
     def assert_all_refuse(self, prefix, *words):
         folder = self.scratch()
         program = folder / "dwell"
@@ -37,9 +37,9 @@ class BadHosts(LiveTest):
         doctor = run(*prefix, program, "doctor", "--json", cwd=folder, check=False)
         failed = [check["detail"] for check in json.loads(doctor.stdout)["checks"]
                   if check["status"] == "failed"]
-        self.assertEqual((doctor.returncode, len(failed)), (1, 1))
-        self.assertIn(words[0], failed[0])
-        self.assertEqual(os.listdir(folder), ["dwell"])
+        assert (doctor.returncode, len(failed)) == (1, 1)
+        assert words[0] in failed[0]
+        assert os.listdir(folder) == ["dwell"]
 
     def test_no_privileges(self):
         self.assert_all_refuse(as_user(65534), "needs root", "sudo")
@@ -57,7 +57,7 @@ class BadHosts(LiveTest):
         old = on_kernel("6.1.0-9-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1 (2023-05-08)")
         self.assert_all_refuse(old, "6.1.27 can freeze", "6.1.36", "--allow-unsafe-kernel")
         allowed = run(*old, DWELL, "doctor", "--allow-unsafe-kernel")
-        self.assertIn("dwell works here", allowed.stdout)
+        assert "dwell works here" in allowed.stdout
 
     def test_a_port_in_use(self):
         with socket.create_server(("127.0.0.1", 0)) as other:
@@ -78,14 +78,14 @@ class BadHosts(LiveTest):
 
     def test_doctor_finds_this_host_in_order(self):
         answer = report("doctor")
-        self.assertEqual({check["status"] for check in answer["checks"]}, {"ok"}, answer)
+        assert {check["status"] for check in answer["checks"]} == {"ok"}, answer
 
 
-class Lifetime(LiveTest):
+class TestLifetime(LiveTest):
     def test_a_killed_daemon_leaves_nothing_attached_and_its_history_whole(self):
         folder = self.scratch()
         first = self.serve("--count-syscalls", "--listen", folder / "socket", state_dir=folder)
-        self.assertIn("on_sys_enter", loaded_programs())
+        assert "on_sys_enter" in loaded_programs()
         self.assert_refused(dwell("serve", "--listen", 0, "--state-dir", folder, check=False), 1,
                             "another dwell")
         run("sh", "-c", "cp /bin/sleep earlier; ./earlier 0.5", cwd=folder)
@@ -97,22 +97,22 @@ class Lifetime(LiveTest):
 
         second = self.serve("--listen", folder / "socket", state_dir=folder)
         answer = second.api("rank?comm=earlier")
-        self.assertEqual(answer["paths"][0]["syscall"], "clock_nanosleep")
-        self.assertEqual(len(answer["window"]["gaps"]), 2)
-        self.assertEqual((folder / "history.dwell").stat().st_mode & 0o077, 0)
+        assert answer["paths"][0]["syscall"] == "clock_nanosleep"
+        assert len(answer["window"]["gaps"]) == 2
+        assert (folder / "history.dwell").stat().st_mode & 0o077 == 0
 
         waiting = self.start("curl", "-s", f"{second.url}/api/v1/syscalls?seconds=3000")
         wait_until(lambda: second.api("status")["features"]["syscall_counts"] == "on", "it waits")
         second.process.terminate()
-        self.assertEqual(second.process.wait(60), 0)
-        self.assertIn("the daemon is stopping", waiting.communicate()[0])
-        self.assertFalse((folder / "socket").exists())
+        assert second.process.wait(60) == 0
+        assert "the daemon is stopping" in waiting.communicate()[0]
+        assert not (folder / "socket").exists()
 
     def test_make_run_starts_the_daemon_on_its_default_addresses(self):
         make = self.start("make", "-s", "run", f"BUILD={os.path.relpath(BUILD, ROOT)}", cwd=ROOT,
                           stdout=subprocess.DEVNULL, start_new_session=True)
-        self.assertEqual(Daemon(make).urls, ["http://127.0.0.1:7117", "unix:/run/dwell/dwell.sock"])
-        self.assertIn("python3", report("labels")["labels"]["comm"])
+        assert Daemon(make).urls == ["http://127.0.0.1:7117", "unix:/run/dwell/dwell.sock"]
+        assert "python3" in report("labels")["labels"]["comm"]
         os.killpg(make.pid, signal.SIGINT)
         make.wait(60)
         self.assert_refused(dwell("rank", check=False), 1, "no daemon answers", "dwell serve")

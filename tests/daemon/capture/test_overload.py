@@ -2,11 +2,15 @@
 import signal
 import time
 
-from common import MS, SECOND, STATES, functions, read_until, wait_until, workload
-from live.harness import LiveTest
+import pytest
+from pytest import approx
+
+from support.common import MS, SECOND, STATES, functions, read_until, wait_until, workload
+from support.live import LiveTest
 
 
-class Overload(LiveTest):
+class TestOverload(LiveTest):
+    @pytest.mark.each_kernel
     def test_what_a_paused_daemon_loses_is_counted_and_keeps_its_time(self):
         daemon = self.serve("--buffer-mb", 1)
         process = self.start_ready(workload("account"), 4)
@@ -19,15 +23,15 @@ class Overload(LiveTest):
         query = f"pid={process.pid}&since={since}&until={daemon.now()}"
 
         answer = daemon.api("threads?" + query)
-        self.assertGreater(answer["quality"]["lost"]["ring_full"], 100)
-        self.assertIn("--buffer-mb", " ".join(answer["quality"]["notes"]))
-        self.assertLess(answer["quality"]["complete_stacks"], 0.9)
+        assert answer["quality"]["lost"]["ring_full"] > 100
+        assert "--buffer-mb" in " ".join(answer["quality"]["notes"])
+        assert answer["quality"]["complete_stacks"] < 0.9
         exact = sum(thread[state] for thread in answer["threads"] for state in STATES)
         stacks = daemon.folded(query)
-        self.assertGreater(stacks.through("[lost]").total(), 5 * SECOND)
-        self.assertAlmostEqual(stacks.total(), exact, delta=0.02 * exact)
-        self.assertIn("ring_full", str(daemon.request("/debug/pprof/wall?" + query).headers))
-        self.assertGreater(daemon.api("status")["losses"]["ring_full"], 100)
+        assert stacks.through("[lost]").total() > 5 * SECOND
+        assert stacks.total() == approx(exact, abs=0.02 * exact)
+        assert "ring_full" in str(daemon.request("/debug/pprof/wall?" + query).headers)
+        assert daemon.api("status")["losses"]["ring_full"] > 100
 
     def test_a_ticking_pool_is_sampled_coarsely_and_hides_no_lock(self):
         daemon = self.serve("--budget", 100)
@@ -39,16 +43,16 @@ class Overload(LiveTest):
 
         answer = wait_until(settled, "the pool's waits have their own budget")
         first = answer["paths"][0]
-        self.assertIn("update_table", functions(first["frames"]))
-        self.assertGreater(first["blocked_ns"], 2 * SECOND)
-        self.assertGreater(answer["quality"]["idle_hidden_ns"], 400 * SECOND)
+        assert "update_table" in functions(first["frames"])
+        assert first["blocked_ns"] > 2 * SECOND
+        assert answer["quality"]["idle_hidden_ns"] > 400 * SECOND
 
         time.sleep(8)  # Until the pool's waits of that time have all ended.
         window = answer["window"]
         query = f"pid={pool.pid}&since={window['start']}&until={window['end']}"
         shown = daemon.api("rank?idle&" + query)
-        self.assertIn("wait_for_jobs", functions(shown["paths"][0]["frames"]))
-        self.assertIn("were sampled", " ".join(shown["quality"]["notes"]))
+        assert "wait_for_jobs" in functions(shown["paths"][0]["frames"])
+        assert "were sampled" in " ".join(shown["quality"]["notes"])
         exact = sum(thread["blocked_ns"] for thread in daemon.api("threads?" + query)["threads"])
-        self.assertAlmostEqual(shown["states"]["blocked_ns"], exact,
-                               delta=4 * shown["paths"][0]["error"] / 1.96)
+        assert (shown["states"]["blocked_ns"] ==
+                approx(exact, abs=4 * shown["paths"][0]["error"] / 1.96))

@@ -4,7 +4,7 @@ import resource
 import signal
 import subprocess
 
-from common import DWELL, TestCase, dwell
+from support.common import DWELL, Case, dwell
 
 STACKS = "main;parse 70\nmain;draw 30\n"
 SORTED = "main;draw 30\nmain;parse 70\n"
@@ -15,8 +15,8 @@ def allow_ten_bytes():
     resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
 
 
-class Outputs(TestCase):
-    def setUp(self):
+class TestOutputs(Case):
+    def setup_method(self):
         self.folder = self.scratch()
         self.source, self.old = self.folder / "in.folded", self.folder / "old"
         self.source.write_text(STACKS)
@@ -35,13 +35,13 @@ class Outputs(TestCase):
             for output in self.source, self.folder / "soft", self.folder / "hard":
                 with self.source.open() as file:
                     self.assert_refused(self.export(source, output, stdin=file), 2, "also an input")
-                self.assertEqual(output.read_text(), STACKS)
+                assert output.read_text() == STACKS
 
     def test_files_that_options_name_are_spared(self):
         for option in "--idle-rules", "--token-file", "--tls-ca":
             self.assert_refused(self.export(self.source, self.link, option, self.old), 2,
                                 "also an input")
-        self.assertEqual(self.old.read_text(), "# precious\n")
+        assert self.old.read_text() == "# precious\n"
 
     def test_standard_output_is_not_appended_to_an_input(self):
         self.old.write_text(STACKS)
@@ -49,20 +49,20 @@ class Outputs(TestCase):
                       ["diff", self.source, self.old]):
             with self.source.open("a") as file:
                 done = subprocess.run([DWELL, *words], stdout=file, stderr=subprocess.PIPE)
-            self.assertEqual((done.returncode, self.source.read_text()), (2, STACKS))
+            assert (done.returncode, self.source.read_text()) == (2, STACKS)
 
     def test_a_write_that_fails_leaves_the_old_file(self):
         for output in self.old, self.link:
             self.assert_refused(self.export(self.source, output, preexec_fn=allow_ten_bytes), 1,
                                 "cannot write")
-            self.assertEqual(self.old.read_text(), "# precious\n")
-        self.assertEqual(len(list(self.folder.iterdir())), 3)
+            assert self.old.read_text() == "# precious\n"
+        assert len(list(self.folder.iterdir())) == 3
 
     def test_a_link_stays_a_link_and_a_file_no_more_readable_than_it_was(self):
         self.old.chmod(0o600)
-        self.assertEqual(self.export(self.source, self.link).returncode, 0)
-        self.assertTrue(self.link.is_symlink())
-        self.assertEqual((self.old.read_text(), self.old.stat().st_mode & 0o777), (SORTED, 0o600))
+        assert self.export(self.source, self.link).returncode == 0
+        assert self.link.is_symlink()
+        assert (self.old.read_text(), self.old.stat().st_mode & 0o777) == (SORTED, 0o600)
 
     def test_a_recording_is_private_wherever_it_is_written(self):
         for output in self.old, self.link, "-", "/dev/stdout":
@@ -70,10 +70,10 @@ class Outputs(TestCase):
             with self.old.open("a") as file:
                 subprocess.run([DWELL, "export", self.source, "--format", "dwell", "-o", output],
                                stdout=file, check=True)
-            self.assertEqual(self.old.stat().st_mode & 0o777, 0o600, output)
+            assert self.old.stat().st_mode & 0o777 == 0o600, output
 
     def test_earlier_output_on_a_descriptor_stays(self):
         with self.old.open("a") as file:
             subprocess.run([DWELL, "export", self.source, "--format", "folded", "-o",
                             "/dev/stdout"], stdout=file, check=True)
-        self.assertEqual(self.old.read_text(), "# precious\n" + SORTED)
+        assert self.old.read_text() == "# precious\n" + SORTED

@@ -3,13 +3,13 @@ import json
 import shutil
 from urllib.parse import urlencode
 
-from common import SECOND, Stacks, dwell, folded, instant_ns, length_ns, report
-from native.test_access import RECORDING, Viewing
+from support.common import SECOND, Stacks, dwell, folded, instant_ns, length_ns, report
+from support.viewing import RECORDING, Viewing
 
 
-class Sources(Viewing):
+class TestSources(Viewing):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         folder = cls.scratch()
         cls.whole = report("top", RECORDING)
         cls.part, cls.namesake = folder / "a & b.dwell", folder / RECORDING.name
@@ -21,7 +21,7 @@ class Sources(Viewing):
 
     def get(self, path, status=200, **parameters):
         response = self.ask("GET", f"{path}?{urlencode(parameters)}", {})
-        self.assertEqual(response.status, status, response.body)
+        assert response.status == status, response.body
         return response.body.decode()
 
     def api(self, name, status=200, **parameters):
@@ -29,28 +29,27 @@ class Sources(Viewing):
 
     def test_each_file_has_a_name_of_its_own(self):
         sources = self.api("sources")["sources"]
-        self.assertEqual([(source["name"], source["path"]) for source in sources], [
+        assert [(source["name"], source["path"]) for source in sources] == [
             (str(RECORDING), str(RECORDING)), ("a & b.dwell", str(self.part)),
-            (str(self.namesake), str(self.namesake)), ("a & b.dwell (2)", str(self.part))])
+            (str(self.namesake), str(self.namesake)), ("a & b.dwell (2)", str(self.part))]
         for edge in "start", "end":
-            self.assertEqual(sources[0][edge], self.whole["window"][edge])
+            assert sources[0][edge] == self.whole["window"][edge]
 
     def test_routes_answer_for_the_file_that_is_named(self):
         part = report("top", self.part)
-        self.assertNotEqual(part["total"], self.whole["total"])
-        self.assertEqual(self.api("top"), self.whole)
-        self.assertEqual(self.api("top", source=self.part.name), part)
-        self.assertEqual(
-            Stacks.parse(self.get("/debug/pprof/wall", source=self.part.name, format="folded")),
-            folded(self.part))
+        assert part["total"] != self.whole["total"]
+        assert self.api("top") == self.whole
+        assert self.api("top", source=self.part.name) == part
+        assert Stacks.parse(self.get("/debug/pprof/wall", source=self.part.name,
+                                     format="folded")) == folded(self.part)
 
     def test_one_file_is_compared_with_another(self):
         for name in "diff", "rank":
-            self.assertEqual(self.api(name, baseline=self.part.name),
-                             report(name, RECORDING, "--baseline", self.part))
+            assert (self.api(name, baseline=self.part.name) ==
+                    report(name, RECORDING, "--baseline", self.part))
 
     def test_wrong_names_and_places_are_refused(self):
-        self.assertIn("/api/v1/sources", self.api("top", 404, source="b")["error"]["message"])
+        assert "/api/v1/sources" in self.api("top", 404, source="b")["error"]["message"]
         self.api("diff", 404, baseline=self.part)
         self.api("top", 400, baseline=self.part.name)
         self.api("rank", 400, baseline=self.part.name, slow=1)

@@ -4,17 +4,19 @@ import json
 import time
 import urllib.parse
 
-from common import OUT, dwell, instant_ns, MS, run, workload
-from live.harness import LiveTest, as_user
+import pytest
+
+from support.common import MS, OUT, dwell, instant_ns, run, workload
+from support.live import LiveTest, as_user
 
 ALICE, BOB = 4001, 4002
 QUERIER = "/querier.v1.QuerierService/"
 WALL = "wall:wall:nanoseconds:wall:nanoseconds"
 
 
-class Grafana(LiveTest):
+class TestGrafana(LiveTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         folder = cls.scratch()
         for name, uid in (("alices-secret", ALICE), ("bobs-secret", BOB)):
             run("cp", "/bin/sleep", folder / name)
@@ -31,7 +33,7 @@ class Grafana(LiveTest):
             *(() if body is None else ("--json", json.dumps(body))))]
         output = run(*as_user(uid), "curl", "--fail-early", *words[1:]).stdout
         answers = [json.loads(line) for line in output.split("\n") if line]
-        self.assertEqual(len(answers), len(calls))
+        assert len(answers) == len(calls)
         return answers
 
     def query(self, selector="{}", **more):
@@ -54,11 +56,11 @@ class Grafana(LiveTest):
         *own, own_names = self.ask(ALICE, calls)
         *everything, names = self.ask(0, calls)
         for (path, _), hers, roots in zip(calls, own, everything):
-            self.assertIn("alices-secret", str(hers), path)
-            self.assertNotIn("bobs-secret", str(hers), path)
-            self.assertIn("bobs-secret", str(roots), path)
-        self.assertEqual(own_names, {})
-        self.assertIn("comm", names["names"])
+            assert "alices-secret" in str(hers), path
+            assert "bobs-secret" not in str(hers), path
+            assert "bobs-secret" in str(roots), path
+        assert own_names == {}
+        assert "comm" in names["names"]
 
     def test_a_window_up_to_now_holds_the_wait_that_is_still_going_on(self):
         bob = '{comm="bobs-secret"}'
@@ -68,19 +70,20 @@ class Grafana(LiveTest):
             *((QUERIER + "SelectMergeStacktraces", self.query(bob, **times))
               for times in ({}, {"end": later}, {"start": later, "end": later + 1000}))])
         exported = self.daemon.folded(f"comm=bobs-secret&since={self.start_ms}&until={self.end_ms}")
-        self.assertTrue(stats["dataIngested"])
-        self.assertEqual(int(past["flamegraph"]["total"]), exported.total())
-        self.assertGreater(int(open_ended["flamegraph"]["total"]), exported.total())
-        self.assertEqual(future, {})
+        assert stats["dataIngested"]
+        assert int(past["flamegraph"]["total"]) == exported.total()
+        assert int(open_ended["flamegraph"]["total"]) > exported.total()
+        assert future == {}
         timeline, = self.ask(0, [(QUERIER + "SelectSeries", self.query(bob, end=later, step=1))])
         last = timeline["series"][0]["points"][-1]
-        self.assertLessEqual(int(last["timestamp"]), time.time() * 1000)
+        assert int(last["timestamp"]) <= time.time() * 1000
 
 
-class Recording(LiveTest):
+@pytest.mark.saves("grafana.dwell")
+class TestRecording(LiveTest):
     def test_a_recording_with_every_profile_type_is_saved_for_the_native_tests(self):
         path = OUT / "grafana.dwell"
         script = 'mkfifo "$1"; "$0" >"$1" & read -r _ <"$1"; sleep 1.5; kill $!'
         dwell("record", "-F", 99, "-o", path, "--", "sh", "-c", script, workload("pool"),
               self.scratch() / "ready")
-        self.assertIn("handle_request", dwell("export", path, "--format", "folded").stdout)
+        assert "handle_request" in dwell("export", path, "--format", "folded").stdout

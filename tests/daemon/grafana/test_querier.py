@@ -10,9 +10,11 @@ import urllib.request
 from collections import Counter
 from pathlib import Path
 
-import common
-from common import BUILD, DWELL, MS, OUT, ROOT, Stacks, folded, instant_ns, report, run
-from native.pyroscope import varint
+import pytest
+
+from support import common
+from support.common import BUILD, DWELL, MS, OUT, ROOT, Stacks, folded, instant_ns, report, run
+from support.pyroscope import varint
 
 HERE = Path(__file__).parent
 RECORDING = OUT / "grafana.dwell"
@@ -111,13 +113,12 @@ def points(series):
     return {int(point["timestamp"]): point.get("value", 0) for point in series["points"]}
 
 
-class GrafanaTest(common.TestCase):
-    maxDiff = None
-
+@pytest.mark.reads("grafana.dwell")
+class TestGrafana(common.Case):
     @classmethod
     def start(cls, *command, **options):
         process = subprocess.Popen([str(word) for word in command], text=True, **options)
-        cls.addClassCleanup(cls.finish, process)
+        cls.add_class_cleanup(cls.finish, process)
         return process
 
     @staticmethod
@@ -130,7 +131,7 @@ class GrafanaTest(common.TestCase):
             raise AssertionError(f"{process.args} exited with {process.returncode}: {log}")
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         folder = cls.scratch()
         (folder / "tokens").touch(0o600)
         (folder / "tokens").write_text(f"read {TOKEN}\n")
@@ -154,12 +155,12 @@ class GrafanaTest(common.TestCase):
     def outcome(self, method, request):
         print(json.dumps([method, request]), file=self.client.stdin, flush=True)
         in_protobuf, in_json = json.loads(self.client.stdout.readline())
-        self.assertEqual(in_protobuf, in_json)
+        assert in_protobuf == in_json
         return in_json
 
     def call(self, method, **request):
         outcome = self.outcome(method, request)
-        self.assertIn("reply", outcome)
+        assert "reply" in outcome
         return outcome["reply"]
 
     def query(self, metric="wall", selector=ALL, **more):
@@ -192,44 +193,43 @@ class GrafanaTest(common.TestCase):
 
     def fetch(self, path, body=None):
         status, _, text = self.http(path, body)
-        self.assertEqual(status, 200, text)
+        assert status == 200, text
         return json.loads(text)
 
     def test_our_schema_has_pyroscopes_field_numbers(self):
         profile = self.schema["SelectMergeProfile"][1]
-        self.assertEqual({name: [side.replace(profile, "") for side in sides]
-                          for name, sides in self.schema.items()}, WIRE)
+        assert {name: [side.replace(profile, "") for side in sides]
+                for name, sides in self.schema.items()} == WIRE
 
     def test_the_health_check_lists_the_types(self):
         types = self.call("ProfileTypes", start=1000, end=4000)["profileTypes"]
-        self.assertEqual([kind.pop("ID") for kind in types], list(TYPES.values()))
-        self.assertEqual([":".join(kind.values()) for kind in types], list(TYPES.values()))
+        assert [kind.pop("ID") for kind in types] == list(TYPES.values())
+        assert [":".join(kind.values()) for kind in types] == list(TYPES.values())
 
     def test_drilldown_finds_data_settings_and_services(self):
-        self.assertEqual(self.call("GetProfileStats"),
-                         {"dataIngested": True, "oldestProfileTime": str(self.start_ms),
-                          "newestProfileTime": str(self.end_ms)})
+        assert (self.call("GetProfileStats") ==
+                {"dataIngested": True, "oldestProfileTime": str(self.start_ms),
+                 "newestProfileTime": str(self.end_ms)})
         settings = "/settings.v1.SettingsService/Get"
-        self.assertEqual(self.fetch(settings, {}), {})
-        self.assertEqual(self.http(settings, b"", "application/proto"),
-                         (200, "application/proto", b""))
+        assert self.fetch(settings, {}) == {}
+        assert self.http(settings, b"", "application/proto") == (200, "application/proto", b"")
         reply = self.call("Series", start=self.start_ms, end=self.end_ms,
                           labelNames=["service_name", "__profile_type__"])
         sets = list(map(labels, reply["labelsSet"]))
-        self.assertEqual({found["__profile_type__"] for found in sets
-                          if found["service_name"] == "pool"}, set(TYPES.values()))
+        assert {found["__profile_type__"] for found in sets
+                if found["service_name"] == "pool"} == set(TYPES.values())
         for found in sets:
             selector = f'{{service_name="{found["service_name"]}",}}'
-            self.assertTrue(self.graph("wall", selector, profileTypeID=found["__profile_type__"])
-                            ["levels"], found)
+            assert self.graph("wall", selector,
+                              profileTypeID=found["__profile_type__"])["levels"], found
 
     def test_each_flame_graph_equals_the_export(self):
         for metric, exported in self.exports.items():
             graph = self.graph(metric)
-            self.assertGreater(exported.total(), 0, metric)
-            self.assertEqual(stacks(graph), exported, metric)
-            self.assertEqual((graph["names"][0], int(graph["total"]), int(graph["maxSelf"])),
-                             ("total", exported.total(), max(exported.values())))
+            assert exported.total() > 0, metric
+            assert stacks(graph) == exported, metric
+            assert ((graph["names"][0], int(graph["total"]), int(graph["maxSelf"])) ==
+                    ("total", exported.total(), max(exported.values())))
 
     def test_selectors_and_times_pick_what_the_commands_pick(self):
         pid = self.values("pid", '{comm="pool"}')[0]
@@ -240,52 +240,48 @@ class GrafanaTest(common.TestCase):
                 (f'state="runnable", __profile_type__="{TYPES["wall"]}"', ("--metric", "runnable")),
                 ('syscall!=""', ("--metric", "syscall"))):
             found = stacks(self.graph("wall", f'{{idle=~".*", {matchers}}}'))
-            self.assertTrue(found, matchers)
-            self.assertEqual(found, folded(RECORDING, *options), matchers)
-        self.assertEqual(stacks(self.graph(start=self.middle_ms)),
-                         folded(RECORDING, "--since", self.middle_ms))
+            assert found, matchers
+            assert found == folded(RECORDING, *options), matchers
+        assert (stacks(self.graph(start=self.middle_ms)) ==
+                folded(RECORDING, "--since", self.middle_ms))
 
     def test_what_selects_nothing_has_no_graph(self):
         for more in ({"labelSelector": '{no_such_label="x"}'}, {"start": 1000, "end": 4000},
                      {"start": self.middle_ms, "end": self.middle_ms},
                      {"start": str(2**63 - 2), "end": str(2**63 - 1)}):
-            self.assertEqual(self.call("SelectMergeStacktraces", **self.query(**more)), {})
-        self.assertEqual(self.call("SelectSeries", **self.query("cpu", '{pid="0"}', step=1)), {})
+            assert self.call("SelectMergeStacktraces", **self.query(**more)) == {}
+        assert self.call("SelectSeries", **self.query("cpu", '{pid="0"}', step=1)) == {}
 
     def test_idle_waits_are_hidden_unless_the_label_is_named(self):
         shown, idle = stacks(self.graph("wall", "{}")), stacks(self.graph("wall", '{idle="true"}'))
         top = report("top", RECORDING)
-        self.assertEqual((shown.total(), idle.total()),
-                         (top["total"], top["quality"]["idle_hidden_ns"]))
-        self.assertGreater(idle.through("wait_for_jobs").total(), 0)
-        self.assertGreater(shown.through("update_table").total(), 0)
-        self.assertEqual({labels(series)["idle"]: sum(points(series).values())
-                          for series in self.timelines("wall", "{}", groupBy=["idle"])},
-                         {"false": shown.total(), "true": idle.total()})
+        assert (shown.total(), idle.total()) == (top["total"], top["quality"]["idle_hidden_ns"])
+        assert idle.through("wait_for_jobs").total() > 0
+        assert shown.through("update_table").total() > 0
+        assert ({labels(series)["idle"]: sum(points(series).values())
+                 for series in self.timelines("wall", "{}", groupBy=["idle"])} ==
+                {"false": shown.total(), "true": idle.total()})
 
     def test_labels_and_their_values(self):
         names = self.call("LabelNames", matchers=[""])["names"]
         known = {name: values for name, values in report("labels", RECORDING)["labels"].items()
                  if values}
-        self.assertEqual(names, sorted([*known, "state", "syscall", "idle", "__name__",
-                                        "__profile_type__"]))
-        self.assertEqual(self.values("comm"), sorted({path[0] for path in self.exports["wall"]}))
-        self.assertEqual(self.values("comm", '{comm="sh"}', '{comm="pool"}'), ["pool", "sh"])
-        self.assertEqual(self.values("state", TYPES["offcpu"] + "{}"), ["blocked", "runnable"])
-        self.assertEqual(self.values("state", f'{{__profile_type__="{TYPES["cpu"]}", }}'),
-                         ["running"])
-        self.assertIn("futex", self.values("syscall", '{comm="pool"}'))
-        self.assertEqual(self.values("no_such_label"), [])
+        assert names == sorted([*known, "state", "syscall", "idle", "__name__", "__profile_type__"])
+        assert self.values("comm") == sorted({path[0] for path in self.exports["wall"]})
+        assert self.values("comm", '{comm="sh"}', '{comm="pool"}') == ["pool", "sh"]
+        assert self.values("state", TYPES["offcpu"] + "{}") == ["blocked", "runnable"]
+        assert self.values("state", f'{{__profile_type__="{TYPES["cpu"]}", }}') == ["running"]
+        assert "futex" in self.values("syscall", '{comm="pool"}')
+        assert self.values("no_such_label") == []
 
     def test_each_point_is_the_sum_of_the_step_before_it(self):
         for metric, exported in self.exports.items():
             series, = self.timelines(metric)
-            self.assertEqual(list(points(series)),
-                             list(range(self.start_ms + 250, self.end_ms + 250, 250)))
-            self.assertEqual(sum(points(series).values()), exported.total(), metric)
+            assert list(points(series)) == list(range(self.start_ms + 250, self.end_ms + 250, 250))
+            assert sum(points(series).values()) == exported.total(), metric
         series, = self.timelines(start=self.middle_ms - 250)
-        self.assertEqual(points(series)[self.middle_ms + 250], folded(
-            RECORDING, "--since", self.middle_ms, "--until", self.middle_ms + 250).total())
+        assert points(series)[self.middle_ms + 250] == folded(
+            RECORDING, "--since", self.middle_ms, "--until", self.middle_ms + 250).total()
 
     def test_timelines_are_grouped_and_limited_to_the_largest(self):
         processes = Counter()
@@ -293,20 +289,18 @@ class GrafanaTest(common.TestCase):
             processes[path[0]] += value
         for limit in (None, 2):
             found = self.timelines(groupBy=["comm", "no_such_label"], limit=limit)
-            self.assertEqual([(labels(series), sum(points(series).values())) for series in found],
-                             [({"comm": name}, value)
-                              for name, value in processes.most_common(limit)])
+            assert ([(labels(series), sum(points(series).values())) for series in found] ==
+                    [({"comm": name}, value) for name, value in processes.most_common(limit)])
 
     def test_max_nodes_keeps_the_widest_and_every_total(self):
         whole = {path: totals for path, totals, _ in nodes(self.graph())}
         graph = self.graph(maxNodes=20)
         kept = {path: totals for path, totals, _ in nodes(graph) if "other" not in path}
-        self.assertEqual(len(kept), 1 + 20)
-        self.assertEqual(kept, {path: whole[path] for path in kept})
-        self.assertGreaterEqual(min(kept.values()),
-                                max(whole[path] for path in whole.keys() - kept))
-        self.assertEqual(stacks(graph).total(), self.exports["wall"].total())
-        self.assertEqual(self.graph(maxNodes=-1), self.graph())
+        assert len(kept) == 1 + 20
+        assert kept == {path: whole[path] for path in kept}
+        assert min(kept.values()) >= max(whole[path] for path in whole.keys() - kept)
+        assert stacks(graph).total() == self.exports["wall"].total()
+        assert self.graph(maxNodes=-1) == self.graph()
 
     def site(self):
         """The path to handle_request, as Drilldown sends it, and the stacks that begin so."""
@@ -325,72 +319,69 @@ class GrafanaTest(common.TestCase):
                 ({"frameFilter": {"includeFunctionNameRegexes": ["for_job|^compact_table$"],
                                   "excludeFunctionNameRegexes": ["^compact"]}},
                  wall.through("wait_for_jobs"))):
-            self.assertTrue(expected, selector)
-            self.assertEqual(stacks(self.graph(stackTraceSelector=selector)), expected)
+            assert expected, selector
+            assert stacks(self.graph(stackTraceSelector=selector)) == expected
             series, = self.timelines(stackTraceSelector=selector)
-            self.assertEqual(sum(points(series).values()), expected.total())
+            assert sum(points(series).values()) == expected.total()
 
     def test_a_diff_holds_both_sides(self):
         left, right = self.query(end=self.middle_ms), self.query(start=self.middle_ms)
         graph = self.call("Diff", left=left, right=right)["flamegraph"]
         sides = [folded(RECORDING, edge, self.middle_ms) for edge in ("--until", "--since")]
-        self.assertEqual([stacks(graph, side, 2) for side in (0, 1)], sides)
-        self.assertEqual([int(graph[key]) for key in ("leftTicks", "rightTicks", "total")],
-                         [sides[0].total(), sides[1].total(), self.exports["wall"].total()])
+        assert [stacks(graph, side, 2) for side in (0, 1)] == sides
+        assert ([int(graph[key]) for key in ("leftTicks", "rightTicks", "total")] ==
+                [sides[0].total(), sides[1].total(), self.exports["wall"].total()])
 
         older = self.fetch("/pyroscope/render-diff?" + urllib.parse.urlencode({
             "leftQuery": TYPES["wall"] + ALL, "leftFrom": self.start_ms,
             "leftUntil": self.middle_ms, "rightQuery": TYPES["wall"] + ALL,
             "rightFrom": self.middle_ms, "rightUntil": self.end_ms, "max-nodes": 16384}))
-        self.assertEqual(nodes(older["flamebearer"], 2), nodes(graph, 2))
-        self.assertEqual((older["metadata"]["format"], older["leftTicks"], older["rightTicks"]),
-                         ("double", sides[0].total(), sides[1].total()))
+        assert nodes(older["flamebearer"], 2) == nodes(graph, 2)
+        assert ((older["metadata"]["format"], older["leftTicks"], older["rightTicks"]) ==
+                ("double", sides[0].total(), sides[1].total()))
 
         nothing = self.query("wall", '{pid="0"}')
         empty = self.call("Diff", left=nothing, right=nothing)["flamegraph"]
-        self.assertEqual(nodes(empty, 2), [((), [0, 0], [0, 0])])
+        assert nodes(empty, 2) == [((), [0, 0], [0, 0])]
 
     def test_drilldowns_json_export(self):
         answer = self.fetch("/pyroscope/render?" + urllib.parse.urlencode({
             "query": TYPES["cpu"] + "{}", "from": "now-30d", "format": "json"}))
-        self.assertEqual(stacks(answer["flamebearer"]), self.exports["cpu"])
-        self.assertEqual(answer["metadata"], {"format": "single", "name": "cpu", "units": "samples",
-                                              "sampleRate": 10**9})
+        assert stacks(answer["flamebearer"]) == self.exports["cpu"]
+        assert answer["metadata"] == {"format": "single", "name": "cpu", "units": "samples",
+                                      "sampleRate": 10**9}
 
     def test_function_details_have_lines_and_the_weight_first(self):
         selector, expected = self.site()
         profile = self.call("SelectMergeProfile", **self.query(stackTraceSelector=selector))
         text = profile["stringTable"]
-        self.assertEqual([text[int(kind["unit"])] for kind in profile["sampleType"]],
-                         ["nanoseconds"])
-        self.assertEqual(sum(int(sample["value"][0]) for sample in profile["sample"]),
-                         expected.total())
+        assert [text[int(kind["unit"])] for kind in profile["sampleType"]] == ["nanoseconds"]
+        assert sum(int(sample["value"][0]) for sample in profile["sample"]) == expected.total()
         function, = (f for f in profile["function"] if text[int(f["name"])] == "handle_request")
         source = (ROOT / "tests/workloads/pool.c").read_text().splitlines()
-        self.assertIn("\tupdate_table();",
-                      {source[int(line["line"]) - 1] for location in profile["location"]
-                       for line in location["line"] if line["functionId"] == function["id"]})
+        assert ("\tupdate_table();" in
+                {source[int(line["line"]) - 1] for location in profile["location"]
+                 for line in location["line"] if line["functionId"] == function["id"]})
         # Drilldown's own request mixes the spellings, and has its times as numbers.
-        self.assertEqual(profile, self.fetch(QUERIER + "SelectMergeProfile", {
+        assert profile == self.fetch(QUERIER + "SelectMergeProfile", {
             "profile_typeID": TYPES["wall"], "label_selector": ALL, "start": self.start_ms,
             "end": self.end_ms, "stackTraceSelector": {"call_site": selector["callSite"]},
-            "maxNodes": 65000, "unknown": []}))
+            "maxNodes": 65000, "unknown": []})
 
     def test_profilecli_gets_pprof_and_trees(self):
         for metric, exported in self.exports.items():
             reply = self.call("SelectMergeStacktraces", **self.query(metric, format=4))
-            self.assertEqual(reply, {"pprof": {
-                "profile": self.call("SelectMergeProfile", **self.query(metric))}})
-            self.assertEqual(sum(int(sample["value"][0])
-                                 for sample in reply["pprof"]["profile"]["sample"]),
-                             exported.total())
+            assert reply == {"pprof": {
+                "profile": self.call("SelectMergeProfile", **self.query(metric))}}
+            assert sum(int(sample["value"][0])
+                       for sample in reply["pprof"]["profile"]["sample"]) == exported.total()
             tree = self.call("SelectMergeStacktraces", **self.query(metric, format=2))["tree"]
-            self.assertEqual(tree_stacks(base64.b64decode(tree)), exported)
+            assert tree_stacks(base64.b64decode(tree)) == exported
         nothing = self.query("cpu", '{pid="0"}')
-        self.assertNotIn("sample", self.call("SelectMergeStacktraces", **nothing, format=4)
-                         ["pprof"]["profile"])
+        assert ("sample" not in
+                self.call("SelectMergeStacktraces", **nothing, format=4)["pprof"]["profile"])
         for format in 2, 3:
-            self.assertEqual(self.call("SelectMergeStacktraces", **nothing, format=format), {})
+            assert self.call("SelectMergeStacktraces", **nothing, format=format) == {}
 
     def test_a_merged_profile_says_which_samples_are_idle(self):
         profile = self.call("SelectMergeProfile", **self.query())
@@ -400,18 +391,18 @@ class GrafanaTest(common.TestCase):
                      if text[int(label["key"])] == "idle")
             sums[idle] += int(sample["value"][0])
         top = report("top", RECORDING)
-        self.assertEqual(sums, {"false": top["total"], "true": top["quality"]["idle_hidden_ns"]})
+        assert sums == {"false": top["total"], "true": top["quality"]["idle_hidden_ns"]}
 
     def test_graphviz_reads_a_call_graph_of_at_most_so_many_nodes(self):
         dot = self.call("SelectMergeStacktraces", **self.query(format=3, maxNodes=5))["dot"]
-        self.assertEqual(run("dot", "-Tplain", input=dot).stdout.count("\nnode "), 5)
-        self.assertEqual(self.http("/pyroscope/render?" + urllib.parse.urlencode({
-            "query": TYPES["wall"] + ALL, "format": "dot", "max-nodes": 5, "aggregation": "sum"})),
-            (200, "text/plain; charset=utf-8", dot.encode()))
+        assert run("dot", "-Tplain", input=dot).stdout.count("\nnode ") == 5
+        assert self.http("/pyroscope/render?" + urllib.parse.urlencode({
+            "query": TYPES["wall"] + ALL, "format": "dot", "max-nodes": 5, "aggregation": "sum"})
+                         ) == (200, "text/plain; charset=utf-8", dot.encode())
 
     def test_fields_that_ask_for_nothing_more_change_nothing(self):
-        self.assertEqual(self.timelines(exemplarType=2), self.timelines())
-        self.assertEqual(self.graph(**{"async": {"type": 0}}), self.graph())
+        assert self.timelines(exemplarType=2) == self.timelines()
+        assert self.graph(**{"async": {"type": 0}}) == self.graph()
 
     def test_go_tool_pprof_reads_a_pruned_export(self):
         path = self.scratch() / "merged.pb"
@@ -422,10 +413,10 @@ class GrafanaTest(common.TestCase):
                                     "application/proto")
         path.write_bytes(body)
         top = run("go", "tool", "pprof", "-top", "-nodefraction=0", path).stdout
-        self.assertEqual(status, 200)
-        self.assertIn(f"100% of {self.exports['spawn'].total()} total", top)
-        self.assertEqual(len(re.findall(r"(?m)^ +\d+ +[\d.]+%", top)), 3, top)
-        self.assertRegex(top, r"100%.* other\n")
+        assert status == 200
+        assert f"100% of {self.exports['spawn'].total()} total" in top
+        assert len(re.findall(r"(?m)^ +\d+ +[\d.]+%", top)) == 3, top
+        assert re.search(r"100%.* other\n", top)
 
     def test_wrong_calls_are_refused_with_the_remedy(self):
         def frames(*patterns):
@@ -461,14 +452,14 @@ class GrafanaTest(common.TestCase):
                 (series, {"step": 1, "aggregation": 1}, "Unimplemented", "ask for sums"),
                 ("SelectMergeProfile", {"profileIdSelector": ["x"]}, "Unimplemented", "ids")):
             outcome = self.outcome(method, self.query(**more))
-            self.assertEqual(outcome.get("code"), code, more)
-            self.assertIn(words, outcome["message"])
+            assert outcome.get("code") == code, more
+            assert words in outcome["message"]
         for method, request, words in (
                 ("Diff", {"left": self.query()}, "a left and a right"),
                 ("Diff", {"left": self.query(), "right": self.query("cpu")}, "same profile type"),
                 ("LabelValues", {}, "name is missing"),
                 ("Series", {"matchers": ["{}"] * 17}, "more than 16")):
-            self.assertIn(words, self.outcome(method, request)["message"])
+            assert words in self.outcome(method, request)["message"]
 
     def test_wrong_requests_get_errors_in_connects_form(self):
         names = QUERIER + "LabelNames"
@@ -497,14 +488,14 @@ class GrafanaTest(common.TestCase):
                  501, "left: stack_trace_selector: call_site: dwell does not have"),
                 ((f"/pyroscope/render?query={TYPES['cpu']}&from=soon",), {}, 400, "not a time")):
             found, content_type, body = self.http(*request, **headers)
-            self.assertEqual((found, content_type), (status, "application/json"), body)
-            self.assertIn(words, json.loads(body)["message"])
+            assert (found, content_type) == (status, "application/json"), body
+            assert words in json.loads(body)["message"]
 
     def test_every_query_of_the_dashboard_finds_data(self):
         dashboard = json.loads((ROOT / "packaging/grafana/dashboard.json").read_text())
         variables = {variable["name"]: variable for variable in dashboard["templating"]["list"]}
         menu = variables["service"]["query"]
-        self.assertIn("pool", self.values(menu["labelName"], menu["profileTypeId"] + "{}"))
+        assert "pool" in self.values(menu["labelName"], menu["profileTypeId"] + "{}")
 
         def fill(text):
             return re.sub(r"\$\{(\w+)(:regex)?\}", lambda found: variables[found[1]].get(
@@ -514,11 +505,11 @@ class GrafanaTest(common.TestCase):
             query = {"profileTypeID": fill(target["profileTypeId"]),
                      "labelSelector": fill(target["labelSelector"])}
             if target["queryType"] == "profile":
-                self.assertIn("pool", self.graph(**query)["names"], target)
+                assert "pool" in self.graph(**query)["names"], target
             else:
                 first, *_ = self.timelines(**query, groupBy=target["groupBy"],
                                            limit=target["limit"])
-                self.assertEqual(list(labels(first)), target["groupBy"])
+                assert list(labels(first)) == target["groupBy"]
 
     def test_grafanas_renderer_draws_each_function_as_wide_as_its_share(self):
         graph = self.graph("wall", '{comm="pool"}')
@@ -529,11 +520,11 @@ class GrafanaTest(common.TestCase):
                               env=NODE).stdout.splitlines()[-1])
         root, process, *_ = bars
         wide = [row for row in rows if row["value"] > int(graph["total"]) / 10]
-        self.assertIn("pool", process["text"])
-        self.assertGreater(len(wide), 5)
+        assert "pool" in process["text"]
+        assert len(wide) > 5
         for row in wide:
             pixels = root["width"] * row["value"] / int(graph["total"])
             top = row["level"] * (process["y"] - root["y"])
             # A bar leaves a pixel or two for its border.
-            self.assertTrue(any(bar["y"] == top and abs(bar["width"] - pixels) <= 2 and
-                                bar["text"].split(" (")[0] in row["label"] for bar in bars), row)
+            assert any(bar["y"] == top and abs(bar["width"] - pixels) <= 2 and
+                       bar["text"].split(" (")[0] in row["label"] for bar in bars), row

@@ -2,18 +2,18 @@
 import json
 import subprocess
 
-from common import DWELL, dwell, read_until, report, run, wait_until, workload
-from live.harness import Daemon, LiveTest, as_user
-from routes import ADMIN, ADMIN_TOKEN, READ_TOKEN, READING, write_tokens
+from support.common import DWELL, dwell, read_until, report, run, wait_until, workload
+from support.live import Daemon, LiveTest, as_user
+from support.routes import ADMIN, ADMIN_TOKEN, READING, READ_TOKEN, write_tokens
 
 HERE, THERE = "10.9.0.1", "10.9.0.2"
 ELSEWHERE = ["nsenter", "--net=/run/netns/elsewhere"]
 GRAFANA = 472
 
 
-class Network(LiveTest):
+class TestNetwork(LiveTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         run("sh", "-ec", f"""
             ip netns add elsewhere
             ip link add here type veth peer name there netns elsewhere
@@ -21,7 +21,7 @@ class Network(LiveTest):
             ip link set here up
             ip -n elsewhere address add {THERE}/24 dev there
             ip -n elsewhere link set there up""")
-        cls.addClassCleanup(run, "ip", "netns", "delete", "elsewhere")
+        cls.add_class_cleanup(run, "ip", "netns", "delete", "elsewhere")
         cls.folder = cls.scratch()
         cls.tokens, cls.read, cls.admin = write_tokens(cls.folder, GRAFANA)
 
@@ -36,27 +36,27 @@ class Network(LiveTest):
         socket = self.folder / "socket"
         daemon = self.serve("--listen", "0.0.0.0:0", "--listen", socket, "--token-file",
                             self.tokens, "--accept")
-        self.assertIn("unencrypted", daemon.log)
+        assert "unencrypted" in daemon.log
         url = daemon.urls[1].replace("0.0.0.0", HERE)
         container = ELSEWHERE + as_user(GRAFANA)
         password = ("-u", "grafana:" + READ_TOKEN, "-H", "Host: host.docker.internal:7117")
 
         # Not even root on the host itself is known at that address.
         for prefix in (container, []):
-            self.assertEqual(self.statuses(prefix, url, READING + ADMIN), {"401"})
-        self.assertEqual(self.statuses(container, url, [("GET", "/healthz")]), {"200"})
+            assert self.statuses(prefix, url, READING + ADMIN) == {"401"}
+        assert self.statuses(container, url, [("GET", "/healthz")]) == {"200"}
         # Some calls are incomplete without arguments.
-        self.assertEqual(self.statuses(container, url, READING, *password), {"200", "400"})
+        assert self.statuses(container, url, READING, *password) == {"200", "400"}
         names = run(*container, "curl", "--fail", *password, "--json", '{"name": "comm"}',
                     url + "/querier.v1.QuerierService/LabelValues").stdout
-        self.assertIn("kthreadd", json.loads(names)["names"])
+        assert "kthreadd" in json.loads(names)["names"]
 
         local = ("--unix-socket", socket)
         for prefix, base, options, status in [
                 (container, url, password, "403"), ([], daemon.url, (), "403"),
                 (as_user(GRAFANA), "http://x", local, "403"), ([], "http://x", local, "400"),
                 (container, url, ("--oauth2-bearer", ADMIN_TOKEN), "400")]:
-            self.assertEqual(self.statuses(prefix, base, ADMIN, *options), {status})
+            assert self.statuses(prefix, base, ADMIN, *options) == {status}
 
     def start_receiver(self, state):
         """With no privileges, and unable to see the programs that it is sent profiles of."""
@@ -91,11 +91,11 @@ class Network(LiveTest):
         read_until(record.stderr, "Trying again")
         run("ip", "link", "set", "here", "up")
         self.start_receiver(state)
-        self.assertEqual(record.wait(120), 0)
+        assert record.wait(120) == 0
 
-        self.assertIn("has all of", dwell("send", path, *to, self.admin).stderr)
+        assert "has all of" in dwell("send", path, *to, self.admin).stderr
         window = report("labels", path)["window"]
         for name in ("tree", "threads", "syscalls"):
             arguments = (name, "--since", window["start"], "--until", window["end"])
-            self.assertEqual(there(*arguments), report(*arguments, path))
-        self.assertEqual(there("threads")["window"]["captured_ns"], window["captured_ns"])
+            assert there(*arguments) == report(*arguments, path)
+        assert there("threads")["window"]["captured_ns"] == window["captured_ns"]

@@ -6,11 +6,12 @@ import signal
 import socket
 import subprocess
 import sys
-import unittest
 from urllib.parse import urlsplit
 
-from common import DWELL, dwell, free_port, run, wait_until
-from native.test_access import RECORDING, Viewing
+import pytest
+
+from support.common import DWELL, dwell, free_port, run, wait_until
+from support.viewing import RECORDING, Viewing
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 REQUEST = b"GET /api/v1/labels HTTP/1.0\r\nHost: localhost\r\n\r\n"
@@ -37,7 +38,7 @@ print(server.getsockname()[1], flush=True)
 tunnel = server.accept()[0]
 tunnel.sendall({REQUEST})
 sys.stdout.buffer.write(tunnel.makefile("rb").read())"""
-needs_root = unittest.skipIf(os.geteuid(), "a second user takes root")
+needs_root = pytest.mark.skipif(os.geteuid(), reason="a second user takes root")
 
 
 def is_listening(address):
@@ -46,9 +47,9 @@ def is_listening(address):
     return address.exists()
 
 
-class Relays(Viewing):
+class TestRelays(Viewing):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.folder = cls.scratch()
         cls.socket = cls.folder / "dwell.sock"
         cls.url, _ = cls.view("--listen", "127.0.0.1:0", "--listen", cls.socket)
@@ -62,7 +63,7 @@ class Relays(Viewing):
 
         process = subprocess.Popen(map(str, command), stdin=subprocess.DEVNULL,
                                    stdout=subprocess.PIPE, start_new_session=True, **options)
-        self.addCleanup(end)
+        self.add_cleanup(end)
         return process
 
     def curl(self, address, *options, path="/api/v1/labels"):
@@ -76,12 +77,12 @@ class Relays(Viewing):
     def assert_needs_token(self, address, with_token=True):
         wait_until(lambda: is_listening(address), "the relay listens")
         status, answer = self.curl(address)
-        self.assertEqual(status, 401)
-        self.assertIn("run `dwell token ", answer["error"]["message"])
+        assert status == 401
+        assert "run `dwell token " in answer["error"]["message"]
         if with_token:
-            self.assertEqual(self.curl(address, path="/api/v1/token")[0], 401)
+            assert self.curl(address, path="/api/v1/token")[0] == 401
             status, answer = self.curl(address, "-u", "me:" + self.token)
-            self.assertEqual((status, answer["scope"]), (200, "all"))
+            assert (status, answer["scope"]) == (200, "all")
 
     def ends(self):
         """Each way into a relay, with each way out of it."""
@@ -125,16 +126,16 @@ class Relays(Viewing):
         return far.stdout.readline().split()[1]
 
     def test_a_tunnel_that_dials_out(self):
-        self.assertEqual(self.through_dialling_tunnel(
-            [], "socat TCP:127.0.0.1:$FAR TCP:127.0.0.1:$NEAR"), b"401")
+        assert self.through_dialling_tunnel(
+            [], "socat TCP:127.0.0.1:$FAR TCP:127.0.0.1:$NEAR") == b"401"
 
     @needs_root
     def test_an_unknown_program_that_is_connected_to_another_user(self):
-        self.assertEqual(self.through_dialling_tunnel(NOBODY, 'python3 -c "$CODE"'), b"401")
+        assert self.through_dialling_tunnel(NOBODY, 'python3 -c "$CODE"') == b"401"
 
     def test_a_forwarding_header_is_enough(self):
         for header in ("Forwarded: for=192.0.2.1", "X-Forwarded-For: 192.0.2.1", "Via: 1.1 x"):
-            self.assertEqual(self.curl(self.port, "-H", header)[0], 401)
+            assert self.curl(self.port, "-H", header)[0] == 401
 
     def test_clients_that_ask_for_themselves_need_no_token(self):
         # This process listens, and feeds their input, as sshd would.
@@ -157,11 +158,11 @@ class Relays(Viewing):
                       "-".join((*prefix, str(int(uid) + 1), end, signature)),
                       "-".join((*prefix, uid, end + "0", signature))):
             status, answer = self.curl(self.port, "--oauth2-bearer", token)
-            self.assertEqual(status, 401, token)
-            self.assertIn("dwell token", answer["error"]["message"])
+            assert status == 401, token
+            assert "dwell token" in answer["error"]["message"]
         bearer = ("--oauth2-bearer", self.token)
-        self.assertEqual(self.curl(self.port, *bearer, path="/api/v1/token")[0], 403)
-        self.assertEqual(self.curl(self.socket, *bearer, "-d", "", path="/api/v1/zoom")[0], 403)
+        assert self.curl(self.port, *bearer, path="/api/v1/token")[0] == 403
+        assert self.curl(self.socket, *bearer, "-d", "", path="/api/v1/zoom")[0] == 403
 
     @needs_root
     def test_root_reads_another_users_viewer_but_not_through_a_relay(self):
@@ -172,7 +173,7 @@ class Relays(Viewing):
                             stderr=subprocess.STDOUT)
         url = viewer.stdout.readline().split()[-1].decode()
         port, front = urlsplit(url).port, free_port()
-        self.assertEqual(self.curl(port)[0], 200)
+        assert self.curl(port)[0] == 200
         self.token = dwell("token", url).stdout.strip()
         self.start("socat", f"TCP-LISTEN:{front},bind=127.0.0.1,fork", f"TCP:127.0.0.1:{port}")
         self.assert_needs_token(front)

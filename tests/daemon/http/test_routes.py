@@ -7,16 +7,16 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from common import DWELL, SECOND, dwell, free_port, length_ns, run, wait_until
-from live.harness import LiveTest, as_user, list_bpf
-from routes import PROFILES, REPORTS
+from support.common import DWELL, SECOND, dwell, free_port, length_ns, run, wait_until
+from support.live import LiveTest, as_user, list_bpf
+from support.routes import PROFILES, REPORTS
 
 ALICE, BOB = 4001, 4002
 
 
-class Routes(LiveTest):
+class TestRoutes(LiveTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.folder = cls.scratch()
         (cls.folder / "conf").write_text("allow_host = grafana.test  # a comment\r\n")
         cls.socket = cls.folder / "socket"
@@ -46,8 +46,8 @@ class Routes(LiveTest):
 
     def assert_error(self, response, status, code, words):
         error = json.loads(response.body)["error"]
-        self.assertEqual((response.status, error["code"]), (status, code))
-        self.assertIn(words, error["message"])
+        assert (response.status, error["code"]) == (status, code)
+        assert words in error["message"]
 
     def test_another_user_sees_only_their_own_on_every_route(self):
         paths = [f"/api/v1/{name}?idle" for name in REPORTS]
@@ -55,10 +55,10 @@ class Routes(LiveTest):
         bodies = self.fetch_as(as_user(ALICE), paths)
         for path, body in zip(paths, bodies):
             for name in (b"bobs-secret", b"setuid-", b"setgid-", b"python3", b"kthreadd"):
-                self.assertNotIn(name, body, path)
-            self.assertIn(b"Only your own processes", body, path)
-        self.assertIn(b"alices-secret", bodies[0])
-        self.assertEqual({json.loads(body)["scope"] for body in bodies[:len(REPORTS)]}, {"own"})
+                assert name not in body, path
+            assert b"Only your own processes" in body, path
+        assert b"alices-secret" in bodies[0]
+        assert {json.loads(body)["scope"] for body in bodies[:len(REPORTS)]} == {"own"}
 
     def test_each_kind_of_connection_knows_its_user(self):
         def names(uid, *options, url=None):
@@ -69,18 +69,18 @@ class Routes(LiveTest):
         for has_diag in (True, False):
             if not has_diag:
                 run("rmmod", "tcp_diag")
-            self.assertEqual(names(BOB), {"bobs-secret"})
-            self.assertEqual(names(BOB, url=self.daemon.urls[2]), {"bobs-secret"})
-            self.assertEqual(names(0), everyone)
-        self.assertEqual(names(BOB, "--unix-socket", self.socket, url="http://x"), {"bobs-secret"})
+            assert names(BOB) == {"bobs-secret"}
+            assert names(BOB, url=self.daemon.urls[2]) == {"bobs-secret"}
+            assert names(0) == everyone
+        assert names(BOB, "--unix-socket", self.socket, url="http://x") == {"bobs-secret"}
 
     def test_the_dwell_group_sees_everything(self):
         by_database, = self.fetch_as(as_user(1), ["/api/v1/labels"])
         by_process, = self.fetch_as(as_user(BOB, 4999), ["/api/v1/labels"], "--unix-socket",
                                     self.socket, url="http://x")
         for body in (by_database, by_process):
-            self.assertEqual(json.loads(body)["scope"], "all")
-            self.assertIn(b"alices-secret", body)
+            assert json.loads(body)["scope"] == "all"
+            assert b"alices-secret" in body
 
     def relay(self, prefix):
         port = free_port()
@@ -92,14 +92,14 @@ class Routes(LiveTest):
     def test_a_relay_lends_its_rights_only_if_its_user_is_in_the_group(self):
         url = self.relay([])
         refusal = run(*as_user(BOB), "curl", "-i", url + "/api/v1/labels").stdout
-        self.assertRegex(refusal, r"(?s)^HTTP/1.1 401 .*run `dwell token` on this host")
+        assert re.search(r"(?s)^HTTP/1.1 401 .*run `dwell token` on this host", refusal)
         token = run(*as_user(BOB), "curl", self.daemon.url + "/api/v1/token").stdout
         body, = self.fetch_as(as_user(BOB), ["/api/v1/labels"], "-u",
                               "bob:" + json.loads(token)["token"], url=url)
-        self.assertEqual(json.loads(body)["labels"]["comm"].count("bobs-secret"), 1)
-        self.assertNotIn(b"alices-secret", body)
+        assert json.loads(body)["labels"]["comm"].count("bobs-secret") == 1
+        assert b"alices-secret" not in body
         body, = self.fetch_as(as_user(BOB), ["/api/v1/labels"], url=self.relay(as_user(1)))
-        self.assertIn(b"alices-secret", body)
+        assert b"alices-secret" in body
 
     def test_a_client_that_has_closed_its_side_is_not_taken_for_root(self):
         host, port = self.daemon.url.removeprefix("http://").split(":")
@@ -107,7 +107,7 @@ class Routes(LiveTest):
             client.send(b"GET /api/v1/labels HTTP/1.0\r\n\r\n", socket.MSG_MORE)
             client.shutdown(socket.SHUT_WR)
             answer = client.makefile("rb").read()
-        self.assertIn(b" 403 ", answer.splitlines()[0])
+        assert b" 403 " in answer.splitlines()[0]
 
     def test_host_and_origin_are_checked(self):
         path = "/api/v1/status"
@@ -115,10 +115,10 @@ class Routes(LiveTest):
                           "--allow-host")
         self.assert_error(self.daemon.request(path, Origin="http://evil.test"), 403,
                           "permission_denied", "Origin")
-        self.assertEqual(self.daemon.request("/debug/pprof/wall", Host="evil.test").status, 403)
-        self.assertEqual(self.daemon.request(path, Host="grafana.test:7117").status, 200)
-        self.assertEqual(self.daemon.request(path, Origin=self.daemon.url).status, 200)
-        self.assertEqual(self.daemon.request("/healthz", Host="evil.test").status, 200)
+        assert self.daemon.request("/debug/pprof/wall", Host="evil.test").status == 403
+        assert self.daemon.request(path, Host="grafana.test:7117").status == 200
+        assert self.daemon.request(path, Origin=self.daemon.url).status == 200
+        assert self.daemon.request("/healthz", Host="evil.test").status == 200
 
     def test_wrong_requests(self):
         request = self.daemon.request
@@ -132,16 +132,16 @@ class Routes(LiveTest):
         self.assert_error(request("/api/v1/rank", "POST"), 405, "method_not_allowed", "GET")
         for path, status in (("heap", 404), ("profile?seconds=x", 400)):
             response = request("/debug/pprof/" + path)
-            self.assertEqual((response.status, response.headers["X-Go-Pprof"]), (status, "1"))
-            self.assertTrue(response.headers["Content-Type"].startswith("text/plain"))
+            assert (response.status, response.headers["X-Go-Pprof"]) == (status, "1")
+            assert response.headers["Content-Type"].startswith("text/plain")
 
     def test_an_empty_answer_says_why(self):
         for query, words in [("comm=absent", 'No thread matches {comm="absent"}'),
                              ("since=3h&until=2h", "Nothing was captured"),
                              ("comm=bobs-secret&metric=spawn", "no samples of the metric spawn")]:
             answer = self.daemon.api("rank?" + query)
-            self.assertEqual((answer["paths"], answer["quality"]["complete_stacks"]), ([], None))
-            self.assertIn(words, answer["quality"]["notes"][0])
+            assert (answer["paths"], answer["quality"]["complete_stacks"]) == ([], None)
+            assert words in answer["quality"]["notes"][0]
 
     def test_concurrent_requests_share_one_capture(self):
         def programs():
@@ -152,19 +152,18 @@ class Routes(LiveTest):
             # Longer than the limit on idle connections.
             answers = pool.map(self.daemon.api, ["threads?seconds=16&comm=bobs-secret"] * 6)
             time.sleep(2)
-            self.assertEqual(programs(), before)
+            assert programs() == before
         windows = [answer["window"] for answer in answers]
-        self.assertGreaterEqual(min(map(length_ns, windows)), 16 * SECOND)
-        self.assertLess(max(window["start"] for window in windows),
-                        min(window["end"] for window in windows))
+        assert min(map(length_ns, windows)) >= 16 * SECOND
+        assert max(window["start"] for window in windows) < min(window["end"] for window in windows)
 
     def test_syscalls_are_counted_only_while_someone_asks(self):
         def hooked():
             return "sys_enter" in list_bpf("link")
 
-        self.assertFalse(hooked())
+        assert not hooked()
         row = self.daemon.api("syscalls?comm=bobs-secret")["syscalls"][0]
-        self.assertEqual((row["name"], row["count"]), ("clock_nanosleep", None))
+        assert (row["name"], row["count"]) == ("clock_nanosleep", None)
         with ThreadPoolExecutor(1) as pool:
             answer = pool.submit(self.daemon.api, f"syscalls?seconds=3&pid={os.getpid()}")
             wait_until(lambda: self.daemon.api("status")["features"]["syscall_counts"] == "on",
@@ -172,8 +171,8 @@ class Routes(LiveTest):
             for _ in range(1234):
                 os.getpgrp()
         counts = {row["name"]: row["count"] for row in answer.result()["syscalls"]}
-        self.assertEqual(counts["getpgrp"], 1234)
-        self.assertFalse(hooked())
+        assert counts["getpgrp"] == 1234
+        assert not hooked()
 
         vanishing = self.start("curl", f"{self.daemon.url}/api/v1/syscalls?seconds=3000")
         wait_until(hooked, "the hooks are attached")
@@ -184,33 +183,32 @@ class Routes(LiveTest):
         for name in REPORTS:
             text = dwell(name, "--comm", "bobs-secret",
                          env={"DWELL_URL": f"unix:{self.socket}"}).stdout
-            self.assertIn("clock_nanosleep" if name == "syscalls" else
-                          "nanosleep" if name == "top" else "bobs-secret", text.split("\n", 1)[1])
+            assert ("clock_nanosleep" if name == "syscalls" else
+                    "nanosleep" if name == "top" else "bobs-secret") in text.split("\n", 1)[1]
         self.assert_refused(dwell("rank", self.daemon.url, "--since", "2200-01-01T00:00:00Z",
                                   check=False), 2, "in the future")
 
     def test_status(self):
         status = self.daemon.api("status")
-        self.assertEqual(dwell("--version").stdout, f"dwell {status['version']}\n")
-        self.assertEqual(status["history"]["start"], status["started"])
-        self.assertGreater(status["cost"]["cpu_ns"], 0)
-        self.assertTrue(status["features"]["kernel_names"])
-        self.assertIn("ring_full", status["losses"])
+        assert dwell("--version").stdout == f"dwell {status['version']}\n"
+        assert status["history"]["start"] == status["started"]
+        assert status["cost"]["cpu_ns"] > 0
+        assert status["features"]["kernel_names"]
+        assert "ring_full" in status["losses"]
 
     def test_no_kernel_address_leaves_the_daemon(self):
         path = self.folder / "wall.pb.gz"
         run(DWELL, "export", self.daemon.url, "--format", "pprof", "-o", path)
         raw = run("go", "tool", "pprof", "-raw", path).stdout
-        self.assertIn("do_syscall_64", raw)
+        assert "do_syscall_64" in raw
         # An offset in a file can begin like that too, but is shorter.
-        self.assertEqual(re.findall(r".*0xffff[0-9a-f]{4}.*", raw), [])
+        assert re.findall(r".*0xffff[0-9a-f]{4}.*", raw) == []
 
     def test_the_workers_that_parse_binaries_have_no_privileges(self):
         pids = run("pgrep", "-P", self.daemon.process.pid, "-f", "worker (rules|names)").stdout
-        self.assertEqual(len(pids.split()), 2)
+        assert len(pids.split()) == 2
         for pid in pids.split():
             with open(f"/proc/{pid}/status") as file:
                 status = dict(line.rstrip("\n").split(":\t", 1) for line in file)
-            self.assertEqual(
-                (status["Uid"].split(), int(status["CapPrm"], 16), status["Seccomp"]),
-                (["65534"] * 4, 0, "2"))
+            assert ((status["Uid"].split(), int(status["CapPrm"], 16), status["Seccomp"]) ==
+                    (["65534"] * 4, 0, "2"))

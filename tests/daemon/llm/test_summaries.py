@@ -1,17 +1,18 @@
 """Summaries by a model, against a local server that follows llama.cpp's API."""
 import json
 import os
+import re
 import threading
 
-from common import dwell, report
-from source.case import CASES, FFT, LOOKUP, SourceTest, culprit, notes
-from source.llama import Llama, completion, reasoning_answer, refusal, usual_answer
+from support.cases import CASES, FFT, LOOKUP, SourceTest, culprit, notes
+from support.common import dwell, report
+from support.llama import Llama, completion, reasoning_answer, refusal, usual_answer
 
 
-class Model(SourceTest):
-    def setUp(self):
+class TestModel(SourceTest):
+    def setup_method(self):
         self.llama, self.cache = Llama(), self.scratch()
-        self.addCleanup(self.llama.stop)
+        self.add_cleanup(self.llama.stop)
 
     def text(self, *options, recording=LOOKUP, root=CASES, url=None, **environment):
         return dwell("explain", recording, "--source-root", root, "--model-url",
@@ -26,47 +27,47 @@ class Model(SourceTest):
 
     def assert_falls_back(self, answer, *words):
         plain = report("explain", LOOKUP, "--source-root", CASES)
-        self.assertEqual((answer["frames"], answer["suggestion"]), (plain["frames"], None))
+        assert (answer["frames"], answer["suggestion"]) == (plain["frames"], None)
         for word in "The model failed", *words:
-            self.assertIn(word, notes(answer))
+            assert word in notes(answer)
 
     def test_it_gets_each_function_with_its_place_and_its_words_are_labelled(self):
         answer = self.explain()
-        self.assertEqual((culprit(answer)["summary"], culprit(answer)["summary_from"]),
-                         ("All about <b>find_item</b>.", "model"))
-        self.assertEqual(answer["frames"][0]["summary_from"], "kind")
-        self.assertNotIn('"code"', json.dumps(answer))
+        assert ((culprit(answer)["summary"], culprit(answer)["summary_from"]) ==
+                ("All about <b>find_item</b>.", "model"))
+        assert answer["frames"][0]["summary_from"] == "kind"
+        assert '"code"' not in json.dumps(answer)
         first = self.materials()[0]
         for part in "Called by: price_orders", "% of the whole", "while (item->id != id)":
-            self.assertIn(part, first)
-        self.assertNotIn("qsort", first)
-        self.assertIn("[model] All about <b>sort_items</b>.", self.text())
+            assert part in first
+        assert "qsort" not in first
+        assert "[model] All about <b>sort_items</b>." in self.text()
 
     def test_a_fix_is_suggested_only_on_request(self):
-        self.assertIsNone(self.explain()["suggestion"])
-        self.assertRegex(self.text("--suggest"),
-                         r"as the model suggests it.*\n  \| Change find_item:\n  \| +<img src=x>")
-        self.assertIn("qsort", self.materials()[-1])
-        self.assertIn("--model-url", notes(report("explain", LOOKUP, "--suggest")))
+        assert self.explain()["suggestion"] is None
+        assert re.search(r"as the model suggests it.*\n  \| Change find_item:\n  \| +<img src=x>",
+                         self.text("--suggest"))
+        assert "qsort" in self.materials()[-1]
+        assert "--model-url" in notes(report("explain", LOOKUP, "--suggest"))
 
     def test_answers_are_cached_by_content(self):
         root = self.checkout()
         first = self.explain()
         self.llama.requests.clear()
-        self.assertEqual(culprit(self.explain(root=root))["summary"], culprit(first)["summary"])
-        self.assertEqual(self.materials(), [])
+        assert culprit(self.explain(root=root))["summary"] == culprit(first)["summary"]
+        assert self.materials() == []
         path = root / "lookup.c"
         path.write_text(path.read_text().replace("item++", "++item"))
         self.explain(root=root)
-        self.assertEqual([text.split()[1] for text in self.materials()], ["find_item"])
+        assert [text.split()[1] for text in self.materials()] == ["find_item"]
 
     def test_the_input_is_bounded(self):
         path = self.checkout() / "fft/fft.c"
         path.write_text(path.read_text().replace("mirror = 0;", "mirror = 0;" + " " * 50000))
         self.explain("--suggest", recording=FFT, root=path.parent)
-        self.assertLessEqual(len(self.materials()), 13)
-        self.assertLess(max(map(len, self.materials())), 12001)
-        self.assertIn("mirror +=", self.materials()[1])
+        assert len(self.materials()) <= 13
+        assert max(map(len, self.materials())) < 12001
+        assert "mirror +=" in self.materials()[1]
 
     def test_the_key_the_name_and_each_spelling_of_the_url(self):
         key = self.cache / "key"
@@ -75,44 +76,44 @@ class Model(SourceTest):
             answer = self.explain("--model", f"m{number}", "--model-key-file", key,
                                   url=self.llama.url + path)
             headers, request = self.llama.requests[-1]
-            self.assertEqual((headers["Authorization"], request["model"], answer["model"]["name"]),
-                             ("Bearer secret", f"m{number}", f"m{number}"))
+            assert ((headers["Authorization"], request["model"], answer["model"]["name"]) ==
+                    ("Bearer secret", f"m{number}", f"m{number}"))
         self.assert_refused(dwell("explain", LOOKUP, "--source-root", CASES, "--model-url",
                                   self.llama.url.removeprefix("http://"), check=False), 2, "http:")
 
     def test_a_proxy_gets_no_source(self):
         proxy = Llama()
-        self.addCleanup(proxy.stop)
+        self.add_cleanup(proxy.stop)
         self.explain(http_proxy=proxy.url, no_proxy="", NO_PROXY="")
-        self.assertEqual(proxy.requests, [])
-        self.assertTrue(self.llama.requests)
+        assert proxy.requests == []
+        assert self.llama.requests
 
     def test_its_words_stay_text_and_its_thoughts_are_dropped(self):
         self.llama.answer = lambda _: completion("<think>hm</think>\n\x1b[2JFine.\nMore.")
-        self.assertIn("[model] \\x1b[2JFine.\n", self.text())
+        assert "[model] \\x1b[2JFine.\n" in self.text()
 
     def assert_all_answered(self, lessons):
         """Each thing that is learnt about the server costs one request."""
         answer = self.explain("--suggest")
-        self.assertNotIn("The model failed", notes(answer))
-        self.assertEqual(culprit(answer)["summary"], "All about <b>find_item</b>.")
-        self.assertIn("Change find_item", answer["suggestion"])
+        assert "The model failed" not in notes(answer)
+        assert culprit(answer)["summary"] == "All about <b>find_item</b>."
+        assert "Change find_item" in answer["suggestion"]
         questions = {str(request["messages"]) for _, request in self.llama.requests}
-        self.assertEqual(len(self.llama.requests), len(questions) + lessons)
+        assert len(self.llama.requests) == len(questions) + lessons
 
     def test_a_server_that_objects_to_nothing_gets_a_limit_and_no_randomness(self):
         self.assert_all_answered(0)
         _, request = self.llama.requests[-1]
-        self.assertEqual({**request, "messages": None},
-                         {"messages": None, "max_tokens": 400, "temperature": 0, "stream": False})
+        assert ({**request, "messages": None} ==
+                {"messages": None, "max_tokens": 400, "temperature": 0, "stream": False})
 
     def test_openais_reasoning_models_answer_and_are_cached(self):
         self.llama.answer = reasoning_answer
         self.assert_all_answered(3)
-        self.assertIn("max_completion_tokens", self.llama.requests[-1][1])
+        assert "max_completion_tokens" in self.llama.requests[-1][1]
         self.llama.requests.clear()
         self.explain("--suggest")
-        self.assertEqual(self.llama.requests, [])
+        assert self.llama.requests == []
 
     def test_a_model_that_thinks_aloud_with_a_small_context_answers(self):
         def answer(request):
@@ -133,7 +134,7 @@ class Model(SourceTest):
             self.llama.requests.clear()
             self.llama.answer = lambda _, answer=answer: answer
             self.assert_falls_back(self.explain(), word)
-            self.assertEqual(len(self.llama.requests), requests)
+            assert len(self.llama.requests) == requests
 
     def test_bad_answers_fall_back_with_a_notice(self):
         loading = {"error": {"code": 503, "message": "Loading model", "type": "unavailable_error"}}
@@ -144,7 +145,7 @@ class Model(SourceTest):
             self.llama.requests.clear()
             self.llama.answer = lambda _, answer=answer: answer
             self.assert_falls_back(self.explain("--suggest"), word)
-            self.assertEqual(len(self.llama.requests), 1)
+            assert len(self.llama.requests) == 1
 
     def test_a_slow_or_dead_endpoint_falls_back_with_a_notice(self):
         release = threading.Event()

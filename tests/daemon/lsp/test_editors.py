@@ -7,10 +7,12 @@ import subprocess
 import time
 from pathlib import Path
 
-from common import BUILD, DWELL, ROOT, dwell, run
-from native.test_access import Viewing
-from source.case import (CALL_LINE, CASES, FFT, LOOKUP, MIRROR_LINE, SEARCH_LINES, SourceTest,
-                         line_of)
+import pytest
+
+from support.cases import (CALL_LINE, CASES, FFT, LOOKUP, MIRROR_LINE, SEARCH_LINES, SourceTest,
+                           line_of)
+from support.common import BUILD, DWELL, ROOT, dwell, run
+from support.viewing import Viewing
 
 HERE = Path(__file__).parent
 EVERYTHING = {"start": {"line": 0, "character": 0}, "end": {"line": 9999, "character": 0}}
@@ -20,19 +22,19 @@ def line(item):
     return item["range"]["start"]["line"] + 1
 
 
-class Library(SourceTest):
+class TestLibrary(SourceTest):
     def start(self, *words, root=None):
         self.root = root or self.checkout()
         self.client = subprocess.Popen(
             ["node", HERE / "client.js", self.root, DWELL, "lsp", "--stdio", *map(str, words)],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
             env={**os.environ, "BUILD": str(BUILD)})
-        self.addCleanup(self.stop, self.client)
-        self.assertTrue(json.loads(self.client.stdout.readline())["hoverProvider"])
+        self.add_cleanup(self.stop, self.client)
+        assert json.loads(self.client.stdout.readline())["hoverProvider"]
 
     def stop(self, client):
         client.communicate(timeout=60)
-        self.assertEqual(client.returncode, 0)
+        assert client.returncode == 0
 
     def call(self, method, parameters=None):
         print(json.dumps([method, parameters]), file=self.client.stdin, flush=True)
@@ -56,7 +58,7 @@ class Library(SourceTest):
                 if name == method and wanted(parameters):
                     return parameters
             time.sleep(0.1)
-        self.fail(f"no {method}")
+        pytest.fail(f"no {method}")
 
     def diagnostics(self):
         return self.heard("textDocument/publishDiagnostics",
@@ -66,10 +68,10 @@ class Library(SourceTest):
         self.start(LOOKUP)
         self.open("lookup.c")
         first = self.diagnostics()[0]
-        self.assertIn(line(first), SEARCH_LINES)
-        self.assertRegex(first["message"], r"^1\. [\d.]+% +find_item")
-        self.assertEqual([related["message"] for related in first["relatedInformation"]],
-                         ["called from price_orders", "called from main"])
+        assert line(first) in SEARCH_LINES
+        assert re.search(r"^1\. [\d.]+% +find_item", first["message"])
+        assert ([related["message"] for related in first["relatedInformation"]] ==
+                ["called from price_orders", "called from main"])
 
     def test_lenses_hints_and_hovers_have_the_command_lines_figures(self):
         self.start(FFT)
@@ -79,17 +81,17 @@ class Library(SourceTest):
         cost, share = re.search(rf"([\d.]+ m?s) +([\d.]+%) .*> +{MIRROR_LINE}", top).groups()
 
         lenses = {line(lens): lens["command"]["title"] for lens in self.ask("codeLens")}
-        self.assertRegex(lenses[line_of(self.path, "uint32_t bit_reverse(")],
-                         rf"^[\d.]+% \({whole}\), [\d.]+% own; \d+ runs? of ")
+        assert re.search(rf"^[\d.]+% \({whole}\), [\d.]+% own; \d+ runs? of ", lenses[line_of(
+            self.path, "uint32_t bit_reverse(")])
         hints = {hint["position"]["line"] + 1: hint for hint in self.ask("inlayHint")}
-        self.assertTrue(hints[MIRROR_LINE]["label"].startswith(f"{share} ({cost})"), hints)
-        self.assertEqual(hints[MIRROR_LINE]["position"]["character"],
-                         len(self.path.read_text().splitlines()[MIRROR_LINE - 1]))
+        assert hints[MIRROR_LINE]["label"].startswith(f"{share} ({cost})"), hints
+        assert (hints[MIRROR_LINE]["position"]["character"] ==
+                len(self.path.read_text().splitlines()[MIRROR_LINE - 1]))
         hover = self.ask("hover", MIRROR_LINE)["contents"]
-        self.assertEqual(hover["kind"], "plaintext")
+        assert hover["kind"] == "plaintext"
         for part in f"This line: {share} ({cost})", "% running", "called by reorder":
-            self.assertIn(part, hover["value"])
-        self.assertIsNone(self.ask("hover", 1))
+            assert part in hover["value"]
+        assert self.ask("hover", 1) is None
 
     def test_the_hierarchy_leads_through_the_harness_and_back(self):
         self.start(FFT)
@@ -99,70 +101,69 @@ class Library(SourceTest):
         while calls := self.call("callHierarchy/outgoingCalls", {"item": item}):
             item = calls[0]["to"]
             names.append(item["name"].split()[1])
-        self.assertEqual(names[:8], "run_suite run_benchmark run_trial invoke spectrum fft reorder "
-                                    "bit_reverse".split())
+        assert (names[:8] == "run_suite run_benchmark run_trial invoke spectrum fft reorder "
+                "bit_reverse".split())
         self.open("fft/fft.c")
         item, = self.ask("prepareCallHierarchy", MIRROR_LINE)
         caller, = self.call("callHierarchy/incomingCalls", {"item": item})
-        self.assertEqual([site["start"]["line"] + 1 for site in caller["fromRanges"]], [CALL_LINE])
+        assert [site["start"]["line"] + 1 for site in caller["fromRanges"]] == [CALL_LINE]
 
     def test_costs_follow_unsaved_edits_and_leave_a_line_that_changed(self):
         self.start(FFT)
         self.open("fft/fft.c")
-        self.assertEqual(line(self.diagnostics()[0]), MIRROR_LINE)
+        assert line(self.diagnostics()[0]) == MIRROR_LINE
         moved = "// \U0001f600\r\n\r\n" + self.path.read_text().replace("\n", "\r\n") + "// end"
         for text, is_kept in (moved, True), (moved.replace("mirror +=", "mirror |="), False):
             self.call("textDocument/didChange", {"textDocument": {**self.document, "version": 2},
                                                  "contentChanges": [{"text": text}]})
             hinted = [hint["position"]["line"] + 1 for hint in self.ask("inlayHint")]
-            self.assertEqual(MIRROR_LINE + 2 in hinted, is_kept)
-            self.assertEqual(MIRROR_LINE + 2 in map(line, self.diagnostics()), is_kept)
-            self.assertIn(CALL_LINE + 2, hinted)
+            assert (MIRROR_LINE + 2 in hinted) == is_kept
+            assert (MIRROR_LINE + 2 in map(line, self.diagnostics())) == is_kept
+            assert CALL_LINE + 2 in hinted
 
     def test_a_file_that_no_longer_fits_gets_a_warning_and_no_figures(self):
         root = self.checkout()
         (root / "fft/fft.c").write_text("\n" * 7 + (CASES / "fft/fft.c").read_text())
         self.start(FFT, root=root)
         self.open("fft/fft.c")
-        self.assertIn("no longer fits", self.diagnostics()[0]["message"])
-        self.assertEqual((self.ask("codeLens"), self.ask("inlayHint")), ([], []))
+        assert "no longer fits" in self.diagnostics()[0]["message"]
+        assert (self.ask("codeLens"), self.ask("inlayHint")) == ([], [])
 
     def test_it_waits_for_a_recording_and_follows_it(self):
         path = self.scratch() / "app.dwell"
         self.start(path)
         self.open("lookup.c")
-        self.assertIn("app.dwell", self.heard("window/showMessage")["message"])
+        assert "app.dwell" in self.heard("window/showMessage")["message"]
         for recording, has_lenses in (LOOKUP, True), (FFT, False):
             os.rename(shutil.copy(recording, path.with_suffix(".new")), path)
             self.heard("workspace/codeLens/refresh", lambda _: True)
-            self.assertEqual(bool(self.ask("codeLens")), has_lenses)
+            assert bool(self.ask("codeLens")) == has_lenses
 
     def test_over_http(self):
         server = subprocess.Popen([DWELL, "view", FFT], stderr=subprocess.PIPE, text=True)
-        self.addCleanup(Viewing.stop, server)
+        self.add_cleanup(Viewing.stop, server)
         self.start(server.stderr.readline().split()[-1], "--since", "100d", "--comm", "fft")
         self.open("fft/fft.c")
-        self.assertEqual(line(self.diagnostics()[0]), MIRROR_LINE)
+        assert line(self.diagnostics()[0]) == MIRROR_LINE
 
     def test_the_folder_may_come_as_a_path(self):
         for path, wanted in (str(CASES), "hoverProvider"), (None, "no folder open"):
             text = json.dumps({"id": 1, "method": "initialize",
                                "params": {"rootUri": None, "rootPath": path}})
-            self.assertIn(wanted, dwell("lsp", FFT, check=False,
-                                        input=f"Content-Length: {len(text)}\r\n\r\n{text}").stdout)
+            assert wanted in dwell("lsp", FFT, check=False,
+                                   input=f"Content-Length: {len(text)}\r\n\r\n{text}").stdout
 
     def test_wrong_messages(self):
         self.start(FFT)
-        self.assertEqual(self.call("textDocument/rename", {}), {"code": -32601})
+        assert self.call("textDocument/rename", {}) == {"code": -32601}
         for method in "textDocument/inlayHint", "callHierarchy/incomingCalls":
-            self.assertEqual(self.call(method, {"item": 1, "textDocument": {"uri": "x"}}), [])
+            assert self.call(method, {"item": 1, "textDocument": {"uri": "x"}}) == []
         for text in "hello\r\n\r\n", "Content-Length: 999999999\r\n\r\n", "x" * 5000:
             self.assert_refused(dwell("lsp", FFT, input=text, check=False), 1, "Content-Length")
-        self.assertIn("-32700", dwell("lsp", FFT, input="content-length:1\r\n\r\n{",
-                                      check=False).stdout)
+        assert "-32700" in dwell("lsp", FFT, input="content-length:1\r\n\r\n{", check=False).stdout
 
 
-class Neovim(SourceTest):
+class TestNeovim(SourceTest):
     def test_the_manuals_set_up_leads_to_the_line(self):
         root, home = self.checkout(), self.scratch()
         setup, = re.findall(r"(?s)```lua\n(.*?)```", (ROOT / "docs/source.md").read_text())
@@ -173,10 +174,10 @@ class Neovim(SourceTest):
                    env={"HOME": str(home), "PATH": f"{DWELL.parent}:{os.environ['PATH']}",
                         "LINE": str(MIRROR_LINE)})
         seen = json.loads(done.stdout)
-        self.assertNotIn("error", seen, done.stderr)
-        self.assertEqual((seen["diagnostics"][0]["lnum"] + 1, seen["diagnostics"][0]["source"]),
-                         (MIRROR_LINE, "dwell"))
-        self.assertIn(line_of(CASES / "fft/fft.c", "void reorder("), map(line, seen["lenses"]))
-        self.assertIn("called by reorder", "\n".join(seen["hover"]))
-        self.assertEqual([(each["text"].split()[1], each["lnum"]) for each in seen["callers"]],
-                         [("reorder", CALL_LINE)])
+        assert "error" not in seen, done.stderr
+        assert ((seen["diagnostics"][0]["lnum"] + 1, seen["diagnostics"][0]["source"]) ==
+                (MIRROR_LINE, "dwell"))
+        assert line_of(CASES / "fft/fft.c", "void reorder(") in map(line, seen["lenses"])
+        assert "called by reorder" in "\n".join(seen["hover"])
+        assert ([(each["text"].split()[1], each["lnum"]) for each in seen["callers"]] ==
+                [("reorder", CALL_LINE)])

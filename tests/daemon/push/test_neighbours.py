@@ -1,5 +1,5 @@
 """One daemon among its neighbours: Prometheus itself, the requests of Alloy and Parca as the
-shipped configurations make them, and a stand-in for Pyroscope. native.test_fleet reads the
+shipped configurations make them, and a stand-in for Pyroscope. test_push.py reads the
 profiles that are saved here."""
 import gzip
 import json
@@ -9,14 +9,15 @@ import urllib.parse
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import yaml
 
-from common import OUT, ROOT, SECOND, STATES, free_port, instant_ns, run, wait_until
-from live.harness import LiveTest, as_user
-from native.pyroscope import SUCCESS, Pyroscope, fields, one
+from support.common import OUT, ROOT, SECOND, STATES, free_port, instant_ns, run, wait_until
+from support.live import LiveTest, as_user
+from support.pyroscope import SUCCESS, Pyroscope, fields, one
 
 CONFIGS = ROOT / "packaging/fleet"
-SAVED = OUT / "fleet"
+SCRAPED, PUSHED = OUT / "scraped", OUT / "pushed"
 ALICE, BOB = 4001, 4002
 TOKEN = "a-token-for-scrapers-0123456789abcdef"
 ODD_NAME = 'a"b\\c\nd'
@@ -24,16 +25,15 @@ STATE_NAMES = ("running", "runnable", "blocked")
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-class Fleet(LiveTest):
+class TestFleet(LiveTest):
     runs_servers = True
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.folder = cls.scratch()
-        SAVED.mkdir(exist_ok=True)
         cls.pyroscope = Pyroscope()
         cls.pyroscope.behave = lambda body: SUCCESS
-        cls.addClassCleanup(cls.pyroscope.close)
+        cls.add_class_cleanup(cls.pyroscope.close)
         (cls.folder / "tokens").touch(0o600)
         (cls.folder / "tokens").write_text(f"read {TOKEN}\n")
         cls.daemon = cls.serve("--token-file", cls.folder / "tokens", "--push-url",
@@ -69,6 +69,7 @@ class Fleet(LiveTest):
             return {}
         return {row["metric"][label]: float(row["value"][1]) for row in rows}
 
+    @pytest.mark.saves("scraped")
     def test_alloy_and_parca_are_answered(self):
         job, = yaml.safe_load((CONFIGS / "parca.yaml").read_text())["scrape_configs"]
         profiles = job["profiling_config"]["pprof_config"].values()
@@ -76,7 +77,7 @@ class Fleet(LiveTest):
         text = (CONFIGS / "scrape.alloy").read_text()
         selection = "=".join(re.search(r'params += {"(\w+)" = \["(\w+)"\]}', text).groups())
         alloy = [f"{path}?{selection}&" for path in re.findall(r'path += "(.*)"', text)]
-        self.assertEqual((len(parca), len(alloy)), (2, 2))
+        assert (len(parca), len(alloy)) == (2, 2)
 
         def scrape(path):
             return self.daemon.request(path + "seconds=2", Authorization=f"Bearer {TOKEN}")
@@ -85,36 +86,38 @@ class Fleet(LiveTest):
         with ThreadPoolExecutor(4) as pool:
             responses = dict(zip(parca + alloy, pool.map(scrape, parca + alloy)))
         spinner.kill()
+        SCRAPED.mkdir(exist_ok=True)
         for path, response in responses.items():
-            self.assertEqual((response.status, response.headers["Content-Type"]),
-                             (200, "application/octet-stream"))
+            assert ((response.status, response.headers["Content-Type"]) ==
+                    (200, "application/octet-stream"))
             name = path.split("?")[0].split("/")[-1]
-            (SAVED / f"{'parca' if path in parca else 'alloy'}-{name}").write_bytes(response.body)
+            scraper = "parca" if path in parca else "alloy"
+            (SCRAPED / f"{scraper}-{name}").write_bytes(response.body)
 
     def test_another_user_gets_only_their_own_totals(self):
         self.daemon.now()
         text = run(*as_user(ALICE), "curl", "-sSf", self.daemon.url + "/metrics").stdout
-        self.assertIn('scope="own"', text)
-        self.assertEqual(set(re.findall('service_name="(.*?)"', text)) - {"setpriv", "curl"},
-                         {"alices"})
+        assert 'scope="own"' in text
+        assert set(re.findall('service_name="(.*?)"', text)) - {"setpriv", "curl"} == {"alices"}
 
     def test_prometheus_has_the_exact_accounts(self):
-        self.addCleanup(self.server.kill)
+        self.add_cleanup(self.server.kill)
         threads = self.daemon.api("threads?comm=burst")["threads"]
         truth = {name: sum(thread[state] for thread in threads) / SECOND
                  for name, state in zip(STATE_NAMES, STATES)}
-        self.assertGreater(truth["running"], 0)
+        assert truth["running"] > 0
         # Its last scrape may be from before the burst was stored.
         asked = time.time()
         wait_until(lambda: self.ask_prometheus(f"timestamp(dwell_info) > {asked}", "job"),
                    "Prometheus has scraped again", 180)
-        self.assertEqual(self.ask_prometheus('dwell_service_seconds_total{service_name="burst"}',
-                                             "state"), truth)
+        assert self.ask_prometheus('dwell_service_seconds_total{service_name="burst"}',
+                                   "state") == truth
         names = self.ask_prometheus('dwell_service_seconds_total{state="blocked"}', "service_name")
-        self.assertLessEqual({ODD_NAME, "alices", "[kernel]", "dwell"}, set(names))
-        self.assertEqual(self.ask_prometheus("dwell_lost_total", "cause")["store_failed"], 0)
-        self.assertGreater(self.ask_prometheus("dwell_cpu_seconds_total", "job")["dwell"], 0)
+        assert {ODD_NAME, "alices", "[kernel]", "dwell"} <= set(names)
+        assert self.ask_prometheus("dwell_lost_total", "cause")["store_failed"] == 0
+        assert self.ask_prometheus("dwell_cpu_seconds_total", "job")["dwell"] > 0
 
+    @pytest.mark.saves("pushed")
     def test_windows_are_pushed(self):
         def starts(name):
             bodies = [body for *_, body in self.pyroscope.requests if name in body]
@@ -127,10 +130,11 @@ class Fleet(LiveTest):
         wait_until(lambda: instant_ns(self.daemon.api("status")["push"]["until"]) > start * SECOND,
                    "all of it is")
         status = self.daemon.api("status")["push"]
-        self.assertEqual((status["refused"], status["skipped_ns"]), (0, 0))
+        assert (status["refused"], status["skipped_ns"]) == (0, 0)
+        PUSHED.mkdir(exist_ok=True)
         for i, body in enumerate({request[3] for request in self.pyroscope.requests[:]}):
-            (SAVED / f"request-{i}").write_bytes(body)
+            (PUSHED / f"request-{i}").write_bytes(body)
         for route in ("profile", "offcpu"):
-            (SAVED / f"served-{route}").write_bytes(
+            (PUSHED / f"served-{route}").write_bytes(
                 self.daemon.get(f"/debug/pprof/{route}?since={start}&until={start + 15}"))
-        (SAVED / "metrics").write_bytes(self.daemon.get("/metrics"))
+        (PUSHED / "metrics").write_bytes(self.daemon.get("/metrics"))

@@ -2,6 +2,7 @@
 import base64
 import json
 import os
+import re
 import socket
 import sqlite3
 import ssl
@@ -11,8 +12,10 @@ import threading
 import time
 from collections import Counter
 
-from common import BUILD, MS, OUT, ROOT, SECOND, TestCase, instant_ns, run
-from native.pyroscope import PATH, Pprof, Pyroscope, failure, require, totals
+import pytest
+
+from support.common import BUILD, MS, OUT, ROOT, SECOND, Case, instant_ns, run
+from support.pyroscope import PATH, Pprof, Pyroscope, failure, require, totals
 
 CPU, RUNNABLE, BLOCKED, SPAWN = range(4)
 WINDOW, SETTLE, MINUTE = 15 * SECOND, 20 * SECOND, 60 * SECOND
@@ -60,8 +63,8 @@ class Pusher:
             raise AssertionError(self.log())
 
 
-class PushTest(TestCase):
-    def setUp(self):
+class PushTest(Case):
+    def setup_method(self):
         self.folder = self.scratch()
         self.start = time.time_ns() // WINDOW * WINDOW - 30 * MINUTE
         self.end = self.start
@@ -70,13 +73,13 @@ class PushTest(TestCase):
 
     def serve(self, **options):
         server = Pyroscope(**options)
-        self.addCleanup(server.close)
+        self.add_cleanup(server.close)
         return server
 
     def pusher(self, *options):
         pusher = Pusher("--push-url", self.server.url, *options, self.folder)
-        self.addCleanup(pusher.errors.close)
-        self.addCleanup(pusher.kill)
+        self.add_cleanup(pusher.errors.close)
+        self.add_cleanup(pusher.kill)
         return pusher
 
     def store(self, pusher, samples=(), length=WINDOW, step=0):
@@ -113,11 +116,11 @@ class PushTest(TestCase):
              "services": []}))
 
     def assert_each_once(self):
-        self.assertEqual(totals(self.server.profiles), self.truth)
-        self.assertEqual(len(self.server.compacted()), len(self.server.profiles))
+        assert totals(self.server.profiles) == self.truth
+        assert len(self.server.compacted()) == len(self.server.profiles)
 
 
-class Content(PushTest):
+class TestContent(PushTest):
     def test_types_labels_and_headers(self):
         (self.folder / "auth").write_text("Basic 42:pass: wörd\r\n")
         self.server.url += "/"
@@ -135,32 +138,32 @@ class Content(PushTest):
         status = self.push(pusher, until)
 
         (_, path, headers, _), *others = self.server.requests
-        self.assertEqual(len(others), 4)
-        self.assertEqual(path, PATH)
-        self.assertEqual([headers[name] for name in ("Content-Type", "X-Scope-OrgID")],
-                         ["application/proto", "team-a"])
-        self.assertEqual(headers["Authorization"],
-                         "Basic " + base64.b64encode("42:pass: wörd".encode()).decode())
+        assert len(others) == 4
+        assert path == PATH
+        assert ([headers[name] for name in ("Content-Type", "X-Scope-OrgID")] ==
+                ["application/proto", "team-a"])
+        assert (headers["Authorization"] ==
+                "Basic " + base64.b64encode("42:pass: wörd".encode()).decode())
         by_type = {}
         for profile in self.server.profiles:
             by_type[profile.type_id(profile.labels.pop("__name__"))] = sorted(profile.samples)
-            self.assertEqual(profile.labels, {"service_name": odd, "host": socket.gethostname(),
-                                              "region": "eu", "role": "a=b"})
-            self.assertEqual((profile.time_ns, profile.duration_ns), (self.start, WINDOW))
-            self.assertEqual(len(profile.types), 1)
+            assert profile.labels == {"service_name": odd, "host": socket.gethostname(),
+                                      "region": "eu", "role": "a=b"}
+            assert (profile.time_ns, profile.duration_ns) == (self.start, WINDOW)
+            assert len(profile.types) == 1
         loop = ("main", "loop"), 7, {"state": "blocked", "idle": "true"}
         read = ("main", "read"), SECOND, {"state": "blocked", "idle": "false"}
         queue = ("main", "work"), 5, {"state": "runnable", "idle": "false"}
         work = ("main", "work"), 180 * MS, {"state": "running", "idle": "false"}
-        self.assertEqual(by_type, {
+        assert by_type == {
             "process_cpu:cpu:nanoseconds:cpu:nanoseconds": [work],
             "offcpu:offcpu:nanoseconds:offcpu:nanoseconds": [loop, read, queue],
             "wall:wall:nanoseconds:wall:nanoseconds": [loop, read, queue, work],
             "syscall:syscall:nanoseconds:syscall:nanoseconds": [
                 (*loop[:2], {**loop[2], "syscall": "epoll_wait"}),
                 (*read[:2], {**read[2], "syscall": "read"})],
-            "spawn:spawn:count:spawn:count": [(("main", "fork"), 1, {"idle": "false"})]})
-        self.assertEqual((status["sent"], status["last_problem"], pusher.log()), (5, None, ""))
+            "spawn:spawn:count:spawn:count": [(("main", "fork"), 1, {"idle": "false"})]}
+        assert (status["sent"], status["last_problem"], pusher.log()) == (5, None, "")
 
     def test_large_profiles_are_split_and_paced(self):
         pusher = self.pusher()
@@ -170,9 +173,9 @@ class Content(PushTest):
         self.store(pusher, length=SETTLE)
         self.push(pusher, until)
         self.assert_each_once()
-        self.assertEqual(self.server.refusals, [])
-        self.assertEqual(Counter(p.labels["service_name"] for p in self.server.profiles),
-                         {"many": 2, "long": 4})
+        assert self.server.refusals == []
+        assert (Counter(p.labels["service_name"] for p in self.server.profiles) ==
+                {"many": 2, "long": 4})
 
     def test_stacks_that_are_too_large_keep_their_leaf_end(self):
         pusher = self.pusher()
@@ -181,9 +184,9 @@ class Content(PushTest):
                                     sample(self.start, "wide", *wide)])
         self.store(pusher, length=SETTLE)
         self.push(pusher, until)
-        self.assertEqual(totals(self.server.profiles), {
+        assert totals(self.server.profiles) == {
             ("process_cpu", "deep", ("[truncated]", *deep[-999:])): 20 * MS,
-            ("process_cpu", "wide", ("[truncated]", *wide[-124:])): 20 * MS})
+            ("process_cpu", "wide", ("[truncated]", *wide[-124:])): 20 * MS}
 
     def test_series_stay_bounded_across_windows_and_restarts(self):
         for names in ("abcdefg", "hijklmg"):
@@ -192,8 +195,8 @@ class Content(PushTest):
                                         for i, name in enumerate(names)])
             self.store(pusher, length=2 * WINDOW)
             self.push(pusher, until)
-        self.assertEqual({key[1]: value for key, value in totals(self.server.profiles).items()},
-                         {"g": 128, "f": 32, "e": 16, "[other]": 15 + 63})
+        assert ({key[1]: value for key, value in totals(self.server.profiles).items()} ==
+                {"g": 128, "f": 32, "e": 16, "[other]": 15 + 63})
 
     def test_what_other_hosts_sent_is_not_passed_on(self):
         pusher = self.pusher()
@@ -204,7 +207,7 @@ class Content(PushTest):
         self.end = self.start
         pusher = self.pusher()
         until = self.work(pusher, 2)
-        self.assertEqual(instant_ns(self.push(pusher, until)["until"]), until)
+        assert instant_ns(self.push(pusher, until)["until"]) == until
         self.assert_each_once()
 
     def test_a_wait_that_is_stored_late_is_not_missed(self):
@@ -222,20 +225,20 @@ class Content(PushTest):
         self.assert_each_once()
 
 
-class Outages(PushTest):
+class TestOutages(PushTest):
     def test_catches_up_when_the_server_comes_back(self):
         self.server = self.serve(listening=False)
         pusher = self.pusher()
         until = self.work(pusher, 40)
         pusher.tell("start")
         status = pusher.wait(lambda status: status["failed_requests"] >= 2)
-        self.assertEqual((status["failing"], status["sent"], status["unconfirmed"]), (True, 0, 0))
-        self.assertIn("--push-url", status["last_problem"])
+        assert (status["failing"], status["sent"], status["unconfirmed"]) == (True, 0, 0)
+        assert "--push-url" in status["last_problem"]
         self.server.listen()
         status = pusher.reach(until)
-        self.assertEqual((status["failing"], status["sent"], status["skipped_ns"]), (False, 80, 0))
+        assert (status["failing"], status["sent"], status["skipped_ns"]) == (False, 80, 0)
         self.assert_each_once()
-        self.assertEqual(len(pusher.log().splitlines()), 1)
+        assert len(pusher.log().splitlines()) == 1
 
     def test_backs_off_and_heeds_retry_after(self):
         answers = [failure(429, "resource_exhausted", "later", Retry_After=1),
@@ -245,7 +248,7 @@ class Outages(PushTest):
         self.push(pusher, self.work(pusher, 1))
         times = [request[0] for request in self.server.requests[:4]]
         for before, after, least in zip(times[:-1], times[1:], (1, 0.5, 1), strict=True):
-            self.assertGreaterEqual(after - before, least)
+            assert after - before >= least
         self.assert_each_once()
 
     def test_answers_of_something_else_lose_nothing(self):
@@ -256,13 +259,13 @@ class Outages(PushTest):
             until = self.work(pusher, 1)
             pusher.tell("start")
             status = pusher.wait(lambda status: status["failing"])
-            self.assertEqual((status["sent"], status["refused"]), (0, 0))
-            self.assertIn("--push-url", status["last_problem"])
+            assert (status["sent"], status["refused"]) == (0, 0)
+            assert "--push-url" in status["last_problem"]
             pusher.stop()
         self.server.behave = self.server.take
         self.push(self.pusher(), until)
         self.assert_each_once()
-        self.assertEqual({request[1] for request in self.server.requests}, {PATH})
+        assert {request[1] for request in self.server.requests} == {PATH}
 
     def test_only_what_failed_is_sent_again_even_after_a_crash(self):
         self.server.judge = lambda profile: require(profile.labels["service_name"] != "web",
@@ -270,10 +273,10 @@ class Outages(PushTest):
         pusher = self.pusher()
         until = self.work(pusher, 2, ("web", "db", "cache"))
         pusher.tell("start")
-        self.assertEqual(pusher.wait(lambda status: status["failing"])["sent"], 2)
+        assert pusher.wait(lambda status: status["failing"])["sent"] == 2
         pusher.kill()
         self.server.judge = lambda profile: None
-        self.assertEqual(self.push(self.pusher(), until)["sent"], 4)
+        assert self.push(self.pusher(), until)["sent"] == 4
         self.assert_each_once()
 
     def test_a_slow_server_gets_requests_side_by_side_and_each_has_its_own_fate(self):
@@ -296,8 +299,8 @@ class Outages(PushTest):
         self.server.judge, self.server.behave = judge, take_slowly
         pusher = self.pusher()
         status = self.push(pusher, self.work(pusher, 1, [f"s{i:02}" for i in range(40)]))
-        self.assertEqual((status["sent"], status["refused"], status["unconfirmed"]), (38, 2, 0))
-        self.assertGreater(most[0], 1)
+        assert (status["sent"], status["refused"], status["unconfirmed"]) == (38, 2, 0)
+        assert most[0] > 1
         self.truth = {key: ns for key, ns in self.truth.items() if key[1] not in ("s19", "s34")}
         self.assert_each_once()
 
@@ -309,25 +312,25 @@ class Outages(PushTest):
         self.server.behave = lose_the_first
         pusher = self.pusher()
         status = self.push(pusher, self.work(pusher, 2))
-        self.assertEqual((status["sent"], status["unconfirmed"]), (4, 1))
-        self.assertEqual(self.server.requests[0][3], self.server.requests[1][3])
-        self.assertEqual(len({profile.id for profile in self.server.profiles}), 4)
-        self.assertEqual(totals(self.server.compacted()), self.truth)
+        assert (status["sent"], status["unconfirmed"]) == (4, 1)
+        assert self.server.requests[0][3] == self.server.requests[1][3]
+        assert len({profile.id for profile in self.server.profiles}) == 4
+        assert totals(self.server.compacted()) == self.truth
 
     def test_a_silent_server_holds_up_neither_storing_nor_stopping(self):
         release = threading.Event()
-        self.addCleanup(release.set)
+        self.add_cleanup(release.set)
         self.server.behave = lambda body: release.wait() and None
         pusher = self.pusher()
         self.work(pusher, 1)
         pusher.tell("start")
         pusher.wait(lambda status: self.server.requests)
         until = self.work(pusher, 1)
-        self.assertEqual(pusher.tell("status")["failed_requests"], 0)
+        assert pusher.tell("status")["failed_requests"] == 0
         pusher.stop()
         self.server.behave = self.server.take
         self.push(self.pusher(), until)
-        self.assertEqual(self.server.requests[0][3], self.server.requests[1][3])
+        assert self.server.requests[0][3] == self.server.requests[1][3]
         self.assert_each_once()
 
     def test_a_step_of_the_clock_repeats_and_skips_nothing(self):
@@ -336,7 +339,7 @@ class Outages(PushTest):
         for step in (0, 7 * MINUTE + 3 * SECOND, -11 * MINUTE):
             self.work(pusher, 2, step=step)
             pusher.wait(lambda status: status["sent"] >= len(self.truth))
-        self.assertEqual(pusher.tell("status")["skipped_ns"], 0)
+        assert pusher.tell("status")["skipped_ns"] == 0
         self.assert_each_once()
 
     def test_a_clock_that_is_days_off_for_a_while_loses_nothing(self):
@@ -346,10 +349,10 @@ class Outages(PushTest):
             pusher = self.pusher()
             until = self.work(pusher, 2)
             pusher.tell("start")
-            self.assertIn(words, pusher.wait(lambda status: status["failing"])["last_problem"])
+            assert words in pusher.wait(lambda status: status["failing"])["last_problem"]
             self.server.ahead = 0
             status = pusher.reach(until)
-            self.assertEqual((status["sent"], status["refused"], status["skipped_ns"]), (4, 0, 0))
+            assert (status["sent"], status["refused"], status["skipped_ns"]) == (4, 0, 0)
             pusher.stop()
         self.assert_each_once()
 
@@ -366,14 +369,14 @@ class Outages(PushTest):
         self.work(pusher, 2, step=3 * DAY)
         pusher.tell("start")
         status = pusher.wait(lambda status: status["failing"])
-        self.assertEqual((status["sent"], status["refused"], status["skipped_ns"]), (4, 0, 0))
+        assert (status["sent"], status["refused"], status["skipped_ns"]) == (4, 0, 0)
         self.work(pusher, 1)
         status = pusher.wait(lambda status: status["sent"] >= 10)
-        self.assertEqual((status["refused"], status["skipped_ns"]), (0, 0))
+        assert (status["refused"], status["skipped_ns"]) == (0, 0)
         self.assert_each_once()
 
 
-class Losses(PushTest):
+class TestLosses(PushTest):
     def test_refused_profiles_are_counted_and_hold_up_nothing(self):
         def judge(profile):
             name = profile.labels["service_name"]
@@ -386,18 +389,18 @@ class Losses(PushTest):
         self.server.judge = judge
         pusher = self.pusher()
         status = self.push(pusher, self.work(pusher, 2, ("bad", "db", "new", "paid", "web")))
-        self.assertEqual((status["sent"], status["refused"]), (4, 6))
-        self.assertEqual(totals(self.server.profiles),
-                         {key: ns for key, ns in self.truth.items() if key[1] in ("db", "web")})
-        self.assertIn("someones-service is malformed", pusher.log())
-        self.assertNotIn("someones-service", str(status))
+        assert (status["sent"], status["refused"]) == (4, 6)
+        assert (totals(self.server.profiles) ==
+                {key: ns for key, ns in self.truth.items() if key[1] in ("db", "web")})
+        assert "someones-service is malformed" in pusher.log()
+        assert "someones-service" not in str(status)
 
     def test_what_is_too_large_for_a_proxy_is_dropped_alone(self):
         self.server.behave = lambda body: (413, {}, b"") if b"large" in body else (
             self.server.take(body))
         pusher = self.pusher()
         status = self.push(pusher, self.work(pusher, 1, ("a", "large", "z")))
-        self.assertEqual((status["sent"], status["refused"]), (2, 1))
+        assert (status["sent"], status["refused"]) == (2, 1)
 
     def test_what_is_too_old_is_counted_and_gaps_are_not(self):
         self.start = self.end = self.start - 180 * MINUTE
@@ -407,9 +410,9 @@ class Losses(PushTest):
         self.truth.clear()
         self.end = self.start + 200 * MINUTE
         status = self.push(pusher, self.work(pusher, 1))
-        self.assertEqual(status["skipped_ns"], 5 * WINDOW)
-        self.assertIn("only the last hour", status["last_problem"])
-        self.assertEqual(self.server.refusals, [])
+        assert status["skipped_ns"] == 5 * WINDOW
+        assert "only the last hour" in status["last_problem"]
+        assert self.server.refusals == []
         self.assert_each_once()
 
     def test_what_history_has_dropped_is_counted(self):
@@ -420,8 +423,8 @@ class Losses(PushTest):
         self.edit_history("DELETE FROM segments WHERE stream ="
                           " (SELECT stream FROM segments ORDER BY id LIMIT 1)")
         status = self.push(pusher, until)
-        self.assertEqual(status["skipped_ns"], 2 * WINDOW)
-        self.assertIn("--history-mb", status["last_problem"])
+        assert status["skipped_ns"] == 2 * WINDOW
+        assert "--history-mb" in status["last_problem"]
 
     def test_a_damaged_chunk_is_counted_and_passed(self):
         pusher = self.pusher()
@@ -429,8 +432,8 @@ class Losses(PushTest):
         pusher.stop()
         self.edit_history("UPDATE chunks SET data = x'00' WHERE id = 2")
         status = self.push(self.pusher(), until)
-        self.assertEqual((status["sent"], status["skipped_ns"]), (2, WINDOW))
-        self.assertIn("damaged", status["last_problem"])
+        assert (status["sent"], status["skipped_ns"]) == (2, WINDOW)
+        assert "damaged" in status["last_problem"]
 
     def test_a_damaged_or_removed_cursor_repeats_and_skips_nothing(self):
         pusher = self.pusher()
@@ -440,8 +443,8 @@ class Losses(PushTest):
             spoil()
             pusher = self.pusher()
             status = self.push(pusher, self.work(pusher, 3))
-            self.assertRegex(status["last_problem"], "push.json is (damaged|missing)")
-            self.assertEqual(status["skipped_ns"], 0)
+            assert re.search("push.json is (damaged|missing)", status["last_problem"])
+            assert status["skipped_ns"] == 0
         self.assert_each_once()
 
     def test_what_is_in_doubt_without_any_cursor_is_counted(self):
@@ -453,13 +456,13 @@ class Losses(PushTest):
         pusher = self.pusher()
         pusher.tell("start")
         status = pusher.wait(lambda status: status["skipped_ns"])
-        self.assertIn("push.json is damaged", status["last_problem"])
-        self.assertEqual(status["skipped_ns"], 2 * WINDOW)
+        assert "push.json is damaged" in status["last_problem"]
+        assert status["skipped_ns"] == 2 * WINDOW
         pusher.reach(self.work(pusher, 1))
         self.assert_each_once()
 
 
-class Settings(PushTest):
+class TestSettings(PushTest):
     def test_tls_and_a_token_that_is_replaced(self):
         key, certificate, auth = (self.folder / name for name in ("key", "certificate", "auth"))
         run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
@@ -473,9 +476,9 @@ class Settings(PushTest):
         until = self.work(pusher, 1)
         pusher.tell("start")
         status = pusher.wait(lambda status: status["failing"])
-        self.assertIn("--push-ca-file", status["last_problem"])
+        assert "--push-ca-file" in status["last_problem"]
         pusher.stop()
-        self.assertEqual(self.server.requests, [])
+        assert self.server.requests == []
 
         def check_token(body):
             token = self.server.requests[-1][2]["Authorization"]
@@ -485,9 +488,9 @@ class Settings(PushTest):
         self.server.behave = check_token
         pusher = self.pusher("--push-auth-file", auth, "--push-ca-file", certificate)
         pusher.tell("start")
-        self.assertIn("401", pusher.wait(lambda status: status["failing"])["last_problem"])
+        assert "401" in pusher.wait(lambda status: status["failing"])["last_problem"]
         auth.write_text("Bearer new-secret\n")
-        self.assertNotIn("secret", str(pusher.reach(until)) + pusher.log())
+        assert "secret" not in str(pusher.reach(until)) + pusher.log()
         self.assert_each_once()
 
     def test_wrong_settings_name_the_remedy_and_no_secret(self):
@@ -511,30 +514,31 @@ class Settings(PushTest):
                 ((*url, "--push-auth-file", self.folder / "lines"), "one line")]:
             done = run(BUILD / "tests/push", *options, self.folder, check=False)
             self.assert_refused(done, 2, words)
-            self.assertNotIn("secret", done.stderr)
+            assert "secret" not in done.stderr
 
 
-class Live(TestCase):
+@pytest.mark.reads("scraped", "pushed")
+class TestLive(Case):
     """What live.test_fleet saved of a real daemon. Reading it in the guest would be slow."""
 
     def test_scrapes_are_valid_for_parca_and_alloy(self):
         for scraper in ("parca", "alloy"):
             for name in ("profile", "offcpu"):
-                profile = Pprof((OUT / f"fleet/{scraper}-{name}").read_bytes())
-                self.assertGreaterEqual(profile.duration_ns, 2 * SECOND)
-                self.assertGreater(profile.time_ns, 0)
-                self.assertEqual(("samples", "count") in profile.types, name == "profile")
+                profile = Pprof((OUT / f"scraped/{scraper}-{name}").read_bytes())
+                assert profile.duration_ns >= 2 * SECOND
+                assert profile.time_ns > 0
+                assert (("samples", "count") in profile.types) == (name == "profile")
                 # The guest has no unit of the name that Alloy's configuration selects.
-                self.assertEqual(bool(profile.samples), scraper == "parca")
+                assert bool(profile.samples) == (scraper == "parca")
 
     def test_pushed_profiles_are_what_the_daemon_serves(self):
         server = Pyroscope(listening=False)
-        self.addCleanup(server.close)
-        for path in OUT.glob("fleet/request-*"):
+        self.add_cleanup(server.close)
+        for path in OUT.glob("pushed/request-*"):
             server.take(path.read_bytes(), path.stat().st_mtime)
-        self.assertEqual(server.refusals, [])
+        assert server.refusals == []
         for name, route in (("process_cpu", "profile"), ("offcpu", "offcpu")):
-            served = Pprof((OUT / f"fleet/served-{route}").read_bytes())
+            served = Pprof((OUT / f"pushed/served-{route}").read_bytes())
             truth, pushed = Counter(), Counter()
             for stack, value, _ in served.samples:
                 truth[stack] += value
@@ -542,12 +546,12 @@ class Live(TestCase):
                 if (profile.labels["__name__"], profile.time_ns) == (name, served.time_ns):
                     for stack, value, _ in profile.samples:
                         pushed[stack] += value
-            self.assertGreater(truth.total(), 0)
-            self.assertEqual(pushed, truth)
+            assert truth.total() > 0
+            assert pushed == truth
 
     def test_promtool_passes_the_metrics(self):
-        text = (OUT / "fleet/metrics").read_text()
-        self.assertRegex(text, r"(?m)^dwell_push_sent_total [1-9]")
+        text = (OUT / "pushed/metrics").read_text()
+        assert re.search(r"(?m)^dwell_push_sent_total [1-9]", text)
         run("promtool", "check", "metrics", input=text)
 
     def test_promtool_passes_the_shipped_configuration(self):

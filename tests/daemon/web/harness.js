@@ -7,7 +7,7 @@ const os = require("node:os");
 const path = require("node:path");
 const readline = require("node:readline");
 
-const ROOT = path.resolve(__dirname, "../..");
+const ROOT = path.resolve(__dirname, "../../..");
 const BUILD = path.resolve(process.env.BUILD ?? path.join(ROOT, "build"));
 const OUT = path.resolve(process.env.OUT ?? path.join(BUILD, "guest-out"));
 const DWELL = process.env.DWELL ?? path.join(BUILD, "tests/dwell");

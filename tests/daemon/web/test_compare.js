@@ -1,4 +1,6 @@
 // The Compare view, on two real runs of one program and on `perf script` text with counters.
+// pytest: slow
+// pytest: reads spread.dwell crowded.dwell
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");

@@ -1,4 +1,6 @@
 // `dwell export --format html`: one file that shows the same as the server, and asks nothing of one.
+// pytest: slow
+// pytest: reads kiosk.dwell
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");

@@ -1,4 +1,6 @@
 // What is on the screen, in a link and in a download is the selection of now, not one from before.
+// pytest: slow
+// pytest: reads kiosk.dwell
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");

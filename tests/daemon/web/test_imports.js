@@ -1,4 +1,5 @@
 // Other tools' files lack times, threads or states. Each view shows what there is, or says why not.
+// pytest: slow
 const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");

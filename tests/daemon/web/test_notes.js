@@ -1,4 +1,6 @@
 // No view drops a report's notes, or takes a lack of data for good news.
+// pytest: slow
+// pytest: reads kiosk.dwell deadlock.dwell
 const assert = require("node:assert/strict");
 const path = require("node:path");
 const { OUT, newPage, open, press, report, settled, test, view } = require("./harness.js");

@@ -1,14 +1,18 @@
 """Recordings for the tests of the web UI, which run outside the guest."""
-from common import OUT, dwell, report, wait_until, workload
-from live.harness import LiveTest
+import pytest
+
+from support.common import OUT, dwell, report, wait_until, workload
+from support.live import LiveTest
 
 
-class Recordings(LiveTest):
+class TestRecordings(LiveTest):
+    @pytest.mark.saves("kiosk.dwell")
     def test_a_program_with_markup_in_its_names_is_saved(self):
         path = OUT / "kiosk.dwell"
         dwell("record", "-F", 199, "-o", path, "--", workload("kiosk"), "markup")
-        self.assertIn('<b>clerk</b>&"', report("labels", path)["labels"]["thread"])
+        assert '<b>clerk</b>&"' in report("labels", path)["labels"]["thread"]
 
+    @pytest.mark.saves("deadlock.dwell")
     def test_a_deadlock_is_saved(self):
         path = OUT / "deadlock.dwell"
         process = self.start_ready(workload("deadlock"))

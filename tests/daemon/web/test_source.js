@@ -1,4 +1,6 @@
 // From a finding to its line, and the summary of a path.
+// pytest: slow
+// pytest: reads case-fft.dwell case-lookup.dwell
 const assert = require("node:assert/strict");
 const { spawn } = require("node:child_process");
 const { once } = require("node:events");
@@ -6,7 +8,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { OUT, ROOT, cleanups, formatted, open, parameters, press, report, scratch, settled, test, view } = require("./harness.js");
 
-const CASES = path.join(ROOT, "tests/source/cases");
+const CASES = path.join(ROOT, "tests/workloads/cases");
 const [FFT, LOOKUP] = ["fft", "lookup"].map((name) => path.join(OUT, `case-${name}.dwell`));
 
 const marked = (page) => page.locator('.source [aria-selected="true"] td').allTextContents();

@@ -1,4 +1,6 @@
 // Every view of a real recording, against what the command line says of it.
+// pytest: slow
+// pytest: reads kiosk.dwell deadlock.dwell
 const assert = require("node:assert/strict");
 const path = require("node:path");
 const { FUNCTION, THREAD, captions, checkFlame, checkRanking, checkTimeline, checkTotal, drag, durations, frameOf, frames, middle, plot } = require("./checks.js");

@@ -7,9 +7,12 @@ import signal
 from pathlib import Path
 from types import SimpleNamespace
 
-from common import BUILD, DWELL, MS, dwell, read_until, run, wait_until
-from live.harness import NOBODY, LiveTest, as_user
-from routes import write_tokens
+import pytest
+
+from support.common import BUILD, DWELL, MS, dwell, read_until, run, wait_until
+from support.live import NOBODY, LiveTest, as_user
+from support.routes import write_tokens
+from support.zoom import changed_bytes
 
 
 def program(name):
@@ -24,17 +27,6 @@ def tail_calls(report):
     return {call["function"]: call["count"] for call in report["calls"] if call.get("tail_call")}
 
 
-def changed_bytes(pid):
-    """How much of the program's code differs from its file, as it does under a probe."""
-    code = next(line for line in Path(f"/proc/{pid}/maps").read_text().splitlines()
-                if " r-xp " in line)
-    start, end, offset = (int(number, 16) for number in
-                          re.match(r"(\w+)-(\w+) \S+ (\w+)", code).groups())
-    with open(f"/proc/{pid}/mem", "rb") as memory, open(f"/proc/{pid}/exe", "rb") as file:
-        return sum(a != b for a, b in zip(os.pread(memory.fileno(), end - start, start),
-                                          os.pread(file.fileno(), end - start, offset)))
-
-
 class ZoomTest(LiveTest):
     def attach(self, target, function, *options):
         zoom = self.start(DWELL, "zoom", "-p", target.pid, function, "--seconds", 300, *options)
@@ -43,7 +35,7 @@ class ZoomTest(LiveTest):
 
     def result(self, zoom):
         text = zoom.stdout.read()
-        self.assertEqual(zoom.wait(), 0, zoom.stderr.read())
+        assert zoom.wait() == 0, zoom.stderr.read()
         return text
 
     def finish(self, target):
@@ -55,68 +47,69 @@ class ZoomTest(LiveTest):
         target = self.start_ready(program(name), *arguments)
         zoom = self.attach(target, function, "--json", "--method", method)
         plain = run(program(name), *arguments, input="\n", check=False)
-        self.assertEqual(self.finish(target), (plain.stdout, plain.returncode))
+        assert self.finish(target) == (plain.stdout, plain.returncode)
         report = json.loads(self.result(zoom))
-        self.assertEqual(report["ended"], "exit")
+        assert report["ended"] == "exit"
         return report
 
     def assert_counts(self, call, count, unreturned=0):
-        self.assertEqual((call["count"], call["unreturned"]), (count, unreturned), call)
+        assert (call["count"], call["unreturned"]) == (count, unreturned), call
 
 
-class Kernels(ZoomTest):
+class TestKernels(ZoomTest):
     """What depends on the kernel."""
 
     def test_go_stacks_that_move(self):
         report = self.zoom("walker.descend", "grows")
         own = report["calls"][0]
-        self.assertEqual(own["function"], "main.(*walker).descend")
+        assert own["function"] == "main.(*walker).descend"
         self.assert_counts(own, 400)
-        self.assertGreater(report["histogram"][0]["to_ns"], 16 * MS)
+        assert report["histogram"][0]["to_ns"] > 16 * MS
         self.assert_counts(callees(report)["time.Sleep"], 4)
-        self.assertGreater(callees(report)["runtime.morestack_noctxt"]["count"], 3)
+        assert callees(report)["runtime.morestack_noctxt"]["count"] > 3
 
+    @pytest.mark.each_kernel
     def test_later_threads_count_and_other_processes_do_not(self):
         target = self.start_ready(program("flows"), "threads")
         zoom = self.attach(target, "serve", "--json")
         other = run(program("flows"), "threads", input="\n", check=False)
-        self.assertEqual(self.finish(target), (other.stdout, 7))
+        assert self.finish(target) == (other.stdout, 7)
         report = json.loads(self.result(zoom))
         self.assert_counts(report["calls"][0], 31, unreturned=1)
-        self.assertGreater(report["calls"][0]["p50_ns"], 1.9 * MS)
-        self.assertEqual([call["callee"] for call in report["unfinished"]], ["hang"])
-        self.assertGreater(report["unfinished"][0]["tid"], target.pid)
+        assert report["calls"][0]["p50_ns"] > 1.9 * MS
+        assert [call["callee"] for call in report["unfinished"]] == ["hang"]
+        assert report["unfinished"][0]["tid"] > target.pid
 
     def test_a_process_in_a_pid_namespace(self):
         outer = self.start_ready("unshare", "--pid", "--kill-child", program("flows"), "jumps")
         pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
         zoom = self.attach(SimpleNamespace(pid=pid), "jumped_over", "--json")
-        self.assertEqual(self.finish(outer)[1], 7)
+        assert self.finish(outer)[1] == 7
         self.assert_counts(json.loads(self.result(zoom))["calls"][0], 60, unreturned=20)
 
     def test_a_loop_at_the_entry_and_a_conditional_tail_call(self):
         report = self.zoom("count_down", "flows", "assembly")
         self.assert_counts(report["calls"][0], 60)
-        self.assertEqual(tail_calls(report), {"twice": 45})
+        assert tail_calls(report) == {"twice": 45}
 
     def test_killing_dwell_leaves_nothing(self):
         target = self.start_ready(program("flows"), "tight")
         zoom = self.attach(target, "tiny")
-        self.assertGreater(changed_bytes(target.pid), 0)
+        assert changed_bytes(target.pid) > 0
         self.go(target)
         read_until(target.stdout, "ready")
         zoom.kill()
         zoom.wait()
         wait_until(lambda: not changed_bytes(target.pid), "the probes are gone")
-        self.assertEqual(self.finish(target)[1], 7)
+        assert self.finish(target)[1] == 7
 
 
-class Flows(ZoomTest):
+class TestFlows(ZoomTest):
     def test_recursion(self):
         report = self.zoom("descend", "flows", "recursion")
         self.assert_counts(report["calls"][0], 100)
         self.assert_counts(callees(report)["descend"], 99)
-        self.assertGreater(report["histogram"][0]["to_ns"], 16 * MS)
+        assert report["histogram"][0]["to_ns"] > 16 * MS
 
     def test_longjmp(self):
         report = self.zoom("jumped", "flows", "jumps")
@@ -126,7 +119,7 @@ class Flows(ZoomTest):
     def test_coroutines(self):
         report = self.zoom("yielding", "flows", "coroutines")
         self.assert_counts(report["calls"][0], 20)
-        self.assertGreater(callees(report)["swapcontext"]["p50_ns"], 3.8 * MS)
+        assert callees(report)["swapcontext"]["p50_ns"] > 3.8 * MS
 
     def test_exceptions(self):
         report = self.zoom("Till::charge", "throws")
@@ -143,35 +136,35 @@ class Flows(ZoomTest):
                  for line in run("nm", "--defined-only", program("flows")).stdout.splitlines()}
         report = self.zoom(names["dispatch"], "flows-stripped", "branches")
         self.assert_counts(report["calls"][0], 60)
-        self.assertEqual(tail_calls(report), {names["twice"]: 10, names["thrice"]: 10})
-        self.assertEqual({name: call["count"] for name, call in callees(report).items()},
-                         {names["thrice"]: 10, names["complain"]: 20, "getppid": 10})
+        assert tail_calls(report) == {names["twice"]: 10, names["thrice"]: 10}
+        assert ({name: call["count"] for name, call in callees(report).items()} ==
+                {names["thrice"]: 10, names["complain"]: 20, "getppid": 10})
 
 
-class Limits(ZoomTest):
+class TestLimits(ZoomTest):
     def test_cheap_calls_lose_their_probes(self):
         target = self.start_ready(program("skewed"), "handle", 10**9, 1000, 0, 0)
         zoom = self.attach(target, "handle")
         at_first = changed_bytes(target.pid)
-        self.assertGreaterEqual(at_first, 40)
+        assert at_first >= 40
         self.go(target)
         wait_until(lambda: changed_bytes(target.pid) < at_first, "a probe is removed")
         zoom.send_signal(signal.SIGINT)
         text = self.result(zoom)
-        self.assertEqual(changed_bytes(target.pid), 0)
+        assert changed_bytes(target.pid) == 0
         target.kill()
-        self.assertRegex(text, r"^handle \(skewed.c:\d+\) in process \d+\n[\d,]+ calls in ")
-        self.assertRegex(text, r"of its time is in (?s:.*)% #+ .* step_1 \(skewed.c:\d+\)")
-        self.assertIn("+ Timed for part of the run", text)
+        assert re.search(r"^handle \(skewed.c:\d+\) in process \d+\n[\d,]+ calls in ", text)
+        assert re.search(r"of its time is in (?s:.*)% #+ .* step_1 \(skewed.c:\d+\)", text)
+        assert "+ Timed for part of the run" in text
 
     def test_the_budget_ends_it(self):
         target = self.start_ready(program("flows"), "tight")
         zoom = self.attach(target, "tiny", "--json")
         self.go(target)
         report = json.loads(self.result(zoom))
-        self.assertEqual((report["ended"], changed_bytes(target.pid)), ("budget", 0))
-        self.assertIn("Ended early", report["quality"]["notes"][0])
-        self.assertEqual(self.finish(target)[1], 7)
+        assert (report["ended"], changed_bytes(target.pid)) == ("budget", 0)
+        assert "Ended early" in report["quality"]["notes"][0]
+        assert self.finish(target)[1] == 7
 
     def test_the_programs_disk_is_let_go(self):
         disk = self.scratch()
@@ -180,7 +173,7 @@ class Limits(ZoomTest):
         zoom = self.attach(target, "jumped_over")
         (disk / "flows").unlink()
         self.finish(target)
-        self.assertIn("20 of the calls did not return", self.result(zoom))
+        assert "20 of the calls did not return" in self.result(zoom)
         run("umount", disk)
 
     def test_refusals(self):
@@ -206,11 +199,11 @@ class Limits(ZoomTest):
         wait_until(lambda: not changed_bytes(target.pid), "the probes are gone")
 
         report = json.loads(run(*ask, admin, "--seconds", "0.1", "--json").stdout)
-        self.assertEqual((report["ended"], report["calls"][0]["count"]), ("deadline", 0))
-        self.assertIsNone(report["calls"][0]["mean_ns"])
+        assert (report["ended"], report["calls"][0]["count"]) == ("deadline", 0)
+        assert report["calls"][0]["mean_ns"] is None
 
         client = self.start(*ask, admin, "--seconds", 300)
         wait_until(lambda: changed_bytes(target.pid), "the daemon attaches")
         daemon.process.kill()
         wait_until(lambda: not changed_bytes(target.pid), "the probes are gone")
-        self.assertEqual((client.wait(), self.finish(target)), (1, ("ready\n1030\n", 7)))
+        assert (client.wait(), self.finish(target)) == (1, ("ready\n1030\n", 7))

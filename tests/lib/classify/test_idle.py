@@ -3,11 +3,13 @@ import signal
 from operator import itemgetter
 from pathlib import Path
 
-from common import BUILD, ROOT, functions, read_until, run, wait_until
-from field.test_python import PYTHONS
-from live.harness import LiveTest
+import pytest
 
-SCRIPT = ROOT / "tests/field/languages/waits.py"
+from support.common import BUILD, ROOT, functions, read_until, run, wait_until
+from support.live import LiveTest
+from support.pythons import PYTHONS
+
+SCRIPT = ROOT / "tests/workloads/languages/waits.py"
 PROGRAMS = BUILD / "field/languages"
 IDLE = "idle"
 
@@ -17,9 +19,9 @@ def job_of(thread):
                  if name.startswith(("in_", "_shutdown"))), None)
 
 
-class Waits(LiveTest):
+class TestWaits(LiveTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         # Only compiled methods have names.
         cls.java = cls.start(
             "java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xcomp", "-XX:TieredStopAtLevel=1",
@@ -51,7 +53,7 @@ class Waits(LiveTest):
             return set(expected) <= set(found) and found
 
         found = wait_until(verdicts, "each wait is listed")
-        self.assertEqual(found, {**dict.fromkeys(found, IDLE), **expected})
+        assert found == {**dict.fromkeys(found, IDLE), **expected}
 
     def test_java(self):
         self.assert_verdicts(self.java, itemgetter("thread"), {
@@ -70,7 +72,7 @@ class Waits(LiveTest):
 
     def check_python(self, version):
         if version not in self.pythons:
-            self.skipTest(f"Python {version} comes from conda-forge, which needs micromamba")
+            pytest.skip(f"Python {version} comes from conda-forge, which needs micromamba")
         self.assert_verdicts(self.pythons[version], job_of, {
             "in_sleep": "sleep", "in_read": "network", "in_queue": IDLE, "in_select": IDLE,
             "in_simple_queue": IDLE, "in_accept": IDLE, "in_server": IDLE, "_shutdown": IDLE})

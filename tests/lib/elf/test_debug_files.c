@@ -1,4 +1,4 @@
-// The library of tests/field/split with its debug data in every form, through the real workers.
+// The library of tests/workloads/split with its debug data in every form, through the real workers.
 #include "test.h"
 
 #include "elf/symbolizer.h"

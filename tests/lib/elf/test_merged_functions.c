@@ -1,4 +1,4 @@
-// The programs of tests/field/linked whose equal functions have been folded.
+// The programs of tests/workloads/linked whose equal functions have been folded.
 #include "inspect.h"
 #include "test.h"
 

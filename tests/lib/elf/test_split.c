@@ -1,4 +1,4 @@
-// The programs of tests/field/linked with their DWARF in .dwo and .dwp files.
+// The programs of tests/workloads/linked with their DWARF in .dwo and .dwp files.
 #include "elf/package.h"
 #include "inspect.h"
 #include "test.h"

@@ -1,8 +1,8 @@
 """One program, from every compiler, linker and C library: the same names, chains and shares."""
 from itertools import product
 
-from common import MS, ROOT, folded, has_chain, report, run
-from field.stacks import StackTest, is_marked, native
+from support.common import MS, ROOT, folded, has_chain, report, run
+from support.stacks import StackTest, is_marked, native
 
 MUSL_PROGRAMS = ("callbacks", "musl-bfd-pie", "musl-bfd-static")
 NEIGHBOURS = ("sixty", "thirty", "ten", "call_leaf")
@@ -13,11 +13,11 @@ def scoped(program, *names):
     return [name if name == "main" and "rust" not in program else scope + name for name in names]
 
 
-class Toolchains(StackTest):
+class TestToolchains(StackTest):
     frequency = 997
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         files = sorted(native("chains").iterdir())
         cls.programs = [file.name for file in files]
         cls.path, done = cls.record("--", "sh", "-ec", "for each; do $each; done", "sh", *files,
@@ -32,22 +32,20 @@ class Toolchains(StackTest):
                             has_chain(stack, *names))
 
     def test_neighbours_have_their_own_time(self):
-        self.assertEqual(len(self.programs), 28)
+        assert len(self.programs) == 28
         for program in self.programs:
-            with self.subTest(program):
-                for name, ns in zip(NEIGHBOURS, self.truths[program].split(), strict=True):
-                    self.assert_sampled(self.chain(self.cpu, program, name), int(ns), name)
+            for name, ns in zip(NEIGHBOURS, self.truths[program].split(), strict=True):
+                self.assert_sampled(self.chain(self.cpu, program, name), int(ns), name)
 
     def test_no_caller_is_skipped_or_invented(self):
         for program in self.programs:
-            with self.subTest(program):
-                own = self.cpu.where(lambda stack: stack[0] == program)
-                for names in (["sixty"], ["thirty"], ["ten"], ["call_leaf", "leaf"]):
-                    self.assert_share(self.chain(own, program, *names),
-                                      own.through(*scoped(program, names[-1])), 1)
-                # Its timer runs from before it blocks, and on a busy host from long before.
-                self.assertTrue(self.chain(self.blocked, program, "sleep_in_libc"))
-                self.assertGreater(self.chain(self.wall, program, "sleep_in_libc").total(), 25 * MS)
+            own = self.cpu.where(lambda stack: stack[0] == program)
+            for names in (["sixty"], ["thirty"], ["ten"], ["call_leaf", "leaf"]):
+                self.assert_share(self.chain(own, program, *names),
+                                  own.through(*scoped(program, names[-1])), 1)
+            # Its timer runs from before it blocks, and on a busy host from long before.
+            assert self.chain(self.blocked, program, "sleep_in_libc")
+            assert self.chain(self.wall, program, "sleep_in_libc").total() > 25 * MS
 
     def test_stacks_are_whole(self):
         self.assert_share(self.cpu.where(lambda stack: not is_marked(stack)), self.cpu, 0.99)
@@ -58,8 +56,8 @@ class Toolchains(StackTest):
             self.assert_share(stacks.through("in_thread", between), stacks, 1)
         for stacks, program in product((self.cpu, self.blocked), MUSL_PROGRAMS):
             own = stacks.through(program)
-            self.assertEqual([stack for stack in own if is_marked(stack) and
-                              {"main", "in_thread"} & set(stack)], [])
+            assert [stack for stack in own if is_marked(stack) and
+                    {"main", "in_thread"} & set(stack)] == []
 
     def test_names_are_those_of_the_symbol_tables(self):
         self.assert_names_are_right(self.path, 100, "--select",
@@ -68,11 +66,11 @@ class Toolchains(StackTest):
     def test_lines_and_inlined_calls_need_no_address_ranges_table(self):
         for program, source in [("clang-lld-pie", "chain.c"), ("rust", "chain.rs")]:
             sections = run("readelf", "-SW", native("chains") / program).stdout
-            self.assertNotIn(".debug_aranges", sections)
-            lines = (ROOT / "tests/field/native" / source).read_text().splitlines()
+            assert ".debug_aranges" not in sections
+            lines = (ROOT / "tests/workloads/native" / source).read_text().splitlines()
             path = report("rank", self.path, "--comm", program, "--metric", "cpu")["paths"][0]
             frames = {frame["function"].split("::")[-1]: frame for frame in path["frames"]}
             for caller, callee in [("outer", "inner"), ("inner", "sixty"), ("sixty", "spend")]:
-                self.assertTrue(frames[caller]["file"].endswith(source), frames[caller])
-                self.assertIn(callee + "(", lines[frames[caller]["line"] - 1])
-            self.assertTrue(frames["spend"]["inlined"])
+                assert frames[caller]["file"].endswith(source), frames[caller]
+                assert callee + "(" in lines[frames[caller]["line"] - 1]
+            assert frames["spend"]["inlined"]

@@ -3,10 +3,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from common import MS, folded, report, run, wait_until
-from field.stacks import FEW_WAITS, StackTest, native
-from field.stalling_fs import FLUSH, READ, StallingFs
-from live.harness import end
+import pytest
+
+from support.common import MS, folded, report, run, wait_until
+from support.live import end
+from support.stacks import FEW_WAITS, StackTest, native
+from support.stalling_fs import FLUSH, READ, StallingFs
 
 KPTR_RESTRICT = Path("/proc/sys/kernel/kptr_restrict")
 
@@ -19,13 +21,13 @@ def endless_name():
 
 class TroubleTest(StackTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.daemon = cls.serve(*FEW_WAITS)
 
     def work(self, program):
         """Through env, because this process would not serve files while it waits for an exec."""
         process = self.start("env", program, 300)
-        self.assertEqual(process.wait(), 0)
+        assert process.wait() == 0
         return process
 
     def cpu_of(self, process, since="10m"):
@@ -42,7 +44,7 @@ class TroubleTest(StackTest):
             while not wait([stored], 0.5).done:
                 asked = time.monotonic()
                 self.daemon.api("status")
-                self.assertLess(time.monotonic() - asked, 5)
+                assert time.monotonic() - asked < 5
             stored.result()
 
 
@@ -50,18 +52,18 @@ def unnamed_in(stacks, file):
     return stacks.where(lambda stack: any(name.startswith(f"{file}+0x") for name in stack))
 
 
-class Troubles(TroubleTest):
+class TestTroubles(TroubleTest):
     def test_hidden_kernel_addresses_cost_only_kernel_names(self):
-        self.addCleanup(KPTR_RESTRICT.write_text, KPTR_RESTRICT.read_text())
+        self.add_cleanup(KPTR_RESTRICT.write_text, KPTR_RESTRICT.read_text())
         KPTR_RESTRICT.write_text("2")
         path, _ = self.record("-F", self.frequency, "--", "sh", "-c",
                               f"{native('old')} 300; sleep 0.2")
         stacks = folded(path)
-        self.assertEqual({name for stack in stacks for name in stack if name.endswith("_[k]")} -
-                         {"[softirq]_[k]"}, {"[kernel]_[k]"})
-        self.assertGreater(stacks.through("sleep", "clock_nanosleep").total(), 190 * MS)
+        assert {name for stack in stacks
+                for name in stack if name.endswith("_[k]")} - {"[softirq]_[k]"} == {"[kernel]_[k]"}
+        assert stacks.through("sleep", "clock_nanosleep").total() > 190 * MS
         self.assert_only_work(folded(path, "--metric", "cpu"), "old_work", 300)
-        self.assertIn("kptr_restrict", " ".join(report("top", path)["quality"]["notes"]))
+        assert "kptr_restrict" in " ".join(report("top", path)["quality"]["notes"])
 
     def test_a_file_that_stalls_the_worker_is_given_up(self):
         bad = self.scratch() / "bad"
@@ -77,24 +79,34 @@ class Troubles(TroubleTest):
         before = worker()
         second = self.work(bad)
         self.daemon.now()
-        self.assertEqual(worker(), before)
+        assert worker() == before
         for process in (first, second):
             self.assert_sampled(
                 unnamed_in(self.cpu_of(process), "bad").through("__libc_start_main"), 300 * MS)
-            self.assertIn(f"Names are missing for {bad}", self.notes_on(process))
+            assert f"Names are missing for {bad}" in self.notes_on(process)
 
     def test_a_stalled_file_system_costs_its_names_until_it_recovers(self):
         files = StallingFs(self.scratch(), native("old"), native("new"))
-        self.addCleanup(files.unmount)
+        self.add_cleanup(files.unmount)
         unreadable, other = self.work(files.folder / "old"), self.work(native("new"))
         self.wait_while_it_answers()
         self.assert_only_work(self.cpu_of(other), "new_work", 300)
-        self.assertTrue(unnamed_in(self.cpu_of(unreadable), "old"))
-        self.assertIn("its file system has stalled", self.notes_on(unreadable))
+        assert unnamed_in(self.cpu_of(unreadable), "old")
+        assert "its file system has stalled" in self.notes_on(unreadable)
 
         unopened = self.start("env", files.folder / "new", 1000000)
-        self.addCleanup(end, unopened)
+        self.add_cleanup(end, unopened)
         wait_until(lambda: unnamed_in(self.cpu_of(unopened), "new"), "it is seen without names")
-        self.assertLessEqual({READ, FLUSH}, files.held_operations())
+        assert {READ, FLUSH} <= files.held_operations()
         files.recover()
         wait_until(lambda: self.cpu_of(unopened, "2s").through("main", "new_work"), "it has names")
+
+
+@pytest.mark.long
+class TestHugeDwarf(TroubleTest):
+    def test_a_gigabyte_of_dwarf_holds_nothing_up(self):
+        for name in ("huge", "huge-zstd"):
+            huge, other = self.work(native(name)), self.work(native("new"))
+            self.wait_while_it_answers()
+            self.assert_only_work(self.cpu_of(huge), "old_work", 300)
+            self.assert_only_work(self.cpu_of(other).through("burn"), "new_work", 300)

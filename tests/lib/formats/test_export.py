@@ -12,8 +12,11 @@ from contextlib import closing
 from decimal import Decimal
 from itertools import product
 
-from common import DWELL, OUT, Stacks, TestCase, dwell, report, run
-from native.test_access import RECORDING, Viewing
+import pytest
+from pytest import approx
+
+from support.common import DWELL, OUT, Case, Stacks, dwell, report, run
+from support.viewing import RECORDING, Viewing
 
 KIOSK = OUT / "kiosk.dwell"
 FORMATS = ("pprof", "folded", "speedscope", "trace", "dot", "html", "dwell")
@@ -41,12 +44,12 @@ def unpacked(path, form):
     return data + b"".join(unzstd(bytes.fromhex(blob)) for blob in blobs)
 
 
-class Arguments(Viewing):
+class TestArguments(Viewing):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.url, = cls.view()
         cls.folder = cls.scratch()
-        cls.addClassCleanup(os.umask, os.umask(0o022))
+        cls.add_class_cleanup(os.umask, os.umask(0o022))
 
     def exports(self, form, *options):
         """From a recording, through a server, and from its route."""
@@ -61,21 +64,21 @@ class Arguments(Viewing):
     def test_no_format_holds_them(self):
         for form in FORMATS:
             for path in self.exports(form):
-                self.assertIn(b"web", unpacked(path, form), path)
-                self.assertNotIn(ARGUMENT, unpacked(path, form), path)
+                assert b"web" in unpacked(path, form), path
+                assert ARGUMENT not in unpacked(path, form), path
 
     def test_a_recording_loses_nothing_else(self):
         threads = report("threads", RECORDING)["threads"]
-        self.assertEqual(report("threads", self.exports("dwell")[0])["threads"],
-                         [{**each, "argv": None, "argv_truncated": False} for each in threads])
+        assert (report("threads", self.exports("dwell")[0])["threads"] ==
+                [{**each, "argv": None, "argv_truncated": False} for each in threads])
 
     def test_they_can_be_asked_for_and_then_the_file_is_private(self):
         for form in "html", "dwell":
             paths = self.exports(form, "--keep-argv")
             for path in paths:
-                self.assertIn(ARGUMENT, unpacked(path, form), path)
-            self.assertEqual([path.stat().st_mode & 0o777 for path in paths[:2]], [0o600] * 2)
-        self.assertEqual(self.exports("html")[0].stat().st_mode & 0o777, 0o644)
+                assert ARGUMENT in unpacked(path, form), path
+            assert [path.stat().st_mode & 0o777 for path in paths[:2]] == [0o600] * 2
+        assert self.exports("html")[0].stat().st_mode & 0o777 == 0o644
         self.assert_refused(dwell("export", RECORDING, "--format", "trace", "--keep-argv",
                                   check=False), 2, "only html and dwell")
 
@@ -90,8 +93,8 @@ class Arguments(Viewing):
         with open(redirected, "wb") as out:
             subprocess.run(words, stdout=out, stderr=subprocess.DEVNULL, check=True)
         for path in old, linked, redirected:
-            self.assertIn(ARGUMENT, unpacked(path, "html"))
-            self.assertEqual(path.stat().st_mode & 0o777, 0o600, path)
+            assert ARGUMENT in unpacked(path, "html")
+            assert path.stat().st_mode & 0o777 == 0o600, path
 
 
 def slices(*options):
@@ -105,7 +108,8 @@ def state_ns(events, name):
                if each["cat"] == "state" and each["name"] == name)
 
 
-class IdleWaits(TestCase):
+@pytest.mark.reads("kiosk.dwell")
+class TestIdleWaits(Case):
     def total(self, form, *options):
         path = self.scratch() / "export"
         dwell("export", KIOSK, "--format", form, *options, "-o", path)
@@ -119,24 +123,24 @@ class IdleWaits(TestCase):
         for metric in "wall", "syscall":
             shown, whole = (report("top", KIOSK, "--metric", metric, *more)["total"]
                             for more in ((), ("--idle",)))
-            self.assertLess(shown, whole)
+            assert shown < whole
             for form in "pprof", "folded", "speedscope":
-                self.assertEqual(self.total(form, "--metric", metric), whole, form)
-                self.assertEqual(self.total(form, "--metric", metric, "--no-idle"), shown, form)
+                assert self.total(form, "--metric", metric) == whole, form
+                assert self.total(form, "--metric", metric, "--no-idle") == shown, form
 
     def test_a_trace_is_empty_where_the_time_does_not_count(self):
         whole, busy = slices(), slices("--no-idle")
         hidden_ns = report("top", KIOSK)["quality"]["idle_hidden_ns"]
-        self.assertAlmostEqual(float(state_ns(whole, "blocked") - state_ns(busy, "blocked")),
-                               hidden_ns, delta=hidden_ns / 20)  # Short waits are only sampled.
+        assert (float(state_ns(whole, "blocked") - state_ns(busy, "blocked")) ==
+                approx(hidden_ns, abs=hidden_ns / 20))  # Short waits are only sampled.
         running = slices("--metric", "cpu")
-        self.assertEqual({each["name"] for each in running if each["cat"] == "state"}, {"running"})
+        assert {each["name"] for each in running if each["cat"] == "state"} == {"running"}
         for events in busy, running:
-            self.assertEqual(state_ns(events, "running"), state_ns(whole, "running"))
-            self.assertIn("handle_order", {each["name"] for each in events})
+            assert state_ns(events, "running") == state_ns(whole, "running")
+            assert "handle_order" in {each["name"] for each in events}
         gone = [each for each in whole if each["cat"] == "state" and each not in busy]
         calls = [each for each in busy if each["cat"] != "state"]
         for wait, call in product(gone, calls):
             if wait["tid"] % 10**9 == call["tid"]:
-                self.assertTrue(call["ts"] + call["dur"] <= wait["ts"] or
-                                call["ts"] >= wait["ts"] + wait["dur"], (wait, call))
+                assert call["ts"] + call["dur"] <= wait["ts"] or call[
+                    "ts"] >= wait["ts"] + wait["dur"], (wait, call)

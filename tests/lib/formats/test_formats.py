@@ -7,15 +7,18 @@ from collections import defaultdict
 from decimal import Decimal
 from xml.etree import ElementTree
 
-from common import BUILD, OUT, ROOT, TestCase, dwell, folded, report, run
+import pytest
+
+from support.common import BUILD, OUT, ROOT, Case, dwell, folded, report, run
 
 KIOSK = OUT / "kiosk.dwell"
-SOURCE = ROOT / "tests/native/profiled.go"
+SOURCE = ROOT / "tests/workloads/profiled.go"
 
 
-class Pprof(TestCase):
+@pytest.mark.reads("kiosk.dwell")
+class TestPprof(Case):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.folder = cls.scratch()
         cls.cpu, cls.heap = cls.folder / "cpu.pb.gz", cls.folder / "heap.pb.gz"
         run(BUILD / "tests/profiled", cls.cpu, cls.heap)
@@ -28,21 +31,21 @@ class Pprof(TestCase):
             theirs = {name: (int(own), int(total)) for own, total, name in re.findall(
                 r"(?m)^ *(\d+)[nsB]* +\S+% +\S+% +(\d+)[nsB]* +\S+% +(\S+)", text)}
             ours = report("top", path, "--metric", metric)["functions"]
-            self.assertEqual({row["function"]: (row["own"], row["total"]) for row in ours}, theirs)
+            assert {row["function"]: (row["own"], row["total"]) for row in ours} == theirs
 
     def test_a_go_profile_leads_to_its_source_in_another_folder(self):
         shutil.copy(SOURCE, self.folder)
         for path, summary, code in ((self.cpu, "churn mixes bits for a while.", "sum%i"),
                                     (self.heap, "hoard keeps 64 MiB.", "make(")):
             answer = report("explain", path, "--source-root", self.folder)
-            self.assertEqual(answer["frames"][answer["culprit"]]["summary"], summary)
-            self.assertIn(code, answer["excerpt"]["text"])
+            assert answer["frames"][answer["culprit"]]["summary"] == summary
+            assert code in answer["excerpt"]["text"]
 
     def test_our_own_comes_back_the_same(self):
         for metric in "wall", "offcpu", "spawn":
             path = self.folder / "ours.pb.gz"
             dwell("export", KIOSK, "--format", "pprof", "--metric", metric, "-o", path)
-            self.assertEqual(folded(path), folded(KIOSK, "--metric", metric))
+            assert folded(path) == folded(KIOSK, "--metric", metric)
 
     def test_idle_waits_can_be_filtered_in_pprof_and_stay_idle_when_read_back(self):
         path, rules = self.folder / "idle.pb.gz", self.folder / "rules"
@@ -52,19 +55,19 @@ class Pprof(TestCase):
             dwell("export", KIOSK, "--format", "pprof", *options, "-o", path)
             ours, again = report("top", KIOSK, *options), report("top", path)
             busy, idle = ours["total"], ours["quality"]["idle_hidden_ns"]
-            self.assertEqual((again["total"], again["quality"]["idle_hidden_ns"]), (busy, idle))
+            assert (again["total"], again["quality"]["idle_hidden_ns"]) == (busy, idle)
             for option, total in ("-tagignore=idle=true", busy), ("-tagfocus=idle=true", idle):
-                self.assertIn(f"accounting for {total}ns", run(
+                assert f"accounting for {total}ns" in run(
                     "go", "tool", "pprof", "-top", "-nodefraction=0", "-unit=ns", option,
-                    path).stdout)
+                    path).stdout
             totals.add(busy)
-        self.assertEqual(len(totals), 2)
+        assert len(totals) == 2
 
     def test_what_needs_times_says_so(self):
         self.assert_refused(dwell("rank", self.cpu, "--slow", check=False), 2, "only totals")
 
 
-class Limits(TestCase):
+class TestLimits(Case):
     MIB = 1 << 20
 
     def test_a_large_file_is_refused(self):
@@ -84,7 +87,8 @@ class Limits(TestCase):
         self.assert_refused(done, 1, "is more than 512 MiB")
 
 
-class Viewers(TestCase):
+@pytest.mark.reads("kiosk.dwell")
+class TestViewers(Case):
     def test_a_trace_has_nested_calls_states_and_whole_arrows(self):
         text = dwell("export", KIOSK, "--format", "trace").stdout
         events = json.loads(text, parse_float=Decimal)["traceEvents"]
@@ -98,19 +102,19 @@ class Viewers(TestCase):
             ends = []
             for each in sorted(slices, key=lambda event: (event["ts"], -event["dur"])):
                 ends = [end for end in ends if end > each["ts"]] + [each["ts"] + each["dur"]]
-                self.assertEqual(ends[-1], min(ends), each)
+                assert ends[-1] == min(ends), each
         names = {event["name"] for slices in tracks.values() for event in slices}
-        self.assertLessEqual({"handle_order", "sync_ledger", "running", "blocked"}, names)
-        self.assertTrue(arrows)
+        assert {"handle_order", "sync_ledger", "running", "blocked"} <= names
+        assert arrows
         for arrow in arrows.values():
-            self.assertLessEqual(arrow["s"]["ts"], arrow["f"]["ts"])
+            assert arrow["s"]["ts"] <= arrow["f"]["ts"]
             for end in arrow.values():
-                self.assertTrue(any(each["ts"] <= end["ts"] <= each["ts"] + each["dur"]
-                                    for each in tracks[end["pid"], end["tid"]]), end)
+                assert any(each["ts"] <= end["ts"] <= each["ts"] + each["dur"]
+                           for each in tracks[end["pid"], end["tid"]]), end
 
     def test_graphviz_draws_the_call_graph_and_names_stay_text(self):
         drawn = run("dot", "-Tsvg", input=dwell("export", KIOSK, "--format", "dot").stdout)
-        self.assertEqual(drawn.stderr, "")
+        assert drawn.stderr == ""
         texts = [each.text for each in ElementTree.fromstring(drawn.stdout).findall(".//{*}text")]
-        self.assertIn("handle_order", texts)
-        self.assertTrue(any(text.startswith("<img src=x") for text in texts))
+        assert "handle_order" in texts
+        assert any(text.startswith("<img src=x") for text in texts)

@@ -1,4 +1,4 @@
-// The readers of text, line by line. tests/native has real files from perf and from Go.
+// The readers of text, line by line. test_perf.py has real files from perf.
 #include "test.h"
 
 #include "formats/export.h"

@@ -1,9 +1,10 @@
 """Other tools' files, made here, through the commands."""
 import gzip
 import json
+import re
 import resource
 
-from common import BUILD, TestCase, dwell, folded, report, run
+from support.common import BUILD, Case, dwell, folded, report, run
 
 DATE_NS = 1_800_000_000 * 10**9
 CYCLES = "".join(f"app 7 {time}: 500 cycles:\n\t1 work (/app)\n\t2 main (/app)\n\n"
@@ -33,52 +34,52 @@ def pprof(names, samples, types=(("cpu", "nanoseconds"),), header=()):
         *((6, text.encode()) for text in ["", *names, *words]), *header)
 
 
-class Files(TestCase):
+class Files(Case):
     def save(self, data):
         path = self.scratch() / "profile"
         path.write_bytes(data.encode() if isinstance(data, str) else data)
         return path
 
 
-class Text(Files):
+class TestText(Files):
     def test_a_clock_that_counts_since_boot_gives_no_date(self):
         path = self.save(CYCLES)
         answer = report("threads", path)
-        self.assertEqual([answer["window"][key] for key in ("start", "clock", "has_times")],
-                         ["boot+80.250000000", "boot", True])
-        self.assertEqual([answer["threads"][0][key] for key in ("cpu_ns", "start")], [None, None])
-        self.assertIn("From 80.250 s after boot (750 ms)", dwell("threads", path).stdout)
-        self.assertEqual(report("top", path, "--since", "boot+80.4")["total"], 1000)
+        assert ([answer["window"][key] for key in ("start", "clock", "has_times")] ==
+                ["boot+80.250000000", "boot", True])
+        assert [answer["threads"][0][key] for key in ("cpu_ns", "start")] == [None, None]
+        assert "From 80.250 s after boot (750 ms)" in dwell("threads", path).stdout
+        assert report("top", path, "--since", "boot+80.4")["total"] == 1000
         for words in ["rank", "--json"], ["top", "--since", "1h"], ["export", "--format", "trace"]:
-            self.assertNotIn("1970", dwell(*words, path).stdout)
+            assert "1970" not in dwell(*words, path).stdout
 
     def test_a_file_of_totals_says_that_it_has_no_times(self):
         for data, clock in (("a 1\n", None), ("app 7 cycles:\n\t1 work (/app)\n", None),
                             (pprof(["a"], [(b"\1", [5])], header=[(9, DATE_NS)]), "wall")):
             window = report("top", self.save(data))["window"]
-            self.assertEqual((window["has_times"], window["clock"]), (False, clock))
+            assert (window["has_times"], window["clock"]) == (False, clock)
 
     def test_the_events_that_are_not_shown_are_named(self):
         path = self.save(CYCLES + CYCLES.replace("cycles", "branch-misses"))
-        self.assertIn("not shown: branch-misses;", dwell("rank", path).stdout)
-        self.assertIn("not shown: cycles;", dwell("top", path, "--metric", "branch-misses").stdout)
+        assert "not shown: branch-misses;" in dwell("rank", path).stdout
+        assert "not shown: cycles;" in dwell("top", path, "--metric", "branch-misses").stdout
         copy = self.save("")
-        self.assertIn("not shown: branch-misses;",
-                      dwell("export", path, "--format", "pprof", "-o", copy).stderr)
-        self.assertNotIn("branch-misses", dwell("top", copy).stdout)
-        self.assertNotIn("not shown", dwell("top", self.save(CYCLES)).stdout)
+        assert ("not shown: branch-misses;" in
+                dwell("export", path, "--format", "pprof", "-o", copy).stderr)
+        assert "branch-misses" not in dwell("top", copy).stdout
+        assert "not shown" not in dwell("top", self.save(CYCLES)).stdout
 
     def test_fractions_are_shown_and_compared_as_they_were_written(self):
         old, new = self.save("main;a 2\nmain;b 1\n"), self.save("main;a 2.125\nmain;b 0.25\n")
-        self.assertRegex(dwell("top", new).stdout, r" 0\.25 +10\.5% .* b\n")
+        assert re.search(r" 0\.25 +10\.5% .* b\n", dwell("top", new).stdout)
         for pair, totals in ((old, new), (3000, 2375)), ((new, old), (2375, 3000)):
             answer = report("diff", *pair)
-            self.assertEqual((answer["unit"], answer["baseline"]["total"], answer["total"]),
-                             ("1e-3", *totals))
+            assert ((answer["unit"], answer["baseline"]["total"], answer["total"]) ==
+                    ("1e-3", *totals))
 
     def test_a_kernel_function_is_not_the_programs_of_that_name(self):
         rows = report("top", self.save("main;poll 7\nmain;wait;poll_[k] 3\n"))["functions"]
-        self.assertEqual([row["own"] for row in rows if row["function"] == "poll"], [7, 3])
+        assert [row["own"] for row in rows if row["function"] == "poll"] == [7, 3]
 
     def test_long_names_that_differ_in_the_middle_never_look_alike(self):
         path = self.save("".join(f"app 7 5.{i}: cycles:\n\t1 {'a' * 300}{i % 3}{'z' * 300}\n\n"
@@ -86,18 +87,18 @@ class Text(Files):
         for command in "top", "tree", "rank":
             names = [line[line.index("aaa"):] for line in dwell(command, path).stdout.splitlines()
                      if "aaa" in line]
-            self.assertEqual(len(set(names)), 3, names)
+            assert len(set(names)) == 3, names
         events = json.loads(dwell("export", path, "--format", "trace").stdout)["traceEvents"]
-        self.assertEqual(len({each["name"] for each in events if "aaa" in each["name"]}), 3)
+        assert len({each["name"] for each in events if "aaa" in each["name"]}) == 3
 
 
-class Pprof(Files):
+class TestPprof(Files):
     def test_any_time_and_duration_is_read(self):
         for time, duration, length in ((DATE_NS, DATE_NS + 5000, 5000), (0, DATE_NS, None),
                                        (DATE_NS, -1, None), (-5, 5000, 5000), (2**63 - 1, 0, None)):
             path = self.save(pprof(["a"], [(b"\1", [30])], header=[(9, time), (10, duration)]))
             answer = report("top", path)
-            self.assertEqual((answer["total"], answer["window"]["captured_ns"]), (30, length))
+            assert (answer["total"], answer["window"]["captured_ns"]) == (30, length)
 
     def test_sample_types_as_go_takes_them(self):
         for types, values, metric, total, note in (
@@ -106,8 +107,8 @@ class Pprof(Files):
                 ([("hits", "count")] * 2, [3, 4], "hits_2", 4, "not shown: hits;"),
                 ([("made", "bytes"), ("kept", "bytes")], [3, -4], "made", 3, "kept is left out")):
             answer = report("top", self.save(pprof(["a"], [(b"\1", values)], types)))
-            self.assertEqual((answer["metric"], answer["total"]), (metric, total))
-            self.assertIn(note, " ".join(answer["quality"]["notes"]))
+            assert (answer["metric"], answer["total"]) == (metric, total)
+            assert note in " ".join(answer["quality"]["notes"])
 
     def test_a_difference_is_refused(self):
         done = dwell("top", self.save(pprof(["a"], [(b"\1", [-3])])), check=False)
@@ -115,10 +116,10 @@ class Pprof(Files):
 
     def test_symbols_are_demangled(self):
         path = self.save(pprof(["_ZN4cart5totalEi", "_RNvCs1_4cart3run"], [(b"\1\2", [5])]))
-        self.assertEqual(folded(path), {("cart::run", "cart::total"): 5})
+        assert folded(path) == {("cart::run", "cart::total"): 5}
 
 
-class Memory(Files):
+class TestMemory(Files):
     """The sanitizers cannot start under a limit on address space, so this runs the plain build."""
     COMMANDS = [["rank"], ["top", "--json"], ["tree", "--json"], ["explain"],
                 *(["export", "--format", name] for name in ("folded", "pprof", "html"))]
@@ -141,10 +142,10 @@ class Memory(Files):
         path = self.deep_and_wide(16)
         for words in *self.COMMANDS, ["diff", path]:
             done = self.within(512, *words, path)
-            self.assertEqual(done.returncode, 0, (words, done.stderr))
+            assert done.returncode == 0, (words, done.stderr)
 
     def test_a_ranking_of_very_deep_paths_lists_only_as_many_as_fit(self):
         path = self.save("".join(f"r{i}" + "".join(f";f{j}" for j in range(9999)) + " 1\n"
                                  for i in range(12)))
         lines = self.within(2048, "rank", path, "--limit", 12).stdout
-        self.assertIn("2 more paths", lines)
+        assert "2 more paths" in lines

@@ -3,7 +3,9 @@ import gzip
 import re
 from collections import Counter
 
-from common import OUT, TestCase, dwell, folded, functions, report, run
+import pytest
+
+from support.common import OUT, Case, dwell, folded, functions, report, run
 
 SAVED = OUT / "perf"
 NAMES = {"pool 1 worker", "[NET 0]", "x", "a;b", "face 7", "# 1"}
@@ -15,9 +17,10 @@ def perf(command, name, *options):
                *options).stdout
 
 
-class PerfScript(TestCase):
+@pytest.mark.reads("perf/events.data", "perf/switches.data")
+class TestPerfScript(Case):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.folder = cls.scratch()
         text = perf("report", "events.data", "--stdio", "--no-children", "-g", "none",
                     "-F", "period,comm", "-t", "\t")
@@ -40,23 +43,23 @@ class PerfScript(TestCase):
                         ["--header", "--show-task-events", "-F", "-time"], ["--no-demangle"]):
             path = self.script(*options)
             for metric, event in ("cpu", "cpu-clock"), ("page-faults", "page-faults"):
-                self.assertEqual(report("top", path, "--metric", metric)["total"],
-                                 self.periods[event].total(), (options, metric))
+                assert (report("top", path, "--metric", metric)["total"] ==
+                        self.periods[event].total()), (options, metric)
 
     def test_without_times_the_stacks_and_threads_are_the_same(self):
         whole = folded(self.script())
         for options in ["-F", "-time"], ["-F", "+misc,+insn"], ["-F", "-time,+misc,+insn"]:
-            self.assertEqual(folded(self.script(*options)), whole, options)
+            assert folded(self.script(*options)) == whole, options
 
     def test_each_threads_name_and_share(self):
         path = self.script()
-        self.assertLessEqual(NAMES, set(report("labels", path)["labels"]["thread"]))
+        assert NAMES <= set(report("labels", path)["labels"]["thread"])
         for name in NAMES:
             answer = report("top", path, "--metric", "page-faults", "--select",
                             f'{{thread="{name}"}}')
-            self.assertEqual(answer["total"], self.periods["page-faults"][name], name)
+            assert answer["total"] == self.periods["page-faults"][name], name
             work, = (row for row in answer["functions"] if row["function"].startswith(WORK))
-            self.assertTrue(work["module"].endswith("/my programs (old)/names"))
+            assert work["module"].endswith("/my programs (old)/names")
 
     def test_as_it_is_saved_or_piped(self):
         path = self.script()
@@ -64,14 +67,14 @@ class PerfScript(TestCase):
         for data in (b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(), text.encode("utf-16"),
                      gzip.compress(text.encode()), f"\n\n{text.rstrip()}".encode()):
             path.write_bytes(data)
-            self.assertEqual(folded(path), clean)
-        self.assertEqual(dwell("top", "-", input=text).stdout, dwell("top", path).stdout)
+            assert folded(path) == clean
+        assert dwell("top", "-", input=text).stdout == dwell("top", path).stdout
 
     def test_times_give_latencies_and_switches_give_waits(self):
         path = self.script("--show-switch-events", name="switches.data")
         # Seven threads sleep four times for 50 ms.
         asleep = folded(path, "--metric", "blocked").where(lambda stack: "sleep" in "".join(stack))
-        self.assertGreaterEqual(asleep.total(), 7 * 4 * 45_000_000)
+        assert asleep.total() >= 7 * 4 * 45_000_000
         paths = report("rank", self.script(), "--estimate", "aggressive")["paths"]
-        self.assertTrue(any(name.startswith(WORK) for each in paths[:3]
-                            for name in functions(each["frames"])))
+        assert any(name.startswith(WORK) for each in paths[:3]
+                   for name in functions(each["frames"]))

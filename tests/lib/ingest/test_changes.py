@@ -6,9 +6,9 @@ import struct
 import time
 from pathlib import Path
 
-from common import DWELL, MS, folded, read_until, report, run
-from field.extents import locations
-from field.stacks import FEW_WAITS, StackTest, native
+from support.common import DWELL, MS, folded, read_until, report, run
+from support.extents import locations
+from support.stacks import FEW_WAITS, StackTest, native
 
 WORK_MS = 300
 OLD, NEW, CHANGES = native("old"), native("new"), native("changes")
@@ -33,9 +33,9 @@ def list_sockets(seconds):
             diag.recv(65536)
 
 
-class Changes(StackTest):
+class TestChanges(StackTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         # The daemon learns of earlier processes from /proc, and of later ones from perf.
         cls.earlier = cls.start_lost_files()
         cls.leaderless = cls.start_ready(CHANGES, "end-leader")
@@ -90,22 +90,21 @@ class Changes(StackTest):
     def finish(self, *command):
         process = self.start(*command)
         output = process.communicate(timeout=120)[0]
-        self.assertEqual(process.returncode, 0)
+        assert process.returncode == 0
         self.daemon.now()
         return process, output
 
     def assert_each_has_its_own_file(self, pairs):
-        self.assertEqual(len({os.stat(f"/proc/{process.pid}/exe").st_ino
-                              for process in pairs["start_in_own_mounts"]}), 1)
+        assert len({os.stat(f"/proc/{process.pid}/exe").st_ino
+                    for process in pairs["start_in_own_mounts"]}) == 1
         self.let_work(*sum(pairs.values(), ()))
         for way, pair in pairs.items():
             for process, name in zip(pair, ("old_work", "new_work")):
-                with self.subTest(way, name=name):
-                    self.assert_only_work(self.cpu_of(process), name, WORK_MS)
+                self.assert_only_work(self.cpu_of(process), name, WORK_MS)
         pprof = self.daemon.get("/debug/pprof/profile?since=5m")
         paths = {place.path for place in locations(pprof)}
-        self.assertIn("a name with spaces", {Path(path).name for path in paths})
-        self.assertEqual([path for path in paths if "(deleted)" in path], [])
+        assert "a name with spaces" in {Path(path).name for path in paths}
+        assert [path for path in paths if "(deleted)" in path] == []
 
     def test_files_that_were_lost_before_the_daemon_started(self):
         self.assert_each_has_its_own_file(self.earlier)
@@ -120,7 +119,7 @@ class Changes(StackTest):
 
     def test_plugins_that_take_turns_at_one_address(self):
         process, output = self.finish(CHANGES, "swap-plugins", f"{OLD}.so", f"{NEW}.so")
-        self.assertEqual(len(set(output.split())), 1)
+        assert len(set(output.split())) == 1
         for name in ("old_work", "new_work"):
             self.assert_sampled(self.cpu_of(process).through("main", name), WORK_MS * MS, name)
 
@@ -141,19 +140,18 @@ class Changes(StackTest):
         query = f"metric=cpu&pid={os.getpid()}&since={since}&until={self.daemon.now()}"
         dumping = self.daemon.folded(query).through("netlink_dump_[k]")
         self.assert_share(dumping.through("inet_diag_dump_icsk_[k]"), dumping, 0.5)
-        self.assertEqual(dumping.through("[kernel]_[k]"), {})
+        assert dumping.through("[kernel]_[k]") == {}
         rows = self.daemon.api("top?limit=1000&" + query)["functions"]
-        self.assertIn(("inet_diag_dump_icsk", "[inet_diag]"),
-                      [(row["function"], row["module"]) for row in rows])
+        assert (("inet_diag_dump_icsk", "[inet_diag]") in
+                [(row["function"], row["module"]) for row in rows])
 
     def test_exec_divides_a_process_between_two_programs(self):
         for way in ("exec", "exec-in-thread"):
-            with self.subTest(way):
-                stacks = self.cpu_of(self.finish(CHANGES, way, NEW, WORK_MS)[0])
-                for program, function in [("changes", "launch"), ("new", "new_work")]:
-                    self.assertEqual({stack[0] for stack in stacks.through(function, "burn")},
-                                     {program}, stacks.most_common(3))
-                    self.assert_sampled(stacks.through(function, "burn"), WORK_MS * MS, function)
+            stacks = self.cpu_of(self.finish(CHANGES, way, NEW, WORK_MS)[0])
+            for program, function in [("changes", "launch"), ("new", "new_work")]:
+                assert {stack[0] for stack in stacks.through(function, "burn")} == {program}, (
+                    stacks.most_common(3))
+                self.assert_sampled(stacks.through(function, "burn"), WORK_MS * MS, function)
 
     def test_threads_keep_their_names_after_their_leader_has_gone(self):
         for process in (self.leaderless, self.start_ready(CHANGES, "end-leader")):
@@ -162,19 +160,19 @@ class Changes(StackTest):
                                 WORK_MS * MS)
 
 
-class PidNamespaces(StackTest):
+class TestPidNamespaces(StackTest):
     """dwell runs in a pid namespace, as in kind or WSL2."""
     PID, TURNS, TURN_MS = 5000, 3, 100
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.path = cls.scratch() / "x.dwell"
         deeper = shutil.copy(OLD, cls.path.parent / "deeper")
         cls.groups = {name: Path("/sys/fs/cgroup", f"turn-{name}") for name in ("old", "new")}
         script = f"unshare --pid --fork {deeper} {WORK_MS}\n"
         for name, group in cls.groups.items():
             group.mkdir()
-            cls.addClassCleanup(group.rmdir)
+            cls.add_class_cleanup(group.rmdir)
         for name, group in [*cls.groups.items()] * cls.TURNS:
             script += (f"echo $$ >{group}/cgroup.procs\n"
                        f"echo {cls.PID - 1} >/proc/sys/kernel/ns_last_pid\n"
@@ -184,8 +182,8 @@ class PidNamespaces(StackTest):
         cls.threads = report("threads", cls.path)["threads"]
 
     def test_nothing_passes_between_the_lives_of_a_pid(self):
-        self.assertEqual([thread["comm"] for thread in self.threads if thread["pid"] == self.PID],
-                         ["old", "new"] * self.TURNS)
+        assert ([thread["comm"] for thread in self.threads if thread["pid"] == self.PID] ==
+                ["old", "new"] * self.TURNS)
         for name, group in self.groups.items():
             labels = {"comm": name, "exe": native(name), "cgroup": f"/{group.name}"}
             for label, value in labels.items():
@@ -194,6 +192,6 @@ class PidNamespaces(StackTest):
 
     def test_a_process_one_level_deeper_has_the_pid_that_dwell_sees(self):
         pids = {thread["comm"]: thread["pid"] for thread in self.threads}
-        self.assertTrue(pids["unshare"] < pids["deeper"] < 50, pids)
+        assert pids["unshare"] < pids["deeper"] < 50, pids
         stacks = folded(self.path, "--metric", "cpu", "--pid", pids["deeper"])
         self.assert_only_work(stacks, "old_work", WORK_MS)

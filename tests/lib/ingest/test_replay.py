@@ -3,58 +3,63 @@ import json
 import random
 import re
 
-from common import BUILD, OUT, ROOT, TestCase, dwell, folded, functions, has_chain, report, run
-from hard_stacks import HardStacks
+import pytest
+
+from support.common import BUILD, OUT, ROOT, Case, dwell, folded, functions, has_chain, report, run
+from support.hard_stacks import HardStacks
 
 REPORTS = ("rank", "tree", "top", "threads", "syscalls", "labels")
 
 
-class Replayed(TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.folder = cls.scratch()
+@pytest.mark.reads("raw-{kernel}")
+class Replayed(Case):
+    @pytest.fixture(scope="class", autouse=True)
+    def replay(self, kernel):
+        cls = type(self)
+        cls.raw, cls.folder = OUT / f"raw-{kernel}", cls.scratch()
+        if kernel == "latest" and not cls.raw.exists():
+            pytest.skip("no guest ran the newest kernel")
         cls.path = cls.folder / "replayed.dwell"
-        run(BUILD / "tests/replay", OUT / "raw", cls.path)
+        run(BUILD / "tests/replay", cls.raw, cls.path)
 
 
-class Stacks(HardStacks, Replayed):
+@pytest.mark.each_kernel
+class TestStacks(HardStacks, Replayed):
     def test_the_first_path_has_demangled_cpp(self):
         first = report("rank", self.path, "--comm", "shapes", "--metric", "cpu")["paths"][0]
-        self.assertTrue(has_chain(tuple(functions(first["frames"])), "main",
-                                  "geometry::Mesh<double>::smooth"), first["frames"])
+        assert has_chain(tuple(functions(first["frames"])), "main",
+                         "geometry::Mesh<double>::smooth"), first["frames"]
 
     def test_kernel_and_module_frames_are_named_and_ours_are_gone(self):
         rows = report("top", self.path, "--idle", "--metric", "offcpu")["functions"]
-        self.assertIn(("p9_client_rpc", "[9pnet]"),
-                      [(row["function"], row["module"]) for row in rows])
+        assert ("p9_client_rpc", "[9pnet]") in [(row["function"], row["module"]) for row in rows]
         hooks = folded(self.path, "--metric", "blocked").where(
             lambda stack: stack[-1].startswith(("bpf_", "__bpf", "[kernel]", "__schedule")))
-        self.assertEqual(hooks, {})
+        assert hooks == {}
 
     def test_replay_gives_what_the_guest_gave(self):
         def accounts(path):
             return [(thread["id"], thread["cpu_ns"], thread["blocked_ns"], thread["exit_status"])
                     for thread in report("threads", path)["threads"]]
 
-        live = OUT / "raw/live.dwell"
-        self.assertEqual(accounts(self.path), accounts(live))
-        self.assertEqual(folded(self.path).through("work").total(),
-                         folded(live).through("work").total())
+        live = self.raw / "live.dwell"
+        assert accounts(self.path) == accounts(live)
+        assert folded(self.path).through("work").total() == folded(live).through("work").total()
 
 
-class Commands(Replayed):
+class TestCommands(Replayed):
     def test_every_report_has_the_common_fields_and_fits_the_page(self):
         for name in REPORTS:
             answer = report(name, self.path)
-            self.assertLessEqual({"start", "end", "gaps", "resolution"}, set(answer["window"]))
-            self.assertEqual((answer["scope"], answer["unit"]), ("all", "nanoseconds"))
-            self.assertLessEqual({"samples", "lost", "complete_stacks", "named_frames",
-                                  "idle_hidden_ns", "notes"}, set(answer["quality"]))
+            assert {"start", "end", "gaps", "resolution"} <= set(answer["window"])
+            assert (answer["scope"], answer["unit"]) == ("all", "nanoseconds")
+            assert {"samples", "lost", "complete_stacks", "named_frames",
+                    "idle_hidden_ns", "notes"} <= set(answer["quality"])
         for arguments in (("rank",), ("rank", "--estimate", "aggressive"), ("top",), ("threads",),
                           ("rank", "--metric", "spawn"), ("tree", "--bottom-up"), ("syscalls",)):
             lines = dwell(*arguments, self.path).stdout.splitlines()
-            self.assertGreater(len(lines), 8)
-            self.assertLessEqual(max(map(len, lines)), 120, arguments)
+            assert len(lines) > 8
+            assert max(map(len, lines)) <= 120, arguments
 
     def test_pprof_and_folded_agree_with_the_report(self):
         for metric in ("cpu", "offcpu", "wall", "syscall", "spawn"):
@@ -63,26 +68,24 @@ class Commands(Replayed):
             top = run("go", "tool", "pprof", "-top", "-nodecount=1",
                       *(() if metric == "spawn" else ("-unit=ns",)), path)
             total = report("top", self.path, "--metric", metric, "--idle")["total"]
-            self.assertEqual(top.stderr, "")
-            self.assertEqual(int(re.search(r"of (\d+)(ns)? total", top.stdout)[1]), total)
-            self.assertEqual(folded(self.path, "--metric", metric).total(), total)
+            assert top.stderr == ""
+            assert int(re.search(r"of (\d+)(ns)? total", top.stdout)[1]) == total
+            assert folded(self.path, "--metric", metric).total() == total
 
     def test_speedscope_agrees_with_the_report(self):
         bundles = list(BUILD.glob("speedscope/package/dist/release/speedscope-*.js"))
-        if not bundles:
-            self.skipTest("speedscope comes from npm")
         exports = {self.folder / f"{metric}.{form}": (metric, form)
                    for metric in ("cpu", "offcpu", "spawn")
                    for form in ("pprof", "folded", "speedscope")}
         for path, (metric, form) in exports.items():
             dwell("export", self.path, "--format", form, "--metric", metric, "-o", path)
         # It recurses once for each frame, and some stacks here have thousands.
-        lines = run("node", "--stack-size=5000", ROOT / "tests/replay/speedscope.js", *bundles,
+        lines = run("node", "--stack-size=5000", ROOT / "tests/lib/ingest/speedscope.js", *bundles,
                     *exports).stdout
         for (metric, form), read in zip(exports.values(), map(json.loads, lines.splitlines()),
                                         strict=True):
-            self.assertEqual(read["total"], folded(self.path, "--metric", metric).total(), form)
-            self.assertIn("main", read["functions"])
+            assert read["total"] == folded(self.path, "--metric", metric).total(), form
+            assert "main" in read["functions"]
 
     def test_wrong_calls(self):
         for arguments, words in [
@@ -100,7 +103,7 @@ class Commands(Replayed):
             self.assert_refused(dwell(*arguments, check=False), 2, words)
 
     def test_a_window_outside_the_recording_says_what_it_covers(self):
-        self.assertIn("replayed.dwell covers", dwell("rank", self.path, "--until", "20000d").stdout)
+        assert "replayed.dwell covers" in dwell("rank", self.path, "--until", "20000d").stdout
 
     def test_files_that_are_no_recordings(self):
         (self.folder / "empty").write_bytes(b"")
@@ -128,5 +131,5 @@ class Commands(Replayed):
             elif "damage" in str((answer := json.loads(done.stdout))["quality"]["notes"]):
                 told += 1
             else:
-                self.assertEqual(answer["total"], whole)
-        self.assertGreater(told, 5)
+                assert answer["total"] == whole
+        assert told > 5

@@ -2,11 +2,13 @@
 import math
 import time
 
-from common import SECOND, STATES, folded, instant_ns, read_until, report, truths, workload
-from live.harness import LiveTest
+from pytest import approx
+
+from support.common import SECOND, STATES, folded, instant_ns, read_until, report, truths, workload
+from support.live import LiveTest
 
 
-class Edges(LiveTest):
+class TestEdges(LiveTest):
     def test_open_waits_are_in_every_window_once_and_show_their_age(self):
         process = self.start_ready(workload("edges"))
         daemon = self.serve()
@@ -26,24 +28,23 @@ class Edges(LiveTest):
 
         threads, stacks = window(edges[0], edges[3])
         parts = list(map(window, edges, edges[1:]))
-        self.assertEqual(sum(part.total() for _, part in parts), stacks.total())
+        assert sum(part.total() for _, part in parts) == stacks.total()
         for name, thread in threads.items():
             lifetime = instant_ns(edges[3]) - max(instant_ns(edges[0]), instant_ns(thread["start"]))
-            self.assertAlmostEqual(sum(thread[state] for state in STATES), lifetime,
-                                   delta=0.02 * lifetime, msg=name)
+            assert (sum(thread[state] for state in STATES) ==
+                    approx(lifetime, abs=0.02 * lifetime)), name
 
         middle = instant_ns(edges[2]) - instant_ns(edges[1])
-        self.assertEqual(parts[1][1].through("deadlock", "pthread_mutex_lock").total(), 2 * middle)
-        self.assertEqual(
-            parts[1][1].through("take_signal_on_alternate_stack", "doze_in_handler").total(),
-            middle)
-        self.assertTrue(threads["signalled"]["at_least"])
+        assert parts[1][1].through("deadlock", "pthread_mutex_lock").total() == 2 * middle
+        assert (parts[1][1].through("take_signal_on_alternate_stack", "doze_in_handler").total() ==
+                middle)
+        assert threads["signalled"]["at_least"]
         for name in ("left", "right"):
             ages = [part[name]["waiting_ns"] for part, _ in parts]
-            self.assertEqual((ages[1] - ages[0], threads[name]["at_least"]), (middle, False))
-        self.assertAlmostEqual(parts[0][1].through("wake_in_the_window").total(),
-                               threads["waking"]["blocked_ns"], delta=0.05 * SECOND)
-        self.assertGreater(threads["waking"]["blocked_ns"], SECOND)
+            assert (ages[1] - ages[0], threads[name]["at_least"]) == (middle, False)
+        assert (parts[0][1].through("wake_in_the_window").total() ==
+                approx(threads["waking"]["blocked_ns"], abs=0.05 * SECOND))
+        assert threads["waking"]["blocked_ns"] > SECOND
 
     def test_what_full_tables_lose_is_counted_and_no_stack_is_invented(self):
         def calls(path):
@@ -55,15 +56,15 @@ class Edges(LiveTest):
         small, done = self.record("--syscall-entries", 16, "--", workload("variety"))
         produced, none = calls(roomy)
         recorded, lost = calls(small)
-        self.assertEqual((recorded + lost, none), (produced, 0))
-        self.assertGreater(lost, 500)
+        assert (recorded + lost, none) == (produced, 0)
+        assert lost > 500
 
         stacks = folded(small, "--metric", "cpu")
-        self.assertGreater(len(stacks.through("descend")), 100)
+        assert len(stacks.through("descend")) > 100
         for stack in stacks.through("descend"):
             ours = [name for name in stack if name in ("main", "descend", "left", "right")]
-            self.assertEqual((ours[0], set(ours[1::2])), ("main", {"descend"}), stack)
-            self.assertLessEqual(len(ours), 2 * 17 + 2)
+            assert (ours[0], set(ours[1::2])) == ("main", {"descend"}), stack
+            assert len(ours) <= 2 * 17 + 2
         hot = truths(done.stdout)["hot"]["cpu_ns"]
-        self.assertAlmostEqual(stacks.through("main", "hot").total(), hot,
-                               delta=4 * math.sqrt(hot * SECOND / 997) + 0.02 * hot)
+        assert (stacks.through("main", "hot").total() ==
+                approx(hot, abs=4 * math.sqrt(hot * SECOND / 997) + 0.02 * hot))

@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 from urllib.parse import quote
 
-from common import dwell, report, run, wait_until
-from field.split_library import NAMED, SPLIT, SplitTest, build_id_path, install, unnamed
+from support.common import dwell, report, run, wait_until
+from support.split_library import NAMED, SPLIT, SplitTest, build_id_path, install, unnamed
 
 IMAGE = "localhost/shop:1.2"
 CGROUPS = Path("/sys/fs/cgroup")
@@ -19,7 +19,7 @@ def podman(*arguments):
                "--storage-driver=overlay", *arguments).stdout.strip()
 
 
-class Containers(SplitTest):
+class TestContainers(SplitTest):
     @classmethod
     def import_image(cls):
         root = cls.scratch() / "root"
@@ -32,11 +32,11 @@ class Containers(SplitTest):
         podman("import", root.with_name("image.tar"), IMAGE)
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         # The guest's root is an overlay itself, on which Podman cannot put its own.
         Path("/var/lib/containers").mkdir(exist_ok=True)
         run("mount", "-t", "tmpfs", "none", "/var/lib/containers")
-        cls.addClassCleanup(run, "umount", "--lazy", "/var/lib/containers")
+        cls.add_class_cleanup(run, "umount", "--lazy", "/var/lib/containers")
         cls.import_image()
         cls.daemon = cls.serve()
 
@@ -65,7 +65,7 @@ class Containers(SplitTest):
             self.await_chain(self.daemon, "container=till", unnamed("plain"))
             pid = self.labels("--container", "till", "--comm", "main")["pid"][0]
             install(SPLIT / "plain/lib.debug", Path(f"/proc/{pid}/root", build_id_path("plain")))
-            self.assertFalse(Path("/", build_id_path("plain")).exists())
+            assert not Path("/", build_id_path("plain")).exists()
             self.await_chain(self.daemon, "container=till", ("main", *NAMED))
         finally:
             podman("rm", "--force", "--time=0", container)
@@ -73,15 +73,16 @@ class Containers(SplitTest):
         for selection in (("--container", "till"), ("--container", container[:12]),
                           ("--select", '{image=~".*/shop:.*"}')):
             labels = self.labels(*selection)
-            self.assertEqual(
-                [labels[name] for name in ("container", "container_name", "image", "service_name")],
-                [[container], ["till"], [IMAGE], ["till"]])
-        self.assertRegex(dwell("labels", self.daemon.url).stdout, r"container_name .*till")
+            assert [
+                labels[name]
+                for name in ("container", "container_name", "image", "service_name")] == [[
+                    container], ["till"], [IMAGE], ["till"]]
+        assert re.search(r"container_name .*till", dwell("labels", self.daemon.url).stdout)
         path = self.scratch() / "wall.pb.gz"
         path.write_bytes(self.daemon.get("/debug/pprof/wall?since=10m&container=till"))
         raw = run("go", "tool", "pprof", "-raw", "-symbolize=none", path).stdout
         for label in (f"container:[{container}]", "container_name:[till]", f"image:[{IMAGE}]"):
-            self.assertIn(label, raw)
+            assert label in raw
 
     def test_a_rename_is_followed(self):
         def names():
@@ -89,7 +90,7 @@ class Containers(SplitTest):
 
         container = podman("run", "--detach", "--name=before", "--network=none", "--pull=never",
                            "--ulimit=host", IMAGE, "/app/main", "/app/lib.so")
-        self.addCleanup(podman, "rm", "--force", "--time=0", container)
+        self.add_cleanup(podman, "rm", "--force", "--time=0", container)
         wait_until(lambda: names()["container_name"] == ["before"], "it has its name")
         podman("rename", container, "after")
         wait_until(lambda: names()["service_name"] == ["after"], "it has its new name")
@@ -103,15 +104,15 @@ class Containers(SplitTest):
         selector = '{namespace="billing",pod="api-5d9c"}'
         self.await_chain(self.daemon, "select=" + quote(selector), NAMED)
         labels = self.labels("--select", selector)
-        self.assertEqual([labels[name] for name in ("container_name", "image", "pod_uid")],
-                         [["api"], ["example.test/api:7"], [POD_UID]])
+        assert ([labels[name] for name in ("container_name", "image", "pod_uid")] ==
+                [["api"], ["example.test/api:7"], [POD_UID]])
 
     def test_a_unit_selects_its_processes(self):
         process = self.start_in_cgroup("system.slice/ledger.service/worker")
         self.await_chain(self.daemon, "unit=ledger.service", NAMED)
         labels = self.labels("--unit", "ledger.service")
-        self.assertEqual((labels["pid"], labels["service_name"], labels["container"]),
-                         ([str(process.pid)], ["ledger"], []))
+        assert ((labels["pid"], labels["service_name"], labels["container"]) ==
+                ([str(process.pid)], ["ledger"], []))
 
     def test_a_users_own_cgroup_gets_no_names_from_roots_state(self):
         container = "d2" * 32
@@ -120,4 +121,4 @@ class Containers(SplitTest):
         os.chown(CGROUPS / "delegated", 1234, 1234)
         self.start_in_cgroup(f"delegated/cri-containerd-{container}.scope")
         wait_until(lambda: self.labels("--container", container)["pid"], "it is seen")
-        self.assertEqual(self.labels("--container", container)["container_name"], [])
+        assert self.labels("--container", container)["container_name"] == []

@@ -2,28 +2,32 @@
 import json
 from pathlib import Path
 
-from common import MS, OUT, dwell, folded, report, workload
-from live.harness import LiveTest
+import pytest
+from pytest import approx
+
+from support.common import MS, OUT, dwell, folded, report, workload
+from support.live import LiveTest
 
 CPUS = 2
 
 
-class Hotplug(LiveTest):
+class TestHotplug(LiveTest):
     def test_a_cpu_that_comes_online_counts(self):
         switch = Path("/sys/devices/system/cpu/cpu1/online")
-        self.addCleanup(switch.write_text, "1")
+        self.add_cleanup(switch.write_text, "1")
         switch.write_text("0")
         script = (f"cd {self.scratch()}; for name in late back; do echo 0 >{switch};"
                   f"echo 1 >{switch}; sleep 3; ln -s /bin/true $name; taskset -c 1 ./$name; done")
         path, _ = self.record("-F", 19, "-e", "page-faults,1", "--", "sh", "-c", script)
         for name in ("late", "back"):
-            self.assertGreater(folded(path, "--metric", "page-faults", "--comm", name).total(), 20)
-        self.assertIn("A CPU came online", " ".join(report("top", path)["quality"]["notes"]))
+            assert folded(path, "--metric", "page-faults", "--comm", name).total() > 20
+        assert "A CPU came online" in " ".join(report("top", path)["quality"]["notes"])
 
 
-class Counts(LiveTest):
+@pytest.mark.each_kernel
+class TestCounts(LiveTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.start("sh", "-c", "while sleep 0.2; do :; done")
         cls.path, done = cls.record(
             "-e", "page-faults,1,faults", "-e", "page-faults,20,some faults", "-e", "cs,1,switches",
@@ -38,39 +42,39 @@ class Counts(LiveTest):
         # The workload's own counts take in a little of the calls that read them.
         for metric, function, truth in (("faults", "touch_pages", self.truth["faults"]),
                                         ("switches", "take_naps", self.truth["switches"])):
-            self.assertAlmostEqual(self.stacks(metric).through("main", function).total(), truth,
-                                   delta=3, msg=metric)
-        self.assertEqual(self.stacks("cpu-migrations").through("main", "hop").total(),
-                         self.truth["migrations"])
+            assert self.stacks(metric).through("main", function).total() == approx(truth, abs=3), (
+                metric)
+        assert (self.stacks("cpu-migrations").through("main", "hop").total() ==
+                self.truth["migrations"])
 
     def test_a_longer_period_keeps_the_total(self):
         short = self.stacks("faults").total() - self.stacks("some faults").total()
-        self.assertIn(short, range(30 * CPUS))
+        assert short in range(30 * CPUS)
 
     def test_only_the_command_counts(self):
-        self.assertEqual({stack[0] for stack in self.stacks("faults")}, {"events"})
+        assert {stack[0] for stack in self.stacks("faults")} == {"events"}
 
     def test_reports_name_the_function_and_list_the_metrics(self):
         answer = report("rank", self.path, "--metric", "faults")
         first = answer["paths"][0]
-        self.assertEqual(first["frames"][first["culprit"]]["function"], "touch_pages")
-        self.assertEqual([(each["name"], each["event"], each["period"], each["unit"])
-                          for each in answer["metrics"] if each["event"]],
-                         [("faults", "page-faults", 1, "count"),
-                          ("some faults", "page-faults", 20, "count"),
-                          ("switches", "cs", 1, "count"),
-                          ("cpu-migrations", "cpu-migrations", 1, "count"),
-                          ("cpu-clock", "cpu-clock", 2000003, "nanoseconds")])
-        self.assertGreater(self.stacks("cpu-clock").total(), 0)
+        assert first["frames"][first["culprit"]]["function"] == "touch_pages"
+        assert ([(each["name"], each["event"], each["period"], each["unit"])
+                 for each in answer["metrics"] if each["event"]] ==
+                [("faults", "page-faults", 1, "count"),
+                 ("some faults", "page-faults", 20, "count"),
+                 ("switches", "cs", 1, "count"),
+                 ("cpu-migrations", "cpu-migrations", 1, "count"),
+                 ("cpu-clock", "cpu-clock", 2000003, "nanoseconds")])
+        assert self.stacks("cpu-clock").total() > 0
 
     def test_waits_keep_their_runs_and_take_the_threshold(self):
         answer = report("tree", self.path, "--idle")
-        self.assertEqual([node["runs"] for node in answer["nodes"]
-                          if node["function"] == "take_naps"], [1])
-        self.assertEqual(answer["quality"]["wait_threshold_ns"], MS // 5)
+        assert [node["runs"] for node in answer["nodes"] if node["function"] == "take_naps"] == [1]
+        assert answer["quality"]["wait_threshold_ns"] == MS // 5
 
 
-class Placement(LiveTest):
+@pytest.mark.saves("spread.dwell", "crowded.dwell")
+class TestPlacement(LiveTest):
     def test_cpus_shows_where_pinned_threads_ran_and_the_runs_are_saved_for_the_web_ui(self):
         path, _ = self.record("-F", "199", "-e", "page-faults", "--", "sh", "-c",
                               '"$0" 4 2 0 1; "$0" 4 2 1 1; true', workload("crew"))
@@ -82,18 +86,18 @@ class Placement(LiveTest):
                   "--until", run["end"], "--format", "dwell", "-o", part)
             cpus = [cpu for cpu in report("cpus", part, "--through", "blur")["cpus"]
                     if cpu["cpu"] is not None]
-            self.assertEqual([(cpu["socket"], cpu["core"]) for cpu in cpus], [(0, 0), (0, 1)])
-            self.assertEqual([cpu["cpu"] for cpu in cpus if cpu["totals"]["cpu"]], busy)
+            assert [(cpu["socket"], cpu["core"]) for cpu in cpus] == [(0, 0), (0, 1)]
+            assert [cpu["cpu"] for cpu in cpus if cpu["totals"]["cpu"]] == busy
 
 
-class Options(LiveTest):
+class TestOptions(LiveTest):
     def test_a_missing_pmu_is_named_and_the_command_is_not_run(self):
         _, done = self.record("-e", "cycles", "--", "echo", "ran", check=False)
         self.assert_refused(done, 125, "cycles", "no hardware counters (PMU)", "page-faults")
 
     def set_sysctl(self, name, value):
         path = Path("/proc/sys/kernel", name)
-        self.addCleanup(path.write_text, path.read_text())
+        self.add_cleanup(path.write_text, path.read_text())
         path.write_text(value)
 
     def test_dwell_keeps_to_its_own_cpus_and_warns_of_what_cuts_stacks(self):
@@ -103,10 +107,10 @@ class Options(LiveTest):
                   "[ $pid = $$ ] && who=command || who=dwell; "
                   "sed -n \"s/^Cpus_allowed_list:\\s*/$who:/p\" /proc/$pid/task/*/status; done")
         _, done = self.record("--own-cpus", "0", "--", "sh", "-c", script)
-        self.assertEqual(set(done.stdout.split()), {"command:1", "dwell:0"})
-        self.assertGreater(done.stdout.count("dwell:0"), 4)
-        self.assertIn("kernel.numa_balancing", done.stderr)
-        self.assertIn("cut at 32 frames", done.stderr)
+        assert set(done.stdout.split()) == {"command:1", "dwell:0"}
+        assert done.stdout.count("dwell:0") > 4
+        assert "kernel.numa_balancing" in done.stderr
+        assert "cut at 32 frames" in done.stderr
 
     def test_the_command_must_have_a_cpu_left(self):
         _, done = self.record("--own-cpus", "0-1", "--", "echo", "ran", check=False)

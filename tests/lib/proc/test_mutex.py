@@ -1,28 +1,27 @@
 """Which waits on a futex are hidden, and whose mutex it is."""
-from common import workload
-from live.harness import LiveTest, end
+from support.common import workload
+from support.live import LiveTest, end
 
 
-class Futexes(LiveTest):
+class TestFutexes(LiveTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.daemon = cls.serve()
 
     def test_only_a_join_is_hidden_among_waits_on_shared_futexes(self):
         for name in ("futexes", "futexes-musl", "futexes-static"):
-            with self.subTest(name):
-                program = self.start_ready(workload(name))
-                threads = self.daemon.api(f"stuck?seconds=0.5&pid={program.pid}")["threads"]
-                end(program)
-                self.assertEqual({thread["thread"]: thread["idle"] for thread in threads},
-                                 {"join": True, "word": False, "rwlock": False, "mutex": False,
-                                  "semaphore": False, "cross": False, name: False})
+            program = self.start_ready(workload(name))
+            threads = self.daemon.api(f"stuck?seconds=0.5&pid={program.pid}")["threads"]
+            end(program)
+            assert ({thread["thread"]: thread["idle"] for thread in threads} ==
+                    {"join": True, "word": False, "rwlock": False, "mutex": False,
+                     "semaphore": False, "cross": False, name: False})
 
     def test_a_deadlock_is_found_behind_a_hundred_other_mutexes(self):
         program = self.start_ready(workload("futexes"), "crowd")
-        self.addCleanup(end, program)
+        self.add_cleanup(end, program)
         answer = self.daemon.api(f"stuck?seconds=0.5&pid={program.pid}")
-        self.assertEqual([thread["thread"] for thread in answer["threads"] if thread["deadlocked"]],
-                         ["cross", "cross"])
-        self.assertEqual([thread["owner_tid"] for thread in answer["threads"]
-                          if thread["thread"] == "crowd"], [program.pid] * 100)
+        assert ([thread["thread"] for thread in answer["threads"] if thread["deadlocked"]] ==
+                ["cross", "cross"])
+        assert [thread["owner_tid"] for thread in answer["threads"]
+                if thread["thread"] == "crowd"] == [program.pid] * 100

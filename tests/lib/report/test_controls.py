@@ -1,11 +1,12 @@
 """No name in a profile can put a control character into anything that is read in a terminal."""
 import json
+import re
 import subprocess
 import urllib.error
 import urllib.parse
 import urllib.request
 
-from common import DWELL, TestCase, dwell
+from support.common import DWELL, Case, dwell
 
 # ESC, BEL, backspace, DEL, C1's CSI in UTF-8, and the same as a byte that is no UTF-8.
 CONTROLS = b"\x1b[2J\x07\x08\x7f\xc2\x9b1m\x9b"
@@ -22,20 +23,20 @@ def perf_script():
                     for i in range(20) for event in (b"cpu-clock", b"odd" + CONTROLS))
 
 
-class Controls(TestCase):
+class TestControls(Case):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.folder = cls.scratch()
         cls.path = cls.folder / "profile\x1b[2J"
         cls.path.write_bytes(perf_script())
 
     def assert_harmless(self, output, what):
-        self.assertTrue(output, what)
-        self.assertNotRegex(output.decode(), "[\0-\x08\x0b-\x1f\x7f-\x9f]", what)
+        assert output, what
+        assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f]", output.decode()), what
 
     def assert_prints_harmless(self, *command, status=0):
         done = subprocess.run(command, capture_output=True)
-        self.assertEqual(done.returncode, status, done.stderr)
+        assert done.returncode == status, done.stderr
         self.assert_harmless(done.stdout + done.stderr, command)
         return done.stdout.decode()
 
@@ -51,13 +52,13 @@ class Controls(TestCase):
 
     def test_json_keeps_the_name(self):
         text = dwell("export", self.path, "--format", "speedscope", "-o", "-").stdout
-        self.assertIn("work\x1b[2J\x07\x08\x7f\x9b1m", str.join("", (
-            frame["name"] for frame in json.loads(text)["shared"]["frames"])))
+        assert "work\x1b[2J\x07\x08\x7f\x9b1m" in str.join("", (
+            frame["name"] for frame in json.loads(text)["shared"]["frames"]))
 
     def test_what_go_tool_pprof_prints(self):
         dwell("export", self.path, "--format", "pprof", "-o", self.folder / "out.pprof")
-        self.assertIn(r"work\x1b[2J", self.assert_prints_harmless(
-            "go", "tool", "pprof", "-raw", self.folder / "out.pprof"))
+        assert r"work\x1b[2J" in self.assert_prints_harmless(
+            "go", "tool", "pprof", "-raw", self.folder / "out.pprof")
 
     def test_bodies_and_headers(self):
         (self.folder / "tokens").touch(0o600)
@@ -65,7 +66,7 @@ class Controls(TestCase):
         view = self.enterContext(subprocess.Popen(
             [DWELL, "view", self.path, "--listen", "127.0.0.1:0", "--token-file",
              self.folder / "tokens"], stderr=subprocess.PIPE, text=True))
-        self.addCleanup(view.terminate)
+        self.add_cleanup(view.terminate)
         url = next(line for line in view.stderr if "listening on" in line).split()[-1]
         odd = urllib.parse.quote(CONTROLS)
         graph = json.dumps({"profileTypeID": CPU}).encode()
@@ -85,6 +86,6 @@ class Controls(TestCase):
             except urllib.error.HTTPError as error:
                 answer = error
             with answer:
-                self.assertEqual(answer.status, status, path)
+                assert answer.status == status, path
                 headers = " ".join(answer.headers.values()).encode("latin-1")
                 self.assert_harmless(headers + answer.read(), path)

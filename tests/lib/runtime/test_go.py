@@ -1,9 +1,13 @@
 """Go, from its own tables."""
-from common import BUILD, ROOT, folded, functions, has_chain, length_ns
-from field.stacks import StackTest, is_marked
-from live.harness import end
+import re
 
-SOURCE = ROOT / "tests/field/languages/service.go"
+import pytest
+
+from support.common import BUILD, ROOT, folded, functions, has_chain, length_ns
+from support.live import end
+from support.stacks import StackTest, is_marked
+
+SOURCE = ROOT / "tests/workloads/languages/service.go"
 SERVED = ("runtime.goexit", "net/http.(*conn).serve", "main.handle")
 LEAVES = ("main.checksum", "main.allocate", "main.readClock", "runtime.Stack.func1")
 
@@ -12,16 +16,16 @@ class GoTest(StackTest):
     frequency = 99
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.daemon = cls.serve()
 
     def check(self, program):
         """Returns its stacks on and off the CPU, and the window that they are from."""
         path = BUILD / "field/languages" / program
         if program.startswith("new") and not path.exists():
-            self.skipTest("a current Go comes from conda-forge, which needs micromamba")
+            pytest.skip("a current Go comes from conda-forge, which needs micromamba")
         service = self.start_ready(path)
-        self.addCleanup(end, service)
+        self.add_cleanup(end, service)
         # A signal that lands in systemstack cuts the stack. Enough samples tell its share from 1%.
         query = self.watch(f"pid={service.pid}", 900, *LEAVES)
         end(service)
@@ -36,13 +40,13 @@ class GoTest(StackTest):
         tracing = cpu.through("runtime.Stack.func1")
         self.assert_share(tracing.through("main.traceSelf", "runtime.systemstack"), tracing, 0.98)
         nodes = self.daemon.api(f"tree?metric=cpu&limit=100000&{query}")["nodes"]
-        self.assertIn("[vdso]", [node["module"] for node in nodes])
+        assert "[vdso]" in [node["module"] for node in nodes]
 
-        self.assertTrue(any(has_chain(stack, "main.checksum", "main.mix") for stack in cpu))
+        assert any(has_chain(stack, "main.checksum", "main.mix") for stack in cpu)
         inlined = max((node for node in nodes if node["function"] == "main.mix"),
                       key=lambda node: node["cost"])
-        self.assertEqual((inlined["file"], inlined["inlined"]), (str(SOURCE), True))
-        self.assertIn("the inlined line", SOURCE.read_text().splitlines()[inlined["line"] - 1])
+        assert (inlined["file"], inlined["inlined"]) == (str(SOURCE), True)
+        assert "the inlined line" in SOURCE.read_text().splitlines()[inlined["line"] - 1]
         self.assert_library_is_not_blamed(query)
         return cpu, blocked, self.daemon.api("labels?" + query)["window"]
 
@@ -50,10 +54,10 @@ class GoTest(StackTest):
         for path in self.daemon.api(f"rank?limit=1000&{query}")["paths"]:
             chain = functions(path["frames"])[:path["culprit"] + 1]
             if any(name.startswith("main.") for name in chain):
-                self.assertNotRegex(chain[-1], r"^(net|fmt|io|bufio|time|sync)\b", chain)
+                assert not re.search(r"^(net|fmt|io|bufio|time|sync)\b", chain[-1]), chain
 
 
-class Go(GoTest):
+class TestGo(GoTest):
     def test_stripped_and_position_independent(self):
         self.check("go-stripped")
 
@@ -68,17 +72,17 @@ class Go(GoTest):
 
     def check_cgo(self, program):
         cpu, blocked, window = self.check(program)
-        self.assertGreater(blocked.through("runtime.goexit", "main.doze", "doze_in_c").total(),
-                           0.975 * length_ns(window))
+        assert (blocked.through("runtime.goexit", "main.doze", "doze_in_c").total() >
+                0.975 * length_ns(window))
         for stacks in (cpu, blocked):
             in_c = stacks.through("work_in_c")
             self.assert_share(in_c.through(*SERVED, "main.foreign", "runtime.cgocall"), in_c, 0.99)
 
 
-class Callbacks(StackTest):
+class TestCallbacks(StackTest):
     def check(self, program):
         if program.startswith("new") and not (BUILD / "field/languages" / program).exists():
-            self.skipTest("a current Go comes from conda-forge, which needs micromamba")
+            pytest.skip("a current Go comes from conda-forge, which needs micromamba")
         path, _ = self.record("-F", 99, "--", BUILD / "field/languages" / program)
         stacks = folded(path)
         down = ("call_down", "main.Down")
@@ -95,3 +99,12 @@ class Callbacks(StackTest):
 
     def test_c_frames_above_a_callback_in_a_current_go(self):
         self.check("newgo-callbacks")
+
+
+@pytest.mark.long
+class TestPlainGo(GoTest):
+    def test_a_service(self):
+        self.check("go-plain")
+
+    def test_a_service_of_a_current_go(self):
+        self.check("newgo-plain")

@@ -1,18 +1,20 @@
 """Code that is made at run time, named through perf maps and jitdump files."""
 import re
 
-from common import BUILD, ROOT, SECOND, run
-from field.stacks import StackTest
-from live.harness import LiveTest, end
+from pytest import approx
+
+from support.common import BUILD, ROOT, SECOND, run
+from support.live import LiveTest, end
+from support.stacks import StackTest
 
 PROGRAMS = BUILD / "field/languages"
-SCRIPT = ROOT / "tests/field/languages/spin.js"
-CALLS = ROOT / "tests/field/languages/calls.js"
+SCRIPT = ROOT / "tests/workloads/languages/spin.js"
+CALLS = ROOT / "tests/workloads/languages/calls.js"
 
 
-class Jits(LiveTest):
+class TestJits(LiveTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.daemon = cls.serve()
 
     def in_container(self):
@@ -31,7 +33,7 @@ class Jits(LiveTest):
 
     def run_toy(self, mode):
         process = self.start(*self.in_container(), PROGRAMS / "toy_jit", mode)
-        self.assertEqual(process.wait(), 0)
+        assert process.wait() == 0
         return f"pid={process.pid}&children&metric=cpu&since=1m"
 
     def test_a_later_name_wins_from_then_on(self):
@@ -39,20 +41,21 @@ class Jits(LiveTest):
             stacks = self.daemon.folded(self.run_toy(mode))
             for name in ("first version", "second version"):
                 # Four standard deviations of 49 samples.
-                self.assertAlmostEqual(stacks.through("main", "run_code", name).total(), SECOND,
-                                       delta=0.6 * SECOND, msg=(mode, stacks))
-            self.assertEqual(stacks.through("half writ"), {})
+                assert (stacks.through("main", "run_code", name).total() ==
+                        approx(SECOND, abs=0.6 * SECOND)), (mode, stacks)
+            assert stacks.through("half writ") == {}
 
     def test_a_missing_map_costs_only_those_names(self):
         query = self.run_toy("none")
         stacks = self.daemon.folded(query)
-        self.assertGreater(stacks.through("main", "run_code", "[anonymous code]").total(), SECOND)
-        self.assertIn("perf map", " ".join(self.daemon.api("top?" + query)["quality"]["notes"]))
+        assert stacks.through("main", "run_code", "[anonymous code]").total() > SECOND
+        assert "perf map" in " ".join(self.daemon.api("top?" + query)["quality"]["notes"])
 
     def assert_named(self, stacks, inner, outer, root):
         hot = stacks.where(lambda stack: inner in ";".join(stack))
         self.assert_share(hot, stacks, 0.6)
-        self.assert_share(hot.where(lambda stack: re.search(f"{root}.*{outer}", ";".join(stack))), hot, 1)
+        rooted = hot.where(lambda stack: re.search(f"{root}.*{outer}", ";".join(stack)))
+        self.assert_share(rooted, hot, 1)
 
     def assert_no_caller_is_skipped(self, process, *chains):
         """A stack that is not marked shows, of the functions in the chains, the start of one."""
@@ -64,9 +67,8 @@ class Jits(LiveTest):
         whole = stacks.where(lambda stack: "[truncated]" not in stack)
         self.assert_share(whole, stacks, 0.97)
         shown = {tuple(re.findall(pattern, ";".join(stack))) for stack in whole}
-        self.assertLessEqual(shown, {chain[:length + 1] for chain in chains
-                                     for length in range(len(chain))})
-        self.assertIn(chains[0], shown)
+        assert shown <= {chain[:length + 1] for chain in chains for length in range(len(chain))}
+        assert chains[0] in shown
 
     def test_node_amid_calls_and_returns(self):
         start = ("outerLoop", "middleCall")
@@ -89,7 +91,7 @@ class Jits(LiveTest):
         stacks, notes = self.watch(node)
         end(node)
         self.assert_named(stacks, "innerLoop", "outerLoop", "node::Start")
-        self.assertNotIn("--perf-basic-prof", notes)
+        assert "--perf-basic-prof" not in notes
 
     def test_nodes_jitdump_in_a_container(self):
         node = self.start_node("--perf-prof", SCRIPT)
@@ -101,7 +103,7 @@ class Jits(LiveTest):
         node = self.start_ready("node", SCRIPT)
         _, notes = self.watch(node)
         end(node)
-        self.assertIn("run node with --perf-basic-prof", notes)
+        assert "run node with --perf-basic-prof" in notes
 
     def start_java(self, name):
         # main would be compiled at a time of its own, perhaps after the map is written.
@@ -119,9 +121,9 @@ class Jits(LiveTest):
 
     def test_java_in_a_container_before_and_after_it_writes_its_map(self):
         java = self.start_java("Spin")
-        self.assertIn("-XX:+PreserveFramePointer", self.watch(java)[1])
+        assert "-XX:+PreserveFramePointer" in self.watch(java)[1]
         self.write_javas_map(java)
         stacks, notes = self.watch(java)
         end(java)
         self.assert_named(stacks, "Spin.innerLoop", "Spin.innerLoop", "JavaMain")
-        self.assertNotIn("Java code has no names", notes)
+        assert "Java code has no names" not in notes

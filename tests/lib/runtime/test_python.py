@@ -1,26 +1,25 @@
 """CPython, unmodified and with no flags."""
 import os
+import re
 import shutil
-from pathlib import Path
 
-from common import BUILD, ROOT, functions, read_until
-from field.stacks import StackTest
-from live.harness import end
+import pytest
 
-SCRIPT = ROOT / "tests/field/languages/service.py"
-SHAPES = ROOT / "tests/field/languages/shapes.py"
+from support.common import ROOT, functions, read_until
+from support.live import end
+from support.pythons import PYTHONS
+from support.stacks import StackTest
+
+SCRIPT = ROOT / "tests/workloads/languages/service.py"
+SHAPES = ROOT / "tests/workloads/languages/shapes.py"
 LINES = SCRIPT.read_text().splitlines()
-PYTHONS = {version: BUILD / f"field/languages/pythons/{version}/bin/python{version}"
-           for version in ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")}
-PYTHONS["debian"] = Path("/usr/bin/python3")
-PYTHONS["embedded"] = BUILD / "field/languages/embed"
 
 
-class Python(StackTest):
+class TestPython(StackTest):
     frequency = 99
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         # All start before the daemon, so that their dozing threads are never seen to run.
         cls.services = {version: cls.start_ready(path, "-S", SCRIPT)
                         for version, path in PYTHONS.items() if path.exists()}
@@ -29,11 +28,11 @@ class Python(StackTest):
     def load(self, version):
         """Returns the query for a few seconds of that version's service under load."""
         if version not in self.services:
-            self.skipTest(f"Python {version} comes from conda-forge, which needs micromamba")
+            pytest.skip(f"Python {version} comes from conda-forge, which needs micromamba")
         service = self.services[version]
         self.go(service)
         read_until(service.stdout, "serving")
-        self.addCleanup(end, service)
+        self.add_cleanup(end, service)
         query = self.watch(f"pid={service.pid}", 200)
         end(service)
         return query
@@ -41,8 +40,8 @@ class Python(StackTest):
     def assert_line(self, nodes, function, words):
         node = max((node for node in nodes if (node["function"] or "").endswith(function)),
                    key=lambda node: node["cost"])
-        self.assertEqual(node["file"], str(SCRIPT))
-        self.assertIn(words, LINES[node["line"] - 1])
+        assert node["file"] == str(SCRIPT)
+        assert words in LINES[node["line"] - 1]
 
     def check(self, version):
         query = self.load(version)
@@ -59,25 +58,25 @@ class Python(StackTest):
         known = [("<module>", "main", "ask"), ("doze",), ("compete", "weigh"),
                  ("serve", respond, "weigh"), ("serve", respond, "größen")]
         chains = {tuple(name for name in stack if name in ours) for stack in stacks}
-        self.assertEqual({chain for chain in chains
-                          if not any(path[:len(chain)] == chain for path in known)}, set())
-        self.assertLessEqual(set(known[:4]), chains)
+        assert {chain for chain in chains
+                if not any(path[:len(chain)] == chain for path in known)} == set()
+        assert set(known[:4]) <= chains
         self.assert_share(stacks.where(lambda stack: ours & set(stack)), stacks, 0.99)
 
         # sorted() calls back into Python, so native frames stand between the two.
         for stack in stacks.through(respond, "weigh"):
             between = stack[stack.index(respond) + 1:stack.index("weigh")]
-            self.assertIn("_PyEval_EvalFrameDefault", between[-1:], stack)
-            self.assertGreater(len(between), 3, stack)
+            assert "_PyEval_EvalFrameDefault" in between[-1:], stack
+            assert len(between) > 3, stack
         without_gil = self.daemon.folded(query + "&metric=blocked").where(
             lambda stack: "pthread_cond_timedwait" in stack)
-        self.assertGreater(without_gil.through("ask").total(), 0)
+        assert without_gil.through("ask").total() > 0
         not_hidden = self.daemon.api(f"top?metric=blocked&limit=1000&{query}")["functions"]
-        self.assertIn("pthread_cond_timedwait", functions(not_hidden))
+        assert "pthread_cond_timedwait" in functions(not_hidden)
 
         first = self.daemon.api(f"rank?metric=cpu&{query}")["paths"][0]
-        self.assertEqual(functions(first["frames"])[first["culprit"]], "weigh")
-        self.assertRegex(LINES[first["frames"][first["culprit"]]["line"] - 1], "hot line|for i in")
+        assert functions(first["frames"])[first["culprit"]] == "weigh"
+        assert re.search("hot line|for i in", LINES[first["frames"][first["culprit"]]["line"] - 1])
 
     def test_3_10(self):
         self.check("3.10")
@@ -102,14 +101,14 @@ class Python(StackTest):
 
     def test_a_stripped_program_that_embeds_it_and_exports_nothing(self):
         stacks = self.daemon.folded(self.load("embedded"))
-        self.assertTrue(stacks.through("serve", "Handler.respond", "weigh"))
-        self.assertTrue(stacks.through("doze"))
+        assert stacks.through("serve", "Handler.respond", "weigh")
+        assert stacks.through("doze")
 
     def test_an_unknown_version_keeps_its_native_frames_and_says_so(self):
         answer = self.daemon.api("top?" + self.load("3.9"))
-        self.assertIn("_PyEval_EvalFrameDefault", functions(answer["functions"]))
-        self.assertNotIn("weigh", functions(answer["functions"]))
-        self.assertIn("unknown version", " ".join(answer["quality"]["notes"]))
+        assert "_PyEval_EvalFrameDefault" in functions(answer["functions"])
+        assert "weigh" not in functions(answer["functions"])
+        assert "unknown version" in " ".join(answer["quality"]["notes"])
 
     def test_a_new_process_and_its_forked_child(self):
         script = ("import os, time\n"
@@ -118,13 +117,13 @@ class Python(StackTest):
         process = self.start(PYTHONS["debian"], "-S", "-c", script)
         process.wait()
         stacks = self.daemon.folded(f"since=1m&pid={process.pid}&children")
-        self.assertGreater(stacks.through("<module>", "child").total(), 1e9)
+        assert stacks.through("<module>", "child").total() > 1e9
 
     def start_shape(self, version, *words, **options):
         if not PYTHONS[version].exists():
-            self.skipTest(f"Python {version} comes from conda-forge, which needs micromamba")
+            pytest.skip(f"Python {version} comes from conda-forge, which needs micromamba")
         process = self.start_ready(PYTHONS[version], "-S", SHAPES, *words, **options)
-        self.addCleanup(end, process)
+        self.add_cleanup(end, process)
         return process
 
     def waits_of(self, *processes):
@@ -146,16 +145,16 @@ class Python(StackTest):
     def test_calls_through_sub_interpreters_keep_their_order(self):
         processes = [self.start_shape(version, "nested") for version in ("debian", "3.15")]
         for stacks, _ in self.waits_of(*processes):
-            self.assertEqual({tuple(name for name in stack if name in
-                                    ("<module>", "nested", "relay", "doze")) for stack in stacks},
-                             {("<module>", "nested", "<module>", "relay", "<module>", "doze")})
+            assert ({tuple(name for name in stack if name in
+                           ("<module>", "nested", "relay", "doze")) for stack in stacks} ==
+                    {("<module>", "nested", "<module>", "relay", "<module>", "doze")})
 
     def test_frames_beyond_the_limit_are_marked_and_explained(self):
         [(stacks, notes)] = self.waits_of(self.start_shape("3.14", "deep"))
-        self.assertEqual({stack[1:4] for stack in stacks},
-                         {("[truncated]", "_PyEval_EvalFrameDefault", "descend")})
-        self.assertIn("deeper than 512", notes)
-        self.assertNotIn("--stack-kb", notes)
+        assert ({stack[1:4] for stack in stacks} ==
+                {("[truncated]", "_PyEval_EvalFrameDefault", "descend")})
+        assert "deeper than 512" in notes
+        assert "--stack-kb" not in notes
 
     def check_jit(self, version):
         process = self.start_shape(version, "hot", env={**os.environ, "PYTHON_JIT": "1"})
@@ -163,9 +162,9 @@ class Python(StackTest):
         self.go(process)
         query = self.watch(f"pid={process.pid}", 150)
         stacks = self.daemon.folded(query + "&metric=cpu")
-        self.assertTrue(stacks.through("weigh", "[anonymous code]"))
+        assert stacks.through("weigh", "[anonymous code]")
         self.assert_share(stacks.through("_start", "<module>", "hot"), stacks, 0.99)
-        self.assertNotIn("perf map", " ".join(self.daemon.api("top?" + query)["quality"]["notes"]))
+        assert "perf map" not in " ".join(self.daemon.api("top?" + query)["quality"]["notes"])
 
     def test_the_jit_of_3_13(self):
         self.check_jit("3.13")
@@ -183,3 +182,15 @@ class Python(StackTest):
         stacks = self.daemon.folded(f"since=1m&pid={parent.pid}&children&metric=blocked&idle")
         sleeps = stacks.where(lambda stack: "clock_nanosleep" in stack)
         self.assert_share(sleeps.through("<module>", "forks"), sleeps, 1)
+
+
+@pytest.mark.long
+class TestManyPythons(StackTest):
+    def test_a_quiet_python_keeps_its_frames_through_five_thousand_forks(self):
+        daemon, shape = self.serve(), ("/usr/bin/python3", "-S", SHAPES)
+        quiet = self.start_ready(*shape, "hot")
+        daemon.api("labels?seconds=1&pid=1")
+        self.start_ready(*shape, "forks", "quick").communicate("5000\n")
+        self.go(quiet)
+        stacks = daemon.folded(f"seconds=2&pid={quiet.pid}&metric=cpu")
+        self.assert_share(stacks.through("<module>", "hot"), stacks, 0.99)

@@ -4,65 +4,64 @@ import os
 import re
 import shutil
 
-from common import STATES, dwell, functions, report
-from source.case import (CALL_LINE, CASES, FFT, LOOKUP, MIRROR_LINE, SEARCH_LINES, WORDS,
-                         SourceTest, culprit, line_of, notes)
+from support.cases import (CALL_LINE, CASES, FFT, LOOKUP, MIRROR_LINE, SEARCH_LINES, WORDS,
+                           SourceTest, culprit, line_of, notes)
+from support.common import STATES, dwell, functions, report
 
 
 def explain(recording, *options, root=CASES):
     return report("explain", recording, "--source-root", root, *options)
 
 
-class Tutorial(SourceTest):
+class TestTutorial(SourceTest):
     def test_a_sort_and_then_a_linear_search(self):
         answer = explain(LOOKUP)
-        self.assertEqual(culprit(answer)["function"], "find_item")
-        self.assertIn(answer["excerpt"]["line"], SEARCH_LINES)
-        self.assertEqual(answer["finding"], report("rank", LOOKUP)["paths"][0])
+        assert culprit(answer)["function"] == "find_item"
+        assert answer["excerpt"]["line"] in SEARCH_LINES
+        assert answer["finding"] == report("rank", LOOKUP)["paths"][0]
         text = dwell("explain", LOOKUP, "--source-root", CASES).stdout
-        self.assertRegex(text, r'(?s)\+ sort_items [^\n]*"Sorts the catalogue by id\."'
-                               r'.*> find_item .*"Walks the catalogue from its start')
-        self.assertRegex(text, r"> +\d+ +(while \(item->id != id\)|item\+\+;)\n")
+        assert re.search(r'(?s)\+ sort_items [^\n]*"Sorts the catalogue by id\."'
+                         r'.*> find_item .*"Walks the catalogue from its start', text)
+        assert re.search(r"> +\d+ +(while \(item->id != id\)|item\+\+;)\n", text)
 
     def test_an_fft_under_a_harness(self):
         answer = explain(FFT)
         frames = answer["frames"][functions(answer["frames"]).index("main"):]
-        self.assertEqual(functions(frames), "main run_suite run_benchmark run_trial invoke "
-                                            "spectrum fft reorder bit_reverse".split())
-        self.assertEqual([frame["summary_from"] for frame in frames],
-                         ["signature"] + 8 * ["comment"])
-        self.assertEqual(answer["frames"][0]["summary"], "starts the program")
-        self.assertEqual(functions(frames[6]["callees"])[:2], ["reorder", "butterflies"])
-        self.assertEqual((answer["excerpt"]["source"]["path"], answer["excerpt"]["line"]),
-                         (str(CASES / "fft/fft.c"), MIRROR_LINE))
+        assert (functions(frames) == "main run_suite run_benchmark run_trial invoke "
+                "spectrum fft reorder bit_reverse".split())
+        assert [frame["summary_from"] for frame in frames] == ["signature"] + 8 * ["comment"]
+        assert answer["frames"][0]["summary"] == "starts the program"
+        assert functions(frames[6]["callees"])[:2] == ["reorder", "butterflies"]
+        assert ((answer["excerpt"]["source"]["path"], answer["excerpt"]["line"]) ==
+                (str(CASES / "fft/fft.c"), MIRROR_LINE))
 
     def test_a_script(self):
         answer = explain(WORDS, "--function", "add")
-        self.assertEqual((culprit(answer)["function"], culprit(answer)["summary"]),
-                         ("Index.add", "Keeps a word, unless it is there already."))
-        self.assertEqual(answer["excerpt"]["line"], line_of(CASES / "words.py", "not in"))
+        assert ((culprit(answer)["function"], culprit(answer)["summary"]) ==
+                ("Index.add", "Keeps a word, unless it is there already."))
+        assert answer["excerpt"]["line"] == line_of(CASES / "words.py", "not in")
 
 
-class Lines(SourceTest):
+class TestLines(SourceTest):
     def test_lines_add_up_to_their_functions_and_to_the_whole(self):
         answer = report("top", FFT, "--lines", "--source-root", CASES)
-        self.assertEqual(sum(line["own"] for line in answer["lines"]), answer["total"])
+        assert sum(line["own"] for line in answer["lines"]) == answer["total"]
         mirror, = (row for row in answer["functions"] if row["function"] == "bit_reverse")
         lines = [line for line in answer["lines"] if line["function"] == "bit_reverse"]
         for key in "own", "total", *STATES:
-            self.assertEqual(sum(line[key] for line in lines), mirror[key], key)
-        self.assertEqual(lines[0]["text"], "mirror += index / bit % 2 * other;")
+            assert sum(line[key] for line in lines) == mirror[key], key
+        assert lines[0]["text"] == "mirror += index / bit % 2 * other;"
 
     def test_one_function_is_listed_with_its_callers_and_callees(self):
         text = dwell("top", FFT, "--lines", "--function", "reorder", "--source-root", CASES).stdout
-        self.assertRegex(text, rf"% .*> +{CALL_LINE} +uint32_t j = bit_reverse\(i\);")
-        self.assertRegex(text, rf"Called by\n.* fft .*\n\nCalls\n.* bit_reverse .* {CALL_LINE}")
-        self.assertNotIn("butterflies(Point", text)
+        assert re.search(rf"% .*> +{CALL_LINE} +uint32_t j = bit_reverse\(i\);", text)
+        assert re.search(rf"Called by\n.* fft .*\n\nCalls\n.* bit_reverse .* {CALL_LINE}", text)
+        assert "butterflies(Point" not in text
 
     def test_without_roots_there_are_numbers_and_a_hint(self):
         text = dwell("top", FFT, "--lines", "--function", "bit_reverse", cwd=CASES).stdout
-        self.assertRegex(text, rf"> +{MIRROR_LINE}\n")
-        self.assertIn("--source-root DIR", text)
+        assert re.search(rf"> +{MIRROR_LINE}\n", text)
+        assert "--source-root DIR" in text
 
     def test_wrong_calls(self):
         for words, part in ((["top", "--function", "f"], "add lines"),
@@ -72,39 +71,39 @@ class Lines(SourceTest):
                             (["explain", "--model-url", "http://localhost"], "--source-root"),
                             (["lsp", "--seconds", 3], "--since")):
             self.assert_refused(dwell(*words, FFT, check=False), 2, part)
-        self.assertIn('No function named "nope"', notes(explain(FFT, "--function", "nope")))
-        self.assertIn("no finding 999", notes(explain(FFT, "--rank", 999)))
+        assert 'No function named "nope"' in notes(explain(FFT, "--function", "nope"))
+        assert "no finding 999" in notes(explain(FFT, "--rank", 999))
 
 
-class Mapping(SourceTest):
+class TestMapping(SourceTest):
     def status(self, root, *options):
         answer = explain(FFT, *options, root=root)
         return culprit(answer)["source"]["status"], answer
 
     def test_a_checkout_with_other_paths(self):
-        self.assertEqual(self.status(self.checkout())[0], "found")
+        assert self.status(self.checkout())[0] == "found"
 
     def test_two_files_that_fit_equally_are_reported(self):
         one, other = self.checkout(), self.checkout()
         status, answer = self.status(one, "--source-root", other)
-        self.assertEqual((status, answer["excerpt"]), ("ambiguous", None))
-        self.assertEqual(sorted(culprit(answer)["source"]["candidates"]),
-                         sorted(str(root / "fft/fft.c") for root in (one, other)))
-        self.assertIn("ambiguous", notes(answer))
+        assert (status, answer["excerpt"]) == ("ambiguous", None)
+        assert (sorted(culprit(answer)["source"]["candidates"]) ==
+                sorted(str(root / "fft/fft.c") for root in (one, other)))
+        assert "ambiguous" in notes(answer)
 
     def test_the_file_with_more_of_the_path_wins(self):
         root = self.checkout()
         (root / "old").mkdir()
         shutil.copy(root / "fft/fft.c", root / "old")
-        self.assertEqual(culprit(self.status(root)[1])["source"]["path"], str(root / "fft/fft.c"))
+        assert culprit(self.status(root)[1])["source"]["path"] == str(root / "fft/fft.c")
 
     def test_source_that_no_longer_fits_gets_a_warning_and_no_costs(self):
         path = self.checkout() / "fft/fft.c"
         path.write_text("\n" * 7 + path.read_text())
         status, answer = self.status(path.parent.parent)
-        self.assertEqual(status, "stale")
-        self.assertRegex(notes(answer), r"fft\.c no longer fits.* was at line")
-        self.assertTrue(answer["excerpt"]["file"].endswith("harness.c"))
+        assert status == "stale"
+        assert re.search(r"fft\.c no longer fits.* was at line", notes(answer))
+        assert answer["excerpt"]["file"].endswith("harness.c")
 
     def test_files_as_people_save_them(self):
         clean = self.status(CASES)[1]
@@ -112,8 +111,8 @@ class Mapping(SourceTest):
             path = self.checkout() / "fft/fft.c"
             path.write_bytes((path.read_text() + "// \xe9").replace("\n", end).encode(encoding))
             status, answer = self.status(path.parent.parent)
-            self.assertEqual((status, answer["excerpt"]["text"]),
-                             ("found", clean["excerpt"]["text"]), encoding)
+            assert (status, answer["excerpt"]["text"]) == ("found", clean["excerpt"]["text"]), (
+                encoding)
 
     def test_nothing_outside_the_roots_is_read(self):
         outside, root = self.checkout(), self.scratch()
@@ -126,8 +125,8 @@ class Mapping(SourceTest):
                             f";add ({outside}/words.py:10) 5\n")
         for recording in FFT, LOOKUP, WORDS, climbing:
             answer = explain(recording, root=root)
-            self.assertIsNone(answer["excerpt"])
-            self.assertNotIn('"comment"', json.dumps(answer))
+            assert answer["excerpt"] is None
+            assert '"comment"' not in json.dumps(answer)
 
     def test_a_java_profile_that_names_only_classes_and_lines(self):
         root = self.scratch()
@@ -138,13 +137,13 @@ class Mapping(SourceTest):
                 "  long total(int[] a) {\n    return sum(a);\n  }\n}\n")
         (root / "java.folded").write_text("java/lang/Thread.run:840_[j];shop/Cart.total:5_[j] 9\n")
         answer = explain(root / "java.folded", "--function", "total", root=root)
-        self.assertEqual(culprit(answer)["summary"], "Totals a cart of shop.")
-        self.assertEqual(answer["excerpt"]["line"], 5)
+        assert culprit(answer)["summary"] == "Totals a cart of shop."
+        assert answer["excerpt"]["line"] == 5
 
     def test_source_cannot_steer_the_terminal(self):
         path = self.checkout() / "fft/fft.c"
         path.write_text(re.sub("Mirrors|% 2", lambda m: m[0] + "\x1b[2J", path.read_text()))
         for words in ["explain"], ["top", "--lines"]:
             text = dwell(*words, FFT, "--source-root", path.parent).stdout
-            self.assertIn("\\x1b[2J", text)
-            self.assertNotIn("\x1b", text)
+            assert "\\x1b[2J" in text
+            assert "\x1b" not in text

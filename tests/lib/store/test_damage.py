@@ -8,8 +8,8 @@ import subprocess
 import time
 import urllib.request
 
-from common import DWELL, ROOT, SECOND, TestCase, dwell, read_until, report, wait_until
-from routes import ADMIN_TOKEN, write_tokens
+from support.common import DWELL, ROOT, SECOND, Case, dwell, read_until, report, wait_until
+from support.routes import ADMIN_TOKEN, write_tokens
 
 RECORDING = ROOT / "tests/data/format-1-predicted.dwell"
 HISTORY = ROOT / "tests/data/format-1.dwell"
@@ -28,7 +28,7 @@ class Receiver:
             [DWELL, "serve", "--no-capture", "--accept", "--listen", "127.0.0.1:0", "--token-file",
              self.tokens, "--state-dir", folder], text=True, stderr=subprocess.PIPE,
             env={**os.environ, **environment})
-        test.addCleanup(self.stop)
+        test.add_cleanup(self.stop)
         self.log = read_until(self.process.stderr, "try `dwell rank`")
         self.url, = (line.split()[-1] for line in self.log.splitlines() if "listening on" in line)
 
@@ -47,7 +47,7 @@ class Receiver:
         self.process.stderr.close()
 
 
-class History(TestCase):
+class TestHistory(Case):
     def test_a_file_of_the_first_release_is_read_whichever_block_is_zeroed(self):
         whole, path = HISTORY.read_bytes(), self.scratch() / "history.dwell"
         totals = []
@@ -56,23 +56,22 @@ class History(TestCase):
             path.write_bytes(harmed)
             answer = report("top", path, "--metric", "wall")
             totals.append(answer["total"] // SECOND)
-            self.assertEqual(path.read_bytes(), harmed)
+            assert path.read_bytes() == harmed
             if totals[-1] < 72:
-                self.assertIn("30.0 s from 2023-11-14T23:00:", damage_notes(answer)[0])
+                assert "30.0 s from 2023-11-14T23:00:" in damage_notes(answer)[0]
         # Only blocks 6 and 7 hold chunks of full detail.
-        self.assertEqual(totals, [72] * 6 + [66, 54, 72, 72])
+        assert totals == [72] * 6 + [66, 54, 72, 72]
 
     def test_the_daemon_serves_a_file_without_its_header_and_says_so(self):
         folder = self.scratch()
         (folder / "history.dwell").write_bytes(bytes(BLOCK) + HISTORY.read_bytes()[BLOCK:])
         daemon = Receiver(self, folder)
-        self.assertIn("history.dwell was found damaged", daemon.log)
+        assert "history.dwell was found damaged" in daemon.log
         history = daemon.api("status")["history"]
-        self.assertIn("history.dwell was found damaged", history["damage"])
-        self.assertEqual(history["set_aside_bytes"], HISTORY.stat().st_size)
+        assert "history.dwell was found damaged" in history["damage"]
+        assert history["set_aside_bytes"] == HISTORY.stat().st_size
         answer = daemon.api(f"top?metric=wall&{ALL}")
-        self.assertEqual((answer["total"], damage_notes(answer)),
-                         (72 * SECOND, [history["damage"]]))
+        assert (answer["total"], damage_notes(answer)) == (72 * SECOND, [history["damage"]])
 
     def test_a_removed_folder_is_written_again_without_being_asked(self):
         folder = self.scratch() / "state"
@@ -80,13 +79,13 @@ class History(TestCase):
         daemon.take(RECORDING)
         shutil.rmtree(folder)
         read_until(daemon.process.stderr, "its history was copied to")
-        self.assertIn("another dwell is using it", dwell(
+        assert "another dwell is using it" in dwell(
             "serve", "--no-capture", "--listen", "127.0.0.1:0", "--state-dir", folder,
-            check=False).stderr)
+            check=False).stderr
         wait_until(lambda: not daemon.api("status")["history"]["failing"], "all is well again")
         daemon.stop()
-        self.assertEqual(report("top", folder / "history.dwell", "--metric", "wall")["total"],
-                         report("top", RECORDING, "--metric", "wall")["total"])
+        assert (report("top", folder / "history.dwell", "--metric", "wall")["total"] ==
+                report("top", RECORDING, "--metric", "wall")["total"])
 
     def test_data_from_a_clock_that_was_ahead_can_be_asked_for(self):
         path = self.scratch() / "ahead.dwell"
@@ -98,8 +97,8 @@ class History(TestCase):
         daemon = Receiver(self, self.scratch())
         daemon.take(path)
         start = daemon.api("status")["history"]["start"]
-        self.assertEqual(daemon.api(f"top?metric=wall&since={start}")["total"],
-                         report("top", RECORDING, "--metric", "wall")["total"])
+        assert (daemon.api(f"top?metric=wall&since={start}")["total"] ==
+                report("top", RECORDING, "--metric", "wall")["total"])
 
     def test_a_history_that_has_no_place_is_saved_elsewhere_at_the_stop(self):
         folder, elsewhere = self.scratch() / "state", self.scratch()
@@ -109,10 +108,10 @@ class History(TestCase):
         shutil.rmtree(folder)
         folder.write_text("in the way")
         daemon.process.send_signal(signal.SIGCONT)
-        self.assertIn("was removed", daemon.api("status")["history"]["trouble"])
+        assert "was removed" in daemon.api("status")["history"]["trouble"]
         daemon.process.terminate()
-        self.assertEqual(daemon.process.wait(60), 1)
+        assert daemon.process.wait(60) == 1
         saved, = elsewhere.iterdir()
-        self.assertIn(f"could only be saved in {saved}", daemon.process.stderr.read())
-        self.assertEqual(report("top", saved, "--metric", "wall")["total"],
-                         report("top", RECORDING, "--metric", "wall")["total"])
+        assert f"could only be saved in {saved}" in daemon.process.stderr.read()
+        assert (report("top", saved, "--metric", "wall")["total"] ==
+                report("top", RECORDING, "--metric", "wall")["total"])

@@ -3,9 +3,11 @@ import json
 import shutil
 import time
 
-from common import (SECOND, dwell, instant_ns, length_ns, read_until, report, run, wait_until,
-                    workload)
-from live.harness import LiveTest
+from pytest import approx
+
+from support.common import (SECOND, dwell, instant_ns, length_ns, read_until, report, run,
+                            wait_until, workload)
+from support.live import LiveTest
 
 
 def curl(url):
@@ -16,7 +18,7 @@ def culprit(path):
     return path["frames"][path["culprit"]]["function"]
 
 
-class History(LiveTest):
+class TestHistory(LiveTest):
     def test_a_burst_from_before_a_kill_is_found_by_time_with_curl(self):
         folder = self.scratch()
         first = self.serve(state_dir=folder)
@@ -37,29 +39,29 @@ class History(LiveTest):
         wait_until(lambda: curl(burst + "&detail=minute")["window"]["resolution"] == 60 * SECOND,
                    "the first daemon's history is rolled up")
         answer = curl(burst)
-        self.assertEqual(answer["window"]["gaps"], [])
-        self.assertEqual(culprit(answer["paths"][0]), "rebuild_index")
-        self.assertGreater(answer["paths"][0]["cost"], 1.2 * SECOND)
+        assert answer["window"]["gaps"] == []
+        assert culprit(answer["paths"][0]) == "rebuild_index"
+        assert answer["paths"][0]["cost"] > 1.2 * SECOND
 
         around = f"{second.url}/api/v1/threads?since={began:.3f}&until={second.now()}&pid=1"
         for detail in ("full", "minute", "hour"):
             answer = curl(f"{around}&detail={detail}")
             gap, = answer["window"]["gaps"]
-            self.assertGreater(instant_ns(gap["start"]) / SECOND, killed - 10)
-            self.assertGreater(instant_ns(gap["end"]) / SECOND, killed)
+            assert instant_ns(gap["start"]) / SECOND > killed - 10
+            assert instant_ns(gap["end"]) / SECOND > killed
             # The gap is nobody's idle time. Totals are read a moment after a chunk's edge.
-            self.assertAlmostEqual(answer["threads"][0]["observed_ns"],
-                                   length_ns(answer["window"]) - length_ns(gap), delta=SECOND / 2)
+            assert (answer["threads"][0]["observed_ns"] ==
+                    approx(length_ns(answer["window"]) - length_ns(gap), abs=SECOND / 2))
         rolled = curl(f"{second.url}/api/v1/rank?since=5m&comm=burst&detail=hour")
-        self.assertEqual(culprit(rolled["paths"][0]), "rebuild_index")
+        assert culprit(rolled["paths"][0]) == "rebuild_index"
 
     def test_capture_goes_on_past_a_damaged_file_and_a_full_disk(self):
         folder = self.scratch()
         run("mount", "-t", "tmpfs", "-o", "size=8m", "none", folder)
-        self.addCleanup(run, "umount", "--lazy", folder)
+        self.add_cleanup(run, "umount", "--lazy", folder)
         (folder / "history.dwell").write_text("not a database")
         daemon = self.serve(state_dir=folder)
-        self.assertIn("nothing in it could be read. The file is set aside", daemon.log)
+        assert "nothing in it could be read. The file is set aside" in daemon.log
 
         def history():
             daemon.now()
@@ -68,21 +70,21 @@ class History(LiveTest):
         with open(folder / "filler", "wb", buffering=0) as filler:
             filler.write(bytes(shutil.disk_usage(folder).free))
         wait_until(lambda: history()["failing"], "the disk is found full")
-        self.assertIn("the disk is full", read_until(daemon.process.stderr, "kept in memory"))
+        assert "the disk is full" in read_until(daemon.process.stderr, "kept in memory")
         run(workload("burst"), 500)
         during = daemon.api("rank?comm=burst&metric=cpu")
-        self.assertEqual(culprit(during["paths"][0]), "rebuild_index")
-        self.assertIn("in memory only", " ".join(during["quality"]["notes"]))
-        self.assertIn(b"degraded", daemon.get("/healthz"))
+        assert culprit(during["paths"][0]) == "rebuild_index"
+        assert "in memory only" in " ".join(during["quality"]["notes"])
+        assert b"degraded" in daemon.get("/healthz")
 
         # The disk is still full, but for the room that the daemon holds.
         daemon.process.terminate()
-        self.assertEqual(daemon.process.wait(60), 0)
-        self.assertIn("with what memory held", daemon.process.stderr.read())
+        assert daemon.process.wait(60) == 0
+        assert "with what memory held" in daemon.process.stderr.read()
         (folder / "filler").unlink()
         after = report("rank", folder / "history-2.dwell", "--comm", "burst", "--metric", "cpu")
-        self.assertEqual((after["total"], after["window"]["gaps"]), (during["total"], []))
-        self.assertEqual((folder / "history.dwell").read_text(), "not a database")
+        assert (after["total"], after["window"]["gaps"]) == (during["total"], [])
+        assert (folder / "history.dwell").read_text() == "not a database"
 
     def test_a_start_with_the_clock_400_days_ahead_loses_nothing(self):
         def step(seconds):
@@ -100,16 +102,15 @@ class History(LiveTest):
             second.now()
         finally:
             step(-400 * 86400 - 3600)
-        self.addCleanup(step, 3600)
+        self.add_cleanup(step, 3600)
         after = second.api(query)
-        self.assertEqual((after["total"], after["window"]["resolution"]),
-                         (before["total"], before["window"]["resolution"]))
-        self.assertGreater(before["total"], 0)
+        assert ((after["total"], after["window"]["resolution"]) ==
+                (before["total"], before["window"]["resolution"]))
+        assert before["total"] > 0
 
     def test_a_command_that_removes_its_own_recording_is_recorded_whole(self):
         folder = self.scratch()
         script = f"rm {folder}/*; {workload('burst')} 300"
         dwell("record", "-o", folder / "test.dwell", "--", "sh", "-c", script)
         answer = report("rank", folder / "test.dwell", "--metric", "cpu", "--comm", "burst")
-        self.assertEqual((culprit(answer["paths"][0]), answer["window"]["gaps"]),
-                         ("rebuild_index", []))
+        assert (culprit(answer["paths"][0]), answer["window"]["gaps"]) == ("rebuild_index", [])

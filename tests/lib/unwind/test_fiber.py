@@ -1,15 +1,15 @@
 """Stacks that a program made by hand."""
-from common import MS, folded, report
-from field.stacks import StackTest, native
+from support.common import MS, folded, report
+from support.stacks import StackTest, native
 
 ENTRIES = ("on_heap", "on_mapping", "on_own_stack", "deep", "on_boost", "above_zero", "above_junk",
            "above_function", "on_thread")
 CUTS = ("cut_by_zero", "cut_by_pointer", "cut_on_fiber")
 
 
-class Fibers(StackTest):
+class TestFibers(StackTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.path, _ = cls.record("-F", 99, "--", native("fibers"))
         cls.stacks = [folded(cls.path, "--metric", metric) for metric in ("cpu", "blocked")]
 
@@ -17,8 +17,8 @@ class Fibers(StackTest):
         """Both of the work and of the sleep."""
         for stacks in self.stacks:
             working = stacks.through(names[-1], "work")
-            self.assertEqual({stack[1:len(names) + 1] for stack in working}, {names})
-            self.assertGreater(working.total(), 20 * MS, names)
+            assert {stack[1:len(names) + 1] for stack in working} == {names}
+            assert working.total() > 20 * MS, names
 
     def test_a_fibers_stack_begins_at_its_entry(self):
         for entry in ENTRIES:
@@ -28,8 +28,8 @@ class Fibers(StackTest):
     def test_a_cut_stack_stays_truncated_and_the_tables_are_not_blamed(self):
         for name in CUTS:
             for stacks in self.stacks:
-                self.assertEqual({stack[1:3] for stack in stacks.through(name, "work")},
-                                 {("[truncated]", name)})
+                assert ({stack[1:3] for stack in stacks.through(name, "work")} ==
+                        {("[truncated]", name)})
         notes = " ".join(report("top", self.path)["quality"]["notes"])
-        self.assertIn("led to no caller", notes)
-        self.assertNotIn("without unwind tables", notes)
+        assert "led to no caller" in notes
+        assert "without unwind tables" not in notes

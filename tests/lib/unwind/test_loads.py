@@ -5,35 +5,35 @@ import signal
 from collections import Counter
 from pathlib import Path
 
-from common import DWELL, folded, read_until, report, run, wait_until
-from field.stacks import StackTest
-from live.postgresql import Cluster
+from support.common import DWELL, folded, read_until, report, run, wait_until
+from support.postgresql import Cluster
+from support.stacks import StackTest
 
 
-class Servers(StackTest):
+class TestServers(StackTest):
     def record_under_load(self, server, *load):
         path = self.scratch() / "server.dwell"
         recorder = self.start(DWELL, "record", "-o", path, "-F", 199, "-p", server.pid)
         read_until(recorder.stderr, "Ctrl-C")
         output = run(*load).stdout
         recorder.send_signal(signal.SIGINT)
-        self.assertEqual(recorder.wait(120), 0)
+        assert recorder.wait(120) == 0
         return path, output
 
     def start_server(self, *command):
         with open(self.scratch() / "log", "w") as log:
             server = self.start(*command, stdout=log, stderr=log)
-        self.addCleanup(server.wait, 60)
-        self.addCleanup(server.send_signal, signal.SIGQUIT)
+        self.add_cleanup(server.wait, 60)
+        self.add_cleanup(server.send_signal, signal.SIGQUIT)
         return server
 
     def test_postgresql_under_pgbench(self):
-        cluster = Cluster(self, self.addCleanup)
+        cluster = Cluster(self, self.add_cleanup)
         pgbench = cluster.client("pgbench")
         run(*pgbench, "-i", "-I", "dtGp", "postgres")
         path, _ = self.record_under_load(cluster.server, *pgbench, "-c", 3, "-t", 150, "postgres")
         self.assert_whole_or_marked(path)
-        self.assertTrue(folded(path, "--metric", "cpu").through("PostgresMain", "PortalRun"))
+        assert folded(path, "--metric", "cpu").through("PostgresMain", "PortalRun")
         self.assert_names_are_right(path, 300)
 
     def test_nginx_under_wrk(self):
@@ -47,18 +47,17 @@ class Servers(StackTest):
         wait_until(lambda: not run("curl", "-sf", url, check=False).returncode, "nginx is up")
         path, output = self.record_under_load(server, "wrk", "-t1", "-c8", "-d4", "-H",
                                               "Accept-Encoding: gzip", url)
-        self.assertNotIn("Non-2xx", output)
+        assert "Non-2xx" not in output
         self.assert_whole_or_marked(path)
-        self.assertTrue(folded(path, "--metric", "cpu").through("ngx_http_core_run_phases",
-                                                                "deflate"))
+        assert folded(path, "--metric", "cpu").through("ngx_http_core_run_phases", "deflate")
         self.assert_names_are_right(path, 100)
 
 
-class Make(StackTest):
+class TestMake(StackTest):
     FILES = 16
 
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         folder = cls.scratch()
         for i in range(cls.FILES):
             (folder / f"{i}.c").write_text(f"int f{i}(int x) {{ return x * {i}; }}\n")
@@ -72,8 +71,8 @@ class Make(StackTest):
 
     def test_every_program_is_counted(self):
         programs = Counter(thread["comm"] for thread in report("threads", self.path)["threads"])
-        self.assertEqual(programs, {"make": 1, **dict.fromkeys(("sh", "gcc", "cc1", "as", "touch"),
-                                                               self.FILES)})
+        assert programs == {"make": 1, **dict.fromkeys(("sh", "gcc", "cc1", "as", "touch"),
+                                                       self.FILES)}
 
     def test_cpu_time_is_in_the_right_program(self):
         """The files that a stack's code is in tell its program, whatever its labels say."""
@@ -86,7 +85,7 @@ class Make(StackTest):
                          f'{{comm="{comm}",exe="{file}"}}')
             rows = report("top", *selection, "--limit", 100000)["functions"]
             programs = {row["module"] for row in rows} & set(files.values())
-            self.assertLessEqual(programs, {file})
-            self.assertTrue(programs or comm in ("sh", "touch"), comm)
+            assert programs <= {file}
+            assert programs or comm in ("sh", "touch"), comm
             right += folded(*selection).total()
-        self.assertGreaterEqual(right, 0.99 * folded(self.path, "--metric", "cpu").total())
+        assert right >= 0.99 * folded(self.path, "--metric", "cpu").total()

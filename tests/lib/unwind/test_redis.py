@@ -3,9 +3,11 @@ import os
 import re
 import subprocess
 
-from common import OUT, dwell, functions, report, run
-from live.harness import end
-from live.redis import CLI, RedisTest
+import pytest
+
+from support.common import OUT, dwell, functions, report, run
+from support.live import end
+from support.redis import CLI, RedisTest
 
 ROUTES = {"profile": "cpu", "offcpu": "offcpu", "wall": "wall", "syscalls": "syscall",
           "spawns": "spawn"}
@@ -13,16 +15,16 @@ ROUTES = {"profile": "cpu", "offcpu": "offcpu", "wall": "wall", "syscalls": "sys
 THREAD_START = re.compile(r"_*clone3?|libc\.so\.6\+0x")
 
 
-class Redis(RedisTest):
+class TestRedis(RedisTest):
     @classmethod
-    def setUpClass(cls):
+    def setup_class(cls):
         cls.daemon = cls.serve()
         cls.start_redis()
 
     def test_go_pprof_reads_all_five_routes_at_once(self):
         tool = run("go", "tool", "-n", "pprof").stdout.strip()
         environment = {**os.environ, "PPROF_TMPDIR": str(self.scratch())}
-        self.addCleanup(end, self.start("sh", "-c", "while sleep 1; do :; done"))
+        self.add_cleanup(end, self.start("sh", "-c", "while sleep 1; do :; done"))
         clients = {route: self.start(*(("go", "tool", "pprof") if route == "profile" else (tool,)),
                                      "-top", "-cum", "-seconds", 5, "-timeout", 100,
                                      "-nodefraction=0",
@@ -30,12 +32,13 @@ class Redis(RedisTest):
                    for route in ROUTES}
         for route, client in clients.items():
             output, errors = client.communicate(timeout=120)
-            self.assertEqual(client.returncode, 0, errors)
-            self.assertEqual([line for line in errors.splitlines() if not line.startswith(
-                ("Fetching profile over HTTP", "Please wait...", "Saved profile in"))], [])
-            self.assertIn(f"Type: {ROUTES[route]}\n", output)
-            self.assertIn("kernel_clone" if route == "spawns" else "aeMain", output)
+            assert client.returncode == 0, errors
+            assert [line for line in errors.splitlines() if not line.startswith(
+                ("Fetching profile over HTTP", "Please wait...", "Saved profile in"))] == []
+            assert f"Type: {ROUTES[route]}\n" in output
+            assert ("kernel_clone" if route == "spawns" else "aeMain") in output
 
+    @pytest.mark.each_kernel
     def test_stacks_reach_main_or_their_threads_start(self):
         window = self.daemon.api("labels?seconds=6")["window"]
         query = f"pid={self.redis.pid}&since={window['start']}&until={window['end']}&metric="
@@ -50,12 +53,12 @@ class Redis(RedisTest):
         answer = report("rank", self.daemon.url, "--comm", "redis-server", "--seconds", 10)
         end(client)
         first = answer["paths"][0]
-        self.assertIn("keysCommand", functions(first["frames"]))
-        self.assertEqual(first["frames"][first["culprit"]]["function"], "keysCommand")
-        self.assertLessEqual(sum(path["cost"] for path in answer["paths"]), answer["total"])
+        assert "keysCommand" in functions(first["frames"])
+        assert first["frames"][first["culprit"]]["function"] == "keysCommand"
+        assert sum(path["cost"] for path in answer["paths"]) <= answer["total"]
 
         text = dwell("rank", self.daemon.url, "--comm", "redis-server", "--since",
                      answer["window"]["start"], "--until", answer["window"]["end"]).stdout
         (OUT / "rank-redis.txt").write_text(text)
-        self.assertRegex(text, r" 1\. [\d.]+% keysCommand.* in redis-server\n")
-        self.assertLessEqual(len(text.splitlines()), 36)
+        assert re.search(r" 1\. [\d.]+% keysCommand.* in redis-server\n", text)
+        assert len(text.splitlines()) <= 36

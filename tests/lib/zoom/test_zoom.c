@@ -276,7 +276,7 @@ static int no_debug_file(void *context, const Binary *binary, const char *path)
 	return -1;
 }
 
-// A program of tests/zoom, waiting for its start.
+// A program of tests/workloads/zoom, waiting for its start.
 typedef struct {
 	GPid pid;
 	int input;

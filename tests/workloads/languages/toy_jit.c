@@ -1,6 +1,6 @@
 // Runs code of its own making under two names in turn, at one address, and announces them in a
 // perf map, a jitdump or not at all: toy_jit map|dump|none
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 // Two functions with the same code and a caller each, and one function with two names.
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 // Not FRAME, which forbids gcc to fold.
 #define TWIN static __attribute__((noinline))

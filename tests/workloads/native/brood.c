@@ -1,6 +1,6 @@
 // Starts children that live 5 ms, in every way at once, and then three odd ones.
 //   brood COUNT PROGRAM
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 #include <fcntl.h>
 #include <spawn.h>

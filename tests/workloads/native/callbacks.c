@@ -1,5 +1,5 @@
 // Code that the C library calls. Built with musl, whose own frames have no unwind tables.
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 // main > outer > inner > five neighbours with known times. Built in every way, also as C++.
 // It prints the CPU time of the first four.
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 #ifdef __cplusplus
 namespace chain

@@ -1,5 +1,5 @@
 // Processes whose code or identity changes while they run.
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 #include <dlfcn.h>
 #include <linux/bpf.h>

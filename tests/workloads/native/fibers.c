@@ -1,5 +1,5 @@
 // Works and sleeps on stacks that were made by hand, each in its own way, and on some that are cut.
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 #include <sys/mman.h>
 #include <ucontext.h>

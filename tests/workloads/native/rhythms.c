@@ -1,5 +1,5 @@
 // Threads whose time is easy to get wrong. Each argument names one; they run together.
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 #include <sched.h>
 #include <stdatomic.h>

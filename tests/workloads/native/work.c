@@ -1,6 +1,6 @@
 // Burns in a function whose name is WORK. Two builds differ in nothing else. As a program:
 //   work MS [wait]
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 #ifndef WORK
 #define WORK old_work

@@ -1,5 +1,5 @@
 // Once this is stripped, the nearest symbol before each busy function is an export that never runs.
-#include "../../workloads/truth.h"
+#include "../truth.h"
 
 #ifndef ROUNDS
 #define ROUNDS 1

@@ -1,5 +1,5 @@
 #pragma once
-#include "../workloads/truth.h"
+#include "../truth.h"
 
 // Gives the test time to attach. Returns false once there are no more lines.
 static inline int wait_for_start(void)

@@ -1,5 +1,5 @@
 #define _GNU_SOURCE 1
-#include "../../../workloads/truth.h"
+#include "../../truth.h"
 
 void Down(int levels);
 

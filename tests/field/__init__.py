@@ -1,2 +1,0 @@
-"""Languages, toolchains, containers and the faults that real hosts bring. These need the guest."""
-import live  # noqa: F401

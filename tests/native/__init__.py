@@ -1,1 +1,0 @@
-"""Tests that load no BPF, and use what the guest's tests saved."""

@@ -11,8 +11,6 @@
 #define MAX_CONFIG_BYTES 65536
 // getopt's values for long options start above every letter.
 #define FIRST_LONG 256
-// An option with this name for its value takes one URL, or several with spaces between them.
-#define URL_VALUE "URL"
 
 struct Options {
 	const char *command, *usage, *summary;
@@ -38,30 +36,9 @@ void options_add(Options *options, Option option)
 	g_array_append_val(options->all, option);
 }
 
-void options_add_capture(Options *options, CaptureOptions *capture)
+void options_add_all(Options *options, const Option *all, size_t count)
 {
-	const Option all[] = {
-		{ "frequency", 'F', "HZ", "on-CPU samples a second on each CPU", OPTION_NUMBER,
-		  &capture->frequency_hz, 1, 10000 },
-		{ "budget", 0, "N",
-		  "stacks of waits a second for each CPU (default 100; from 50 Hz on, 4 x HZ)",
-		  OPTION_NUMBER, &capture->budget, 1, 100000 },
-		{ "buffer-mb", 0, "MB", "size of the kernel's buffers for events", OPTION_NUMBER,
-		  &capture->buffer_mb, 1, 1024 },
-		{ "stack-kb", 0, "KB", "the most that is copied of one stack", OPTION_NUMBER,
-		  &capture->stack_kb, 1, STACK_BYTES_MAX / 1024 },
-		{ "syscall-entries", 0, "N",
-		  "pairs of thread and syscall that can be counted in a second", OPTION_NUMBER,
-		  &capture->syscall_entries, 16, 1 << 20 },
-		{ "resume-hook", 0, "HOOK", "auto, sched_exit_tp, fexit or kprobe", OPTION_CHOICE,
-		  &capture->resume_hook, .choices = resume_hook_names },
-		{ "debuginfod", 0, URL_VALUE, "fetch missing debug files from this server",
-		  OPTION_TEXT, &capture->debuginfod },
-		{ "allow-unsafe-kernel", 0, NULL,
-		  "run even on a kernel version that is known to freeze", OPTION_SWITCH,
-		  &capture->allow_unsafe_kernel },
-	};
-	g_array_append_vals(options->all, all, G_N_ELEMENTS(all));
+	g_array_append_vals(options->all, all, count);
 }
 
 bool options_misused(const Options *options, GError **err, const char *format, ...)

@@ -1,7 +1,11 @@
 // Command-line options, which can also come from a config file.
 #pragma once
 #include "base/error.h"
-#include "capture/options.h"
+
+#include <stdint.h>
+
+// An option with this name for its value takes one URL, or several with spaces between them.
+#define URL_VALUE "URL"
 
 typedef enum {
 	OPTION_SWITCH, // bool
@@ -32,8 +36,8 @@ void options_free(Options *options);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_free)
 
 void options_add(Options *options, Option option);
-// Those that serve, record and doctor share.
-void options_add_capture(Options *options, CaptureOptions *capture);
+void options_add_all(Options *options, const Option *all, size_t count);
+#define OPTIONS_ADD_ALL(options, array) options_add_all(options, array, G_N_ELEMENTS(array))
 
 // Returns the operands, borrowed from argv and NULL-terminated. If in_order, the first operand
 // ends the options. For --help it prints that and exits.

@@ -1,3 +1,4 @@
+// Prints reports and files, and says so if that fails.
 #pragma once
 #include "report/report.h"
 

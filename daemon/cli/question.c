@@ -11,31 +11,31 @@
 #include <string.h>
 #include <unistd.h>
 
-Question *question_new(Options *options, unsigned user)
+Question *question_new(Options *options, unsigned command)
 {
 	Question *question = g_new0(Question, 1);
 
 	question->options = options;
-	question->user = user;
+	question->command = command;
 	question->parameters = g_ptr_array_new();
 	question->texts = g_string_chunk_new(64);
 	question->query = query_new();
 	question->stores = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 						 (GDestroyNotify)store_close);
 	for (const Parameter *p = query_parameters; p->name; p++)
-		if (p->commands & user)
+		if (p->commands & command)
 			options_add(options, (Option){ p->name, !strcmp(p->name, "pid") ? 'p' : 0,
 						       p->value_name, p->help, OPTION_PAIR,
 						       question->parameters });
 	options_add(options, (Option){ "idle-rules", 0, "FILE",
 				       "for a recording: more rules for what is idle", OPTION_TEXT,
 				       &question->idle_rules_path });
-	if (user & (FOR_RANK | FOR_DIFF))
+	if (command & (FOR_RANK | FOR_DIFF))
 		options_add(options, (Option){ "baseline", 0, "SOURCE",
 					       "compare with this recording or daemon", OPTION_TEXT,
 					       &question->baseline });
-	if (user & (FOR_CODE | FOR_LSP))
-		checkout_init(&question->checkout, options, user == FOR_EXPLAIN);
+	if (command & (FOR_CODE | FOR_LSP))
+		source_setup_init(&question->sources, options, command == FOR_EXPLAIN);
 	credentials_add_options(&question->credentials, options);
 	return question;
 }
@@ -46,7 +46,7 @@ void question_free(Question *question)
 	g_ptr_array_unref(question->parameters);
 	g_string_chunk_free(question->texts);
 	query_free(question->query);
-	checkout_clear(&question->checkout);
+	source_setup_clear(&question->sources);
 	g_hash_table_unref(question->stores);
 	g_clear_pointer(&question->idle_rules, idle_rules_free);
 	g_free(question);
@@ -70,7 +70,7 @@ static bool read_parameters(Question *question, GError **err)
 	char **words = (char **)question->parameters->pdata;
 
 	for (guint i = 0; i < question->parameters->len; i += 2) {
-		if (!query_set(question->query, question->user, words[i], words[i + 1], err)) {
+		if (!query_set(question->query, question->command, words[i], words[i + 1], err)) {
 			g_prefix_error(err, "--");
 			return false;
 		}
@@ -86,7 +86,7 @@ bool question_parse(Question *question, int argc, char **argv, GError **err)
 
 	if (!operands || !read_parameters(question, err))
 		return false;
-	if (question->user == FOR_DIFF && operands[0] && operands[1] && !question->baseline)
+	if (question->command == FOR_DIFF && operands[0] && operands[1] && !question->baseline)
 		question->baseline = *operands++;
 	if (question->baseline && question->query->slow)
 		return options_misused(question->options, err, "--slow takes no --baseline");
@@ -95,7 +95,7 @@ bool question_parse(Question *question, int argc, char **argv, GError **err)
 				       operands[1]);
 	question->source = operands[0] ?: url && *url ? url : "http://" DEFAULT_ADDRESS;
 	question->is_daemon = !operands[0] || is_daemon_address(question->source);
-	if (question->user == FOR_DIFF && !question->is_daemon && !question->baseline &&
+	if (question->command == FOR_DIFF && !question->is_daemon && !question->baseline &&
 	    !query_names_baseline(question->query) && question->query->since_ns < 0)
 		return options_misused(
 			question->options, err,
@@ -106,10 +106,10 @@ bool question_parse(Question *question, int argc, char **argv, GError **err)
 	if (!destination_check(NULL, question->options,
 			       (const char *[]){ question->source, question->baseline, NULL }, err))
 		return false;
-	if (!checkout_open(&question->checkout, NULL, err))
+	if (!source_setup_open(&question->sources, NULL, err))
 		return false;
-	question->query->roots = question->checkout.roots;
-	question->query->wants_code = question->checkout.model;
+	question->query->roots = question->sources.roots;
+	question->query->wants_code = question->sources.model;
 	question->idle_rules = idle_rules_load(question->idle_rules_path, err);
 	return question->idle_rules;
 }
@@ -124,7 +124,7 @@ bool question_move_on(Question *question, GError **err)
 		question->query->metric = METRIC_WALL;
 	for (guint i = 0; question->is_daemon && i < question->parameters->len; i += 2)
 		if ((!strcmp(words[i], "since") || !strcmp(words[i], "until")) &&
-		    !query_set(question->query, question->user, words[i], words[i + 1], err))
+		    !query_set(question->query, question->command, words[i], words[i + 1], err))
 			return false;
 	return true;
 }
@@ -143,7 +143,7 @@ void question_default(Question *question, const char *name, const char *value)
 		return;
 	g_ptr_array_add(question->parameters, (void *)name);
 	g_ptr_array_add(question->parameters, g_string_chunk_insert(question->texts, value));
-	query_set(question->query, question->user, name, value, NULL);
+	query_set(question->query, question->command, name, value, NULL);
 }
 
 GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArray *notes,

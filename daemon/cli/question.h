@@ -1,8 +1,8 @@
 // What the commands that read a SOURCE have in common.
 #pragma once
 #include "classify/idle.h"
-#include "cli/checkout.h"
 #include "cli/client.h"
+#include "cli/source_setup.h"
 #include "model/query.h"
 
 #define SOURCE_HELP                                                                           \
@@ -12,12 +12,12 @@
 
 typedef struct {
 	Options *options;
-	unsigned user;
+	unsigned command;
 	const char *source, *idle_rules_path;
 	const char *baseline; // another SOURCE, or NULL
 	bool is_daemon;
 	Credentials credentials;
-	Checkout checkout;
+	SourceSetup sources;
 	GPtrArray *parameters; // names and values in turn, as a daemon takes them
 	GStringChunk *texts;
 	Query *query;
@@ -25,8 +25,8 @@ typedef struct {
 	GHashTable *stores; // the files that have been opened, by path
 } Question;
 
-// Takes options, and adds those of the query. user is the command's FOR_ flag.
-Question *question_new(Options *options, unsigned user);
+// Takes options, and adds those of the query. command is its FOR_ flag.
+Question *question_new(Options *options, unsigned command);
 void question_free(Question *question);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Question, question_free)
 

@@ -1,3 +1,4 @@
+// The way into `dwell record` for tests.
 #pragma once
 #include "capture/capture.h"
 

@@ -39,7 +39,7 @@ static json_t *from_profiles(const Report *report, const Question *question, GEr
 		return g_prefix_error(err, "--"), NULL;
 	json_t *json = report_build(report, profile, query);
 	if (report == &report_explain)
-		model_explain(question->checkout.model, json, query);
+		model_explain(question->sources.model, json, query);
 	return json;
 }
 

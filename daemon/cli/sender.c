@@ -1,8 +1,8 @@
 #include "cli/sender.h"
 
+#include "api/api.h"
 #include "base/fd.h"
 #include "common/log.h"
-#include "http/intake.h"
 #include "report/parts.h"
 #include "store/parcel.h"
 
@@ -28,7 +28,7 @@ static bool send_one(Transfer *transfer, int64_t number, GError **err)
 	g_autoptr(GBytes) parcel = feed_parcel(transfer->feed, number, err);
 	g_autoptr(GBytes) body =
 		parcel ? client_ask(transfer->client,
-				    (Ask){ INTAKE_PATH, .body = parcel, .stop = transfer->stop },
+				    (Ask){ CHUNKS_PATH, .body = parcel, .stop = transfer->stop },
 				    err) :
 			 NULL;
 	if (!body)

@@ -1,3 +1,4 @@
+#include "api/api.h"
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/text.h"
@@ -6,7 +7,6 @@
 #include "cli/output.h"
 #include "common/log.h"
 #include "http/listen.h"
-#include "zoom/route.h"
 #include "zoom/session.h"
 
 #include <signal.h>
@@ -132,8 +132,7 @@ int zoom_main(int argc, char **argv)
 		{ "json", 0, NULL, "print JSON", OPTION_SWITCH, &as_json },
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
-		options_add(options, all[i]);
+	OPTIONS_ADD_ALL(options, all);
 	credentials_add_options(&credentials, options);
 	if (!parse(options, argc, argv, parameters, &request, &error))
 		return exit_for(error);

@@ -1,3 +1,4 @@
+// The program's version, and its log.
 #pragma once
 #include <glib.h>
 

@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 
-Call call_begin(Request *request)
+Call call_begin(ProfileRequest *asked)
 {
-	return (Call){ request, g_ptr_array_new_with_free_func(g_free), g_string_chunk_new(4096),
-		       profile_new() };
+	return (Call){ asked->request, asked, g_ptr_array_new_with_free_func(g_free),
+		       g_string_chunk_new(4096), profile_new() };
 }
 
 void call_clear(Call *call)

@@ -1,17 +1,18 @@
 // One call of Pyroscope's query API, and the function that answers each.
 #pragma once
-#include "http/request.h"
+#include "profiles/served.h"
 
 #include "querier.pb-c.h"
 
 typedef struct {
 	Request *request;
+	ProfileRequest *asked;
 	GPtrArray *memory; // of the reply, freed with the call
 	GStringChunk *text;
 	Profile *summary; // the losses and notes of the windows that were read
 } Call;
 
-Call call_begin(Request *request);
+Call call_begin(ProfileRequest *asked);
 void call_clear(Call *call);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
 

@@ -176,12 +176,20 @@ static bool route(Call *call, Answer *answer, GError **err)
 	return answer->body;
 }
 
-bool grafana_route(Request *request, Answer *answer, GError **err)
+bool grafana_answer(ProfileRequest *asked, Answer *answer, GError **err)
 {
-	g_auto(Call) call = call_begin(request);
+	g_auto(Call) call = call_begin(asked);
 
 	if (!route(&call, answer, err))
 		return false;
 	answer->notes = call_notes(&call);
 	return true;
+}
+
+unsigned grafana_explain(Failure failure, Answer *answer)
+{
+	enum { TOO_LARGE = 413, EXHAUSTED = 429 };
+
+	answer_json(answer, json_pack("{ss ss}", "code", failure.code, "message", failure.message));
+	return failure.status == TOO_LARGE ? EXHAUSTED : failure.status;
 }

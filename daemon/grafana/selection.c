@@ -184,9 +184,9 @@ static bool scan_piece(void *context, Profile *profile, GError **err)
 // The time that there can be data for. A daemon has more than it has stored so far.
 static bool reach(const Call *call, int64_t now_ns, Span *span, GError **err)
 {
-	if (!request_history(call->request, span, err))
+	if (!store_span(call->asked->store, span, err))
 		return false;
-	if (!call->request->service->is_recording)
+	if (!call->asked->served->files)
 		span->end_ns = now_ns;
 	return true;
 }
@@ -213,7 +213,7 @@ bool selection_each(Call *call, const Selection *selection,
 		    bool (*visit)(void *context, const Piece *piece, GError **err), void *context,
 		    GError **err)
 {
-	g_autoptr(Query) query = request_query(call->request);
+	g_autoptr(Query) query = profile_request_query(call->asked);
 	g_auto(Scan) scan = { call, .visit = visit, .context = context };
 	Selection settled = *selection;
 	Span window, known;
@@ -227,5 +227,6 @@ bool selection_each(Call *call, const Selection *selection,
 	window = span_clip(window, known);
 	query->since_ns = window.start_ns;
 	query->until_ns = window.end_ns;
-	return !span_length(window) || request_each(call->request, query, scan_piece, &scan, err);
+	return !span_length(window) ||
+	       profile_request_each(call->asked, query, scan_piece, &scan, err);
 }

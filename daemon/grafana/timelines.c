@@ -48,8 +48,8 @@ static bool plan_steps(const Call *call, Timelines *lines, double seconds, GErro
 		return fail(err, ERROR_USAGE, "step must be a number of seconds from %g to %d",
 			    MIN_STEP_SECONDS, MAX_STEP_SECONDS);
 	lines->step_ns = llround(seconds * 1000) * MILLISECOND;
-	if (!call->request->service
-		     ->is_recording) // The step that is under way is not whole either.
+	// The step that is under way is not whole either.
+	if (!call->asked->served->files)
 		lines->window.end_ns = MIN(lines->window.end_ns,
 					   clock_ns(CLOCK_REALTIME) / MILLISECOND * MILLISECOND);
 	lines->window = whole_steps(lines->window, lines->step_ns);

@@ -54,9 +54,9 @@ bool answer_stats(Call *call, const void *request, void *out, GError **err)
 	Querier__V1__GetProfileStatsResponse *reply = out;
 	Span history;
 
-	if (!request_history(call->request, &history, err))
+	if (!store_span(call->asked->store, &history, err))
 		return false;
-	reply->data_ingested = span_length(history) || call->request->service->capture;
+	reply->data_ingested = span_length(history) || call->asked->served->capture;
 	reply->oldest_profile_time = history.start_ns / MILLISECOND;
 	reply->newest_profile_time = (history.end_ns + MILLISECOND - 1) / MILLISECOND;
 	return true;

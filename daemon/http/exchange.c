@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 #include "http/connections.h"
-#include "http/routes.h"
-#include "http/viewed_files.h"
 
 #include <string.h>
 
@@ -52,9 +50,8 @@ static void add_headers(struct MHD_Response *response, const Answer *answer, con
 		MHD_add_response_header(response, "WWW-Authenticate", "Basic realm=\"dwell\"");
 	if (answer->content_encoding)
 		MHD_add_response_header(response, "Content-Encoding", answer->content_encoding);
-	// pprof shows an error's text only with this header.
-	if (status != MHD_HTTP_OK && route->dialect == DIALECT_PPROF)
-		MHD_add_response_header(response, "X-Go-Pprof", "1");
+	if (answer->flag_header)
+		MHD_add_response_header(response, answer->flag_header, "1");
 	if (answer->file_name) {
 		g_autofree char *value = g_strdup_printf("attachment; filename=\"%s\"",
 							 answer->file_name);
@@ -105,7 +102,7 @@ static bool check_peer(Exchange *exchange, struct MHD_Connection *http, GError *
 
 	if (exchange->route->need == NEEDS_NOTHING)
 		return true;
-	if (!access_admit(&request->service->access, request->client_fd, claims,
+	if (!access_admit(request->access, request->client_fd, claims,
 			  connection_is_direct(connection_of(http)), &request->peer, err))
 		return false;
 	if (exchange->route->need == NEEDS_ADMIN && !request->peer.is_admin)
@@ -181,26 +178,27 @@ static enum MHD_Result finish(Exchange *exchange, struct MHD_Connection *http)
 	request->content_encoding = header(http, "Content-Encoding") ?: "";
 	request->accept_encoding = header(http, "Accept-Encoding") ?: "";
 	connection_hold(connection_of(http));
-	if ((!exchange->is_too_large || too_large(exchange->route, &error)) &&
-	    viewed_files_choose(request, parameters, &error))
+	if (!exchange->is_too_large || too_large(exchange->route, &error))
 		exchange->route->answer(request, &answer, &error);
 	request_end_computing(request);
 	return respond(http, exchange->route, &answer, error);
 }
 
 // Called for the headers, for each piece of a body, and at the end.
-enum MHD_Result exchange_step(void *service, struct MHD_Connection *http, const char *path,
+enum MHD_Result exchange_step(void *exchanges, struct MHD_Connection *http, const char *path,
 			      const char *method, const char *version, const char *body,
 			      size_t *body_size, void **state)
 {
 	if (!*state) {
 		int fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)
 				 ->connect_fd;
-		Exchange exchange = { route_find(path),
-				      { service, method, path, .client_fd = fd },
+		Exchanges *all = exchanges;
+		Exchange exchange = { route_find(all->settings.routes, path),
+				      { all->settings.context, &all->settings.access, &all->turns,
+					method, path, .client_fd = fd },
 				      g_byte_array_new() };
 		*state = g_memdup2(&exchange, sizeof(exchange));
-		service_count_request(service, 1);
+		turns_count_requests(&all->turns, 1);
 		return begin(*state, http);
 	}
 	if (!*body_size)
@@ -218,9 +216,8 @@ void exchange_end(void *unused, struct MHD_Connection *http, void **state,
 
 	if (!exchange)
 		return;
-	if (exchange->request.has_place)
-		service_free_place(exchange->request.service, &exchange->request.peer);
-	service_count_request(exchange->request.service, -1);
+	request_free_place(&exchange->request);
+	turns_count_requests(exchange->request.turns, -1);
 	g_clear_pointer(&exchange->body, g_byte_array_unref);
 	connection_expect(connection_of(http), 0);
 }

@@ -1,6 +1,7 @@
 // What a route is given and what it gives back. Knows nothing of the HTTP library.
 #pragma once
-#include "http/service.h"
+#include "http/access.h"
+#include "http/turns.h"
 
 #include <jansson.h>
 
@@ -8,23 +9,24 @@
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 typedef struct {
-	Service *service;
+	const void *context; // that the server was given for its routes
+	const Access *access;
+	Turns *turns;
 	const char *method, *path;
-	const GPtrArray *parameters; // name, value, name, value...
+	GPtrArray *parameters; // name, value, name, value...
 	const char *content_type, *content_encoding, *accept_encoding; // "" if absent
 	GBytes *body;
 	Peer peer;
-	Store *store;	       // that of the file named by source=, or else the service's
-	Store *baseline_store; // likewise by baseline=, or else NULL
 	int client_fd;
 	bool has_place;	   // one of the client's, until the answer has been sent
-	bool is_computing; // it has one of the service's turns, until it has been answered
+	bool is_computing; // it has one of the server's turns, until it has been answered
 } Request;
 
 typedef struct {
 	const char *content_type;
 	const char *content_encoding; // or NULL
 	const char *policy;	      // for Content-Security-Policy; NULL allows nothing
+	const char *flag_header;      // the name of one more header, whose value is 1; or NULL
 	GBytes *body;
 	char *file_name;  // to save it as, or NULL
 	GPtrArray *notes; // for formats that have no room for them, or NULL
@@ -40,22 +42,14 @@ void answer_json(Answer *answer, json_t *json);
 // The last value of a URL's parameter, or NULL.
 const char *request_parameter(const Request *request, const char *name);
 
-// A query for everything that the client may see.
-Query *request_query(const Request *request);
-// Waits until the query's window is stored, and loads it.
-Profile *request_load(Request *request, const Query *query, GError **err);
-// Whether the URL names something to compare with.
-bool request_has_baseline(const Request *request, const Query *query);
-// Loads query->baseline. window is what the query itself covered.
-bool request_load_baseline(Request *request, Query *query, Span window, GError **err);
-// As request_load(), in store_each()'s pieces, so that a long window takes bounded memory.
-bool request_each(Request *request, const Query *query, StoreVisitor visit, void *context,
-		  GError **err);
-// The time that there is data for; zeroes if none.
-bool request_history(const Request *request, Span *span, GError **err);
+// Each call that waits gives up once the client has gone, or the server is stopping. This one looks
+// at least once, even if the monotonic time has passed.
+bool request_sleep_until(const Request *request, int64_t time_ns, GError **err);
 
 // Before a large body is read. Computing does this itself.
 bool request_take_place(Request *request, GError **err);
-// For other work that takes memory and a CPU. Loading does this itself.
+// For work that takes memory and a CPU.
 bool request_begin_computing(Request *request, GError **err);
+// The server calls these if the route has not.
 void request_end_computing(Request *request);
+void request_free_place(Request *request);

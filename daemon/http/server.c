@@ -1,6 +1,5 @@
 #include "http/server.h"
 
-#include "base/fd.h"
 #include "http/connections.h"
 #include "http/exchange.h"
 #include "http/listen.h"
@@ -14,7 +13,7 @@
 #define TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 struct Server {
-	Service service;
+	Exchanges exchanges;
 	Connections *connections;
 	GPtrArray *daemons;
 };
@@ -30,8 +29,9 @@ static void track(void *connections, struct MHD_Connection *http, void **connect
 		connections_remove(*connection);
 }
 
-static bool serve(Server *server, const Listener *listener, const Tls *tls, GError **err)
+static bool serve(Server *server, const Listener *listener, GError **err)
 {
+	const Tls *tls = &server->exchanges.settings.tls;
 	struct MHD_OptionItem secure[] = {
 		{ listener->uses_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
 		  tls->certificate },
@@ -42,7 +42,7 @@ static bool serve(Server *server, const Listener *listener, const Tls *tls, GErr
 	struct MHD_Daemon *daemon = MHD_start_daemon(
 		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
 			(listener->uses_tls ? MHD_USE_TLS : 0),
-		0, NULL, NULL, exchange_step, &server->service, MHD_OPTION_LISTEN_SOCKET,
+		0, NULL, NULL, exchange_step, &server->exchanges, MHD_OPTION_LISTEN_SOCKET,
 		fcntl(listener->fd, F_DUPFD_CLOEXEC, 0), MHD_OPTION_CONNECTION_LIMIT,
 		LIBRARY_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
 		MHD_OPTION_NOTIFY_CONNECTION, track, server->connections,
@@ -62,46 +62,38 @@ static bool serve(Server *server, const Listener *listener, const Tls *tls, GErr
 	return true;
 }
 
-Server *server_start(const GPtrArray *listeners, const Tls *tls, const Service *service,
-		     GError **err)
+Server *server_start(const ServerSettings *settings, GError **err)
 {
+	const GPtrArray *listeners = settings->listeners;
 	Server *server = g_new0(Server, 1);
 
-	server->service = *service;
-	server->service.stop_fd = eventfd(0, EFD_CLOEXEC);
-	server->service.places = idmap_new(NULL);
-	g_mutex_init(&server->service.lock);
-	g_cond_init(&server->service.changed);
+	server->exchanges.settings = *settings;
+	turns_init(&server->exchanges.turns);
 	server->connections = connections_new();
 	server->daemons = g_ptr_array_new_with_free_func((GDestroyNotify)MHD_stop_daemon);
 	for (guint i = 0; i < listeners->len; i++)
-		if (!serve(server, listeners->pdata[i], tls, err))
+		if (!serve(server, listeners->pdata[i], err))
 			return server_stop(server), NULL;
 	return server;
 }
 
 // Gives the interrupted requests a moment to say why, since stopping shuts their sockets.
-static void let_requests_end(Service *service)
+static void let_requests_end(Turns *turns)
 {
 	enum { STEPS = 20, STEP_US = 50000 };
 
 	for (int step = 0, busy = 1; busy && step < STEPS; step++) {
-		g_mutex_lock(&service->lock);
-		busy = service->requests;
-		g_mutex_unlock(&service->lock);
+		busy = turns_count_requests(turns, 0);
 		g_usleep(STEP_US);
 	}
 }
 
 void server_stop(Server *server)
 {
-	eventfd_write(server->service.stop_fd, 1);
-	let_requests_end(&server->service);
+	eventfd_write(server->exchanges.turns.stop_fd, 1);
+	let_requests_end(&server->exchanges.turns);
 	g_ptr_array_unref(server->daemons);
 	connections_free(server->connections);
-	fd_clear(&server->service.stop_fd);
-	g_hash_table_unref(server->service.places);
-	g_cond_clear(&server->service.changed);
-	g_mutex_clear(&server->service.lock);
+	turns_clear(&server->exchanges.turns);
 	g_free(server);
 }

@@ -1,6 +1,6 @@
 // HTTP, with a thread for each connection so that a request can simply wait out its seconds.
 #pragma once
-#include "http/service.h"
+#include "http/route.h"
 
 typedef struct Server Server;
 
@@ -9,9 +9,15 @@ typedef struct {
 	char *certificate, *key;
 } Tls;
 
-// Borrows the listeners and everything that service refers to. Only the fields of service above
-// stop_fd need be set.
-Server *server_start(const GPtrArray *listeners, const Tls *tls, const Service *service,
-		     GError **err);
+// The server borrows all that this refers to.
+typedef struct {
+	const GPtrArray *listeners;
+	Tls tls;
+	Access access;
+	const Route *routes;
+	const void *context; // for each Request
+} ServerSettings;
+
+Server *server_start(const ServerSettings *settings, GError **err);
 // Interrupts the requests that are waiting, and waits for the rest.
 void server_stop(Server *server);

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #define CHAT_PATH "/chat/completions"
-#define DEFAULT_SECONDS 60
 #define MAX_KEY_BYTES 4096
 #define MAX_REPLY_BYTES (1 << 20)
 #define MAX_ANSWER_CHARACTERS 4000
@@ -34,24 +33,6 @@ static const struct {
 	{ "temperature", QUIRK_NO_TEMPERATURE },
 	{ "reasoning_effort", QUIRK_NO_EFFORT },
 };
-
-void model_add_options(Options *options, ModelOptions *model)
-{
-	const Option all[] = {
-		{ "model-url", 0, "URL", "send functions' text to this OpenAI-compatible endpoint",
-		  OPTION_TEXT, &model->url },
-		{ "model", 0, "NAME", "the model to ask there, if it has several", OPTION_TEXT,
-		  &model->name },
-		{ "model-key-file", 0, "FILE", "holds its API key, if it needs one", OPTION_TEXT,
-		  &model->key_path },
-		{ "model-seconds", 0, "N", "how long it may take over one path", OPTION_NUMBER,
-		  &model->seconds, 1, 3600 },
-	};
-
-	model->seconds = DEFAULT_SECONDS;
-	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
-		options_add(options, all[i]);
-}
 
 // People give a server's address, its base for the API, or the whole route.
 static char *chat_url(const char *given, GError **err)
@@ -83,19 +64,19 @@ static char *read_authorization(const char *path, GError **err)
 	return key ? g_strconcat("Authorization: Bearer ", key, NULL) : NULL;
 }
 
-Model *model_new(const ModelOptions *options, const char *cache_dir, GError **err)
+Model *model_new(const ModelSettings *settings, const char *cache_dir, GError **err)
 {
-	g_autofree char *url = chat_url(options->url, err), *authorization = NULL;
+	g_autofree char *url = chat_url(settings->url, err), *authorization = NULL;
 
 	if (!url ||
-	    (options->key_path && !(authorization = read_authorization(options->key_path, err))))
+	    (settings->key_path && !(authorization = read_authorization(settings->key_path, err))))
 		return NULL;
 	curl_global_init(CURL_GLOBAL_DEFAULT);
 	Model model = { g_steal_pointer(&url),
-			options->name ? g_utf8_make_valid(options->name, -1) : NULL,
+			settings->name ? g_utf8_make_valid(settings->name, -1) : NULL,
 			g_steal_pointer(&authorization),
 			g_strdup(cache_dir),
-			options->seconds,
+			settings->seconds,
 			g_new0(guint, 1) };
 	return g_memdup2(&model, sizeof(model));
 }

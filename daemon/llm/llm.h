@@ -1,16 +1,13 @@
 // A language model behind an OpenAI-compatible endpoint. Source goes to no other place.
 #pragma once
-#include "cli/options.h"
 #include "report/report.h"
 
-// Borrowed from the Options.
+// The text is borrowed.
 typedef struct {
 	const char *url; // NULL if there is no model
 	const char *name, *key_path;
 	uint32_t seconds;
-} ModelOptions;
-
-void model_add_options(Options *options, ModelOptions *model);
+} ModelSettings;
 
 typedef struct Model {
 	char *url, *name, *authorization; // the last two may be NULL
@@ -19,7 +16,7 @@ typedef struct Model {
 	guint *quirks; // what its answers have shown so far; shared by threads
 } Model;
 
-Model *model_new(const ModelOptions *options, const char *cache_dir, GError **err);
+Model *model_new(const ModelSettings *settings, const char *cache_dir, GError **err);
 void model_free(Model *model);
 
 // The answer as plain text, from the cache if it has been asked before. It gives up at the

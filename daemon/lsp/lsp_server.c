@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "lsp/features.h"
 #include "lsp/wire.h"
+#include "sourcecode/roots.h"
 
 #include <signal.h>
 #include <string.h>
@@ -22,7 +23,8 @@ enum {
 enum { MESSAGE_WARNING = 2, MESSAGE_INFO = 3, SYNC_WHOLE_TEXT = 1 };
 
 typedef struct {
-	Question *question;
+	const LspSettings *settings;
+	SourceRoots *roots; // made from the editor's folders, or NULL
 	Workspace workspace;
 	json_t *abilities; // the editor's; NULL before initialize
 	json_t *published; // diagnostics, by URI
@@ -74,35 +76,22 @@ static bool has_changed(LanguageServer *server)
 {
 	struct stat now = {}, before = server->loaded;
 
-	stat(server->question->source, &now);
+	stat(server->settings->path, &now);
 	server->loaded = now;
 	return !now.st_ino || now.st_ino != before.st_ino || now.st_size != before.st_size ||
 	       now.st_mtim.tv_sec != before.st_mtim.tv_sec ||
 	       now.st_mtim.tv_nsec != before.st_mtim.tv_nsec;
 }
 
-static Profile *load(Question *question, GError **err)
-{
-	g_autoptr(Profile) profile = question_move_on(question, err) ?
-					     question_load(question, question->source,
-							   question->query, err) :
-					     NULL;
-
-	return profile && query_choose_metric(question->query, profile, err) ?
-		       g_steal_pointer(&profile) :
-		       NULL;
-}
-
 // If it fails, what was shown stays.
 static void refresh(LanguageServer *server)
 {
-	Question *question = server->question;
-	bool is_due = question->is_daemon || has_changed(server);
+	const LspSettings *settings = server->settings;
+	bool is_due = !settings->path || has_changed(server);
 	g_autoptr(GError) error = NULL;
-	Profile *profile = is_due ? load(question, &error) : NULL;
+	Profile *profile = is_due ? settings->load(settings->context, &error) : NULL;
 
-	server->refresh_ns = monotonic_ns() +
-			     (question->is_daemon ? DAEMON_REFRESH_NS : FILE_CHECK_NS);
+	server->refresh_ns = monotonic_ns() + (settings->path ? FILE_CHECK_NS : DAEMON_REFRESH_NS);
 	if (error)
 		show(server, MESSAGE_WARNING, error->message);
 	if (!profile)
@@ -126,11 +115,11 @@ static void add_folder(GPtrArray *folders, const char *uri)
 }
 
 // Without --source-root, the editor's folders are the roots.
-static bool choose_roots(Question *question, const json_t *parameters, GError **err)
+static bool choose_roots(LanguageServer *server, const json_t *parameters, GError **err)
 {
 	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
 
-	if (question->checkout.roots)
+	if (server->settings->query->roots)
 		return true;
 	json_each(folder, json_object_get(parameters, "workspaceFolders"))
 		add_folder(folders, field_text(folder, "uri"));
@@ -142,8 +131,8 @@ static bool choose_roots(Question *question, const json_t *parameters, GError **
 	if (!folders->len)
 		return fail(err, ERROR_USAGE,
 			    "the editor has no folder open; open one, or give --source-root DIR");
-	question->query->roots = question->checkout.roots = roots_new(folders, err);
-	return question->query->roots;
+	server->settings->query->roots = server->roots = roots_new(folders, err);
+	return server->roots;
 }
 
 static json_t *error_json(int code, const char *message)
@@ -158,7 +147,7 @@ static json_t *initialize(LanguageServer *server, const json_t *parameters)
 
 	if (server->abilities)
 		return error_json(INVALID_REQUEST, "initialize comes only once");
-	if (!choose_roots(server->question, parameters, &error))
+	if (!choose_roots(server, parameters, &error))
 		return error_json(REQUEST_FAILED, error->message);
 	server->abilities = json_incref(json_object_get(parameters, "capabilities")) ?:
 										       json_object();
@@ -252,14 +241,14 @@ static void dispatch(LanguageServer *server, const json_t *message)
 		send_reply(error_json(INVALID_REQUEST, "a message needs a method or an id"), NULL);
 }
 
-bool lsp_serve(Question *question, GError **err)
+bool lsp_serve(const LspSettings *settings, GError **err)
 {
-	LanguageServer server = { question, .published = json_object() };
+	LanguageServer server = { settings, .published = json_object() };
 	g_autoptr(GString) pending = g_string_new(NULL);
 	WireEvent event = WIRE_QUIET;
 
 	signal(SIGPIPE, SIG_IGN);
-	workspace_init(&server.workspace, question->query);
+	workspace_init(&server.workspace, settings->query);
 	while (!server.is_done && event != WIRE_CLOSED && event != WIRE_BROKEN) {
 		bool is_live = server.is_started && !server.is_shut_down;
 		g_autoptr(json_t) message = NULL;
@@ -273,6 +262,7 @@ bool lsp_serve(Question *question, GError **err)
 			refresh(&server);
 	}
 	workspace_clear(&server.workspace);
+	g_clear_pointer(&server.roots, roots_free);
 	json_decref(server.abilities);
 	json_decref(server.published);
 	g_free(server.complaint);

@@ -2,13 +2,7 @@
 #include "push/pusher.h"
 
 #include "base/text.h"
-#include "fleet/uploads.h"
 
-// With a clock that is further off than this, it would refuse even the latest profiles.
-#define MAX_AHEAD_NS (5 * MINUTE)
-#define MAX_BEHIND_NS (55 * MINUTE)
-// A quarter of its rate, which all hosts of a tenant share.
-#define BYTES_PER_SECOND 1000000
 // A server can take half a second over a request. So many go side by side that each profile takes
 // about this long.
 #define PROFILE_NS (20 * MILLISECOND)
@@ -46,7 +40,7 @@ bool pusher_ask_for_date(Pusher *pusher, GError **err)
 	g_autoptr(GPtrArray) bodies = g_ptr_array_new();
 
 	g_ptr_array_add(bodies, nothing);
-	link_post(pusher->link, bodies, take_date, &(DateQuestion){ pusher, err });
+	transport_post(pusher->transport, bodies, take_date, &(DateQuestion){ pusher, err });
 	return pusher->server_boot_ns;
 }
 
@@ -73,7 +67,8 @@ static char *clock_problem(const Pusher *pusher, const Reply *reply)
 {
 	int64_t ahead_ns = pusher->boot_ns - pusher->server_boot_ns;
 
-	if (!reply->is_misdated || (ahead_ns <= MAX_AHEAD_NS && -ahead_ns <= MAX_BEHIND_NS))
+	if (!reply->is_misdated || (ahead_ns <= pusher->target->max_ahead_ns &&
+				    -ahead_ns <= pusher->target->max_behind_ns))
 		return NULL;
 	return g_strdup_printf("this host's clock is %s %s the server's; set the one that is wrong",
 			       text_duration(ABS(ahead_ns)).s,
@@ -91,31 +86,32 @@ static void take_reply(void *context, guint index, const Reply *reply)
 		return;
 	note_date(pusher, reply);
 	g_autofree char *wrong_clock = clock_problem(pusher, reply);
-	Fate fate = wrong_clock ? FATE_AGAIN : reply->fate;
-	if (fate != FATE_TAKEN)
+	Outcome outcome = wrong_clock ? OUTCOME_AGAIN : reply->outcome;
+	if (outcome != OUTCOME_TAKEN)
 		pusher_warn(pusher,
-			    fate == FATE_AGAIN ? CANNOT_PUSH : "pushed profiles were refused",
+			    outcome == OUTCOME_AGAIN ? CANNOT_PUSH : "pushed profiles were refused",
 			    wrong_clock ?: reply->problem, reply->message);
-	if (fate != FATE_AGAIN && !cursor_add_done(&pusher->cursor, upload->id, &error))
+	if (outcome != OUTCOME_AGAIN && !cursor_add_done(&pusher->cursor, upload->id, &error))
 		pusher_warn(pusher, CANNOT_NOTE, error->message, "");
-	batch->done += fate != FATE_AGAIN;
+	batch->done += outcome != OUTCOME_AGAIN;
 	batch->retry_after_ns = MAX(batch->retry_after_ns, reply->retry_after_ns);
-	pusher_count(pusher, (PushCounts){ .sent = fate == FATE_TAKEN,
-					   .refused = fate == FATE_REFUSED,
-					   .unconfirmed = fate == FATE_AGAIN && reply->is_in_doubt,
-					   .failed_requests = fate != FATE_TAKEN });
+	pusher_count(pusher,
+		     (PushCounts){ .sent = outcome == OUTCOME_TAKEN,
+				   .refused = outcome == OUTCOME_REFUSED,
+				   .unconfirmed = outcome == OUTCOME_AGAIN && reply->is_in_doubt,
+				   .failed_requests = outcome != OUTCOME_TAKEN });
 }
 
 // Returns whether nothing of them is left to send.
 static bool send_batch(Pusher *pusher, GPtrArray *uploads)
 {
-	g_autoptr(GPtrArray) bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	g_autoptr(GPtrArray) bodies = g_ptr_array_new();
 	Batch batch = { pusher, uploads };
 	int64_t start_ns = monotonic_ns();
 
 	for (guint i = 0; i < uploads->len; i++)
-		g_ptr_array_add(bodies, upload_pack(uploads->pdata[i]));
-	link_post(pusher->link, bodies, take_reply, &batch);
+		g_ptr_array_add(bodies, ((Upload *)uploads->pdata[i])->body);
+	transport_post(pusher->transport, bodies, take_reply, &batch);
 
 	bool is_done = batch.done == uploads->len;
 	int64_t needed = 1 + (monotonic_ns() - start_ns) / PROFILE_NS;
@@ -138,7 +134,7 @@ static GPtrArray *next_batch(const Pusher *pusher, const GPtrArray *uploads, siz
 		Upload *upload = uploads->pdata[i];
 		if (g_hash_table_contains(pusher->cursor.done, upload->id))
 			continue;
-		if (batch->len && *bytes + upload->plain_bytes > MAX_UPLOAD_BYTES)
+		if (batch->len && *bytes + upload->plain_bytes > pusher->target->format.max_bytes)
 			break;
 		*bytes += upload->plain_bytes;
 		g_ptr_array_add(batch, upload);
@@ -155,8 +151,9 @@ bool pusher_send(Pusher *pusher, const GPtrArray *uploads)
 			return true;
 		if (!pusher_rest(pusher, pusher->quiet_until_ns))
 			return false;
-		pusher->quiet_until_ns = monotonic_ns() +
-					 (int64_t)bytes * SECOND / BYTES_PER_SECOND;
+		pusher->quiet_until_ns =
+			monotonic_ns() +
+			(int64_t)(bytes * SECOND / pusher->target->bytes_per_second);
 		if (!send_batch(pusher, batch))
 			return false;
 	}

@@ -3,7 +3,6 @@
 
 #include "base/fd.h"
 #include "common/log.h"
-#include "fleet/uploads.h"
 #include "push/settings.h"
 #include "report/parts.h"
 
@@ -16,10 +15,6 @@
 // A wait is stored when it ends, or at the first sweep after its threshold of at most 16 s. So a
 // window is complete only when history reaches this far beyond it.
 #define SETTLE_NS (20 * SECOND)
-// Pyroscope takes nothing older than an hour, by its own clock.
-#define MAX_AGE_NS (58 * MINUTE)
-// For how long it counts a series as active.
-#define ACTIVE_NS (10 * MINUTE)
 #define IDLE_NS SECOND
 #define AFTER_STEP_NS (30 * SECOND)
 #define REPEAT_WARNING_NS (10 * MINUTE)
@@ -70,7 +65,7 @@ static void move_to(Pusher *pusher, Bookmark next, int64_t length_ns, int64_t sk
 	pusher->cursor.next = next;
 	pusher->cursor.length_ns = length_ns;
 	g_hash_table_remove_all(pusher->cursor.done);
-	services_forget(pusher->cursor.services, monotonic_ns() - ACTIVE_NS);
+	services_forget(pusher->cursor.services, monotonic_ns() - pusher->target->active_ns);
 	if (!cursor_write(&pusher->cursor, &error))
 		pusher_warn(pusher, CANNOT_NOTE, error->message, "");
 	pusher_count(pusher, (PushCounts){ .skipped_ns = skipped_ns });
@@ -111,15 +106,15 @@ static bool skip_to(Pusher *pusher, int64_t unix_ns, Span history, const char *w
 // Nothing is given up on the word of this host's clock alone, which may be ahead for a while.
 static bool skip_too_old(Pusher *pusher, Span history, int64_t now_ns, GError **err)
 {
-	if (pusher->cursor.next.unix_ns >= window_start(now_ns - MAX_AGE_NS))
+	if (pusher->cursor.next.unix_ns >= window_start(now_ns - pusher->target->max_age_ns))
 		return true;
 	if (!pusher->server_boot_ns && !pusher_ask_for_date(pusher, err))
 		return false;
 	int64_t ahead_ns = MAX(pusher->boot_ns - pusher->server_boot_ns, 0);
-	int64_t oldest_ns = window_start(now_ns - ahead_ns - MAX_AGE_NS);
+	int64_t oldest_ns = window_start(now_ns - ahead_ns - pusher->target->max_age_ns);
 
 	return pusher->cursor.next.unix_ns >= oldest_ns ||
-	       skip_to(pusher, oldest_ns, history, "Pyroscope takes only the last hour", err);
+	       skip_to(pusher, oldest_ns, history, pusher->target->max_age_reason, err);
 }
 
 // To the very start of what follows, so that the cursor moves with that if it is dated anew.
@@ -138,8 +133,10 @@ static bool find_start(Pusher *pusher, Span history, int64_t now_ns, GError **er
 	const Bookmark *next = &pusher->cursor.next;
 
 	if (!next->unix_ns)
-		return jump_to(pusher, window_start(MAX(history.start_ns, now_ns - MAX_AGE_NS)), 0,
-			       err);
+		return jump_to(
+			pusher,
+			window_start(MAX(history.start_ns, now_ns - pusher->target->max_age_ns)), 0,
+			err);
 	if (next->unix_ns > now_ns + MINUTE) {
 		pusher_warn(pusher, "the clock has gone back", "pushing goes on from now", "");
 		return jump_to(pusher, window_start(now_ns), 0, err);
@@ -159,8 +156,9 @@ static GPtrArray *make_uploads(Pusher *pusher, Profile *profile)
 	g_autofree char *seed = g_strdup_printf("%" PRId64 " %" PRId64, next->stream,
 						next->unix_ns - next->clock_ns);
 
-	return uploads_make(profile, &(UploadPlan){ pusher->metrics, pusher->labels, seed,
-						    pusher->cursor.services, monotonic_ns() });
+	return uploads_make(profile,
+			    &(UploadPlan){ &pusher->target->format, pusher->metrics, pusher->labels,
+					   seed, pusher->cursor.services, monotonic_ns() });
 }
 
 // The store passes over damage, and leaves a gap and a note. Returns how much that took.
@@ -264,7 +262,8 @@ static bool start_afresh(Pusher *pusher, const char *why, GError **err)
 	if (!store_own_span(pusher->store, &history, err))
 		return false;
 	int64_t new_ns = window_start((history.end_ns ?: now_ns) - SETTLE_NS);
-	pusher->cursor.next.unix_ns = MIN(window_start(now_ns - MAX_AGE_NS), new_ns);
+	pusher->cursor.next.unix_ns = MIN(window_start(now_ns - pusher->target->max_age_ns),
+					  new_ns);
 	bool good = skip_to(pusher, new_ns, (Span){}, why, err);
 	pusher->cursor.next.unix_ns = new_ns;
 	return good;
@@ -305,10 +304,9 @@ static void *run(void *context)
 	return NULL;
 }
 
-Pusher *push_start(const PushOptions *options, const Sink *sink, const char *state_dir,
-		   GError **err)
+Pusher *push_start(const PushSettings *settings, Store *store, const char *state_dir, GError **err)
 {
-	if (!options->url || !push_check(options, err))
+	if (!push_check(settings, err))
 		return NULL;
 	int stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (stop_fd < 0)
@@ -317,14 +315,15 @@ Pusher *push_start(const PushOptions *options, const Sink *sink, const char *sta
 				 g_strerror(errno));
 
 	Pusher *pusher = g_new0(Pusher, 1);
-	pusher->options = options;
-	pusher->store = sink->store;
+	pusher->settings = settings;
+	pusher->store = store;
+	pusher->target = settings->target;
 	pusher->width = 1;
-	push_read_metrics(options, pusher->metrics, NULL);
-	pusher->labels = push_read_labels(options, NULL);
+	push_read_metrics(settings, pusher->metrics, NULL);
+	pusher->labels = push_read_labels(settings, NULL);
 	pusher->stop_fd = stop_fd;
-	pusher->link = link_new(options, stop_fd);
-	pusher->cursor = cursor_empty(state_dir, options->services);
+	pusher->transport = transport_new(settings, stop_fd);
+	pusher->cursor = cursor_empty(state_dir, settings->services);
 	pusher->warned = g_hash_table_new(g_str_hash, g_str_equal);
 	g_mutex_init(&pusher->lock);
 	pusher->thread = g_thread_new("push", run, pusher);
@@ -335,7 +334,7 @@ void push_stop(Pusher *pusher)
 {
 	eventfd_write(pusher->stop_fd, 1);
 	g_thread_join(pusher->thread);
-	link_free(pusher->link);
+	transport_free(pusher->transport);
 	cursor_clear(&pusher->cursor);
 	fd_clear(&pusher->stop_fd);
 	g_hash_table_unref(pusher->warned);
@@ -357,7 +356,7 @@ json_t *push_status(Pusher *pusher)
 	g_autofree char *problem = pusher->problem ? text_safe(pusher->problem, 0) : NULL;
 	const PushCounts *counts = &pusher->counts;
 
-	return json_pack("{ss so sb so so so so so ss?}", "url", pusher->options->url, "until",
+	return json_pack("{ss so sb so so so so so ss?}", "url", pusher->settings->url, "until",
 			 counts->until_ns ? json_instant(counts->until_ns) : json_null(), "failing",
 			 counts->is_failing, "sent", json_count(counts->sent), "refused",
 			 json_count(counts->refused), "unconfirmed",

@@ -1,25 +1,27 @@
-// Sends history to Pyroscope, window by window, from a thread of its own. It reads the store like
+// Sends history to a server, window by window, from a thread of its own. It reads the store like
 // any query, so capture never waits for it and an outage costs no memory.
 #pragma once
-#include "cli/options.h"
-#include "http/service.h"
+#include "push/target.h"
+#include "store/store.h"
 
 #include <jansson.h>
 
-// The text is borrowed from the Options.
+#define DEFAULT_PUSH_METRICS "cpu,offcpu"
+
+typedef struct Pusher Pusher;
+
+// The text is borrowed.
 typedef struct {
+	const PushTarget *target;
 	const char *url, *tenant, *auth_file, *ca_file;
 	const char *metrics, *labels; // separated by commas
 	uint32_t services;
-} PushOptions;
+} PushSettings;
 
-// Also sets the defaults.
-void push_add_options(Options *options, PushOptions *push);
-bool push_check(const PushOptions *options, GError **err);
+bool push_check(const PushSettings *settings, GError **err);
 
-// NULL without an error if there is no URL. Borrows options and sink until push_stop().
-Pusher *push_start(const PushOptions *options, const Sink *sink, const char *state_dir,
-		   GError **err);
+// The settings must have a URL. Borrows them and the store until push_stop().
+Pusher *push_start(const PushSettings *settings, Store *store, const char *state_dir, GError **err);
 // What is not sent yet goes after the next start.
 void push_stop(Pusher *pusher);
 

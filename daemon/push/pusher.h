@@ -2,13 +2,14 @@
 // belongs to the pushing thread.
 #pragma once
 #include "push/cursor.h"
-#include "push/link.h"
+#include "push/transport.h"
 
 #define CANNOT_PUSH "cannot push, and will try again"
 #define CANNOT_NOTE "cannot note what was pushed, so a restart would repeat it"
 
 struct Pusher {
-	const PushOptions *options;
+	const PushSettings *settings;
+	const PushTarget *target;
 	Store *store;
 	bool metrics[METRIC_COUNT];
 	GPtrArray *labels;
@@ -16,7 +17,7 @@ struct Pusher {
 	GThread *thread;
 
 	// The thread's own.
-	Link *link;
+	Transport *transport;
 	Cursor cursor;
 	int64_t boot_ns;	// as of the last look at the clocks
 	int64_t server_boot_ns; // the same by the server's clock; 0 until it has answered

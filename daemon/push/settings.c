@@ -1,13 +1,10 @@
 #include "push/settings.h"
 
 #include "base/text.h"
-#include "fleet/uploads.h"
 
 #include <curl/curl.h>
 #include <string.h>
 
-#define DEFAULT_METRICS "cpu,offcpu"
-#define DEFAULT_SERVICES 100
 #define MAX_LABELS 16
 #define MAX_LABEL_BYTES 256
 #define MAX_URL_BYTES 2048
@@ -16,39 +13,16 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
-void push_add_options(Options *options, PushOptions *push)
-{
-	const Option all[] = {
-		{ "push-url", 0, "BASE", "send profiles to the Pyroscope at this URL", OPTION_TEXT,
-		  &push->url },
-		{ "push-tenant", 0, "ID", "its tenant, sent as X-Scope-OrgID", OPTION_TEXT,
-		  &push->tenant },
-		{ "push-auth-file", 0, "FILE",
-		  "holds `Bearer TOKEN` or `Basic USER:PASSWORD` for it", OPTION_TEXT,
-		  &push->auth_file },
-		{ "push-ca-file", 0, "FILE", "certificates to trust for it, not the system's",
-		  OPTION_TEXT, &push->ca_file },
-		{ "push-metrics", 0, "LIST", "what to push (default " DEFAULT_METRICS ")",
-		  OPTION_TEXT, &push->metrics },
-		{ "push-labels", 0, "LIST", "more labels for it, such as region=eu,role=db",
-		  OPTION_TEXT, &push->labels },
-		{ "push-services", 0, "N", "services pushed under their own name", OPTION_NUMBER,
-		  &push->services, 1, 5000 },
-	};
-
-	push->services = DEFAULT_SERVICES;
-	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
-		options_add(options, all[i]);
-}
+const PushTarget *const push_targets[] = { &pyroscope_target, NULL };
 
 static bool matches(const char *pattern, const char *text)
 {
 	return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
-bool push_read_metrics(const PushOptions *options, bool metrics[METRIC_COUNT], GError **err)
+bool push_read_metrics(const PushSettings *settings, bool metrics[METRIC_COUNT], GError **err)
 {
-	g_auto(GStrv) names = g_strsplit(options->metrics ?: DEFAULT_METRICS, ",", 0);
+	g_auto(GStrv) names = g_strsplit(settings->metrics ?: DEFAULT_PUSH_METRICS, ",", 0);
 
 	for (char **name = names; *name; name++) {
 		int metric = text_parse_choice(g_strstrip(*name), metric_names, err);
@@ -67,7 +41,15 @@ static bool has_label(const GPtrArray *labels, const char *name)
 	return false;
 }
 
-static bool add_label(GPtrArray *labels, const char *pair, GError **err)
+static bool is_of_services(const char *name)
+{
+	for (int i = 0; i < SERVICE_LABELS; i++)
+		if (!strcmp(name, label_names[service_labels[i]]))
+			return true;
+	return false;
+}
+
+static bool add_label(const PushTarget *target, GPtrArray *labels, const char *pair, GError **err)
 {
 	if (!matches("^[a-zA-Z_][a-zA-Z0-9_]*=.", pair) || !g_utf8_validate(pair, -1, NULL))
 		return fail(
@@ -79,7 +61,7 @@ static bool add_label(GPtrArray *labels, const char *pair, GError **err)
 			    MAX_LABELS, MAX_LABEL_BYTES);
 
 	g_autofree char *name = g_strndup(pair, strcspn(pair, "="));
-	if (upload_has_label(name) || has_label(labels, name))
+	if (is_of_services(name) || target->has_label(name) || has_label(labels, name))
 		return fail(
 			err, ERROR_USAGE,
 			"--push-labels: profiles have the label %s already; choose another name",
@@ -89,13 +71,13 @@ static bool add_label(GPtrArray *labels, const char *pair, GError **err)
 	return true;
 }
 
-GPtrArray *push_read_labels(const PushOptions *options, GError **err)
+GPtrArray *push_read_labels(const PushSettings *settings, GError **err)
 {
 	g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
-	g_auto(GStrv) pairs = g_strsplit(options->labels ?: "", ",", 0);
+	g_auto(GStrv) pairs = g_strsplit(settings->labels ?: "", ",", 0);
 
 	for (char **pair = pairs; *pair; pair++)
-		if (!add_label(labels, g_strstrip(*pair), err))
+		if (!add_label(settings->target, labels, g_strstrip(*pair), err))
 			return NULL;
 	if (!has_label(labels, label_names[LABEL_HOST])) {
 		g_ptr_array_add(labels, g_strdup(label_names[LABEL_HOST]));
@@ -157,24 +139,24 @@ static bool check_ca_file(const char *path, GError **err)
 		    path);
 }
 
-bool push_check(const PushOptions *options, GError **err)
+bool push_check(const PushSettings *settings, GError **err)
 {
 	bool metrics[METRIC_COUNT];
 
-	if (!options->url)
-		return !(options->tenant || options->auth_file || options->ca_file ||
-			 options->metrics || options->labels) ||
+	if (!settings->url)
+		return !(settings->tenant || settings->auth_file || settings->ca_file ||
+			 settings->metrics || settings->labels) ||
 		       fail(err, ERROR_USAGE,
 			    "there are --push options but nowhere to push to; add --push-url");
-	if (options->tenant && !matches("^[\\w!.*'()-]{1,150}$", options->tenant))
+	if (settings->tenant && !matches("^[\\w!.*'()-]{1,150}$", settings->tenant))
 		return fail(err, ERROR_USAGE,
 			    "--push-tenant: expected at most 150 letters, digits and !-_.*'()");
-	if (!check_url(options->url, err) || !push_read_metrics(options, metrics, err) ||
-	    (options->ca_file && !check_ca_file(options->ca_file, err)))
+	if (!check_url(settings->url, err) || !push_read_metrics(settings, metrics, err) ||
+	    (settings->ca_file && !check_ca_file(settings->ca_file, err)))
 		return false;
-	g_autoptr(GPtrArray) labels = push_read_labels(options, err);
-	if (!labels || !options->auth_file)
+	g_autoptr(GPtrArray) labels = push_read_labels(settings, err);
+	if (!labels || !settings->auth_file)
 		return labels;
-	g_autofree char *auth = push_read_auth(options->auth_file, err);
+	g_autofree char *auth = push_read_auth(settings->auth_file, err);
 	return auth;
 }

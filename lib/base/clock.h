@@ -1,3 +1,4 @@
+// Units of time in nanoseconds, and the clocks.
 #pragma once
 #include <stdint.h>
 #include <time.h>

@@ -1,12 +1,5 @@
 #include "fleet/uploads.h"
 
-#include "base/clock.h"
-#include "formats/export.h"
-
-#include "push.pb-c.h"
-
-#include <string.h>
-
 // What is being made: one service's samples of one metric.
 typedef struct {
 	const UploadPlan *plan;
@@ -22,8 +15,7 @@ static void upload_free(void *item)
 	Upload *upload = item;
 
 	g_free(upload->id);
-	g_ptr_array_unref(upload->labels);
-	g_bytes_unref(upload->pprof);
+	g_bytes_unref(upload->body);
 	g_free(upload);
 }
 
@@ -35,23 +27,11 @@ static void add_label(GPtrArray *labels, const char *name, const char *value)
 	g_ptr_array_add(labels, g_strdup(value));
 }
 
-bool upload_has_label(const char *name)
-{
-	static const char *const of_samples[] = { "state", "syscall", "context", "idle", NULL };
-
-	for (int i = 0; i < SERVICE_LABELS; i++)
-		if (!strcmp(name, label_names[service_labels[i]]))
-			return true;
-	return g_strv_contains(of_samples, name) || g_str_has_prefix(name, "__");
-}
-
 static GPtrArray *make_labels(const Job *job)
 {
 	GPtrArray *labels = g_ptr_array_new_with_free_func(g_free);
 	char **more = (char **)job->plan->labels->pdata;
 
-	add_label(labels, "__name__",
-		  job->metric == METRIC_CPU ? "process_cpu" : metric_names[job->metric]);
 	for (int i = 0; i < SERVICE_LABELS; i++)
 		add_label(labels, label_names[service_labels[i]], job->member->values[i]);
 	for (guint i = 0; i < job->plan->labels->len; i += 2)
@@ -71,33 +51,19 @@ static char *make_id(const Job *job)
 			       hex + 18);
 }
 
-// A gzip stream ends with that size.
-static size_t unpacked_size(GBytes *gzipped)
-{
-	size_t size;
-	const char *bytes = g_bytes_get_data(gzipped, &size);
-	uint32_t plain;
-
-	memcpy(&plain, bytes + size - sizeof(plain), sizeof(plain));
-	return GUINT32_FROM_LE(plain);
-}
-
-// Pyroscope takes profiles of one series and one millisecond for copies of each other, so each
-// part is dated a millisecond after the last.
 static bool add_if_it_fits(Job *job, const Sample *samples, size_t count, bool anyway)
 {
+	const UploadFormat *format = job->plan->format;
 	g_autoptr(GArray) part = g_array_append_vals(array_new(Sample), samples, count);
-	g_autoptr(GPtrArray) notes = g_ptr_array_new();
+	g_autoptr(GPtrArray) labels = make_labels(job);
+	Upload *upload = g_memdup2(&(Upload){ make_id(job) }, sizeof(Upload));
 	Profile view = *job->profile;
 
 	view.samples = part;
-	view.window.start_ns += job->parts * MILLISECOND;
-	g_autoptr(GBytes) pprof = pprof_write_weights(&view, job->metric, notes);
-	if (unpacked_size(pprof) > MAX_UPLOAD_BYTES && !anyway)
-		return false;
-	Upload upload = { make_id(job), make_labels(job), g_bytes_ref(pprof),
-			  unpacked_size(pprof) };
-	g_ptr_array_add(job->uploads, g_memdup2(&upload, sizeof(upload)));
+	format->encode(&(UploadPart){ &view, job->metric, labels, job->parts }, upload);
+	if (upload->plain_bytes > format->max_bytes && !anyway)
+		return upload_free(upload), false;
+	g_ptr_array_add(job->uploads, upload);
 	job->parts++;
 	return true;
 }
@@ -120,15 +86,15 @@ static uint32_t shorten(Dict *dict, uint32_t stack, guint depth)
 // With very long names, one stack alone can be too large.
 static void add_one_stack(Job *job, Sample *samples, size_t count)
 {
-	for (guint depth = MAX_UPLOAD_DEPTH / 2; !add_if_it_fits(job, samples, count, depth < 2);
-	     depth /= 2) {
+	for (guint depth = job->plan->format->max_depth / 2;
+	     !add_if_it_fits(job, samples, count, depth < 2); depth /= 2) {
 		uint32_t stack = shorten(job->profile->dict, samples->stack, depth);
 		for (size_t i = 0; i < count; i++)
 			samples[i].stack = stack;
 	}
 }
 
-// Equal ones become one sample in pprof.
+// Equal ones become one sample in the upload.
 static int by_stack(const void *first, const void *second)
 {
 	const Sample *a = first, *b = second;
@@ -146,7 +112,7 @@ static void add_stacks(Job *job, Sample *samples, const guint *starts, guint sta
 
 	if (stacks == 1) {
 		add_one_stack(job, samples + starts[0], count);
-	} else if (stacks > MAX_UPLOAD_STACKS ||
+	} else if (stacks > job->plan->format->max_stacks ||
 		   !add_if_it_fits(job, samples + starts[0], count, false)) {
 		add_stacks(job, samples, starts, stacks / 2);
 		add_stacks(job, samples, starts + stacks / 2, stacks - stacks / 2);
@@ -166,11 +132,12 @@ static void add_service(Job *job, GArray *samples)
 }
 
 // Each label that a sample keeps multiplies the server's series.
-static Sample reduce(Dict *dict, const Sample *sample, Metric metric)
+static Sample reduce(const Job *job, const Sample *sample)
 {
 	return (Sample){ .weight = sample->weight,
-			 .stack = shorten(dict, sample->stack, MAX_UPLOAD_DEPTH),
-			 .syscall = metric == METRIC_SYSCALL ? sample->syscall : 0,
+			 .stack = shorten(job->profile->dict, sample->stack,
+					  job->plan->format->max_depth),
+			 .syscall = job->metric == METRIC_SYSCALL ? sample->syscall : 0,
 			 .kind = sample->kind,
 			 .flags = sample->flags & (SAMPLE_SOFTIRQ | SAMPLE_IDLE) };
 }
@@ -187,7 +154,7 @@ static void add_metric(Job *job, Member *const *members)
 		if (!group)
 			g_hash_table_insert(groups, members[sample->thread],
 					    group = array_new(Sample));
-		Sample reduced = reduce(job->profile->dict, sample, job->metric);
+		Sample reduced = reduce(job, sample);
 		g_array_append_val(group, reduced);
 	}
 	for (GList *at = services; at; at = at->next) {
@@ -227,30 +194,4 @@ GPtrArray *uploads_make(Profile *profile, const UploadPlan *plan)
 		if (plan->metrics[job.metric])
 			add_metric(&job, members);
 	return job.uploads;
-}
-
-GBytes *upload_pack(const Upload *upload)
-{
-	size_t count = upload->labels->len / 2;
-	g_autofree Push__Label *labels = g_new(Push__Label, count);
-	g_autofree Push__Label **list = g_new(Push__Label *, count);
-	Push__Sample sample = PUSH__SAMPLE__INIT;
-	Push__Series series = PUSH__SERIES__INIT;
-	Push__Request request = PUSH__REQUEST__INIT;
-
-	for (size_t i = 0; i < count; i++) {
-		push__label__init(list[i] = &labels[i]);
-		labels[i].name = upload->labels->pdata[2 * i];
-		labels[i].value = upload->labels->pdata[2 * i + 1];
-	}
-	sample.pprof.data = (uint8_t *)g_bytes_get_data(upload->pprof, &sample.pprof.len);
-	sample.id = upload->id;
-	series.n_labels = count;
-	series.labels = list;
-	series.n_samples = request.n_series = 1;
-	series.samples = (Push__Sample *[]){ &sample };
-	request.series = (Push__Series *[]){ &series };
-
-	uint8_t *packed = g_malloc(push__request__get_packed_size(&request));
-	return g_bytes_new_take(packed, push__request__pack(&request, packed));
 }

@@ -10,8 +10,7 @@
 //
 // Times are Unix time before the clock was stepped by step. A service whose name starts with
 // "remote" is on another host.
-#include "push/push.h"
-
+#include "cli/feature_options.h"
 #include "common/log.h"
 #include "report/parts.h"
 
@@ -67,7 +66,7 @@ static bool store_chunk(Store *store, const json_t *json, GError **err)
 	return store_append(store, chunk, clocks, err);
 }
 
-static void obey(const PushOptions *push, const Sink *sink, const char *folder, GError **err)
+static void obey(const PushSettings *push, Store *store, const char *folder, GError **err)
 {
 	g_autofree char *line = NULL;
 	Pusher *pusher = NULL;
@@ -75,10 +74,9 @@ static void obey(const PushOptions *push, const Sink *sink, const char *folder, 
 	for (size_t size = 0; !*err && getline(&line, &size, stdin) > 0;) {
 		g_autoptr(json_t) json = json_loads(line, JSON_DECODE_ANY, NULL);
 		if (json_is_object(json))
-			store_chunk(sink->store, json, err);
-
+			store_chunk(store, json, err);
 		else if (!g_strcmp0(json_string_value(json), "start"))
-			pusher = push_start(push, sink, folder, err);
+			pusher = push_start(push, store, folder, err);
 		g_autoptr(json_t) status = pusher ? push_status(pusher) : json_null();
 		json_dumpf(status, stdout, JSON_ENCODE_ANY);
 		putchar('\n');
@@ -90,16 +88,16 @@ static void obey(const PushOptions *push, const Sink *sink, const char *folder, 
 static void run(int argc, char **argv, GError **err)
 {
 	g_autoptr(Options) options = options_new("push", "[OPTION]... DIRECTORY", "For tests.");
-	PushOptions push = {};
+	PushSettings push = {};
 
-	push_add_options(options, &push);
+	options_add_push(options, &push);
 	char **operands = options_parse(options, argc, argv, false, err);
 	if (!operands || !push_check(&push, err))
 		return;
 	g_autofree char *path = g_build_filename(*operands, "history.dwell", NULL);
 	g_autoptr(Store) store = store_open(path, STORE_HISTORY, err);
 	if (store)
-		obey(&push, &(Sink){ .store = store }, *operands, err);
+		obey(&push, store, *operands, err);
 }
 
 int main(int argc, char **argv)

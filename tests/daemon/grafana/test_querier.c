@@ -4,6 +4,7 @@
 #include "formats/flamegraph.h"
 #include "formats/protojson.h"
 #include "grafana/querier.h"
+#include "profiles/viewed_files.h"
 
 #include "querier.pb-c.h"
 
@@ -34,17 +35,21 @@ static bool post(Store *store, Request request, const char *method, const char *
 {
 	g_autofree char *path = g_strconcat("/querier.v1.QuerierService/", method, NULL);
 	g_autoptr(GBytes) bytes = g_bytes_new(body, strlen(body));
-	g_autoptr(GHashTable) places = idmap_new(NULL);
+	g_autoptr(GPtrArray) parameters = g_ptr_array_new();
+	g_autoptr(GArray) files = array_new(ViewedFile);
+	ServedProfiles served = { store, .files = files };
+	ProfileRequest asked;
+	g_auto(Turns) turns;
 
-	request.service = &(Service){
-		.sink = &(Sink){ store }, .is_recording = true, .stop_fd = -1, .places = places
-	};
-	request.store = store;
+	turns_init(&turns);
+	request.turns = &turns;
+	request.parameters = parameters;
 	request.client_fd = -1;
 	request.path = path;
 	request.content_encoding = "";
 	request.body = bytes;
-	return grafana_route(&request, answer, err);
+	return profile_request_init(&asked, &served, &request, err) &&
+	       grafana_answer(&asked, answer, err);
 }
 
 static char *bytes_text(GBytes *bytes)

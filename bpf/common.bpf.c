@@ -1,7 +1,6 @@
 // Functions with many paths through them. The verifier checks a global function once, but a static
 // one anew for every way to reach it, and then follows each of its paths on through the caller.
 #include "hint.h"
-#include "python.h"
 #include "stack.h"
 #include "thread.h"
 
@@ -30,10 +29,10 @@ __noinline int plan_stack(struct event *e, struct bounds *bounds)
 	return 0;
 }
 
-__noinline int list_python_frames(const struct python_layout *layout, struct python_stack *out,
-				  __u64 thread_pointer)
+__noinline int list_heap_frames(const struct interpreter *interpreter, struct heap_stack *out,
+				__u64 thread_pointer)
 {
-	if (layout && out)
-		python_walk(&(struct python_walk){ layout, out }, thread_pointer);
+	if (interpreter && out)
+		walk_heap_stack(interpreter, out, thread_pointer);
 	return 0;
 }

@@ -101,8 +101,8 @@ struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
-	__type(value, struct python_layout);
-} pythons SEC(".maps") __weak;
+	__type(value, struct interpreter);
+} interpreters SEC(".maps") __weak;
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

@@ -1,7 +1,7 @@
 // Puts events on the rings, with or without the current thread's stack.
 #pragma once
+#include "shared/user.h"
 #include "thread.h"
-#include "user.h"
 
 // With the run-queue lock held, other CPUs may be waiting for us.
 #define LOCKED_STACK_BYTES (32 * 1024)
@@ -112,28 +112,29 @@ static __always_inline void fill_stack(void *ctx, struct stack *stack, const str
 	arch_copy_regs(stack->regs, user_regs(task));
 }
 
-static __always_inline const struct python_layout *python_of(const struct event *e)
+static __always_inline const struct interpreter *interpreter_of(const struct event *e)
 {
-	const struct python_layout *layout =
-		bpf_task_storage_get(&pythons, bpf_get_current_task_btf()->group_leader, 0, 0);
+	const struct interpreter *interpreter =
+		bpf_task_storage_get(&interpreters, bpf_get_current_task_btf()->group_leader, 0, 0);
 
-	if (!layout || e->flags & EVENT_NO_USER)
+	if (!interpreter || e->flags & EVENT_NO_USER)
 		return NULL;
-	return layout->process_id == e->who.process_id && layout->exec_id == e->who.exec_id ?
-		       layout :
+	return interpreter->process_id == e->who.process_id &&
+			       interpreter->exec_id == e->who.exec_id ?
+		       interpreter :
 		       NULL;
 }
 
-static __always_inline void add_python(struct copy *copy, struct stack_record *record,
-				       const struct python_layout *layout)
+static __always_inline void add_heap_stack(struct copy *copy, struct stack_record *record,
+					   const struct interpreter *interpreter)
 {
-	struct python_stack *out =
-		bpf_dynptr_data(&copy->to, record->event.head.size - sizeof(*out), sizeof(*out));
+	struct heap_stack *out = bpf_dynptr_data(&copy->to, record->event.head.size - sizeof(*out),
+						 sizeof(*out));
 
 	if (!out)
 		return;
-	list_python_frames(layout, out, record->stack.bounds.thread_pointer);
-	record->event.flags |= EVENT_PYTHON;
+	list_heap_frames(interpreter, out, record->stack.bounds.thread_pointer);
+	record->event.flags |= EVENT_HEAP_STACK;
 }
 
 // Sends e with the current thread's stack. If there is no room for that, returns false and
@@ -141,10 +142,10 @@ static __always_inline void add_python(struct copy *copy, struct stack_record *r
 static __noinline bool try_send_stack(void *ctx, struct event *e, const struct thread *thread)
 {
 	const struct region *regions = e->plan;
-	const struct python_layout *python = python_of(e);
+	const struct interpreter *interpreter = interpreter_of(e);
 	__u64 first = region_room(&regions[0]);
 	__u64 size = sizeof(struct stack_record) + first + region_room(&regions[1]) +
-		     (python ? sizeof(struct python_stack) : 0);
+		     (interpreter ? sizeof(struct heap_stack) : 0);
 	void *ring = this_ring();
 	if (!ring)
 		return false;
@@ -168,8 +169,8 @@ static __noinline bool try_send_stack(void *ctx, struct event *e, const struct t
 	copy_code(&record->stack, e->syscall);
 	copy_region(&copy, sizeof(*record), &regions[0]);
 	copy_region(&copy, sizeof(*record) + first, &regions[1]);
-	if (python)
-		add_python(&copy, record, python);
+	if (interpreter)
+		add_heap_stack(&copy, record, interpreter);
 	bpf_ringbuf_submit_dynptr(&copy.to, wakeup_flags(used, size));
 	return true;
 }

@@ -11,17 +11,20 @@ static __always_inline void send_birth(struct event *e, struct task_struct *chil
 	send_event(e);
 }
 
-// So that a child has Python frames before user space has heard of it.
-static __always_inline void inherit_python(struct task_struct *parent, struct task_struct *child,
-					   const struct thread *thread)
+// So that a child has interpreted frames before user space has heard of it.
+static __always_inline void inherit_interpreter(struct task_struct *parent,
+						struct task_struct *child,
+						const struct thread *thread)
 {
-	struct python_layout *layout = bpf_task_storage_get(&pythons, parent->group_leader, 0, 0);
+	struct interpreter *interpreter = bpf_task_storage_get(&interpreters, parent->group_leader,
+							       0, 0);
 
-	if (!layout || child->pid != child->tgid || layout->exec_id != thread->exec_id)
+	if (!interpreter || child->pid != child->tgid || interpreter->exec_id != thread->exec_id)
 		return;
-	layout = bpf_task_storage_get(&pythons, child, layout, BPF_LOCAL_STORAGE_GET_F_CREATE);
-	if (layout)
-		layout->process_id = thread->process_id;
+	interpreter = bpf_task_storage_get(&interpreters, child, interpreter,
+					   BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (interpreter)
+		interpreter->process_id = thread->process_id;
 }
 
 // Runs in the parent, before the child can be scheduled. Not sched_process_fork, which misses the
@@ -46,7 +49,7 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	thread->start_ns = now;
 	thread->flags = THREAD_FIRST_RUN | THREAD_NO_RESUME;
 	thread->queued_cpu = bpf_get_smp_processor_id();
-	inherit_python(parent, child, thread);
+	inherit_interpreter(parent, child, thread);
 	thread_begin(thread, SCHED_RUNNABLE, now);
 
 	struct event e;

@@ -157,7 +157,7 @@ static __always_inline void read_bounds(struct bounds *bounds, struct task_struc
 	bounds->alternate_size = task->sas_ss_size;
 	bounds->resume_pc = 0;
 #if MACHINE_IS_ARM64
-	bounds->goroutine = user_regs(task)->regs[REG_GOROUTINE];
+	bounds->task = user_regs(task)->regs[REG_TASK];
 #endif
 	bounds->watermark = thread->watermark;
 }

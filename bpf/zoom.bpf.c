@@ -3,6 +3,7 @@
 #include "abi/zoom.h"
 
 #include "arch.h"
+#include "runtimes/dispatch.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -29,7 +30,7 @@ struct {
 	__type(value, struct open_call);
 } open_calls SEC(".maps");
 
-// What the probes have cost each thread or goroutine.
+// What the probes have cost each thread or task.
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 16384);
@@ -37,7 +38,7 @@ struct {
 	__type(value, __u64);
 } costs SEC(".maps");
 
-// Each goroutine's stack, as last read.
+// Each task's stack, as last read.
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 16384);
@@ -91,14 +92,6 @@ __noinline __u32 target_tid(void)
 	return state.tgid == state.pid ? (__u32)ids : visible_tid(task);
 }
 
-static __always_inline __u64 word_at(__u64 address)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_user(&word, sizeof(word), (void *)address);
-	return word;
-}
-
 static __always_inline __u64 register_value(const struct hit *hit, __u64 number)
 {
 	opaque(number);
@@ -109,38 +102,16 @@ static __always_inline __u64 evaluate(const struct hit *hit, const struct operan
 {
 	__u64 value = register_value(hit, operand->base) +
 		      register_value(hit, operand->index) * operand->scale + operand->displacement;
-	return operand->is_memory ? word_at(value) : value;
+	return operand->is_memory ? user_word(value) : value;
 }
 
-// A goroutine starts with its stack's bounds. They cannot be read while the kernel moves their
-// page, as it does to make a huge one.
-static __always_inline bool place_in_goroutine(struct hit *hit, __u64 goroutine)
-{
-	const struct region *known = bpf_map_lookup_elem(&stacks, &goroutine);
-	__u64 bounds[2], sp = hit->regs[REG_SP];
-	struct region stack = {};
-
-	if (!bpf_probe_read_user(bounds, sizeof(bounds), (void *)goroutine))
-		stack = (struct region){ bounds[0],
-					 bounds[1] > bounds[0] ? bounds[1] - bounds[0] : 0 };
-	else if (known)
-		stack = *known;
-	if (sp - stack.address >= stack.bytes)
-		return false;
-	if (!known || known->address != stack.address || known->bytes != stack.bytes)
-		bpf_map_update_elem(&stacks, &goroutine, &stack, BPF_ANY);
-	hit->key = (struct frame_key){ goroutine, stack.address + stack.bytes - hit->key.address };
-	return true;
-}
-
-// Compiled Go keeps the goroutine in a register. Assembly may not, but then the thread has it.
 static __always_inline void find_frame(struct hit *hit, const struct site *site)
 {
 	hit->key.address = evaluate(hit, &site->frame);
-	if (state.is_go && !place_in_goroutine(hit, hit->regs[REG_GOROUTINE]))
-		place_in_goroutine(hit, word_at(arch_thread_pointer(bpf_get_current_task_btf()) +
-						GO_TLS_OFFSET));
-	hit->now.owner = hit->key.goroutine ?: hit->tid;
+	if (state.moves_stacks)
+		place_in_task(&stacks, hit->regs, arch_thread_pointer(bpf_get_current_task_btf()),
+			      &hit->key);
+	hit->now.owner = hit->key.task ?: hit->tid;
 }
 
 // Between two stamps lie the end of the first hit, the start of the last, and all those between.

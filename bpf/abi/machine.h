@@ -1,5 +1,6 @@
 // What the BPF programs and user space both need to know about the processor. Registers are in
-// DWARF's order, so that unwind rules index them directly.
+// DWARF's order, so that unwind rules index them directly. REG_TASK is where a runtime with
+// tasks of its own keeps the current one.
 #pragma once
 
 #define REG_BIT(reg) (1ULL << (reg))
@@ -9,7 +10,7 @@
 #define MACHINE_NAME "arm64"
 #define NATIVE_MACHINE EM_AARCH64
 
-enum { REG_GOROUTINE = 28, REG_FP = 29, REG_RETURN = 30, REG_SP = 31, REG_PC = 32, REG_COUNT };
+enum { REG_TASK = 28, REG_FP = 29, REG_RETURN = 30, REG_SP = 31, REG_PC = 32, REG_COUNT };
 // Of a syscall.
 enum { REG_FIRST = 0, REG_SECOND = 1, REG_THIRD = 2, REG_COMPAT_FIRST = 0 };
 // x19 to x29
@@ -22,8 +23,6 @@ enum { REG_FIRST = 0, REG_SECOND = 1, REG_THIRD = 2, REG_COMPAT_FIRST = 0 };
 
 // In a signal frame, from the alternate stack's base to the interrupted sp.
 #define SIGFRAME_SP_AFTER_BASE 416
-// From the thread pointer to Go's goroutine, which is there only in programs with cgo.
-#define GO_TLS_OFFSET 16
 // A pthread_t lies below the thread pointer, by a size that depends on the C library.
 #define PTHREAD_MAX_BELOW 4096
 
@@ -32,7 +31,7 @@ enum { REG_FIRST = 0, REG_SECOND = 1, REG_THIRD = 2, REG_COMPAT_FIRST = 0 };
 #define MACHINE_NAME "x86-64"
 #define NATIVE_MACHINE EM_X86_64
 
-enum { REG_BX = 3, REG_FP = 6, REG_SP = 7, REG_GOROUTINE = 14, REG_PC = 16, REG_COUNT };
+enum { REG_BX = 3, REG_FP = 6, REG_SP = 7, REG_TASK = 14, REG_PC = 16, REG_COUNT };
 enum { REG_RETURN = REG_PC };
 enum { REG_FIRST = 5, REG_SECOND = 4, REG_THIRD = 1, REG_COMPAT_FIRST = REG_BX };
 // rbx, rbp and r12 to r15
@@ -42,7 +41,6 @@ enum { REG_FIRST = 5, REG_SECOND = 4, REG_THIRD = 1, REG_COMPAT_FIRST = REG_BX }
 #define SYSCALL_INSTRUCTION "\x0f\x05"
 
 #define SIGFRAME_SP_AFTER_BASE 144
-#define GO_TLS_OFFSET (-8)
 #define PTHREAD_MAX_BELOW 0
 
 #else

@@ -83,7 +83,7 @@ enum event_flags {
 	EVENT_FIRST_RUN = 1 << 10,    // the wait of a new thread for its first CPU
 	EVENT_LAST = 1 << 11,	      // the exit that ends the process
 	EVENT_CAPPED = 1 << 12,	      // the stack or argv was larger than we copy
-	EVENT_PYTHON = 1 << 13,	      // the record ends with a struct python_stack
+	EVENT_HEAP_STACK = 1 << 13,   // the record ends with a struct heap_stack
 	EVENT_THROTTLED = 1 << 14,    // a cgroup's CPU quota held the thread back
 	EVENT_BY_INTERRUPT = 1 << 15, // which ended the wait
 	EVENT_BY_STRANGER = 1 << 16,  // a thread that is not in scope did
@@ -167,9 +167,9 @@ struct bounds {
 	__u64 sp, limit;
 	__u64 thread_pointer, first_sp, clone_sp; // each may be the top of the stack
 	__u64 alternate_base, alternate_size;	  // the signal stack
-	__u64 resume_pc, resume_sp; // a goroutine that waits while its thread is on another stack
+	__u64 resume_pc, resume_sp; // a task that waits while its thread is on another stack
 #if MACHINE_IS_ARM64
-	__u64 goroutine;   // its register
+	__u64 task;	   // REG_TASK
 	__u64 resume_link; // and that of the return address
 #endif
 	struct watermark watermark;
@@ -195,39 +195,35 @@ static inline __u64 region_room(const struct region *region)
 	return (end - region->address + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1ULL);
 }
 
-#define PYTHON_FRAMES 512
-#define PYTHON_FRAME_BYTES 104
-#define PYTHON_OBJECT_BYTES 184 // as much of a code object as we need
-#define PYTHON_OWNED_BY_C 3
-
-// Where one version of CPython keeps things. What follows minor are offsets in its structs.
-struct python_layout {
-	__u64 interpreter_at; // the address of the pointer to the newest interpreter
-	__u64 process_id;     // of the process that this is for
+// How to find the frames of the interpreter that a process runs.
+struct interpreter {
+	__u64 process_id; // of the process that this is for
 	__u32 exec_id;
-	__u32 minor;
-	__u32 interpreter_next, interpreter_threads;
-	__u32 state_thread, state_frame, state_cframe;
-	__u32 cframe_frame, cframe_previous;
-	__u32 frame_previous, frame_code, frame_place, frame_mark;
-	__u32 code_name, code_file, code_first_line, code_lines, code_start;
-	__u32 text_start; // of an ASCII string
+	__u16 runtime;	  // a RuntimeId
+	__u16 walker;	  // see runtimes/dispatch.h; 0 for a version that we cannot read
+	__u64 root;	  // the address at which a walk starts
+	__u32 layout[22]; // the walker's own
 };
 
 // With code 0, place is an address in the native frame that runs the frames before this one.
-struct python_frame {
+// fingerprint tells a code object from a later one at its address.
+struct heap_frame {
 	__u64 code, place, fingerprint;
 };
 
-struct python_stack {
+#define HEAP_FRAMES 512
+
+// The frames that an interpreter keeps on its heap.
+struct heap_stack {
 	__u64 count;
-	__u64 next;	    // not 0 if the walk stopped among the frames
-	__u16 interpreters; // that the frames are from, one after the other
-	__u16 is_whole, is_too_deep;
-	__u16 is_found; // from here to frames, the walker's own
-	__u64 thread_pointer, interpreter, state, cframe;
+	__u16 runtime;
+	__u8 is_whole;
+	__u8 is_cut;	   // its outermost frames are missing
+	__u8 is_too_deep;  // and that is why
+	__u8 is_unordered; // each native frame's are together, but those come in any order
+	__u64 cursor[6];   // the walker's own, as is scratch: BPF's stack has no room for them
 	__u8 scratch[256];
-	struct python_frame frames[PYTHON_FRAMES]; // leaf first
+	struct heap_frame frames[HEAP_FRAMES]; // leaf first
 };
 
 enum drop {

@@ -75,12 +75,12 @@ static inline __attribute__((always_inline)) __u32 bucket_of(__u64 ns)
 	return bucket < BUCKET_COUNT ? bucket : BUCKET_COUNT - 1;
 }
 
-// Go moves its stacks, so there a frame is a goroutine and a depth.
+// Where a runtime moves its stacks, a frame is a task and a depth.
 struct frame_key {
-	__u64 goroutine, address;
+	__u64 task, address;
 };
 
-// An instant, and what the probes had cost its thread or goroutine until then.
+// An instant, and what the probes had cost its thread or task until then.
 struct stamp {
 	__u64 time_ns, owner, cost_ns;
 };
@@ -101,7 +101,7 @@ struct part {
 struct zoom_state {
 	__u32 pid, pid_ns; // as dwell sees the process
 	__u32 tgid;	   // as the kernel does, once it has been seen
-	__u32 is_go, is_running, unused;
+	__u32 moves_stacks, is_running, unused;
 	struct part parts[ZOOM_MAX_PARTS]; // the function's code; it is entered at the first
 
 	__u64 calls, hits, cost_ns, lost;

@@ -52,7 +52,7 @@ static void send_pending(Pending *pending)
 }
 
 // One sweep can grow by the stacks of all sleeping threads, so it is passed on in pieces.
-static void add_to_parcel(void *context, struct record *record)
+static void add_pending(void *context, struct record *record)
 {
 	Pending *pending = context;
 
@@ -70,10 +70,11 @@ static void *run_enricher(void *context)
 	Pending pending = { capture->probed };
 	Enricher *enricher = enricher_new(
 		capture->binaries,
-		(EnricherOptions){ capture->options.scope == SCOPE_HOST, capture->options.pid,
-				   capture->options.keep_argv, add_to_parcel, &pending,
-				   programs_set_python, capture->programs,
-				   &capture->programs->saw_runtime });
+		(EnricherOptions){ capture->options.scope == SCOPE_HOST,
+				   capture->options.pid,
+				   capture->options.keep_argv,
+				   { add_pending, &pending, programs_set_interpreter,
+				     capture->programs, &capture->programs->saw_runtime } });
 
 	for (GPtrArray *records; (records = queue_pop(capture->ordered));
 	     g_ptr_array_unref(records)) {

@@ -238,11 +238,11 @@ void programs_set_idle_site(const Programs *programs, uint64_t site, bool is_idl
 		bpf_map_delete_elem(fd, &site);
 }
 
-bool programs_set_python(void *programs, uint32_t pid, const struct python_layout *layout)
+bool programs_set_interpreter(void *programs, uint32_t pid, const struct interpreter *interpreter)
 {
 	auto_fd pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 
 	return pidfd >= 0 &&
-	       !bpf_map_update_elem(bpf_map__fd(((Programs *)programs)->bpf->maps.pythons), &pidfd,
-				    layout, BPF_ANY);
+	       !bpf_map_update_elem(bpf_map__fd(((Programs *)programs)->bpf->maps.interpreters),
+				    &pidfd, interpreter, BPF_ANY);
 }

@@ -13,7 +13,7 @@ typedef struct {
 	int ring_fds[MAX_RINGS];
 	int cpu_count; // possible ones
 	uint32_t syscall_entries;
-	int saw_runtime; // set by whoever reads an interpreter or a JIT, which cannot wait long
+	int saw_runtime; // as in RuntimeHooks
 } Programs;
 
 // Loads everything, and attaches all but the sampling clock and the syscall hooks.
@@ -29,4 +29,4 @@ void programs_read_losses(const Programs *programs, uint64_t lost[LOSS_COUNT]);
 
 void programs_set_thresholds(void *programs, uint32_t pid, const struct thresholds *thresholds);
 void programs_set_idle_site(const Programs *programs, uint64_t site, bool is_idle);
-bool programs_set_python(void *programs, uint32_t pid, const struct python_layout *layout);
+bool programs_set_interpreter(void *programs, uint32_t pid, const struct interpreter *interpreter);

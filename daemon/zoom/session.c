@@ -210,7 +210,7 @@ static bool prepare(Session *session, uint32_t pid, GError **err)
 	if (!calibrate(session->probes, session->shared, &costs, err))
 		return false;
 	state->pid = pid;
-	state->is_go = plan->outline.is_go;
+	state->moves_stacks = plan->outline.moves_stacks;
 	memcpy(state->parts, plan->outline.parts, sizeof(state->parts));
 	for (uint32_t i = 0; i < plan->sites->len; i++) {
 		struct site *site = &session->shared.sites[CALIBRATION_SITES + i];

@@ -18,14 +18,15 @@ struct Cfi {
 	const Image *image;
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf; // opened only when .eh_frame has no answer, since that can take long
-	bool tried_dwarf;
+	bool tried_dwarf, may_scan;
 };
 
-Cfi *cfi_new(const Image *image)
+Cfi *cfi_new(const Image *image, bool may_scan)
 {
 	Cfi *cfi = g_new0(Cfi, 1);
 
 	cfi->image = image;
+	cfi->may_scan = may_scan;
 	cfi->eh_frame = dwarf_getcfi_elf(image->elf);
 	return cfi;
 }
@@ -222,14 +223,6 @@ static bool first_instruction_rule(Cfi *cfi, uint64_t address, Rule *rule)
 	       table_rule(cfi, address + INSTRUCTION_BYTES, rule) && rule->flags & RULE_ROOT;
 }
 
-// Go moves between stacks in ways that its code does not show, and has tables of its own.
-static bool is_go(const Image *image)
-{
-	GElf_Shdr header;
-	return image_section(image, ".go.buildinfo", &header) ||
-	       image_section(image, ".gopclntab", &header);
-}
-
 bool cfi_rule(Cfi *cfi, uint64_t address, Rule *rule)
 {
 	if (cfi->image->header.e_machine != NATIVE_MACHINE)
@@ -237,7 +230,7 @@ bool cfi_rule(Cfi *cfi, uint64_t address, Rule *rule)
 	return first_instruction_rule(cfi, address, rule) || table_rule(cfi, address, rule) ||
 	       clone_rule(cfi, address, rule) || stub_rule(cfi->image, address, rule) ||
 	       entry_rule(cfi->image, address, rule) ||
-	       (!is_go(cfi->image) && scan_rule(cfi->image, address, rule));
+	       (cfi->may_scan && scan_rule(cfi->image, address, rule));
 }
 
 static bool find_row(Cfi *cfi, uint64_t address, Dwarf_Addr *start, Dwarf_Addr *end)

@@ -5,8 +5,8 @@
 
 typedef struct Cfi Cfi;
 
-// Borrows image.
-Cfi *cfi_new(const Image *image);
+// Borrows image. With may_scan, code that has no tables gets its rules as in scan.h.
+Cfi *cfi_new(const Image *image, bool may_scan);
 void cfi_free(Cfi *cfi);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cfi, cfi_free)
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Only known suffixes, because a dot is part of the name in Go and other languages.
+// Only known suffixes, because a dot is part of the name in some languages.
 static void cut_suffix(char *name)
 {
 	static const char *const suffixes[] = { "cold",	      "isra",	"part",

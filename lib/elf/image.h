@@ -36,6 +36,21 @@ bool image_offset(const Image *image, uint64_t address, uint64_t *offset);
 // The file's bytes from address to the end of its segment, or NULL. Borrowed.
 const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *size);
 
+// The same, empty for none.
+static inline Bytes image_rest(const Image *image, uint64_t address)
+{
+	Bytes bytes = {};
+
+	bytes.data = image_bytes(image, address, &bytes.size);
+	return bytes.data ? bytes : (Bytes){};
+}
+
+// 0 where the file has none.
+static inline uint32_t image_u32(const Image *image, uint64_t address)
+{
+	return bytes_u32(image_rest(image, address), 0);
+}
+
 bool image_has_code(const Image *image, uint64_t address, const char *code, size_t length);
 #define HAS_CODE(image, address, code) image_has_code(image, address, code, sizeof(code) - 1)
 

@@ -153,6 +153,44 @@ static void set_start(Place *place, Unit *unit, Dwarf_Die *function)
 		place->start_line = MAX(number, 0);
 }
 
+// That of the unit that defines it, which link-time optimisation can make another than the one with
+// its code. A unit that dwz has made for shared entries may name none.
+static Language language_of(Dwarf_Die *function)
+{
+	enum { CXX_17 = 0x2a, CXX_20 = 0x2b, C_17 = 0x2c }; // later than libdw's header
+	Dwarf_Attribute attribute;
+	Dwarf_Die origin = *function, unit;
+
+	for (int depth = 0;
+	     depth < MAX_NESTING &&
+	     dwarf_formref_die(dwarf_attr(&origin, DW_AT_abstract_origin, &attribute), &unit);
+	     depth++)
+		origin = unit;
+	switch (dwarf_srclang(dwarf_diecu(&origin, &unit, NULL, NULL))) {
+	case DW_LANG_C:
+	case DW_LANG_C89:
+	case DW_LANG_C99:
+	case DW_LANG_C11:
+	case C_17:
+	case DW_LANG_C_plus_plus:
+	case DW_LANG_C_plus_plus_03:
+	case DW_LANG_C_plus_plus_11:
+	case DW_LANG_C_plus_plus_14:
+	case CXX_17:
+	case CXX_20:
+		return LANGUAGE_C;
+	case DW_LANG_Rust:
+		return LANGUAGE_RUST;
+	default:
+		return LANGUAGE_UNKNOWN;
+	}
+}
+
+static Place place_of(Dwarf_Die *function)
+{
+	return (Place){ entry_name(function), .language = language_of(function) };
+}
+
 void lines_find(Lines *lines, uint64_t address, GArray *places)
 {
 	Unit *unit = units_find(lines_units(lines), address);
@@ -160,7 +198,7 @@ void lines_find(Lines *lines, uint64_t address, GArray *places)
 		return;
 
 	Dwarf_Die *function = unit_function(unit, address);
-	Place place = { .function = function ? entry_name(function) : NULL };
+	Place place = function ? place_of(function) : (Place){};
 	Dwarf_Die scope = function ? *function : (Dwarf_Die){}, holder = scope;
 	for (int depth = 0; function && depth < MAX_NESTING && descend(unit, &scope, address);
 	     depth++) {
@@ -169,7 +207,7 @@ void lines_find(Lines *lines, uint64_t address, GArray *places)
 		set_call_site(&place, &unit->die, &scope);
 		set_start(&place, unit, &holder);
 		g_array_append_val(places, place);
-		place = (Place){ .function = entry_name(&scope) };
+		place = place_of(&scope);
 		holder = scope;
 	}
 	set_line(&place, &unit->die, address);

@@ -1,6 +1,7 @@
 // Source lines and inlined calls from DWARF.
 #pragma once
 #include "elf/units.h"
+#include "model/language.h"
 
 // One function's part in an address. The strings belong to it.
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
 	char *file;	// likewise
 	uint32_t line;
 	uint32_t start_line; // of its definition in that file; 0 if unknown
+	Language language;
 } Place;
 
 // An array of Place that frees their strings.

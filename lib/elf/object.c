@@ -1,14 +1,11 @@
 #include "elf/object.h"
 
 #include "base/intern.h"
-#include "elf/cfi.h"
 #include "elf/demangle.h"
 #include "elf/merged_functions.h"
 #include "elf/scan.h"
 #include "elf/stubs.h"
 #include "elf/symtab.h"
-#include "runtime/cpython/detect.h"
-#include "runtime/go/module.h"
 
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
@@ -16,14 +13,14 @@
 #include <zlib.h>
 
 #define MAX_MINI_DEBUG_BYTES (64u << 20)
+#define ASK_TABLE(object, op, ...) \
+	((object)->table.ops && (object)->table.ops->op((object)->table.data, __VA_ARGS__))
 
 struct Object {
 	Image *image, *debug, *supplement, *mini;
 	bool use_dwarf;
 	Cfi *cfi;
-	bool is_go;
-	GoTable go;
-	const char *shortfall;
+	CodeTable table;
 	GHashTable *folds; // ID(a symbol's address) to its folded_names(), which may be NULL
 	Symtab *symtab;	   // built on first use
 	Lines *lines;
@@ -37,13 +34,13 @@ static void free_fold(void *names)
 		g_ptr_array_unref(names);
 }
 
-Object *object_open(int fd, bool use_dwarf, GError **err)
+Object *object_open(int fd, bool use_dwarf, OpenCodeTable *open_table, GError **err)
 {
 	Image *image = image_open(fd, err);
 	if (!image)
 		return NULL;
-	Object object = { .image = image, .use_dwarf = use_dwarf, .cfi = cfi_new(image) };
-	object.is_go = go_module_find(image, &object.go, &object.shortfall);
+	Object object = { .image = image, .use_dwarf = use_dwarf, .table = open_table(image) };
+	object.cfi = cfi_new(image, !object.table.moves_stacks);
 	object.folds = idmap_new(free_fold);
 	return g_memdup2(&object, sizeof(object));
 }
@@ -54,6 +51,7 @@ void object_free(Object *object)
 	g_clear_pointer(&object->symtab, symtab_free);
 	g_hash_table_unref(object->folds);
 	cfi_free(object->cfi);
+	g_free(object->table.data);
 	g_clear_pointer(&object->mini, image_free);
 	g_clear_pointer(&object->supplement, image_free);
 	g_clear_pointer(&object->debug, image_free);
@@ -70,6 +68,16 @@ const char *object_build_id(const Object *object)
 const Image *object_image(const Object *object)
 {
 	return object->image;
+}
+
+Cfi *object_cfi(const Object *object)
+{
+	return object->cfi;
+}
+
+const CodeTable *object_code_table(const Object *object)
+{
+	return &object->table;
 }
 
 Lines *object_lines(Object *object)
@@ -134,16 +142,11 @@ bool object_add_debug(Object *object, int fd, GError **err)
 	return true;
 }
 
-const char *object_shortfall(const Object *object)
-{
-	return object->shortfall;
-}
-
-// Go's own code needs no DWARF, which takes long to read.
+// Code that a runtime's table covers needs no DWARF, which takes long to read.
 static Units *units_for(Object *object, uint64_t offset, uint64_t *address)
 {
-	if (!image_address(object->image, offset, address) ||
-	    (object->is_go && gotab_covers(&object->go, *address)) || !object_lines(object))
+	if (!image_address(object->image, offset, address) || ASK_TABLE(object, covers, *address) ||
+	    !object_lines(object))
 		return NULL;
 	return lines_units(object->lines);
 }
@@ -170,8 +173,7 @@ bool object_rule(Object *object, uint64_t offset, Rule *rule)
 {
 	uint64_t address;
 	return image_address(object->image, offset, &address) &&
-	       ((object->is_go && gotab_rule(&object->go, address, rule)) ||
-		cfi_rule(object->cfi, address, rule));
+	       (ASK_TABLE(object, rule, address, rule) || cfi_rule(object->cfi, address, rule));
 }
 
 void object_rule_extent(Object *object, uint64_t offset, uint64_t *start, uint64_t *end)
@@ -181,29 +183,23 @@ void object_rule_extent(Object *object, uint64_t offset, uint64_t *start, uint64
 
 	*start = address;
 	*end = address + 1;
-	if (is_code && !(object->is_go && gotab_rule_extent(&object->go, address, start, end)))
+	if (is_code && !ASK_TABLE(object, rule_extent, address, start, end))
 		cfi_rule_extent(object->cfi, address, start, end);
 	*start += offset - address;
 	*end += offset - address;
 }
 
-// Go makes up calls, and so does the kernel for a signal's handler.
+// A runtime may make up calls, and so does the kernel for a signal's handler.
 Landing object_landing(Object *object, uint64_t offset)
 {
 	uint64_t address;
 	Rule rule;
 
 	if (object->image->header.e_machine != NATIVE_MACHINE ||
-	    !image_address(object->image, offset, &address) ||
-	    (object->is_go && gotab_covers(&object->go, address)) ||
+	    !image_address(object->image, offset, &address) || ASK_TABLE(object, covers, address) ||
 	    (cfi_rule(object->cfi, address - 1, &rule) && rule.flags & RULE_SIGNAL))
 		return LANDING_AFTER_CALL;
 	return scan_landing(object->image, address);
-}
-
-bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout)
-{
-	return cpython_detect(object->image, code_offset, layout);
 }
 
 // MiniDebugInfo: the symbols that .dynsym lacks, in an ELF file compressed with xz.
@@ -282,7 +278,7 @@ Holder object_places(Object *object, uint64_t offset, GArray *places)
 		g_array_set_size(places, 1);
 		return holder;
 	}
-	if (object->is_go && gotab_places(&object->go, address, places))
+	if (ASK_TABLE(object, places, address, places))
 		return holder;
 	if (object_lines(object))
 		lines_find(object->lines, address, places);

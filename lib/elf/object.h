@@ -1,13 +1,13 @@
 // All that a worker knows about one binary: its own tables and its separate debug data.
 #pragma once
-#include "elf/lines.h"
-#include "unwind/rule.h"
+#include "elf/cfi.h"
+#include "elf/code_table.h"
 
 typedef struct Object Object;
 
 // Takes fd, also on failure. Without use_dwarf it gives symbols only, which is the way out when
 // a file's DWARF has killed a worker.
-Object *object_open(int fd, bool use_dwarf, GError **err);
+Object *object_open(int fd, bool use_dwarf, OpenCodeTable *open_table, GError **err);
 void object_free(Object *object);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_free)
 
@@ -15,6 +15,8 @@ const char *object_build_id(const Object *object);
 
 // These are borrowed from object.
 const Image *object_image(const Object *object);
+Cfi *object_cfi(const Object *object);
+const CodeTable *object_code_table(const Object *object);
 // NULL if there is no DWARF.
 Lines *object_lines(Object *object);
 // All that can hold symbols; some are NULL.
@@ -32,9 +34,6 @@ Wanted object_wanted(Object *object);
 // Takes fd. Refuses a file that is not the wanted one, and says why.
 bool object_add_debug(Object *object, int fd, GError **err);
 
-// Why the file gives less detail than it has, or NULL.
-const char *object_shortfall(const Object *object);
-
 // As units_miss_file(), for the code at offset.
 bool object_misses_split(Object *object, uint64_t offset, const char **directory,
 			 const char **name);
@@ -46,9 +45,6 @@ bool object_rule(Object *object, uint64_t offset, Rule *rule);
 // The offsets around it that are known to have the same rule.
 void object_rule_extent(Object *object, uint64_t offset, uint64_t *start, uint64_t *end);
 Landing object_landing(Object *object, uint64_t offset);
-
-// As detect_python().
-bool object_python(const Object *object, uint64_t code_offset, struct python_layout *layout);
 
 // The function that holds an offset.
 typedef struct {

@@ -3,16 +3,14 @@
 #include "base/fd.h"
 #include "base/intern.h"
 #include "base/sandbox.h"
-#include "base/worker.h"
-#include "elf/object.h"
 #include "elf/place_rows.h"
-#include "zoom/zoom_worker.h"
 
 #include <malloc.h>
 
 #define MEMORY_LIMIT (2ULL << 30)
 
 static GHashTable *objects;
+static OpenCodeTable *open_code_table;
 
 static GVariant *text_value(const char *text)
 {
@@ -20,7 +18,7 @@ static GVariant *text_value(const char *text)
 }
 
 // The daemon asks only about objects that it has opened.
-static Object *find_object(uint64_t id)
+Object *worker_object(uint64_t id)
 {
 	Object *object = g_hash_table_lookup(objects, ID(id));
 	if (!object)
@@ -35,7 +33,7 @@ static GVariant *serve_open(GVariant *args, int fd, int *reply_fd)
 	gboolean use_dwarf;
 
 	g_variant_get(args, "(tb)", &id, &use_dwarf);
-	Object *object = object_open(fd, use_dwarf, &error);
+	Object *object = object_open(fd, use_dwarf, open_code_table, &error);
 	if (!object)
 		return g_variant_new("(@ss)", text_value(error->message), "");
 	g_hash_table_insert(objects, ID(id), object);
@@ -51,7 +49,7 @@ static GVariant *serve_close(GVariant *args, int fd, int *reply_fd)
 
 static GVariant *serve_wanted(GVariant *args, int fd, int *reply_fd)
 {
-	Wanted wanted = object_wanted(find_object(g_variant_get_uint64(args)));
+	Wanted wanted = object_wanted(worker_object(g_variant_get_uint64(args)));
 	return g_variant_new("(s@s)", wanted.build_id, text_value(wanted.link));
 }
 
@@ -59,7 +57,7 @@ static GVariant *serve_add_debug(GVariant *args, int fd, int *reply_fd)
 {
 	g_autoptr(GError) error = NULL;
 
-	object_add_debug(find_object(g_variant_get_uint64(args)), fd, &error);
+	object_add_debug(worker_object(g_variant_get_uint64(args)), fd, &error);
 	return text_value(error ? error->message : "");
 }
 
@@ -72,9 +70,9 @@ static GVariant *serve_missing(GVariant *args, int fd, int *reply_fd)
 
 	g_variant_get(args, "(t@at)", &id, &list);
 	const guint64 *offsets = g_variant_get_fixed_array(list, &count, sizeof(*offsets));
-	const char *shortfall = object_shortfall(find_object(id)) ?: "";
+	const char *shortfall = object_code_table(worker_object(id))->shortfall ?: "";
 	for (size_t i = 0; i < count; i++)
-		if (object_misses_split(find_object(id), offsets[i], &directory, &name))
+		if (object_misses_split(worker_object(id), offsets[i], &directory, &name))
 			return g_variant_new("(st^ay^ay)", shortfall, offsets[i], directory, name);
 	return g_variant_new("(st^ay^ay)", shortfall, (guint64)0, "", "");
 }
@@ -85,7 +83,7 @@ static GVariant *serve_add_split(GVariant *args, int fd, int *reply_fd)
 	guint64 id, offset;
 
 	g_variant_get(args, "(tt)", &id, &offset);
-	object_add_split(find_object(id), offset, fd, &error);
+	object_add_split(worker_object(id), offset, fd, &error);
 	return text_value(error ? error->message : "");
 }
 
@@ -95,8 +93,8 @@ static GVariant *serve_rule(GVariant *args, int fd, int *reply_fd)
 	Rule rule;
 
 	g_variant_get(args, "(tt)", &id, &offset);
-	bool found = object_rule(find_object(id), offset, &rule);
-	object_rule_extent(find_object(id), offset, &start, &end);
+	bool found = object_rule(worker_object(id), offset, &rule);
+	object_rule_extent(worker_object(id), offset, &start, &end);
 	return g_variant_new("(tt@ay)", start, end, bytes_value(&rule, found ? sizeof(rule) : 0));
 }
 
@@ -105,17 +103,7 @@ static GVariant *serve_landing(GVariant *args, int fd, int *reply_fd)
 	guint64 id, offset;
 
 	g_variant_get(args, "(tt)", &id, &offset);
-	return g_variant_new_byte(object_landing(find_object(id), offset));
-}
-
-static GVariant *serve_python(GVariant *args, int fd, int *reply_fd)
-{
-	guint64 id, offset;
-	struct python_layout layout;
-
-	g_variant_get(args, "(tt)", &id, &offset);
-	bool found = object_python(find_object(id), offset, &layout);
-	return bytes_value(&layout, found ? sizeof(layout) : 0);
+	return g_variant_new_byte(object_landing(worker_object(id), offset));
 }
 
 static void add_rows(GArray *rows, GByteArray *texts, const GArray *places, PlaceRow row)
@@ -125,6 +113,7 @@ static void add_rows(GArray *rows, GByteArray *texts, const GArray *places, Plac
 		row.file = place_rows_add_text(texts, place->file);
 		row.line = place->line;
 		row.start_line = place->start_line;
+		row.language = place->language;
 		g_array_append_val(rows, row);
 	}
 }
@@ -141,7 +130,7 @@ static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
 	const guint64 *offsets = g_variant_get_fixed_array(list, &count, sizeof(*offsets));
 	for (size_t i = 0; i < count; i++) {
 		g_autoptr(GArray) places = places_new();
-		Holder holder = object_places(find_object(id), offsets[i], places);
+		Holder holder = object_places(worker_object(id), offsets[i], places);
 		add_rows(rows, texts, places,
 			 (PlaceRow){ holder.start, i, .is_folded = holder.is_folded });
 	}
@@ -156,32 +145,14 @@ static GVariant *serve_called_places(GVariant *args, int fd, int *reply_fd)
 	guint64 id, offset, caller;
 
 	g_variant_get(args, "(ttt)", &id, &offset, &caller);
-	if (object_called_places(find_object(id), offset, caller, places))
+	if (object_called_places(worker_object(id), offset, caller, places))
 		add_rows(rows, texts, places, (PlaceRow){ offset });
 	return place_rows_pack(rows, texts);
 }
 
-static GVariant *serve_find(GVariant *args, int fd, int *reply_fd)
+void object_worker_main(OpenCodeTable *open_table, const Handler *more, size_t count)
 {
-	const char *name;
-	gboolean inlined;
-	guint64 id;
-
-	g_variant_get(args, "(t^&ayb)", &id, &name, &inlined);
-	return answer_find(find_object(id), name, inlined);
-}
-
-static GVariant *serve_plan(GVariant *args, int fd, int *reply_fd)
-{
-	guint64 id, offset;
-
-	g_variant_get(args, "(tt)", &id, &offset);
-	return answer_plan(find_object(id), offset);
-}
-
-void object_service_main(void)
-{
-	static const Handler handlers[] = {
+	static const Handler own[OBJECT_OPS] = {
 		[OBJECT_OPEN] = { "(tb)", serve_open },
 		[OBJECT_CLOSE] = { "t", serve_close },
 		[OBJECT_WANTED] = { "t", serve_wanted },
@@ -192,13 +163,14 @@ void object_service_main(void)
 		[OBJECT_LANDING] = { "(tt)", serve_landing },
 		[OBJECT_PLACES] = { "(tat)", serve_places },
 		[OBJECT_CALLED_PLACES] = { "(ttt)", serve_called_places },
-		[OBJECT_PYTHON] = { "(tt)", serve_python },
-		[OBJECT_FIND] = { "(tayb)", serve_find },
-		[OBJECT_PLAN] = { "(tt)", serve_plan },
 	};
+	GArray *handlers = array_new(Handler);
 
+	g_array_append_vals(handlers, own, OBJECT_OPS);
+	g_array_append_vals(handlers, more, count);
+	open_code_table = open_table;
 	objects = idmap_new((GDestroyNotify)object_free);
 	if (!sandbox_enter(MEMORY_LIMIT, NULL))
 		_exit(1);
-	worker_serve(handlers, G_N_ELEMENTS(handlers));
+	worker_serve((const Handler *)handlers->data, handlers->len);
 }

@@ -1,6 +1,7 @@
 // What the daemon can ask of a worker that parses binaries. Types are GVariant's.
 #pragma once
-#include <glib.h>
+#include "base/worker.h"
+#include "elf/object.h"
 
 typedef enum {
 	// (id, use DWARF) and the file -> (error, build id)
@@ -25,16 +26,13 @@ typedef enum {
 	OBJECT_PLACES,
 	// (id, offset in folded code, that of its caller) -> the same, or no rows
 	OBJECT_CALLED_PLACES,
-	// (id, offset of mapped code) -> the bytes of a python_layout, or none
-	OBJECT_PYTHON,
-	// (id, name, whether to look for inlined copies) -> as answer_find()
-	OBJECT_FIND,
-	// (id, offset) -> as answer_plan()
-	OBJECT_PLAN,
+	// From here on, those that a role adds.
+	OBJECT_OPS,
 } ObjectOp;
 
-// Only the worker of this role can answer OBJECT_PLAN.
-#define ZOOM_ROLE "zoom"
-
-// Gives up every privilege, then serves until the daemon goes away.
-G_GNUC_NORETURN void object_service_main(void);
+// Gives up every privilege, then serves until the daemon goes away. more are the role's own
+// handlers.
+G_GNUC_NORETURN void object_worker_main(OpenCodeTable *open_table, const Handler *more,
+					size_t count);
+// For those: the object that OBJECT_OPEN gave that id.
+Object *worker_object(uint64_t id);

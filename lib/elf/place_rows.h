@@ -10,10 +10,11 @@ typedef struct {
 	guint32 index;		// among the offsets
 	guint32 function, file; // where they begin in the texts
 	guint32 line, start_line;
-	guint32 is_folded; // the function is one of several with this code
+	guint16 language;
+	guint16 is_folded; // the function is one of several with this code
 } PlaceRow;
 
-#define PLACE_ROW_TYPE "(tuuuuuu)"
+#define PLACE_ROW_TYPE "(tuuuuuqq)"
 #define PLACE_ROWS_TYPE "(a" PLACE_ROW_TYPE "ay)"
 
 // Returns where it begins. Takes NULL as empty.

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/stalls.h"
+#include "elf/object_worker.h"
 
 #define TIMEOUT_MS 10000
 #define MAX_OPEN 64
@@ -163,6 +164,14 @@ static bool open_in_worker(Reader *reader, Binary *binary)
 	if (reader->on_open)
 		reader->on_open(reader->context, binary, build_id);
 	return g_hash_table_contains(reader->open, ID(binary->id));
+}
+
+GVariant *reader_call_plain(Reader *reader, Call call, int64_t *avoid_until_ns)
+{
+	GVariant *reply = worker_call_unless_hung(reader->worker, call, NULL, avoid_until_ns);
+
+	forget_if_restarted(reader);
+	return reply;
 }
 
 GVariant *reader_call(Reader *reader, Binary *binary, Call call)

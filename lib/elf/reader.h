@@ -3,7 +3,6 @@
 #pragma once
 #include "base/worker.h"
 #include "elf/binary.h"
-#include "elf/object_worker.h"
 
 typedef struct Reader Reader;
 
@@ -13,6 +12,9 @@ typedef void OnOpen(void *context, Binary *binary, const char *build_id);
 // role names the worker in messages. on_open may be NULL.
 Reader *reader_new(Binaries *binaries, const char *role, OnOpen *on_open, void *context);
 void reader_free(Reader *reader);
+
+// For a call that is about no binary. NULL on failure.
+GVariant *reader_call_plain(Reader *reader, Call call, int64_t *avoid_until_ns);
 
 // Opens the binary first if need be. NULL if the worker cannot read it.
 GVariant *reader_call(Reader *reader, Binary *binary, Call call);

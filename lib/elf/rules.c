@@ -1,6 +1,7 @@
 #include "elf/rules.h"
 
 #include "base/intern.h"
+#include "elf/object_worker.h"
 #include "elf/reader.h"
 
 #include <string.h>

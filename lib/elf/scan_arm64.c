@@ -130,7 +130,7 @@ static bool rule_at_return(const State *state, Rule *rule)
 // x17.
 static bool advance(const Image *image, State state, GArray *pending)
 {
-	uint32_t word = word_at(image, state.address);
+	uint32_t word = image_u32(image, state.address);
 	uint64_t target = 0;
 	Flow flow = flow_of(word, state.address, &target);
 
@@ -178,17 +178,17 @@ Landing scan_landing(const Image *image, uint64_t address)
 {
 	enum { MAX_STEPS = 4 };
 	uint64_t target;
-	Flow flow = flow_of(word_at(image, address - WORD_BYTES), address - WORD_BYTES, &target);
+	Flow flow = flow_of(image_u32(image, address - WORD_BYTES), address - WORD_BYTES, &target);
 	State state = { address, { .base = REG_SP } };
 
 	if (flow == FLOW_CALL || flow == FLOW_CALL_REGISTER)
 		return LANDING_AFTER_CALL;
 	for (uint64_t at = address; at < address + MAX_STEPS * WORD_BYTES; at += WORD_BYTES) {
-		flow = flow_of(word_at(image, at), at, &target);
+		flow = flow_of(image_u32(image, at), at, &target);
 		if (flow != FLOW_NONE)
 			return flow == FLOW_CALL && !state.sp.offset ? LANDING_NO_RETURN :
 								       LANDING_OTHER;
-		follow_data(&state, word_at(image, at));
+		follow_data(&state, image_u32(image, at));
 	}
 	return LANDING_OTHER;
 }

@@ -20,8 +20,8 @@ static bool is_signal_return(const Image *image, uint64_t address)
 	uint64_t start = (address + 1) & ~3ULL;
 
 	for (int back = 0; back < 2; back++, start -= WORD_BYTES)
-		if (word_at(image, start) == MOVE_SIGRETURN_TO_X8 &&
-		    word_at(image, start + WORD_BYTES) == SVC)
+		if (image_u32(image, start) == MOVE_SIGRETURN_TO_X8 &&
+		    image_u32(image, start + WORD_BYTES) == SVC)
 			return true;
 	return false;
 }
@@ -38,9 +38,9 @@ static Rule signal_rule(void)
 // Only the table's head, for lazy binding, pushes anything.
 static int plt_depth(const Image *image, uint64_t address, const GElf_Shdr *plt)
 {
-	uint64_t push = plt->sh_addr + (word_at(image, plt->sh_addr) == BTI_C ? WORD_BYTES : 0);
+	uint64_t push = plt->sh_addr + (image_u32(image, plt->sh_addr) == BTI_C ? WORD_BYTES : 0);
 
-	return word_at(image, push) == PUSH_X16_AND_X30 && address >= push + WORD_BYTES &&
+	return image_u32(image, push) == PUSH_X16_AND_X30 && address >= push + WORD_BYTES &&
 			       address < plt->sh_addr + PLT_HEAD_BYTES ?
 		       16 :
 		       0;
@@ -62,13 +62,13 @@ bool stub_rule(const Image *image, uint64_t address, Rule *rule)
 // An entry finds its slot with `adrp x16` and `ldr x17`.
 char *stub_name(const Image *image, uint64_t address)
 {
-	uint64_t at = (address & ~3ULL) + (word_at(image, address) == BTI_C ? WORD_BYTES : 0);
+	uint64_t at = (address & ~3ULL) + (image_u32(image, address) == BTI_C ? WORD_BYTES : 0);
 	GElf_Shdr plt;
 
 	if (image->header.e_machine != EM_AARCH64 || !in_plt(image, address, &plt))
 		return NULL;
 	for (int back = 0; back < MAX_ENTRY_WORDS && at >= plt.sh_addr; back++, at -= WORD_BYTES) {
-		uint32_t page = word_at(image, at), load = word_at(image, at + WORD_BYTES);
+		uint32_t page = image_u32(image, at), load = image_u32(image, at + WORD_BYTES);
 		if ((page & 0x9f00001f) == 0x90000010 && (load & 0xffc003ff) == 0xf9400211)
 			return plt_name(image, (at & ~0xfffULL) + address_field(page) * 4096 +
 						       8ULL * field(load, 10, 12));

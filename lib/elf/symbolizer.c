@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/stalls.h"
 #include "base/text.h"
+#include "elf/object_worker.h"
 #include "elf/place_rows.h"
 #include "elf/reader.h"
 
@@ -263,6 +264,7 @@ static uint32_t cache_place(Dict *cache, const Binary *binary, const PlaceRows *
 	frame.file = dict_add_string(cache, place_rows_text(places, row->file));
 	frame.line = row->line;
 	frame.start_line = row->start_line;
+	frame.language = row->language < LANGUAGE_COUNT ? row->language : LANGUAGE_UNKNOWN;
 	frame.flags |= stack ? FRAME_INLINED : 0;
 	return dict_add_call(cache, stack, &frame);
 }

@@ -6,7 +6,6 @@
 #include "proc/cgroup_path.h"
 #include "proc/files.h"
 #include "proc/helper.h"
-#include "proc/runtimes.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -39,7 +38,7 @@ typedef struct {
 	bool is_listing;
 	int64_t avoid_until_ns;
 	int64_t relist_ns; // when to list its mappings again, for what it lacks; or 0
-	Runtime runtime;
+	ProcessRuntimes runtimes;
 } Known;
 
 typedef struct {
@@ -54,7 +53,7 @@ struct Enricher {
 	Binary *vdso;
 	Worker *helper;
 	Stalls *stalls;
-	Runtimes *runtimes;
+	RuntimeTracker *tracker;
 	size_t max_files;
 	uint64_t sweeps;
 	struct record
@@ -71,7 +70,7 @@ struct Enricher {
 
 static void known_free(void *known)
 {
-	runtime_clear(&((Known *)known)->runtime);
+	runtimes_detach(&((Known *)known)->runtimes);
 	g_free(known);
 }
 
@@ -93,7 +92,7 @@ Enricher *enricher_new(Binaries *binaries, EnricherOptions options)
 	enricher->max_files = MIN(sysconf(_SC_OPEN_MAX) * 2 / 3, MAX_OPEN_FILES);
 	enricher->vdso = binaries_add(binaries, vdso_open(), "[vdso]", 0);
 	enricher->helper = worker_new(HELPER_ROLE, HELPER_TIMEOUT_MS);
-	enricher->runtimes = runtimes_new(binaries, &enricher->options);
+	enricher->tracker = runtime_tracker_new(binaries, options.hooks);
 	enricher->processes = idmap_new(known_free);
 	enricher->neighbours = idmap_new(NULL);
 	enricher->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -107,7 +106,7 @@ Enricher *enricher_new(Binaries *binaries, EnricherOptions options)
 
 static void emit(Enricher *enricher, void *record)
 {
-	enricher->options.emit(enricher->options.context, record);
+	enricher->options.hooks.emit(enricher->options.hooks.sink, record);
 }
 
 static void release_held(Enricher *enricher)
@@ -121,7 +120,7 @@ void enricher_free(Enricher *enricher)
 	release_held(enricher);
 	binary_unref(enricher->vdso);
 	worker_free(enricher->helper);
-	runtimes_free(enricher->runtimes);
+	runtime_tracker_free(enricher->tracker);
 	g_hash_table_unref(enricher->processes);
 	g_hash_table_unref(enricher->neighbours);
 	g_hash_table_unref(enricher->files);
@@ -209,7 +208,7 @@ static void emit_map(Enricher *enricher, Known *known, struct map_record *map)
 	} else if (!is_anonymous(map)) {
 		map->binary = find_binary(enricher, known, map);
 	}
-	if (!runtime_see_map(enricher->runtimes, &known->runtime, map))
+	if (!runtimes_attach(enricher->tracker, &known->runtimes, map))
 		relist_at(known, monotonic_ns() + RELIST_LATER_NS);
 	if (!known->is_listing && ++known->maps_seen == MAX_MAPS_PER_LISTING)
 		relist_at(known, monotonic_ns() + RELIST_SOON_NS);
@@ -235,7 +234,7 @@ static void emit_listed_map(Enricher *enricher, Known *known, GVariant *entry, u
 
 static void start_maps(Known *known)
 {
-	runtime_clear(&known->runtime);
+	runtimes_detach(&known->runtimes);
 	known->has_maps = true;
 	known->files_opened = known->maps_seen = 0;
 	known->relist_ns = 0;
@@ -333,8 +332,8 @@ static void send_cgroup(Enricher *enricher, const struct identity *who)
 static struct event *peek_stack(Enricher *enricher, Known *known, struct event *event)
 {
 	// First, so that the check below that the thread has not run holds for these too.
-	g_autofree struct python_stack *python = runtime_peek_python(enricher->runtimes,
-								     &known->runtime, event);
+	g_autofree struct heap_stack *heap = runtimes_walk(enricher->tracker, &known->runtimes,
+							   event);
 	GVariant *args = g_variant_new("(u@ayuu)", event->who.tid,
 				       bytes_value(event + 1, sizeof(struct stack)), event->runs,
 				       event->switches);
@@ -351,14 +350,13 @@ static struct event *peek_stack(Enricher *enricher, Known *known, struct event *
 		enricher->held_until_ns = monotonic_ns();
 		return event;
 	}
-	size_t size = sizeof(*event) + g_variant_get_size(stack),
-	       extra = python ? sizeof(*python) : 0;
+	size_t size = sizeof(*event) + g_variant_get_size(stack), extra = heap ? sizeof(*heap) : 0;
 	event = g_realloc(event, size + extra);
 	g_variant_store(stack, event + 1);
-	if (python)
-		memcpy((char *)event + size, python, extra);
+	if (heap)
+		memcpy((char *)event + size, heap, extra);
 	event->head.size = size + extra;
-	event->flags |= (capped ? EVENT_CAPPED : 0) | (python ? EVENT_PYTHON : 0);
+	event->flags |= (capped ? EVENT_CAPPED : 0) | (heap ? EVENT_HEAP_STACK : 0);
 	return event;
 }
 
@@ -399,12 +397,13 @@ static void inherit(Enricher *enricher, const struct event *birth)
 	const Known *parent = g_hash_table_lookup(enricher->processes, ID(birth->peer_pid));
 	bool has_maps = birth->peer_pid && parent && parent->has_maps;
 
-	Runtime runtime = has_maps ? runtime_fork(&parent->runtime, birth->peer_pid) : (Runtime){};
+	ProcessRuntimes inherited = has_maps ? runtimes_fork(&parent->runtimes, birth->peer_pid) :
+					       (ProcessRuntimes){};
 	int64_t relist_ns = has_maps ? parent->relist_ns : 0;
 	Known *child = add_known(enricher, birth->who.pid);
 
 	child->has_maps = has_maps;
-	child->runtime = runtime;
+	child->runtimes = inherited;
 	child->relist_ns = relist_ns;
 }
 
@@ -433,7 +432,7 @@ static void on_event(Enricher *enricher, struct event *event)
 	}
 	if (type == RECORD_SWEEP && event->mutex_at)
 		event->mutex_owner = find_owner(enricher, known, event);
-	runtime_see_event(enricher->runtimes, &known->runtime, event);
+	runtimes_update(enricher->tracker, &known->runtimes, event);
 	if (type == RECORD_EXIT && event->flags & EVENT_LAST)
 		g_hash_table_remove(enricher->processes, ID(event->who.pid));
 	emit(enricher, event);
@@ -493,7 +492,7 @@ void enricher_record(Enricher *enricher, struct record *record)
 		enricher->sweeps++;
 		g_hash_table_remove_all(enricher->owners);
 		enricher->owners_ns = 0;
-		runtimes_tidy(enricher->runtimes);
+		runtime_tracker_tidy(enricher->tracker);
 		g_hash_table_foreach_remove(enricher->processes, is_stale, enricher);
 		g_hash_table_foreach_remove(enricher->neighbours, is_gone, enricher);
 	}

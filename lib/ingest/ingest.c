@@ -12,7 +12,7 @@ static void process_free(void *item)
 	Process *process = item;
 
 	space_unref(process->space);
-	g_clear_pointer(&process->jit, jit_free);
+	g_clear_pointer(&process->code_map, code_map_free);
 	program_clear(&process->program);
 	g_free(process);
 }
@@ -34,7 +34,7 @@ Ingest *ingest_new(Binaries *binaries, const char *host, int64_t grain_ns)
 	ingest->grain_ns = grain_ns;
 	ingest->rules = rules_new(binaries);
 	ingest->labeller = labeller_new(host);
-	ingest->codes = codes_new();
+	ingest->codes = code_objects_new();
 	ingest->processes = idmap_new(process_free);
 	ingest->threads = idmap_new(tracked_free);
 	ingest->wakings = wakings_new();
@@ -53,7 +53,7 @@ void ingest_free(Ingest *ingest)
 	unwind_cache_free(ingest->cache);
 	parts_clear(&ingest->parts);
 	labeller_free(ingest->labeller);
-	codes_free(ingest->codes);
+	code_objects_free(ingest->codes);
 	rules_free(ingest->rules);
 	g_free(ingest);
 }
@@ -95,13 +95,15 @@ static void on_map(Ingest *ingest, const struct map_record *map)
 		  (Mapping){ map->start, map->start + map->length, map->offset, map->binary });
 }
 
-static void on_jit(Ingest *ingest, const struct jit_record *record)
+static void on_decoded(Ingest *ingest, const struct decoded_record *record)
 {
-	Process *process = process_of_pid(ingest, record->pid);
+	Bytes decoded = { record->data, record->bytes };
 
-	process->jit = process->jit ?: jit_new();
-	jit_feed(process->jit, record->format, (Bytes){ record->data, record->bytes },
-		 record->from_start);
+	if (record->head.type == RECORD_CODE_OBJECT)
+		return code_objects_add(ingest->codes, record->key, decoded);
+	Process *process = process_of_pid(ingest, record->key);
+	process->code_map = process->code_map ?: code_map_new();
+	code_map_apply(process->code_map, decoded);
 }
 
 static void on_clear(Ingest *ingest, const struct process_record *record)
@@ -196,7 +198,7 @@ static Tracked *track(Ingest *ingest, const struct event *event)
 UnwoundStack *ingest_unwind(Ingest *ingest, const struct event *event)
 {
 	const Process *process = ingest->process;
-	return walk_event(event, (Surroundings){ process->space, ingest->rules, process->jit,
+	return walk_event(event, (Surroundings){ process->space, ingest->rules, process->code_map,
 						 ingest->codes, &ingest->parts, ingest->cache });
 }
 
@@ -402,10 +404,8 @@ Batch *ingest_record(Ingest *ingest, const struct record *record)
 		on_clear(ingest, (const void *)record);
 	else if (record->type == RECORD_CGROUP)
 		labeller_add_cgroup(ingest->labeller, (const void *)record);
-	else if (record->type == RECORD_CODE)
-		codes_add(ingest->codes, (const void *)record);
-	else if (record->type == RECORD_JIT)
-		on_jit(ingest, (const void *)record);
+	else if (record->type == RECORD_CODE_OBJECT || record->type == RECORD_CODE_RANGES)
+		on_decoded(ingest, (const void *)record);
 	else if (record->type == RECORD_CALLS)
 		on_calls(ingest, (const void *)record);
 	else if (record->type == RECORD_SWEPT)

@@ -173,7 +173,8 @@ static uint32_t add_user_frame(Naming *naming, uint32_t parent, const Stack *sta
 				  .file = dict_add_string(dict, raw->file),
 				  .line = raw->line,
 				  .start_line = raw->kind == RAW_SCRIPT ? raw->address : 0,
-				  .flags = FRAME_MANAGED });
+				  .flags = FRAME_MANAGED,
+				  .language = raw->language });
 	// An address would tell other users where the process has its code.
 	Frame frame = { .function = dict_add_string(dict, raw->kind == RAW_ANONYMOUS ?
 								  ANONYMOUS_CODE :

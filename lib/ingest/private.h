@@ -10,7 +10,7 @@ typedef struct {
 	AddressSpace *space;
 	bool is_fresh; // its mappings have been listed anew since its fork or its last exec
 	Program program;
-	Jit *jit; // NULL until it has a perf map or a jitdump
+	CodeMap *code_map; // NULL until it has named code of its own making
 	uint64_t seen_sweep;
 } Process;
 
@@ -44,7 +44,7 @@ struct Ingest {
 	int64_t grain_ns;
 	Rules *rules;
 	Labeller *labeller;
-	Codes *codes;
+	CodeObjects *codes;
 	Parts parts;
 	UnwindCache *cache;
 	GHashTable *processes; // ID(pid)

@@ -34,7 +34,7 @@ static guint first_other(const Marks *left, const Marks *right)
 	return G_MAXUINT;
 }
 
-// A watermark above the outermost frame is from another stack, such as a goroutine's, and says
+// A watermark above the outermost frame is from another stack, such as a task's, and says
 // nothing about this one.
 static guint first_below(const Marks *marks, uint64_t watermark)
 {

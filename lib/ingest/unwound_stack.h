@@ -6,17 +6,17 @@
 
 typedef enum {
 	RAW_FILE = 1,  // address is an offset in binary
-	RAW_ANONYMOUS, // code that a JIT made
+	RAW_ANONYMOUS, // code that was made at run time
 	RAW_UNMAPPED,
 	RAW_MARKER, // address is a static string
-	RAW_NAMED,  // by its JIT: function is its name
+	RAW_NAMED,  // by its runtime: function is its name
 	RAW_SCRIPT, // likewise, but run by the native frame before it; address is its first line
 } RawKind;
 
 typedef struct {
 	uint64_t address;
 	Binary *binary;
-	uint32_t kind;
+	uint16_t kind, language;
 	uint32_t line;
 	char *function, *file; // GRefStrings
 } RawFrame;

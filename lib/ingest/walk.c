@@ -1,7 +1,7 @@
 #include "ingest/walk.h"
 
-#include "ingest/jit_rules.h"
 #include "records/stream.h"
+#include "runtime/rule_query.h"
 #include "unwind/unwind.h"
 
 #include <linux/futex.h>
@@ -10,7 +10,7 @@
 typedef struct {
 	Surroundings around;
 	const Mapping *last; // consecutive frames are mostly in one file
-	JitRules jit_rules;
+	RuleQuery query;
 	size_t depth; // the frames whose rules have been found
 } Context;
 
@@ -26,8 +26,9 @@ static bool is_code(void *context, uint64_t pc)
 	return find_mapping(context, pc);
 }
 
-// Only a JIT's code is trusted to keep a frame pointer, with the part that was made ahead of time
-// and put in its binary without tables. Elsewhere that guess would skip a caller or invent one.
+// Only generated code is trusted to keep a frame pointer, with the part that its runtime made ahead
+// of time and put in its binary without tables. Elsewhere that guess would skip a caller or invent
+// one.
 static const Rule *find_rule(void *data, uint64_t pc)
 {
 	Context *context = data;
@@ -38,8 +39,8 @@ static const Rule *find_rule(void *data, uint64_t pc)
 	if (!mapping->binary)
 		return &rule_frame_pointer;
 	return rules_find(context->around.rules, mapping->binary, pc - mapping->start + mapping->offset) ?:
-		       context->around.jit ? &rule_frame_pointer :
-					     NULL;
+		       context->around.code_map ? &rule_frame_pointer :
+						  NULL;
 }
 
 static const Rule *find_next_rule(void *data, uint64_t pc)
@@ -48,7 +49,7 @@ static const Rule *find_next_rule(void *data, uint64_t pc)
 	uint64_t sp = context->around.parts->sps[context->depth++];
 	const Rule *rule = find_rule(context, pc);
 
-	return rule == &rule_frame_pointer ? jit_rules_find(&context->jit_rules, pc, sp) : rule;
+	return rule == &rule_frame_pointer ? runtimes_find_rule(&context->query, pc, sp) : rule;
 }
 
 static bool has_own_rule(Context *context, uint64_t pc)
@@ -80,10 +81,11 @@ static void add_frame(Context *context, uint64_t pc)
 		parts_add(parts, RAW_UNMAPPED, 0);
 		return;
 	}
-	// Some JITs keep their code in a memfd.
-	bool may_be_jit = context->around.jit &&
-			  (!mapping->binary || g_str_has_prefix(mapping->binary->path, "/memfd:"));
-	char *name = may_be_jit ? jit_find(context->around.jit, pc) : NULL;
+	// Some runtimes keep the code that they make in a memfd.
+	bool may_be_generated = context->around.code_map &&
+				(!mapping->binary ||
+				 g_str_has_prefix(mapping->binary->path, "/memfd:"));
+	char *name = may_be_generated ? code_map_find(context->around.code_map, pc) : NULL;
 	if (name || !mapping->binary)
 		parts_add(parts, name ? RAW_NAMED : RAW_ANONYMOUS, 0)->function = name;
 	else
@@ -134,39 +136,40 @@ static bool unwind_user(UnwoundStack *unwound, const struct event *event, const 
 	uint64_t *pcs = parts->pcs, *sps = parts->sps;
 	size_t count;
 
-	context->jit_rules = (JitRules){ event, snapshot, context->around.space,
-					 context->around.rules, context->around.jit };
+	context->query = (RuleQuery){ event, snapshot, context->around.space, context->around.rules,
+				      context->around.code_map };
 	UnwindEnd end = unwind(
 		snapshot, &(RuleSource){ is_code, find_next_rule, context, sps, key, find_landing },
 		pcs, &count);
-	Splice python = splice_begin(context->around.codes, event);
-	if (end != UNWIND_COMPLETE || python.is_cut) {
+	Splice splice = splice_begin(context->around.codes, event);
+	if (end != UNWIND_COMPLETE || splice.is_cut) {
 		bool too_large = (end == UNWIND_OUT_OF_BYTES &&
 				  (event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES)) ||
-				 (python.is_cut && python.stack->is_too_deep);
+				 (splice.is_cut && splice.stack->is_too_deep);
 		unwound->flags |= too_large ?
 					  SAMPLE_CAPPED :
 					  SAMPLE_BROKEN | (has_own_rule(context, pcs[count - 1]) ?
 								   SAMPLE_ASTRAY :
 								   0);
 		parts_add_marker(parts, MARKER_TRUNCATED);
-		count = splice_cut(&python, sps, count, parts);
+		count = splice_cut(&splice, sps, count, parts);
 	} else {
 		unwound->marks = marks_new(count);
 	}
-	// Outermost first: the Python frames that the native ones so far have run, then the next.
+	// Outermost first: the interpreted frames that the native ones so far have run, then the
+	// next.
 	for (size_t i = 0; count--; i++) {
 		if (unwound->marks)
 			unwound->marks->at[i] = (Mark){ pcs[count], sps[count],
 							parts->draft.count };
 		add_frame(context, pcs[count]);
-		if (python.left)
-			splice_above(&python, sps[count], parts);
+		if (splice.left)
+			splice_above(&splice, sps[count], parts);
 	}
 	if (event->flags & EVENT_THROTTLED)
 		parts_add_marker(parts, MARKER_QUOTA);
 	unwound->user = parts_finish(parts);
-	unwound->flags |= python.is_partial ? SAMPLE_PARTIAL_SCRIPT : 0;
+	unwound->flags |= splice.is_partial ? SAMPLE_PARTIAL_SCRIPT : 0;
 	return end == UNWIND_COMPLETE;
 }
 
@@ -185,7 +188,7 @@ static uint64_t bytes_past_end(Context *context, const struct event *event, uint
 	const Rule *before = may_be_in_sigreturn(event) ? find_rule(context, pc - SYSCALL_BYTES) :
 							  NULL;
 
-	// Unlike Go's made-up calls, a trampoline restores every register.
+	// Unlike a runtime's made-up calls, a trampoline restores every register.
 	if (before && before->flags & RULE_SIGNAL && before->saved_count == REG_COUNT)
 		return SYSCALL_BYTES;
 	return event->syscall >= 0 && !find_rule(context, pc) && find_rule(context, pc - 1);
@@ -196,8 +199,8 @@ static void walk_user(UnwoundStack *unwound, const struct event *event, Context 
 	Snapshot snapshot = snapshot_of(event, event_stack(event));
 	const Surroundings *around = &context->around;
 	// Outside a syscall a thread is seldom at the same instruction twice.
-	bool may_recur = event->syscall >= 0 && !around->jit &&
-			 !(event->flags & (EVENT_PYTHON | EVENT_KNOWN_PYTHON | EVENT_THROTTLED));
+	bool may_recur = event->syscall >= 0 && !around->code_map &&
+			 !(event->flags & (EVENT_HEAP_STACK | EVENT_INTERPRETED | EVENT_THROTTLED));
 	UnwindKey *key = may_recur ? &around->parts->key : NULL;
 
 	if (may_recur && unwind_cache_find(around->cache, around->space, &snapshot, unwound))
@@ -264,6 +267,6 @@ UnwoundStack *walk_event(const struct event *event, Surroundings surroundings)
 	unwound->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |
 			  (is_join(event, stack) ? SAMPLE_JOIN : 0) |
 			  (is_timer(event, stack) ? SAMPLE_TIMER : 0) |
-			  (event->flags & EVENT_UNKNOWN_PYTHON ? SAMPLE_UNKNOWN_RUNTIME : 0);
+			  (event->flags & EVENT_UNKNOWN_RUNTIME ? SAMPLE_UNKNOWN_RUNTIME : 0);
 	return unwound;
 }

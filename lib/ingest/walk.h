@@ -2,15 +2,15 @@
 #pragma once
 #include "elf/rules.h"
 #include "ingest/batch.h"
-#include "ingest/python.h"
+#include "ingest/splice.h"
 #include "ingest/unwind_cache.h"
-#include "runtime/jit/parse.h"
+#include "runtime/code_map.h"
 
 typedef struct {
 	const AddressSpace *space;
 	Rules *rules;
-	Jit *jit; // NULL unless the process names code of its own making
-	const Codes *codes;
+	CodeMap *code_map; // NULL unless the process names code of its own making
+	const CodeObjects *codes;
 	Parts *parts;
 	UnwindCache *cache;
 } Surroundings;

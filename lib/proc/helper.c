@@ -9,6 +9,7 @@
 #include "proc/files.h"
 #include "proc/moved.h"
 #include "proc/mutex.h"
+#include "proc/remote.h"
 #include "stack.h"
 
 #include <inttypes.h>

@@ -32,14 +32,14 @@ struct event *event_take(const struct event *event)
 	const struct region *regions = stack->regions;
 	const char *bytes = (const char *)(stack + 1);
 	size_t first = sizeof(*event) + sizeof(*stack) + regions[0].bytes;
-	size_t python = event_python(event) ? sizeof(struct python_stack) : 0;
-	size_t size = first + regions[1].bytes + python;
+	size_t heap_bytes = event_heap_stack(event) ? sizeof(struct heap_stack) : 0;
+	size_t size = first + regions[1].bytes + heap_bytes;
 	struct event *copy = g_malloc(size);
 	char *to = mempcpy(copy, event, first);
 
 	to = mempcpy(to, bytes + region_room(&regions[0]), regions[1].bytes);
-	if (python)
-		memcpy(to, event_python(event), python);
+	if (heap_bytes)
+		memcpy(to, event_heap_stack(event), heap_bytes);
 	copy->head.size = size;
 	return copy;
 }

@@ -11,17 +11,17 @@ enum {
 	RECORD_CGROUP,			// struct cgroup_record
 	RECORD_CALLS,			// struct calls_record
 	RECORD_SWEPT,			// struct swept_record: follows a sweep's last thread
-	RECORD_CODE,			// struct code_record
-	RECORD_JIT,			// struct jit_record
+	RECORD_CODE_OBJECT,		// struct decoded_record, by code_object_key()
+	RECORD_CODE_RANGES,		// struct decoded_record, by pid
 };
 
 // Set on a swept event if the thread resumed before its stack could be read from outside. The
 // end of its wait is then on its way, with the stack.
 #define EVENT_RESUMED (1u << 29)
-// Set on events of a Python whose frames we cannot read.
-#define EVENT_UNKNOWN_PYTHON (1u << 30)
+// Set on events of an interpreter whose frames we cannot read.
+#define EVENT_UNKNOWN_RUNTIME (1u << 30)
 // And on those of one whose frames we can, whether or not they came with it.
-#define EVENT_KNOWN_PYTHON (1u << 28)
+#define EVENT_INTERPRETED (1u << 28)
 
 struct map_record {
 	struct record head;
@@ -65,19 +65,10 @@ struct swept_record {
 	bool failed;	 // not every thread was visited
 };
 
-// A Python code object.
-struct code_record {
+// What a sandboxed worker has made of a runtime's bytes. Its reader checks it.
+struct decoded_record {
 	struct record head;
-	uint64_t key; // code_key()
-	uint32_t minor, first_line, code_start, lines_bytes;
-	char text[]; // its line table, then its name and its file, each ended by a NUL
-};
-
-// The next bytes of a process's perf map or jitdump.
-struct jit_record {
-	struct record head;
-	uint32_t pid, format, bytes;
-	bool from_start;
+	uint64_t key, bytes;
 	uint8_t data[];
 };
 
@@ -99,15 +90,8 @@ static inline const struct stack *event_stack(const struct event *event)
 	return event->flags & EVENT_STACK ? (const struct stack *)(event + 1) : NULL;
 }
 
-static inline const struct python_stack *event_python(const struct event *event)
+static inline const struct heap_stack *event_heap_stack(const struct event *event)
 {
 	const char *end = (const char *)event + event->head.size;
-	return event->flags & EVENT_PYTHON ? (const struct python_stack *)end - 1 : NULL;
-}
-
-static inline uint64_t code_key(const struct identity *who, const struct python_frame *frame)
-{
-	return ((who->process_id + who->exec_id) * 0x9e3779b97f4a7c15 ^ frame->code) *
-		       0xbf58476d1ce4e5b9 +
-	       frame->fingerprint;
+	return event->flags & EVENT_HEAP_STACK ? (const struct heap_stack *)end - 1 : NULL;
 }

@@ -12,7 +12,7 @@ typedef struct {
 	uint64_t known, in_memory, untouched;
 	uint64_t sp; // of the frame that it is leaving
 	UnwindKey *key;
-	uint64_t resume_pc, resume_sp; // where a goroutine's frames go on, or 0
+	uint64_t resume_pc, resume_sp; // where a task's frames go on, or 0
 	bool ran_out;
 } Walk;
 
@@ -194,17 +194,17 @@ static void resume(Walk *walk)
 	walk->resume_pc = 0;
 }
 
-// When C calls Go, cgocallback has a frame on each stack, and its frame pointer leads to the one
-// below C. The one on the goroutine's stack returns to where Go called C.
+// When C calls back into a task, the function between them has a frame on each stack, and its frame
+// pointer leads to the one below C. The one on the task's stack returns to where the task called C.
 static void note_callback(Walk *walk, const Rule *rule)
 {
-	Walk goroutine = *walk;
+	Walk task = *walk;
 
-	if (!step(&goroutine, rule) || !fetch(walk, REG_FP) ||
-	    walk->regs[REG_FP] + 16 == goroutine.regs[REG_SP])
+	if (!step(&task, rule) || !fetch(walk, REG_FP) ||
+	    walk->regs[REG_FP] + 16 == task.regs[REG_SP])
 		return;
-	walk->resume_pc = goroutine.regs[REG_PC];
-	walk->resume_sp = goroutine.regs[REG_SP];
+	walk->resume_pc = task.regs[REG_PC];
+	walk->resume_sp = task.regs[REG_SP];
 }
 
 static bool leave_frame(Walk *walk, const Rule *rule)

@@ -17,10 +17,11 @@ typedef struct {
 typedef struct {
 	uint64_t regs[REG_COUNT];
 	Memory memory[2];
-	uint64_t resume_pc, resume_sp; // a goroutine that waits while its thread works for it, or 0
-	uint64_t resume_link;	       // on arm64, its link register
-	uint64_t empty_sp;	       // the one that clone gave the thread, or 0
-	uint64_t own_top;	       // of the stack that the thread began with, or 0
+	uint64_t resume_pc,
+		resume_sp;    // a runtime's task that waits while its thread works for it, or 0
+	uint64_t resume_link; // on arm64, its link register
+	uint64_t empty_sp;    // the one that clone gave the thread, or 0
+	uint64_t own_top;     // of the stack that the thread began with, or 0
 	uint64_t alternate_base, alternate_size; // of its stack for signals
 	bool is_capped;				 // the stack goes on beyond memory
 } Snapshot;

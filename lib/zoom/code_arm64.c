@@ -76,7 +76,7 @@ static void mark_constants(const Image *image, Step *steps, size_t count)
 {
 	for (Step *load = steps; load < steps + count; load++) {
 		uint64_t first = (load->refers_to - steps->address) / WORD_BYTES;
-		size_t words = 1u << MIN(word_at(image, load->address) >> 30, 2);
+		size_t words = 1u << MIN(image_u32(image, load->address) >> 30, 2);
 		if (load->is_lea || !load->refers_to || first >= count || steps + first <= load)
 			continue;
 		load->refers_to = 0;
@@ -103,12 +103,12 @@ bool code_read(const Image *image, uint64_t start, uint64_t end, GArray *steps, 
 	    (start | end) % WORD_BYTES)
 		return fail(err, ERROR_FAILED, "its code is not in the file");
 	for (uint64_t at = start; at < end; at += WORD_BYTES) {
-		uint32_t word = word_at(image, at);
+		uint32_t word = image_u32(image, at);
 		Step step = step_of(word, at);
 		step.is_delicate |= exclusive-- > 0;
 		// Go takes the return address of a call that it is about to make.
 		if (step.is_lea &&
-		    flow_of(word_at(image, step.refers_to - WORD_BYTES), 0, &(uint64_t){ 0 }) ==
+		    flow_of(image_u32(image, step.refers_to - WORD_BYTES), 0, &(uint64_t){ 0 }) ==
 			    FLOW_CALL &&
 		    step.refers_to - at == 4ULL * WORD_BYTES)
 			step.refers_to = 0;

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "elf/cfi.h"
-#include "runtime/go/module.h"
 
 #include <string.h>
 
@@ -63,21 +62,22 @@ static void add_symbols(GArray *all, const Image *image)
 			add_table(all, image, section, &header);
 }
 
-// Go's table has the names that profiles show, so it replaces the symbols of its functions.
-static void add_go(GArray *all, const GoTable *table)
+// A runtime's table has the names that profiles show, so it replaces the symbols of its functions.
+static void add_code_table(GArray *all, const CodeTable *table)
 {
-	Function function = { .is_go = true };
+	Function function = { .table = table };
 	uint64_t first = 0, last = 0, unused;
 	guint kept = 0;
 
-	gotab_function(table, 0, &first, &unused);
-	gotab_function(table, table->function_count - 1, &unused, &last);
+	table->ops->function(table->data, 0, &first, &unused);
+	table->ops->function(table->data, table->function_count - 1, &unused, &last);
 	array_each(const Function, known, all)
 		if (known->start < first || known->start >= last)
 			g_array_index(all, Function, kept++) = *known;
 	g_array_set_size(all, kept);
 	for (uint64_t i = 0; i < table->function_count; i++) {
-		function.symbol = gotab_function(table, i, &function.start, &function.end);
+		function.symbol = table->ops->function(table->data, i, &function.start,
+						       &function.end);
 		if (function.symbol && *function.symbol)
 			g_array_append_val(all, function);
 	}
@@ -92,23 +92,21 @@ static int by_start(const void *left, const void *right)
 
 Functions *functions_new(Object *object)
 {
-	Functions functions = { object, cfi_new(object_image(object)), array_new(Function) };
+	Functions functions = { object, object_cfi(object), array_new(Function) };
 	const Image *images[SYMBOL_IMAGES];
-	GoTable table;
 
 	object_symbol_images(object, images);
 	for (size_t i = 0; i < SYMBOL_IMAGES; i++)
 		if (images[i])
 			add_symbols(functions.all, images[i]);
-	if (go_module_find(object_image(object), &table, &(const char *){ NULL }))
-		add_go(functions.all, &table);
+	if (object_code_table(object)->ops)
+		add_code_table(functions.all, object_code_table(object));
 	g_array_sort(functions.all, by_start);
 	return g_memdup2(&functions, sizeof(functions));
 }
 
 void functions_free(Functions *functions)
 {
-	cfi_free(functions->cfi);
 	g_array_unref(functions->all);
 	g_free(functions);
 }
@@ -146,7 +144,7 @@ bool functions_at(const Functions *functions, uint64_t address, Function *functi
 
 bool function_is_cold(const Function *function)
 {
-	return function->symbol && !function->is_go && g_str_has_suffix(function->symbol, ".cold");
+	return function->symbol && !function->table && g_str_has_suffix(function->symbol, ".cold");
 }
 
 // Static functions in different files can have the same name.

@@ -4,10 +4,10 @@
 #include "zoom/match.h"
 
 typedef struct {
-	uint64_t start, end; // addresses
-	const char *symbol;  // borrowed from the object; NULL if only the unwind tables know it
-	bool is_go;
-	bool is_selector; // an IFUNC: it picks the real function when the program is loaded
+	uint64_t start, end;	// addresses
+	const char *symbol;	// borrowed from the object; NULL if only the unwind tables know it
+	const CodeTable *table; // that lists it, or NULL
+	bool is_selector;	// an IFUNC: it picks the real function when the program is loaded
 } Function;
 
 typedef struct Functions Functions;

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
 	struct part parts[ZOOM_MAX_PARTS];
-	uint32_t is_go;
+	uint32_t moves_stacks;
 	uint32_t skipped_calls; // that cannot be timed
 } Outline;
 

@@ -364,7 +364,7 @@ Plan *plan_make(Object *object, uint64_t offset, GError **err)
 				 "no symbol or unwind table tells where it begins and ends");
 	if (function_is_cold(&function))
 		return fail_null(err, ERROR_FAILED, "it is a piece of another function");
-	plan->outline.is_go = function.is_go;
+	plan->outline.moves_stacks = function.table && function.table->moves_stacks;
 	if (!read_parts(&planner, &function, err) || !check_boundaries(&planner, err) ||
 	    !add_edges(&planner, err))
 		return NULL;

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "elf/object_worker.h"
 #include "proc/files.h"
 #include "proc/helper.h"
 #include "zoom/match.h"
@@ -158,7 +157,7 @@ Naming target_name(Target *target, Spot spot)
 static void search_file(Target *target, Binary *binary, const char *typed, bool inlined,
 			Found *found)
 {
-	Call call = { OBJECT_FIND, g_variant_new("(t^ayb)", binary->id, typed, inlined), -1,
+	Call call = { ZOOM_FIND, g_variant_new("(t^ayb)", binary->id, typed, inlined), -1,
 		      FOUND_TYPE };
 	g_autoptr(GVariant) reply = names_call(target->names, binary, call);
 	g_autoptr(GVariantIter) list = NULL;
@@ -301,7 +300,7 @@ static bool is_mapped(const Target *target, const Binary *binary, struct part pa
 
 static Plan *ask_for_plan(Target *target, Spot spot, GError **err)
 {
-	Call call = { OBJECT_PLAN, g_variant_new("(tt)", spot.binary->id, spot.offset), -1,
+	Call call = { ZOOM_PLAN, g_variant_new("(tt)", spot.binary->id, spot.offset), -1,
 		      "(s" PLAN_TYPE ")" };
 	g_autoptr(GVariant) reply = names_call(target->names, spot.binary, call);
 	g_autoptr(GVariant) value = NULL;

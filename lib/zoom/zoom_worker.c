@@ -1,11 +1,19 @@
 #include "zoom/zoom_worker.h"
 
 #include "base/intern.h"
+#include "runtime/runtime.h"
+#include "zoom/code.h"
 #include "zoom/functions.h"
 #include "zoom/planner.h"
 
-GVariant *answer_find(Object *object, const char *typed, bool inlined)
+static GVariant *serve_find(GVariant *args, int fd, int *reply_fd)
 {
+	const char *typed;
+	gboolean inlined;
+	guint64 id;
+
+	g_variant_get(args, "(t^&ayb)", &id, &typed, &inlined);
+	Object *object = worker_object(id);
 	g_autoptr(Functions) functions = functions_new(object);
 	g_autoptr(Pattern) pattern = pattern_new(typed);
 	g_autoptr(GArray) found = array_new(Function);
@@ -28,10 +36,24 @@ GVariant *answer_find(Object *object, const char *typed, bool inlined)
 	return g_variant_new(FOUND_TYPE, found->len ? match : MATCH_NONE, found->len, &list);
 }
 
-GVariant *answer_plan(Object *object, uint64_t offset)
+static GVariant *serve_plan(GVariant *args, int fd, int *reply_fd)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Plan) plan = plan_make(object, offset, &error) ?: plan_new();
+	guint64 id, offset;
+
+	g_variant_get(args, "(tt)", &id, &offset);
+	g_autoptr(Plan) plan = plan_make(worker_object(id), offset, &error) ?: plan_new();
 
 	return g_variant_new("(s@" PLAN_TYPE ")", error ? error->message : "", plan_to_value(plan));
+}
+
+void zoom_worker_main(void)
+{
+	static const Handler handlers[] = {
+		[ZOOM_FIND - OBJECT_OPS] = { "(tayb)", serve_find },
+		[ZOOM_PLAN - OBJECT_OPS] = { "(tt)", serve_plan },
+	};
+
+	code_prepare();
+	object_worker_main(runtimes_open_table, handlers, G_N_ELEMENTS(handlers));
 }

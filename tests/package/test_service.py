@@ -16,7 +16,7 @@ from support.split_library import NAMED
 CONFIG = Path("/etc/dwell/dwell.conf")
 STATE = Path("/var/lib/dwell")
 TOKEN = "a-token-that-only-root-can-read"
-SANDBOXED = ("rules", "names", "detection")
+SANDBOXED = ("rules", "names", "decoder")
 
 
 def sysctls():

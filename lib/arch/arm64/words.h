@@ -1,24 +1,10 @@
 // arm64's instructions, which are one word each.
 #pragma once
-#include "elf/image.h"
-
-#include <string.h>
+#include <stdint.h>
 
 #define WORD_BYTES 4
 // What the number 31 means in most places.
 #define ZERO_REGISTER 31
-
-// 0, which is no instruction, where the file has none.
-static inline uint32_t word_at(const Image *image, uint64_t address)
-{
-	size_t size = 0;
-	const uint8_t *bytes = image_bytes(image, address, &size);
-	uint32_t word = 0;
-
-	if (bytes && size >= sizeof(word))
-		memcpy(&word, bytes, sizeof(word));
-	return word;
-}
 
 static inline uint32_t field(uint32_t word, int lowest, int bits)
 {

@@ -1,6 +1,11 @@
-// CPython keeps its frames on the heap, in a list for each thread.
-#include "runtime/runtime.h"
+#include "runtime/cpython/cpython.h"
 
 const Runtime cpython_runtime = {
 	.language = LANGUAGE_PYTHON,
+	.matches = cpython_matches,
+	.detect = cpython_detect,
+	.unnamed_frame = "[python]",
+	.fetch = cpython_fetch,
+	.decode = cpython_decode,
+	.rule = cpython_rule,
 };

@@ -1,14 +1,14 @@
-#include "runtime/cpython/detect.h"
+#include "runtime/cpython/cpython.h"
+#include "runtimes/dispatch.h"
 
-#include "base/bytes.h"
-
+// The smallest build of CPython is twice this.
+#define MIN_FILE_BYTES (1u << 20)
 #define FIRST_MINOR 10
 #define FIRST_WITH_OFFSETS 13
 
 // From each version's headers, for 64 bits.
 static const struct python_layout fixed_layouts[] = {
 	{ .minor = 10,
-	  .interpreter_at = 32,
 	  .interpreter_threads = 8,
 	  .state_thread = 176,
 	  .state_frame = 24,
@@ -23,7 +23,6 @@ static const struct python_layout fixed_layouts[] = {
 	  .code_lines = 120,
 	  .text_start = 48 },
 	{ .minor = 11,
-	  .interpreter_at = 40,
 	  .interpreter_threads = 16,
 	  .state_thread = 152,
 	  .state_cframe = 56,
@@ -40,7 +39,6 @@ static const struct python_layout fixed_layouts[] = {
 	  .code_start = 184,
 	  .text_start = 48 },
 	{ .minor = 12,
-	  .interpreter_at = 40,
 	  .interpreter_threads = 72,
 	  .state_thread = 136,
 	  .state_cframe = 56,
@@ -67,14 +65,6 @@ static const OffsetWords offset_words[] = {
 	{ 22, 30, 39, 47, 92 }, // 3.15
 };
 
-static Bytes bytes_at(const Image *image, uint64_t address)
-{
-	Bytes bytes = {};
-
-	bytes.data = address ? image_bytes(image, address, &bytes.size) : NULL;
-	return bytes.data ? bytes : (Bytes){};
-}
-
 static uint64_t find_export(const Image *image, const char *name)
 {
 	GElf_Shdr header;
@@ -97,7 +87,7 @@ static uint32_t minor_of_tag(const Image *image)
 
 	if (!image_section(image, ".rodata", &section))
 		return 0;
-	Bytes rest = bytes_at(image, section.sh_addr);
+	Bytes rest = image_rest(image, section.sh_addr);
 	rest.size = MIN(rest.size, section.sh_size);
 	for (const uint8_t *at;
 	     rest.size && (at = memmem(rest.data, rest.size, tag, strlen(tag)));) {
@@ -118,8 +108,8 @@ static uint32_t find_version(const Image *image, Bytes runtime)
 {
 	if (runtime.size >= 16 && !memcmp(runtime.data, "xdebugpy", 8))
 		return bytes_u32(runtime, 8);
-	return bytes_u32(bytes_at(image, find_export(image, "Py_Version")), 0) ?:
-		       3 << 24 | minor_of_tag(image) << 16;
+	uint64_t address = find_export(image, "Py_Version");
+	return (address ? image_u32(image, address) : 0) ?: 3 << 24 | minor_of_tag(image) << 16;
 }
 
 static uint32_t word(Bytes offsets, int index)
@@ -132,7 +122,6 @@ static struct python_layout read_offsets(Bytes offsets, uint32_t minor)
 	const OffsetWords *words = &offset_words[minor - FIRST_WITH_OFFSETS];
 
 	return (struct python_layout){ .minor = minor,
-				       .interpreter_at = word(offsets, 5),
 				       .interpreter_next = word(offsets, 8),
 				       .interpreter_threads = word(offsets, 9),
 				       .state_frame = word(offsets, words->thread + 4),
@@ -153,7 +142,7 @@ static struct python_layout read_offsets(Bytes offsets, uint32_t minor)
 static bool is_readable(const struct python_layout *layout)
 {
 	return layout->state_frame < layout->state_thread &&
-	       layout->state_thread < sizeof(((struct python_stack *)NULL)->scratch) &&
+	       layout->state_thread < sizeof(((struct heap_stack *)NULL)->scratch) &&
 	       layout->frame_previous < layout->frame_place &&
 	       layout->frame_code < layout->frame_place &&
 	       layout->frame_place < layout->frame_mark &&
@@ -176,8 +165,20 @@ static struct python_layout find_layout(uint32_t version, Bytes runtime)
 	return is_readable(&layout) ? layout : (struct python_layout){};
 }
 
+// Where the runtime points to its newest interpreter.
+static uint32_t root_offset(uint32_t minor, Bytes runtime)
+{
+	return minor >= FIRST_WITH_OFFSETS ? word(runtime, 5) : minor == 10 ? 32 : 40;
+}
+
+// A file of any name can hold CPython, so each that is large enough is examined.
+bool cpython_matches(const struct map_record *map)
+{
+	return map->binary && map->binary->identity.size >= MIN_FILE_BYTES;
+}
+
 // Since 3.10 the runtime has a section to itself, which stripping leaves.
-bool cpython_detect(const Image *image, uint64_t code_offset, struct python_layout *layout)
+bool cpython_detect(const Image *image, uint64_t code_offset, struct interpreter *found)
 {
 	GElf_Shdr section;
 	uint64_t address = image_section(image, ".PyRuntime", &section) ? section.sh_addr : 0;
@@ -186,12 +187,13 @@ bool cpython_detect(const Image *image, uint64_t code_offset, struct python_layo
 	if (!address && !find_export(image, "PyEval_EvalCode"))
 		return false;
 	address = address ?: find_export(image, "_PyRuntime");
-	*layout = (struct python_layout){};
 	if (!address || image->header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    !image_address(image, code_offset, &code_address))
 		return true;
-	Bytes runtime = bytes_at(image, address);
+	Bytes runtime = image_rest(image, address);
+	struct python_layout *layout = PYTHON_LAYOUT(found);
 	*layout = find_layout(find_version(image, runtime), runtime);
-	layout->interpreter_at += address - code_address;
+	found->walker = layout->minor ? WALKER_CPYTHON : 0;
+	found->root = address - code_address + root_offset(layout->minor, runtime);
 	return true;
 }

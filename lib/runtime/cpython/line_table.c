@@ -1,18 +1,28 @@
 #include "runtime/cpython/line_table.h"
 
+#include "runtime/code_objects.h"
+
+static void add_row(GArray *rows, LineRow row)
+{
+	LineRow *last = rows->len ? &g_array_index(rows, LineRow, rows->len - 1) : NULL;
+
+	if (last && last->line == row.line)
+		last->end = row.end;
+	else if (row.end > (last ? last->end : 0))
+		g_array_append_val(rows, row);
+}
+
 // Pairs of a length in bytes and a change of line.
-static uint32_t line_in_3_10(Bytes table, uint32_t line, int64_t offset)
+static void read_3_10(Bytes table, uint32_t line, GArray *rows)
 {
 	enum { NO_LINE = -128 };
 
-	while (table.size >= 2) {
-		offset -= bytes_take(&table);
+	for (uint32_t end = 0; table.size >= 2;) {
+		end += bytes_take(&table);
 		int change = (int)(bytes_take(&table) ^ 0x80) - 0x80;
 		line += change == NO_LINE ? 0 : change;
-		if (offset < 0)
-			return change == NO_LINE ? 0 : line;
+		add_row(rows, (LineRow){ (end + 1) / 2, change == NO_LINE ? 0 : line });
 	}
-	return 0;
 }
 
 static uint32_t take_signed(Bytes *bytes)
@@ -27,11 +37,11 @@ static uint32_t take_signed(Bytes *bytes)
 }
 
 // Each entry starts with a byte that has its top bit set, a kind, and a length in instructions.
-static uint32_t line_since_3_11(Bytes table, uint32_t line, int64_t offset)
+static void read_since_3_11(Bytes table, uint32_t line, GArray *rows)
 {
 	enum { ONE_LINE = 10, NO_COLUMNS = 13, LONG = 14, NO_LINE = 15 };
 
-	while (table.size) {
+	for (uint32_t end = 0; table.size;) {
 		uint8_t head = bytes_take(&table);
 		int kind = head >> 3 & 15;
 		if (!(head & 0x80))
@@ -40,16 +50,15 @@ static uint32_t line_since_3_11(Bytes table, uint32_t line, int64_t offset)
 			line += take_signed(&table);
 		else if (kind >= ONE_LINE && kind < NO_COLUMNS)
 			line += kind - ONE_LINE;
-		offset -= 2 * ((head & 7) + 1);
-		if (offset < 0)
-			return kind == NO_LINE ? 0 : line;
+		end += 2 * ((head & 7) + 1);
+		add_row(rows, (LineRow){ end, kind == NO_LINE ? 0 : line });
 	}
-	return 0;
 }
 
-uint32_t python_line(int minor, Bytes table, uint32_t first_line, int64_t offset)
+GArray *python_line_rows(uint32_t minor, Bytes table, uint32_t first_line)
 {
-	if (offset < 0) // It has not started yet.
-		return first_line;
-	return (minor == 10 ? line_in_3_10 : line_since_3_11)(table, first_line, offset);
+	GArray *rows = array_new(LineRow);
+
+	(minor == 10 ? read_3_10 : read_since_3_11)(table, first_line, rows);
+	return rows;
 }

@@ -1,6 +1,9 @@
+// CPython's tables from instructions to lines, of which 3.11 changed the form. Only workers use
+// this.
 #pragma once
 #include "base/bytes.h"
 
-// The line of the instruction at offset bytes into a code object, from its line table. 0 if it
-// has none.
-uint32_t python_line(int minor, Bytes table, uint32_t first_line, int64_t offset);
+#include <glib.h>
+
+// An array of LineRow. Their ends count instructions in 3.10, and later bytes.
+GArray *python_line_rows(uint32_t minor, Bytes table, uint32_t first_line);

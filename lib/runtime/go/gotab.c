@@ -73,7 +73,7 @@ static bool find_function(const GoTable *table, uint64_t address, Function *func
 	return address >= function->start && address < function->end;
 }
 
-bool gotab_covers(const GoTable *table, uint64_t address)
+bool gotab_covers(const void *table, uint64_t address)
 {
 	Function function;
 	return find_function(table, address, &function);
@@ -126,7 +126,7 @@ static const char *name_at(const GoTable *table, uint32_t offset)
 		       bytes_string(table->names, offset);
 }
 
-const char *gotab_function(const GoTable *table, uint64_t index, uint64_t *start, uint64_t *end)
+const char *gotab_function(const void *table, uint64_t index, uint64_t *start, uint64_t *end)
 {
 	Function function = function_at(table, index);
 
@@ -147,7 +147,7 @@ static bool is_entry(const char *name)
 	return g_str_has_prefix(name, "_rt0_") && !strstr(name, "_lib");
 }
 
-bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
+bool gotab_rule(const void *table, uint64_t address, Rule *rule)
 {
 	// Under mcall the scheduler works for no one goroutine.
 	static const char *const roots[] = { "mcall", NULL };
@@ -183,7 +183,7 @@ bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule)
 	return true;
 }
 
-bool gotab_rule_extent(const GoTable *table, uint64_t address, uint64_t *start, uint64_t *end)
+bool gotab_rule_extent(const void *table, uint64_t address, uint64_t *start, uint64_t *end)
 {
 	Function function;
 
@@ -206,7 +206,7 @@ static Place place_at(const Function *function, const char *name, uint64_t addre
 			file < 0 ?
 				NULL :
 				g_strdup(bytes_string(table->files, bytes_u32(table->units, slot))),
-			MAX(line, 0) };
+			MAX(line, 0), .language = LANGUAGE_GO };
 }
 
 // Into the function's tree of inlined calls; -1 outside them.
@@ -238,7 +238,7 @@ static bool leave_inlined(const Function *function, uint64_t *address, const cha
 	return true;
 }
 
-bool gotab_places(const GoTable *table, uint64_t address, GArray *places)
+bool gotab_places(const void *table, uint64_t address, GArray *places)
 {
 	guint first = places->len;
 	Function function;
@@ -251,7 +251,9 @@ bool gotab_places(const GoTable *table, uint64_t address, GArray *places)
 		// Without the tree, the line would be in some other function.
 		if (!name || places->len - first == MAX_INLINE_DEPTH) {
 			g_array_set_size(places, first);
-			g_array_append_vals(places, &(Place){ g_strdup(outermost) }, 1);
+			g_array_append_vals(
+				places, &(Place){ g_strdup(outermost), .language = LANGUAGE_GO },
+				1);
 			return true;
 		}
 		Place place = place_at(&function, name, at);

@@ -15,16 +15,12 @@ typedef struct {
 // Borrows bytes. False if they do not start with such a table.
 bool gotab_parse(Bytes bytes, GoTable *table);
 
-// The name and extent of the function with that index, below function_count. The name may be NULL.
-const char *gotab_function(const GoTable *table, uint64_t index, uint64_t *start, uint64_t *end);
-
-// Each is false for an address outside the table's functions.
-bool gotab_covers(const GoTable *table, uint64_t address);
-bool gotab_rule(const GoTable *table, uint64_t address, Rule *rule);
-// The addresses around it that have the same rule.
-bool gotab_rule_extent(const GoTable *table, uint64_t address, uint64_t *start, uint64_t *end);
-// Appends the function and those inlined into it, outermost first.
-bool gotab_places(const GoTable *table, uint64_t address, GArray *places);
+// As in CodeTableOps, for a GoTable.
+bool gotab_covers(const void *table, uint64_t address);
+bool gotab_rule(const void *table, uint64_t address, Rule *rule);
+bool gotab_rule_extent(const void *table, uint64_t address, uint64_t *start, uint64_t *end);
+bool gotab_places(const void *table, uint64_t address, GArray *places);
+const char *gotab_function(const void *table, uint64_t index, uint64_t *start, uint64_t *end);
 
 // Whether function_data is right: a sample of the trees of inlined calls, as read from there, agree
 // with the other tables.

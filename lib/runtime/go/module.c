@@ -1,16 +1,10 @@
 #include "runtime/go/module.h"
 
+#include "runtime/go/gotab.h"
+
 // More than the whole record, which has about 70 words.
 #define MODULE_BYTES 1024
 #define MAX_HEADER_BYTES 128
-
-static Bytes bytes_at(const Image *image, uint64_t address)
-{
-	Bytes bytes = {};
-
-	bytes.data = image_bytes(image, address, &bytes.size);
-	return bytes.data ? bytes : (Bytes){};
-}
 
 // The record starts with the addresses of the table and of its names.
 static bool find_table(const Image *image, Bytes module, GoTable *table)
@@ -18,8 +12,8 @@ static bool find_table(const Image *image, Bytes module, GoTable *table)
 	uint64_t address = bytes_u64(module, 0), names = bytes_u64(module, 8);
 
 	return names > address && names - address <= MAX_HEADER_BYTES &&
-	       gotab_parse(bytes_at(image, address), table) &&
-	       table->names.data == bytes_at(image, names).data;
+	       gotab_parse(image_rest(image, address), table) &&
+	       table->names.data == image_rest(image, names).data;
 }
 
 // minpc and maxpc are as far apart as the first function's start and the last one's end. The
@@ -33,7 +27,7 @@ static bool find_text(const Image *image, Bytes module, GoTable *table)
 	gotab_function(table, table->function_count - 1, &unused, &last);
 	for (size_t at = 0; at < MODULE_BYTES; at += 8) {
 		uint64_t lowest = bytes_u64(module, at), highest = bytes_u64(module, at + 8);
-		if (lowest && highest - lowest == last - first && bytes_at(image, lowest).size) {
+		if (lowest && highest - lowest == last - first && image_rest(image, lowest).size) {
 			table->text = lowest - first;
 			return true;
 		}
@@ -45,7 +39,7 @@ static bool find_text(const Image *image, Bytes module, GoTable *table)
 static bool find_function_data(const Image *image, Bytes module, GoTable *table)
 {
 	for (size_t at = 0; at < MODULE_BYTES; at += 8) {
-		table->function_data = bytes_at(image, bytes_u64(module, at));
+		table->function_data = image_rest(image, bytes_u64(module, at));
 		if (table->function_data.size && gotab_has_sound_trees(table))
 			return true;
 	}
@@ -69,15 +63,25 @@ static bool search_section(const Image *image, const char *name, GoTable *table)
 }
 
 // Not by the table's own section, which an external linker can merge into another.
-bool go_module_find(const Image *image, GoTable *table, const char **shortfall)
+CodeTable go_module_open(const Image *image)
 {
-	bool found = search_section(image, ".go.module", table) ||
-		     search_section(image, ".noptrdata", table);
+	static const CodeTableOps ops = { gotab_covers, gotab_rule, gotab_rule_extent, gotab_places,
+					  gotab_function };
 	GElf_Shdr header;
+	GoTable table;
 
-	if (found && !table->function_data.size)
-		*shortfall = "dwell cannot find them in the tables of its version of Go";
-	if (!found && image_section(image, ".go.buildinfo", &header))
-		*shortfall = "dwell cannot read the tables of its version of Go";
-	return found;
+	if (search_section(image, ".go.module", &table) ||
+	    search_section(image, ".noptrdata", &table))
+		return (CodeTable){
+			&ops, g_memdup2(&table, sizeof(table)), table.function_count,
+			table.function_data.size ?
+				NULL :
+				"dwell cannot find them in the tables of its version of Go",
+			.moves_stacks = true
+		};
+	if (image_section(image, ".go.buildinfo", &header))
+		return (CodeTable){ .shortfall =
+					    "dwell cannot read the tables of its version of Go",
+				    .moves_stacks = true };
+	return (CodeTable){ .moves_stacks = image_section(image, ".gopclntab", &header) };
 }

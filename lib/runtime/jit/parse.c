@@ -1,110 +1,11 @@
 #include "runtime/jit/parse.h"
 
-#include "base/intern.h"
-#include "base/text.h"
+#include "runtime/code_map.h"
 
-// About 35 MB for one process. Past this, the names that were used least lately go.
-#define MAX_ENTRIES 200000
-#define MAX_NAME_BYTES 512
-// A line, or a record up to the end of its name.
-#define MAX_HEAD_BYTES 4096
 #define DUMP_MAGIC 0x4a695444
 
-typedef struct {
-	uint64_t end;
-	char *name;
-	GList link; // in by_use; its data is ID(start)
-} Entry;
-
-typedef struct {
-	GByteArray *partial; // the start of a line or record whose end has not come
-	uint64_t skip;	     // the rest of a record that is of no use
-	bool has_header, is_broken;
-} Stream;
-
-struct Jit {
-	GTree *entries; // ID(start) to Entry; disjoint
-	GQueue by_use;	// the latest first
-	Stream streams[JIT_FORMATS];
-};
-
-static int by_address(const void *a, const void *b, void *unused)
-{
-	return COMPARE(GPOINTER_TO_SIZE(a), GPOINTER_TO_SIZE(b));
-}
-
-static void entry_free(void *entry)
-{
-	g_ref_string_release(((Entry *)entry)->name);
-	g_free(entry);
-}
-
-Jit *jit_new(void)
-{
-	Jit *jit = g_new0(Jit, 1);
-
-	jit->entries = g_tree_new_full(by_address, NULL, NULL, entry_free);
-	for (int format = 0; format < JIT_FORMATS; format++)
-		jit->streams[format].partial = g_byte_array_new();
-	return jit;
-}
-
-void jit_free(Jit *jit)
-{
-	g_tree_unref(jit->entries);
-	for (int format = 0; format < JIT_FORMATS; format++)
-		g_byte_array_unref(jit->streams[format].partial);
-	g_free(jit);
-}
-
-// The last entry that starts at or before last and reaches beyond first.
-static GTreeNode *find_overlap(const Jit *jit, uint64_t first, uint64_t last)
-{
-	GTreeNode *after = g_tree_upper_bound(jit->entries, ID(last));
-	GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(jit->entries);
-	return node && ((Entry *)g_tree_node_value(node))->end > first ? node : NULL;
-}
-
-char *jit_find(Jit *jit, uint64_t address)
-{
-	GTreeNode *node = find_overlap(jit, address, address);
-	if (!node)
-		return NULL;
-	Entry *entry = g_tree_node_value(node);
-	g_queue_unlink(&jit->by_use, &entry->link);
-	g_queue_push_head_link(&jit->by_use, &entry->link);
-	return entry->name;
-}
-
-bool jit_starts_at(const Jit *jit, uint64_t address)
-{
-	return g_tree_lookup(jit->entries, ID(address));
-}
-
-static void remove_entry(Jit *jit, void *start)
-{
-	g_queue_unlink(&jit->by_use, &((Entry *)g_tree_lookup(jit->entries, start))->link);
-	g_tree_remove(jit->entries, start);
-}
-
-// Code that has been partly overwritten is gone altogether.
-static void add(Jit *jit, uint64_t start, uint64_t size, const char *name, size_t length)
-{
-	if (start + size <= start || !length)
-		return;
-	g_autofree char *bounded = text_bounded(name, length, MAX_NAME_BYTES);
-	Entry *entry = g_new(Entry, 1);
-	*entry = (Entry){ start + size, g_ref_string_new(bounded), { ID(start) } };
-	for (GTreeNode *old; (old = find_overlap(jit, start, entry->end - 1));)
-		remove_entry(jit, g_tree_node_key(old));
-	if (jit->by_use.length >= MAX_ENTRIES)
-		remove_entry(jit, jit->by_use.tail->data);
-	g_tree_insert(jit->entries, ID(start), entry);
-	g_queue_push_head_link(&jit->by_use, &entry->link);
-}
-
 // "7f3a1c0004c0 1a0 the name", perhaps with 0x.
-static void add_line(Jit *jit, Bytes bytes)
+static void add_line(GByteArray *changes, Bytes bytes)
 {
 	g_autofree char *line = g_strndup((const char *)bytes.data, bytes.size);
 	char *size_at, *name;
@@ -113,25 +14,24 @@ static void add_line(Jit *jit, Bytes bytes)
 
 	if (!g_ascii_isspace(*size_at) || !g_ascii_isspace(*name))
 		return;
-	g_strstrip(name);
-	add(jit, start, size, name, strlen(name));
+	code_map_pack_name(changes, start, size, g_strstrip(name));
 }
 
-// Each parser returns how many bytes it has used, or 0 if it needs more. That can exceed those
-// there.
-static uint64_t parse_line(Jit *jit, Stream *stream, Bytes bytes)
+// Each parser returns how many bytes it has used, which can exceed those there; or 0 if it needs
+// more, which it never does of JIT_HEAD_BYTES.
+static uint64_t parse_line(GByteArray *changes, JitParser *parser, Bytes bytes)
 {
 	const uint8_t *newline = memchr(bytes.data, '\n', bytes.size);
 
-	if (newline && !stream->is_broken)
-		add_line(jit, (Bytes){ bytes.data, newline - bytes.data });
-	if (!newline && bytes.size < MAX_HEAD_BYTES)
+	if (newline && !parser->is_broken)
+		add_line(changes, (Bytes){ bytes.data, newline - bytes.data });
+	if (!newline && bytes.size < JIT_HEAD_BYTES)
 		return 0;
-	stream->is_broken = !newline; // Skips the rest of a line that is too long.
+	parser->is_broken = !newline; // Skips the rest of a line that is too long.
 	return newline ? (uint64_t)(newline - bytes.data) + 1 : bytes.size;
 }
 
-static void add_record(Jit *jit, Bytes record)
+static void add_record(GByteArray *changes, Bytes record)
 {
 	enum {
 		LOAD = 0,
@@ -145,47 +45,48 @@ static void add_record(Jit *jit, Bytes record)
 	const char *name = bytes_string(record, LOAD_NAME);
 
 	if (bytes_u32(record, 0) == LOAD && name)
-		add(jit, bytes_u64(record, ADDRESS), bytes_u64(record, LOAD_SIZE), name,
-		    strlen(name));
-	if (bytes_u32(record, 0) == MOVE && (name = jit_find(jit, bytes_u64(record, ADDRESS))))
-		add(jit, bytes_u64(record, MOVE_TO), bytes_u64(record, MOVE_SIZE), name,
-		    strlen(name));
+		code_map_pack_name(changes, bytes_u64(record, ADDRESS),
+				   bytes_u64(record, LOAD_SIZE), name);
+	if (bytes_u32(record, 0) == MOVE)
+		code_map_pack_move(changes, bytes_u64(record, MOVE_TO),
+				   bytes_u64(record, MOVE_SIZE), bytes_u64(record, ADDRESS));
 }
 
-static uint64_t parse_record(Jit *jit, Stream *stream, Bytes bytes)
+static uint64_t parse_record(GByteArray *changes, JitParser *parser, Bytes bytes)
 {
 	enum { PREFIX_BYTES = 16, RECORD_SIZE = 4, HEADER_SIZE = 8 };
-	uint32_t size = bytes_u32(bytes, stream->has_header ? RECORD_SIZE : HEADER_SIZE);
+	uint32_t size = bytes_u32(bytes, parser->has_header ? RECORD_SIZE : HEADER_SIZE);
 
 	if (bytes.size < PREFIX_BYTES)
 		return 0;
-	stream->is_broken |= size < PREFIX_BYTES ||
-			     (!stream->has_header && bytes_u32(bytes, 0) != DUMP_MAGIC);
-	if (stream->is_broken)
+	parser->is_broken |= size < PREFIX_BYTES ||
+			     (!parser->has_header && bytes_u32(bytes, 0) != DUMP_MAGIC);
+	if (parser->is_broken)
 		return bytes.size;
-	if (bytes.size < MIN(size, MAX_HEAD_BYTES))
+	if (bytes.size < MIN(size, JIT_HEAD_BYTES))
 		return 0;
-	if (stream->has_header)
-		add_record(jit, (Bytes){ bytes.data, MIN(size, MAX_HEAD_BYTES) });
-	stream->has_header = true;
+	if (parser->has_header)
+		add_record(changes, (Bytes){ bytes.data, MIN(size, JIT_HEAD_BYTES) });
+	parser->has_header = true;
 	return size;
 }
 
-void jit_feed(Jit *jit, JitFormat format, Bytes bytes, bool from_start)
+void jit_parse(JitParser *parser, Bytes bytes, GByteArray *changes)
 {
-	Stream *stream = &jit->streams[format];
+	g_autoptr(GByteArray) joined = g_byte_array_new();
 
-	if (from_start)
-		*stream = (Stream){ .partial = g_byte_array_set_size(stream->partial, 0) };
-	if (bytes.size)
-		g_byte_array_append(stream->partial, bytes.data, bytes.size);
+	g_byte_array_append(joined, parser->partial, MIN(parser->partial_bytes, JIT_HEAD_BYTES));
+	g_byte_array_append(joined, bytes.data, bytes.size);
 
-	Bytes rest = { stream->partial->data, stream->partial->len };
+	Bytes rest = { joined->data, joined->len };
 	do {
-		uint64_t skipped = MIN(stream->skip, rest.size);
+		uint64_t skipped = MIN(parser->skip, rest.size);
 		rest = bytes_from(rest, skipped);
-		stream->skip -= skipped;
-	} while (rest.size && (stream->skip = (format == JIT_DUMP ? parse_record : parse_line)(
-				       jit, stream, rest)));
-	g_byte_array_remove_range(stream->partial, 0, stream->partial->len - rest.size);
+		parser->skip -= skipped;
+	} while (rest.size &&
+		 (parser->skip = (parser->format == JIT_DUMP ? parse_record :
+							       parse_line)(changes, parser, rest)));
+	parser->partial_bytes = rest.size;
+	if (rest.size)
+		memcpy(parser->partial, rest.data, rest.size);
 }

@@ -1,23 +1,23 @@
-// Names for code that a JIT made, from a perf map or a jitdump file, read as it grows.
+// Parses a perf map or a jitdump file as it grows. Only workers use this.
 #pragma once
 #include "base/bytes.h"
 
 #include <glib.h>
 
+// A line, or a record up to the end of its name.
+#define JIT_HEAD_BYTES 4096
+
 typedef enum { JIT_PERF_MAP, JIT_DUMP, JIT_FORMATS } JitFormat;
 
-typedef struct Jit Jit;
+// Plain data, which the daemon holds between two calls of a worker and does not look into. At the
+// start of a file, all but format is zeroes.
+typedef struct {
+	uint32_t format;
+	uint16_t has_header, is_broken;
+	uint64_t skip; // the rest of a record that is of no use
+	uint64_t partial_bytes;
+	uint8_t partial[JIT_HEAD_BYTES]; // the start of a line or record whose end has not come
+} JitParser;
 
-Jit *jit_new(void);
-void jit_free(Jit *jit);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jit, jit_free)
-
-// The next bytes of a file, which may end anywhere. from_start begins that file anew. Later
-// entries replace earlier ones.
-void jit_feed(Jit *jit, JitFormat format, Bytes bytes, bool from_start);
-
-// A GRefString, borrowed until the next feed; or NULL. When there are too many names, those
-// that have been asked for stay longest.
-char *jit_find(Jit *jit, uint64_t address);
-// Whether address is a function's first.
-bool jit_starts_at(const Jit *jit, uint64_t address);
+// bytes are the next of the file, and may end anywhere. Appends changes for a CodeMap.
+void jit_parse(JitParser *parser, Bytes bytes, GByteArray *changes);

@@ -69,7 +69,7 @@ TEST(scanning_finds_the_frames_that_the_tables_give)
 	enum { STRIDE = 11 };
 	g_autoptr(Image) image = image_open(open(LIBC, O_RDONLY), NULL);
 	g_autoptr(GArray) all = list_instructions(LIBC);
-	Cfi *cfi = cfi_new(image);
+	Cfi *cfi = cfi_new(image, true);
 	guint asked = 0, right = 0, wrong = 0;
 
 	for (guint i = 0; i < all->len; i += STRIDE) {

@@ -6,6 +6,7 @@
 #include "elf/object.h"
 #include "elf/symbolizer.h"
 #include "proc/address_space.h"
+#include "runtime/runtime.h"
 #include "unwind/unwind.h"
 
 #include <dlfcn.h>
@@ -118,7 +119,8 @@ TEST(start_files_have_unwind_rules)
 						 "register_tm_clones",
 						 "deregister_tm_clones" };
 	g_autofree char *path = workload_path("stacks");
-	g_autoptr(Object) object = object_open(open(path, O_RDONLY), true, NULL);
+	g_autoptr(Object) object = object_open(open(path, O_RDONLY), true, runtimes_open_table,
+					       NULL);
 	Rule rule, at_entry = rule_plain(REG_SP, 8);
 
 	each(function, functions) {
@@ -132,7 +134,8 @@ TEST(start_files_have_unwind_rules)
 // Returns how many of the file's offsets, one in every step, share their rule with a neighbour.
 static size_t assert_extents(const char *path, uint64_t from, uint64_t to, uint64_t step)
 {
-	g_autoptr(Object) object = object_open(open(path, O_RDONLY), true, NULL);
+	g_autoptr(Object) object = object_open(open(path, O_RDONLY), true, runtimes_open_table,
+					       NULL);
 	size_t shared = 0;
 
 	for (uint64_t offset = from, start, end; offset < to; offset += step) {

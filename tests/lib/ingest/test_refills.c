@@ -3,8 +3,8 @@
 #include "test.h"
 
 #include "ingest/thread_labels.h"
-#include "proc/runtimes.h"
-#include "python.h"
+#include "runtime/tracker.h"
+#include "runtimes/cpython.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>

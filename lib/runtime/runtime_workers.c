@@ -1,0 +1,238 @@
+#include "runtime/runtime_workers.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "elf/object_worker.h"
+#include "elf/reader.h"
+#include "proc/helper.h"
+#include "proc/remote.h"
+#include "runtimes/dispatch.h"
+
+#define MAX_PLAIN_FILES 16384
+#define DECODER_IDLE_NS (30 * SECOND)
+
+enum {
+	// (runtime, tid, request) and perhaps a file -> what its fetch gives
+	RUNTIME_OP_FETCH,
+	// (tid, thread pointer, a struct interpreter) -> a struct heap_stack
+	RUNTIME_OP_WALK,
+	// (id, offset of mapped code) -> a struct interpreter, or no bytes
+	RUNTIME_OP_DETECT = OBJECT_OPS,
+	// (runtime, request, fetched) -> what its decode gives
+	RUNTIME_OP_DECODE,
+};
+
+struct RuntimeWorkers {
+	Binaries *binaries;
+	Worker *helper;
+	Reader *decoder; // NULL while it has no work, so that its process ends
+	int64_t decoder_used_ns;
+	GHashTable *plain_files; // ID(id) of binaries that hold no interpreter
+};
+
+RuntimeWorkers *runtime_workers_new(Binaries *binaries)
+{
+	RuntimeWorkers workers = { binaries, worker_new(RUNTIME_HELPER_ROLE, HELPER_TIMEOUT_MS),
+				   .plain_files = idmap_new(NULL) };
+	return g_memdup2(&workers, sizeof(workers));
+}
+
+void runtime_workers_free(RuntimeWorkers *workers)
+{
+	g_clear_pointer(&workers->decoder, reader_free);
+	worker_free(workers->helper);
+	g_hash_table_unref(workers->plain_files);
+	g_free(workers);
+}
+
+void runtime_workers_tidy(RuntimeWorkers *workers)
+{
+	if (monotonic_ns() - workers->decoder_used_ns > DECODER_IDLE_NS)
+		g_clear_pointer(&workers->decoder, reader_free);
+	if (workers->decoder)
+		reader_tidy(workers->decoder);
+}
+
+static Reader *use_decoder(RuntimeWorkers *workers)
+{
+	if (!workers->decoder)
+		workers->decoder = reader_new(workers->binaries, RUNTIME_DECODER_ROLE, NULL, NULL);
+	workers->decoder_used_ns = monotonic_ns();
+	return workers->decoder;
+}
+
+static bool take_interpreter(GVariant *reply, struct interpreter *found)
+{
+	if (!reply || g_variant_get_size(reply) != sizeof(*found))
+		return false;
+	g_variant_store(reply, found);
+	return found->runtime < RUNTIME_COUNT && runtimes[found->runtime]->detect;
+}
+
+Detection runtime_detect(RuntimeWorkers *workers, const struct map_record *map,
+			 struct interpreter *found)
+{
+	// The mapping may start in the padding before its segment; its middle is inside.
+	uint64_t middle = map->length / 2;
+	Binary *binary = map->binary;
+
+	if (g_hash_table_contains(workers->plain_files, ID(binary->id)))
+		return DETECTED_NONE;
+	Reader *decoder = use_decoder(workers);
+	GVariant *args = g_variant_new("(tt)", binary->id, map->offset + middle);
+	g_autoptr(GVariant) reply = reader_call(decoder, binary,
+						(Call){ RUNTIME_OP_DETECT, args, -1, "ay" });
+	if (take_interpreter(reply, found)) {
+		found->root += map->start + middle;
+		return DETECTED_INTERPRETER;
+	}
+	if (!reply && reader_may_succeed(decoder, binary))
+		return DETECTION_FAILED;
+	if (g_hash_table_size(workers->plain_files) >= MAX_PLAIN_FILES)
+		g_hash_table_remove_all(workers->plain_files);
+	g_hash_table_add(workers->plain_files, ID(binary->id));
+	reader_close(decoder, binary->id);
+	return DETECTED_NONE;
+}
+
+static GBytes *take_bytes(GVariant *taken)
+{
+	g_autoptr(GVariant) reply = taken;
+
+	return reply && g_variant_get_size(reply) ? g_variant_get_data_as_bytes(reply) : NULL;
+}
+
+static GBytes *ask_helper(const RuntimeContext *context, uint32_t op, GVariant *args, int fd)
+{
+	return take_bytes(worker_call_unless_hung(context->workers->helper,
+						  (Call){ op, args, fd, "ay" }, NULL,
+						  context->avoid_until_ns));
+}
+
+GBytes *runtime_fetch(const RuntimeContext *context, uint32_t tid, Bytes request, int fd)
+{
+	GVariant *args = g_variant_new("(uu@ay)", context->runtime, tid,
+				       bytes_value(request.data, request.size));
+
+	return ask_helper(context, RUNTIME_OP_FETCH, args, fd);
+}
+
+GBytes *runtime_decode(const RuntimeContext *context, Bytes request, Bytes fetched)
+{
+	GVariant *args = g_variant_new("(u@ay@ay)", context->runtime,
+				       bytes_value(request.data, request.size),
+				       bytes_value(fetched.data, fetched.size));
+
+	return take_bytes(reader_call_plain(use_decoder(context->workers),
+					    (Call){ RUNTIME_OP_DECODE, args, -1, "ay" },
+					    context->avoid_until_ns));
+}
+
+struct heap_stack *runtime_walk(const RuntimeContext *context,
+				const struct interpreter *interpreter, const struct event *event)
+{
+	GVariant *args = g_variant_new("(ut@ay)", event->who.tid,
+				       event_stack(event)->bounds.thread_pointer,
+				       bytes_value(interpreter, sizeof(*interpreter)));
+	g_autoptr(GBytes) reply = ask_helper(context, RUNTIME_OP_WALK, args, -1);
+
+	return reply && g_bytes_get_size(reply) == sizeof(struct heap_stack) ?
+		       g_memdup2(bytes_in(reply).data, sizeof(struct heap_stack)) :
+		       NULL;
+}
+
+void runtime_emit(const RuntimeContext *context, int type, uint64_t key, Bytes decoded)
+{
+	struct decoded_record *record = RECORD_NEW(decoded_record, type, monotonic_ns(),
+						   decoded.size);
+
+	record->key = key;
+	record->bytes = decoded.size;
+	if (decoded.size)
+		memcpy(record->data, decoded.data, decoded.size);
+	context->emit(context->sink, &record->head);
+}
+
+// A variant does not align its bytes. Caller frees.
+static void *copy_struct(GVariant *args, size_t index)
+{
+	g_autoptr(GVariant) bytes = g_variant_get_child_value(args, index);
+
+	return g_memdup2(g_variant_get_data(bytes), g_variant_get_size(bytes));
+}
+
+static GVariant *serve_fetch(GVariant *args, int fd, int *reply_fd)
+{
+	g_autoptr(GByteArray) fetched = g_byte_array_new();
+	g_autofree void *request = copy_struct(args, 2);
+	auto_fd file = fd;
+	guint32 runtime, tid;
+
+	g_variant_get(args, "(uu@ay)", &runtime, &tid, NULL);
+	remote_choose(tid);
+	runtimes[runtime]->fetch(request, file, fetched);
+	return bytes_value(fetched->data, fetched->len);
+}
+
+static GVariant *serve_walk(GVariant *args, int fd, int *reply_fd)
+{
+	g_autofree struct interpreter *interpreter = copy_struct(args, 2);
+	struct heap_stack stack = {};
+	guint64 thread_pointer;
+	guint32 tid;
+
+	g_variant_get(args, "(ut@ay)", &tid, &thread_pointer, NULL);
+	remote_choose(tid);
+	walk_heap_stack(interpreter, &stack, thread_pointer);
+	return bytes_value(&stack, sizeof(stack));
+}
+
+void runtime_helper_main(void)
+{
+	static const Handler handlers[] = {
+		[RUNTIME_OP_FETCH] = { "(uuay)", serve_fetch },
+		[RUNTIME_OP_WALK] = { "(utay)", serve_walk },
+	};
+
+	if (chdir("/"))
+		_exit(1);
+	worker_serve(handlers, G_N_ELEMENTS(handlers));
+}
+
+static GVariant *serve_detect(GVariant *args, int fd, int *reply_fd)
+{
+	guint64 id, offset;
+
+	g_variant_get(args, "(tt)", &id, &offset);
+	for (RuntimeId runtime = 0; runtime < RUNTIME_COUNT; runtime++) {
+		struct interpreter found = { .runtime = runtime };
+		if (runtimes[runtime]->detect &&
+		    runtimes[runtime]->detect(object_image(worker_object(id)), offset, &found))
+			return bytes_value(&found, sizeof(found));
+	}
+	return bytes_value("", 0);
+}
+
+static GVariant *serve_decode(GVariant *args, int fd, int *reply_fd)
+{
+	g_autoptr(GByteArray) decoded = g_byte_array_new();
+	g_autofree void *request = copy_struct(args, 1);
+	g_autoptr(GVariant) fetched = NULL;
+	guint32 runtime;
+
+	g_variant_get(args, "(u@ay@ay)", &runtime, NULL, &fetched);
+	runtimes[runtime]->decode(
+		request, (Bytes){ g_variant_get_data(fetched), g_variant_get_size(fetched) },
+		decoded);
+	return bytes_value(decoded->data, decoded->len);
+}
+
+void runtime_decoder_main(void)
+{
+	static const Handler handlers[] = {
+		[RUNTIME_OP_DETECT - OBJECT_OPS] = { "(tt)", serve_detect },
+		[RUNTIME_OP_DECODE - OBJECT_OPS] = { "(uayay)", serve_decode },
+	};
+
+	object_worker_main(runtimes_open_table, handlers, G_N_ELEMENTS(handlers));
+}

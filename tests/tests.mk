@@ -222,7 +222,8 @@ $(addprefix $(BUILD)/,tests/tap tests/huge eval/runs bench/speed):
 $(foreach kind,obj asan,$(call objects,$(kind),lib/fleet/uploads.c)): $(GEN)/push.pb-c.c
 
 # Only these guide the fuzzer. What they call comes as it is in the program.
-FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,go/gotab.c jit/parse.c cpython/line_table.c) \
+FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,go/gotab.c jit/parse.c \
+		jit/leaf_$(ARCH).c cpython/line_table.c cpython/code_object.c code_map.c code_objects.c) \
 	lib/elf/scan_$(ARCH).c $(wildcard lib/arch/$(ARCH)/decode.c) lib/elf/image.c \
 	$(wildcard $(addprefix lib/formats/,*_read.c perf_*.c perf.c build.c capacity.c detect.c foreign.c import_names.c open.c)) \
 	$(addprefix lib/sourcecode/,outline.c describe.c frame_names.c) lib/base/intern.c lib/base/text.c

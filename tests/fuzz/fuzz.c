@@ -3,9 +3,13 @@
 #include "elf/lines.h"
 #include "elf/scan.h"
 #include "formats/import.h"
-#include "runtime/cpython/line_table.h"
+#include "runtime/code_map.h"
+#include "runtime/code_objects.h"
+#include "runtime/cpython/cpython.h"
 #include "runtime/go/gotab.h"
+#include "runtime/jit/leaf.h"
 #include "runtime/jit/parse.h"
+#include "runtimes/cpython.h"
 #include "sourcecode/describe.h"
 #include "unwind/unwind.h"
 
@@ -92,19 +96,58 @@ static void fuzz_go_table(Bytes bytes)
 	}
 }
 
+static void feed(CodeMap *map, JitParser *parser, Bytes bytes)
+{
+	g_autoptr(GByteArray) changes = g_byte_array_new();
+
+	jit_parse(parser, bytes, changes);
+	code_map_apply(map, (Bytes){ changes->data, changes->len });
+}
+
 // However a file is cut into pieces, it gives the same names.
 static void fuzz_jit(Bytes bytes, JitFormat format)
 {
-	g_autoptr(Jit) whole = jit_new();
-	g_autoptr(Jit) pieces = jit_new();
+	g_autoptr(CodeMap) whole = code_map_new();
+	g_autoptr(CodeMap) pieces = code_map_new();
 	size_t step = bytes.size % 37 + 1;
+	JitParser parser = { format };
 
-	jit_feed(whole, format, bytes, true);
+	feed(whole, &(JitParser){ format }, bytes);
 	for (size_t at = 0; at < bytes.size; at += step)
-		jit_feed(pieces, format, (Bytes){ bytes.data + at, MIN(step, bytes.size - at) },
-			 !at);
+		feed(pieces, &parser, (Bytes){ bytes.data + at, MIN(step, bytes.size - at) });
 	for (uint64_t address = 0; address < 256; address += 5)
-		g_assert_cmpstr(jit_find(whole, address), ==, jit_find(pieces, address));
+		g_assert_cmpstr(code_map_find(whole, address), ==, code_map_find(pieces, address));
+}
+
+static void fuzz_jit_code(Bytes bytes)
+{
+	Leaf leaf = jit_leaf_read(bytes);
+
+	g_assert_true(rule_is_valid(&leaf.rule));
+}
+
+// The daemon reads these from a worker that may be subverted. Returns whether it took a code
+// object.
+static bool fuzz_decoder_reply(Bytes bytes)
+{
+	g_autoptr(CodeObjects) codes = code_objects_new();
+	g_autoptr(CodeMap) map = code_map_new();
+
+	code_map_apply(map, bytes);
+	code_objects_add(codes, 1, bytes);
+	const CodeObject *code = code_objects_find(codes, 1, RUNTIME_CPYTHON);
+	code_object_line(code, bytes.size);
+	return code->file;
+}
+
+static void fuzz_python_code(Bytes bytes)
+{
+	g_autoptr(GByteArray) decoded = g_byte_array_new();
+	CodeRequest request = {};
+
+	PYTHON_LAYOUT(&request.interpreter)->minor = 10 + bytes.size % 2;
+	cpython_decode(&request, bytes, decoded);
+	g_assert_true(!decoded->len || fuzz_decoder_reply((Bytes){ decoded->data, decoded->len }));
 }
 
 static void fuzz_import(Bytes bytes)
@@ -161,6 +204,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	case 'd':
 		fuzz_jit(bytes, JIT_DUMP);
 		break;
+	case 'l':
+		fuzz_jit_code(bytes);
+		break;
+	case 'r':
+		fuzz_decoder_reply(bytes);
+		break;
 	case 'i':
 		fuzz_import(bytes);
 		break;
@@ -168,7 +217,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fuzz_source(bytes);
 		break;
 	default:
-		python_line(10 + (int)(size % 2), bytes, 1, (int64_t)size);
+		fuzz_python_code(bytes);
 	}
 	return 0;
 }

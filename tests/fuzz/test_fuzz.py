@@ -75,8 +75,15 @@ class TestFuzz(Case):
     def test_jitdump(self):
         self.fuzz(b"d" + jitdump())
 
-    def test_python_line_tables(self):
-        self.fuzz(b"p\xf0\x03\x01\x01\x01\xd8\x04\x05\xe8\x42\x01\xf8")
+    def test_code_that_a_jit_made(self):
+        self.fuzz(b"l\x48\x83\xec\x18\x77\x02\xff\xe1\x41\x5a\x48\x89\xe5\x41\x52\xc3")
+
+    def test_python_code_objects(self):
+        self.fuzz(b"p" + struct.pack("<3I1s2I2s2I", 7, 1, 1, b"f", 2, 1, b"\xac\x20", 1, 12) +
+                  b"\xf0\x03\x01\x01\x01\xd8\x04\x05\xe8\x42\x01\xf8")
+
+    def test_what_the_decoder_answers(self):
+        self.fuzz(b"r" + struct.pack("<Q4I", 16, 7, 1, 40, 8) + b"f\0f.py\0")
 
     def test_pprof(self):
         self.fuzz(b"i" + pprof())

@@ -122,6 +122,12 @@ char *inspector_name(Inspector *inspector, uint64_t offset, uint64_t caller)
 	return g_strdup(dict_string(dict, outermost(inspector, offset, caller, dict)->function));
 }
 
+Language inspector_language(Inspector *inspector, uint64_t offset)
+{
+	g_autoptr(Dict) dict = dict_new();
+	return outermost(inspector, offset, 0, dict)->language;
+}
+
 char *inspector_problem(Inspector *inspector, uint64_t offset)
 {
 	g_autoptr(Dict) dict = dict_new();

@@ -26,6 +26,7 @@ void inspector_code(const Inspector *inspector, uint64_t *start, uint64_t *end);
 char *inspector_listing(Inspector *inspector, uint64_t step, size_t *inlined);
 // The outermost function at offset, when called from caller unless that is 0. Caller frees.
 char *inspector_name(Inspector *inspector, uint64_t offset, uint64_t caller);
+Language inspector_language(Inspector *inspector, uint64_t offset);
 // What the reports would say is wrong with it; empty if nothing. Caller frees.
 char *inspector_problem(Inspector *inspector, uint64_t offset);
 

@@ -2,6 +2,7 @@
 #include "test.h"
 
 #include "ingest/naming.h"
+#include "ingest/splice.h"
 
 #define PROGRAM_AT 0xffffffffc0001000
 
@@ -89,4 +90,27 @@ TEST(ever_new_names_do_not_pile_up)
 		assert_named(batch, text);
 		g_assert_cmpuint(dict_bytes(batch->profile->dict), <, BATCHES * NAME_LENGTH / 2);
 	}
+}
+
+TEST(an_interpreted_frame_has_its_runtimes_language_even_without_a_name)
+{
+	g_autofree struct event *event = RECORD_NEW(event, RECORD_CPU, 1,
+						    sizeof(struct heap_stack));
+	g_autoptr(CodeObjects) codes = code_objects_new();
+	g_autoptr(UnwoundStack) unwound = g_new0(UnwoundStack, 1);
+	g_autofree Parts *parts = g_new0(Parts, 1);
+	g_autoptr(Kallsyms) kallsyms = small_kernel();
+	g_autoptr(Namer) namer = namer_new(NULL);
+
+	event->flags = EVENT_HEAP_STACK;
+	*(struct heap_stack *)(event + 1) = (struct heap_stack){ 1, RUNTIME_CPYTHON,
+								 .frames = { { 8 } } };
+	Splice splice = splice_begin(codes, event);
+	parts_init(parts);
+	splice_above(&splice, 0, parts);
+	unwound->user = parts_finish(parts);
+	parts_clear(parts);
+	g_autoptr(Batch) batch = name_unwound(namer, kallsyms, unwound);
+	assert_named(batch, "[python]");
+	g_assert_cmpint(dict_frame(batch->profile->dict, 1)->language, ==, LANGUAGE_PYTHON);
 }

@@ -2,15 +2,15 @@
 // looked at is this one.
 #include "test.h"
 
+#include "ingest/enricher.h"
 #include "ingest/thread_labels.h"
-#include "runtime/tracker.h"
-#include "runtimes/cpython.h"
+#include "runtimes/dispatch.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>
 
 typedef struct {
-	int records[RECORD_JIT + 1], open_files;
+	int records[RECORD_CODE_RANGES + 1], open_files;
 	int refusals, layouts; // of the kernel side: those still to come, and those it has taken
 } Seen;
 
@@ -24,7 +24,7 @@ static void count_record(void *context, struct record *record)
 	record_free(record);
 }
 
-static bool take_layout(void *context, uint32_t pid, const struct python_layout *layout)
+static bool take_layout(void *context, uint32_t pid, const struct interpreter *interpreter)
 {
 	Seen *seen = context;
 	bool is_taken = seen->refusals-- <= 0;
@@ -36,7 +36,7 @@ static bool take_layout(void *context, uint32_t pid, const struct python_layout 
 static EnricherOptions options_for(Seen *seen)
 {
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	return (EnricherOptions){ true, .emit = count_record, seen, take_layout, seen };
+	return (EnricherOptions){ true, .hooks = { count_record, seen, take_layout, seen } };
 }
 
 static struct event *own_event(int64_t time_ns, size_t extra)
@@ -47,19 +47,22 @@ static struct event *own_event(int64_t time_ns, size_t extra)
 	return event;
 }
 
+static const ProcessRuntimes python_process = {
+	.has_interpreter = true,
+	.interpreter = { .runtime = RUNTIME_CPYTHON, .walker = WALKER_CPYTHON },
+};
+
 TEST(a_layout_that_the_kernel_refused_is_given_again)
 {
 	g_autoptr(Binaries) binaries = binaries_new();
 	g_autofree struct event *event = own_event(1, 0);
 	Seen seen = { .refusals = 1 };
-	EnricherOptions options = options_for(&seen);
-	Runtimes *runtimes = runtimes_new(binaries, &options);
-	Runtime runtime = { .is_python = true, .python.minor = 12 };
+	g_autoptr(RuntimeTracker) tracker = runtime_tracker_new(binaries, options_for(&seen).hooks);
+	ProcessRuntimes process = python_process;
 
 	for (int i = 0; i < 4; i++)
-		runtime_see_event(runtimes, &runtime, event);
+		runtimes_update(tracker, &process, event);
 	g_assert_cmpint(seen.layouts, ==, 1);
-	runtimes_free(runtimes);
 }
 
 TEST(a_code_object_that_could_not_be_read_is_read_again_and_then_no_more)
@@ -67,31 +70,27 @@ TEST(a_code_object_that_could_not_be_read_is_read_again_and_then_no_more)
 	enum { COMPACT_ASCII = 0x64 };
 	static uint64_t text[] = { 1, 0, 1, 0, COMPACT_ASCII, 'f' }, lines[5];
 	static uint64_t code[PYTHON_OBJECT_BYTES / 8];
-	Runtime runtime = { .is_python = true,
-			    .python = { .minor = 12,
-					.code_file = 16,
-					.code_name = 24,
-					.code_lines = 32,
-					.text_start = 40 } };
-	g_autofree struct event *event = own_event(monotonic_ns(), sizeof(struct python_stack));
-	struct python_stack *stack = (void *)(event + 1);
+	ProcessRuntimes process = python_process;
+	struct python_layout *layout = PYTHON_LAYOUT(&process.interpreter);
+	g_autofree struct event *event = own_event(monotonic_ns(), sizeof(struct heap_stack));
+	struct heap_stack *stack = (void *)(event + 1);
 	g_autoptr(Binaries) binaries = binaries_new();
 	Seen seen = {};
-	EnricherOptions options = options_for(&seen);
-	Runtimes *runtimes = runtimes_new(binaries, &options);
+	g_autoptr(RuntimeTracker) tracker = runtime_tracker_new(binaries, options_for(&seen).hooks);
 
+	*layout = (struct python_layout){ 12, .code_file = 16, .code_name = 24, .code_lines = 32,
+					  .text_start = 40 };
 	code[2] = code[3] = (uintptr_t)text;
 	code[4] = (uintptr_t)lines;
 	memcpy(stack->scratch, code, sizeof(code));
-	python_add(stack, (uintptr_t)code, 0, python_fingerprint(&runtime.python, stack));
-	event->flags = EVENT_PYTHON;
+	python_add(stack, (uintptr_t)code, 0, python_fingerprint(layout, stack));
+	event->flags = EVENT_HEAP_STACK;
 	// While its count of references is 0, it does not pass for a code object.
 	for (code[0] = 0; code[0] < 3; code[0]++) {
-		runtime_see_event(runtimes, &runtime, event);
-		g_assert_cmpint(seen.records[RECORD_CODE], ==, code[0] > 0);
+		runtimes_update(tracker, &process, event);
+		g_assert_cmpint(seen.records[RECORD_CODE_OBJECT], ==, code[0] > 0);
 		event->head.time_ns = monotonic_ns() + SECOND;
 	}
-	runtimes_free(runtimes);
 }
 
 static void map_missing_file(Enricher *enricher, int number)

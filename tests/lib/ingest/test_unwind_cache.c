@@ -31,7 +31,7 @@ static const Rule *rule_at(void *rules, uint64_t pc)
 
 static int any_register(GRand *random)
 {
-	static const int usual[] = { REG_FP, REG_GOROUTINE, REG_SP };
+	static const int usual[] = { REG_FP, REG_TASK, REG_SP };
 	return usual[g_rand_int_range(random, 0, G_N_ELEMENTS(usual))];
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/fd.h"
 #include "capture/debug_files.h"
+#include "capture/event_meters.h"
 #include "capture/kernel_names.h"
-#include "capture/meters.h"
 #include "capture/ring_reader.h"
 #include "common/log.h"
 #include "ingest/enricher.h"
@@ -29,7 +29,7 @@ struct Capture {
 	Profile *setting; // the metrics and the topology, which every chunk repeats
 	Binaries *binaries;
 	RingReader *reader;
-	Queue *ordered, *probed, *batches;
+	Queue *ordered, *enriched, *batches;
 	GThread *threads[3];
 
 	GMutex lock; // for the rest
@@ -67,7 +67,7 @@ static void add_pending(void *context, struct record *record)
 static void *run_enricher(void *context)
 {
 	Capture *capture = context;
-	Pending pending = { capture->probed };
+	Pending pending = { capture->enriched };
 	Enricher *enricher = enricher_new(
 		capture->binaries,
 		(EnricherOptions){ capture->options.scope == SCOPE_HOST,
@@ -84,7 +84,7 @@ static void *run_enricher(void *context)
 	}
 	enricher_free(enricher);
 	send_pending(&pending);
-	queue_close(capture->probed);
+	queue_close(capture->enriched);
 	return NULL;
 }
 
@@ -94,7 +94,7 @@ static void *run_ingest(void *context)
 	g_autoptr(Ingest) ingest = ingest_new(capture->binaries, g_get_host_name(),
 					      capture_grain_ns(&capture->options));
 
-	for (GPtrArray *records; (records = queue_pop(capture->probed));
+	for (GPtrArray *records; (records = queue_pop(capture->enriched));
 	     g_ptr_array_unref(records)) {
 		for (guint i = 0; i < records->len; i++) {
 			if (capture->sink.tap)
@@ -170,8 +170,9 @@ static void *run_naming(void *context)
 {
 	Capture *capture = context;
 	g_autoptr(DebugFiles) debug_files = debug_files_new(capture->options.debuginfod);
-	g_autoptr(Names) names = names_new(capture->binaries, debug_files_open, debug_files);
-	g_autoptr(Namer) namer = namer_new(names);
+	g_autoptr(Symbolizer) symbolizer = symbolizer_new(capture->binaries, debug_files_open,
+							  debug_files);
+	g_autoptr(Namer) namer = namer_new(symbolizer);
 	g_autoptr(IdleMatcher) matcher = idle_matcher_new(store_idle_rules(capture->sink.store));
 	KernelNames kernel = {};
 	uint64_t unstored = 0, rows = ROWS_BETWEEN_TRIMS;
@@ -186,7 +187,7 @@ static void *run_naming(void *context)
 		rows += profile_rows(batch->profile);
 		batch_free(batch);
 		binaries_close_unused(capture->binaries);
-		names_tidy(names);
+		symbolizer_tidy(symbolizer);
 		if (rows >= ROWS_BETWEEN_TRIMS) {
 			malloc_trim(0);
 			rows = 0;
@@ -218,7 +219,7 @@ static Capture *capture_new(const CaptureOptions *options, const Sink *sink, Pro
 	capture->status.resume_hook = programs->resume_hook;
 	capture->binaries = binaries_new();
 	capture->ordered = queue_new(queue_bytes);
-	capture->probed = queue_new(queue_bytes);
+	capture->enriched = queue_new(queue_bytes);
 	capture->batches = queue_new(QUEUED_BATCHES);
 	g_mutex_init(&capture->lock);
 	g_cond_init(&capture->changed);
@@ -286,7 +287,7 @@ bool capture_stop(Capture *capture, GError **err)
 
 	GError *error = capture->store_error;
 	queue_free(capture->ordered);
-	queue_free(capture->probed);
+	queue_free(capture->enriched);
 	queue_free(capture->batches);
 	binaries_free(capture->binaries);
 	profile_free(capture->setting);

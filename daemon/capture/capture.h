@@ -1,7 +1,7 @@
 // The way from the kernel to the store. Each stage is a thread, so that none waits for a slower
 // one until the queue between them is full; then the kernel drops events, and counts them.
 //
-//     source -> probe -> ingest -> naming and store
+//     ring reader -> enricher -> ingest -> naming and store
 #pragma once
 #include "capture/options.h"
 #include "store/store.h"

@@ -3,7 +3,7 @@
 #include "abi/records.h"
 #include "base/intern.h"
 #include "common/log.h"
-#include "proc/kernel.h"
+#include "proc/kernel_version.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
@@ -17,7 +17,7 @@
 // Debian's kernels know this level, at which perf events need CAP_SYS_ADMIN.
 #define PARANOID_ADMIN_ONLY 3
 
-void checks_add(GArray *checks, const char *name, Verdict verdict, const char *format, ...)
+void checks_add(GArray *checks, const char *name, CheckResult verdict, const char *format, ...)
 {
 	va_list args;
 

@@ -2,17 +2,17 @@
 #pragma once
 #include "base/error.h"
 
-typedef enum { CHECK_OK, CHECK_WARNING, CHECK_FAILED } Verdict;
+typedef enum { CHECK_OK, CHECK_WARNING, CHECK_FAILED } CheckResult;
 
 typedef struct {
 	const char *name;
-	Verdict verdict;
+	CheckResult verdict;
 	char *text; // with the remedy, unless all is well
 } Check;
 
 // An array of Check that frees their texts.
 GArray *checks_run(bool allow_unsafe_kernel);
-void checks_add(GArray *checks, const char *name, Verdict verdict, const char *format, ...)
+void checks_add(GArray *checks, const char *name, CheckResult verdict, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
 
 // Fails with the first check that does, and logs the warnings otherwise.

@@ -4,7 +4,7 @@
 #include "base/worker.h"
 #include "common/log.h"
 #include "proc/fetcher.h"
-#include "proc/helper.h"
+#include "proc/host_helper.h"
 
 #include <string.h>
 

@@ -1,7 +1,8 @@
+// What to capture, and how finely.
 #pragma once
 #include "abi/records.h"
 #include "base/clock.h"
-#include "proc/events.h"
+#include "proc/perf_events.h"
 
 #include <stdbool.h>
 #include <stdint.h>

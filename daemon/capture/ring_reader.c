@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "capture/clocks.h"
-#include "capture/counter.h"
+#include "capture/cpu_clocks.h"
+#include "capture/syscall_counter.h"
 #include "common/log.h"
 #include "ingest/budget.h"
 #include "records/stream.h"
@@ -39,7 +39,7 @@ struct RingReader {
 	int epoll_fd, wake_fd;
 	struct ring_buffer *rings;
 	CpuClocks *clocks;
-	Counter *counter; // NULL while syscalls are not counted
+	SyscallCounter *counter; // NULL while syscalls are not counted
 	Budget *budget;
 	GThread *thread;
 
@@ -155,7 +155,7 @@ static void start_counting(RingReader *reader)
 {
 	g_autoptr(GError) error = NULL;
 
-	reader->counter = counter_start(reader->programs, &error);
+	reader->counter = syscall_counter_start(reader->programs, &error);
 	if (error)
 		say("warning: %s", error->message);
 }
@@ -175,7 +175,7 @@ static int64_t sweep(RingReader *reader, bool ends_chunk, bool count_syscalls)
 	reader->next_cut_ns = start_ns +
 			      MAX(MIN_CUT_GAP_NS, MAX_SWEEP_DUTY * (monotonic_ns() - start_ns));
 	if (was_counting && reader->cut_ns)
-		swept->counted = counter_collect(reader->counter, reader->pending);
+		swept->counted = syscall_counter_collect(reader->counter, reader->pending);
 	report_losses(reader, swept);
 	swept->lost[LOSS_SWEEP] = swept->failed;
 	swept->period_ns = reader->period_ns;
@@ -186,7 +186,7 @@ static int64_t sweep(RingReader *reader, bool ends_chunk, bool count_syscalls)
 	g_ptr_array_add(reader->pending, swept);
 	// A client that is about to ask for its last cut still wants the counts up to it.
 	if (!count_syscalls && ends_chunk)
-		g_clear_pointer(&reader->counter, counter_free);
+		g_clear_pointer(&reader->counter, syscall_counter_free);
 	return start_ns;
 }
 
@@ -306,7 +306,7 @@ static bool open_rings(RingReader *reader, GError **err)
 
 static void ring_reader_free(RingReader *reader)
 {
-	g_clear_pointer(&reader->counter, counter_free);
+	g_clear_pointer(&reader->counter, syscall_counter_free);
 	g_clear_pointer(&reader->clocks, cpu_clocks_free);
 	ring_buffer__free(reader->rings);
 	fd_clear(&reader->epoll_fd);

@@ -2,7 +2,7 @@
 // order of time. It waits for nothing but the next stage.
 #pragma once
 #include "base/queue.h"
-#include "capture/meters.h"
+#include "capture/event_meters.h"
 
 typedef struct RingReader RingReader;
 

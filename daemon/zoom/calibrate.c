@@ -49,7 +49,7 @@ static int find_offset(struct dl_phdr_info *program, size_t size, void *place)
 	return 1;
 }
 
-static bool hold(Probes *probes, Shared shared, uint32_t index, GError **err)
+static bool hold(Probes *probes, ZoomMaps shared, uint32_t index, GError **err)
 {
 	const struct site sites[CALIBRATION_SITES] = {
 		[ENTRY] = { (uintptr_t)zoom_sample, .flags = SITE_ENTRY },
@@ -89,7 +89,7 @@ static int64_t time_sample(void)
 	return times_ns[ROUNDS / 2];
 }
 
-bool calibrate(Probes *probes, Shared shared, HitCosts *costs, GError **err)
+bool calibrate(Probes *probes, ZoomMaps shared, HitCosts *costs, GError **err)
 {
 	// A daemon's zooms would all probe the same function.
 	static GMutex lock;

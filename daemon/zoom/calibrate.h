@@ -12,5 +12,5 @@ typedef struct {
 } HitCosts;
 
 // Leaves the state and the tallies as they were.
-bool calibrate(Probes *probes, Shared shared, HitCosts *costs, GError **err);
+bool calibrate(Probes *probes, ZoomMaps shared, HitCosts *costs, GError **err);
 uint32_t hit_cost_ns(const HitCosts *costs, const struct site *site);

@@ -21,13 +21,13 @@
 
 typedef struct {
 	int fd, users;
-} Enricher;
+} Probe;
 
 struct Probes {
 	struct zoom_bpf *bpf;
-	Shared shared;
+	ZoomMaps shared;
 	size_t site_count, tally_count;
-	Enricher *all;
+	Probe *all;
 	bool has_links;
 	GThreadPool *removers;
 	int leaving;
@@ -130,14 +130,14 @@ static bool load(Probes *probes)
 	       (probes->shared.tallies = map_array(bpf->maps.tallies));
 }
 
-Probes *probes_new(size_t site_count, size_t tally_count, Shared *shared, GError **err)
+Probes *probes_new(size_t site_count, size_t tally_count, ZoomMaps *shared, GError **err)
 {
 	g_autoptr(Probes) probes = g_new0(Probes, 1);
 	struct stat pid_ns = {};
 
 	probes->site_count = site_count;
 	probes->tally_count = tally_count;
-	probes->all = g_new0(Enricher, site_count);
+	probes->all = g_new0(Probe, site_count);
 	libbpf_set_print(print_if_debugging);
 	if (!load(probes))
 		return refused("load the BPF program", errno, err), NULL;
@@ -168,16 +168,16 @@ size_t probes_room(const Probes *probes)
 bool probes_hold(Probes *probes, uint32_t index, int file_fd, GError **err)
 {
 	struct site *site = &probes->shared.sites[index];
-	Enricher *enricher = &probes->all[index];
+	Probe *probe = &probes->all[index];
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file_fd);
 
-	if (!enricher->users)
-		enricher->fd = (probes->has_links ? create_link : create_event)(
+	if (!probe->users)
+		probe->fd = (probes->has_links ? create_link : create_event)(
 			bpf_program__fd(probes->bpf->progs.on_site), path, site->offset,
 			(uint64_t)(site->generation + 1) << 32 | index, probes->shared.state->pid);
-	if (enricher->fd < 0)
+	if (probe->fd < 0)
 		return refused("attach a uprobe", errno, err);
-	site->generation += !enricher->users++;
+	site->generation += !probe->users++;
 	return true;
 }
 

@@ -12,9 +12,9 @@ typedef struct {
 	struct zoom_state *state;
 	struct site *sites;
 	struct tally *tallies;
-} Shared;
+} ZoomMaps;
 
-Probes *probes_new(size_t site_count, size_t tally_count, Shared *shared, GError **err);
+Probes *probes_new(size_t site_count, size_t tally_count, ZoomMaps *shared, GError **err);
 // Waits until every probe is gone.
 void probes_free(Probes *probes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Probes, probes_free)

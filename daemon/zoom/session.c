@@ -27,7 +27,7 @@ typedef struct {
 	const Plan *plan;
 	int file_fd;
 	Probes *probes;
-	Shared shared;
+	ZoomMaps shared;
 	Race *race;
 	uint32_t epochs;
 	int64_t start_ns;
@@ -210,8 +210,8 @@ static bool prepare(Session *session, uint32_t pid, GError **err)
 	if (!calibrate(session->probes, session->shared, &costs, err))
 		return false;
 	state->pid = pid;
-	state->moves_stacks = plan->outline.moves_stacks;
-	memcpy(state->parts, plan->outline.parts, sizeof(state->parts));
+	state->moves_stacks = plan->summary.moves_stacks;
+	memcpy(state->parts, plan->summary.parts, sizeof(state->parts));
 	for (uint32_t i = 0; i < plan->sites->len; i++) {
 		struct site *site = &session->shared.sites[CALIBRATION_SITES + i];
 		*site = g_array_index(plan->sites, struct site, i);
@@ -230,7 +230,7 @@ static json_t *measure(const ZoomRequest *request, Measurement result, int proce
 		       ZoomContext context, GError **err)
 {
 	const Plan *plan = result.plan;
-	Session session = { plan, result.spot.binary->fd, .credit_ns = FULL_CREDIT_NS };
+	Session session = { plan, result.place.binary->fd, .credit_ns = FULL_CREDIT_NS };
 	g_autoptr(Probes) probes = session.probes =
 		probes_new(CALIBRATION_SITES + plan->sites->len,
 			   CALIBRATION_TALLIES + plan->calls->len, &session.shared, err);
@@ -287,11 +287,11 @@ json_t *zoom_run(const ZoomRequest *request, ZoomContext context, GError **err)
 
 	g_autoptr(DebugFiles) debug_files = debug_files_new(NULL);
 	g_autoptr(Target) target = target_open(request->pid, debug_files_open, debug_files, err);
-	Spot spot;
-	if (!target || !target_find(target, request->function, &spot, err))
+	FileOffset place;
+	if (!target || !target_find(target, request->function, &place, err))
 		return NULL;
-	g_autoptr(Plan) plan = target_plan(target, spot, err);
-	return plan ? measure(request, (Measurement){ target, spot, plan }, process_fd, context,
+	g_autoptr(Plan) plan = target_plan(target, place, err);
+	return plan ? measure(request, (Measurement){ target, place, plan }, process_fd, context,
 			      err) :
 		      NULL;
 }

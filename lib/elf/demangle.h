@@ -1,3 +1,4 @@
+// From the names of symbols to those of functions.
 #pragma once
 #include <stdbool.h>
 

@@ -17,7 +17,7 @@ struct Lines {
 
 static void clear_place(void *item)
 {
-	Place *place = item;
+	SourcePlace *place = item;
 
 	g_free(place->function);
 	g_free(place->file);
@@ -25,7 +25,7 @@ static void clear_place(void *item)
 
 GArray *places_new(void)
 {
-	GArray *places = array_new(Place);
+	GArray *places = array_new(SourcePlace);
 
 	g_array_set_clear_func(places, clear_place);
 	return places;
@@ -116,7 +116,7 @@ static const char *file_of(Dwarf_Die *unit, Dwarf_Attribute *attribute)
 		       dwarf_filesrc(files, number, NULL, NULL);
 }
 
-static void set_call_site(Place *caller, Dwarf_Die *unit, Dwarf_Die *call)
+static void set_call_site(SourcePlace *caller, Dwarf_Die *unit, Dwarf_Die *call)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
@@ -127,7 +127,7 @@ static void set_call_site(Place *caller, Dwarf_Die *unit, Dwarf_Die *call)
 				 file_of(unit, dwarf_attr(call, DW_AT_call_file, &attribute)));
 }
 
-static void set_line(Place *place, Dwarf_Die *unit, uint64_t address)
+static void set_line(SourcePlace *place, Dwarf_Die *unit, uint64_t address)
 {
 	Dwarf_Line *line = dwarf_getsrc_die(unit, address);
 	int number = 0;
@@ -139,7 +139,7 @@ static void set_line(Place *place, Dwarf_Die *unit, uint64_t address)
 }
 
 // A function can have code from another file than its own, by #include or #line.
-static void set_start(Place *place, Unit *unit, Dwarf_Die *function)
+static void set_start(SourcePlace *place, Unit *unit, Dwarf_Die *function)
 {
 	Dwarf_Attribute attribute;
 	const char *home =
@@ -186,9 +186,9 @@ static Language language_of(Dwarf_Die *function)
 	}
 }
 
-static Place place_of(Dwarf_Die *function)
+static SourcePlace place_of(Dwarf_Die *function)
 {
-	return (Place){ entry_name(function), .language = language_of(function) };
+	return (SourcePlace){ entry_name(function), .language = language_of(function) };
 }
 
 void lines_find(Lines *lines, uint64_t address, GArray *places)
@@ -198,7 +198,7 @@ void lines_find(Lines *lines, uint64_t address, GArray *places)
 		return;
 
 	Dwarf_Die *function = unit_function(unit, address);
-	Place place = function ? place_of(function) : (Place){};
+	SourcePlace place = function ? place_of(function) : (SourcePlace){};
 	Dwarf_Die scope = function ? *function : (Dwarf_Die){}, holder = scope;
 	for (int depth = 0; function && depth < MAX_NESTING && descend(unit, &scope, address);
 	     depth++) {
@@ -252,9 +252,9 @@ typedef struct {
 	InlinedVisitor *visit;
 	void *context;
 	uint64_t host_address;
-} Walk;
+} InlinedSearch;
 
-static void visit_inlined(Walk walk, Dwarf_Die *parent, int depth)
+static void visit_inlined(InlinedSearch walk, Dwarf_Die *parent, int depth)
 {
 	Dwarf_Addr base, end;
 	Dwarf_Die die;
@@ -283,5 +283,5 @@ void lines_each_inlined(Lines *lines, InlinedVisitor *visit, void *context, int6
 
 	while (monotonic_ns() < deadline_ns &&
 	       !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL))
-		visit_inlined((Walk){ visit, context }, &die, 0);
+		visit_inlined((InlinedSearch){ visit, context }, &die, 0);
 }

@@ -10,9 +10,9 @@ typedef struct {
 	uint32_t line;
 	uint32_t start_line; // of its definition in that file; 0 if unknown
 	Language language;
-} Place;
+} SourcePlace;
 
-// An array of Place that frees their strings.
+// An array of SourcePlace that frees their strings.
 GArray *places_new(void);
 
 typedef struct Lines Lines;

@@ -11,7 +11,7 @@ static bool is_by_gold(const Image *image)
 }
 
 // GNU's ld cannot. The others sign their work.
-bool linker_can_fold(const Image *image)
+bool linker_can_merge(const Image *image)
 {
 	GElf_Shdr header;
 	Bytes comment = image_section_bytes(image, image_section(image, ".comment", &header));
@@ -48,7 +48,7 @@ static GArray *find_candidates(const Image *image, const Symbol *symbol, const S
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	GArray *candidates = array_new(Candidate);
-	bool by_linker = linker_can_fold(image);
+	bool by_linker = linker_can_merge(image);
 
 	g_array_set_clear_func(candidates, clear_candidate);
 	for (size_t i = 0; i <= count; i++) {
@@ -108,7 +108,8 @@ static int by_text(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-// gold drops the symbols of the static functions that it folds, but points their DWARF at the code.
+// gold drops the symbols of the static functions that it merged, but points their DWARF at the
+// code.
 static void add_entries(GPtrArray *names, Lines *lines, uint64_t address)
 {
 	g_autoptr(GArray) functions = array_new(Dwarf_Die);
@@ -122,7 +123,7 @@ static void add_entries(GPtrArray *names, Lines *lines, uint64_t address)
 	g_ptr_array_sort(names, by_text);
 }
 
-GPtrArray *folded_names(const Image *image, const Symtab *symtab, Lines *lines,
+GPtrArray *merged_names(const Image *image, const Symtab *symtab, Lines *lines,
 			const Symbol *symbol)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -136,7 +137,7 @@ GPtrArray *folded_names(const Image *image, const Symtab *symtab, Lines *lines,
 }
 
 // DWARF may give the name of a static C++ function without its scope.
-const char *folded_choose(const GPtrArray *names, const char *callee)
+const char *merged_choose(const GPtrArray *names, const char *callee)
 {
 	g_autofree char *ending = g_strconcat("::", callee, NULL);
 	const char *scoped = NULL;
@@ -151,7 +152,7 @@ const char *folded_choose(const GPtrArray *names, const char *callee)
 	return count == 1 ? scoped : NULL;
 }
 
-char *folded_label(const GPtrArray *names)
+char *merged_label(const GPtrArray *names)
 {
 	const char *first = names->pdata[0], *second = names->pdata[1];
 

@@ -21,14 +21,14 @@ struct Object {
 	bool use_dwarf;
 	Cfi *cfi;
 	CodeTable table;
-	GHashTable *folds; // ID(a symbol's address) to its folded_names(), which may be NULL
-	Symtab *symtab;	   // built on first use
+	GHashTable *merged; // ID(a symbol's address) to its merged_names(), which may be NULL
+	Symtab *symtab;	    // built on first use
 	Lines *lines;
 	bool tried_lines;
 	char *supplement_id;
 };
 
-static void free_fold(void *names)
+static void free_merged(void *names)
 {
 	if (names)
 		g_ptr_array_unref(names);
@@ -41,7 +41,7 @@ Object *object_open(int fd, bool use_dwarf, OpenCodeTable *open_table, GError **
 		return NULL;
 	Object object = { .image = image, .use_dwarf = use_dwarf, .table = open_table(image) };
 	object.cfi = cfi_new(image, !object.table.moves_stacks);
-	object.folds = idmap_new(free_fold);
+	object.merged = idmap_new(free_merged);
 	return g_memdup2(&object, sizeof(object));
 }
 
@@ -49,7 +49,7 @@ void object_free(Object *object)
 {
 	g_clear_pointer(&object->lines, lines_free);
 	g_clear_pointer(&object->symtab, symtab_free);
-	g_hash_table_unref(object->folds);
+	g_hash_table_unref(object->merged);
 	cfi_free(object->cfi);
 	g_free(object->table.data);
 	g_clear_pointer(&object->mini, image_free);
@@ -95,19 +95,19 @@ static bool wants_debug(const Object *object)
 	       !image_section(object->image, ".zdebug_info", &header);
 }
 
-Wanted object_wanted(Object *object)
+WantedFile object_wanted(Object *object)
 {
 	GElf_Word crc;
 	const char *path;
 
 	if (wants_debug(object))
-		return (Wanted){ object->image->build_id,
-				 dwelf_elf_gnu_debuglink(object->image->elf, &crc) ?: "" };
+		return (WantedFile){ object->image->build_id,
+				     dwelf_elf_gnu_debuglink(object->image->elf, &crc) ?: "" };
 	g_clear_pointer(&object->supplement_id, g_free);
 	if (!object->supplement && object_lines(object) &&
 	    lines_wanted_supplement(object->lines, &object->supplement_id, &path))
-		return (Wanted){ object->supplement_id, path };
-	return (Wanted){ "", "" };
+		return (WantedFile){ object->supplement_id, path };
+	return (WantedFile){ "", "" };
 }
 
 static bool has_linked_checksum(const Image *image, const Image *debug)
@@ -126,14 +126,14 @@ bool object_add_debug(Object *object, int fd, GError **err)
 	if (!file)
 		return false;
 
-	Wanted wanted = object_wanted(object);
+	WantedFile wanted = object_wanted(object);
 	if (*wanted.build_id ? strcmp(wanted.build_id, file->build_id) != 0 :
 			       !wants_debug(object) || !has_linked_checksum(object->image, file))
 		return fail(err, ERROR_FAILED, "it is from another build");
 	if (wants_debug(object)) {
 		object->debug = g_steal_pointer(&file);
 		object->tried_lines = false;
-		g_hash_table_remove_all(object->folds);
+		g_hash_table_remove_all(object->merged);
 		g_clear_pointer(&object->symtab, symtab_free);
 	} else {
 		object->supplement = g_steal_pointer(&file);
@@ -244,15 +244,15 @@ static const Symtab *get_symtab(Object *object)
 }
 
 // Borrowed; NULL unless several functions have their code at address.
-static const GPtrArray *fold_at(Object *object, uint64_t address)
+static const GPtrArray *merged_at(Object *object, uint64_t address)
 {
 	const Symbol *symbol = symtab_find(get_symtab(object), address, address);
 
-	if (symbol && !g_hash_table_contains(object->folds, ID(symbol->address)))
-		g_hash_table_insert(object->folds, ID(symbol->address),
-				    folded_names(object->image, object->symtab,
+	if (symbol && !g_hash_table_contains(object->merged, ID(symbol->address)))
+		g_hash_table_insert(object->merged, ID(symbol->address),
+				    merged_names(object->image, object->symtab,
 						 object_lines(object), symbol));
-	return symbol ? g_hash_table_lookup(object->folds, ID(symbol->address)) : NULL;
+	return symbol ? g_hash_table_lookup(object->merged, ID(symbol->address)) : NULL;
 }
 
 static char *symbol_name(Object *object, uint64_t address, uint64_t function_start)
@@ -263,23 +263,23 @@ static char *symbol_name(Object *object, uint64_t address, uint64_t function_sta
 	return stub ? demangle(stub) : symbol ? demangle(symbol->name) : NULL;
 }
 
-static void rename_place(Place *place, char *name)
+static void rename_place(SourcePlace *place, char *name)
 {
 	g_free(place->function);
 	place->function = name;
 }
 
-Holder object_places(Object *object, uint64_t offset, GArray *places)
+Enclosing object_places(Object *object, uint64_t offset, GArray *places)
 {
-	Holder holder = { offset };
+	Enclosing enclosing = { offset };
 	uint64_t address, start;
 
 	if (!image_address(object->image, offset, &address)) {
 		g_array_set_size(places, 1);
-		return holder;
+		return enclosing;
 	}
 	if (ASK_TABLE(object, places, address, places))
-		return holder;
+		return enclosing;
 	if (object_lines(object))
 		lines_find(object->lines, address, places);
 	g_array_set_size(places, MAX(places->len, 1));
@@ -287,43 +287,43 @@ Holder object_places(Object *object, uint64_t offset, GArray *places)
 	if (!cfi_function_start(object->cfi, address, &start))
 		start = address;
 	// The symbol wins: it has the scope of a C++ function that DWARF may name bare.
-	const GPtrArray *fold = fold_at(object, address);
-	char *name = fold ? folded_label(fold) : symbol_name(object, address, start);
+	const GPtrArray *merged = merged_at(object, address);
+	char *name = merged ? merged_label(merged) : symbol_name(object, address, start);
 	if (name)
-		rename_place(&g_array_index(places, Place, 0), name);
-	image_offset(object->image, start, &holder.start);
-	holder.is_folded = fold;
-	return holder;
+		rename_place(&g_array_index(places, SourcePlace, 0), name);
+	image_offset(object->image, start, &enclosing.start);
+	enclosing.is_merged = merged;
+	return enclosing;
 }
 
-// A caller that is folded itself has the call sites of only one of its functions.
-static const char *called_name(Object *object, const GPtrArray *fold, uint64_t caller_offset)
+// A caller that is merged itself has the call sites of only one of its functions.
+static const char *called_name(Object *object, const GPtrArray *merged, uint64_t caller_offset)
 {
 	uint64_t caller;
 
-	if (!image_address(object->image, caller_offset, &caller) || fold_at(object, caller))
+	if (!image_address(object->image, caller_offset, &caller) || merged_at(object, caller))
 		return NULL;
 	g_autofree char *callee = lines_callee(object->lines, caller);
-	return callee ? folded_choose(fold, callee) : NULL;
+	return callee ? merged_choose(merged, callee) : NULL;
 }
 
 bool object_called_places(Object *object, uint64_t offset, uint64_t caller_offset, GArray *places)
 {
 	uint64_t address;
-	const GPtrArray *fold = units_for(object, offset, &address) ? fold_at(object, address) :
-								      NULL;
-	const char *name = fold ? called_name(object, fold, caller_offset) : NULL;
+	const GPtrArray *merged = units_for(object, offset, &address) ? merged_at(object, address) :
+									NULL;
+	const char *name = merged ? called_name(object, merged, caller_offset) : NULL;
 	if (!name)
 		return false;
 
 	// DWARF describes the code as one of the functions, and a linker mixes up their lines.
 	lines_find(object->lines, address, places);
-	const char *described = places->len ? g_array_index(places, Place, 0).function : NULL;
-	if (!described || folded_choose(fold, described) != name)
+	const char *described = places->len ? g_array_index(places, SourcePlace, 0).function : NULL;
+	if (!described || merged_choose(merged, described) != name)
 		g_array_set_size(places, 0);
 	g_array_set_size(places, MAX(places->len, 1));
-	if (linker_can_fold(object->image))
-		g_array_index(places, Place, places->len - 1).line = 0;
-	rename_place(&g_array_index(places, Place, 0), g_strdup(name));
+	if (linker_can_merge(object->image))
+		g_array_index(places, SourcePlace, places->len - 1).line = 0;
+	rename_place(&g_array_index(places, SourcePlace, 0), g_strdup(name));
 	return true;
 }

@@ -27,10 +27,10 @@ void object_symbol_images(Object *object, const Image *images[SYMBOL_IMAGES]);
 typedef struct {
 	const char *build_id;
 	const char *link; // a file name, or for dwz a path
-} Wanted;
+} WantedFile;
 
 // Borrowed until the next call on object.
-Wanted object_wanted(Object *object);
+WantedFile object_wanted(Object *object);
 // Takes fd. Refuses a file that is not the wanted one, and says why.
 bool object_add_debug(Object *object, int fd, GError **err);
 
@@ -49,11 +49,11 @@ Landing object_landing(Object *object, uint64_t offset);
 // The function that holds an offset.
 typedef struct {
 	uint64_t start; // as an offset; the given one if that is not known
-	bool is_folded; // its name is one of several
-} Holder;
+	bool is_merged; // its name is one of several
+} Enclosing;
 
 // Fills an empty array with at least one place, outermost first.
-Holder object_places(Object *object, uint64_t offset, GArray *places);
-// The same for folded code, under the name by which the call that ends at caller_offset knows it.
+Enclosing object_places(Object *object, uint64_t offset, GArray *places);
+// The same for merged code, under the name by which the call that ends at caller_offset knows it.
 // False if that cannot be told.
 bool object_called_places(Object *object, uint64_t offset, uint64_t caller_offset, GArray *places);

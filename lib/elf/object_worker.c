@@ -49,7 +49,7 @@ static GVariant *serve_close(GVariant *args, int fd, int *reply_fd)
 
 static GVariant *serve_wanted(GVariant *args, int fd, int *reply_fd)
 {
-	Wanted wanted = object_wanted(worker_object(g_variant_get_uint64(args)));
+	WantedFile wanted = object_wanted(worker_object(g_variant_get_uint64(args)));
 	return g_variant_new("(s@s)", wanted.build_id, text_value(wanted.link));
 }
 
@@ -108,7 +108,7 @@ static GVariant *serve_landing(GVariant *args, int fd, int *reply_fd)
 
 static void add_rows(GArray *rows, GByteArray *texts, const GArray *places, PlaceRow row)
 {
-	array_each(const Place, place, places) {
+	array_each(const SourcePlace, place, places) {
 		row.function = place_rows_add_text(texts, place->function);
 		row.file = place_rows_add_text(texts, place->file);
 		row.line = place->line;
@@ -130,9 +130,9 @@ static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
 	const guint64 *offsets = g_variant_get_fixed_array(list, &count, sizeof(*offsets));
 	for (size_t i = 0; i < count; i++) {
 		g_autoptr(GArray) places = places_new();
-		Holder holder = object_places(worker_object(id), offsets[i], places);
+		Enclosing enclosing = object_places(worker_object(id), offsets[i], places);
 		add_rows(rows, texts, places,
-			 (PlaceRow){ holder.start, i, .is_folded = holder.is_folded });
+			 (PlaceRow){ enclosing.start, i, .is_merged = enclosing.is_merged });
 	}
 	return place_rows_pack(rows, texts);
 }

@@ -24,7 +24,7 @@ typedef enum {
 	OBJECT_LANDING,
 	// (id, offsets) -> as place_rows_pack()
 	OBJECT_PLACES,
-	// (id, offset in folded code, that of its caller) -> the same, or no rows
+	// (id, offset in merged code, that of its caller) -> the same, or no rows
 	OBJECT_CALLED_PLACES,
 	// From here on, those that a role adds.
 	OBJECT_OPS,

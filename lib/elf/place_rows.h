@@ -11,7 +11,7 @@ typedef struct {
 	guint32 function, file; // where they begin in the texts
 	guint32 line, start_line;
 	guint16 language;
-	guint16 is_folded; // the function is one of several with this code
+	guint16 is_merged; // the function is one of several with this code
 } PlaceRow;
 
 #define PLACE_ROW_TYPE "(tuuuuuqq)"

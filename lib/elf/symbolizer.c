@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/stalls.h"
 #include "base/text.h"
+#include "elf/object_reader.h"
 #include "elf/object_worker.h"
 #include "elf/place_rows.h"
-#include "elf/reader.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,7 +19,7 @@
 // What is known about one binary. Frames are kept as short stacks in the cache's dictionary.
 typedef struct {
 	GHashTable *stacks; // ID(offset) to ID(stack)
-	GHashTable *folds;  // ID(an offset in folded code) to a table from ID(caller) to ID(stack)
+	GHashTable *merged; // ID(an offset in merged code) to a table from ID(caller) to ID(stack)
 	uint64_t edition;   // 0 if the next to ask gets a new one
 	char *build_id;
 	char *refusal;		 // why a debug file was not used
@@ -28,10 +28,10 @@ typedef struct {
 	char **candidates;	 // where a debug file may yet turn up
 	char **split_candidates; // likewise for the last split file that was missed
 	int64_t next_look_ns, look_interval_ns;
-} Known;
+} BinaryNames;
 
-struct Names {
-	Reader *reader;
+struct Symbolizer {
+	ObjectReader *reader;
 	OpenDebug *open_debug;
 	void *context;
 	Dict *cache;
@@ -40,12 +40,12 @@ struct Names {
 	uint64_t editions;
 };
 
-static void known_free(void *item)
+static void binary_names_free(void *item)
 {
-	Known *known = item;
+	BinaryNames *known = item;
 
 	g_hash_table_unref(known->stacks);
-	g_hash_table_unref(known->folds);
+	g_hash_table_unref(known->merged);
 	g_free(known->build_id);
 	g_free(known->refusal);
 	g_free(known->shortfall);
@@ -55,38 +55,38 @@ static void known_free(void *item)
 	g_free(known);
 }
 
-static Known *known_of(Names *names, const Binary *binary)
+static BinaryNames *known_of(Symbolizer *symbolizer, const Binary *binary)
 {
-	Known *known = g_hash_table_lookup(names->known, ID(binary->id));
+	BinaryNames *known = g_hash_table_lookup(symbolizer->known, ID(binary->id));
 
 	if (!known) {
-		known = g_new0(Known, 1);
+		known = g_new0(BinaryNames, 1);
 		known->stacks = idmap_new(NULL);
-		known->folds = idmap_new((GDestroyNotify)g_hash_table_unref);
+		known->merged = idmap_new((GDestroyNotify)g_hash_table_unref);
 		known->look_interval_ns = FIRST_LOOK_NS;
-		g_hash_table_insert(names->known, ID(binary->id), known);
+		g_hash_table_insert(symbolizer->known, ID(binary->id), known);
 	}
 	return known;
 }
 
-static void forget_names(Known *known)
+static void forget_names(BinaryNames *known)
 {
 	g_hash_table_remove_all(known->stacks);
-	g_hash_table_remove_all(known->folds);
+	g_hash_table_remove_all(known->merged);
 	g_clear_pointer(&known->shortfall, g_free);
 	g_clear_pointer(&known->split_candidates, g_strfreev);
 	known->edition = 0;
 }
 
 // Returns the path of the file that the worker took, borrowed from known.
-static const char *offer_candidates(Names *names, Binary *binary, Known *known)
+static const char *offer_candidates(Symbolizer *symbolizer, Binary *binary, BinaryNames *known)
 {
 	for (char **path = known->candidates; *path; path++) {
-		auto_close_later fd = names->open_debug(names->context, binary, *path);
+		auto_close_later fd = symbolizer->open_debug(symbolizer->context, binary, *path);
 		if (fd < 0)
 			continue;
 		Call call = { OBJECT_ADD_DEBUG, g_variant_new_uint64(binary->id), fd, "s" };
-		g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
+		g_autoptr(GVariant) reply = object_reader_call(symbolizer->reader, binary, call);
 		if (!reply)
 			return NULL;
 		g_clear_pointer(&known->refusal, g_free);
@@ -99,10 +99,11 @@ static const char *offer_candidates(Names *names, Binary *binary, Known *known)
 }
 
 // holder is the file whose link is followed. Returns the path of what was found.
-static char *add_wanted_file(Names *names, Binary *binary, Known *known, const char *holder)
+static char *add_wanted_file(Symbolizer *symbolizer, Binary *binary, BinaryNames *known,
+			     const char *holder)
 {
 	Call call = { OBJECT_WANTED, g_variant_new_uint64(binary->id), -1, "(ss)" };
-	g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
+	g_autoptr(GVariant) reply = object_reader_call(symbolizer->reader, binary, call);
 	if (!reply)
 		return NULL;
 
@@ -110,13 +111,13 @@ static char *add_wanted_file(Names *names, Binary *binary, Known *known, const c
 	g_variant_get(reply, "(&s&s)", &build_id, &link);
 	g_strfreev(known->candidates);
 	known->candidates = debug_paths(holder, build_id, link);
-	return g_strdup(offer_candidates(names, binary, known));
+	return g_strdup(offer_candidates(symbolizer, binary, known));
 }
 
 static void on_open(void *context, Binary *binary, const char *build_id)
 {
-	Names *names = context;
-	Known *known = known_of(names, binary);
+	Symbolizer *symbolizer = context;
+	BinaryNames *known = known_of(symbolizer, binary);
 	bool had_all = known->debug_file && !(known->candidates && *known->candidates);
 
 	known->edition = 0;
@@ -124,49 +125,50 @@ static void on_open(void *context, Binary *binary, const char *build_id)
 	known->build_id = g_strdup(is_build_id(build_id) ? build_id : "");
 	known->next_look_ns = monotonic_ns() + known->look_interval_ns;
 
-	g_autofree char *debug = add_wanted_file(names, binary, known, binary->path);
+	g_autofree char *debug = add_wanted_file(symbolizer, binary, known, binary->path);
 	if (!debug)
 		return;
 	if (!had_all)
 		forget_names(known);
 	g_free(known->debug_file);
 	known->debug_file = g_strdup(debug);
-	g_autofree char *supplement = add_wanted_file(names, binary, known, debug);
+	g_autofree char *supplement = add_wanted_file(symbolizer, binary, known, debug);
 	if (supplement)
 		g_clear_pointer(&known->candidates, g_strfreev);
 }
 
-Names *names_new_as(const char *role, Binaries *binaries, OpenDebug *open_debug, void *context)
+Symbolizer *symbolizer_new_as(const char *role, Binaries *binaries, OpenDebug *open_debug,
+			      void *context)
 {
-	Names *names = g_new0(Names, 1);
+	Symbolizer *symbolizer = g_new0(Symbolizer, 1);
 
-	names->reader = reader_new(binaries, role, on_open, names);
-	names->open_debug = open_debug;
-	names->context = context;
-	names->cache = dict_new();
-	names->known = idmap_new(known_free);
-	names->frames = array_new(uint32_t);
-	return names;
+	symbolizer->reader = object_reader_new(binaries, role, on_open, symbolizer);
+	symbolizer->open_debug = open_debug;
+	symbolizer->context = context;
+	symbolizer->cache = dict_new();
+	symbolizer->known = idmap_new(binary_names_free);
+	symbolizer->frames = array_new(uint32_t);
+	return symbolizer;
 }
 
-Names *names_new(Binaries *binaries, OpenDebug *open_debug, void *context)
+Symbolizer *symbolizer_new(Binaries *binaries, OpenDebug *open_debug, void *context)
 {
-	return names_new_as("names", binaries, open_debug, context);
+	return symbolizer_new_as("names", binaries, open_debug, context);
 }
 
-void names_free(Names *names)
+void symbolizer_free(Symbolizer *symbolizer)
 {
-	reader_free(names->reader);
-	dict_unref(names->cache);
-	g_hash_table_unref(names->known);
-	g_array_unref(names->frames);
-	g_free(names);
+	object_reader_free(symbolizer->reader);
+	dict_unref(symbolizer->cache);
+	g_hash_table_unref(symbolizer->known);
+	g_array_unref(symbolizer->frames);
+	g_free(symbolizer);
 }
 
-static bool any_exists(Names *names, Binary *binary, char **paths)
+static bool any_exists(Symbolizer *symbolizer, Binary *binary, char **paths)
 {
 	for (; paths && *paths; paths++) {
-		auto_close_later fd = names->open_debug(names->context, binary, *paths);
+		auto_close_later fd = symbolizer->open_debug(symbolizer->context, binary, *paths);
 		if (fd >= 0)
 			return true;
 	}
@@ -174,34 +176,34 @@ static bool any_exists(Names *names, Binary *binary, char **paths)
 }
 
 // Starts over with the binary if a debug file has turned up since it was read.
-static void look_again(Names *names, Binary *binary, Known *known)
+static void look_again(Symbolizer *symbolizer, Binary *binary, BinaryNames *known)
 {
 	if ((!known->candidates && !known->split_candidates) ||
 	    monotonic_ns() < known->next_look_ns)
 		return;
 	known->look_interval_ns = MIN(2 * known->look_interval_ns, LAST_LOOK_NS);
 	known->next_look_ns = monotonic_ns() + known->look_interval_ns;
-	if (any_exists(names, binary, known->candidates) ||
-	    any_exists(names, binary, known->split_candidates)) {
-		reader_close(names->reader, binary->id);
+	if (any_exists(symbolizer, binary, known->candidates) ||
+	    any_exists(symbolizer, binary, known->split_candidates)) {
+		object_reader_close(symbolizer->reader, binary->id);
 		forget_names(known);
 	}
 }
 
 // Returns why the worker took none of them, or NULL.
-static char *offer_split(Names *names, Binary *binary, uint64_t offset, char **paths,
+static char *offer_split(Symbolizer *symbolizer, Binary *binary, uint64_t offset, char **paths,
 			 const char *name)
 {
 	g_autofree char *reason = g_strdup_printf(
 		"its split debug file %s was not found, nor a .dwp beside it", name);
 
 	for (; *paths; paths++) {
-		auto_close_later fd = names->open_debug(names->context, binary, *paths);
+		auto_close_later fd = symbolizer->open_debug(symbolizer->context, binary, *paths);
 		if (fd < 0)
 			continue;
 		Call call = { OBJECT_ADD_SPLIT, g_variant_new("(tt)", binary->id, offset), fd,
 			      "s" };
-		g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
+		g_autoptr(GVariant) reply = object_reader_call(symbolizer->reader, binary, call);
 		if (!reply || !*g_variant_get_string(reply, NULL))
 			return NULL;
 		g_free(reason);
@@ -212,18 +214,19 @@ static char *offer_split(Names *names, Binary *binary, uint64_t offset, char **p
 }
 
 // The first reason stays, so that a binary's frames keep to one module.
-static void note_shortfall(Known *known, const char *reason)
+static void note_shortfall(BinaryNames *known, const char *reason)
 {
 	if (!known->shortfall && *reason)
 		known->shortfall = g_utf8_make_valid(reason, MIN(strlen(reason), PATH_MAX));
 }
 
 // Looks for one split file that those offsets need. False if there is none left to look for.
-static bool add_split_file(Names *names, Binary *binary, Known *known, GVariant *offsets)
+static bool add_split_file(Symbolizer *symbolizer, Binary *binary, BinaryNames *known,
+			   GVariant *offsets)
 {
 	Call call = { OBJECT_MISSING, g_variant_new("(t@at)", binary->id, offsets), -1,
 		      "(stayay)" };
-	g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
+	g_autoptr(GVariant) reply = object_reader_call(symbolizer->reader, binary, call);
 	const char *shortfall, *directory, *name;
 	guint64 offset;
 
@@ -235,7 +238,7 @@ static bool add_split_file(Names *names, Binary *binary, Known *known, GVariant 
 		return false;
 
 	g_auto(GStrv) paths = split_paths(binary->path, known->debug_file, directory, name);
-	g_autofree char *reason = offer_split(names, binary, offset, paths, name);
+	g_autofree char *reason = offer_split(symbolizer, binary, offset, paths, name);
 	if (reason) {
 		note_shortfall(known, reason);
 		g_strfreev(known->split_candidates);
@@ -281,29 +284,31 @@ static uint32_t cache_places(Dict *cache, const Binary *binary, const PlaceRows 
 	return stack;
 }
 
-static bool ask(Names *names, Binary *binary, Known *known, const uint64_t *offsets, size_t count)
+static bool ask(Symbolizer *symbolizer, Binary *binary, BinaryNames *known, const uint64_t *offsets,
+		size_t count)
 {
 	g_autoptr(GVariant) list = g_variant_ref_sink(
 		g_variant_new_fixed_array(G_VARIANT_TYPE_UINT64, offsets, count, 8));
-	for (size_t i = 0; i < count && add_split_file(names, binary, known, list); i++)
+	for (size_t i = 0; i < count && add_split_file(symbolizer, binary, known, list); i++)
 		;
 
 	Call call = { OBJECT_PLACES, g_variant_new("(t@at)", binary->id, list), -1,
 		      PLACE_ROWS_TYPE };
-	g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
+	g_autoptr(GVariant) reply = object_reader_call(symbolizer->reader, binary, call);
 	PlaceRows places;
 	if (!reply || !place_rows_unpack(reply, count, &places))
 		return false;
 	for (size_t i = 0, at = 0; i < count; i++) {
-		if (places.rows[at].is_folded)
-			g_hash_table_insert(known->folds, ID(offsets[i]), idmap_new(NULL));
+		if (places.rows[at].is_merged)
+			g_hash_table_insert(known->merged, ID(offsets[i]), idmap_new(NULL));
 		g_hash_table_insert(known->stacks, ID(offsets[i]),
-				    ID(cache_places(names->cache, binary, &places, i, &at)));
+				    ID(cache_places(symbolizer->cache, binary, &places, i, &at)));
 	}
 	return true;
 }
 
-static bool ask_missing(Names *names, Binary *binary, Known *known, const GArray *offsets)
+static bool ask_missing(Symbolizer *symbolizer, Binary *binary, BinaryNames *known,
+			const GArray *offsets)
 {
 	g_autoptr(GArray) missing = array_new(uint64_t);
 
@@ -311,31 +316,31 @@ static bool ask_missing(Names *names, Binary *binary, Known *known, const GArray
 		if (!g_hash_table_contains(known->stacks, ID(*offset)))
 			g_array_append_val(missing, *offset);
 	for (guint i = 0; i < missing->len; i += OFFSETS_PER_CALL)
-		if (!ask(names, binary, known, &g_array_index(missing, uint64_t, i),
+		if (!ask(symbolizer, binary, known, &g_array_index(missing, uint64_t, i),
 			 MIN(missing->len - i, OFFSETS_PER_CALL)))
 			break;
 	return missing->len;
 }
 
-uint64_t names_edition(Names *names, Binary *binary)
+uint64_t symbolizer_edition(Symbolizer *symbolizer, Binary *binary)
 {
-	Known *known = known_of(names, binary);
+	BinaryNames *known = known_of(symbolizer, binary);
 
-	look_again(names, binary, known);
-	return known->edition = known->edition ?: ++names->editions;
+	look_again(symbolizer, binary, known);
+	return known->edition = known->edition ?: ++symbolizer->editions;
 }
 
-void names_prepare(Names *names, Binary *binary, const GArray *offsets)
+void symbolizer_prepare(Symbolizer *symbolizer, Binary *binary, const GArray *offsets)
 {
-	Known *known = known_of(names, binary);
+	BinaryNames *known = known_of(symbolizer, binary);
 
-	look_again(names, binary, known);
+	look_again(symbolizer, binary, known);
 	// The second round is for a worker that died, or that found a debug file.
-	if (ask_missing(names, binary, known, offsets))
-		ask_missing(names, binary, known, offsets);
+	if (ask_missing(symbolizer, binary, known, offsets))
+		ask_missing(symbolizer, binary, known, offsets);
 }
 
-static uint32_t add_module(Dict *dict, const Binary *binary, const Known *known,
+static uint32_t add_module(Dict *dict, const Binary *binary, const BinaryNames *known,
 			   const char *problem)
 {
 	Module module = {
@@ -350,25 +355,26 @@ static uint32_t add_module(Dict *dict, const Binary *binary, const Known *known,
 }
 
 // stack is in the cache, or 0.
-static uint32_t add_frames(Names *names, Binary *binary, uint64_t offset, uint32_t stack,
+static uint32_t add_frames(Symbolizer *symbolizer, Binary *binary, uint64_t offset, uint32_t stack,
 			   Dict *dict, uint32_t parent)
 {
-	Known *known = known_of(names, binary);
-	const char *problem = names_problem(names, binary);
+	BinaryNames *known = known_of(symbolizer, binary);
+	const char *problem = symbolizer_problem(symbolizer, binary);
 	uint32_t module = add_module(dict, binary, known, problem);
 
 	// The trouble may pass.
 	if (!stack || problem)
 		known->edition = 0;
 	if (!stack) {
-		Frame frame = unnamed_frame(names->cache, binary, offset);
-		stack = dict_add_call(names->cache, 0, &frame);
+		Frame frame = unnamed_frame(symbolizer->cache, binary, offset);
+		stack = dict_add_call(symbolizer->cache, 0, &frame);
 	}
-	dict_stack_frames(names->cache, stack, names->frames);
-	array_each(const uint32_t, index, names->frames) {
-		Frame frame = *dict_frame(names->cache, *index);
-		frame.function = dict_add_string(dict, dict_string(names->cache, frame.function));
-		frame.file = dict_add_string(dict, dict_string(names->cache, frame.file));
+	dict_stack_frames(symbolizer->cache, stack, symbolizer->frames);
+	array_each(const uint32_t, index, symbolizer->frames) {
+		Frame frame = *dict_frame(symbolizer->cache, *index);
+		frame.function = dict_add_string(dict,
+						 dict_string(symbolizer->cache, frame.function));
+		frame.file = dict_add_string(dict, dict_string(symbolizer->cache, frame.file));
 		frame.module = module;
 		frame.offset = offset;
 		parent = dict_add_call(dict, parent, &frame);
@@ -376,71 +382,74 @@ static uint32_t add_frames(Names *names, Binary *binary, uint64_t offset, uint32
 	return parent;
 }
 
-uint32_t names_add_frames(Names *names, Binary *binary, uint64_t offset, Dict *dict,
-			  uint32_t parent)
+uint32_t symbolizer_add_frames(Symbolizer *symbolizer, Binary *binary, uint64_t offset, Dict *dict,
+			       uint32_t parent)
 {
-	return add_frames(names, binary, offset, idmap_get(known_of(names, binary)->stacks, offset),
-			  dict, parent);
+	return add_frames(symbolizer, binary, offset,
+			  idmap_get(known_of(symbolizer, binary)->stacks, offset), dict, parent);
 }
 
-bool names_is_folded(Names *names, const Binary *binary, uint64_t offset)
+bool symbolizer_is_merged(Symbolizer *symbolizer, const Binary *binary, uint64_t offset)
 {
-	return g_hash_table_contains(known_of(names, binary)->folds, ID(offset));
+	return g_hash_table_contains(known_of(symbolizer, binary)->merged, ID(offset));
 }
 
 // 0 if the call does not tell.
-static uint32_t ask_called(Names *names, Binary *binary, uint64_t offset, uint64_t caller)
+static uint32_t ask_called(Symbolizer *symbolizer, Binary *binary, uint64_t offset, uint64_t caller)
 {
 	Call call = { OBJECT_CALLED_PLACES, g_variant_new("(ttt)", binary->id, offset, caller), -1,
 		      PLACE_ROWS_TYPE };
-	g_autoptr(GVariant) reply = reader_call(names->reader, binary, call);
+	g_autoptr(GVariant) reply = object_reader_call(symbolizer->reader, binary, call);
 	PlaceRows places;
 
 	return reply && place_rows_unpack(reply, 1, &places) ?
-		       cache_places(names->cache, binary, &places, 0, &(size_t){ 0 }) :
+		       cache_places(symbolizer->cache, binary, &places, 0, &(size_t){ 0 }) :
 		       0;
 }
 
-uint32_t names_add_called_frames(Names *names, Binary *binary, uint64_t offset, uint64_t caller,
-				 Dict *dict, uint32_t parent)
+uint32_t symbolizer_add_called_frames(Symbolizer *symbolizer, Binary *binary, uint64_t offset,
+				      uint64_t caller, Dict *dict, uint32_t parent)
 {
-	Known *known = known_of(names, binary);
-	GHashTable *found = g_hash_table_lookup(known->folds, ID(offset));
+	BinaryNames *known = known_of(symbolizer, binary);
+	GHashTable *found = g_hash_table_lookup(known->merged, ID(offset));
 	// Asking can make the worker open the binary anew, and us forget its names.
 	g_autoptr(GHashTable) callers = found ? g_hash_table_ref(found) : idmap_new(NULL);
 	uint32_t plain = idmap_get(known->stacks, offset);
 
 	if (!g_hash_table_contains(callers, ID(caller)))
 		g_hash_table_insert(callers, ID(caller),
-				    ID(ask_called(names, binary, offset, caller)));
-	return add_frames(names, binary, offset, idmap_get(callers, caller) ?: plain, dict, parent);
+				    ID(ask_called(symbolizer, binary, offset, caller)));
+	return add_frames(symbolizer, binary, offset, idmap_get(callers, caller) ?: plain, dict,
+			  parent);
 }
 
-GVariant *names_call(Names *names, Binary *binary, Call call)
+GVariant *symbolizer_call(Symbolizer *symbolizer, Binary *binary, Call call)
 {
 	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
 
 	// The second try is without the DWARF that may have killed the worker.
-	return reader_call(names->reader, binary, call) ?: reader_call(names->reader, binary, call);
+	return object_reader_call(symbolizer->reader, binary, call) ?:
+		       object_reader_call(symbolizer->reader, binary, call);
 }
 
-const char *names_problem(const Names *names, const Binary *binary)
+const char *symbolizer_problem(const Symbolizer *symbolizer, const Binary *binary)
 {
-	return reader_problem(names->reader, binary);
+	return object_reader_problem(symbolizer->reader, binary);
 }
 
-void names_tidy(Names *names)
+void symbolizer_tidy(Symbolizer *symbolizer)
 {
 	enum { BYTES_PER_BINARY = 2048 };
 
-	if (dict_bytes(names->cache) + g_hash_table_size(names->known) * BYTES_PER_BINARY >
+	if (dict_bytes(symbolizer->cache) +
+		    g_hash_table_size(symbolizer->known) * BYTES_PER_BINARY >
 	    MAX_CACHE_BYTES) {
-		g_autoptr(GList) ids = g_hash_table_get_keys(names->known);
+		g_autoptr(GList) ids = g_hash_table_get_keys(symbolizer->known);
 		for (GList *id = ids; id; id = id->next)
-			reader_close(names->reader, GPOINTER_TO_SIZE(id->data));
-		g_hash_table_remove_all(names->known);
-		dict_unref(names->cache);
-		names->cache = dict_new();
+			object_reader_close(symbolizer->reader, GPOINTER_TO_SIZE(id->data));
+		g_hash_table_remove_all(symbolizer->known);
+		dict_unref(symbolizer->cache);
+		symbolizer->cache = dict_new();
 	}
-	reader_tidy(names->reader);
+	object_reader_tidy(symbolizer->reader);
 }

@@ -1,7 +1,7 @@
 // Finds the DWARF unit and the function that hold an address, also where the unit's entries are in
 // a split file.
 #pragma once
-#include "elf/split.h"
+#include "elf/split_dwarf.h"
 
 typedef struct {
 	Dwarf_Die die;	   // in the binary; it has the lines and the names of the files
@@ -22,7 +22,7 @@ Dwarf_Die *unit_function(Unit *unit, uint64_t address);
 // Whether that entry of the unit has code at address.
 bool unit_entry_holds(const Unit *unit, Dwarf_Die *die, uint64_t address);
 bool can_hold_functions(int tag);
-// Appends, as Dwarf_Die, the compiled functions that hold address. Folding can leave several.
+// Appends, as Dwarf_Die, the compiled functions that hold address. Merging can leave several.
 void units_functions(Units *units, uint64_t address, GArray *functions);
 
 // True once for each unit that lacks its split file. The texts are borrowed, and may be empty.

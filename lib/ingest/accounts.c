@@ -11,7 +11,7 @@ static int only_state(const Account *account)
 }
 
 // Most threads sleep through a whole chunk, and then need only one row.
-static bool extend_last(Ingest *ingest, const Tracked *tracked, const Account *account)
+static bool extend_last(Ingest *ingest, const TrackedThread *tracked, const Account *account)
 {
 	int state = only_state(account);
 	if (state < 0 || tracked->account_batch != ingest->batch->number)
@@ -37,7 +37,7 @@ static uint64_t advance(__u64 *reported, uint64_t total)
 
 static void emit_lost(Ingest *ingest, uint32_t thread, int state, int64_t time_ns, uint64_t weight)
 {
-	g_autoptr(UnwoundStack) unwound = unwound_of_marker(&ingest->parts, MARKER_LOST, 0);
+	g_autoptr(UnwoundStack) unwound = unwound_of_marker(&ingest->builder, MARKER_LOST, 0);
 	Sample sample = { .time_ns = coarse_ns(ingest, time_ns),
 			  .weight = coarse_ns(ingest, weight + ingest->grain_ns - 1),
 			  .thread = thread,
@@ -62,7 +62,8 @@ static void settle_rounding(Account *account, int64_t unit_ns)
 		account->ns[most] += missing_ns;
 }
 
-void account_update(Ingest *ingest, Tracked *tracked, uint32_t thread, const struct event *event)
+void account_update(Ingest *ingest, TrackedThread *tracked, uint32_t thread,
+		    const struct event *event)
 {
 	GArray *accounts = ingest->batch->profile->accounts;
 	// Where samples give up digits to keep a history small, so do accounts.

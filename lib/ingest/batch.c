@@ -40,21 +40,21 @@ uint32_t batch_add_syscall(Batch *batch, uint32_t number, bool is_compat)
 	return *name;
 }
 
-static uint32_t add_part(Batch *batch, Part *part)
+static uint32_t add_user_stack(Batch *batch, UserStack *user)
 {
 	uint32_t stack = 0;
 
-	if (!part || part->batch == batch->number)
-		return part ? part->stack : 0;
-	for (const RawFrame *frame = part->frames; frame < part->frames + part->count; frame++) {
+	if (!user || user->batch == batch->number)
+		return user ? user->stack : 0;
+	for (const RawFrame *frame = user->frames; frame < user->frames + user->count; frame++) {
 		uint32_t known = batch->frames.count;
 		uint32_t index = intern_add_sized(&batch->frames, frame, sizeof(*frame));
 		if (index == known)
 			raw_frame_hold(frame);
 		stack = stacks_add(&batch->stacks, stack, index);
 	}
-	part->batch = batch->number;
-	return part->stack = stack;
+	user->batch = batch->number;
+	return user->stack = stack;
 }
 
 static uint32_t add_kernel_part(Batch *batch, const UnwoundStack *unwound)
@@ -73,7 +73,7 @@ static uint32_t add_kernel_part(Batch *batch, const UnwoundStack *unwound)
 
 uint32_t batch_add_stack(Batch *batch, const UnwoundStack *unwound)
 {
-	RawStack whole = { add_part(batch, unwound->user), add_kernel_part(batch, unwound),
+	RawStack whole = { add_user_stack(batch, unwound->user), add_kernel_part(batch, unwound),
 			   unwound->from_hook, !!(unwound->flags & SAMPLE_SOFTIRQ) };
 	return intern_add_sized(&batch->wholes, &whole, sizeof(whole));
 }

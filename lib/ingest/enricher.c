@@ -5,7 +5,7 @@
 #include "base/worker.h"
 #include "proc/cgroup_path.h"
 #include "proc/files.h"
-#include "proc/helper.h"
+#include "proc/host_helper.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -39,7 +39,7 @@ typedef struct {
 	int64_t avoid_until_ns;
 	int64_t relist_ns; // when to list its mappings again, for what it lacks; or 0
 	ProcessRuntimes runtimes;
-} Known;
+} KnownProcess;
 
 typedef struct {
 	uint64_t due_sweep; // in which to read it, if an event needs it
@@ -70,13 +70,13 @@ struct Enricher {
 
 static void known_free(void *known)
 {
-	runtimes_detach(&((Known *)known)->runtimes);
+	runtimes_detach(&((KnownProcess *)known)->runtimes);
 	g_free(known);
 }
 
-static Known *add_known(Enricher *enricher, uint32_t pid)
+static KnownProcess *add_known(Enricher *enricher, uint32_t pid)
 {
-	Known *known = g_new0(Known, 1);
+	KnownProcess *known = g_new0(KnownProcess, 1);
 
 	known->seen_sweep = enricher->sweeps;
 	g_hash_table_insert(enricher->processes, ID(pid), known);
@@ -130,17 +130,17 @@ void enricher_free(Enricher *enricher)
 	g_free(enricher);
 }
 
-static GVariant *ask_about(Enricher *enricher, Known *known, Call call)
+static GVariant *ask_about(Enricher *enricher, KnownProcess *known, Call call)
 {
 	return worker_call_unless_hung(enricher->helper, call, NULL, &known->avoid_until_ns);
 }
 
-static void relist_at(Known *known, int64_t time_ns)
+static void relist_at(KnownProcess *known, int64_t time_ns)
 {
 	known->relist_ns = MIN(known->relist_ns ?: INT64_MAX, time_ns);
 }
 
-static int open_file(Enricher *enricher, Known *known, const struct map_record *map)
+static int open_file(Enricher *enricher, KnownProcess *known, const struct map_record *map)
 {
 	g_autoptr(GError) error = NULL;
 	int64_t now_ns = monotonic_ns();
@@ -162,7 +162,7 @@ static int open_file(Enricher *enricher, Known *known, const struct map_record *
 }
 
 // While we hold a file open, its inode number cannot go to another.
-static Binary *find_binary(Enricher *enricher, Known *known, const struct map_record *map)
+static Binary *find_binary(Enricher *enricher, KnownProcess *known, const struct map_record *map)
 {
 	g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64 " %" PRIx64 " %x %s",
 					       map->device, map->inode, map->generation,
@@ -199,7 +199,7 @@ static bool is_anonymous(const struct map_record *map)
 	       !strcmp(map->path, "/anon_hugepage") || g_str_has_prefix(map->path, "/SYSV");
 }
 
-static void emit_map(Enricher *enricher, Known *known, struct map_record *map)
+static void emit_map(Enricher *enricher, KnownProcess *known, struct map_record *map)
 {
 	strip_deleted(map->path);
 	if (!strcmp(map->path, "[vdso]") && map->start > UINT32_MAX) {
@@ -215,7 +215,7 @@ static void emit_map(Enricher *enricher, Known *known, struct map_record *map)
 	emit(enricher, map);
 }
 
-static void emit_listed_map(Enricher *enricher, Known *known, GVariant *entry, uint32_t pid,
+static void emit_listed_map(Enricher *enricher, KnownProcess *known, GVariant *entry, uint32_t pid,
 			    uint32_t tid)
 {
 	g_autoptr(GVariant) path_value = g_variant_get_child_value(entry, 5);
@@ -232,7 +232,7 @@ static void emit_listed_map(Enricher *enricher, Known *known, GVariant *entry, u
 	emit_map(enricher, known, map);
 }
 
-static void start_maps(Known *known)
+static void start_maps(KnownProcess *known)
 {
 	runtimes_detach(&known->runtimes);
 	known->has_maps = true;
@@ -241,7 +241,7 @@ static void start_maps(Known *known)
 }
 
 // Through a thread that is known to live: /proc shows nothing for a leader that has exited.
-static void read_mappings(Enricher *enricher, Known *known, uint32_t pid, uint32_t tid)
+static void read_mappings(Enricher *enricher, KnownProcess *known, uint32_t pid, uint32_t tid)
 {
 	Call call = { HELPER_READ_PROCESS, g_variant_new("(ub)", tid, enricher->options.keep_argv),
 		      -1, "(ayaya" MAPPING_TYPE ")" };
@@ -329,7 +329,7 @@ static void send_cgroup(Enricher *enricher, const struct identity *who)
 }
 
 // Returns the event, perhaps moved, with the bytes of its stack appended.
-static struct event *peek_stack(Enricher *enricher, Known *known, struct event *event)
+static struct event *peek_stack(Enricher *enricher, KnownProcess *known, struct event *event)
 {
 	// First, so that the check below that the thread has not run holds for these too.
 	g_autofree struct heap_stack *heap = runtimes_walk(enricher->tracker, &known->runtimes,
@@ -361,7 +361,7 @@ static struct event *peek_stack(Enricher *enricher, Known *known, struct event *
 }
 
 // A convoy's waiters share one answer for each sweep.
-static uint32_t find_owner(Enricher *enricher, Known *known, const struct event *event)
+static uint32_t find_owner(Enricher *enricher, KnownProcess *known, const struct event *event)
 {
 	void *key = ID(event->mutex_at ^ (uint64_t)event->who.pid << 42), *owner;
 
@@ -379,9 +379,9 @@ static uint32_t find_owner(Enricher *enricher, Known *known, const struct event 
 	return tid;
 }
 
-static Known *know(Enricher *enricher, const struct identity *who)
+static KnownProcess *process_of(Enricher *enricher, const struct identity *who)
 {
-	Known *known = g_hash_table_lookup(enricher->processes, ID(who->pid));
+	KnownProcess *known = g_hash_table_lookup(enricher->processes, ID(who->pid));
 
 	if (!known || (known->id && known->id != who->process_id))
 		known = add_known(enricher, who->pid);
@@ -394,13 +394,13 @@ static Known *know(Enricher *enricher, const struct identity *who)
 // A child starts with its parent's mappings, if we have those.
 static void inherit(Enricher *enricher, const struct event *birth)
 {
-	const Known *parent = g_hash_table_lookup(enricher->processes, ID(birth->peer_pid));
+	const KnownProcess *parent = g_hash_table_lookup(enricher->processes, ID(birth->peer_pid));
 	bool has_maps = birth->peer_pid && parent && parent->has_maps;
 
 	ProcessRuntimes inherited = has_maps ? runtimes_fork(&parent->runtimes, birth->peer_pid) :
 					       (ProcessRuntimes){};
 	int64_t relist_ns = has_maps ? parent->relist_ns : 0;
-	Known *child = add_known(enricher, birth->who.pid);
+	KnownProcess *child = add_known(enricher, birth->who.pid);
 
 	child->has_maps = has_maps;
 	child->runtimes = inherited;
@@ -413,7 +413,7 @@ static void on_event(Enricher *enricher, struct event *event)
 
 	if (type == RECORD_BIRTH && event->who.pid == event->who.tid)
 		inherit(enricher, event);
-	Known *known = know(enricher, &event->who);
+	KnownProcess *known = process_of(enricher, &event->who);
 	if (known->relist_ns && (int64_t)event->head.time_ns > known->relist_ns) {
 		known->relist_ns = 0;
 		known->has_maps = false;
@@ -441,7 +441,7 @@ static void on_event(Enricher *enricher, struct event *event)
 // perf reports the whole host, whatever the scope.
 static void on_clear(Enricher *enricher, struct process_record *clear)
 {
-	Known *known = g_hash_table_lookup(enricher->processes, ID(clear->pid));
+	KnownProcess *known = g_hash_table_lookup(enricher->processes, ID(clear->pid));
 
 	if (!known && (enricher->options.whole_host || clear->pid == enricher->options.first_pid))
 		known = add_known(enricher, clear->pid);
@@ -453,7 +453,7 @@ static void on_clear(Enricher *enricher, struct process_record *clear)
 
 static void on_map(Enricher *enricher, struct map_record *map)
 {
-	Known *known = g_hash_table_lookup(enricher->processes, ID(map->pid));
+	KnownProcess *known = g_hash_table_lookup(enricher->processes, ID(map->pid));
 
 	if (known && known->has_maps)
 		emit_map(enricher, known, map);
@@ -463,12 +463,13 @@ static void on_map(Enricher *enricher, struct map_record *map)
 
 static void forget_maps(void *pid, void *known, void *unused)
 {
-	((Known *)known)->has_maps = false;
+	((KnownProcess *)known)->has_maps = false;
 }
 
 static gboolean is_stale(void *pid, void *known, void *enricher)
 {
-	return ((Enricher *)enricher)->sweeps - ((Known *)known)->seen_sweep >= SWEEPS_TO_FORGET;
+	return ((Enricher *)enricher)->sweeps - ((KnownProcess *)known)->seen_sweep >=
+	       SWEEPS_TO_FORGET;
 }
 
 static gboolean is_gone(void *mount_ns, void *tid, void *enricher)

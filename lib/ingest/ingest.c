@@ -1,6 +1,6 @@
 #include "ingest/private.h"
 
-#include "proc/events.h"
+#include "proc/perf_events.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ static void process_free(void *item)
 {
 	Process *process = item;
 
-	space_unref(process->space);
+	address_space_unref(process->space);
 	g_clear_pointer(&process->code_map, code_map_free);
 	program_clear(&process->program);
 	g_free(process);
@@ -19,11 +19,11 @@ static void process_free(void *item)
 
 static void tracked_free(void *item)
 {
-	Tracked *tracked = item;
+	TrackedThread *tracked = item;
 
 	g_clear_pointer(&tracked->open.unwound, unwound_free);
 	stack_history_clear(&tracked->history);
-	g_ptr_array_unref(tracked->descriptions);
+	g_ptr_array_unref(tracked->labelled);
 	g_free(tracked);
 }
 
@@ -32,7 +32,7 @@ Ingest *ingest_new(Binaries *binaries, const char *host, int64_t grain_ns)
 	Ingest *ingest = g_new0(Ingest, 1);
 
 	ingest->grain_ns = grain_ns;
-	ingest->rules = rules_new(binaries);
+	ingest->rules = rule_cache_new(binaries);
 	ingest->labeller = labeller_new(host);
 	ingest->codes = code_objects_new();
 	ingest->processes = idmap_new(process_free);
@@ -40,7 +40,7 @@ Ingest *ingest_new(Binaries *binaries, const char *host, int64_t grain_ns)
 	ingest->wakings = wakings_new();
 	ingest->batch = batch_new(1);
 	ingest->cache = unwind_cache_new();
-	parts_init(&ingest->parts);
+	stack_builder_init(&ingest->builder);
 	return ingest;
 }
 
@@ -51,10 +51,10 @@ void ingest_free(Ingest *ingest)
 	g_hash_table_unref(ingest->wakings);
 	batch_free(ingest->batch);
 	unwind_cache_free(ingest->cache);
-	parts_clear(&ingest->parts);
+	stack_builder_clear(&ingest->builder);
 	labeller_free(ingest->labeller);
 	code_objects_free(ingest->codes);
-	rules_free(ingest->rules);
+	rule_cache_free(ingest->rules);
 	g_free(ingest);
 }
 
@@ -91,8 +91,8 @@ static void on_map(Ingest *ingest, const struct map_record *map)
 	// Exec maps the program before anything else.
 	if (!process->space && !process->program.exe && map->binary)
 		process->program.exe = g_ref_string_new_intern(map->binary->path);
-	space_map(&process->space,
-		  (Mapping){ map->start, map->start + map->length, map->offset, map->binary });
+	address_space_map(&process->space, (Mapping){ map->start, map->start + map->length,
+						      map->offset, map->binary });
 }
 
 static void on_decoded(Ingest *ingest, const struct decoded_record *record)
@@ -123,7 +123,7 @@ static void on_fork(Ingest *ingest, const struct event *event)
 	Process *child = new_process(ingest, event->who.pid);
 
 	if (parent && event->peer_pid) {
-		child->space = space_ref(parent->space);
+		child->space = address_space_ref(parent->space);
 		program_copy(&child->program, &parent->program);
 	}
 }
@@ -139,70 +139,71 @@ static void on_exec(Ingest *ingest, const struct event *event)
 			 event->flags & EVENT_CAPPED);
 }
 
-Description *tracked_description(const Tracked *tracked)
+LabelledThread *tracked_labels(const TrackedThread *tracked)
 {
-	GPtrArray *all = tracked->descriptions;
+	GPtrArray *all = tracked->labelled;
 	return all->len ? all->pdata[all->len - 1] : NULL;
 }
 
-static uint32_t index_of(Ingest *ingest, Description *description)
+static uint32_t index_of(Ingest *ingest, LabelledThread *labelled)
 {
-	return description_index(description, ingest->batch->profile->dict, ingest->batch->number);
+	return labelled_thread_index(labelled, ingest->batch->profile->dict, ingest->batch->number);
 }
 
-uint32_t tracked_index(Ingest *ingest, Tracked *tracked)
+uint32_t tracked_index(Ingest *ingest, TrackedThread *tracked)
 {
-	return index_of(ingest, tracked_description(tracked));
+	return index_of(ingest, tracked_labels(tracked));
 }
 
 // The thread as it was while it ran its exec_id'th program.
-static uint32_t index_at_exec(Ingest *ingest, Tracked *tracked, uint32_t exec_id)
+static uint32_t index_at_exec(Ingest *ingest, TrackedThread *tracked, uint32_t exec_id)
 {
-	for (guint i = tracked->descriptions->len; i-- > 0;) {
-		Description *description = tracked->descriptions->pdata[i];
-		if (description->who.exec_id == exec_id)
-			return index_of(ingest, description);
+	for (guint i = tracked->labelled->len; i-- > 0;) {
+		LabelledThread *labelled = tracked->labelled->pdata[i];
+		if (labelled->who.exec_id == exec_id)
+			return index_of(ingest, labelled);
 	}
 	return tracked_index(ingest, tracked);
 }
 
-static Tracked *track(Ingest *ingest, const struct event *event)
+static TrackedThread *track(Ingest *ingest, const struct event *event)
 {
-	Tracked *tracked = g_hash_table_lookup(ingest->threads, ID(event->who.id));
+	TrackedThread *tracked = g_hash_table_lookup(ingest->threads, ID(event->who.id));
 	const Process *process = ingest->process = process_of(ingest, &event->who);
 
 	if (!tracked) {
-		tracked = g_new0(Tracked, 1);
-		tracked->descriptions =
-			g_ptr_array_new_with_free_func((GDestroyNotify)description_free);
+		tracked = g_new0(TrackedThread, 1);
+		tracked->labelled =
+			g_ptr_array_new_with_free_func((GDestroyNotify)labelled_thread_free);
 		tracked->start_ns = (int64_t)event->who.start_ns;
 		g_hash_table_insert(ingest->threads, ID(event->who.id), tracked);
 	}
 	tracked->seen_sweep = ingest->sweeps;
 
 	// Until an exec is complete, the thread's time still goes to the old program.
-	Description *known = tracked_description(tracked);
+	LabelledThread *known = tracked_labels(tracked);
 	bool is_exec = event->head.type == RECORD_EXEC;
 	if (known && !is_exec &&
-	    (description_fits(ingest->labeller, known, event) ||
+	    (labelled_thread_fits(ingest->labeller, known, event) ||
 	     (event->flags & EVENT_NO_USER && known->who.exec_id != event->who.exec_id &&
 	      event->head.type != RECORD_EXIT)))
 		return tracked;
 	if (known && is_exec)
 		tracked->start_ns = (int64_t)event->head.time_ns;
-	g_ptr_array_add(tracked->descriptions,
-			describe(ingest->labeller, event, &process->program, tracked->start_ns));
+	g_ptr_array_add(tracked->labelled,
+			labelled_thread_new(ingest->labeller, event, &process->program,
+					    tracked->start_ns));
 	return tracked;
 }
 
 UnwoundStack *ingest_unwind(Ingest *ingest, const struct event *event)
 {
 	const Process *process = ingest->process;
-	return walk_event(event, (Surroundings){ process->space, ingest->rules, process->code_map,
-						 ingest->codes, &ingest->parts, ingest->cache });
+	return walk_event(event, (WalkInputs){ process->space, ingest->rules, process->code_map,
+					       ingest->codes, &ingest->builder, ingest->cache });
 }
 
-Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
+Sample ingest_sample(Ingest *ingest, TrackedThread *tracked, const struct event *event,
 		     const UnwoundStack *unwound)
 {
 	Sample sample = {
@@ -228,8 +229,8 @@ Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event
 	return sample;
 }
 
-static void add_sample(Ingest *ingest, Tracked *tracked, const struct event *event, SampleKind kind,
-		       uint64_t weight)
+static void add_sample(Ingest *ingest, TrackedThread *tracked, const struct event *event,
+		       SampleKind kind, uint64_t weight)
 {
 	g_autoptr(UnwoundStack) unwound = ingest_unwind(ingest, event);
 	Sample sample = ingest_sample(ingest, tracked, event, unwound);
@@ -247,7 +248,7 @@ static void add_sample(Ingest *ingest, Tracked *tracked, const struct event *eve
 		wakings_add(ingest, event, g_steal_pointer(&unwound));
 }
 
-static void on_exit_event(Ingest *ingest, Tracked *tracked, const struct event *event)
+static void on_exit_event(Ingest *ingest, TrackedThread *tracked, const struct event *event)
 {
 	Exit exit = { (int64_t)event->head.time_ns, tracked_index(ingest, tracked),
 		      event->exit_code };
@@ -266,7 +267,7 @@ static void on_event(Ingest *ingest, const struct event *event)
 	if (event->head.type == RECORD_EXEC)
 		on_exec(ingest, event);
 
-	Tracked *tracked = track(ingest, event);
+	TrackedThread *tracked = track(ingest, event);
 	switch (event->head.type) {
 	case RECORD_CPU:
 		return add_sample(ingest, tracked, event, SAMPLE_CPU,
@@ -299,7 +300,7 @@ static void on_event(Ingest *ingest, const struct event *event)
 static void on_calls(Ingest *ingest, const struct calls_record *record)
 {
 	Profile *profile = ingest->batch->profile;
-	Tracked *tracked = g_hash_table_lookup(ingest->threads, ID(record->key.id));
+	TrackedThread *tracked = g_hash_table_lookup(ingest->threads, ID(record->key.id));
 	uint32_t number = record->key.number;
 
 	if (!tracked) { // Every event of this thread was lost.
@@ -320,11 +321,11 @@ static gboolean tidy_thread(void *id, void *item, void *context)
 {
 	enum { KEPT_DESCRIPTIONS = 8 };
 	Ingest *ingest = context;
-	Tracked *tracked = item;
-	guint count = tracked->descriptions->len;
+	TrackedThread *tracked = item;
+	guint count = tracked->labelled->len;
 
 	if (count > KEPT_DESCRIPTIONS)
-		g_ptr_array_remove_range(tracked->descriptions, 0, count - KEPT_DESCRIPTIONS);
+		g_ptr_array_remove_range(tracked->labelled, 0, count - KEPT_DESCRIPTIONS);
 	if (ingest->sweeps - tracked->seen_sweep < SWEEPS_TO_FORGET)
 		return FALSE;
 	wait_flush(ingest, tracked);
@@ -372,7 +373,7 @@ static Batch *cut(Ingest *ingest, const struct swept_record *record)
 	ingest->cut_ns = record->start_ns;
 	ingest->batch = batch_new(batch->number + 1);
 	unwind_cache_forget(ingest->cache);
-	parts_forget(&ingest->parts);
+	stack_builder_forget(&ingest->builder);
 	return batch;
 }
 
@@ -390,7 +391,7 @@ static Batch *on_swept(Ingest *ingest, const struct swept_record *record)
 	g_hash_table_foreach_remove(ingest->threads, tidy_thread, ingest);
 	g_hash_table_foreach_remove(ingest->processes, is_stale_process, ingest);
 	wakings_tidy(ingest);
-	rules_tidy(ingest->rules);
+	rule_cache_tidy(ingest->rules);
 	return record->ends_chunk ? cut(ingest, record) : NULL;
 }
 

@@ -10,16 +10,16 @@
 
 typedef struct {
 	uint64_t edition, offset;
-} Place;
+} FileOffset;
 
 // Where a place was first named. It stands for the frames after parent, up to stack.
 typedef struct {
 	uint32_t parent, stack;
-	bool is_folded; // so its name depends on its caller
+	bool is_merged; // so its name depends on its caller
 } FirstUse;
 
 struct Namer {
-	Names *names;
+	Symbolizer *symbolizer;
 	Dict *dict;
 	Intern places;
 	GArray *first_uses; // for each place
@@ -38,15 +38,15 @@ typedef struct {
 	GArray *path;
 } Naming;
 
-static void start_knowing(Namer *namer)
+static void start_cache(Namer *namer)
 {
 	namer->dict = dict_new();
-	intern_init(&namer->places, sizeof(Place));
+	intern_init(&namer->places, sizeof(FileOffset));
 	namer->first_uses = array_new(FirstUse);
 	namer->kernel_frames = kernel_frames_new(namer->dict);
 }
 
-static void forget(Namer *namer)
+static void clear_cache(Namer *namer)
 {
 	kernel_frames_free(namer->kernel_frames);
 	g_array_unref(namer->first_uses);
@@ -54,17 +54,17 @@ static void forget(Namer *namer)
 	dict_unref(namer->dict);
 }
 
-Namer *namer_new(Names *names)
+Namer *namer_new(Symbolizer *symbolizer)
 {
-	Namer *namer = g_memdup2(&(Namer){ names }, sizeof(Namer));
+	Namer *namer = g_memdup2(&(Namer){ symbolizer }, sizeof(Namer));
 
-	start_knowing(namer);
+	start_cache(namer);
 	return namer;
 }
 
 void namer_free(Namer *namer)
 {
-	forget(namer);
+	clear_cache(namer);
 	g_free(namer);
 }
 
@@ -82,29 +82,30 @@ static const RawFrame *raw_frame(const Naming *naming, uint32_t index)
 typedef struct {
 	uint64_t edition;
 	GArray *offsets; // that have not been named in that edition
-} Wanted;
+} UnnamedOffsets;
 
 static void wanted_free(void *wanted)
 {
-	g_array_unref(((Wanted *)wanted)->offsets);
+	g_array_unref(((UnnamedOffsets *)wanted)->offsets);
 	g_free(wanted);
 }
 
-static Wanted *wanted_of(GHashTable *all, Names *names, Binary *binary)
+static UnnamedOffsets *wanted_of(GHashTable *all, Symbolizer *symbolizer, Binary *binary)
 {
-	Wanted *wanted = g_hash_table_lookup(all, binary);
+	UnnamedOffsets *wanted = g_hash_table_lookup(all, binary);
 
 	if (!wanted) {
-		wanted = g_memdup2(&(Wanted){ names_edition(names, binary), array_new(uint64_t) },
-				   sizeof(Wanted));
+		wanted = g_memdup2(&(UnnamedOffsets){ symbolizer_edition(symbolizer, binary),
+						      array_new(uint64_t) },
+				   sizeof(UnnamedOffsets));
 		g_hash_table_insert(all, binary, wanted);
 	}
 	return wanted;
 }
 
-static void prepare(void *binary, void *wanted, void *names)
+static void prepare(void *binary, void *wanted, void *symbolizer)
 {
-	names_prepare(names, binary, ((Wanted *)wanted)->offsets);
+	symbolizer_prepare(symbolizer, binary, ((UnnamedOffsets *)wanted)->offsets);
 }
 
 static void find_places(Naming *naming)
@@ -116,13 +117,14 @@ static void find_places(Naming *naming)
 		const RawFrame *frame = raw_frame(naming, i);
 		if (frame->kind != RAW_FILE)
 			continue;
-		Wanted *wanted = wanted_of(all, namer->names, frame->binary);
+		UnnamedOffsets *wanted = wanted_of(all, namer->symbolizer, frame->binary);
 		naming->places[i] = intern_add_sized(
-			&namer->places, &(Place){ wanted->edition, frame->address }, sizeof(Place));
+			&namer->places, &(FileOffset){ wanted->edition, frame->address },
+			sizeof(FileOffset));
 		if (!array_slot(namer->first_uses, FirstUse, naming->places[i])->stack)
 			g_array_append_val(wanted->offsets, frame->address);
 	}
-	g_hash_table_foreach(all, prepare, namer->names);
+	g_hash_table_foreach(all, prepare, namer->symbolizer);
 }
 
 static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index,
@@ -136,12 +138,13 @@ static uint32_t add_file_frames(Naming *naming, uint32_t parent, uint32_t index,
 
 	if (!first->stack)
 		*first = (FirstUse){ parent,
-				     names_add_frames(namer->names, raw->binary, raw->address,
-						      naming->dict, parent),
-				     names_is_folded(namer->names, raw->binary, raw->address) };
-	if (first->is_folded && caller->kind == RAW_FILE && caller->binary == raw->binary)
-		return names_add_called_frames(namer->names, raw->binary, raw->address,
-					       caller->address, naming->dict, parent);
+				     symbolizer_add_frames(namer->symbolizer, raw->binary,
+							   raw->address, naming->dict, parent),
+				     symbolizer_is_merged(namer->symbolizer, raw->binary,
+							  raw->address) };
+	if (first->is_merged && caller->kind == RAW_FILE && caller->binary == raw->binary)
+		return symbolizer_add_called_frames(namer->symbolizer, raw->binary, raw->address,
+						    caller->address, naming->dict, parent);
 	if (first->parent == parent)
 		return first->stack;
 	for (uint32_t at = first->stack; at != first->parent;
@@ -323,8 +326,8 @@ static void bound_memory(Namer *namer)
 
 	if (dict_bytes(namer->dict) + places * BYTES_PER_PLACE <= MAX_KNOWN_BYTES)
 		return;
-	forget(namer);
-	start_knowing(namer);
+	clear_cache(namer);
+	start_cache(namer);
 }
 
 void namer_name(Namer *namer, Batch *batch, const Kallsyms *kallsyms)

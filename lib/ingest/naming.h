@@ -6,8 +6,8 @@
 
 typedef struct Namer Namer;
 
-// Borrows names.
-Namer *namer_new(Names *names);
+// Borrows symbolizer.
+Namer *namer_new(Symbolizer *symbolizer);
 void namer_free(Namer *namer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Namer, namer_free)
 

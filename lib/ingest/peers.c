@@ -47,7 +47,7 @@ static uint32_t add_name(Ingest *ingest, const char *name)
 
 static void describe_waker(Ingest *ingest, const struct event *event, Sample *sample)
 {
-	const Tracked *tracked = g_hash_table_lookup(ingest->threads, ID(event->peer_id));
+	const TrackedThread *tracked = g_hash_table_lookup(ingest->threads, ID(event->peer_id));
 	const Waking *waking = g_hash_table_lookup(ingest->wakings,
 						   ID(event->waking_ns ^ event->peer_id));
 
@@ -56,7 +56,7 @@ static void describe_waker(Ingest *ingest, const struct event *event, Sample *sa
 		sample->peer.name = add_name(ingest, PEER_STRANGER);
 	if (!event->peer_id || !tracked)
 		return;
-	const struct identity *who = &tracked_description(tracked)->who;
+	const struct identity *who = &tracked_labels(tracked)->who;
 	sample->peer = (SamplePeer){ who->id, who->pid, who->tid, add_name(ingest, who->comm),
 				     waking ? batch_add_stack(ingest->batch, waking->unwound) : 0 };
 	sample->flags |= who->owner == event->who.owner ? SAMPLE_OWN_PEER : 0;

@@ -22,8 +22,8 @@ typedef struct {
 } OpenWait;
 
 typedef struct {
-	GPtrArray *descriptions; // the last is current; earlier ones serve late syscall counts
-	int64_t start_ns;	 // of its life, or of its program after an exec
+	GPtrArray *labelled; // the last is current; earlier ones serve late syscall counts
+	int64_t start_ns;    // of its life, or of its program after an exec
 	uint64_t seen_sweep;
 
 	struct totals totals; // as last reported
@@ -38,17 +38,17 @@ typedef struct {
 	} news; // its last sample that is no wait and showed new calls
 	OpenWait open;
 	int64_t covered_ns; // its waits up to here have been emitted
-} Tracked;
+} TrackedThread;
 
 struct Ingest {
 	int64_t grain_ns;
-	Rules *rules;
+	RuleCache *rules;
 	Labeller *labeller;
 	CodeObjects *codes;
-	Parts parts;
+	StackBuilder builder;
 	UnwindCache *cache;
 	GHashTable *processes; // ID(pid)
-	GHashTable *threads;   // ID(id) to Tracked
+	GHashTable *threads;   // ID(id) to TrackedThread
 	GHashTable *wakings;   // ID(time and thread) to the stack of a recent wake-up
 	uint64_t sweeps;
 	const Process *process; // of the event at hand
@@ -76,28 +76,29 @@ static inline int64_t coarse_amount_ns(const Ingest *ingest, uint64_t ns, uint64
 }
 
 // ingest.c
-Description *tracked_description(const Tracked *tracked);
-uint32_t tracked_index(Ingest *ingest, Tracked *tracked);
+LabelledThread *tracked_labels(const TrackedThread *tracked);
+uint32_t tracked_index(Ingest *ingest, TrackedThread *tracked);
 // Of the event at hand.
 UnwoundStack *ingest_unwind(Ingest *ingest, const struct event *event);
 // A sample with everything that does not depend on its kind.
-Sample ingest_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
+Sample ingest_sample(Ingest *ingest, TrackedThread *tracked, const struct event *event,
 		     const UnwoundStack *unwound);
 
 // waits.c
-void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event);
-void wait_began(Ingest *ingest, Tracked *tracked, const struct event *event);
-void wait_swept(Ingest *ingest, Tracked *tracked, const struct event *event);
+void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *event);
+void wait_began(Ingest *ingest, TrackedThread *tracked, const struct event *event);
+void wait_swept(Ingest *ingest, TrackedThread *tracked, const struct event *event);
 // Emits the part of an open wait that sweeps have confirmed.
-void wait_flush(Ingest *ingest, Tracked *tracked);
+void wait_flush(Ingest *ingest, TrackedThread *tracked);
 
 // peers.c
 GHashTable *wakings_new(void);
-// Takes unwound stack.
+// Takes unwound.
 void wakings_add(Ingest *ingest, const struct event *event, UnwoundStack *unwound);
 void wakings_tidy(Ingest *ingest);
 // Sets the peer of a wait's blocked or runnable part, and the flags that go with it.
 void peer_describe(Ingest *ingest, const struct event *event, Sample *sample);
 
 // accounts.c
-void account_update(Ingest *ingest, Tracked *tracked, uint32_t thread, const struct event *event);
+void account_update(Ingest *ingest, TrackedThread *tracked, uint32_t thread,
+		    const struct event *event);

@@ -10,12 +10,12 @@ Splice splice_begin(const CodeObjects *codes, const struct event *event)
 			 stack->is_cut, !stack->is_whole };
 }
 
-static void add_frame(Splice *splice, const struct heap_frame *frame, Parts *parts)
+static void add_frame(Splice *splice, const struct heap_frame *frame, StackBuilder *builder)
 {
 	RuntimeId runtime = splice->stack->runtime;
 	const CodeObject *code = code_objects_find(
 		splice->codes, code_object_key(&splice->event->who, frame), runtime);
-	RawFrame *raw = parts_add(parts, RAW_SCRIPT, code->first_line);
+	RawFrame *raw = stack_builder_add(builder, RAW_SCRIPT, code->first_line);
 
 	raw->language = runtimes[runtime]->language;
 	raw->line = code_object_line(code, frame->place);
@@ -24,14 +24,14 @@ static void add_frame(Splice *splice, const struct heap_frame *frame, Parts *par
 	splice->is_partial |= !code->file;
 }
 
-void splice_above(Splice *splice, uint64_t sp, Parts *parts)
+void splice_above(Splice *splice, uint64_t sp, StackBuilder *builder)
 {
 	for (; splice->left; splice->left--) {
 		const struct heap_frame *frame = &splice->stack->frames[splice->left - 1];
 		if (!frame->code && frame->place < sp)
 			return;
 		if (frame->code)
-			add_frame(splice, frame, parts);
+			add_frame(splice, frame, builder);
 	}
 }
 
@@ -48,10 +48,10 @@ static size_t count_reached(const Splice *splice, const uint64_t *sps, size_t co
 	return count;
 }
 
-size_t splice_cut(Splice *splice, const uint64_t *sps, size_t count, Parts *parts)
+size_t splice_cut(Splice *splice, const uint64_t *sps, size_t count, StackBuilder *builder)
 {
 	size_t reached = splice->is_cut ? count_reached(splice, sps, count) : count;
 
-	splice_above(splice, reached < count ? UINT64_MAX : sps[count - 1], parts);
+	splice_above(splice, reached < count ? UINT64_MAX : sps[count - 1], builder);
 	return reached;
 }

@@ -16,7 +16,7 @@ Splice splice_begin(const CodeObjects *codes, const struct event *event);
 
 // For a stack that lacks its outer part, native or interpreted: adds the interpreted frames that
 // lie beyond the native ones, and returns how many of those to show. sps are theirs, leaf first.
-size_t splice_cut(Splice *splice, const uint64_t *sps, size_t count, Parts *parts);
+size_t splice_cut(Splice *splice, const uint64_t *sps, size_t count, StackBuilder *builder);
 
 // Adds, outermost first, the frames that are run by native frames at or above sp.
-void splice_above(Splice *splice, uint64_t sp, Parts *parts);
+void splice_above(Splice *splice, uint64_t sp, StackBuilder *builder);

@@ -1,32 +1,32 @@
 #include "ingest/stack_history.h"
 
-static const Mark *leaf_of(const Marks *marks)
+static const FramePosition *leaf_of(const FramePositions *positions)
 {
-	return &marks->at[marks->count - 1];
+	return &positions->at[positions->count - 1];
 }
 
-static void replace(Marks **held, Marks *marks)
+static void replace(FramePositions **held, FramePositions *positions)
 {
-	Marks *old = *held;
+	FramePositions *old = *held;
 
-	*held = marks ? marks_ref(marks) : NULL;
-	marks_unref(old);
+	*held = positions ? positions_ref(positions) : NULL;
+	positions_unref(old);
 }
 
 void stack_history_clear(StackHistory *history)
 {
 	replace(&history->last, NULL);
-	for (Site *site = history->sites; site < history->sites + WAIT_SITES; site++) {
-		replace(&site->marks, NULL);
+	for (BlockedAt *site = history->sites; site < history->sites + WAIT_SITES; site++) {
+		replace(&site->positions, NULL);
 		replace(&site->other, NULL);
 	}
 }
 
 // The first frame that has another return address or frame address in the two, or G_MAXUINT. A
 // frame's address is its caller's stack pointer.
-static guint first_other(const Marks *left, const Marks *right)
+static guint first_other(const FramePositions *left, const FramePositions *right)
 {
-	const Mark *a = left->at, *b = right->at;
+	const FramePosition *a = left->at, *b = right->at;
 
 	for (guint caller = 0; a != b && caller + 1 < MIN(left->count, right->count); caller++)
 		if (a[caller].pc != b[caller].pc || a[caller].sp != b[caller].sp)
@@ -36,25 +36,26 @@ static guint first_other(const Marks *left, const Marks *right)
 
 // A watermark above the outermost frame is from another stack, such as a task's, and says
 // nothing about this one.
-static guint first_below(const Marks *marks, uint64_t watermark)
+static guint first_below(const FramePositions *positions, uint64_t watermark)
 {
-	const Mark *all = marks->at;
+	const FramePosition *all = positions->at;
 
-	for (guint caller = 0; watermark <= all[0].sp && caller + 1 < marks->count; caller++)
+	for (guint caller = 0; watermark <= all[0].sp && caller + 1 < positions->count; caller++)
 		if (all[caller].sp <= watermark)
 			return caller + 1;
 	return G_MAXUINT;
 }
 
-static Site *find_site(StackHistory *history, uint64_t pc, uint64_t sp)
+static BlockedAt *find_site(StackHistory *history, uint64_t pc, uint64_t sp)
 {
-	for (Site *site = history->sites; site < history->sites + WAIT_SITES; site++)
-		if (site->marks && leaf_of(site->marks)->sp == sp && leaf_of(site->marks)->pc == pc)
+	for (BlockedAt *site = history->sites; site < history->sites + WAIT_SITES; site++)
+		if (site->positions && leaf_of(site->positions)->sp == sp &&
+		    leaf_of(site->positions)->pc == pc)
 			return site;
 	return NULL;
 }
 
-static Site *find_waited_site(StackHistory *history, const UnwoundStack *unwound)
+static BlockedAt *find_waited_site(StackHistory *history, const UnwoundStack *unwound)
 {
 	return find_site(history, unwound->watermark.wait_pc,
 			 unwound->watermark.wait_sp & ~WAIT_SP_IDLE);
@@ -64,64 +65,66 @@ static Site *find_waited_site(StackHistory *history, const UnwoundStack *unwound
 // a wait that got no stack is known by its place from one that did.
 static guint first_unlike_site(StackHistory *history, const UnwoundStack *unwound)
 {
-	const Site *site = find_waited_site(history, unwound);
+	const BlockedAt *site = find_waited_site(history, unwound);
 
-	if (!site || site->is_ambiguous || site->marks->at[0].sp != unwound->marks->at[0].sp)
+	if (!site || site->is_ambiguous ||
+	    site->positions->at[0].sp != unwound->positions->at[0].sp)
 		return G_MAXUINT;
-	return MAX(first_other(unwound->marks, site->marks),
-		   first_other(unwound->marks, site->other ?: site->marks));
+	return MAX(first_other(unwound->positions, site->positions),
+		   first_other(unwound->positions, site->other ?: site->positions));
 }
 
 // The watermark reports the idle place or the highest, so the lowest other one is forgotten first.
-static uint64_t worth_of(const StackHistory *history, const Site *site)
+static uint64_t worth_of(const StackHistory *history, const BlockedAt *site)
 {
-	uint64_t sp = site->marks ? leaf_of(site->marks)->sp : 0;
+	uint64_t sp = site->positions ? leaf_of(site->positions)->sp : 0;
 
 	return sp && sp == history->idle_sp ? sp | WAIT_SP_IDLE : sp;
 }
 
-static void learn_site(StackHistory *history, Marks *marks)
+static void learn_site(StackHistory *history, FramePositions *positions)
 {
-	Site *site = find_site(history, leaf_of(marks)->pc, leaf_of(marks)->sp),
-	     *lowest = history->sites;
+	BlockedAt *site = find_site(history, leaf_of(positions)->pc, leaf_of(positions)->sp),
+		  *lowest = history->sites;
 
 	if (site) {
-		if (first_other(marks, site->marks) == G_MAXUINT)
+		if (first_other(positions, site->positions) == G_MAXUINT)
 			return;
 		if (!site->other)
-			replace(&site->other, marks);
-		site->is_ambiguous |= first_other(marks, site->other) != G_MAXUINT;
+			replace(&site->other, positions);
+		site->is_ambiguous |= first_other(positions, site->other) != G_MAXUINT;
 		return;
 	}
 	for (site = history->sites; site < history->sites + WAIT_SITES; site++)
 		if (worth_of(history, site) < worth_of(history, lowest))
 			lowest = site;
-	replace(&lowest->marks, marks);
+	replace(&lowest->positions, positions);
 	replace(&lowest->other, NULL);
 	lowest->is_ambiguous = false;
 }
 
 size_t stack_history_add(StackHistory *history, const UnwoundStack *unwound, bool has_blocked)
 {
-	Marks *marks = unwound->marks;
+	FramePositions *positions = unwound->positions;
 	guint first = G_MAXUINT;
 
-	if (!marks)
+	if (!positions)
 		return 0;
 	if (unwound->watermark.wait_sp & WAIT_SP_IDLE)
 		history->idle_sp = unwound->watermark.wait_sp & ~WAIT_SP_IDLE;
 	if (has_blocked)
-		learn_site(history, marks);
+		learn_site(history, positions);
 	if (history->last) {
-		first = first_other(marks, history->last);
-		first = MIN(first, first_below(marks, unwound->watermark.sp));
+		first = first_other(positions, history->last);
+		first = MIN(first, first_below(positions, unwound->watermark.sp));
 		first = MIN(first, first_unlike_site(history, unwound));
 	}
-	replace(&history->last, marks);
-	return first < marks->count ? marks->at[first].index : 0;
+	replace(&history->last, positions);
+	return first < positions->count ? positions->at[first].index : 0;
 }
 
 bool stack_history_misses_wait(StackHistory *history, const UnwoundStack *unwound)
 {
-	return unwound->marks && unwound->watermark.wait_sp && !find_waited_site(history, unwound);
+	return unwound->positions && unwound->watermark.wait_sp &&
+	       !find_waited_site(history, unwound);
 }

@@ -6,15 +6,15 @@
 
 // The stack that the thread had when it blocked at some pc and sp.
 typedef struct {
-	Marks *marks;
-	Marks *other;	   // a second that it has had there, or NULL
-	bool is_ambiguous; // it has had more
-} Site;
+	FramePositions *positions;
+	FramePositions *other; // a second that it has had there, or NULL
+	bool is_ambiguous;     // it has had more
+} BlockedAt;
 
 // Starts as zeroes.
 typedef struct {
-	Marks *last; // the marks of its last whole stack
-	Site sites[WAIT_SITES];
+	FramePositions *last; // the positions of its last whole stack
+	BlockedAt sites[WAIT_SITES];
 	uint64_t idle_sp; // of the site where it waits for work, which is never forgotten
 } StackHistory;
 

@@ -1,3 +1,4 @@
+// The names of this processor's syscalls.
 #pragma once
 #include "base/text.h"
 

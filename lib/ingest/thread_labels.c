@@ -154,17 +154,17 @@ static const CgroupLabels *find_cgroup(const Labeller *labeller, uint64_t id)
 		       g_hash_table_lookup(labeller->old_cgroups, ID(id));
 }
 
-Description *describe(Labeller *labeller, const struct event *event, const Program *program,
-		      int64_t start_ns)
+LabelledThread *labelled_thread_new(Labeller *labeller, const struct event *event,
+				    const Program *program, int64_t start_ns)
 {
 	const struct identity *who = &event->who;
 	const CgroupLabels *cgroup = find_cgroup(labeller, who->cgroup_id);
-	Description *description = g_new0(Description, 1);
-	char **labels = description->labels;
+	LabelledThread *labelled = g_new0(LabelledThread, 1);
+	char **labels = labelled->labels;
 
-	description->who = *who;
-	description->edition = labeller->edition;
-	description->thread = (Thread){
+	labelled->who = *who;
+	labelled->edition = labeller->edition;
+	labelled->thread = (Thread){
 		.id = who->id,
 		.process_id = who->process_id,
 		.parent_id = who->parent_id,
@@ -176,7 +176,7 @@ Description *describe(Labeller *labeller, const struct event *event, const Progr
 		.flags = (event->flags & EVENT_KERNEL_THREAD ? THREAD_KERNEL : 0) |
 			 (program->argv_cut ? THREAD_ARGV_CUT : 0),
 	};
-	description->argv = share(program->argv);
+	labelled->argv = share(program->argv);
 	for (int label = 0; cgroup && label < LABEL_STRINGS; label++)
 		labels[label] = share(cgroup->labels[label]);
 	labels[LABEL_COMM] = who->id ? share_name(who->comm) : share(MARKER_SOFTIRQ);
@@ -186,48 +186,48 @@ Description *describe(Labeller *labeller, const struct event *event, const Progr
 	labels[LABEL_HOST] = share(labeller->host);
 	if (!labels[LABEL_SERVICE_NAME])
 		labels[LABEL_SERVICE_NAME] = share(labels[LABEL_COMM]);
-	return description;
+	return labelled;
 }
 
-void description_free(Description *description)
+void labelled_thread_free(LabelledThread *labelled)
 {
-	release_all(description->labels, LABEL_STRINGS);
-	release_all(&description->argv, 1);
-	g_free(description);
+	release_all(labelled->labels, LABEL_STRINGS);
+	release_all(&labelled->argv, 1);
+	g_free(labelled);
 }
 
 // A cgroup can be read late, and a container renamed.
-static bool has_newest_cgroup(const Labeller *labeller, Description *description)
+static bool has_newest_cgroup(const Labeller *labeller, LabelledThread *labelled)
 {
-	if (description->edition == labeller->edition)
+	if (labelled->edition == labeller->edition)
 		return true;
-	const CgroupLabels *cgroup = find_cgroup(labeller, description->who.cgroup_id);
-	if (cgroup && cgroup->edition > description->edition)
+	const CgroupLabels *cgroup = find_cgroup(labeller, labelled->who.cgroup_id);
+	if (cgroup && cgroup->edition > labelled->edition)
 		return false;
-	description->edition = labeller->edition;
+	labelled->edition = labeller->edition;
 	return true;
 }
 
-bool description_fits(const Labeller *labeller, Description *description, const struct event *event)
+bool labelled_thread_fits(const Labeller *labeller, LabelledThread *labelled,
+			  const struct event *event)
 {
-	const struct identity *a = &description->who, *b = &event->who;
+	const struct identity *a = &labelled->who, *b = &event->who;
 
 	return a->exec_id == b->exec_id && a->uid == b->uid && a->owner == b->owner &&
 	       a->cgroup_id == b->cgroup_id && a->tid == b->tid &&
 	       !strncmp(a->comm, b->comm, NAME_BYTES) &&
-	       !strncmp(a->thread, b->thread, NAME_BYTES) &&
-	       has_newest_cgroup(labeller, description);
+	       !strncmp(a->thread, b->thread, NAME_BYTES) && has_newest_cgroup(labeller, labelled);
 }
 
-uint32_t description_index(Description *description, Dict *dict, uint64_t batch)
+uint32_t labelled_thread_index(LabelledThread *labelled, Dict *dict, uint64_t batch)
 {
-	if (description->batch == batch)
-		return description->index;
+	if (labelled->batch == batch)
+		return labelled->index;
 
-	Thread thread = description->thread;
-	thread.argv = dict_add_string(dict, description->argv);
+	Thread thread = labelled->thread;
+	thread.argv = dict_add_string(dict, labelled->argv);
 	for (int label = 0; label < LABEL_STRINGS; label++)
-		thread.labels[label] = dict_add_string(dict, description->labels[label]);
-	description->batch = batch;
-	return description->index = intern_add(&dict->threads, &thread);
+		thread.labels[label] = dict_add_string(dict, labelled->labels[label]);
+	labelled->batch = batch;
+	return labelled->index = intern_add(&dict->threads, &thread);
 }

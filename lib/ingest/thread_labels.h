@@ -26,15 +26,15 @@ typedef struct {
 	uint64_t edition; // of the labeller, when the labels were last known to be right
 	uint64_t batch;	  // which batch index is for
 	uint32_t index;
-} Description;
+} LabelledThread;
 
-Description *describe(Labeller *labeller, const struct event *event, const Program *program,
-		      int64_t start_ns);
-void description_free(Description *description);
+LabelledThread *labelled_thread_new(Labeller *labeller, const struct event *event,
+				    const Program *program, int64_t start_ns);
+void labelled_thread_free(LabelledThread *labelled);
 
 // Whether the event's thread still has these labels.
-bool description_fits(const Labeller *labeller, Description *description,
-		      const struct event *event);
+bool labelled_thread_fits(const Labeller *labeller, LabelledThread *labelled,
+			  const struct event *event);
 
 // Adds it to the dictionary of the batch with that number, once.
-uint32_t description_index(Description *description, Dict *dict, uint64_t batch);
+uint32_t labelled_thread_index(LabelledThread *labelled, Dict *dict, uint64_t batch);

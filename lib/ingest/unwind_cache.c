@@ -8,23 +8,23 @@
 
 typedef struct {
 	uint64_t edition; // of the space
-	Part *user;
-	Marks *marks;
+	UserStack *user;
+	FramePositions *positions;
 	size_t count;
 	KeyWord key[];
-} Known;
+} CachedStack;
 
 struct UnwindCache {
-	Known *known[PLACES][WAYS]; // the newest first
+	CachedStack *cached[PLACES][WAYS]; // the newest first
 };
 
-static void known_free(Known *known)
+static void cached_free(CachedStack *cached)
 {
-	if (!known)
+	if (!cached)
 		return;
-	part_unref(known->user);
-	marks_unref(known->marks);
-	g_free(known);
+	user_stack_unref(cached->user);
+	positions_unref(cached->positions);
+	g_free(cached);
 }
 
 UnwindCache *unwind_cache_new(void)
@@ -35,8 +35,8 @@ UnwindCache *unwind_cache_new(void)
 void unwind_cache_forget(UnwindCache *cache)
 {
 	for (size_t place = 0; place < PLACES; place++)
-		for (size_t way = 0; way < WAYS && cache->known[place][way]; way++)
-			known_free(g_steal_pointer(&cache->known[place][way]));
+		for (size_t way = 0; way < WAYS && cache->cached[place][way]; way++)
+			cached_free(g_steal_pointer(&cache->cached[place][way]));
 }
 
 void unwind_cache_free(UnwindCache *cache)
@@ -47,7 +47,7 @@ void unwind_cache_free(UnwindCache *cache)
 
 static size_t place_of(const AddressSpace *space, const Snapshot *snapshot)
 {
-	return hash_mix(hash_mix(space_edition(space) + snapshot->regs[REG_PC]) +
+	return hash_mix(hash_mix(address_space_edition(space) + snapshot->regs[REG_PC]) +
 			snapshot->regs[REG_SP]) %
 	       PLACES;
 }
@@ -55,15 +55,15 @@ static size_t place_of(const AddressSpace *space, const Snapshot *snapshot)
 bool unwind_cache_find(const UnwindCache *cache, const AddressSpace *space,
 		       const Snapshot *snapshot, UnwoundStack *unwound)
 {
-	Known *const *ways = cache->known[place_of(space, snapshot)];
+	CachedStack *const *ways = cache->cached[place_of(space, snapshot)];
 
 	for (size_t way = 0; way < WAYS && ways[way]; way++) {
-		const Known *known = ways[way];
-		if (known->edition != space_edition(space) ||
-		    !unwind_key_matches(known->key, known->count, snapshot))
+		const CachedStack *cached = ways[way];
+		if (cached->edition != address_space_edition(space) ||
+		    !unwind_key_matches(cached->key, cached->count, snapshot))
 			continue;
-		unwound->user = part_ref(known->user);
-		unwound->marks = marks_ref(known->marks);
+		unwound->user = user_stack_ref(cached->user);
+		unwound->positions = positions_ref(cached->positions);
 		return true;
 	}
 	return false;
@@ -74,13 +74,13 @@ void unwind_cache_add(UnwindCache *cache, const AddressSpace *space, const Snaps
 {
 	if (key->count > MAX_KEY_WORDS)
 		return;
-	Known **ways = cache->known[place_of(space, snapshot)];
-	Known *known = g_malloc(sizeof(Known) + key->count * sizeof(KeyWord));
+	CachedStack **ways = cache->cached[place_of(space, snapshot)];
+	CachedStack *cached = g_malloc(sizeof(CachedStack) + key->count * sizeof(KeyWord));
 
-	*known = (Known){ space_edition(space), part_ref(unwound->user), marks_ref(unwound->marks),
-			  key->count };
-	memcpy(known->key, key->at, key->count * sizeof(KeyWord));
-	known_free(ways[WAYS - 1]);
-	memmove(ways + 1, ways, (WAYS - 1) * sizeof(Known *));
-	ways[0] = known;
+	*cached = (CachedStack){ address_space_edition(space), user_stack_ref(unwound->user),
+				 positions_ref(unwound->positions), key->count };
+	memcpy(cached->key, key->at, key->count * sizeof(KeyWord));
+	cached_free(ways[WAYS - 1]);
+	memmove(ways + 1, ways, (WAYS - 1) * sizeof(CachedStack *));
+	ways[0] = cached;
 }

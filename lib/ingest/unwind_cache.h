@@ -11,7 +11,7 @@ void unwind_cache_free(UnwindCache *cache);
 // Lets go of all its stacks, and so of their binaries.
 void unwind_cache_forget(UnwindCache *cache);
 
-// Sets the unwound stack's user frames and marks, if it knows them.
+// Sets the unwound stack's user frames and positions, if it knows them.
 bool unwind_cache_find(const UnwindCache *cache, const AddressSpace *space,
 		       const Snapshot *snapshot, UnwoundStack *unwound);
 // Those frames must be a complete walk's, and depend on nothing but the space and the key.

@@ -26,108 +26,110 @@ void raw_frame_release(const RawFrame *frame)
 }
 
 // Neighbours are mostly in one file, and then share a reference.
-static void for_references(const Part *part, void (*visit)(const RawFrame *frame))
+static void for_references(const UserStack *user, void (*visit)(const RawFrame *frame))
 {
 	const Binary *held = NULL;
 
-	for (const RawFrame *frame = part->frames; frame < part->frames + part->count; frame++) {
+	for (const RawFrame *frame = user->frames; frame < user->frames + user->count; frame++) {
 		if (frame->binary != held || frame->function || frame->file)
 			visit(frame);
 		held = frame->binary;
 	}
 }
 
-void part_unref(Part *part)
+void user_stack_unref(UserStack *user)
 {
-	if (!part || --part->users)
+	if (!user || --user->users)
 		return;
-	for_references(part, raw_frame_release);
-	g_free(part);
+	for_references(user, raw_frame_release);
+	g_free(user);
 }
 
-static guint part_hash(const void *part)
+static guint user_stack_hash(const void *user)
 {
-	return ((const Part *)part)->hash;
+	return ((const UserStack *)user)->hash;
 }
 
-static gboolean part_equal(const void *left, const void *right)
+static gboolean user_stack_equal(const void *left, const void *right)
 {
-	const Part *a = left, *b = right;
+	const UserStack *a = left, *b = right;
 	return a->count == b->count && !memcmp(a->frames, b->frames, a->count * sizeof(RawFrame));
 }
 
-void parts_init(Parts *parts)
+void stack_builder_init(StackBuilder *builder)
 {
-	parts->known = g_hash_table_new_full(part_hash, part_equal, (GDestroyNotify)part_unref,
-					     NULL);
+	builder->known = g_hash_table_new_full(user_stack_hash, user_stack_equal,
+					       (GDestroyNotify)user_stack_unref, NULL);
 }
 
-void parts_clear(Parts *parts)
+void stack_builder_clear(StackBuilder *builder)
 {
-	g_hash_table_unref(parts->known);
-	g_free(parts->draft.frames);
+	g_hash_table_unref(builder->known);
+	g_free(builder->draft.frames);
 }
 
-void parts_forget(Parts *parts)
+void stack_builder_forget(StackBuilder *builder)
 {
-	g_hash_table_remove_all(parts->known);
-	parts->known_frames = 0;
+	g_hash_table_remove_all(builder->known);
+	builder->known_frames = 0;
 }
 
-static uint32_t hash_frames(const Part *part)
+static uint32_t hash_frames(const UserStack *user)
 {
 	uint64_t hash = 0;
 
-	for (const RawFrame *frame = part->frames; frame < part->frames + part->count; frame++)
+	for (const RawFrame *frame = user->frames; frame < user->frames + user->count; frame++)
 		hash = (hash + (frame->address ^ (uintptr_t)frame->function) + frame->line) *
 		       0x9e3779b97f4a7c15;
 	return hash >> 32;
 }
 
-static Part *keep_draft(Parts *parts)
+static UserStack *keep_draft(StackBuilder *builder)
 {
-	size_t bytes = parts->draft.count * sizeof(RawFrame);
-	Part *part = g_malloc(sizeof(Part) + bytes);
+	size_t bytes = builder->draft.count * sizeof(RawFrame);
+	UserStack *user = g_malloc(sizeof(UserStack) + bytes);
 
-	*part = parts->draft;
-	part->users = 1;
-	part->frames = memcpy(part + 1, parts->draft.frames, bytes);
-	for_references(part, raw_frame_hold);
-	if (parts->known_frames >= MAX_KNOWN_FRAMES)
-		parts_forget(parts);
-	parts->known_frames += part->count;
-	g_hash_table_add(parts->known, part);
-	return part;
+	*user = builder->draft;
+	user->users = 1;
+	user->frames = memcpy(user + 1, builder->draft.frames, bytes);
+	for_references(user, raw_frame_hold);
+	if (builder->known_frames >= MAX_KNOWN_FRAMES)
+		stack_builder_forget(builder);
+	builder->known_frames += user->count;
+	g_hash_table_add(builder->known, user);
+	return user;
 }
 
-Part *parts_finish(Parts *parts)
+UserStack *stack_builder_finish(StackBuilder *builder)
 {
-	if (!parts->draft.count)
+	if (!builder->draft.count)
 		return NULL;
-	parts->draft.hash = hash_frames(&parts->draft);
-	Part *part = g_hash_table_lookup(parts->known, &parts->draft) ?: keep_draft(parts);
-	parts->draft.count = 0;
-	return part_ref(part);
+	builder->draft.hash = hash_frames(&builder->draft);
+	UserStack *user = g_hash_table_lookup(builder->known, &builder->draft) ?:
+										 keep_draft(builder);
+	builder->draft.count = 0;
+	return user_stack_ref(user);
 }
 
-Part *part_of_marker(Parts *parts, const char *marker)
+UserStack *user_stack_of_marker(StackBuilder *builder, const char *marker)
 {
-	parts_add_marker(parts, marker);
-	return parts_finish(parts);
+	stack_builder_add_marker(builder, marker);
+	return stack_builder_finish(builder);
 }
 
-Marks *marks_new(size_t count)
+FramePositions *positions_new(size_t count)
 {
-	Marks *marks = g_malloc(sizeof(Marks) + count * sizeof(Mark));
+	FramePositions *positions =
+		g_malloc(sizeof(FramePositions) + count * sizeof(FramePosition));
 
-	*marks = (Marks){ 1, count };
-	return marks;
+	*positions = (FramePositions){ 1, count };
+	return positions;
 }
 
-void marks_unref(Marks *marks)
+void positions_unref(FramePositions *positions)
 {
-	if (marks && !--marks->users)
-		g_free(marks);
+	if (positions && !--positions->users)
+		g_free(positions);
 }
 
 UnwoundStack *unwound_new(const __u64 *kernel, size_t depth)
@@ -140,15 +142,16 @@ UnwoundStack *unwound_new(const __u64 *kernel, size_t depth)
 	return unwound;
 }
 
-UnwoundStack *unwound_of_marker(Parts *parts, const char *marker, uint32_t flags)
+UnwoundStack *unwound_of_marker(StackBuilder *builder, const char *marker, uint32_t flags)
 {
-	return g_memdup2(&(UnwoundStack){ .user = part_of_marker(parts, marker), .flags = flags },
+	return g_memdup2(&(UnwoundStack){ .user = user_stack_of_marker(builder, marker),
+					  .flags = flags },
 			 sizeof(UnwoundStack));
 }
 
 void unwound_free(UnwoundStack *unwound)
 {
-	part_unref(unwound->user);
-	marks_unref(unwound->marks);
+	user_stack_unref(unwound->user);
+	positions_unref(unwound->positions);
 	g_free(unwound);
 }

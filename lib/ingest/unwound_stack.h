@@ -33,81 +33,81 @@ typedef struct {
 	uint32_t stack; // what the batch of this number knows it as
 	uint64_t batch;
 	RawFrame *frames;
-} Part;
+} UserStack;
 
-static inline Part *part_ref(Part *part)
+static inline UserStack *user_stack_ref(UserStack *user)
 {
-	part->users++;
-	return part;
+	user->users++;
+	return user;
 }
 
-void part_unref(Part *part);
+void user_stack_unref(UserStack *user);
 
-// Puts parts together, and knows the recent ones.
+// Puts user stacks together, and knows the recent ones.
 typedef struct {
-	Part draft; // its frames borrow their references
+	UserStack draft; // its frames borrow their references
 	size_t room;
 	GHashTable *known;
 	size_t known_frames;
 	// Too large for a stack that is sampled.
 	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
 	UnwindKey key;
-} Parts;
+} StackBuilder;
 
-// parts must be zeroes.
-void parts_init(Parts *parts);
-void parts_clear(Parts *parts);
+// builder must be zeroes.
+void stack_builder_init(StackBuilder *builder);
+void stack_builder_clear(StackBuilder *builder);
 // Lets go of their binaries, so that those can be closed.
-void parts_forget(Parts *parts);
+void stack_builder_forget(StackBuilder *builder);
 // Returns a reference to the frames added since the last call.
-Part *parts_finish(Parts *parts);
-Part *part_of_marker(Parts *parts, const char *marker);
+UserStack *stack_builder_finish(StackBuilder *builder);
+UserStack *user_stack_of_marker(StackBuilder *builder, const char *marker);
 
 // Returns the new frame, whose other fields are the caller's to set. Filled in elsewhere and then
 // copied, it would stall the processor.
-static inline RawFrame *parts_add(Parts *parts, RawKind kind, uint64_t address)
+static inline RawFrame *stack_builder_add(StackBuilder *builder, RawKind kind, uint64_t address)
 {
-	Part *draft = &parts->draft;
+	UserStack *draft = &builder->draft;
 
-	if (draft->count == parts->room)
-		draft->frames = g_renew(RawFrame, draft->frames, parts->room += 256);
+	if (draft->count == builder->room)
+		draft->frames = g_renew(RawFrame, draft->frames, builder->room += 256);
 	RawFrame *frame = &draft->frames[draft->count++];
 	*frame = (RawFrame){ .address = address, .kind = kind };
 	return frame;
 }
 
-static inline void parts_add_marker(Parts *parts, const char *marker)
+static inline void stack_builder_add_marker(StackBuilder *builder, const char *marker)
 {
-	parts_add(parts, RAW_MARKER, (uintptr_t)marker);
+	stack_builder_add(builder, RAW_MARKER, (uintptr_t)marker);
 }
 
 // A native frame's place. If a caller's is unchanged, its callee may still be the same call.
 typedef struct {
 	uint64_t pc, sp;
 	uint64_t index; // in UnwoundStack.user
-} Mark;
+} FramePosition;
 
 // Outermost first. For one thread only.
 typedef struct {
 	uint32_t users, count;
-	Mark at[];
-} Marks;
+	FramePosition at[];
+} FramePositions;
 
 // With room for so many, which are the caller's to set.
-Marks *marks_new(size_t count);
-void marks_unref(Marks *marks);
+FramePositions *positions_new(size_t count);
+void positions_unref(FramePositions *positions);
 
-static inline Marks *marks_ref(Marks *marks)
+static inline FramePositions *positions_ref(FramePositions *positions)
 {
-	marks->users++;
-	return marks;
+	positions->users++;
+	return positions;
 }
 
 // Can outlive a batch.
 typedef struct {
-	Part *user;	// NULL for none
-	uint32_t flags; // those of a Sample that its stack and registers decide
-	Marks *marks;	// NULL unless the stack is whole
+	UserStack *user;	   // NULL for none
+	uint32_t flags;		   // those of a Sample that its stack and registers decide
+	FramePositions *positions; // NULL unless the stack is whole
 	struct watermark watermark;
 	uint64_t object; // the first argument of its syscall
 	bool from_hook;	 // the kernel's part ends in our own frames
@@ -116,6 +116,6 @@ typedef struct {
 } UnwoundStack;
 
 UnwoundStack *unwound_new(const __u64 *kernel, size_t depth);
-UnwoundStack *unwound_of_marker(Parts *parts, const char *marker, uint32_t flags);
+UnwoundStack *unwound_of_marker(StackBuilder *builder, const char *marker, uint32_t flags);
 void unwound_free(UnwoundStack *unwound);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UnwoundStack, unwound_free)

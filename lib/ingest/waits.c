@@ -1,7 +1,7 @@
 // Waits become samples, whether the resume hook reports them, the sweep, or both.
 #include "ingest/private.h"
 
-static Sample wait_sample(Ingest *ingest, Tracked *tracked, const struct event *event,
+static Sample wait_sample(Ingest *ingest, TrackedThread *tracked, const struct event *event,
 			  const UnwoundStack *unwound)
 {
 	Sample sample = ingest_sample(ingest, tracked, event, unwound);
@@ -38,7 +38,7 @@ static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_n
 }
 
 // Emits the wait up to end_ns, less what has been emitted of it before.
-static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *event,
+static void emit_exact(Ingest *ingest, TrackedThread *tracked, const struct event *event,
 		       const UnwoundStack *unwound, uint64_t until_ns, uint32_t flags)
 {
 	int64_t began_ns = coarse_ns(ingest, event->wait.start_ns),
@@ -63,7 +63,7 @@ static void emit_exact(Ingest *ingest, Tracked *tracked, const struct event *eve
 }
 
 // The weight is shared between the two states as the wait itself was.
-static void emit_sampled(Ingest *ingest, Tracked *tracked, const struct event *event,
+static void emit_sampled(Ingest *ingest, TrackedThread *tracked, const struct event *event,
 			 const UnwoundStack *unwound)
 {
 	const struct wait *wait = &event->wait;
@@ -78,7 +78,7 @@ static void emit_sampled(Ingest *ingest, Tracked *tracked, const struct event *e
 	emit(ingest, &sample, SAMPLE_RUNNABLE, coarse_ns(ingest, wake_ns), weight - blocked, event);
 }
 
-void wait_flush(Ingest *ingest, Tracked *tracked)
+void wait_flush(Ingest *ingest, TrackedThread *tracked)
 {
 	const OpenWait *open = &tracked->open;
 
@@ -88,7 +88,7 @@ void wait_flush(Ingest *ingest, Tracked *tracked)
 }
 
 // For a wait whose end we missed, what the sweeps saw is all there is.
-static void close_open_wait(Ingest *ingest, Tracked *tracked)
+static void close_open_wait(Ingest *ingest, TrackedThread *tracked)
 {
 	tracked->open.event.flags &= ~EVENT_RESUMED;
 	wait_flush(ingest, tracked);
@@ -96,14 +96,14 @@ static void close_open_wait(Ingest *ingest, Tracked *tracked)
 	tracked->open.seen_ns = 0;
 }
 
-static bool is_open(const Tracked *tracked, const struct event *event)
+static bool is_open(const TrackedThread *tracked, const struct event *event)
 {
 	return tracked->open.unwound && tracked->open.event.wait.seq == event->wait.seq;
 }
 
 // A tick often comes as the thread resumes, and so before the wait's own record. It then is the
 // first to show which calls are new, though they began before the wait.
-static void take_news(Ingest *ingest, const Tracked *tracked, Sample *wait)
+static void take_news(Ingest *ingest, const TrackedThread *tracked, Sample *wait)
 {
 	if (tracked->news.batch != ingest->batch->number || wait->flags & SAMPLE_CONTINUES)
 		return;
@@ -115,7 +115,7 @@ static void take_news(Ingest *ingest, const Tracked *tracked, Sample *wait)
 	tick->kept = 0;
 }
 
-void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
+void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *event)
 {
 	OpenWait *open = &tracked->open;
 	g_autoptr(UnwoundStack) unwound = NULL;
@@ -144,17 +144,17 @@ void wait_ended(Ingest *ingest, Tracked *tracked, const struct event *event)
 		emit_exact(ingest, tracked, event, unwound, event->wait.end_ns, 0);
 	else
 		emit_sampled(ingest, tracked, event, unwound);
-	if (unwound->marks && first < samples->len)
+	if (unwound->positions && first < samples->len)
 		take_news(ingest, tracked, &g_array_index(samples, Sample, first));
 }
 
-void wait_began(Ingest *ingest, Tracked *tracked, const struct event *event)
+void wait_began(Ingest *ingest, TrackedThread *tracked, const struct event *event)
 {
 	close_open_wait(ingest, tracked);
 	tracked->open = (OpenWait){ *event, ingest_unwind(ingest, event), 0 };
 }
 
-void wait_swept(Ingest *ingest, Tracked *tracked, const struct event *event)
+void wait_swept(Ingest *ingest, TrackedThread *tracked, const struct event *event)
 {
 	OpenWait *open = &tracked->open;
 
@@ -166,7 +166,7 @@ void wait_swept(Ingest *ingest, Tracked *tracked, const struct event *event)
 	}
 	if (!is_open(tracked, event))
 		wait_began(ingest, tracked, event);
-	// The probe can be several sweeps behind when it learns that the thread has resumed.
+	// The enricher can be several sweeps behind when it learns that the thread has resumed.
 	uint32_t resumed = open->event.flags & EVENT_RESUMED;
 	open->event = *event;
 	open->event.flags |= resumed;

@@ -8,22 +8,22 @@
 #include <sys/syscall.h>
 
 typedef struct {
-	Surroundings around;
+	WalkInputs inputs;
 	const Mapping *last; // consecutive frames are mostly in one file
 	RuleQuery query;
 	size_t depth; // the frames whose rules have been found
-} Context;
+} StackWalk;
 
-static const Mapping *find_mapping(Context *context, uint64_t pc)
+static const Mapping *find_mapping(StackWalk *walk, uint64_t pc)
 {
-	if (!context->last || pc < context->last->start || pc >= context->last->end)
-		context->last = space_find(context->around.space, pc);
-	return context->last;
+	if (!walk->last || pc < walk->last->start || pc >= walk->last->end)
+		walk->last = address_space_find(walk->inputs.space, pc);
+	return walk->last;
 }
 
-static bool is_code(void *context, uint64_t pc)
+static bool is_code(void *walk, uint64_t pc)
 {
-	return find_mapping(context, pc);
+	return find_mapping(walk, pc);
 }
 
 // Only generated code is trusted to keep a frame pointer, with the part that its runtime made ahead
@@ -31,66 +31,66 @@ static bool is_code(void *context, uint64_t pc)
 // one.
 static const Rule *find_rule(void *data, uint64_t pc)
 {
-	Context *context = data;
-	const Mapping *mapping = find_mapping(context, pc);
+	StackWalk *walk = data;
+	const Mapping *mapping = find_mapping(walk, pc);
 
 	if (!mapping)
 		return NULL;
 	if (!mapping->binary)
 		return &rule_frame_pointer;
-	return rules_find(context->around.rules, mapping->binary, pc - mapping->start + mapping->offset) ?:
-		       context->around.code_map ? &rule_frame_pointer :
-						  NULL;
+	return rule_cache_find(walk->inputs.rules, mapping->binary, pc - mapping->start + mapping->offset) ?:
+		       walk->inputs.code_map ? &rule_frame_pointer :
+					       NULL;
 }
 
 static const Rule *find_next_rule(void *data, uint64_t pc)
 {
-	Context *context = data;
-	uint64_t sp = context->around.parts->sps[context->depth++];
-	const Rule *rule = find_rule(context, pc);
+	StackWalk *walk = data;
+	uint64_t sp = walk->inputs.builder->sps[walk->depth++];
+	const Rule *rule = find_rule(walk, pc);
 
-	return rule == &rule_frame_pointer ? runtimes_find_rule(&context->query, pc, sp) : rule;
+	return rule == &rule_frame_pointer ? runtimes_find_rule(&walk->query, pc, sp) : rule;
 }
 
-static bool has_own_rule(Context *context, uint64_t pc)
+static bool has_own_rule(StackWalk *walk, uint64_t pc)
 {
-	const Mapping *mapping = find_mapping(context, pc);
+	const Mapping *mapping = find_mapping(walk, pc);
 
 	return mapping && mapping->binary &&
-	       rules_find(context->around.rules, mapping->binary,
-			  pc - mapping->start + mapping->offset);
+	       rule_cache_find(walk->inputs.rules, mapping->binary,
+			       pc - mapping->start + mapping->offset);
 }
 
 static Landing find_landing(void *data, uint64_t address)
 {
-	Context *context = data;
-	const Mapping *mapping = find_mapping(context, address - 1);
+	StackWalk *walk = data;
+	const Mapping *mapping = find_mapping(walk, address - 1);
 
 	return mapping && mapping->binary ?
-		       rules_landing(context->around.rules, mapping->binary,
-				     address - mapping->start + mapping->offset) :
+		       rule_cache_landing(walk->inputs.rules, mapping->binary,
+					  address - mapping->start + mapping->offset) :
 		       LANDING_AFTER_CALL;
 }
 
-static void add_frame(Context *context, uint64_t pc)
+static void add_frame(StackWalk *walk, uint64_t pc)
 {
-	const Mapping *mapping = find_mapping(context, pc);
-	Parts *parts = context->around.parts;
+	const Mapping *mapping = find_mapping(walk, pc);
+	StackBuilder *builder = walk->inputs.builder;
 
 	if (!mapping) {
-		parts_add(parts, RAW_UNMAPPED, 0);
+		stack_builder_add(builder, RAW_UNMAPPED, 0);
 		return;
 	}
 	// Some runtimes keep the code that they make in a memfd.
-	bool may_be_generated = context->around.code_map &&
+	bool may_be_generated = walk->inputs.code_map &&
 				(!mapping->binary ||
 				 g_str_has_prefix(mapping->binary->path, "/memfd:"));
-	char *name = may_be_generated ? code_map_find(context->around.code_map, pc) : NULL;
+	char *name = may_be_generated ? code_map_find(walk->inputs.code_map, pc) : NULL;
 	if (name || !mapping->binary)
-		parts_add(parts, name ? RAW_NAMED : RAW_ANONYMOUS, 0)->function = name;
+		stack_builder_add(builder, name ? RAW_NAMED : RAW_ANONYMOUS, 0)->function = name;
 	else
-		parts_add(parts, RAW_FILE, pc - mapping->start + mapping->offset)->binary =
-			mapping->binary;
+		stack_builder_add(builder, RAW_FILE, pc - mapping->start + mapping->offset)
+			->binary = mapping->binary;
 }
 
 // The stack of a thread that is older than we are lies just below its thread pointer.
@@ -130,45 +130,44 @@ static Snapshot snapshot_of(const struct event *event, const struct stack *stack
 
 // Returns whether the walk was complete.
 static bool unwind_user(UnwoundStack *unwound, const struct event *event, const Snapshot *snapshot,
-			Context *context, UnwindKey *key)
+			StackWalk *walk, UnwindKey *key)
 {
-	Parts *parts = context->around.parts;
-	uint64_t *pcs = parts->pcs, *sps = parts->sps;
+	StackBuilder *builder = walk->inputs.builder;
+	uint64_t *pcs = builder->pcs, *sps = builder->sps;
 	size_t count;
 
-	context->query = (RuleQuery){ event, snapshot, context->around.space, context->around.rules,
-				      context->around.code_map };
+	walk->query = (RuleQuery){ event, snapshot, walk->inputs.space, walk->inputs.rules,
+				   walk->inputs.code_map };
 	UnwindEnd end = unwind(
-		snapshot, &(RuleSource){ is_code, find_next_rule, context, sps, key, find_landing },
+		snapshot, &(RuleSource){ is_code, find_next_rule, walk, sps, key, find_landing },
 		pcs, &count);
-	Splice splice = splice_begin(context->around.codes, event);
+	Splice splice = splice_begin(walk->inputs.codes, event);
 	if (end != UNWIND_COMPLETE || splice.is_cut) {
 		bool too_large = (end == UNWIND_OUT_OF_BYTES &&
 				  (event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES)) ||
 				 (splice.is_cut && splice.stack->is_too_deep);
-		unwound->flags |= too_large ?
-					  SAMPLE_CAPPED :
-					  SAMPLE_BROKEN | (has_own_rule(context, pcs[count - 1]) ?
-								   SAMPLE_ASTRAY :
-								   0);
-		parts_add_marker(parts, MARKER_TRUNCATED);
-		count = splice_cut(&splice, sps, count, parts);
+		unwound->flags |= too_large ? SAMPLE_CAPPED :
+					      SAMPLE_BROKEN | (has_own_rule(walk, pcs[count - 1]) ?
+								       SAMPLE_ASTRAY :
+								       0);
+		stack_builder_add_marker(builder, MARKER_TRUNCATED);
+		count = splice_cut(&splice, sps, count, builder);
 	} else {
-		unwound->marks = marks_new(count);
+		unwound->positions = positions_new(count);
 	}
 	// Outermost first: the interpreted frames that the native ones so far have run, then the
 	// next.
 	for (size_t i = 0; count--; i++) {
-		if (unwound->marks)
-			unwound->marks->at[i] = (Mark){ pcs[count], sps[count],
-							parts->draft.count };
-		add_frame(context, pcs[count]);
+		if (unwound->positions)
+			unwound->positions->at[i] = (FramePosition){ pcs[count], sps[count],
+								     builder->draft.count };
+		add_frame(walk, pcs[count]);
 		if (splice.left)
-			splice_above(&splice, sps[count], parts);
+			splice_above(&splice, sps[count], builder);
 	}
 	if (event->flags & EVENT_THROTTLED)
-		parts_add_marker(parts, MARKER_QUOTA);
-	unwound->user = parts_finish(parts);
+		stack_builder_add_marker(builder, MARKER_QUOTA);
+	unwound->user = stack_builder_finish(builder);
 	unwound->flags |= splice.is_partial ? SAMPLE_PARTIAL_SCRIPT : 0;
 	return end == UNWIND_COMPLETE;
 }
@@ -182,34 +181,34 @@ static bool may_be_in_sigreturn(const struct event *event)
 
 // A syscall that does not return can be a function's last instruction. The saved pc is then in
 // padding, or for a signal's trampoline often in the next function.
-static uint64_t bytes_past_end(Context *context, const struct event *event, uint64_t pc)
+static uint64_t bytes_past_end(StackWalk *walk, const struct event *event, uint64_t pc)
 {
 	enum { SYSCALL_BYTES = sizeof(SYSCALL_INSTRUCTION) - 1 };
-	const Rule *before = may_be_in_sigreturn(event) ? find_rule(context, pc - SYSCALL_BYTES) :
+	const Rule *before = may_be_in_sigreturn(event) ? find_rule(walk, pc - SYSCALL_BYTES) :
 							  NULL;
 
 	// Unlike a runtime's made-up calls, a trampoline restores every register.
 	if (before && before->flags & RULE_SIGNAL && before->saved_count == REG_COUNT)
 		return SYSCALL_BYTES;
-	return event->syscall >= 0 && !find_rule(context, pc) && find_rule(context, pc - 1);
+	return event->syscall >= 0 && !find_rule(walk, pc) && find_rule(walk, pc - 1);
 }
 
-static void walk_user(UnwoundStack *unwound, const struct event *event, Context *context)
+static void walk_user(UnwoundStack *unwound, const struct event *event, StackWalk *walk)
 {
 	Snapshot snapshot = snapshot_of(event, event_stack(event));
-	const Surroundings *around = &context->around;
+	const WalkInputs *inputs = &walk->inputs;
 	// Outside a syscall a thread is seldom at the same instruction twice.
-	bool may_recur = event->syscall >= 0 && !around->code_map &&
+	bool may_recur = event->syscall >= 0 && !inputs->code_map &&
 			 !(event->flags & (EVENT_HEAP_STACK | EVENT_INTERPRETED | EVENT_THROTTLED));
-	UnwindKey *key = may_recur ? &around->parts->key : NULL;
+	UnwindKey *key = may_recur ? &inputs->builder->key : NULL;
 
-	if (may_recur && unwind_cache_find(around->cache, around->space, &snapshot, unwound))
+	if (may_recur && unwind_cache_find(inputs->cache, inputs->space, &snapshot, unwound))
 		return;
-	uint64_t overshoot = bytes_past_end(context, event, snapshot.regs[REG_PC]);
+	uint64_t overshoot = bytes_past_end(walk, event, snapshot.regs[REG_PC]);
 	snapshot.regs[REG_PC] -= overshoot;
 	key = overshoot ? NULL : key;
-	if (unwind_user(unwound, event, &snapshot, context, key) && key)
-		unwind_cache_add(around->cache, around->space, &snapshot, key, unwound);
+	if (unwind_user(unwound, event, &snapshot, walk, key) && key)
+		unwind_cache_add(inputs->cache, inputs->space, &snapshot, key, unwound);
 }
 
 // In a stripped glibc, pthread_join leaves no named frame. It is the one wait on a shared futex
@@ -245,22 +244,22 @@ static bool is_timer(const struct event *event, const struct stack *stack)
 	}
 }
 
-UnwoundStack *walk_event(const struct event *event, Surroundings surroundings)
+UnwoundStack *walk_event(const struct event *event, WalkInputs inputs)
 {
 	const struct stack *stack = event_stack(event);
-	Context context = { surroundings, NULL };
-	Parts *parts = surroundings.parts;
+	StackWalk walk = { inputs, NULL };
+	StackBuilder *builder = inputs.builder;
 
 	if (!stack && event->flags & EVENT_FIRST_RUN)
-		return unwound_of_marker(parts, MARKER_NEW_THREAD, 0);
+		return unwound_of_marker(builder, MARKER_NEW_THREAD, 0);
 	if (!stack)
-		return unwound_of_marker(parts, MARKER_NO_STACK, SAMPLE_STACKLESS);
+		return unwound_of_marker(builder, MARKER_NO_STACK, SAMPLE_STACKLESS);
 
 	UnwoundStack *unwound = unwound_new(stack->kernel, MIN(stack->kernel_depth, KERNEL_FRAMES));
 	if (!(event->flags & EVENT_NO_USER))
-		walk_user(unwound, event, &context);
+		walk_user(unwound, event, &walk);
 	else if (event->flags & EVENT_THROTTLED)
-		unwound->user = part_of_marker(parts, MARKER_QUOTA);
+		unwound->user = user_stack_of_marker(builder, MARKER_QUOTA);
 	unwound->watermark = stack->bounds.watermark;
 	unwound->object = stack->regs[event->flags & EVENT_COMPAT ? REG_COMPAT_FIRST : REG_FIRST];
 	unwound->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;

@@ -1,6 +1,6 @@
 // Unwinds an event's stack against its process's mappings.
 #pragma once
-#include "elf/rules.h"
+#include "elf/rule_cache.h"
 #include "ingest/batch.h"
 #include "ingest/splice.h"
 #include "ingest/unwind_cache.h"
@@ -8,12 +8,12 @@
 
 typedef struct {
 	const AddressSpace *space;
-	Rules *rules;
+	RuleCache *rules;
 	CodeMap *code_map; // NULL unless the process names code of its own making
 	const CodeObjects *codes;
-	Parts *parts;
+	StackBuilder *builder;
 	UnwindCache *cache;
-} Surroundings;
+} WalkInputs;
 
 // Never NULL: what could not be had is a marker.
-UnwoundStack *walk_event(const struct event *event, Surroundings surroundings);
+UnwoundStack *walk_event(const struct event *event, WalkInputs inputs);

@@ -25,7 +25,7 @@ static void insert(AddressSpace *space, size_t index, Mapping mapping)
 	g_array_insert_val(space->mappings, index, mapping);
 }
 
-static AddressSpace *space_copy(const AddressSpace *original)
+static AddressSpace *address_space_copy(const AddressSpace *original)
 {
 	AddressSpace *space = g_memdup2(&(AddressSpace){ 1, array_new(Mapping) },
 					sizeof(AddressSpace));
@@ -37,14 +37,14 @@ static AddressSpace *space_copy(const AddressSpace *original)
 	return space;
 }
 
-AddressSpace *space_ref(AddressSpace *space)
+AddressSpace *address_space_ref(AddressSpace *space)
 {
 	if (space)
 		space->users++;
 	return space;
 }
 
-void space_unref(AddressSpace *space)
+void address_space_unref(AddressSpace *space)
 {
 	if (!space || --space->users)
 		return;
@@ -73,21 +73,21 @@ static size_t split_at(AddressSpace *space, uint64_t address)
 // Anonymous code over it is a copy of its own, made to get huge pages.
 static bool is_moved_text(const AddressSpace *space, const Mapping *mapping)
 {
-	const Mapping *old = mapping->binary ? NULL : space_find(space, mapping->start);
+	const Mapping *old = mapping->binary ? NULL : address_space_find(space, mapping->start);
 	return old && old->binary && old->binary->id == space->program_id;
 }
 
-void space_map(AddressSpace **space, Mapping mapping)
+void address_space_map(AddressSpace **space, Mapping mapping)
 {
 	static uint64_t editions;
 
 	if (is_moved_text(*space, &mapping))
-		mapping.start = space_find(*space, mapping.start)->end;
+		mapping.start = address_space_find(*space, mapping.start)->end;
 	if (mapping.end <= mapping.start)
 		return;
 	if (!*space || (*space)->users > 1) {
-		AddressSpace *own = space_copy(*space);
-		space_unref(*space);
+		AddressSpace *own = address_space_copy(*space);
+		address_space_unref(*space);
 		*space = own;
 	}
 	(*space)->edition = __atomic_add_fetch(&editions, 1, __ATOMIC_RELAXED);
@@ -100,12 +100,12 @@ void space_map(AddressSpace **space, Mapping mapping)
 		insert(*space, first, mapping);
 }
 
-uint64_t space_edition(const AddressSpace *space)
+uint64_t address_space_edition(const AddressSpace *space)
 {
 	return space ? space->edition : 0;
 }
 
-const Mapping *space_find(const AddressSpace *space, uint64_t address)
+const Mapping *address_space_find(const AddressSpace *space, uint64_t address)
 {
 	size_t after = space ? count_up_to(space->mappings, offsetof(Mapping, start), address) : 0;
 	const Mapping *mapping = after ? &g_array_index(space->mappings, Mapping, after - 1) : NULL;

@@ -10,13 +10,13 @@ typedef struct {
 // NULL is the empty space.
 typedef struct AddressSpace AddressSpace;
 
-AddressSpace *space_ref(AddressSpace *space);
-void space_unref(AddressSpace *space);
+AddressSpace *address_space_ref(AddressSpace *space);
+void address_space_unref(AddressSpace *space);
 
 // Replaces whatever was mapped there. Takes its own reference to the binary.
-void space_map(AddressSpace **space, Mapping mapping);
+void address_space_map(AddressSpace **space, Mapping mapping);
 
 // Changes with the mappings. No two spaces have the same.
-uint64_t space_edition(const AddressSpace *space);
+uint64_t address_space_edition(const AddressSpace *space);
 // Borrowed until the space changes.
-const Mapping *space_find(const AddressSpace *space, uint64_t address);
+const Mapping *address_space_find(const AddressSpace *space, uint64_t address);

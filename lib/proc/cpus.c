@@ -1,6 +1,6 @@
 #include "proc/cpus.h"
 
-#include "proc/kernel.h"
+#include "proc/kernel_version.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -5,7 +5,7 @@
 #include "base/queue.h"
 #include "base/worker.h"
 #include "proc/download.h"
-#include "proc/helper.h"
+#include "proc/host_helper.h"
 
 #include <errno.h>
 #include <fcntl.h>

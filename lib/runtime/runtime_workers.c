@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "elf/object_reader.h"
 #include "elf/object_worker.h"
-#include "elf/reader.h"
-#include "proc/helper.h"
+#include "proc/host_helper.h"
 #include "proc/remote.h"
 #include "runtimes/dispatch.h"
 
@@ -25,7 +25,7 @@ enum {
 struct RuntimeWorkers {
 	Binaries *binaries;
 	Worker *helper;
-	Reader *decoder; // NULL while it has no work, so that its process ends
+	ObjectReader *decoder; // NULL while it has no work, so that its process ends
 	int64_t decoder_used_ns;
 	GHashTable *plain_files; // ID(id) of binaries that hold no interpreter
 };
@@ -39,7 +39,7 @@ RuntimeWorkers *runtime_workers_new(Binaries *binaries)
 
 void runtime_workers_free(RuntimeWorkers *workers)
 {
-	g_clear_pointer(&workers->decoder, reader_free);
+	g_clear_pointer(&workers->decoder, object_reader_free);
 	worker_free(workers->helper);
 	g_hash_table_unref(workers->plain_files);
 	g_free(workers);
@@ -48,15 +48,16 @@ void runtime_workers_free(RuntimeWorkers *workers)
 void runtime_workers_tidy(RuntimeWorkers *workers)
 {
 	if (monotonic_ns() - workers->decoder_used_ns > DECODER_IDLE_NS)
-		g_clear_pointer(&workers->decoder, reader_free);
+		g_clear_pointer(&workers->decoder, object_reader_free);
 	if (workers->decoder)
-		reader_tidy(workers->decoder);
+		object_reader_tidy(workers->decoder);
 }
 
-static Reader *use_decoder(RuntimeWorkers *workers)
+static ObjectReader *use_decoder(RuntimeWorkers *workers)
 {
 	if (!workers->decoder)
-		workers->decoder = reader_new(workers->binaries, RUNTIME_DECODER_ROLE, NULL, NULL);
+		workers->decoder = object_reader_new(workers->binaries, RUNTIME_DECODER_ROLE, NULL,
+						     NULL);
 	workers->decoder_used_ns = monotonic_ns();
 	return workers->decoder;
 }
@@ -78,20 +79,20 @@ Detection runtime_detect(RuntimeWorkers *workers, const struct map_record *map,
 
 	if (g_hash_table_contains(workers->plain_files, ID(binary->id)))
 		return DETECTED_NONE;
-	Reader *decoder = use_decoder(workers);
+	ObjectReader *decoder = use_decoder(workers);
 	GVariant *args = g_variant_new("(tt)", binary->id, map->offset + middle);
-	g_autoptr(GVariant) reply = reader_call(decoder, binary,
-						(Call){ RUNTIME_OP_DETECT, args, -1, "ay" });
+	g_autoptr(GVariant) reply = object_reader_call(decoder, binary,
+						       (Call){ RUNTIME_OP_DETECT, args, -1, "ay" });
 	if (take_interpreter(reply, found)) {
 		found->root += map->start + middle;
 		return DETECTED_INTERPRETER;
 	}
-	if (!reply && reader_may_succeed(decoder, binary))
+	if (!reply && object_reader_may_succeed(decoder, binary))
 		return DETECTION_FAILED;
 	if (g_hash_table_size(workers->plain_files) >= MAX_PLAIN_FILES)
 		g_hash_table_remove_all(workers->plain_files);
 	g_hash_table_add(workers->plain_files, ID(binary->id));
-	reader_close(decoder, binary->id);
+	object_reader_close(decoder, binary->id);
 	return DETECTED_NONE;
 }
 
@@ -123,9 +124,9 @@ GBytes *runtime_decode(const RuntimeContext *context, Bytes request, Bytes fetch
 				       bytes_value(request.data, request.size),
 				       bytes_value(fetched.data, fetched.size));
 
-	return take_bytes(reader_call_plain(use_decoder(context->workers),
-					    (Call){ RUNTIME_OP_DECODE, args, -1, "ay" },
-					    context->avoid_until_ns));
+	return take_bytes(object_reader_call_plain(use_decoder(context->workers),
+						   (Call){ RUNTIME_OP_DECODE, args, -1, "ay" },
+						   context->avoid_until_ns));
 }
 
 struct heap_stack *runtime_walk(const RuntimeContext *context,

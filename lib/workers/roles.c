@@ -1,6 +1,6 @@
 #include "workers/roles.h"
 
-#include "proc/helper.h"
+#include "proc/host_helper.h"
 #include "runtime/runtime_workers.h"
 #include "zoom/zoom_worker.h"
 

@@ -12,7 +12,7 @@
 // The calls to one function, from all the sites that make them.
 typedef struct {
 	char *function;
-	Naming place; // of the site that took longest
+	NamedPlace place; // of the site that took longest
 	struct tally tally;
 	uint64_t open, sites;
 	double observed_ns, whole_ns, heaviest_ns; // whole is the estimate for the whole window
@@ -28,12 +28,12 @@ static void row_free(void *row)
 static char *callee_name(const Measurement *m, uint32_t index)
 {
 	const PlannedCall *call = &g_array_index(m->plan->calls, PlannedCall, index);
-	Spot spot = { m->spot.binary, call->target };
+	FileOffset place = { m->place.binary, call->target };
 
 	if (!call->target &&
-	    !target_locate(m->target, m->tallies[TALLY_FIRST_CALL + index].target, &spot))
+	    !target_locate(m->target, m->tallies[TALLY_FIRST_CALL + index].target, &place))
 		return g_strdup("[indirect call]");
-	const char *name = target_name(m->target, spot).function;
+	const char *name = target_name(m->target, place).function;
 	return g_strndup(name, strlen(name) - (g_str_has_suffix(name, SUFFIX_OF_STUBS) ?
 						       strlen(SUFFIX_OF_STUBS) :
 						       0));
@@ -93,8 +93,8 @@ static void add_site(const Measurement *m, uint32_t index, GPtrArray *rows)
 	Row *row = row_for(rows, callee_name(m, index), call->is_tail);
 	double whole_ns = estimate_ns(m, tally, arm);
 	if (!row->sites++ || whole_ns > row->heaviest_ns) {
-		Spot site = { m->spot.binary,
-			      g_array_index(m->plan->sites, struct site, call->site).offset };
+		FileOffset site = { m->place.binary,
+				    g_array_index(m->plan->sites, struct site, call->site).offset };
 		row->place = target_name(m->target, site);
 		row->heaviest_ns = whole_ns;
 		row->observed_ns = call->is_tail ? m->race->seen.ns : arm->seen.ns;
@@ -161,7 +161,7 @@ static double whole_time(const Measurement *m, const GPtrArray *rows)
 static json_t *calls_json(const Measurement *m)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
-	Spot entry = { m->spot.binary, m->plan->outline.parts[0].offset };
+	FileOffset entry = { m->place.binary, m->plan->summary.parts[0].offset };
 	g_autofree Row *own = g_new0(Row, 1);
 	json_t *calls = json_array();
 
@@ -243,7 +243,7 @@ static G_GNUC_PRINTF(2, 3) void add_note(json_t *notes, const char *format, ...)
 
 static void note_coverage(const Measurement *m, json_t *notes)
 {
-	uint32_t untimed = m->plan->outline.skipped_calls, unseen = 0;
+	uint32_t untimed = m->plan->summary.skipped_calls, unseen = 0;
 
 	for (uint32_t i = 0; i < m->plan->calls->len; i++) {
 		const Arm *arm = &g_array_index(m->race->arms, Arm, i);

@@ -12,7 +12,7 @@ typedef enum { END_DEADLINE, END_EXIT, END_BUDGET, END_INTERRUPT } Ending;
 // Everything is borrowed. Arm i of the race is call i of the plan.
 typedef struct {
 	Target *target;
-	Spot spot;
+	FileOffset place;
 	const Plan *plan;
 	const Race *race;
 	const struct tally *tallies;

@@ -25,7 +25,7 @@ static GVariant *array_value(GArray *array)
 
 GVariant *plan_to_value(const Plan *plan)
 {
-	return g_variant_new("(@ay@ay@ay)", bytes_value(&plan->outline, sizeof(plan->outline)),
+	return g_variant_new("(@ay@ay@ay)", bytes_value(&plan->summary, sizeof(plan->summary)),
 			     array_value(plan->sites), array_value(plan->calls));
 }
 
@@ -45,8 +45,8 @@ static bool is_valid_site(const Plan *plan, const struct site *site)
 	uint32_t tallies = TALLY_FIRST_CALL + plan->calls->len;
 	bool is_inside = false;
 
-	for (const struct part *part = plan->outline.parts;
-	     part < plan->outline.parts + ZOOM_MAX_PARTS; part++)
+	for (const struct part *part = plan->summary.parts;
+	     part < plan->summary.parts + ZOOM_MAX_PARTS; part++)
 		is_inside |= site->offset - part->offset < part->size;
 	return is_inside && site->calls < tallies && site->calls != TALLY_REST &&
 	       site->follows < tallies && site->follows != TALLY_REST;
@@ -70,13 +70,13 @@ static bool is_valid(const Plan *plan)
 
 Plan *plan_from_value(GVariant *value)
 {
-	g_autoptr(GArray) outline = array_new(Outline);
+	g_autoptr(GArray) summary = array_new(PlanSummary);
 	g_autoptr(Plan) plan = plan_new();
 
-	if (!read_array(value, 0, outline, 1) || !outline->len ||
+	if (!read_array(value, 0, summary, 1) || !summary->len ||
 	    !read_array(value, 1, plan->sites, MAX_EDGES + 2 * MAX_CALL_SITES) ||
 	    !read_array(value, 2, plan->calls, MAX_EDGES + MAX_CALL_SITES))
 		return NULL;
-	plan->outline = g_array_index(outline, Outline, 0);
+	plan->summary = g_array_index(summary, PlanSummary, 0);
 	return is_valid(plan) ? g_steal_pointer(&plan) : NULL;
 }

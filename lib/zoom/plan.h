@@ -21,10 +21,10 @@ typedef struct {
 	struct part parts[ZOOM_MAX_PARTS];
 	uint32_t moves_stacks;
 	uint32_t skipped_calls; // that cannot be timed
-} Outline;
+} PlanSummary;
 
 typedef struct {
-	Outline outline;
+	PlanSummary summary;
 	GArray *sites; // struct site
 	GArray *calls; // PlannedCall
 } Plan;

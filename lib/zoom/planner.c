@@ -72,7 +72,7 @@ static bool add_part(Planner *planner, const Function *part, GError **err)
 	array_each(const Function, other, planner->parts)
 		if (part->start < other->end && other->start < part->end)
 			return fail(err, ERROR_FAILED, "its symbols overlap");
-	planner->plan->outline.parts[planner->parts->len] =
+	planner->plan->summary.parts[planner->parts->len] =
 		(struct part){ offset_of(planner, part->start), part->end - part->start };
 	g_array_append_val(planner->parts, *part);
 	return code_read(object_image(planner->object), part->start, part->end, planner->steps,
@@ -364,12 +364,12 @@ Plan *plan_make(Object *object, uint64_t offset, GError **err)
 				 "no symbol or unwind table tells where it begins and ends");
 	if (function_is_cold(&function))
 		return fail_null(err, ERROR_FAILED, "it is a piece of another function");
-	plan->outline.moves_stacks = function.table && function.table->moves_stacks;
+	plan->summary.moves_stacks = function.table && function.table->moves_stacks;
 	if (!read_parts(&planner, &function, err) || !check_boundaries(&planner, err) ||
 	    !add_edges(&planner, err))
 		return NULL;
 	array_each(const Step, step, steps)
 		if (step->is_reached && step->kind == STEP_CALL && !add_timed_call(&planner, step))
-			plan->outline.skipped_calls++;
+			plan->summary.skipped_calls++;
 	return g_steal_pointer(&plan);
 }

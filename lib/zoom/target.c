@@ -4,7 +4,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "proc/files.h"
-#include "proc/helper.h"
+#include "proc/host_helper.h"
 #include "zoom/match.h"
 #include "zoom/zoom_worker.h"
 
@@ -26,12 +26,12 @@ struct Target {
 	Binaries *binaries;
 	GPtrArray *files; // Binary, the program first
 	GArray *mappings;
-	Names *names;
+	Symbolizer *symbolizer;
 	GStringChunk *texts;
 };
 
 typedef struct {
-	Spot spot;
+	FileOffset place;
 	const char *name;
 	bool is_selector;
 } Choice;
@@ -104,14 +104,14 @@ Target *target_open(uint32_t pid, OpenDebug *open_debug, void *context, GError *
 	target->binaries = binaries_new();
 	target->files = g_ptr_array_new_with_free_func((GDestroyNotify)binary_unref);
 	target->mappings = array_new(Mapped);
-	target->names = names_new_as(ZOOM_ROLE, target->binaries, open_debug, context);
+	target->symbolizer = symbolizer_new_as(ZOOM_ROLE, target->binaries, open_debug, context);
 	target->texts = g_string_chunk_new(1024);
 	return read_mappings(target, err) ? g_steal_pointer(&target) : NULL;
 }
 
 void target_free(Target *target)
 {
-	names_free(target->names);
+	symbolizer_free(target->symbolizer);
 	g_ptr_array_unref(target->files);
 	g_array_unref(target->mappings);
 	binaries_free(target->binaries);
@@ -119,11 +119,12 @@ void target_free(Target *target)
 	g_free(target);
 }
 
-bool target_locate(const Target *target, uint64_t address, Spot *spot)
+bool target_locate(const Target *target, uint64_t address, FileOffset *place)
 {
 	array_each(const Mapped, mapped, target->mappings) {
 		if (address >= mapped->start && address < mapped->end) {
-			*spot = (Spot){ mapped->binary, address - mapped->start + mapped->offset };
+			*place = (FileOffset){ mapped->binary,
+					       address - mapped->start + mapped->offset };
 			return true;
 		}
 	}
@@ -136,20 +137,22 @@ static const char *keep(Target *target, const char *text)
 	return g_string_chunk_insert_const(target->texts, valid);
 }
 
-Naming target_name(Target *target, Spot spot)
+NamedPlace target_name(Target *target, FileOffset place)
 {
 	g_autoptr(GArray) offsets = array_new(uint64_t);
 	g_autoptr(GArray) frames = array_new(uint32_t);
 	Dict *dict = dict_new();
 
-	g_array_append_val(offsets, spot.offset);
-	names_prepare(target->names, spot.binary, offsets);
-	dict_stack_frames(dict, names_add_frames(target->names, spot.binary, spot.offset, dict, 0),
+	g_array_append_val(offsets, place.offset);
+	symbolizer_prepare(target->symbolizer, place.binary, offsets);
+	dict_stack_frames(dict,
+			  symbolizer_add_frames(target->symbolizer, place.binary, place.offset,
+						dict, 0),
 			  frames);
 	const Frame *frame = dict_frame(dict, g_array_index(frames, uint32_t, 0));
-	Naming naming = { keep(target, dict_string(dict, frame->function)),
-			  keep(target, spot.binary->path),
-			  keep(target, dict_string(dict, frame->file)), frame->line };
+	NamedPlace naming = { keep(target, dict_string(dict, frame->function)),
+			      keep(target, place.binary->path),
+			      keep(target, dict_string(dict, frame->file)), frame->line };
 	dict_unref(dict);
 	return naming;
 }
@@ -159,7 +162,7 @@ static void search_file(Target *target, Binary *binary, const char *typed, bool 
 {
 	Call call = { ZOOM_FIND, g_variant_new("(t^ayb)", binary->id, typed, inlined), -1,
 		      FOUND_TYPE };
-	g_autoptr(GVariant) reply = names_call(target->names, binary, call);
+	g_autoptr(GVariant) reply = symbolizer_call(target->symbolizer, binary, call);
 	g_autoptr(GVariantIter) list = NULL;
 	guint32 match = MATCH_NONE, count;
 	gboolean is_selector;
@@ -183,7 +186,7 @@ static void search_file(Target *target, Binary *binary, const char *typed, bool 
 
 static char *choice_text(Target *target, const Choice *choice)
 {
-	Naming naming = target_name(target, choice->spot);
+	NamedPlace naming = target_name(target, choice->place);
 	g_autofree char *name = text_safe(*choice->name ? choice->name : naming.function,
 					  MAX_CHOICE_WIDTH);
 	g_autofree char *place =
@@ -191,7 +194,7 @@ static char *choice_text(Target *target, const Choice *choice)
 			      g_strdup("");
 
 	return g_strdup_printf("%s+0x%" PRIx64 "  %s%s", text_basename(naming.module),
-			       choice->spot.offset, name, place);
+			       choice->place.offset, name, place);
 }
 
 static bool list_choices(Target *target, const char *typed, const char *problem, const Found *found,
@@ -215,7 +218,7 @@ static bool list_choices(Target *target, const char *typed, const char *problem,
 }
 
 // The form in which profiles name code without a symbol.
-static bool parse_spot(const Target *target, const char *typed, Spot *spot)
+static bool parse_spot(const Target *target, const char *typed, FileOffset *place)
 {
 	const char *plus = g_strrstr(typed, "+0x");
 	guint64 offset;
@@ -224,9 +227,9 @@ static bool parse_spot(const Target *target, const char *typed, Spot *spot)
 		return false;
 	g_autofree char *file = g_strndup(typed, plus - typed);
 	for (guint i = 0; i < target->files->len; i++) {
-		*spot = (Spot){ target->files->pdata[i], offset };
-		if (!strcmp(file, spot->binary->path) ||
-		    !strcmp(file, text_basename(spot->binary->path)))
+		*place = (FileOffset){ target->files->pdata[i], offset };
+		if (!strcmp(file, place->binary->path) ||
+		    !strcmp(file, text_basename(place->binary->path)))
 			return true;
 	}
 	return false;
@@ -236,7 +239,7 @@ static bool explain_absence(Target *target, const char *typed, GError **err)
 {
 	for (guint i = 0; i < target->files->len; i++) {
 		const Binary *binary = target->files->pdata[i];
-		const char *problem = names_problem(target->names, binary);
+		const char *problem = symbolizer_problem(target->symbolizer, binary);
 		if (problem)
 			return fail(
 				err, ERROR_NOT_FOUND,
@@ -250,14 +253,14 @@ static bool explain_absence(Target *target, const char *typed, GError **err)
 }
 
 // The program's own function wins over a library's, and a whole name over a part of another.
-bool target_find(Target *target, const char *typed, Spot *spot, GError **err)
+bool target_find(Target *target, const char *typed, FileOffset *place, GError **err)
 {
 	g_autoptr(GArray) choices = array_new(Choice);
 	g_autoptr(GArray) host_choices = array_new(Choice);
 	Found found = { .choices = choices }, hosts = { .choices = host_choices };
 	Binary **files = (Binary **)target->files->pdata;
 
-	if (parse_spot(target, typed, spot))
+	if (parse_spot(target, typed, place))
 		return true;
 	search_file(target, files[0], typed, false, &found);
 	if (found.match < MATCH_SCOPED)
@@ -268,7 +271,7 @@ bool target_find(Target *target, const char *typed, Spot *spot, GError **err)
 	// Reading all of the libraries' DWARF is slow.
 	bool is_settled = found.match > MATCH_PART ||
 			  (found.match &&
-			   g_array_index(choices, Choice, 0).spot.binary == files[0]);
+			   g_array_index(choices, Choice, 0).place.binary == files[0]);
 	for (guint i = 1; !is_settled && !hosts.match && i < target->files->len; i++)
 		search_file(target, files[i], typed, true, &hosts);
 
@@ -282,7 +285,7 @@ bool target_find(Target *target, const char *typed, Spot *spot, GError **err)
 		return list_choices(target, typed, "matches several functions; choose one", &found,
 				    err);
 	const Choice *choice = &g_array_index(choices, Choice, 0);
-	*spot = choice->spot;
+	*place = choice->place;
 	return !choice->is_selector ||
 	       fail(err, ERROR_USAGE,
 		    "%.200s has a variant for each kind of CPU; zoom into the one that `dwell top -p %u` shows",
@@ -298,34 +301,35 @@ static bool is_mapped(const Target *target, const Binary *binary, struct part pa
 	return false;
 }
 
-static Plan *ask_for_plan(Target *target, Spot spot, GError **err)
+static Plan *ask_for_plan(Target *target, FileOffset place, GError **err)
 {
-	Call call = { ZOOM_PLAN, g_variant_new("(tt)", spot.binary->id, spot.offset), -1,
+	Call call = { ZOOM_PLAN, g_variant_new("(tt)", place.binary->id, place.offset), -1,
 		      "(s" PLAN_TYPE ")" };
-	g_autoptr(GVariant) reply = names_call(target->names, spot.binary, call);
+	g_autoptr(GVariant) reply = symbolizer_call(target->symbolizer, place.binary, call);
 	g_autoptr(GVariant) value = NULL;
 	const char *refusal;
 
 	if (!reply)
-		return fail_null(err, ERROR_FAILED, "%s: %s", spot.binary->path,
-				 names_problem(target->names, spot.binary) ?: "it cannot be read");
+		return fail_null(err, ERROR_FAILED, "%s: %s", place.binary->path,
+				 symbolizer_problem(target->symbolizer, place.binary) ?:
+					 "it cannot be read");
 	g_variant_get(reply, "(&s@" PLAN_TYPE ")", &refusal, &value);
 	if (*refusal)
 		return fail_null(err, ERROR_FAILED, "%.200s", refusal);
 	g_autoptr(Plan) plan = plan_from_value(value);
 	if (!plan)
 		return fail_null(err, ERROR_FAILED, "the worker's plan for it is not valid");
-	if (!is_mapped(target, spot.binary, plan->outline.parts[0]))
+	if (!is_mapped(target, place.binary, plan->summary.parts[0]))
 		return fail_null(err, ERROR_FAILED, "the process does not run it from its file");
 	return g_steal_pointer(&plan);
 }
 
-Plan *target_plan(Target *target, Spot spot, GError **err)
+Plan *target_plan(Target *target, FileOffset place, GError **err)
 {
 	g_autoptr(GError) error = NULL;
 
-	return ask_for_plan(target, spot, &error) ?:
-						    fail_null(err, ERROR_USAGE,
-							      "cannot probe %.200s safely: %s; zoom into its caller instead",
-							      target_name(target, spot).function, error->message);
+	return ask_for_plan(target, place, &error) ?:
+						     fail_null(err, ERROR_USAGE,
+							       "cannot probe %.200s safely: %s; zoom into its caller instead",
+							       target_name(target, place).function, error->message);
 }

@@ -92,7 +92,7 @@ int main(int argc, char **argv)
 	int64_t wanted_ns = strtol(argv[3], NULL, 10) * SECOND, played_ns = 0;
 	Pipeline pipeline = { .binaries = binaries_new(), .kallsyms = raw_kallsyms() };
 
-	pipeline.namer = namer_new(names_new(pipeline.binaries, raw_open_debug, NULL));
+	pipeline.namer = namer_new(symbolizer_new(pipeline.binaries, raw_open_debug, NULL));
 	pipeline.ingest = ingest_new(pipeline.binaries, "replay", 100 * MICROSECOND);
 	g_autoptr(Loop) loop = warm_up(&pipeline);
 	g_autoptr(Store) store = pipeline.store =

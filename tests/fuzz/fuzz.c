@@ -76,13 +76,13 @@ static void fuzz_code(Bytes bytes)
 
 static void clear_place(void *place)
 {
-	g_free(((Place *)place)->function);
-	g_free(((Place *)place)->file);
+	g_free(((SourcePlace *)place)->function);
+	g_free(((SourcePlace *)place)->file);
 }
 
 static void fuzz_go_table(Bytes bytes)
 {
-	g_autoptr(GArray) places = g_array_new(FALSE, TRUE, sizeof(Place));
+	g_autoptr(GArray) places = g_array_new(FALSE, TRUE, sizeof(SourcePlace));
 	GoTable table;
 	Rule rule;
 

@@ -20,8 +20,8 @@ int main(int argc, char **argv)
 	g_autoptr(Kallsyms) kallsyms = raw_kallsyms();
 	g_autoptr(FILE) file = fopen("records", "re");
 	g_autoptr(Binaries) binaries = binaries_new();
-	g_autoptr(Names) names = names_new(binaries, raw_open_debug, NULL);
-	g_autoptr(Namer) namer = namer_new(names);
+	g_autoptr(Symbolizer) symbolizer = symbolizer_new(binaries, raw_open_debug, NULL);
+	g_autoptr(Namer) namer = namer_new(symbolizer);
 	g_autoptr(Ingest) ingest = ingest_new(binaries, "replay", MICROSECOND);
 	g_assert_nonnull(file);
 	for (struct record *record; (record = raw_read(file, binaries)); record_free(record)) {
@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 		store_append(store, batch->profile, clocks_read(), &error);
 		g_assert_no_error(error);
 		binaries_close_unused(binaries);
-		names_tidy(names);
+		symbolizer_tidy(symbolizer);
 	}
 	return 0;
 }

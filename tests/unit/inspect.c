@@ -24,7 +24,7 @@ Inspector *inspector_new(const char *path)
 
 	inspector->path = g_canonicalize_filename(path, build);
 	inspector->binaries = binaries_new();
-	inspector->names = names_new(inspector->binaries, open_debug, inspector);
+	inspector->symbolizer = symbolizer_new(inspector->binaries, open_debug, inspector);
 	inspector->binary = binaries_add(inspector->binaries,
 					 open(inspector->path, O_RDONLY | O_CLOEXEC),
 					 inspector->path, 0);
@@ -35,7 +35,7 @@ Inspector *inspector_new(const char *path)
 void inspector_free(Inspector *inspector)
 {
 	binary_unref(inspector->binary);
-	names_free(inspector->names);
+	symbolizer_free(inspector->symbolizer);
 	binaries_free(inspector->binaries);
 	g_free(inspector->path);
 	g_free(inspector);
@@ -82,11 +82,11 @@ char *inspector_listing(Inspector *inspector, uint64_t step, size_t *inlined)
 
 	for (inspector_code(inspector, &at, &end); at < end; at += step)
 		g_array_append_val(offsets, at);
-	names_prepare(inspector->names, inspector->binary, offsets);
+	symbolizer_prepare(inspector->symbolizer, inspector->binary, offsets);
 	*inlined = 0;
 	array_each(const uint64_t, offset, offsets) {
-		uint32_t stack = names_add_frames(inspector->names, inspector->binary, *offset,
-						  dict, 0);
+		uint32_t stack = symbolizer_add_frames(inspector->symbolizer, inspector->binary,
+						       *offset, dict, 0);
 		for (; stack; stack = dict_stack(dict, stack)->parent) {
 			const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
 			*inlined += !!(frame->flags & FRAME_INLINED);
@@ -104,13 +104,14 @@ char *inspector_listing(Inspector *inspector, uint64_t step, size_t *inlined)
 static const Frame *outermost(Inspector *inspector, uint64_t offset, uint64_t caller, Dict *dict)
 {
 	g_autoptr(GArray) offsets = array_new(uint64_t);
-	Names *names = inspector->names;
+	Symbolizer *symbolizer = inspector->symbolizer;
 
 	g_array_append_vals(offsets, (uint64_t[]){ offset, caller }, caller ? 2 : 1);
-	names_prepare(names, inspector->binary, offsets);
-	uint32_t stack = caller ? names_add_called_frames(names, inspector->binary, offset, caller,
-							  dict, 0) :
-				  names_add_frames(names, inspector->binary, offset, dict, 0);
+	symbolizer_prepare(symbolizer, inspector->binary, offsets);
+	uint32_t stack = caller ? symbolizer_add_called_frames(symbolizer, inspector->binary,
+							       offset, caller, dict, 0) :
+				  symbolizer_add_frames(symbolizer, inspector->binary, offset, dict,
+							0);
 	while (dict_stack(dict, stack)->parent)
 		stack = dict_stack(dict, stack)->parent;
 	return dict_frame(dict, dict_stack(dict, stack)->frame);

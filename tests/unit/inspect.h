@@ -4,7 +4,7 @@
 
 typedef struct {
 	Binaries *binaries;
-	Names *names;
+	Symbolizer *symbolizer;
 	Binary *binary;
 	char *path;
 	const char *hidden;  // a pattern of the debug files that are not to be found, or NULL

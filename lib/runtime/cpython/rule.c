@@ -25,8 +25,8 @@ static bool returns_to_mark(const RuleQuery *query, uint64_t slot, uint64_t fp, 
 	if (!mapping || !mapping->binary)
 		return false;
 
-	const Rule *rule = rules_find(query->rules, mapping->binary,
-				      pc - 1 - mapping->start + mapping->offset);
+	const Rule *rule = rule_cache_find(query->rules, mapping->binary,
+					   pc - 1 - mapping->start + mapping->offset);
 	if (!rule || rule->cfa_count != 1 || rule->cfa[0].atom != DW_OP_bregx)
 		return false;
 	uint64_t base = rule->cfa[0].reg == REG_FP ? fp : slot + CALL_BYTES,

@@ -195,18 +195,18 @@ bool gotab_rule_extent(const void *table, uint64_t address, uint64_t *start, uin
 	return row.value >= 0;
 }
 
-static Place place_at(const Function *function, const char *name, uint64_t address)
+static SourcePlace place_at(const Function *function, const char *name, uint64_t address)
 {
 	const GoTable *table = function->table;
 	int32_t file = value_at(function, bytes_u32(function->entry, FILE_TABLE), address);
 	int32_t line = value_at(function, bytes_u32(function->entry, LINE_TABLE), address);
 	uint64_t slot = 4 * ((uint64_t)bytes_u32(function->entry, UNIT) + (uint32_t)file);
 
-	return (Place){ g_strdup(name),
-			file < 0 ?
-				NULL :
-				g_strdup(bytes_string(table->files, bytes_u32(table->units, slot))),
-			MAX(line, 0), .language = LANGUAGE_GO };
+	return (SourcePlace){ g_strdup(name),
+			      file < 0 ? NULL :
+					 g_strdup(bytes_string(table->files,
+							       bytes_u32(table->units, slot))),
+			      MAX(line, 0), .language = LANGUAGE_GO };
 }
 
 // Into the function's tree of inlined calls; -1 outside them.
@@ -252,14 +252,14 @@ bool gotab_places(const void *table, uint64_t address, GArray *places)
 		if (!name || places->len - first == MAX_INLINE_DEPTH) {
 			g_array_set_size(places, first);
 			g_array_append_vals(
-				places, &(Place){ g_strdup(outermost), .language = LANGUAGE_GO },
-				1);
+				places,
+				&(SourcePlace){ g_strdup(outermost), .language = LANGUAGE_GO }, 1);
 			return true;
 		}
-		Place place = place_at(&function, name, at);
+		SourcePlace place = place_at(&function, name, at);
 		g_array_insert_val(places, first, place);
 	}
-	Place place = place_at(&function, outermost, address);
+	SourcePlace place = place_at(&function, outermost, address);
 	g_array_insert_val(places, first, place);
 	return true;
 }

@@ -10,7 +10,7 @@ static bool leads_to_code(const RuleQuery *query, const Rule *rule)
 	uint64_t pc;
 
 	if (!saved->in_memory)
-		return space_find(query->space, (regs[saved->base] & ADDRESS_MASK) - 1);
+		return address_space_find(query->space, (regs[saved->base] & ADDRESS_MASK) - 1);
 	return rule_query_return(query, regs[REG_SP] + rule->cfa[0].number + saved->offset, &pc);
 }
 
@@ -31,7 +31,7 @@ static const Rule *leaf_rule(RuleQuery *query, uint64_t pc)
 	if (leaf.kind != LEAF_UNKNOWN)
 		return &query->found;
 	// What is compiled at run time has frames. Many of the stubs in a JIT's own file have none.
-	return space_find(query->space, pc)->binary ? NULL : &rule_frame_pointer;
+	return address_space_find(query->space, pc)->binary ? NULL : &rule_frame_pointer;
 }
 
 const Rule *jit_rule(RuleQuery *query, uint64_t pc, uint64_t sp)

@@ -5,12 +5,12 @@
 
 #include <math.h>
 
-static UnwoundStack *trace_of(const Mark *marks, size_t count, uint64_t watermark)
+static UnwoundStack *trace_of(const FramePosition *positions, size_t count, uint64_t watermark)
 {
 	UnwoundStack *trace = g_new0(UnwoundStack, 1);
 
-	trace->marks = marks_new(count);
-	memcpy(trace->marks->at, marks, count * sizeof(Mark));
+	trace->positions = positions_new(count);
+	memcpy(trace->positions->at, positions, count * sizeof(FramePosition));
 	trace->watermark.sp = watermark;
 	return trace;
 }
@@ -18,10 +18,12 @@ static UnwoundStack *trace_of(const Mark *marks, size_t count, uint64_t watermar
 TEST(a_frame_goes_on_only_at_its_old_address_and_above_the_watermark)
 {
 	// main > loop > handle > parse
-	static const Mark before[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 3, 700, 2 }, { 4, 600, 3 } };
+	static const FramePosition before[] = {
+		{ 1, 900, 0 }, { 2, 800, 1 }, { 3, 700, 2 }, { 4, 600, 3 }
+	};
 	static const struct {
 		size_t changed;
-		Mark to;
+		FramePosition to;
 		uint64_t watermark;
 		size_t kept;
 	} cases[] = {
@@ -38,7 +40,7 @@ TEST(a_frame_goes_on_only_at_its_old_address_and_above_the_watermark)
 
 	each(c, cases) {
 		g_autoptr(UnwoundStack) trace = trace_of(before, 4, c->watermark);
-		trace->marks->at[c->changed] = c->to;
+		trace->positions->at[c->changed] = c->to;
 		StackHistory history = {};
 		stack_history_add(&history, earlier, false);
 		g_assert_cmpuint(stack_history_add(&history, trace, false), ==, c->kept);
@@ -48,9 +50,9 @@ TEST(a_frame_goes_on_only_at_its_old_address_and_above_the_watermark)
 
 TEST(a_wait_without_a_stack_is_known_by_its_place_unless_two_paths_lead_there)
 {
-	static const Mark polling[] = { { 1, 900, 0 }, { 7, 800, 1 }, { 8, 700, 2 } };
-	static const Mark handling[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 3, 784, 2 } };
-	static const Mark twin[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 8, 700, 2 } };
+	static const FramePosition polling[] = { { 1, 900, 0 }, { 7, 800, 1 }, { 8, 700, 2 } };
+	static const FramePosition handling[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 3, 784, 2 } };
+	static const FramePosition twin[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 8, 700, 2 } };
 	g_autoptr(UnwoundStack) poll = trace_of(polling, 3, 0);
 	g_autoptr(UnwoundStack) other = trace_of(twin, 3, 0);
 	g_autoptr(UnwoundStack) handle = trace_of(handling, 3, 0);
@@ -71,8 +73,8 @@ TEST(a_wait_without_a_stack_is_known_by_its_place_unless_two_paths_lead_there)
 
 TEST(the_place_where_a_thread_waits_for_work_is_remembered_however_low_it_lies)
 {
-	static const Mark parked[] = { { 1, 900, 0 }, { 7, 800, 1 }, { 8, 100, 2 } };
-	static const Mark handling[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 3, 784, 2 } };
+	static const FramePosition parked[] = { { 1, 900, 0 }, { 7, 800, 1 }, { 8, 100, 2 } };
+	static const FramePosition handling[] = { { 1, 900, 0 }, { 2, 800, 1 }, { 3, 784, 2 } };
 	g_autoptr(UnwoundStack) park = trace_of(parked, 3, 0);
 	g_autoptr(UnwoundStack) handle = trace_of(handling, 3, 0);
 	StackHistory history = {};
@@ -81,7 +83,7 @@ TEST(the_place_where_a_thread_waits_for_work_is_remembered_however_low_it_lies)
 	handle->watermark = (struct watermark){ 700, 100 | WAIT_SP_IDLE, 8 };
 	for (int site = 0; site < 2 * WAIT_SITES; site++) {
 		g_autoptr(UnwoundStack) read = trace_of(handling, 3, 0);
-		read->marks->at[2] = (Mark){ 10 + site, 700, 2 };
+		read->positions->at[2] = (FramePosition){ 10 + site, 700, 2 };
 		g_assert_cmpuint(stack_history_add(&history, handle, false), ==, 2);
 		stack_history_add(&history, read, true);
 	}

@@ -7,7 +7,7 @@
 #include "ingest/syscall_names.h"
 #include "model/query.h"
 #include "proc/cgroup_path.h"
-#include "proc/kernel.h"
+#include "proc/kernel_version.h"
 
 TEST(durations_and_shares_read_well)
 {

@@ -60,7 +60,7 @@ static uint64_t offset_in(const Case *c, const char *pattern)
 }
 
 // Where the library sleeps, two inlined calls deep.
-static void assert_frames(Names *names, Binary *binary, const Case *c)
+static void assert_frames(Symbolizer *symbolizer, Binary *binary, const Case *c)
 {
 	uint64_t offset = offset_in(c, "*call*<nanosleep@plt>");
 	g_autofree char *unnamed = g_strdup_printf("lib.so+0x%lx",
@@ -68,8 +68,8 @@ static void assert_frames(Names *names, Binary *binary, const Case *c)
 	g_autoptr(GArray) offsets = array_new(uint64_t);
 	g_autoptr(Dict) dict = dict_new();
 
-	names_prepare(names, binary, g_array_append_val(offsets, offset));
-	uint32_t stack = names_add_frames(names, binary, offset, dict, 0);
+	symbolizer_prepare(symbolizer, binary, g_array_append_val(offsets, offset));
+	uint32_t stack = symbolizer_add_frames(symbolizer, binary, offset, dict, 0);
 	g_autofree char *frames = stack_text(dict, stack);
 	const Frame *leaf = dict_frame(dict, dict_stack(dict, stack)->frame);
 	g_assert_cmpstr(frames, ==, c->frames ?: unnamed);
@@ -85,11 +85,11 @@ static void assert_frames(Names *names, Binary *binary, const Case *c)
 static void assert_case(const Case *c)
 {
 	g_autoptr(Binaries) binaries = binaries_new();
-	g_autoptr(Names) names = names_new(binaries, open_debug, (void *)c);
+	g_autoptr(Symbolizer) symbolizer = symbolizer_new(binaries, open_debug, (void *)c);
 	g_autoptr(Binary) binary = binaries_add(binaries, open_split(c->binary), "/srv/lib.so", 0);
 
 	g_test_message("%s with %s", c->binary, c->disk[0][0] ?: "nothing");
-	assert_frames(names, binary, c);
+	assert_frames(symbolizer, binary, c);
 }
 
 TEST(a_debug_file_is_found_wherever_gdb_finds_it)
@@ -156,13 +156,13 @@ TEST(a_missing_or_wrong_file_gives_no_wrong_name)
 static void assert_change(Case c, Case later)
 {
 	g_autoptr(Binaries) binaries = binaries_new();
-	g_autoptr(Names) names = names_new(binaries, open_debug, &c);
+	g_autoptr(Symbolizer) symbolizer = symbolizer_new(binaries, open_debug, &c);
 	g_autoptr(Binary) binary = binaries_add(binaries, open_split(c.binary), "/srv/lib.so", 0);
 
-	assert_frames(names, binary, &c);
+	assert_frames(symbolizer, binary, &c);
 	c = later;
 	g_usleep(2100 * 1000); // Past the next look, even if a slow machine has already had one.
-	assert_frames(names, binary, &c);
+	assert_frames(symbolizer, binary, &c);
 }
 
 TEST(a_poor_first_result_is_not_kept)

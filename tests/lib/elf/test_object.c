@@ -31,13 +31,13 @@ static uint64_t offset_of(const char *path, const char *symbol)
 }
 
 // Stores the module's problem, if any.
-static char *name_at(Names *names, Binary *binary, uint64_t offset, char **problem)
+static char *name_at(Symbolizer *symbolizer, Binary *binary, uint64_t offset, char **problem)
 {
 	g_autoptr(GArray) offsets = array_new(uint64_t);
 	g_autoptr(Dict) dict = dict_new();
 
-	names_prepare(names, binary, g_array_append_val(offsets, offset));
-	uint32_t stack = names_add_frames(names, binary, offset, dict, 0);
+	symbolizer_prepare(symbolizer, binary, g_array_append_val(offsets, offset));
+	uint32_t stack = symbolizer_add_frames(symbolizer, binary, offset, dict, 0);
 	*problem = g_strdup(dict_string(dict, dict_module(dict, dict->modules.count - 1)->problem));
 	return stack_text(dict, stack);
 }
@@ -46,12 +46,12 @@ static void assert_name(const char *path, uint64_t offset, bool truncate_first, 
 			const char *problem)
 {
 	g_autoptr(Binaries) binaries = binaries_new();
-	g_autoptr(Names) names = names_new(binaries, no_debug_files, NULL);
+	g_autoptr(Symbolizer) symbolizer = symbolizer_new(binaries, no_debug_files, NULL);
 	g_autoptr(Binary) binary = binaries_add(binaries, open(path, O_RDONLY), "/srv/app", 0);
 	g_autofree char *found_problem = NULL;
 
 	g_assert_true(!truncate_first || !truncate(path, 5000));
-	g_autofree char *found = name_at(names, binary, offset, &found_problem);
+	g_autofree char *found = name_at(symbolizer, binary, offset, &found_problem);
 	g_assert_cmpstr(found, ==, name);
 	assert_contains(found_problem, problem);
 }
@@ -84,7 +84,7 @@ TEST(an_inlined_lambda_is_named_after_its_function)
 {
 	g_autofree char *path = workload_path("shapes");
 	g_autoptr(Binaries) binaries = binaries_new();
-	g_autoptr(Names) names = names_new(binaries, no_debug_files, NULL);
+	g_autoptr(Symbolizer) symbolizer = symbolizer_new(binaries, no_debug_files, NULL);
 	g_autoptr(Binary) binary = binaries_add(binaries, open(path, O_RDONLY), "/srv/app", 0);
 	g_autoptr(GString) found = g_string_new(NULL);
 	uint64_t start = offset_of(path, "_ZN8geometry4fillEPVi");
@@ -92,7 +92,7 @@ TEST(an_inlined_lambda_is_named_after_its_function)
 	// A marker for indirect branches may come first.
 	for (uint64_t offset = start; offset < start + 8; offset++) {
 		g_autofree char *problem = NULL;
-		g_autofree char *name = name_at(names, binary, offset, &problem);
+		g_autofree char *name = name_at(symbolizer, binary, offset, &problem);
 		g_string_append_printf(found, "%s\n", name);
 	}
 	assert_contains(found->str, "geometry::fill geometry::fill::{lambda}::operator()\n");
@@ -217,12 +217,12 @@ TEST(the_latest_mapping_wins_and_a_fork_keeps_its_own)
 	for (int round = 1; round < 500; round++) {
 		uint64_t start = g_rand_int_range(random, 0, PAGES),
 			 end = g_rand_int_range(random, (int)start, PAGES) + 1;
-		AddressSpace *child = space_ref(space);
+		AddressSpace *child = address_space_ref(space);
 		memcpy(at_fork, expected, sizeof(expected));
-		space_map(&space, (Mapping){ start, end, 1000ULL * round, NULL });
+		address_space_map(&space, (Mapping){ start, end, 1000ULL * round, NULL });
 		for (uint64_t page = 0; page < PAGES; page++) {
-			const Mapping *now = space_find(space, page),
-				      *before = space_find(child, page);
+			const Mapping *now = address_space_find(space, page),
+				      *before = address_space_find(child, page);
 			expected[page] = page >= start && page < end ?
 						 1000ULL * round + page - start :
 						 expected[page];
@@ -231,9 +231,9 @@ TEST(the_latest_mapping_wins_and_a_fork_keeps_its_own)
 			g_assert_cmpuint(before ? before->offset + page - before->start : 0, ==,
 					 at_fork[page]);
 		}
-		space_unref(child);
+		address_space_unref(child);
 	}
-	space_unref(space);
+	address_space_unref(space);
 }
 
 TEST(new_kernel_code_never_borrows_an_old_name)

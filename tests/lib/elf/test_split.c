@@ -1,5 +1,5 @@
 // The programs of tests/workloads/linked with their DWARF in .dwo and .dwp files.
-#include "elf/package.h"
+#include "elf/dwp_index.h"
 #include "inspect.h"
 #include "test.h"
 
@@ -83,12 +83,12 @@ TEST(no_package_index_leads_outside_its_sections)
 	for (int round = 0; round < 20000; round++) {
 		size_t count = g_rand_int_range(random, 1, 60);
 		g_autofree uint32_t *words = g_new(uint32_t, count);
-		PackageRow row;
+		DwpRow row;
 		for (size_t i = 0; i < count; i++)
 			words[i] = g_rand_int_range(random, -1, 4);
-		if (!package_find((Bytes){ (uint8_t *)words, 4 * count }, 1, &row))
+		if (!dwp_find((Bytes){ (uint8_t *)words, 4 * count }, 1, &row))
 			continue;
-		Bytes part = package_part(&row, PACKAGE_INFO, (Bytes){ section, sizeof(section) });
+		Bytes part = dwp_part(&row, DWP_INFO, (Bytes){ section, sizeof(section) });
 		g_assert_true(!part.size || part.data + part.size <= section + sizeof(section));
 		found += part.size > 0;
 	}

@@ -84,8 +84,8 @@ TEST(ever_new_names_do_not_pile_up)
 	for (int i = 0; i < BATCHES; i++) {
 		g_autofree char *text = g_strdup_printf("%0*d", NAME_LENGTH, i);
 		g_autoptr(GRefString) name = g_ref_string_new(text);
-		Part part = { .count = 1,
-			      .frames = &(RawFrame){ .kind = RAW_NAMED, .function = name } };
+		UserStack part = { .count = 1,
+				   .frames = &(RawFrame){ .kind = RAW_NAMED, .function = name } };
 		g_autoptr(Batch) batch = name_unwound(namer, kallsyms, &(UnwoundStack){ &part });
 		assert_named(batch, text);
 		g_assert_cmpuint(dict_bytes(batch->profile->dict), <, BATCHES * NAME_LENGTH / 2);
@@ -98,7 +98,7 @@ TEST(an_interpreted_frame_has_its_runtimes_language_even_without_a_name)
 						    sizeof(struct heap_stack));
 	g_autoptr(CodeObjects) codes = code_objects_new();
 	g_autoptr(UnwoundStack) unwound = g_new0(UnwoundStack, 1);
-	g_autofree Parts *parts = g_new0(Parts, 1);
+	g_autofree StackBuilder *builder = g_new0(StackBuilder, 1);
 	g_autoptr(Kallsyms) kallsyms = small_kernel();
 	g_autoptr(Namer) namer = namer_new(NULL);
 
@@ -106,10 +106,10 @@ TEST(an_interpreted_frame_has_its_runtimes_language_even_without_a_name)
 	*(struct heap_stack *)(event + 1) = (struct heap_stack){ 1, RUNTIME_CPYTHON,
 								 .frames = { { 8 } } };
 	Splice splice = splice_begin(codes, event);
-	parts_init(parts);
-	splice_above(&splice, 0, parts);
-	unwound->user = parts_finish(parts);
-	parts_clear(parts);
+	stack_builder_init(builder);
+	splice_above(&splice, 0, builder);
+	unwound->user = stack_builder_finish(builder);
+	stack_builder_clear(builder);
 	g_autoptr(Batch) batch = name_unwound(namer, kallsyms, unwound);
 	assert_named(batch, "[python]");
 	g_assert_cmpint(dict_frame(batch->profile->dict, 1)->language, ==, LANGUAGE_PYTHON);

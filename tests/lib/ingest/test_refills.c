@@ -133,16 +133,16 @@ TEST(a_cgroup_that_is_read_late_labels_the_threads_that_were_in_it)
 {
 	Labeller *labeller = labeller_new("host");
 	struct event event = { .who = { 1, .cgroup_id = 7 } };
-	Description *early = describe(labeller, &event, &(Program){}, 0);
+	LabelledThread *early = labelled_thread_new(labeller, &event, &(Program){}, 0);
 
 	add_cgroup(labeller, 8, "/other.service");
-	g_assert_true(description_fits(labeller, early, &event));
+	g_assert_true(labelled_thread_fits(labeller, early, &event));
 	add_cgroup(labeller, 7, "/shop.service");
-	g_assert_false(description_fits(labeller, early, &event));
-	Description *late = describe(labeller, &event, &(Program){}, 0);
+	g_assert_false(labelled_thread_fits(labeller, early, &event));
+	LabelledThread *late = labelled_thread_new(labeller, &event, &(Program){}, 0);
 	g_assert_cmpstr(late->labels[LABEL_UNIT], ==, "shop.service");
-	g_assert_true(description_fits(labeller, late, &event));
-	description_free(early);
-	description_free(late);
+	g_assert_true(labelled_thread_fits(labeller, late, &event));
+	labelled_thread_free(early);
+	labelled_thread_free(late);
 	labeller_free(labeller);
 }

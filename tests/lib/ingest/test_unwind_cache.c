@@ -113,8 +113,8 @@ TEST(a_stack_that_shares_only_the_clues_of_a_walk_has_the_same_frames)
 	g_assert_cmpint(deep_walks, >, 500);
 }
 
-static const Part *recalled(const UnwindCache *cache, const AddressSpace *space,
-			    const Stopped *stopped)
+static const UserStack *recalled(const UnwindCache *cache, const AddressSpace *space,
+				 const Stopped *stopped)
 {
 	g_autoptr(UnwoundStack) trace = unwound_new(&(__u64){ 0 }, 0);
 	return unwind_cache_find(cache, space, &stopped->snapshot, trace) ? trace->user : NULL;
@@ -123,26 +123,26 @@ static const Part *recalled(const UnwindCache *cache, const AddressSpace *space,
 TEST(a_stack_is_recalled_only_for_its_caller_and_while_its_mappings_last)
 {
 	g_autoptr(GRand) random = seeded_random();
-	Part callers[] = { { .users = 1 }, { .users = 1 } };
-	Marks marks = { .users = 1 };
+	UserStack callers[] = { { .users = 1 }, { .users = 1 } };
+	FramePositions positions = { .users = 1 };
 	UnwindCache *cache = unwind_cache_new();
 	AddressSpace *space = NULL;
 	Stopped stopped;
 
 	fill(&stopped, random);
-	space_map(&space, (Mapping){ 0, 100 });
+	address_space_map(&space, (Mapping){ 0, 100 });
 	for (size_t i = 0; i < G_N_ELEMENTS(callers); i++)
 		unwind_cache_add(cache, space, &stopped.snapshot,
 				 &(UnwindKey){ 1, { { STACK_AT, i } } },
-				 &(UnwoundStack){ &callers[i], .marks = &marks });
+				 &(UnwoundStack){ &callers[i], .positions = &positions });
 	for (size_t i = 0; i < 3; i++) {
 		stopped.words[0] = i;
 		g_assert_true(recalled(cache, space, &stopped) == (i < 2 ? &callers[i] : NULL));
 	}
 
-	AddressSpace *forked = space_ref(space);
+	AddressSpace *forked = address_space_ref(space);
 	stopped.words[0] = 0;
-	space_map(&space, (Mapping){ 0, 100 });
+	address_space_map(&space, (Mapping){ 0, 100 });
 	g_assert_null(recalled(cache, space, &stopped));
 	g_assert_true(recalled(cache, forked, &stopped) == &callers[0]);
 	stopped.snapshot.memory[0].size = 0;
@@ -150,6 +150,6 @@ TEST(a_stack_is_recalled_only_for_its_caller_and_while_its_mappings_last)
 
 	unwind_cache_free(cache);
 	g_assert_cmpuint(callers[0].users, ==, 1);
-	space_unref(space);
-	space_unref(forked);
+	address_space_unref(space);
+	address_space_unref(forked);
 }

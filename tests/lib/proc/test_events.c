@@ -1,7 +1,7 @@
 #include "test.h"
 
 #include "proc/cpus.h"
-#include "proc/events.h"
+#include "proc/perf_events.h"
 
 #include <linux/perf_event.h>
 

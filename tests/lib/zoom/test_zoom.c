@@ -315,24 +315,24 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Waiting, end_waiting)
 static char *describe(Target *target, const char *typed)
 {
 	g_autoptr(GError) error = NULL;
-	Spot spot;
-	g_autoptr(Plan) plan = target_find(target, typed, &spot, &error) ?
-				       target_plan(target, spot, &error) :
+	FileOffset place;
+	g_autoptr(Plan) plan = target_find(target, typed, &place, &error) ?
+				       target_plan(target, place, &error) :
 				       NULL;
 	if (!plan)
 		return g_strdup(error->message);
 
-	GString *text = g_string_new(target_name(target, spot).function);
-	g_string_append(text, plan->outline.parts[1].size ? " in pieces:" : ":");
+	GString *text = g_string_new(target_name(target, place).function);
+	g_string_append(text, plan->summary.parts[1].size ? " in pieces:" : ":");
 	array_each(const struct site, site, plan->sites)
 		if (site->flags & SITE_RESTART)
 			g_string_append(text, " restart");
 	array_each(const PlannedCall, call, plan->calls) {
-		Spot callee = { spot.binary, call->target };
+		FileOffset callee = { place.binary, call->target };
 		g_string_append_printf(text, " %s%s", call->is_tail ? "tail-" : "",
 				       call->target ? target_name(target, callee).function : "*");
 	}
-	g_assert_cmpuint(plan->outline.skipped_calls, ==, 0);
+	g_assert_cmpuint(plan->summary.skipped_calls, ==, 0);
 	return g_string_free(text, FALSE);
 }
 
@@ -385,7 +385,7 @@ TEST(a_workers_plan_is_checked)
 	g_autoptr(Plan) plan = plan_new();
 
 	g_assert_false(is_accepted(plan));
-	plan->outline.parts[0] = (struct part){ 100, 10 };
+	plan->summary.parts[0] = (struct part){ 100, 10 };
 	struct site *site = array_slot(plan->sites, struct site, 0);
 	PlannedCall *call = array_slot(plan->calls, PlannedCall, 0);
 	*site = (struct site){ 100, .flags = SITE_ENTRY, .calls = TALLY_FIRST_CALL };

@@ -1,8 +1,8 @@
-#include "capture/clocks.h"
+#include "capture/cpu_clocks.h"
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "proc/kernel.h"
+#include "proc/kernel_version.h"
 #include "records/stream.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "proc/kernel.h"
+#include "proc/kernel_version.h"
 
 #include "base/intern.h"
 

@@ -1,6 +1,6 @@
-#include "elf/split.h"
+#include "elf/split_dwarf.h"
 
-#include "elf/package.h"
+#include "elf/dwp_index.h"
 
 #include <dwarf.h>
 
@@ -85,14 +85,14 @@ static bool open_in_object(SplitUnit *unit, const Image *file, Bytes parts[PARTS
 
 static bool open_in_package(SplitUnit *unit, const Image *file, Bytes parts[PARTS], uint64_t id)
 {
-	PackageRow row;
+	DwpRow row;
 
-	if (!package_find(image_debug_bytes(file, ".debug_cu_index"), id, &row))
+	if (!dwp_find(image_debug_bytes(file, ".debug_cu_index"), id, &row))
 		return false;
-	parts[INFO] = package_part(&row, PACKAGE_INFO, image_debug_bytes(file, ".debug_info.dwo"));
-	parts[ABBREVIATIONS] = package_part(&row, PACKAGE_ABBREVIATIONS, parts[ABBREVIATIONS]);
-	parts[STRING_OFFSETS] = package_part(&row, PACKAGE_STRING_OFFSETS, parts[STRING_OFFSETS]);
-	unit->lists = package_part(&row, PACKAGE_RANGE_LISTS, unit->lists);
+	parts[INFO] = dwp_part(&row, DWP_INFO, image_debug_bytes(file, ".debug_info.dwo"));
+	parts[ABBREVIATIONS] = dwp_part(&row, DWP_ABBREVIATIONS, parts[ABBREVIATIONS]);
+	parts[STRING_OFFSETS] = dwp_part(&row, DWP_STRING_OFFSETS, parts[STRING_OFFSETS]);
+	unit->lists = dwp_part(&row, DWP_RANGE_LISTS, unit->lists);
 	return open_view(unit, parts, id);
 }
 

@@ -1,8 +1,8 @@
-#include "elf/rules.h"
+#include "elf/rule_cache.h"
 
 #include "base/intern.h"
+#include "elf/object_reader.h"
 #include "elf/object_worker.h"
-#include "elf/reader.h"
 
 #include <string.h>
 
@@ -15,48 +15,48 @@
 
 typedef struct {
 	uint64_t binary_id, offset;
-} Site;
+} FileOffset;
 
 // Offsets that share an answer. They spare most sites the round trip to the worker.
 typedef struct {
 	uint64_t binary_id, start, end;
 	uint32_t answer;
-} Span;
+} RuleSpan;
 
 typedef struct {
-	Site site;
+	FileOffset site;
 	uint32_t answer;
-} Recent;
+} RecentAnswer;
 
-struct Rules {
-	Reader *reader;
+struct RuleCache {
+	ObjectReader *reader;
 	Intern sites, rules;
 	GArray *answers; // for each site: 0 if not asked yet, else 1 + its rule's index
 	GTree *spans;
 	Intern landing_sites;
-	GArray *landings;	     // for each of those: 0 if not asked yet, else 1 + its Landing
-	Recent recent[RECENT_SITES]; // by hash; each frame of each sample asks
+	GArray *landings; // for each of those: 0 if not asked yet, else 1 + its Landing
+	RecentAnswer recent[RECENT_SITES]; // by hash; each frame of each sample asks
 };
 
 // Spans that overlap are equal.
 static int compare_spans(const void *first, const void *second, void *unused)
 {
-	const Span *a = first, *b = second;
+	const RuleSpan *a = first, *b = second;
 	return COMPARE(a->binary_id, b->binary_id) ?: (a->start >= b->end) - (a->end <= b->start);
 }
 
-static void start_cache(Rules *rules)
+static void start_cache(RuleCache *rules)
 {
-	intern_init(&rules->sites, sizeof(Site));
+	intern_init(&rules->sites, sizeof(FileOffset));
 	intern_init(&rules->rules, sizeof(Rule));
 	rules->answers = array_new(uint32_t);
-	intern_init(&rules->landing_sites, sizeof(Site));
+	intern_init(&rules->landing_sites, sizeof(FileOffset));
 	rules->landings = array_new(uint8_t);
 	rules->spans = g_tree_new_full(compare_spans, NULL, g_free, NULL);
 	memset(rules->recent, 0, sizeof(rules->recent));
 }
 
-static void clear_cache(Rules *rules)
+static void clear_cache(RuleCache *rules)
 {
 	intern_clear(&rules->sites);
 	intern_clear(&rules->rules);
@@ -66,23 +66,23 @@ static void clear_cache(Rules *rules)
 	g_tree_unref(rules->spans);
 }
 
-Rules *rules_new(Binaries *binaries)
+RuleCache *rule_cache_new(Binaries *binaries)
 {
-	Rules *rules = g_new0(Rules, 1);
+	RuleCache *rules = g_new0(RuleCache, 1);
 
-	rules->reader = reader_new(binaries, "rules", NULL, NULL);
+	rules->reader = object_reader_new(binaries, "rules", NULL, NULL);
 	start_cache(rules);
 	return rules;
 }
 
-void rules_free(Rules *rules)
+void rule_cache_free(RuleCache *rules)
 {
-	reader_free(rules->reader);
+	object_reader_free(rules->reader);
 	clear_cache(rules);
 	g_free(rules);
 }
 
-static uint32_t add_answer(Rules *rules, GVariant *bytes)
+static uint32_t add_answer(RuleCache *rules, GVariant *bytes)
 {
 	Rule rule;
 
@@ -92,78 +92,79 @@ static uint32_t add_answer(Rules *rules, GVariant *bytes)
 	return 1 + (rule_is_valid(&rule) ? intern_add(&rules->rules, &rule) : 0);
 }
 
-static uint32_t ask(Rules *rules, Binary *binary, uint64_t offset)
+static uint32_t ask(RuleCache *rules, Binary *binary, uint64_t offset)
 {
-	if (!reader_may_succeed(rules->reader, binary))
+	if (!object_reader_may_succeed(rules->reader, binary))
 		return 1;
 	Call call = { OBJECT_RULE, g_variant_new("(tt)", binary->id, offset), -1, "(ttay)" };
-	g_autoptr(GVariant) reply = reader_call(rules->reader, binary, call);
+	g_autoptr(GVariant) reply = object_reader_call(rules->reader, binary, call);
 	if (!reply)
 		return 0;
 
 	g_autoptr(GVariant) bytes = NULL;
-	Span span = { binary->id };
+	RuleSpan span = { binary->id };
 	g_variant_get(reply, "(tt@ay)", &span.start, &span.end, &bytes);
 	span.answer = add_answer(rules, bytes);
 	if (span.start <= offset && offset < span.end && span.end - span.start > 1) {
-		Span *kept = g_memdup2(&span, sizeof(span));
+		RuleSpan *kept = g_memdup2(&span, sizeof(span));
 		g_tree_replace(rules->spans, kept, kept);
 	}
 	return span.answer;
 }
 
-static uint32_t learn(Rules *rules, Binary *binary, uint64_t offset)
+static uint32_t learn(RuleCache *rules, Binary *binary, uint64_t offset)
 {
 	if (rules->sites.count >= MAX_SITES || rules->rules.count >= MAX_RULES ||
 	    g_tree_nnodes(rules->spans) >= MAX_SPANS) {
 		clear_cache(rules);
 		start_cache(rules);
 	}
-	const Span *span = g_tree_lookup(rules->spans, &(Span){ binary->id, offset, offset + 1 });
+	const RuleSpan *span = g_tree_lookup(rules->spans,
+					     &(RuleSpan){ binary->id, offset, offset + 1 });
 	uint32_t answer = span ? span->answer : ask(rules, binary, offset);
-	uint32_t site = intern_add(&rules->sites, &(Site){ binary->id, offset });
+	uint32_t site = intern_add(&rules->sites, &(FileOffset){ binary->id, offset });
 
 	return *array_slot(rules->answers, uint32_t, site) = answer;
 }
 
-static uint32_t find_answer(Rules *rules, Binary *binary, uint64_t offset)
+static uint32_t find_answer(RuleCache *rules, Binary *binary, uint64_t offset)
 {
-	uint32_t site = intern_find(&rules->sites, &(Site){ binary->id, offset });
+	uint32_t site = intern_find(&rules->sites, &(FileOffset){ binary->id, offset });
 	uint32_t answer = site ? g_array_index(rules->answers, uint32_t, site) : 0;
 
 	return answer ?: learn(rules, binary, offset);
 }
 
-const Rule *rules_find(Rules *rules, Binary *binary, uint64_t offset)
+const Rule *rule_cache_find(RuleCache *rules, Binary *binary, uint64_t offset)
 {
-	Recent *recent = &rules->recent[hash_mix(binary->id + offset) % RECENT_SITES];
+	RecentAnswer *recent = &rules->recent[hash_mix(binary->id + offset) % RECENT_SITES];
 
 	if (!recent->answer || recent->site.binary_id != binary->id ||
 	    recent->site.offset != offset) {
 		uint32_t answer = find_answer(rules, binary, offset);
-		*recent = (Recent){ { binary->id, offset }, answer };
+		*recent = (RecentAnswer){ { binary->id, offset }, answer };
 	}
 	return recent->answer > 1 ? intern_get(&rules->rules, recent->answer - 1) : NULL;
 }
 
-Landing rules_landing(Rules *rules, Binary *binary, uint64_t offset)
+Landing rule_cache_landing(RuleCache *rules, Binary *binary, uint64_t offset)
 {
 	if (rules->landing_sites.count >= MAX_LANDINGS) {
 		clear_cache(rules);
 		start_cache(rules);
 	}
-	uint32_t site = intern_add(&rules->landing_sites, &(Site){ binary->id, offset });
+	uint32_t site = intern_add(&rules->landing_sites, &(FileOffset){ binary->id, offset });
 	uint8_t *answer = array_slot(rules->landings, uint8_t, site);
 
-	if (!*answer && reader_may_succeed(rules->reader, binary)) {
+	if (!*answer && object_reader_may_succeed(rules->reader, binary)) {
 		Call call = { OBJECT_LANDING, g_variant_new("(tt)", binary->id, offset), -1, "y" };
-		g_autoptr(GVariant) reply = reader_call(rules->reader, binary, call);
+		g_autoptr(GVariant) reply = object_reader_call(rules->reader, binary, call);
 		*answer = reply ? 1 + MIN(g_variant_get_byte(reply), LANDING_OTHER) : 0;
 	}
 	return *answer ? *answer - 1 : LANDING_AFTER_CALL;
 }
 
-void rules_tidy(Rules *rules)
+void rule_cache_tidy(RuleCache *rules)
 {
-	reader_tidy(rules->reader);
+	object_reader_tidy(rules->reader);
 }

@@ -1,4 +1,4 @@
-#include "proc/events.h"
+#include "proc/perf_events.h"
 
 #include "base/clock.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "proc/cgroups.h"
+#include "proc/cgroup_lookup.h"
 
 #include "base/fd.h"
 #include "proc/files.h"

@@ -1,4 +1,4 @@
-#include "capture/meters.h"
+#include "capture/event_meters.h"
 
 #include "base/fd.h"
 #include "common/log.h"

@@ -2,11 +2,11 @@
 #pragma once
 #include "capture/programs.h"
 
-typedef struct Counter Counter;
+typedef struct SyscallCounter SyscallCounter;
 
-Counter *counter_start(Programs *programs, GError **err);
+SyscallCounter *syscall_counter_start(Programs *programs, GError **err);
 // Detaches the hooks.
-void counter_free(Counter *counter);
+void syscall_counter_free(SyscallCounter *counter);
 
 // Appends the counts since the last call to records, and returns the time that they cover.
-Span counter_collect(Counter *counter, GPtrArray *records);
+Span syscall_counter_collect(SyscallCounter *counter, GPtrArray *records);

@@ -5,19 +5,19 @@
 
 // As the index numbers them. In version 2 the last is something else, which goes unused.
 typedef enum {
-	PACKAGE_INFO = 1,
-	PACKAGE_ABBREVIATIONS = 3,
-	PACKAGE_STRING_OFFSETS = 6,
-	PACKAGE_RANGE_LISTS = 8,
-} PackageSection;
+	DWP_INFO = 1,
+	DWP_ABBREVIATIONS = 3,
+	DWP_STRING_OFFSETS = 6,
+	DWP_RANGE_LISTS = 8,
+} DwpSection;
 
 // Borrows from the index.
 typedef struct {
 	uint64_t columns;
 	Bytes sections, offsets, sizes;
-} PackageRow;
+} DwpRow;
 
 // index is .debug_cu_index. False if it has no unit of that id.
-bool package_find(Bytes index, uint64_t id, PackageRow *row);
+bool dwp_find(Bytes index, uint64_t id, DwpRow *row);
 // The unit's part of that section, whose contents are whole. Empty if it has none.
-Bytes package_part(const PackageRow *row, PackageSection section, Bytes whole);
+Bytes dwp_part(const DwpRow *row, DwpSection section, Bytes whole);

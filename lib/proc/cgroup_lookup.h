@@ -1,3 +1,4 @@
+// Finds a cgroup in the file system. That can block, so only the host helper does it.
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "capture/counter.h"
+#include "capture/syscall_counter.h"
 
 #include "base/clock.h"
 #include "base/fd.h"
@@ -7,7 +7,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-struct Counter {
+struct SyscallCounter {
 	Programs *programs;
 	int tables[2]; // the first is in use
 	struct bpf_link *enter, *exit;
@@ -15,13 +15,14 @@ struct Counter {
 };
 
 // The kernel returns only when no program can still be using the table that was there.
-static bool install(const Counter *counter, int table)
+static bool install(const SyscallCounter *counter, int table)
 {
 	return !bpf_map_update_elem(bpf_map__fd(counter->programs->bpf->maps.syscall_tables),
 				    &(uint32_t){ 0 }, &table, BPF_ANY);
 }
 
-static bool attach_pair(Counter *counter, struct bpf_program *enter, struct bpf_program *exit)
+static bool attach_pair(SyscallCounter *counter, struct bpf_program *enter,
+			struct bpf_program *exit)
 {
 	counter->exit = bpf_program__attach(exit);
 	counter->enter = counter->exit ? bpf_program__attach(enter) : NULL;
@@ -31,7 +32,7 @@ static bool attach_pair(Counter *counter, struct bpf_program *enter, struct bpf_
 }
 
 // The way through perf needs tracefs.
-static bool attach(Counter *counter)
+static bool attach(SyscallCounter *counter)
 {
 	const struct dwell_bpf *bpf = counter->programs->bpf;
 
@@ -40,9 +41,9 @@ static bool attach(Counter *counter)
 	       attach_pair(counter, bpf->progs.on_sys_enter, bpf->progs.on_sys_exit);
 }
 
-Counter *counter_start(Programs *programs, GError **err)
+SyscallCounter *syscall_counter_start(Programs *programs, GError **err)
 {
-	Counter *counter = g_new0(Counter, 1);
+	SyscallCounter *counter = g_new0(SyscallCounter, 1);
 	struct dwell_bpf *bpf = programs->bpf;
 
 	counter->programs = programs;
@@ -57,11 +58,11 @@ Counter *counter_start(Programs *programs, GError **err)
 	g_set_error(err, DWELL_ERROR, ERROR_FAILED,
 		    "cannot count syscalls: %s; if memory is short, lower --syscall-entries",
 		    g_strerror(errno));
-	counter_free(counter);
+	syscall_counter_free(counter);
 	return NULL;
 }
 
-void counter_free(Counter *counter)
+void syscall_counter_free(SyscallCounter *counter)
 {
 	bpf_link__destroy(counter->enter);
 	bpf_link__destroy(counter->exit);
@@ -90,7 +91,7 @@ static void add_entry(struct calls_record *calls, const struct syscall_entry *en
 		sum->buckets[i] += part->buckets[i];
 }
 
-static void empty_table(const Counter *counter, int table, Span span, GPtrArray *records)
+static void empty_table(const SyscallCounter *counter, int table, Span span, GPtrArray *records)
 {
 	enum { BATCH = 128 };
 	size_t cpus = counter->programs->cpu_count;
@@ -115,7 +116,7 @@ static void empty_table(const Counter *counter, int table, Span span, GPtrArray 
 	}
 }
 
-Span counter_collect(Counter *counter, GPtrArray *records)
+Span syscall_counter_collect(SyscallCounter *counter, GPtrArray *records)
 {
 	Span span = { counter->since_ns, monotonic_ns() };
 	int full = counter->tables[0];

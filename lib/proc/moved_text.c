@@ -1,4 +1,4 @@
-#include "proc/moved.h"
+#include "proc/moved_text.h"
 
 #include "abi/records.h"
 #include "base/fd.h"

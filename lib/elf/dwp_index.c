@@ -1,4 +1,4 @@
-#include "elf/package.h"
+#include "elf/dwp_index.h"
 
 #define MAX_COLUMNS 16
 
@@ -17,7 +17,7 @@ static uint64_t find_row_number(Bytes ids, uint64_t slots, uint64_t id)
 	return 0;
 }
 
-bool package_find(Bytes index, uint64_t id, PackageRow *row)
+bool dwp_find(Bytes index, uint64_t id, DwpRow *row)
 {
 	uint64_t columns = bytes_u32(index, COLUMNS_AT), units = bytes_u32(index, UNITS_AT);
 	uint64_t slots = bytes_u32(index, SLOTS_AT);
@@ -27,12 +27,12 @@ bool package_find(Bytes index, uint64_t id, PackageRow *row)
 
 	if (!number || number > units || columns > MAX_COLUMNS)
 		return false;
-	*row = (PackageRow){ columns, rows, bytes_from(rows, 4 * columns * number),
-			     bytes_from(rows, 4 * columns * (units + number)) };
+	*row = (DwpRow){ columns, rows, bytes_from(rows, 4 * columns * number),
+			 bytes_from(rows, 4 * columns * (units + number)) };
 	return true;
 }
 
-Bytes package_part(const PackageRow *row, PackageSection section, Bytes whole)
+Bytes dwp_part(const DwpRow *row, DwpSection section, Bytes whole)
 {
 	for (uint64_t at = 0; at < 4 * row->columns; at += 4) {
 		Bytes rest = bytes_from(whole, bytes_u32(row->offsets, at));

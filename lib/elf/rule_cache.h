@@ -1,0 +1,17 @@
+// Unwind rules by file and offset, fetched from a worker once each. For one thread only.
+#pragma once
+#include "elf/binary.h"
+#include "unwind/rule.h"
+
+typedef struct RuleCache RuleCache;
+
+RuleCache *rule_cache_new(Binaries *binaries);
+void rule_cache_free(RuleCache *rules);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RuleCache, rule_cache_free)
+
+// NULL if there is none. Borrowed until the next call.
+const Rule *rule_cache_find(RuleCache *rules, Binary *binary, uint64_t offset);
+Landing rule_cache_landing(RuleCache *rules, Binary *binary, uint64_t offset);
+
+// Lets the worker close the files that are no longer needed.
+void rule_cache_tidy(RuleCache *rules);

@@ -13,7 +13,7 @@ static __always_inline void arch_copy_regs(__u64 *to, const struct pt_regs *regs
 	to[(n) + 2] = regs->regs[(n) + 2], to[(n) + 3] = regs->regs[(n) + 3]
 	COPY_4(0), COPY_4(4), COPY_4(8), COPY_4(12), COPY_4(16), COPY_4(20), COPY_4(24);
 #undef COPY_4
-	to[REG_GOROUTINE] = regs->regs[REG_GOROUTINE];
+	to[REG_TASK] = regs->regs[REG_TASK];
 	to[REG_FP] = regs->regs[REG_FP];
 	to[REG_RETURN] = regs->regs[REG_RETURN];
 	to[REG_SP] = regs->sp;

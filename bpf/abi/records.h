@@ -181,7 +181,7 @@ struct stack {
 	__u64 regs[REG_COUNT];
 	struct region regions[2];
 	struct bounds bounds;
-	__u8 code[CODE_BYTES]; // from the pc on, outside a syscall; a JIT's is in no file
+	__u8 code[CODE_BYTES]; // from the pc on, outside a syscall; it may be in no file
 	__u64 kernel_depth;
 	__u64 kernel[KERNEL_FRAMES];
 };

@@ -2,7 +2,7 @@
 #pragma once
 #include "abi/records.h"
 #include "base/clock.h"
-#include "proc/perf_events.h"
+#include "proc/event_names.h"
 
 #include <stdbool.h>
 #include <stdint.h>

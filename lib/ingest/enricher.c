@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/stalls.h"
 #include "base/worker.h"
-#include "proc/cgroup_path.h"
+#include "ingest/cgroup_reader.h"
 #include "proc/files.h"
 #include "proc/host_helper.h"
 
@@ -15,9 +15,6 @@
 // A sweep reads the owners of this many, and of as many more as it can in this time.
 #define MIN_MUTEXES 256
 #define MUTEXES_NS (100 * MILLISECOND)
-#define MAX_CGROUPS 8192
-// A container's state file can come after its first process, and it can be renamed.
-#define MAX_CGROUP_WAIT_SWEEPS 32
 // Unmapping is not reported, so a process that keeps mapping new code would pin all of it. At
 // either limit its mappings are listed anew, which lets go of those that are gone.
 #define MAX_FILES_PER_PROCESS 2048
@@ -26,7 +23,6 @@
 #define RELIST_LATER_NS (30 * SECOND) // when that may not help
 #define MAX_OPEN_FILES 32768
 #define SWEEPS_TO_FORGET 3
-#define CGROUP_FIELDS 5
 
 typedef struct {
 	uint64_t id;
@@ -41,12 +37,6 @@ typedef struct {
 	ProcessRuntimes runtimes;
 } KnownProcess;
 
-typedef struct {
-	uint64_t due_sweep; // in which to read it, if an event needs it
-	uint32_t wait_sweeps;
-	uint32_t sent_hash; // of what was last sent; 0 before that
-} CgroupRead;
-
 struct Enricher {
 	EnricherOptions options;
 	Binaries *binaries;
@@ -56,8 +46,8 @@ struct Enricher {
 	RuntimeTracker *tracker;
 	size_t max_files;
 	uint64_t sweeps;
-	struct record
-		*held; // the end of a sweep, kept back until the stream has passed held_until_ns
+	// The end of a sweep, kept back until the stream has passed held_until_ns.
+	struct record *held;
 	int64_t held_until_ns;
 	GHashTable *processes;	// ID(pid) to Known
 	GHashTable *neighbours; // ID(mount namespace) to ID(the lowest tid that the last sweep saw
@@ -65,7 +55,7 @@ struct Enricher {
 	GHashTable *files;	// a mapping's key to ID(binary id)
 	GHashTable *owners;	// of the mutexes that this sweep found waited for
 	int64_t owners_ns;	// the time that it took to read those
-	GHashTable *cgroups;	// ID(id) to CgroupRead
+	CgroupReader *cgroups;
 };
 
 static void known_free(void *known)
@@ -97,10 +87,10 @@ Enricher *enricher_new(Binaries *binaries, EnricherOptions options)
 	enricher->neighbours = idmap_new(NULL);
 	enricher->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	enricher->stalls = stalls_new();
-	enricher->cgroups = idmap_new(g_free);
+	enricher->cgroups = cgroup_reader_new(enricher->helper);
 	enricher->owners = idmap_new(NULL);
-	worker_start(enricher->helper,
-		     NULL); // Now, so that it is in time for the first short process.
+	// Now, so that it is in time for the first short process.
+	worker_start(enricher->helper, NULL);
 	return enricher;
 }
 
@@ -126,7 +116,7 @@ void enricher_free(Enricher *enricher)
 	g_hash_table_unref(enricher->files);
 	stalls_free(enricher->stalls);
 	g_hash_table_unref(enricher->owners);
-	g_hash_table_unref(enricher->cgroups);
+	cgroup_reader_free(enricher->cgroups);
 	g_free(enricher);
 }
 
@@ -276,58 +266,6 @@ static void read_mappings(Enricher *enricher, KnownProcess *known, uint32_t pid,
 	known->is_listing = false;
 }
 
-static CgroupRead *cgroup_read_of(Enricher *enricher, uint64_t id)
-{
-	CgroupRead *read = g_hash_table_lookup(enricher->cgroups, ID(id));
-
-	if (read)
-		return read;
-	if (g_hash_table_size(enricher->cgroups) >= MAX_CGROUPS)
-		g_hash_table_remove_all(enricher->cgroups);
-	read = g_new0(CgroupRead, 1);
-	g_hash_table_insert(enricher->cgroups, ID(id), read);
-	return read;
-}
-
-// A state file that cannot be read just now must not take away the name that it gave before.
-static bool is_news(const CgroupRead *read, const struct cgroup_record *record, uint32_t hash)
-{
-	bool has_name = record->text[strlen(record->text) + 1];
-
-	return !read->sent_hash || (has_name && hash != read->sent_hash);
-}
-
-// A container's, and one that could not be read, is read again after twice as long each time.
-static void send_cgroup(Enricher *enricher, const struct identity *who)
-{
-	CgroupRead *read = who->cgroup_id ? cgroup_read_of(enricher, who->cgroup_id) : NULL;
-
-	if (!read || read->due_sweep > enricher->sweeps)
-		return;
-	read->wait_sweeps = CLAMP(2 * read->wait_sweeps, 1, MAX_CGROUP_WAIT_SWEEPS);
-	read->due_sweep = enricher->sweeps + read->wait_sweeps;
-
-	Call call = { HELPER_READ_CGROUP, g_variant_new("(tu)", who->cgroup_id, who->tid), -1,
-		      "ay" };
-	g_autoptr(GVariant) reply = worker_call(enricher->helper, call, NULL, NULL);
-	if (!reply || !g_variant_get_size(reply))
-		return;
-	struct cgroup_record *record = RECORD_NEW(cgroup_record, RECORD_CGROUP, monotonic_ns(),
-						  g_variant_get_size(reply) + CGROUP_FIELDS);
-	record->id = who->cgroup_id;
-	g_variant_store(reply, record->text);
-
-	g_autoptr(GBytes) bytes = g_variant_get_data_as_bytes(reply);
-	g_autofree char *container = cgroup_container(record->text);
-	uint32_t hash = g_bytes_hash(bytes) ?: 1;
-	if (!container)
-		read->due_sweep = UINT64_MAX;
-	if (!is_news(read, record, hash))
-		return record_free(&record->head);
-	read->sent_hash = hash;
-	emit(enricher, record);
-}
-
 // Returns the event, perhaps moved, with the bytes of its stack appended.
 static struct event *peek_stack(Enricher *enricher, KnownProcess *known, struct event *event)
 {
@@ -421,7 +359,10 @@ static void on_event(Enricher *enricher, struct event *event)
 	if (!known->has_maps && known->failed_sweep <= enricher->sweeps &&
 	    !(event->flags & EVENT_NO_USER))
 		read_mappings(enricher, known, event->who.pid, event->who.tid);
-	send_cgroup(enricher, &event->who);
+	struct cgroup_record *cgroup = cgroup_reader_news(enricher->cgroups, &event->who,
+							  enricher->sweeps);
+	if (cgroup)
+		emit(enricher, cgroup);
 
 	if (type == RECORD_SWEEP && !(event->flags & EVENT_NO_USER)) {
 		if (!g_hash_table_contains(enricher->neighbours, ID(known->mount_ns)))

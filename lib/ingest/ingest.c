@@ -1,6 +1,6 @@
 #include "ingest/private.h"
 
-#include "proc/perf_events.h"
+#include "proc/event_names.h"
 
 #include <string.h>
 

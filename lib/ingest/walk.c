@@ -155,8 +155,7 @@ static bool unwind_user(UnwoundStack *unwound, const struct event *event, const 
 	} else {
 		unwound->positions = positions_new(count);
 	}
-	// Outermost first: the interpreted frames that the native ones so far have run, then the
-	// next.
+	// Outermost first. After each native frame come the interpreted ones that it runs.
 	for (size_t i = 0; count--; i++) {
 		if (unwound->positions)
 			unwound->positions->at[i] = (FramePosition){ pcs[count], sps[count],

@@ -2,8 +2,8 @@
 
 #include "base/intern.h"
 
-// The kernel does not report unmapping, so a JIT can pile these up. It is also the kernel's
-// default limit on live mappings.
+// The kernel does not report unmapping, so a runtime that makes code can pile these up. It is also
+// the kernel's default limit on live mappings.
 #define MAX_MAPPINGS 65530
 
 struct AddressSpace {
@@ -69,7 +69,7 @@ static size_t split_at(AddressSpace *space, uint64_t address)
 	return below;
 }
 
-// A library may have been unloaded and its place taken by a JIT, but a program never is.
+// A library may have been unloaded and its place taken by generated code, but a program never is.
 // Anonymous code over it is a copy of its own, made to get huge pages.
 static bool is_moved_text(const AddressSpace *space, const Mapping *mapping)
 {

@@ -1,6 +1,7 @@
 // Looks at other processes and their files. Any of this can block for good, on a process that
 // holds its memory lock or on a stalled file system, so an expendable worker does it. That
-// worker keeps the daemon's privileges and parses nothing that other users wrote.
+// worker keeps the daemon's privileges and parses nothing that other users wrote: only /proc, and
+// the state that root keeps about containers.
 #pragma once
 #include <glib.h>
 

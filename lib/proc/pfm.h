@@ -1,5 +1,5 @@
 // libpfm4, which knows the events of each model of CPU.
 #pragma once
-#include "proc/perf_events.h"
+#include "proc/event_names.h"
 
 bool pfm_encode(const char *name, EventCode *code, GError **err);

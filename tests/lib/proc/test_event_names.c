@@ -1,7 +1,7 @@
 #include "test.h"
 
 #include "proc/cpus.h"
-#include "proc/perf_events.h"
+#include "proc/event_names.h"
 
 #include <linux/perf_event.h>
 

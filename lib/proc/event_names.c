@@ -1,4 +1,4 @@
-#include "proc/perf_events.h"
+#include "proc/event_names.h"
 
 #include "base/clock.h"
 #include "base/text.h"

@@ -226,7 +226,7 @@ FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,go/gotab
 		jit/leaf_$(ARCH).c cpython/line_table.c cpython/code_object.c code_map.c code_objects.c) \
 	lib/elf/scan_$(ARCH).c $(wildcard lib/arch/$(ARCH)/decode.c) lib/elf/image.c \
 	$(wildcard $(addprefix lib/formats/,*_read.c perf_*.c perf.c build.c capacity.c detect.c foreign.c import_names.c open.c)) \
-	$(addprefix lib/sourcecode/,outline.c describe.c frame_names.c) lib/base/intern.c lib/base/text.c
+	$(addprefix lib/sourcecode/,outline.c describe.c) lib/classify/frame_names.c lib/base/intern.c lib/base/text.c
 $(BUILD)/fuzz/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	@$(CLANG) -std=gnu11 $(INCLUDES) -MMD -MP $(SANITIZE) -fsanitize=fuzzer-no-link -c -o $@ $<

@@ -2,7 +2,7 @@
 #include "api/handlers.h"
 
 #include "model/origin.h"
-#include "report/source_parts.h"
+#include "report/report.h"
 #include "report/web/bundle.h"
 
 #include <string.h>
@@ -64,7 +64,8 @@ static const Report *routed_report(const char *name)
 						    report_find(name);
 }
 
-static json_t *build_report(ProfileRequest *asked, const Report *report, Query *query, GError **err)
+static json_t *build_report(ProfileRequest *asked, const Report *report, Query *query,
+			    CodeDigest **digest, GError **err)
 {
 	g_autoptr(Profile) profile = profile_request_load(asked, query, err);
 
@@ -76,7 +77,7 @@ static json_t *build_report(ProfileRequest *asked, const Report *report, Query *
 	if (!origin_allows_report(profile, report->user, err) ||
 	    !query_choose_metric(query, profile, err))
 		return NULL;
-	return report_build(report, profile, query);
+	return report_build_with_digest(report, profile, query, digest);
 }
 
 static bool answer_report(ProfileRequest *asked, const Report *report, Answer *answer, GError **err)
@@ -86,15 +87,15 @@ static bool answer_report(ProfileRequest *asked, const Report *report, Answer *a
 	query->metric = report->metric;
 	query->count_syscalls = report->counts_syscalls;
 	query->only_end = report->is_instant;
-	query->wants_code = model;
+	g_autoptr(CodeDigest) digest = NULL;
 	json_t *json = read_query(asked, report->user, query, err) ?
-			       build_report(asked, report, query, err) :
+			       build_report(asked, report, query, &digest, err) :
 			       NULL;
 	if (!json)
 		return false;
-	if (report == &report_explain) {
+	if (digest) {
 		request_end_computing(asked->request); // Others need not wait for a model.
-		model_explain(model, json, query);
+		model_explain(model, json, digest, query);
 	}
 	answer_json(answer, json);
 	return true;

@@ -4,7 +4,7 @@
 #include "base/worker.h"
 #include "common/log.h"
 #include "profiles/viewed_files.h"
-#include "report/parts.h"
+#include "report/json/values.h"
 #include "store/history.h"
 
 #include <sys/utsname.h>

@@ -1,9 +1,10 @@
 #include "cli/client.h"
 
+#include "base/clock.h"
 #include "common/transfer.h"
 #include "http/request.h"
 #include "http/tokens.h"
-#include "report/parts.h"
+#include "report/json/values.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -8,7 +8,7 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "http/peer.h"
-#include "report/parts.h"
+#include "report/report.h"
 
 #include <errno.h>
 #include <netinet/in.h>

@@ -109,7 +109,6 @@ bool question_parse(Question *question, int argc, char **argv, GError **err)
 	if (!source_setup_open(&question->sources, NULL, err))
 		return false;
 	question->query->roots = question->sources.roots;
-	question->query->wants_code = question->sources.model;
 	question->idle_rules = idle_rules_load(question->idle_rules_path, err);
 	return question->idle_rules;
 }

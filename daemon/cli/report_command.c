@@ -37,9 +37,10 @@ static json_t *from_profiles(const Report *report, const Question *question, GEr
 	}
 	if (!query_choose_metric(query, profile, err))
 		return g_prefix_error(err, "--"), NULL;
-	json_t *json = report_build(report, profile, query);
-	if (report == &report_explain)
-		model_explain(question->sources.model, json, query);
+	g_autoptr(CodeDigest) digest = NULL;
+	json_t *json = report_build_with_digest(report, profile, query, &digest);
+	if (digest)
+		model_explain(question->sources.model, json, digest, query);
 	return json;
 }
 

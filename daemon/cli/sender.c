@@ -3,7 +3,7 @@
 #include "api/api.h"
 #include "base/fd.h"
 #include "common/log.h"
-#include "report/parts.h"
+#include "report/json/values.h"
 #include "store/parcel.h"
 
 #include <poll.h>

@@ -3,7 +3,7 @@
 #include "common/log.h"
 #include "common/transfer.h"
 #include "llm/cache.h"
-#include "report/parts.h"
+#include "report/json/values.h"
 
 #include <string.h>
 

@@ -24,6 +24,6 @@ void model_free(Model *model);
 char *model_ask(const Model *model, const char *task, const char *material, int tokens,
 		int64_t deadline_ns, const Query *query, GError **err);
 
-// Rewrites the summaries in explain's answer, which was built with wants_code, and takes the code
-// out again. What fails stays as it was, with a note. model may be NULL.
-void model_explain(const Model *model, json_t *report, const Query *query);
+// Asks about the digest's functions, and puts the answers in place of explain's own summaries. What
+// fails stays as it was, with a note. model may be NULL.
+void model_explain(const Model *model, json_t *report, CodeDigest *digest, const Query *query);

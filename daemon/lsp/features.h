@@ -19,7 +19,7 @@ json_t *lsp_diagnostics(Workspace *workspace);
 Document *asked_document(Workspace *workspace, const json_t *parameters);
 // The listing's line at the request's position, or 0.
 int64_t asked_line(Document *document, const json_t *parameters);
-// The entry of the listing's innermost function around that line, or NULL.
-const json_t *function_at(const json_t *listing, int64_t line);
-// The line with its name, or failing that its costliest.
-int64_t function_line(const json_t *function);
+// The listing's innermost function around that line, or NULL.
+const ListedFunction *function_at(const Workspace *workspace, const Listing *listing, int64_t line);
+// The line with its function's name, or failing that its own.
+int64_t place_line(const Workspace *workspace, const FrameSource *place);

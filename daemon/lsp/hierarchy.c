@@ -6,52 +6,58 @@
 #define SYMBOL_FUNCTION 12
 #define MAX_NAME_WIDTH 120
 
+// What an item carries, for the editor to hand back.
+static json_t *identity_json(const Workspace *workspace, const FrameSource *place)
+{
+	const Dict *dict = workspace->profile->dict;
+	const Frame *frame = dict_frame(dict, place->frame);
+
+	return json_pack("{ss so}", "function", dict_string(dict, frame->function), "module",
+			 json_text(dict, dict_module(dict, frame->module)->path));
+}
+
 // The share leads the name, because editors show little else. An item must be somewhere, so one
 // without source stands at the call, in the document that was asked about. Takes that range.
-static json_t *item_json(Workspace *workspace, const json_t *function, int64_t cost,
+static json_t *item_json(Workspace *workspace, const FrameSource *place, uint64_t cost,
 			 const Document *asked, json_t *call_range)
 {
 	g_autoptr(json_t) fallback = call_range;
-	Document *document = document_of(workspace, function);
-	g_autoptr(json_t) range = document ? document_range(document, function_line(function)) :
-					     NULL;
-	g_autofree char *name = text_safe(field_text(function, "function"), MAX_NAME_WIDTH);
-	const json_t *report = workspace->ranking;
+	Document *document = document_of(workspace, place->file);
+	g_autoptr(json_t) range = document ?
+					  document_range(document, place_line(workspace, place)) :
+					  NULL;
+	g_autofree char *name = workspace_name(workspace, place->frame, MAX_NAME_WIDTH);
+	const json_t *report = workspace->report;
 
 	if (!range && !fallback)
 		return NULL;
-	return json_pack(
-		"{so si so ss sO sO s{sO sO}}", "name",
-		json_sprintf("%s %s", share_text(report, cost).s, name), "kind", SYMBOL_FUNCTION,
-		"detail",
-		json_sprintf("%s%s", cost_text(report, cost).s, range ? "" : ", no source"), "uri",
-		(range ? document : asked)->uri, "range", range ?: fallback, "selectionRange",
-		range ?: fallback, "data", "function", json_object_get(function, "function"),
-		"module", json_object_get(function, "module"));
+	return json_pack("{so si so ss sO sO so}", "name",
+			 json_sprintf("%s %s", share_text(report, (int64_t)cost).s, name), "kind",
+			 SYMBOL_FUNCTION, "detail",
+			 json_sprintf("%s%s", cost_text(report, (int64_t)cost).s,
+				      range ? "" : ", no source"),
+			 "uri", (range ? document : asked)->uri, "range", range ?: fallback,
+			 "selectionRange", range ?: fallback, "data",
+			 identity_json(workspace, place));
 }
 
 json_t *lsp_hierarchy(Workspace *workspace, const json_t *parameters)
 {
 	Document *document = asked_document(workspace, parameters);
-	const json_t *function =
-		document ? function_at(document->listing, asked_line(document, parameters)) : NULL;
-	json_t *item = function ? item_json(workspace, function, field_number(function, "total"),
+	const ListedFunction *function = document ? function_at(workspace, document->listing,
+								asked_line(document, parameters)) :
+						    NULL;
+	json_t *item = function ? item_json(workspace, &function->place, function->cost.total.all,
 					    document, NULL) :
 				  NULL;
 
 	return item ? json_pack("[o]", item) : NULL;
 }
 
-static bool is_same_function(const json_t *a, const json_t *b)
-{
-	return !strcmp(field_text(a, "function"), field_text(b, "function")) &&
-	       !strcmp(field_text(a, "module"), field_text(b, "module"));
-}
-
-// A listing has an entry for each call site.
+// A listing has an entry for each call site, and this for each function.
 typedef struct {
-	const json_t *function;
-	int64_t cost;
+	const FrameSource *place;
+	uint64_t cost;
 	json_t *ranges;
 } Neighbour;
 
@@ -61,45 +67,64 @@ static int by_cost(const void *a, const void *b)
 }
 
 // The calls are in document, or if that is NULL in each neighbour's own.
-static GArray *gather(Workspace *workspace, const json_t *calls, Document *document)
+static GArray *gather(Workspace *workspace, const GArray *calls, Document *document)
 {
+	const Dict *dict = workspace->profile->dict;
+	g_autoptr(GHashTable) places = idmap_new(NULL); // from 1
 	GArray *neighbours = array_new(Neighbour);
 
-	json_each(call, calls) {
-		Document *where = document ?: document_of(workspace, call);
-		guint i = 0;
-		while (i < neighbours->len &&
-		       !is_same_function(g_array_index(neighbours, Neighbour, i).function, call))
-			i++;
-		if (i == neighbours->len)
-			g_array_append_val(neighbours, ((Neighbour){ call, 0, json_array() }));
-		Neighbour *neighbour = &g_array_index(neighbours, Neighbour, i);
-		neighbour->cost += field_number(call, "cost");
+	array_each(const ListedCall, call, calls) {
+		Document *where = document ?: document_of(workspace, call->place.file);
+		uint64_t key = function_key(dict, dict_frame(dict, call->place.frame));
+		if (!idmap_get(places, key)) {
+			g_array_append_val(neighbours,
+					   ((Neighbour){ &call->place, 0, json_array() }));
+			idmap_add(places, key, neighbours->len);
+		}
+		Neighbour *neighbour = &g_array_index(neighbours, Neighbour,
+						      idmap_get(places, key) - 1);
+		neighbour->cost += call->cost;
 		if (where)
 			json_array_append_new(neighbour->ranges,
-					      document_range(where,
-							     field_number(call, "call_line")));
+					      document_range(where, call->call_line));
 	}
 	g_array_sort(neighbours, by_cost);
 	return neighbours;
 }
 
+static const ListedFunction *function_of(const Workspace *workspace, const Listing *listing,
+					 const json_t *identity)
+{
+	const Dict *dict = workspace->profile->dict;
+
+	array_each(const ListedFunction, function, listing->functions) {
+		const Frame *frame = dict_frame(dict, function->place.frame);
+		if (!strcmp(dict_string(dict, frame->function), field_text(identity, "function")) &&
+		    !strcmp(dict_string(dict, dict_module(dict, frame->module)->path),
+			    field_text(identity, "module")))
+			return function;
+	}
+	return NULL;
+}
+
 static json_t *calls_of(Workspace *workspace, const json_t *item, bool are_callees)
 {
-	Document *document = document_named(workspace, field_text(item, "uri"));
-	const json_t *listing = document ? document_listing(workspace, document) : NULL,
-		     *own = NULL;
+	Document *document = document_if_fits(workspace,
+					      document_named(workspace, field_text(item, "uri")));
+	const ListedFunction *own = document ? function_of(workspace, document->listing,
+							   json_object_get(item, "data")) :
+					       NULL;
 	json_t *calls = json_array();
 
-	json_each(function, listing_fits(listing) ? json_object_get(listing, "functions") : NULL)
-		own = is_same_function(function, json_object_get(item, "data")) ? function : own;
-	g_autoptr(GArray) neighbours =
-		gather(workspace, json_object_get(own, are_callees ? "callees" : "callers"),
-		       are_callees ? document : NULL);
+	if (!own)
+		return calls;
+	g_autoptr(GArray) neighbours = gather(workspace, are_callees ? own->callees : own->callers,
+					      are_callees ? document : NULL);
 	array_each(const Neighbour, each, neighbours) {
 		json_t *site = are_callees ? json_incref(json_array_get(each->ranges, 0)) : NULL;
-		json_t *other = item_json(workspace, each->function, each->cost, document,
-					  site ?: document_range(document, function_line(own)));
+		json_t *other = item_json(
+			workspace, each->place, each->cost, document,
+			site ?: document_range(document, place_line(workspace, &own->place)));
 		if (other)
 			json_array_append_new(calls,
 					      json_pack("{so sO}", are_callees ? "to" : "from",

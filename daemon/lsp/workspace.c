@@ -10,7 +10,7 @@ static void forget_listing(void *path, void *pointer, void *unused)
 {
 	Document *document = pointer;
 
-	g_clear_pointer(&document->listing, json_decref);
+	g_clear_pointer(&document->listing, listing_free);
 	g_clear_pointer(&document->listed, g_strfreev);
 	g_clear_pointer(&document->places, g_free);
 }
@@ -35,9 +35,9 @@ void workspace_init(Workspace *workspace, const Query *query)
 static void forget_profile(Workspace *workspace)
 {
 	g_hash_table_foreach(workspace->documents, forget_listing, NULL);
-	g_clear_pointer(&workspace->ranking, json_decref);
+	g_clear_pointer(&workspace->report, json_decref);
 	g_clear_pointer(&workspace->map, source_map_free);
-	g_clear_pointer(&workspace->tree, tree_free);
+	g_clear_pointer(&workspace->result, rank_result_free);
 	g_clear_pointer(&workspace->profile, profile_free);
 }
 
@@ -49,14 +49,29 @@ void workspace_clear(Workspace *workspace)
 
 void workspace_show(Workspace *workspace, Profile *profile)
 {
-	Query query = *workspace->query;
+	const Query *query = workspace->query;
 
 	forget_profile(workspace);
-	query.limit = RANKED_PATHS;
 	workspace->profile = profile;
-	workspace->ranking = report_build(&report_rank, profile, &query);
-	workspace->tree = tree_new(profile, query.metric, query.idle);
-	workspace->map = source_map_new(profile, query.roots);
+	workspace->result = rank_result_new(profile, query, RANKED_PATHS);
+	workspace->report = report_of_ranking(profile, query, workspace->result);
+	workspace->map = source_map_new(profile, query->roots);
+}
+
+const Frame *workspace_frame(const Workspace *workspace, uint32_t frame)
+{
+	return dict_frame(workspace->profile->dict, frame);
+}
+
+char *workspace_name(const Workspace *workspace, uint32_t frame, int width)
+{
+	const Dict *dict = workspace->profile->dict;
+	return text_safe(dict_string(dict, dict_frame(dict, frame)->function), width);
+}
+
+double workspace_share(const Workspace *workspace, uint64_t cost)
+{
+	return (double)cost / (double)MAX(tree_node(workspace->result->tree, 0)->cost, 1);
 }
 
 Document *document_at(Workspace *workspace, const char *path)
@@ -86,12 +101,15 @@ Document *document_named(Workspace *workspace, const char *uri)
 	return document;
 }
 
-Document *document_of(Workspace *workspace, const json_t *frame)
+Document *document_if_fits(Workspace *workspace, Document *document)
 {
-	const json_t *path = json_object_get(json_object_get(frame, "source"), "path");
-	Document *document = document_at(workspace, json_string_value(path));
+	const Listing *listing = document ? document_listing(workspace, document) : NULL;
+	return listing && source_fits(listing->source) ? document : NULL;
+}
 
-	return document && listing_fits(document_listing(workspace, document)) ? document : NULL;
+Document *document_of(Workspace *workspace, const SourceFile *file)
+{
+	return document_if_fits(workspace, document_at(workspace, file ? file->path : NULL));
 }
 
 void document_edit(Document *document, const char *text)
@@ -131,16 +149,17 @@ static uint32_t frame_in(const Workspace *workspace, const Document *document)
 	return doubtful;
 }
 
-const json_t *document_listing(Workspace *workspace, Document *document)
+const Listing *document_listing(Workspace *workspace, Document *document)
 {
-	if (!document->listing && workspace->profile) {
+	if (!document->listed && workspace->profile) {
 		uint32_t frame = frame_in(workspace, document);
-		document->listing = frame ? listing_json(workspace->tree, workspace->map, frame,
-							 0) :
-					    json_null();
-		document->listed = g_strsplit(field_text(document->listing, "text"), "\n", 0);
+		const Listing *listing = document->listing =
+			frame ? listing_new(workspace->result->tree, workspace->map, frame, 0) :
+				NULL;
+		document->listed = g_strsplit(listing && listing->text ? listing->text : "", "\n",
+					      0);
 	}
-	return json_is_object(document->listing) ? document->listing : NULL;
+	return document->listing;
 }
 
 static const int32_t *places_of(Document *document, int64_t *count)

@@ -1,22 +1,22 @@
 // A profile, and the files that an editor has or asks about.
 #pragma once
-#include "report/source_parts.h"
+#include "report/report.h"
 
 typedef struct {
 	char *uri;
-	char *path;	 // its real one
-	char **buffer;	 // the editor's lines; NULL unless it is open
-	json_t *listing; // NULL until it is wanted, and null if the profile has nothing in it
-	char **listed;	 // the listing's lines
-	int32_t *places; // of those in the buffer; NULL until they are wanted
+	char *path;	  // its real one
+	char **buffer;	  // the editor's lines; NULL unless it is open
+	Listing *listing; // NULL if the profile has nothing in it
+	char **listed;	  // the listing's lines; NULL until that is wanted
+	int32_t *places;  // of those in the buffer; NULL until they are wanted
 } Document;
 
 typedef struct {
 	const Query *query;
 	Profile *profile; // NULL until one has loaded, and so are the next three
-	Tree *tree;
+	RankResult *result;
 	SourceMap *map;
-	json_t *ranking;
+	json_t *report;	       // of the result, for the text that is drawn from it
 	GHashTable *documents; // by path
 } Workspace;
 
@@ -25,16 +25,25 @@ void workspace_clear(Workspace *workspace);
 // Takes the profile.
 void workspace_show(Workspace *workspace, Profile *profile);
 
+// These need a profile.
+const Frame *workspace_frame(const Workspace *workspace, uint32_t frame);
+// That of the frame's function, as text_safe() gives it. Caller frees.
+char *workspace_name(const Workspace *workspace, uint32_t frame, int width);
+// Of the whole profile's cost.
+double workspace_share(const Workspace *workspace, uint64_t cost);
+
 // Each is borrowed for the workspace's life. NULL for what is no file.
 Document *document_at(Workspace *workspace, const char *path);
 Document *document_named(Workspace *workspace, const char *uri);
-// That of a located_json(), if its lines fit.
-Document *document_of(Workspace *workspace, const json_t *frame);
+// The document, if it is not NULL, the profile has cost in it, and its lines fit.
+Document *document_if_fits(Workspace *workspace, Document *document);
+// Likewise that of a file.
+Document *document_of(Workspace *workspace, const SourceFile *file);
 
 // text is NULL when it is closed.
 void document_edit(Document *document, const char *text);
 // Borrowed until the next profile. NULL if there is nothing in the file.
-const json_t *document_listing(Workspace *workspace, Document *document);
+const Listing *document_listing(Workspace *workspace, Document *document);
 
 // These need a listing. Lines of a listing count from 1, and the editor's from 0.
 

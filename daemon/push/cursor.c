@@ -1,7 +1,7 @@
 #include "push/cursor.h"
 
 #include "base/fd.h"
-#include "report/parts.h"
+#include "report/json/values.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #include "base/fd.h"
 #include "common/log.h"
 #include "push/settings.h"
-#include "report/parts.h"
+#include "report/report.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 // One zoom, from the function's name to the report.
 #pragma once
-#include "zoom/measurement.h"
+#include "report/json/zoom_json.h"
 
 #define DEFAULT_ZOOM_SECONDS 10
 #define MAX_ZOOM_SECONDS 600

@@ -1,26 +1,19 @@
 #include "analysis/causes.h"
 
-#include "analysis/owner.h"
+#include "classify/owner.h"
 
-#include <string.h>
-
+// One finding's, while its samples are added.
 typedef struct {
 	GHashTable *pids, *syscalls; // to cost
 	uint64_t kinds[WAIT_KINDS];
 	GHashTable *wakers, *rivals; // to the Party's place, from 1
-} Tally;
+} CauseSums;
 
 typedef struct {
 	const Profile *profile;
 	Owners *owners;
 	GHashTable *kinds; // ID(stack and syscall) to the kind and 1
 } Finder;
-
-static void clear_causes(void *item)
-{
-	g_array_unref(((Causes *)item)->wakers);
-	g_array_unref(((Causes *)item)->rivals);
-}
 
 static WaitKind kind_of(Finder *finder, const Sample *sample)
 {
@@ -57,19 +50,19 @@ static uint64_t whole_wait(const Profile *profile, const Sample *sample, uint64_
 	return cost + MIN(before, (uint64_t)MAX(sample->time_ns - profile->window.start_ns, 0));
 }
 
-static void add_sample(Finder *finder, Causes *causes, Tally *tally, const Sample *sample,
+static void add_sample(Finder *finder, Causes *causes, CauseSums *sums, const Sample *sample,
 		       uint64_t cost)
 {
-	idmap_add(tally->pids, dict_thread(finder->profile->dict, sample->thread)->pid, cost);
-	idmap_add(tally->syscalls, sample->syscall, cost);
+	idmap_add(sums->pids, dict_thread(finder->profile->dict, sample->thread)->pid, cost);
+	idmap_add(sums->syscalls, sample->syscall, cost);
 	causes->throttled_ns += sample->flags & SAMPLE_THROTTLED ? cost : 0;
 	if (sample->kind == SAMPLE_RUNNABLE && sample->peer.name)
-		add_party(finder, causes->rivals, tally->rivals, sample, cost);
+		add_party(finder, causes->rivals, sums->rivals, sample, cost);
 	if (sample->kind != SAMPLE_BLOCKED)
 		return;
-	tally->kinds[kind_of(finder, sample)] += cost;
+	sums->kinds[kind_of(finder, sample)] += cost;
 	if (sample->peer.name || sample->flags & SAMPLE_BY_INTERRUPT)
-		add_party(finder, causes->wakers, tally->wakers, sample,
+		add_party(finder, causes->wakers, sums->wakers, sample,
 			  whole_wait(finder->profile, sample, cost));
 }
 
@@ -83,49 +76,59 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(((const Party *)b)->ns, ((const Party *)a)->ns);
 }
 
-static void conclude(const Dict *dict, Causes *causes, Tally *tally)
+static void sort_parties(GArray *parties)
 {
-	g_autoptr(GList) pids = idmap_by_value(tally->pids);
-	g_autoptr(GList) syscalls = dict_strings_by_cost(dict, tally->syscalls);
+	double known_ns = 0;
 
-	causes->pid = first_of(pids);
-	causes->syscall = first_of(syscalls);
-	for (int kind = 0; kind < WAIT_KINDS; kind++)
-		causes->kind = tally->kinds[kind] > tally->kinds[causes->kind] ? (WaitKind)kind :
-										 causes->kind;
-	g_array_sort(causes->wakers, by_time);
-	g_array_sort(causes->rivals, by_time);
-	g_hash_table_unref(tally->pids);
-	g_hash_table_unref(tally->syscalls);
-	g_hash_table_unref(tally->wakers);
-	g_hash_table_unref(tally->rivals);
+	g_array_sort(parties, by_time);
+	array_each(const Party, party, parties)
+		known_ns += (double)party->ns;
+	array_each(Party, party, parties)
+		party->share = (double)party->ns / known_ns;
 }
 
-GArray *causes_find(const Tree *tree, const uint32_t *ranks, size_t count)
+static void conclude(const Dict *dict, Finding *finding, CauseSums *sums)
 {
-	const GArray *samples = tree->profile->samples;
-	g_autoptr(Owners) owners = owners_new(tree->profile->dict);
-	g_autoptr(GHashTable) kinds = idmap_new(NULL);
-	g_autofree Tally *tallies = g_new0(Tally, count + 1);
-	Finder finder = { tree->profile, owners, kinds };
-	GArray *all = array_new(Causes);
+	g_autoptr(GList) pids = idmap_by_value(sums->pids);
+	g_autoptr(GList) syscalls = dict_strings_by_cost(dict, sums->syscalls);
+	Causes *causes = &finding->causes;
 
-	g_array_set_clear_func(all, clear_causes);
-	for (size_t i = 0; i < count; i++) {
-		*array_slot(all, Causes, i) = (Causes){ .wakers = array_new(Party),
-							.rivals = array_new(Party) };
-		tallies[i] = (Tally){
+	finding->syscall = first_of(syscalls);
+	causes->pid = first_of(pids);
+	causes->throttled_ns = MIN(causes->throttled_ns, finding->cost_by_state[STATE_RUNNABLE]);
+	for (WaitKind kind = 0; kind < WAIT_KINDS; kind++)
+		if (sums->kinds[kind] > sums->kinds[causes->kind])
+			causes->kind = kind;
+	sort_parties(causes->wakers);
+	sort_parties(causes->rivals);
+	g_hash_table_unref(sums->pids);
+	g_hash_table_unref(sums->syscalls);
+	g_hash_table_unref(sums->wakers);
+	g_hash_table_unref(sums->rivals);
+}
+
+void causes_add(Ranking *ranking)
+{
+	const Profile *profile = ranking->tree->profile;
+	g_autoptr(Owners) owners = owners_new(profile->dict);
+	g_autoptr(GHashTable) kinds = idmap_new(NULL);
+	g_autofree CauseSums *sums = g_new0(CauseSums, ranking->findings->len + 1); // by rank
+	Finder finder = { profile, owners, kinds };
+
+	array_each(Finding, finding, ranking->findings) {
+		finding->causes = (Causes){ .wakers = array_new(Party),
+					    .rivals = array_new(Party) };
+		sums[finding->rank] = (CauseSums){
 			idmap_new(NULL), idmap_new(NULL), {}, idmap_new(NULL), idmap_new(NULL)
 		};
 	}
-	for (guint i = 0; i < samples->len; i++) {
-		uint32_t rank = ranks[tree->sample_nodes[i]];
-		if (rank && rank <= count && tree->sample_costs[i])
-			add_sample(&finder, &g_array_index(all, Causes, rank - 1),
-				   &tallies[rank - 1], &g_array_index(samples, Sample, i),
-				   tree->sample_costs[i]);
+	for (guint i = 0; i < profile->samples->len; i++) {
+		Finding *finding = ranking_finding_of(ranking, i);
+		if (finding)
+			add_sample(&finder, &finding->causes, &sums[finding->rank],
+				   &g_array_index(profile->samples, Sample, i),
+				   ranking->tree->sample_costs[i]);
 	}
-	for (size_t i = 0; i < count; i++)
-		conclude(tree->profile->dict, &g_array_index(all, Causes, i), &tallies[i]);
-	return all;
+	array_each(Finding, finding, ranking->findings)
+		conclude(profile->dict, finding, &sums[finding->rank]);
 }

@@ -1,18 +1,13 @@
 #include "analysis/compare.h"
 
-#include "analysis/rank.h"
-
 #include <math.h>
-
-// Standard deviations. Hundreds of functions are compared at once, so two would often mislead.
-#define SURE 3.5
 
 struct Comparison {
 	Tree *trees[SIDES];
 	double scales[SIDES];
 	Dict *names;
 	GArray *pairs;
-	Least least;
+	LeastChange least;
 	uint32_t *pair_of[SIDES]; // for each node
 };
 
@@ -74,7 +69,7 @@ static void add_side(Comparison *comparison, Intern *keys, int side)
 	}
 }
 
-Comparison *comparison_new(Tree *before, Tree *after, double scale, Least least)
+Comparison *comparison_new(Tree *before, Tree *after, double scale, LeastChange least)
 {
 	Comparison *comparison = g_memdup2(
 		&(Comparison){
@@ -109,7 +104,7 @@ Change comparison_total(const Comparison *comparison)
 	return pair_at(comparison, 0)->total;
 }
 
-Least comparison_least(const Comparison *comparison)
+LeastChange comparison_least(const Comparison *comparison)
 {
 	return comparison->least;
 }
@@ -121,7 +116,7 @@ const GArray *comparison_pairs(const Comparison *comparison)
 
 double change_noise(Change change)
 {
-	return SURE * sqrt(change.variance);
+	return NOISE_DEVIATIONS * sqrt(change.variance);
 }
 
 static double smaller_side(Change change)
@@ -243,7 +238,7 @@ double *comparison_usual_latencies(const Comparison *comparison, int estimate)
 	for (guint i = 1; i < before->nodes->len; i++)
 		by_pair[comparison->pair_of[BEFORE][i]] +=
 			comparison->scales[BEFORE] *
-			(double)shown_latency(tree_node(before, i), estimate);
+			(double)node_shown_latency(tree_node(before, i), estimate);
 	for (guint i = 1; i < after->nodes->len; i++)
 		usual[i] = by_pair[comparison->pair_of[AFTER][i]];
 	return usual;

@@ -17,26 +17,26 @@ static inline double change_amount(Change change)
 
 typedef struct Comparison Comparison;
 
-// Exact waits have no sampling error, but vary from run to run all the same. So a change counts
-// only from these shares of the smaller side, and of the smaller total.
+// A change counts only from these shares of the smaller side, and of the smaller total.
 typedef struct {
 	double of_itself, of_total;
-} Least;
+} LeastChange;
 
-#define LEAST_USUALLY ((Least){ 0.1, 0.01 })
+#define LEAST_USUALLY ((LeastChange){ MIN_CHANGE_OF_ITSELF, MIN_CHANGE_OF_TOTAL })
 
 // Borrows both. The costs before are multiplied by scale.
-Comparison *comparison_new(Tree *before, Tree *after, double scale, Least least);
+Comparison *comparison_new(Tree *before, Tree *after, double scale, LeastChange least);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
 Change comparison_total(const Comparison *comparison);
-Least comparison_least(const Comparison *comparison);
+LeastChange comparison_least(const Comparison *comparison);
 
 // The most that sampling alone can be expected to make of it.
 double change_noise(Change change);
 
-// The first reason why a change does not count: it is within noise, or under one of Least's shares.
+// The first reason why a change does not count: it is within noise, or under one of LeastChange's
+// shares.
 typedef enum { CHANGE_REAL, CHANGE_NOISE, CHANGE_SMALL, CHANGE_MINOR } Significance;
 
 Significance comparison_judge(const Comparison *comparison, Change change);

@@ -1,8 +1,7 @@
 #include "analysis/find.h"
 
 #include "base/text.h"
-#include "model/query.h"
-#include "sourcecode/frame_names.h"
+#include "classify/frame_names.h"
 
 #include <string.h>
 
@@ -22,7 +21,7 @@ static const char *module_of(const Dict *dict, const Frame *frame)
 	return dict_string(dict, dict_module(dict, frame->module)->path);
 }
 
-uint32_t find_function(const Tree *tree, const char *function, const char *module)
+static uint32_t find_function(const Tree *tree, const char *function, const char *module)
 {
 	const Dict *dict = tree->profile->dict;
 	g_autofree uint8_t *matches = g_new0(uint8_t, dict->strings->len);
@@ -90,7 +89,8 @@ static uint32_t find_child(const Tree *tree, uint32_t parent, uint64_t step)
 	return best;
 }
 
-uint32_t find_path(const Tree *tree, const char *key)
+// key has PATH_STEP_DIGITS for the process and for each function, as calltree.js writes them.
+static uint32_t find_path(const Tree *tree, const char *key)
 {
 	uint32_t at = 0;
 
@@ -101,4 +101,13 @@ uint32_t find_path(const Tree *tree, const char *key)
 			break;
 	}
 	return at;
+}
+
+uint32_t find_named(const Tree *tree, const Query *query)
+{
+	uint32_t node = query->path	? find_path(tree, query->path) :
+			query->function ? find_function(tree, query->function, query->module) :
+					  0;
+
+	return tree_node(tree, node)->depth > 1 ? node : 0;
 }

@@ -1,10 +1,8 @@
-// Finds the node that someone names. Each returns 0 if none has any cost.
+// Finds the node that someone names.
 #pragma once
 #include "analysis/tree.h"
+#include "model/query.h"
 
-// The costliest call of a function, by its full name or else by its last word. module, if not
-// NULL, is a path or a file's name.
-uint32_t find_function(const Tree *tree, const char *function, const char *module);
-
-// key has PATH_STEP_DIGITS for the process and for each function, as calltree.js writes them.
-uint32_t find_path(const Tree *tree, const char *key);
+// That of the query's path, or the costliest call of its function: by its full name or else by its
+// last word, and if it has a module, in that path or file's name. 0 if none has any cost.
+uint32_t find_named(const Tree *tree, const Query *query);

@@ -1,21 +1,13 @@
 #include "analysis/idle_check.h"
 
-#include "analysis/owner.h"
-#include "base/text.h"
+#include "analysis/own_nodes.h"
+#include "analysis/thresholds.h"
+#include "classify/idle.h"
 #include "classify/join.h"
-
-// The function around a thread's only wait seems never to return, so many runs mean that the thread
-// also waits outside it.
-#define LEAST_RUNS 10
-// Of its process's running time, beside the callee that waits. Fetching the next job takes less.
-#define LEAST_WORK 0.2
-// A timer's thread also runs for moments, and waits for a CPU to do so.
-#define NEARLY_ALL 0.98
 
 static bool returns_often(const Node *node)
 {
-	return node->runs - node->cut_runs >= LEAST_RUNS &&
-	       2 * node->cut_ns < node->latency_ns[AGGRESSIVE];
+	return node->runs - node->cut_runs >= MIN_OPERATION_RUNS && node_returns(node);
 }
 
 // The deepest one around the node, or 0.
@@ -50,7 +42,8 @@ static uint32_t *list_syscalls(const Tree *tree)
 	return syscalls;
 }
 
-HiddenStall hidden_stall_find(const Tree *tree, bool has_children)
+// Waits for children count only if those are not in the tree.
+static HiddenStall find_longest(const Tree *tree, bool has_children)
 {
 	g_autofree bool *own = find_own_code(tree);
 	g_autofree uint32_t *syscalls = list_syscalls(tree);
@@ -61,12 +54,12 @@ HiddenStall hidden_stall_find(const Tree *tree, bool has_children)
 		const char *syscall = dict_string(tree->profile->dict, syscalls[i]);
 		if (!tree_node(tree, i)->own_idle_ns)
 			continue;
-		bool is_for_child = !has_children && text_matches_glob("wait4 waitid", syscall);
-		if (!is_for_child &&
-		    !text_matches_glob("poll ppoll select pselect6 futex", syscall))
+		bool is_for_child = !has_children && syscall_awaits_child(syscall);
+		if (!is_for_child && !syscall_may_await_answer(syscall))
 			continue;
 		// A child's work stands for the caller's.
-		uint32_t operation = find_operation(tree, own, i, is_for_child ? 0 : LEAST_WORK);
+		uint32_t operation = find_operation(tree, own, i,
+						    is_for_child ? 0 : MIN_OPERATION_WORK);
 		uint32_t waiter = i;
 		if (!operation)
 			continue;
@@ -79,23 +72,50 @@ HiddenStall hidden_stall_find(const Tree *tree, bool has_children)
 	return worst;
 }
 
-bool threads_only_wait(const Tree *tree, const uint32_t *ranks, uint32_t rank)
+HiddenStall hidden_stall_find(const Tree *tree, const Query *query)
 {
-	const Profile *profile = tree->profile;
+	const Node *root = tree_node(tree, 0);
+	double least_ns = MIN_HIDDEN_SHARE * (double)root->cost;
+
+	if (!metric_counts(query->metric, &(Sample){ .kind = SAMPLE_BLOCKED }) ||
+	    (double)root->idle_ns <= least_ns)
+		return (HiddenStall){};
+	bool has_children = selector_is_empty(query->selector) && (!query->pid || query->children);
+	HiddenStall stall = find_longest(tree, has_children);
+	return (double)stall.ns > least_ns ? stall : (HiddenStall){};
+}
+
+// A recording of one command has no selection either, but it has no kernel threads.
+static bool is_whole_host(const Profile *profile, const Query *query)
+{
+	if (!selector_is_empty(query->selector) || query->pid)
+		return false;
+	array_each(const Sample, sample, profile->samples)
+		if (thread_is_kernels_own(dict_thread(profile->dict, sample->thread)))
+			return true;
+	return false;
+}
+
+bool first_finding_only_waits(const Ranking *ranking, const Query *query)
+{
+	const Profile *profile = ranking->tree->profile;
 	const Sample *samples = (const Sample *)profile->samples->data;
-	g_autofree bool *is_there = g_new0(bool, profile->dict->threads.count);
+	const Finding *first = ranking_get(ranking, 1);
 	double waiting_ns = 0, all_ns = 0;
 
+	if (query->metric != METRIC_WALL || query->idle || !first || !first->syscall ||
+	    !is_whole_host(profile, query))
+		return false;
+	g_autofree bool *is_there = g_new0(bool, profile->dict->threads.count);
 	for (guint i = 0; i < profile->samples->len; i++) {
-		if (ranks[tree->sample_nodes[i]] != rank || !tree->sample_costs[i])
+		if (ranking_finding_of(ranking, i) != first)
 			continue;
 		is_there[samples[i].thread] = true;
-		if (samples[i].kind == SAMPLE_BLOCKED &&
-		    !(samples[i].flags & SAMPLE_UNINTERRUPTIBLE))
+		if (sample_may_be_idle(&samples[i]))
 			waiting_ns += (double)samples[i].weight;
 	}
 	array_each(const Sample, sample, profile->samples)
 		if (is_there[sample->thread] && metric_counts(METRIC_WALL, sample))
 			all_ns += (double)sample->weight;
-	return waiting_ns > NEARLY_ALL * all_ns;
+	return waiting_ns > ONLY_WAITS_SHARE * all_ns;
 }

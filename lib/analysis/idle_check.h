@@ -1,6 +1,7 @@
 // Waits that the idle rules may have wrong: hidden in the middle of work, or shown without any.
 #pragma once
-#include "analysis/tree.h"
+#include "analysis/finding.h"
+#include "model/query.h"
 
 typedef struct {
 	uint32_t waiter;    // the deepest node of own code
@@ -9,9 +10,9 @@ typedef struct {
 	uint64_t ns; // 0 if there is no such wait
 } HiddenStall;
 
-// The place that holds the most time. Waits for children count only if those are not in the tree.
-HiddenStall hidden_stall_find(const Tree *tree, bool has_children);
+// The place that holds the most time, if that is much beside what is shown.
+HiddenStall hidden_stall_find(const Tree *tree, const Query *query);
 
-// Whether the threads of the finding of that rank spent nearly all their time there, in waits that
-// a rule could hide. ranks is as rank_findings() filled it in.
-bool threads_only_wait(const Tree *tree, const uint32_t *ranks, uint32_t rank);
+// Whether, in a ranking of a whole host, the first finding's threads spent nearly all their time
+// there, in waits that a rule could hide.
+bool first_finding_only_waits(const Ranking *ranking, const Query *query);

@@ -1,9 +1,7 @@
 #include "analysis/queues.h"
 
-#include "analysis/owner.h"
-
-// This much of a finding's cost must have passed while its wakers were in the other one.
-#define MOST (2.0 / 3)
+#include "analysis/thresholds.h"
+#include "classify/owner.h"
 
 typedef struct {
 	uint64_t thread; // its id
@@ -103,7 +101,7 @@ uint32_t *find_queues(const Tree *tree, const uint32_t *heads, const uint64_t *c
 	for (const GList *link = pairs; link; link = link->next) {
 		uint64_t pair = GPOINTER_TO_SIZE(link->data);
 		uint32_t head = pair >> 32, ahead = (uint32_t)pair;
-		double needed = MOST * (double)MAX(costs[head], waited[head]);
+		double needed = MIN_QUEUE_OVERLAP * (double)MAX(costs[head], waited[head]);
 		if ((double)idmap_get(overlaps, pair) >= needed && !behind[head] &&
 		    front_of(behind, ahead) != head)
 			behind[head] = ahead;

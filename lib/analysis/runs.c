@@ -1,6 +1,7 @@
 #include "analysis/runs.h"
 
 #include "analysis/stored_runs.h"
+#include "analysis/thresholds.h"
 
 typedef struct {
 	uint32_t node;
@@ -36,8 +37,8 @@ static void close_runs(Inference *inference, Lane *lane, guint keep, int64_t now
 {
 	for (guint i = keep; i < lane->runs->len; i++) {
 		const OpenRun *open = &g_array_index(lane->runs, OpenRun, i);
-		bool is_unsure = 2 * (lane->unsure_ns - open->unsure_ns) >
-				 lane->last_ns - open->first_ns;
+		bool is_unsure = (double)(lane->unsure_ns - open->unsure_ns) >
+				 MAX_UNSURE_SHARE * (double)(lane->last_ns - open->first_ns);
 		Run run = { open->first_ns,
 			    { lane->last_ns - open->first_ns, now_ns - open->first_ns },
 			    inference->thread,

@@ -1,22 +1,9 @@
 #include "analysis/slow.h"
 
 #include "analysis/runs.h"
-#include "base/clock.h"
+#include "analysis/thresholds.h"
 
 #include <math.h>
-
-#define MIN_USUAL_RUNS 10
-#define MIN_PERIODS 3
-// On a busy host the scheduler alone makes shorter stalls, in any function.
-#define MIN_SLOW_NS (50 * MILLISECOND)
-#define MIN_WANTED_NS MILLISECOND
-// A function's runs are taken to have an exponential tail. A healthy one then passes the bar with
-// a chance of e to the minus this.
-#define SURPRISE 12
-// The tail is measured below the longest runs, which are the suspects.
-#define TAIL_SHARE 0.9
-// A step is in the middle of its caller's loop if so many others come before it, and after.
-#define MIN_STEPS_AROUND 10
 
 // Runs that ended and never idled.
 typedef struct {
@@ -30,8 +17,7 @@ typedef struct {
 	const bool *wanted;
 	uint64_t floor_ns;
 	GHashTable *own, *steps; // ID(node) to the Population of its runs, and of its callees'
-	GArray *suspects;	 // SlowRun
-
+	GArray *candidates;	 // SlowRun
 } Search;
 
 static bool is_user_call(const Tree *tree, uint32_t node)
@@ -76,7 +62,7 @@ static void gather(void *context, uint32_t node, const Run *run)
 		count_run(search, search->steps, caller, run);
 	if (run->ns[CONSERVATIVE] >= search->floor_ns && !(run->flags & RUN_SUM))
 		g_array_append_vals(
-			search->suspects,
+			search->candidates,
 			&(SlowRun){ *run, node, 0,
 				    dict_thread(search->tree->profile->dict, run->thread)->id },
 			1);
@@ -96,11 +82,11 @@ static bool is_outlier(const Search *search, const Population *usual, const Run 
 	if (!usual || usual->count <= MIN_USUAL_RUNS)
 		return false;
 	double count = (double)usual->count;
-	double again = MIN(((double)usual->repeated + 1) / (count + 1), 0.5);
+	double again = MIN(((double)usual->repeated + 1) / (count + 1), MAX_REPEAT_CHANCE);
 	double scale =
 		MAX((double)search->tree->profile->period_ns / -log(again),
 		    (double)percentile_ns(usual, &usual->seen, TAIL_SHARE) / -log(1 - TAIL_SHARE));
-	return (double)run->ns[CONSERVATIVE] > scale * (log(count) + SURPRISE);
+	return (double)run->ns[CONSERVATIVE] > scale * (log(count) + SLOW_LOG_ODDS);
 }
 
 static bool judge(const Search *search, SlowRun *stall)
@@ -151,7 +137,6 @@ static void count_around(void *context, uint32_t node, const Run *run)
 	}
 }
 
-// Setting up and cleaning up take long too, and are no stalls.
 static void drop_first_and_last_steps(const Tree *tree, GArray *slow_runs)
 {
 	g_autoptr(GHashTable) by_caller = idmap_new((GDestroyNotify)g_ptr_array_unref);
@@ -232,19 +217,18 @@ GArray *slow_find(const Tree *tree, const bool *wanted, size_t *unsure_count)
 {
 	g_autoptr(GHashTable) own = idmap_new(g_free);
 	g_autoptr(GHashTable) steps = idmap_new(g_free);
-	g_autoptr(GArray) suspects = array_new(SlowRun);
+	g_autoptr(GArray) candidates = array_new(SlowRun);
 	g_autoptr(GArray) slow_runs = array_new(SlowRun);
-	Search search = {
-		tree,
-		wanted,
-		MAX(MIN_PERIODS * tree->profile->period_ns, wanted ? MIN_WANTED_NS : MIN_SLOW_NS),
-		own,
-		steps,
-		suspects
-	};
+	Search search = { tree,
+			  wanted,
+			  MAX(MIN_SLOW_PERIODS * tree->profile->period_ns,
+			      wanted ? MIN_NAMED_SLOW_NS : MIN_SLOW_NS),
+			  own,
+			  steps,
+			  candidates };
 
 	runs_each(tree, gather, &search);
-	array_each(SlowRun, stall, suspects)
+	array_each(SlowRun, stall, candidates)
 		if (judge(&search, stall))
 			g_array_append_vals(slow_runs, stall, 1);
 	drop_first_and_last_steps(tree, slow_runs);
@@ -305,8 +289,9 @@ static uint64_t cost_within(const Tree *tree, guint index, const GArray *in_orde
 // taken from the whole machine, as a hypervisor does.
 static uint64_t witnessed_ns(const Profile *profile, const Sample *sample, uint64_t ns)
 {
-	return sample->kind == SAMPLE_CPU ? MIN(ns, 2 * profile->period_ns * sample_count(sample)) :
-					    ns;
+	return sample->kind == SAMPLE_CPU ?
+		       MIN(ns, MAX_TICK_PERIODS * profile->period_ns * sample_count(sample)) :
+		       ns;
 }
 
 size_t slow_drop_pauses(const Tree *tree, GArray *slow_runs)
@@ -325,7 +310,8 @@ size_t slow_drop_pauses(const Tree *tree, GArray *slow_runs)
 	array_each(const SlowRun, slow, slow_runs) {
 		SlowRun copy = *slow;
 		copy.index = kept;
-		if (3 * seen_ns[slow->index] >= 2 * slow->run.ns[CONSERVATIVE])
+		if ((double)seen_ns[slow->index] >=
+		    MIN_SAMPLED_SHARE * (double)slow->run.ns[CONSERVATIVE])
 			g_array_index(slow_runs, SlowRun, kept++) = copy;
 	}
 	g_array_set_size(slow_runs, kept);

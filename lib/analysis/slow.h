@@ -1,5 +1,4 @@
 // Finds the runs that took far longer than chance explains, and what they did that others did not.
-// docs/method.md gives the test.
 #pragma once
 #include "analysis/tree.h"
 

@@ -1,7 +1,6 @@
 #include "analysis/tree.h"
 
 #include "analysis/runs.h"
-#include "base/clock.h"
 
 // A stack within a process. Several belong to one node when they differ only in lines.
 typedef struct {
@@ -108,7 +107,7 @@ static double luck_of(const Sample *sample)
 	double ns = (double)sample->weight;
 
 	return sample->kind == SAMPLE_RUNNABLE && sample->flags & SAMPLE_SPAN ?
-		       ns * MIN(ns, 10.0 * MILLISECOND) :
+		       ns * MIN(ns, SCHEDULER_TURN_NS) :
 		       0;
 }
 

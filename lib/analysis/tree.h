@@ -1,6 +1,7 @@
 // The calling-context tree: a node for each path of functions, with its cost and its latency.
 #pragma once
 #include "analysis/histogram.h"
+#include "analysis/thresholds.h"
 
 // Node 0 is the root, its children are processes by name, and below those come functions.
 // A parent's index is below its children's.
@@ -99,6 +100,18 @@ uint32_t *tree_outermost(const Tree *tree);
 
 // Replaces the contents of path (uint32_t) with the functions' nodes from the outermost to index.
 void tree_path(const Tree *tree, uint32_t index, GArray *path);
+
+// A node's own latency, without hidden idle waits.
+static inline uint64_t node_shown_latency(const Node *node, int estimate)
+{
+	return node->own_latency_ns[estimate] -
+	       MIN(node->own_latency_ns[estimate], node->own_idle_ns);
+}
+
+static inline bool node_returns(const Node *node)
+{
+	return (double)node->cut_ns < MAX_CUT_SHARE * (double)node->latency_ns[AGGRESSIVE];
+}
 
 // The length of the run that a random moment of the node's time falls in.
 static inline double node_typical_ns(const Node *node)

@@ -152,6 +152,16 @@ char *idle_rule_for(const char *comm, const char *function, const char *syscall)
 	return g_string_free(rule, FALSE);
 }
 
+bool syscall_awaits_child(const char *syscall)
+{
+	return text_matches_glob("wait4 waitid", syscall);
+}
+
+bool syscall_may_await_answer(const char *syscall)
+{
+	return text_matches_glob("poll ppoll select pselect6 futex", syscall);
+}
+
 static Bits match(const IdleRules *rules, Key key, const char *text)
 {
 	size_t length = strlen(text);
@@ -321,8 +331,7 @@ static Bits match_stack(IdleMatcher *matcher, uint32_t leaf)
 
 bool idle_matcher_test(IdleMatcher *matcher, Dict *dict, const Sample *sample)
 {
-	// An uninterruptible wait is for the disk or a kernel lock, whatever the call.
-	if (sample->kind != SAMPLE_BLOCKED || sample->flags & SAMPLE_UNINTERRUPTIBLE)
+	if (!sample_may_be_idle(sample))
 		return false;
 	use_dict(matcher, dict);
 	const Thread *thread = dict_thread(dict, sample->thread);

@@ -17,6 +17,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleRules, idle_rules_free)
 // The text of a rule that hides such waits, whatever is in the names. Caller frees.
 char *idle_rule_for(const char *comm, const char *function, const char *syscall);
 
+// An uninterruptible wait is for the disk or a kernel lock, whatever the call.
+static inline bool sample_may_be_idle(const Sample *sample)
+{
+	return sample->kind == SAMPLE_BLOCKED && !(sample->flags & SAMPLE_UNINTERRUPTIBLE);
+}
+
+// Calls that the built-in rules take for idle, though a thread can make them in the middle of work.
+bool syscall_awaits_child(const char *syscall);
+bool syscall_may_await_answer(const char *syscall);
+
 // Sets SAMPLE_IDLE on the blocked samples that the rules call idle.
 void idle_mark(const IdleRules *rules, Profile *profile);
 

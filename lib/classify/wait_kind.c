@@ -126,3 +126,17 @@ WaitKind wait_kind(const Dict *dict, const Sample *sample)
 			return signs[i].kind;
 	return WAIT_OTHER;
 }
+
+WaitObjectKind wait_object_kind(const Dict *dict, const Sample *sample)
+{
+	static const char on_descriptors[] =
+		"read write readv writev pread64 pwrite64 recvfrom recvmsg sendto sendmsg accept "
+		"accept4 connect fsync fdatasync flock fcntl ioctl splice epoll_wait epoll_pwait";
+	const char *syscall = dict_string(dict, sample->syscall);
+
+	if (sample->kind != SAMPLE_BLOCKED || !(sample->flags & SAMPLE_HAS_OBJECT))
+		return OBJECT_NONE;
+	if (g_str_equal(syscall, "futex"))
+		return OBJECT_FUTEX;
+	return text_matches_glob(on_descriptors, syscall) ? OBJECT_DESCRIPTOR : OBJECT_NONE;
+}

@@ -22,3 +22,8 @@ extern const char *const wait_kind_names[WAIT_KINDS];
 bool waits_for_gil(const Dict *dict, uint32_t stack);
 
 WaitKind wait_kind(const Dict *dict, const Sample *sample);
+
+// What a blocked sample's object is, where it has one that says something.
+typedef enum { OBJECT_NONE, OBJECT_FUTEX, OBJECT_DESCRIPTOR } WaitObjectKind;
+
+WaitObjectKind wait_object_kind(const Dict *dict, const Sample *sample);

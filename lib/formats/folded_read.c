@@ -1,9 +1,9 @@
 // outermost;...;leaf VALUE
 #include "formats/readers.h"
 
+#include "classify/frame_names.h"
 #include "formats/pieces.h"
 #include "model/scale.h"
-#include "sourcecode/frame_names.h"
 
 #include <float.h>
 #include <math.h>

@@ -90,8 +90,8 @@ static KernelFrame look_up(const KernelFrames *frames, uint64_t address)
 		.frame = intern_add(&dict->frames, &frame),
 		.is_unnamed = !found,
 		.is_hook = is_hook_frame(name),
-		.is_interrupt_entry = has_any_prefix(name,
-						     (const char *[]){ "asm_", "el1h_64_", NULL }),
+		.frame_enters_interrupt =
+			has_any_prefix(name, (const char *[]){ "asm_", "el1h_64_", NULL }),
 		.starts_softirq = !strcmp(name, "__do_softirq") || !strcmp(name, "handle_softirqs"),
 	};
 }

@@ -5,7 +5,7 @@
 
 typedef struct {
 	uint32_t frame;
-	bool is_unnamed, is_hook, is_interrupt_entry, starts_softirq;
+	bool is_unnamed, is_hook, frame_enters_interrupt, starts_softirq;
 } KernelFrame;
 
 typedef struct KernelFrames KernelFrames;

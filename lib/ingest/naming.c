@@ -212,7 +212,7 @@ static size_t find_kernel_frames(Naming *naming, const RawStack *whole, KernelFr
 			frames[count] = kernel_frames_find(naming->namer->kernel_frames,
 							   link->addresses[i] - !is_exact);
 			// Above an interrupt's entry stands the instruction that it interrupted.
-			is_exact = frames[count].is_interrupt_entry;
+			is_exact = frames[count].frame_enters_interrupt;
 		}
 		at = link->callers;
 	}

@@ -59,7 +59,6 @@ typedef struct {
 	struct SourceRoots *roots; // borrowed; NULL if no source may be read
 	bool are_roots_withheld;   // there are some, but not for this viewer
 	bool plain, suggest;	   // what to ask of a model
-	bool wants_code;	   // explain adds each function's text, for a model
 
 	int64_t baseline_since_ns, baseline_until_ns; // -1 if not asked for
 	Selector *baseline_selector;		      // NULL for the same threads

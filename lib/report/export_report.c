@@ -1,9 +1,9 @@
 // A selection as a file for another tool, or for another person.
-#include "report/parts.h"
+#include "report/report.h"
 
 #include "formats/export.h"
 #include "formats/viewers.h"
-#include "report/import_gaps.h"
+#include "report/json/import_gaps.h"
 #include "report/quality.h"
 #include "report/web/html.h"
 #include "store/excerpt.h"

@@ -1,6 +1,6 @@
 // How far an answer can be trusted.
 #pragma once
-#include "report/report.h"
+#include "model/query.h"
 
 typedef struct {
 	uint64_t samples, total; // that the metric counts and that are shown

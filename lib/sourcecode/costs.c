@@ -176,3 +176,17 @@ void code_costs_free(CodeCosts *costs)
 	g_array_unref(costs->calls);
 	g_free(costs);
 }
+
+static int by_own(const void *left, const void *right)
+{
+	const CodeCost *a = left, *b = right;
+	return COMPARE(b->own.all, a->own.all) ?: COMPARE(b->total.all, a->total.all);
+}
+
+GArray *costliest_lines(const Tree *tree, const uint32_t *files)
+{
+	g_autoptr(CodeCosts) costs = code_costs_new(tree, files, 0);
+
+	g_array_sort(g_array_remove_index_fast(costs->lines, 0), by_own);
+	return g_array_ref(costs->lines);
+}

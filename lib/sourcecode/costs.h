@@ -31,3 +31,6 @@ typedef struct {
 CodeCosts *code_costs_new(const Tree *tree, const uint32_t *files, uint32_t node);
 void code_costs_free(CodeCosts *costs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeCosts, code_costs_free)
+
+// The lines (CodeCost) of the whole tree, by their own cost.
+GArray *costliest_lines(const Tree *tree, const uint32_t *files);

@@ -1,6 +1,6 @@
 #include "sourcecode/fit.h"
 
-#include "sourcecode/frame_names.h"
+#include "classify/frame_names.h"
 
 #include <string.h>
 

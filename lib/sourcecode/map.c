@@ -1,9 +1,9 @@
 #include "sourcecode/map.h"
 
 #include "base/text.h"
+#include "classify/frame_names.h"
 #include "model/origin.h"
 #include "sourcecode/fit.h"
-#include "sourcecode/frame_names.h"
 
 #include <string.h>
 
@@ -173,14 +173,17 @@ const SourceFile *source_map_find(SourceMap *map, uint32_t frame)
 	return file;
 }
 
-bool source_map_definition(SourceMap *map, uint32_t index, Definition *definition)
+FrameSource source_map_locate(SourceMap *map, uint32_t index)
 {
 	const SourceFile *file = source_map_find(map, index);
 	const Frame *frame = dict_frame(map->profile->dict, index);
+	Definition found;
+	bool is_defined = file && file->outline &&
+			  outline_find(file->outline,
+				       dict_string(map->profile->dict, frame->function),
+				       frame->start_line ?: frame->line, &found);
 
-	return file && file->outline &&
-	       outline_find(file->outline, dict_string(map->profile->dict, frame->function),
-			    frame->start_line ?: frame->line, definition);
+	return (FrameSource){ index, file, is_defined ? found : (Definition){} };
 }
 
 void source_map_note(const SourceMap *map)

@@ -23,6 +23,12 @@ typedef struct {
 	GPtrArray *candidates; // paths
 } SourceFile;
 
+typedef struct {
+	uint32_t frame;
+	const SourceFile *file; // as source_map_find() gives it
+	Definition definition;	// of the frame's function there; zeroes if it has none
+} FrameSource;
+
 typedef struct SourceMap SourceMap;
 
 // Borrows both. roots may be NULL, and then nothing is found.
@@ -34,8 +40,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceMap, source_map_free)
 const uint32_t *source_map_files(const SourceMap *map);
 // Read when it is first wanted. NULL if the frame names no file, or there are no roots.
 const SourceFile *source_map_find(SourceMap *map, uint32_t frame);
-// Where the frame's function is defined there.
-bool source_map_definition(SourceMap *map, uint32_t frame, Definition *definition);
+FrameSource source_map_locate(SourceMap *map, uint32_t frame);
 
 // Adds the problems of the files that were wanted to the profile's notes.
 void source_map_note(const SourceMap *map);

@@ -1,7 +1,7 @@
 #include "sourcecode/outline.h"
 
 #include "base/intern.h"
-#include "sourcecode/frame_names.h"
+#include "classify/frame_names.h"
 
 #include <string.h>
 

@@ -7,7 +7,7 @@
 
 // The normal approximation holds from here. An arm with fewer pulls has cost little, and stays.
 #define MIN_PULLS 30
-#define Z_95 1.96
+#define ERROR_DEVIATIONS 1.96
 // An arm with this share of the function's time is what the user came for.
 #define MAJOR_SHARE 0.2
 // Equal arms never part, so from here it is enough that an arm is surely not a major one.
@@ -138,7 +138,8 @@ static Score score_of(const Race *race, const Arm *arm)
 		return (Score){};
 
 	double mean = sums.ns / sums.count, rate = sums.count / units(race, arm->seen_in_round);
-	double margin = Z_95 * sqrt(MAX(sums.squares / sums.count - mean * mean, 0) / sums.count);
+	double margin = ERROR_DEVIATIONS *
+			sqrt(MAX(sums.squares / sums.count - mean * mean, 0) / sums.count);
 	return (Score){ (mean - margin) * rate, mean * rate, (mean + margin) * rate };
 }
 

@@ -12,7 +12,7 @@
 // "remote" is on another host.
 #include "cli/feature_options.h"
 #include "common/log.h"
-#include "report/parts.h"
+#include "report/json/values.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "test.h"
 
-#include "report/parts.h"
+#include "report/report.h"
 
 typedef struct {
 	Profile *profile;

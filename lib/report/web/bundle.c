@@ -1,7 +1,7 @@
 #include "report/web/bundle.h"
 
 #include "model/origin.h"
-#include "report/parts.h"
+#include "report/report.h"
 #include "report/web/rows.h"
 
 #define MAX_ROWS 200000
@@ -268,5 +268,5 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 }
 
 const Report report_samples = {
-	"samples", "the samples as columns, for the web UI", FOR_LABELS, MAX_ROWS, .build = build,
+	"samples", "the samples as columns, for the web UI", FOR_LABELS, build, .rows = MAX_ROWS,
 };

@@ -1,7 +1,7 @@
 #include "report/web/html.h"
 
 #include "model/origin.h"
-#include "report/parts.h"
+#include "report/report.h"
 #include "report/web/bundle.h"
 #include "report/web/web_files.h"
 

@@ -73,13 +73,12 @@ TEST(worked_example_ranks_acd_before_abd)
 	g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
 
 	for (int estimate = 0; estimate < ESTIMATES; estimate++) {
-		size_t count;
-		g_autoptr(GArray) paths = rank_paths(tree, estimate, NULL, 10, &count);
-		g_assert_cmpuint(count, ==, 2);
-		for (size_t i = 0; i < count; i++) {
-			const Finding *path = &g_array_index(paths, Finding, i);
+		g_autoptr(Ranking) paths = rank_paths(tree, estimate, NULL, 10);
+		g_assert_cmpuint(paths->count, ==, 2);
+		for (size_t i = 0; i < paths->count; i++) {
+			const Finding *path = ranking_get(paths, i + 1);
 			g_assert_cmpuint(path->cost, ==, costs[estimate][i]);
-			g_assert_true(tree_node(tree, g_array_index(path->path, Step, 2).node) ==
+			g_assert_true(tree_node(tree, finding_leaf(path)) ==
 				      find(tree, i ? "A B D" : "A C D"));
 		}
 	}
@@ -142,9 +141,8 @@ TEST(each_sample_belongs_to_one_finding_in_any_trace)
 		add_random_trace(profile, random);
 		g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
 		uint64_t cost = 0, samples = 0;
-		size_t count;
-		g_autoptr(GArray) findings = rank_findings(tree, SIZE_MAX, &count, NULL);
-		array_each(const Finding, finding, findings) {
+		g_autoptr(Ranking) ranking = rank_findings(tree, SIZE_MAX);
+		array_each(const Finding, finding, ranking->findings) {
 			g_assert_cmpuint(finding->culprit, <, finding->path->len);
 			cost += finding->cost;
 			samples += finding->samples;

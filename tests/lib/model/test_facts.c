@@ -3,7 +3,7 @@
 
 #include "formats/export.h"
 #include "formats/import.h"
-#include "report/parts.h"
+#include "report/report.h"
 #include "report/web/bundle.h"
 #include "store/chunk.h"
 #include "store/excerpt.h"

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "formats/export.h"
-#include "report/parts.h"
+#include "report/report.h"
 #include "store/excerpt.h"
 #include "store/rollup/rollup.h"
 

@@ -1,9 +1,9 @@
 // Reading the shape of source text, and following its lines through edits.
 #include "story.h"
 
+#include "classify/frame_names.h"
 #include "sourcecode/describe.h"
 #include "sourcecode/edits.h"
-#include "sourcecode/frame_names.h"
 
 TEST(the_word_that_defines_a_function)
 {

@@ -2,7 +2,7 @@
 // them.
 #include "test.h"
 
-#include "report/parts.h"
+#include "report/report.h"
 #include "store/excerpt.h"
 #include "store/history.h"
 

@@ -2,10 +2,11 @@
 
 #include "base/fd.h"
 #include "base/intern.h"
-#include "report/parts.h"
+#include "report/report.h"
 #include "zoom/match.h"
-#include "zoom/measurement.h"
+#include "zoom/race.h"
 #include "zoom/session.h"
+#include "zoom/target.h"
 
 #include <math.h>
 #include <sys/wait.h>

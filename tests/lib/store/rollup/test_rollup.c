@@ -1,7 +1,7 @@
 // A few minutes of a busy host, in full detail and rolled up.
 #include "test.h"
 
-#include "report/parts.h"
+#include "report/report.h"
 #include "store/history.h"
 
 #include <glib/gstdio.h>

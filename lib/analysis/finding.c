@@ -1,0 +1,84 @@
+#include "analysis/finding.h"
+
+#include "analysis/thresholds.h"
+
+#include <math.h>
+
+static void clear_finding(void *item)
+{
+	Finding *finding = item;
+
+	g_clear_pointer(&finding->path, g_array_unref);
+	g_clear_pointer(&finding->callees, g_array_unref);
+	g_clear_pointer(&finding->causes.wakers, g_array_unref);
+	g_clear_pointer(&finding->causes.rivals, g_array_unref);
+	g_clear_pointer(&finding->slow_runs, g_array_unref);
+}
+
+Ranking *ranking_new(const Tree *tree)
+{
+	Ranking ranking = { tree, array_new(Finding) };
+
+	g_array_set_clear_func(ranking.findings, clear_finding);
+	return g_memdup2(&ranking, sizeof(ranking));
+}
+
+void ranking_free(Ranking *ranking)
+{
+	g_array_unref(ranking->findings);
+	g_free(ranking->node_ranks);
+	g_free(ranking);
+}
+
+Finding *ranking_finding_of(const Ranking *ranking, guint sample)
+{
+	const Tree *tree = ranking->tree;
+
+	return tree->sample_costs[sample] ?
+		       ranking_get(ranking, ranking->node_ranks[tree->sample_nodes[sample]]) :
+		       NULL;
+}
+
+uint64_t finding_error(const Finding *finding)
+{
+	return (uint64_t)(ERROR_DEVIATIONS * sqrt(finding->variance));
+}
+
+static uint32_t node_at(const Finding *finding, guint step)
+{
+	return step < finding->path->len ? g_array_index(finding->path, PathStep, step).node : 0;
+}
+
+uint32_t finding_leaf(const Finding *finding)
+{
+	return node_at(finding, finding->path->len - 1);
+}
+
+uint32_t finding_frame(const Tree *tree, const Finding *finding, guint step)
+{
+	const Node *node = tree_node(tree, node_at(finding, step));
+	uint32_t next = node_at(finding, step + 1);
+
+	return (next ? tree_node(tree, next)->call_frame : node->own_frame) ?: node->frame;
+}
+
+const char *finding_culprit_name(const Tree *tree, const Finding *finding)
+{
+	uint32_t node = node_at(finding, finding->culprit);
+
+	return node ? dict_string(tree->profile->dict, tree_frame(tree, node)->function) :
+		      NO_SINGLE_FUNCTION;
+}
+
+// Only a whole native function can be probed: for an inlined culprit, the one that holds it.
+const Frame *finding_zoom_frame(const Tree *tree, const Finding *finding)
+{
+	guint step = finding->culprit;
+
+	while (step && tree_frame(tree, node_at(finding, step))->flags & FRAME_INLINED)
+		step--;
+	const Frame *frame = tree_frame(tree, node_at(finding, step));
+	return frame->module && !(frame->flags & (FRAME_KERNEL | FRAME_MARKER | FRAME_MANAGED)) ?
+		       frame :
+		       NULL;
+}

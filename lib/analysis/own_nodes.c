@@ -1,0 +1,84 @@
+#include "analysis/own_nodes.h"
+
+#include "analysis/thresholds.h"
+#include "classify/owner.h"
+#include "classify/system_code.h"
+#include "model/origin.h"
+
+typedef struct {
+	uint32_t named_nodes[CODE_KINDS];
+	bool is_managed; // so its interpreter is not its user's code
+} Census;
+
+static bool can_be_own(const Census *census, const Frame *frame)
+{
+	return !census->is_managed || frame->flags & FRAME_MANAGED;
+}
+
+// Where the program shows no names of its own, what it uses is the best lead.
+static CodeKind least_own_kind(const Census *census)
+{
+	const uint32_t *nodes = census->named_nodes;
+
+	return nodes[PROGRAM] > MAX_LAUNCHER_NODES ? PROGRAM :
+	       nodes[PROGRAM] || nodes[DEPENDENCY] ? DEPENDENCY :
+						     SYSTEM_LIBRARY;
+}
+
+bool *find_own_code(const Tree *tree)
+{
+	const Dict *dict = tree->profile->dict;
+	g_autofree Census *censuses = g_new0(Census, dict->strings->len); // by process name
+	g_autoptr(Owners) owners = owners_new(dict);
+	bool *own = g_new0(bool, tree->nodes->len);
+
+	for (guint i = 1; i < tree->nodes->len; i++)
+		if (owners_kind(owners, tree_node(tree, i)->frame) >= DEPENDENCY &&
+		    tree_frame(tree, i)->flags & FRAME_MANAGED)
+			censuses[tree_node(tree, i)->process].is_managed = true;
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		Census *census = &censuses[tree_node(tree, i)->process];
+		if (can_be_own(census, tree_frame(tree, i)) &&
+		    !(tree_frame(tree, i)->flags & FRAME_UNNAMED))
+			census->named_nodes[owners_kind(owners, tree_node(tree, i)->frame)]++;
+	}
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		const Census *census = &censuses[tree_node(tree, i)->process];
+		own[i] = can_be_own(census, tree_frame(tree, i)) &&
+			 owners_kind(owners, tree_node(tree, i)->frame) >= least_own_kind(census);
+	}
+	return own;
+}
+
+// A file that names no processes holds the kernel's threads beside others, often under their names.
+static bool begins_kernel_thread(const Tree *tree, uint32_t index)
+{
+	const Dict *dict = tree->profile->dict;
+	const Node *node = tree_node(tree, index);
+	bool is_mixed = g_str_equal(dict_string(dict, node->process), UNKNOWN_PROCESS);
+
+	if (is_mixed && node->depth == 2)
+		return true;
+	return node->depth == (is_mixed ? 3 : 2) &&
+	       function_starts_kernel_thread(dict_string(dict, tree_frame(tree, index)->function));
+}
+
+void add_nearest_to_own(const Tree *tree, bool *own)
+{
+	g_autofree uint8_t *highest = g_malloc0(tree->profile->dict->strings->len); // by process
+	g_autofree bool *is_kernels = g_new0(bool, tree->nodes->len);
+
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		const Node *node = tree_node(tree, i);
+		Layer layer = own[i] ? LAYER_OWN : layer_of(tree_frame(tree, i));
+		if (node->depth > 1 && node->cost)
+			highest[node->process] = MAX(highest[node->process], layer);
+	}
+	for (guint i = 1; i < tree->nodes->len; i++) {
+		const Node *node = tree_node(tree, i);
+		Layer layer = node->depth > 1 ? layer_of(tree_frame(tree, i)) : LAYER_MARKER;
+		is_kernels[i] = layer == LAYER_KERNEL &&
+				(is_kernels[node->parent] || begins_kernel_thread(tree, i));
+		own[i] |= is_kernels[i] || (layer && layer == highest[node->process]);
+	}
+}

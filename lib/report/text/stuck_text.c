@@ -1,0 +1,107 @@
+#include "report/text/printers.h"
+
+#include <string.h>
+
+#define SHOWN_THREADS 4
+
+static void print_deadlock(Page *page, const json_t *tids)
+{
+	g_autoptr(GString) line = g_string_new("Deadlock: thread");
+
+	for (size_t i = 0; i <= json_array_size(tids) && json_array_size(tids); i++)
+		g_string_append_printf(
+			line, "%s %d",
+			i > 1 ? ", which waits for one held by" :
+			i     ? " waits for a mutex held by" :
+				"",
+			(int)json_integer_value(json_array_get(tids, i % json_array_size(tids))));
+	page_wrap(page, INK_WARNING, g_string_append_c(line, '.')->str, 2);
+	page_printf(page, INK_PLAIN, "\n");
+}
+
+static void print_title(Page *page, const json_t *first, size_t count)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	g_string_printf(line, "%zu thread%s of %s, %s", count, count == 1 ? "" : "s",
+			field_text(first, "comm"),
+			field_is_set(first, "wait_kind") ? "blocked" : "waiting for a CPU");
+	if (field_is_set(first, "syscall"))
+		g_string_append_printf(line, " in %s", field_text(first, "syscall"));
+	if (field_is_set(first, "wait_kind") &&
+	    strcmp(field_text(first, "wait_kind"), "other") != 0)
+		g_string_append_printf(line, " (%s)", field_text(first, "wait_kind"));
+	g_string_append(line, field_is_set(first, "idle") ? "; this looks idle" : "");
+	page_wrap(page, INK_BOLD, line->str, 2);
+}
+
+static void print_thread(Page *page, const json_t *thread)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	g_string_printf(line, "tid %d (%s) of pid %d, for %s%s", (int)field_number(thread, "tid"),
+			field_text(thread, "thread"), (int)field_number(thread, "pid"),
+			field_is_set(thread, "at_least") ? "at least " : "",
+			text_duration(field_number(thread, "waiting_ns")).s);
+	if (field_is_set(thread, "waiting_on"))
+		g_string_append_printf(line, ", on %s", field_text(thread, "waiting_on"));
+	if (field_is_set(thread, "owner_tid"))
+		g_string_append_printf(line, ", held by tid %d",
+				       (int)field_number(thread, "owner_tid"));
+	page_printf(page, INK_PLAIN, "  ");
+	page_wrap(page, INK_PLAIN, line->str, 4);
+}
+
+// Innermost first, as debuggers do. Of the kernel's frames the first few say it all.
+static void print_stack(Page *page, const json_t *stack)
+{
+	enum { KERNEL_FRAMES_SHOWN = 3 };
+
+	for (size_t i = json_array_size(stack), kernel = 0; i-- > 0;) {
+		const json_t *frame = json_array_get(stack, i);
+		bool is_kernel = field_is_set(frame, "kernel");
+		if (is_kernel && ++kernel > KERNEL_FRAMES_SHOWN)
+			continue;
+		page_printf(page, INK_PLAIN, "      ");
+		page_frame(page, is_kernel ? INK_DIM : INK_PLAIN, frame, page_room(page));
+		page_printf(page, INK_PLAIN, "\n");
+	}
+}
+
+static void print_group(Page *page, const json_t *threads, size_t first, size_t count)
+{
+	print_title(page, json_array_get(threads, first), count);
+	for (size_t i = 0; i < MIN(count, SHOWN_THREADS); i++)
+		print_thread(page, json_array_get(threads, first + i));
+	if (count > SHOWN_THREADS)
+		page_printf(page, INK_DIM, "  and %zu more; --json lists them\n",
+			    count - SHOWN_THREADS);
+	print_stack(page, json_object_get(json_array_get(threads, first), "stack"));
+	page_printf(page, INK_PLAIN, "\n");
+}
+
+void stuck_print(Page *page, const json_t *report)
+{
+	const json_t *threads = json_object_get(report, "threads");
+
+	if (field_is_set(report, "all_clear"))
+		page_printf(page, INK_PLAIN,
+			    "No thread was stuck at %s; for an earlier moment, use --until.\n",
+			    clock_text(field_text(report, "as_of")).s);
+	else if (json_is_null(json_object_get(report, "as_of")))
+		page_printf(page, INK_WARNING, "There is no data to tell who is stuck.\n");
+	json_each(tids, json_object_get(report, "deadlocks"))
+		print_deadlock(page, tids);
+	for (size_t first = 0, end = 0; first < json_array_size(threads); first = end) {
+		while (end < json_array_size(threads) &&
+		       field_number(json_array_get(threads, end), "group") ==
+			       field_number(json_array_get(threads, first), "group"))
+			end++;
+		print_group(page, threads, first, end - first);
+	}
+	page_omitted(page, report, "threads");
+	if (field_number(report, "idle_threads_hidden"))
+		page_printf(page, INK_DIM,
+			    "%s more threads wait for work; --idle or a selection shows them.\n",
+			    text_count(field_number(report, "idle_threads_hidden")).s);
+}

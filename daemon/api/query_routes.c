@@ -1,7 +1,9 @@
 // The routes that answer a query: reports and exports.
 #include "api/handlers.h"
 
+#include "convert/export.h"
 #include "model/origin.h"
+#include "query/parameters.h"
 #include "report/report.h"
 #include "report/web/bundle.h"
 
@@ -14,19 +16,6 @@ typedef struct {
 	Metric metric;
 	const char *summary;
 } PprofRoute;
-
-static const struct {
-	const char *content_type, *ending;
-} file_types[] = {
-	[FORMAT_PPROF] = { "application/octet-stream", ".pb.gz" },
-	[FORMAT_FOLDED] = { PLAIN_TEXT, ".folded" },
-	[FORMAT_DWELL] = { "application/octet-stream", ".dwell" },
-	[FORMAT_SPEEDSCOPE] = { "application/json", ".speedscope.json" },
-	[FORMAT_TRACE] = { "application/json", ".trace.json" },
-	[FORMAT_DOT] = { "text/vnd.graphviz; charset=utf-8", ".dot" },
-	// As a download: on this origin its scripts would be refused.
-	[FORMAT_HTML] = { "application/octet-stream", ".html" },
-};
 
 static const PprofRoute pprof_routes[] = {
 	{ "profile", METRIC_CPU, "time on a CPU" },
@@ -123,15 +112,15 @@ static bool answer_pprof(ProfileRequest *asked, Metric metric, Answer *answer, G
 	    asked->served->capture)
 		query->seconds_ns = PPROF_SECONDS * SECOND;
 	g_autoptr(Profile) profile = profile_request_load(asked, query, err);
-	if (!profile || !query_choose_metric(query, profile, err))
+	if (!profile || !(answer->body = export_write(profile, query, &answer->notes, err)))
 		return false;
 
-	answer->body = report_export(profile, query, &answer->notes);
-	answer->content_type = file_types[query->format].content_type;
-	if (query->format != FORMAT_FOLDED)
+	const Format *format = format_of(query);
+	answer->content_type = format->media_type;
+	if (!format->is_inline)
 		answer->file_name = g_strconcat(
 			query->metric < METRIC_COUNT ? metric_names[query->metric] : "profile",
-			file_types[query->format].ending, NULL);
+			format->extension, NULL);
 	return true;
 }
 

@@ -52,7 +52,7 @@ static Profile *run_trial(const CaptureOptions *options, const char *path, Captu
 	work_and_sleep();
 	*status = capture_status(capture);
 	return capture_stop(capture, err) && store_span(store, &all, err) &&
-			       query_set(query, FOR_ALL, "tid", tid, err) ?
+			       selector_add(query->selector, LABEL_TID, tid, false, err) ?
 		       store_load(store, all, query, err) :
 		       NULL;
 }

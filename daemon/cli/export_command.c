@@ -2,6 +2,7 @@
 #include "cli/destination.h"
 #include "cli/question.h"
 #include "common/log.h"
+#include "convert/export.h"
 
 #include <unistd.h>
 
@@ -16,23 +17,21 @@ static GBytes *from_daemon(Question *question, GPtrArray **notes, GError **err)
 
 static GBytes *from_recording(Question *question, GPtrArray **notes, GError **err)
 {
-	g_autoptr(Profile) profile = load_recording(question->source, question->query, err);
-	if (!profile)
-		return NULL;
-	if (!query_choose_metric(question->query, profile, err))
-		return g_prefix_error(err, "--"), NULL;
-	return report_export(profile, question->query, notes);
+	g_autoptr(Profile) profile = question_load(question, question->source, question->query,
+						   err);
+	GBytes *bytes = profile ? export_write(profile, question->query, notes, err) : NULL;
+
+	if (profile && !bytes)
+		g_prefix_error(err, "--");
+	return bytes;
 }
 
 static bool check_output(const Question *question, const char *path, GError **err)
 {
-	if (!question_has(question, "format"))
-		return options_misused(
-			question->options, err,
-			"choose --format pprof, folded, speedscope, trace, dot, html or dwell");
-	if (!path &&
-	    (question->query->format == FORMAT_PPROF || question->query->format == FORMAT_DWELL) &&
-	    isatty(STDOUT_FILENO))
+	if (!question->query->format)
+		return options_misused(question->options, err, "choose --format %s",
+				       formats_writable_text());
+	if (!path && question->query->format->is_binary && isatty(STDOUT_FILENO))
 		return fail(err, ERROR_USAGE,
 			    "that format is binary; write it to a file with -o FILE");
 	return destination_check(path, question->options,
@@ -42,9 +41,8 @@ static bool check_output(const Question *question, const char *path, GError **er
 int export_main(int argc, char **argv)
 {
 	g_autoptr(Question) question = question_new(
-		options_new(
-			"export", "[SOURCE] --format FORMAT [OPTION]...",
-			"Writes a profile for other tools. Idle waits are included, except in dot.\nCommand-line arguments are left out.\n" SOURCE_HELP),
+		"export", "[SOURCE] --format FORMAT [OPTION]...",
+		"Writes a profile for other tools. Idle waits are included, except in dot.\nCommand-line arguments are left out.",
 		FOR_EXPORT);
 	g_autoptr(GPtrArray) notes = NULL;
 	g_autoptr(GError) error = NULL;
@@ -57,7 +55,7 @@ int export_main(int argc, char **argv)
 		return exit_for(error);
 	g_autoptr(GBytes) bytes = (question->is_daemon ? from_daemon :
 							 from_recording)(question, &notes, &error);
-	bool is_private = question->query->format == FORMAT_DWELL || question->query->keep_argv;
+	bool is_private = question->query->format->is_private || question->query->keep_argv;
 	if (!bytes || !destination_write(path, bytes, is_private, &error))
 		return exit_for(error);
 	for (guint i = 0; i < notes->len; i++)

@@ -29,10 +29,9 @@ static Profile *load(void *context, GError **err)
 int lsp_main(int argc, char **argv)
 {
 	g_autoptr(Question) question = question_new(
-		options_new(
-			"lsp", "[SOURCE] [OPTION]...",
-			"A language server, for an editor to start: shows costs beside the code in its\n"
-			"folders, and follows SOURCE as it changes.\n" SOURCE_HELP),
+		"lsp", "[SOURCE] [OPTION]...",
+		"A language server, for an editor to start: shows costs beside the code in its\n"
+		"folders, and follows SOURCE as it changes.",
 		FOR_LSP);
 	g_autoptr(GError) error = NULL;
 	bool is_stdio = false;

@@ -4,18 +4,25 @@
 
 #include "cli/destination.h"
 #include "common/log.h"
-#include "formats/import.h"
+#include "convert/format_table.h"
+#include "convert/import.h"
 #include "http/listen.h"
 #include "store/excerpt.h"
 
 #include <string.h>
 #include <unistd.h>
 
-Question *question_new(Options *options, unsigned command)
+#define SOURCE_HELP                                                                    \
+	"SOURCE is a recording, a daemon's URL, or a file (- for standard input) of\n" \
+	"%s. The default is $DWELL_URL,\n"                                             \
+	"or else the local daemon. The window is the whole file, or the daemon's last five minutes."
+
+Question *question_new(const char *name, const char *usage, const char *summary, unsigned command)
 {
 	Question *question = g_new0(Question, 1);
 
-	question->options = options;
+	question->summary = g_strdup_printf("%s\n" SOURCE_HELP, summary, formats_readable_text());
+	Options *options = question->options = options_new(name, usage, question->summary);
 	question->command = command;
 	question->parameters = g_ptr_array_new();
 	question->texts = g_string_chunk_new(64);
@@ -25,8 +32,8 @@ Question *question_new(Options *options, unsigned command)
 	for (const Parameter *p = query_parameters; p->name; p++)
 		if (p->commands & command)
 			options_add(options, (Option){ p->name, !strcmp(p->name, "pid") ? 'p' : 0,
-						       p->value_name, p->help, OPTION_PAIR,
-						       question->parameters });
+						       p->value_name, parameter_help(p),
+						       OPTION_PAIR, question->parameters });
 	options_add(options, (Option){ "idle-rules", 0, "FILE",
 				       "for a recording: more rules for what is idle", OPTION_TEXT,
 				       &question->idle_rules_path });
@@ -49,6 +56,7 @@ void question_free(Question *question)
 	source_setup_clear(&question->sources);
 	g_hash_table_unref(question->stores);
 	g_clear_pointer(&question->idle_rules, idle_rules_free);
+	g_free(question->summary);
 	g_free(question);
 }
 

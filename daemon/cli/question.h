@@ -3,15 +3,11 @@
 #include "classify/idle.h"
 #include "cli/client.h"
 #include "cli/source_setup.h"
-#include "model/query.h"
-
-#define SOURCE_HELP                                                                           \
-	"SOURCE is a recording, a daemon's URL, or a file (- for standard input) of pprof,\n" \
-	"`perf script` text or folded stacks. The default is $DWELL_URL, or else the local\n" \
-	"daemon. The window is the whole file, or the daemon's last five minutes."
+#include "query/parameters.h"
 
 typedef struct {
 	Options *options;
+	char *summary;
 	unsigned command;
 	const char *source, *idle_rules_path;
 	const char *baseline; // another SOURCE, or NULL
@@ -25,8 +21,9 @@ typedef struct {
 	GHashTable *stores; // the files that have been opened, by path
 } Question;
 
-// Takes options, and adds those of the query. command is its FOR_ flag.
-Question *question_new(Options *options, unsigned command);
+// Its options are those of the query, and its help goes on to explain SOURCE. command is its FOR_
+// flag.
+Question *question_new(const char *name, const char *usage, const char *summary, unsigned command);
 void question_free(Question *question);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Question, question_free)
 
@@ -40,7 +37,7 @@ bool question_has(const Question *question, const char *name);
 GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArray *notes,
 			    GError **err);
 
-// From any SOURCE, for reports that need two. query stands in for the question's own.
+// From any SOURCE. query stands in for the question's own.
 Profile *question_load(const Question *question, const char *source, const Query *query,
 		       GError **err);
 

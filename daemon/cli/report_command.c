@@ -54,13 +54,11 @@ static int exit_after(const json_t *json, const Query *query)
 
 int report_main(const Report *report, int argc, char **argv)
 {
-	g_autofree char *summary = g_strdup_printf("Shows %s.\n" SOURCE_HELP, report->summary);
-	g_autoptr(Question) question = question_new(options_new(report->name,
-								report->needs_baseline ?
-									"[[OLD] NEW] [OPTION]..." :
-									"[SOURCE] [OPTION]...",
-								summary),
-						    report->user);
+	g_autofree char *summary = g_strdup_printf("Shows %s.", report->summary);
+	g_autoptr(Question) question = question_new(
+		report->name,
+		report->needs_baseline ? "[[OLD] NEW] [OPTION]..." : "[SOURCE] [OPTION]...",
+		summary, report->user);
 	g_autofree char *rows = g_strdup_printf("%u", report->text_rows);
 	g_autoptr(GError) error = NULL;
 	bool as_json = false;

@@ -1,8 +1,7 @@
 // The answers that need whole frames, and not only names: pprof and dot.
 #include "base/protobuf.h"
-#include "formats/export.h"
 #include "formats/flamegraph.h"
-#include "formats/viewers.h"
+#include "formats/writers.h"
 #include "grafana/graphs.h"
 #include "grafana/selection.h"
 #include "grafana/stack_filter.h"
@@ -168,7 +167,7 @@ char *merge_as_dot(Call *call, const Querier__V1__GraphRequest *request, GError 
 		return NULL;
 	if (!merged->samples->len)
 		return call_text(call, "");
-	g_autoptr(GBytes) dot = dot_write_at_most(merged, type->metric, true, nodes);
+	g_autoptr(GBytes) dot = dot_write(merged, type->metric, true, nodes);
 	return g_string_chunk_insert_len(call->text, g_bytes_get_data(dot, NULL),
 					 (gssize)g_bytes_get_size(dot));
 }

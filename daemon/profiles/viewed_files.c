@@ -1,7 +1,7 @@
 #include "profiles/viewed_files.h"
 
 #include "base/text.h"
-#include "formats/import.h"
+#include "convert/import.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "push/target.h"
 
 #include "base/clock.h"
-#include "formats/export.h"
+#include "formats/writers.h"
 
 #include "push.pb-c.h"
 

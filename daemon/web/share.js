@@ -5,16 +5,8 @@ import { get, isRelative, link } from "./state.js";
 
 /** @typedef {import("./views.js").Context} Context */
 
-/** @type {[format: string, label: string][]} */
-const FORMATS = [
-  ["html", "Web page"],
-  ["dwell", "Recording"],
-  ["pprof", "pprof"],
-  ["folded", "Folded stacks"],
-  ["speedscope", "speedscope"],
-  ["trace", "Perfetto trace"],
-  ["dot", "Graphviz"],
-];
+/** The server lists them in the page. @type {{name: string, title: string, extension: string, is_inline: boolean, needs_runs: boolean}[]} */
+const FORMATS = JSON.parse(document.documentElement.dataset.formats ?? "[]");
 
 /** With every time fixed at what is shown. A relative baseline that is not in use is left out. @param {Context} context */
 async function fixedLink({ selection: { since, until }, baselineWindow }) {
@@ -25,8 +17,9 @@ async function fixedLink({ selection: { since, until }, baselineWindow }) {
 /** The route includes idle waits unless it is told not to. @param {Context} context */
 function downloads({ selection, bundle }) {
   const parameters = { ...selection, metric: bundle.metric, idle: bundle.showsIdle ? "1" : "0" };
-  return FORMATS.filter(([format]) => format !== "trace" || (bundle.hasTimes && bundle.report.threads.tid.some(Boolean))).map(([format, label]) =>
-    el("a", { href: address("debug/pprof/wall", { ...parameters, format }), download: format === "folded" ? "stacks.folded" : true }, label));
+  const hasRuns = bundle.hasTimes && bundle.report.threads.tid.some(Boolean);
+  return FORMATS.filter((format) => hasRuns || !format.needs_runs).map(({ name, title, extension, is_inline: isInline }) =>
+    el("a", { href: address("debug/pprof/wall", { ...parameters, format: name }), download: isInline ? `stacks${extension}` : true }, title));
 }
 
 /** @param {Context | null} context null while a selection loads, and if it fails @param {() => void} [onOpen] of the downloads */

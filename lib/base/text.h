@@ -54,10 +54,9 @@ int text_parse_choice(const char *text, const char *const *choices, GError **err
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-// With LF line ends, whether it was saved with a byte order mark, as UTF-16, or with CR LF. Bytes
-// that are not UTF-8 stay. NULL if it is not text. Caller frees.
-char *text_decode_lines(const char *bytes, size_t length);
-// The same, as valid UTF-8 and with plain spaces for no-break ones.
+// With LF line ends and no byte order mark. It is taken for UTF-8 unless it has UTF-16's mark, and
+// bytes that are not valid stay, as names from the kernel can have those. NULL if it is not text.
+// Caller frees.
 char *text_decode(const char *bytes, size_t length);
-// The same for a small file that a person wrote.
+// The same as valid UTF-8, for a small file of settings.
 char *text_read_file(const char *path, size_t max_bytes, GError **err);

@@ -1,5 +1,5 @@
 // A box for each costly function, and an arrow for each costly call.
-#include "formats/viewers.h"
+#include "formats/writers.h"
 
 #include "analysis/tree.h"
 #include "base/text.h"
@@ -217,7 +217,7 @@ static void write_title(const Graph *graph, guint shown)
 	g_string_append(graph->out, "\";\n");
 }
 
-GBytes *dot_write_at_most(const Profile *profile, Metric metric, bool show_idle, size_t max_boxes)
+GBytes *dot_write(const Profile *profile, Metric metric, bool show_idle, size_t max_boxes)
 {
 	g_autoptr(Tree) tree = tree_new(profile, metric, show_idle);
 	g_autoptr(GArray) functions = array_new(Function);
@@ -239,7 +239,16 @@ GBytes *dot_write_at_most(const Profile *profile, Metric metric, bool show_idle,
 	return g_string_free_to_bytes(g_string_append(graph.out, "}\n"));
 }
 
-GBytes *dot_write(const Profile *profile, Metric metric, bool show_idle)
+static GBytes *write_query(Profile *profile, const Query *query)
 {
-	return dot_write_at_most(profile, metric, show_idle, MAX_BOXES);
+	return dot_write(profile, query->metric, query->idle, MAX_BOXES);
 }
+
+const Format dot_format = {
+	.name = "dot",
+	.title = "Graphviz",
+	.media_type = "text/vnd.graphviz; charset=utf-8",
+	.extension = ".dot",
+	.write = write_query,
+	.handles_idle = true,
+};

@@ -3,6 +3,7 @@
 
 #include "classify/frame_names.h"
 #include "formats/pieces.h"
+#include "formats/writers.h"
 #include "model/scale.h"
 
 #include <float.h>
@@ -261,8 +262,9 @@ static bool list_metrics(Reader *reader, GError **err)
 	       import_metric(reader->import, &reader->metrics[has_two], err);
 }
 
-bool folded_read(Import *import, char *text, GError **err)
+static bool read_input(Import *import, const ImportInput *input, GError **err)
 {
+	char *text = input->text;
 	g_autoptr(GArray) frames = array_new(Frame);
 	g_autoptr(GString) copy = g_string_new(NULL);
 	Reader reader = { import, frames, copy, .columns = count_columns(text) };
@@ -276,3 +278,26 @@ bool folded_read(Import *import, char *text, GError **err)
 	return import->profile->samples->len ||
 	       import_fail(import, err, "it holds no samples; check the command that wrote it");
 }
+
+// It takes any text that no other format has, and names the first line that does not fit.
+static bool is_text(const ImportInput *input)
+{
+	return input->text;
+}
+
+static GBytes *write_query(Profile *profile, const Query *query)
+{
+	return folded_write(profile, query->metric);
+}
+
+const Format folded_format = {
+	.name = "folded",
+	.description = "folded stacks",
+	.detect = is_text,
+	.read = read_input,
+	.title = "Folded stacks",
+	.media_type = "text/plain; charset=utf-8",
+	.extension = ".folded",
+	.write = write_query,
+	.is_inline = true,
+};

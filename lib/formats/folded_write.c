@@ -1,5 +1,5 @@
 // PROCESS;outermost;...;leaf VALUE
-#include "formats/export.h"
+#include "formats/writers.h"
 
 #include "base/text.h"
 #include "model/origin.h"

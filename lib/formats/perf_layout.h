@@ -16,3 +16,5 @@ bool perf_layout_header(const PerfLayout *layout, const char *line, bool is_betw
 bool perf_is_comment(const PerfLayout *layout, const char *line);
 // Whether it can be the columns that come after a call chain, such as registers.
 bool perf_is_trailer(const char *line);
+// By its first lines.
+bool is_perf_script(const char *text);

@@ -1,5 +1,5 @@
 // Each thread has a track of its inferred calls, and one of its states, where arrows begin and end.
-#include "formats/viewers.h"
+#include "formats/format.h"
 
 #include "analysis/runs.h"
 #include "base/text.h"
@@ -381,8 +381,12 @@ static GBytes *finish(GString *out, const Profile *profile)
 	return g_string_free_to_bytes(g_string_append(out, "]}}\n"));
 }
 
-GBytes *trace_write(Profile *profile, Metric metric, bool show_idle)
+// Its tracks are empty while a thread's time does not count for the metric; a metric that is not a
+// time gets all of it. It needs the waits that it leaves out, or it would draw them as running.
+static GBytes *trace_write(Profile *profile, const Query *query)
 {
+	Metric metric = query->metric;
+	bool show_idle = !query->no_idle;
 	g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, true);
 	g_autoptr(GArray) slices = array_new(Slice);
 	g_autoptr(GArray) blanks = array_new(Slice);
@@ -409,3 +413,13 @@ GBytes *trace_write(Profile *profile, Metric metric, bool show_idle)
 	add_notes(&writer, profile);
 	return finish(writer.out, profile);
 }
+
+const Format trace_format = {
+	.name = "trace",
+	.title = "Perfetto trace",
+	.media_type = "application/json",
+	.extension = ".trace.json",
+	.write = trace_write,
+	.handles_idle = true,
+	.needs_runs = true,
+};

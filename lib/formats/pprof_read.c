@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "formats/writers.h"
 #include "pprof.pb-c.h"
 
 #include <inttypes.h>
@@ -530,11 +531,12 @@ static void release(void *context, void *memory)
 	g_free(memory);
 }
 
-bool pprof_read(Import *import, const uint8_t *data, size_t size, GError **err)
+static bool read_input(Import *import, const ImportInput *input, GError **err)
 {
 	int64_t room = (int64_t)import->limits.decoded_bytes;
 	ProtobufCAllocator allocator = { allocate, release, &room };
-	Pprof__Profile *in = pprof__profile__unpack(&allocator, size, data);
+	Pprof__Profile *in = pprof__profile__unpack(&allocator, input->size,
+						    (const uint8_t *)input->bytes);
 
 	if (!in)
 		return room < 0 &&
@@ -552,3 +554,26 @@ bool pprof_read(Import *import, const uint8_t *data, size_t size, GError **err)
 	pprof__profile__free_unpacked(in, &allocator);
 	return good;
 }
+
+// pprof always holds a zero byte, the length of its first string, and so is never text.
+static bool is_binary(const ImportInput *input)
+{
+	return !input->text;
+}
+
+static GBytes *write_query(Profile *profile, const Query *query)
+{
+	return pprof_write(profile, query->metric, profile->notes);
+}
+
+const Format pprof_format = {
+	.name = "pprof",
+	.description = "pprof",
+	.detect = is_binary,
+	.read = read_input,
+	.title = "pprof",
+	.media_type = BINARY_MEDIA_TYPE,
+	.extension = ".pb.gz",
+	.write = write_query,
+	.is_binary = true,
+};

@@ -1,6 +1,6 @@
 // Each message is packed as soon as it is complete: protobuf joins repeated fields that come
 // in pieces, and protobuf-c is slow on one large nested message.
-#include "formats/export.h"
+#include "formats/writers.h"
 
 #include "base/text.h"
 #include "model/origin.h"

@@ -1,13 +1,13 @@
-// A reader for each format, and what they build a profile with.
+// What the readers of all formats build a profile with.
 #pragma once
-#include "formats/capacity.h"
+#include "formats/format.h"
+#include "formats/import_limits.h"
 #include "model/origin.h"
 
-#define KNOWN_FORMATS "a dwell recording, pprof, the text of `perf script`, or folded stacks"
 #define NEGATIVE_VALUES \
 	"it has negative values, as a difference does; give both profiles to `dwell diff`"
 
-typedef struct {
+struct Import {
 	Profile *profile; // a reader sets its window, if the input gives one
 	const char *name;
 	size_t line;	       // that is being read, or 0
@@ -18,7 +18,7 @@ typedef struct {
 	uint64_t total, frames, text_bytes;
 	Intern paths;	// (process, stack)
 	GArray *leaves; // for each path, a bool for whether a sample ends there
-} Import;
+};
 
 Import import_begin(const char *name);
 void import_clear(Import *import);
@@ -51,12 +51,3 @@ uint32_t import_module(Import *import, const char *path, const char *build_id);
 bool import_stack(Import *import, const GArray *frames, Sample *sample, GError **err);
 // With SAMPLE_SUM, the sample is at no known time.
 bool import_sample(Import *import, Sample sample, GError **err);
-
-// Fails for a format that dwell knows and does not read.
-bool foreign_check(const char *name, const char *data, size_t size, GError **err);
-// Fails without setting err if the bytes are not pprof at all.
-bool pprof_read(Import *import, const uint8_t *data, size_t size, GError **err);
-// These change text.
-bool is_perf_script(const char *text);
-bool perf_script_read(Import *import, char *text, GError **err);
-bool folded_read(Import *import, char *text, GError **err);

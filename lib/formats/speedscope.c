@@ -1,5 +1,5 @@
 // One profile of everything, by process, and then one for each thread in the order of time.
-#include "formats/viewers.h"
+#include "formats/format.h"
 
 #include "analysis/tree.h"
 #include "base/text.h"
@@ -196,8 +196,9 @@ static void write_threads(Writer *writer, Profile *profile)
 			text_count(omitted).s);
 }
 
-GBytes *speedscope_write(Profile *profile, Metric metric)
+static GBytes *speedscope_write(Profile *profile, const Query *query)
 {
+	Metric metric = query->metric;
 	g_autoptr(Tree) tree = tree_new(profile, metric, true);
 	g_autofree uint32_t *frames = g_new0(uint32_t, tree->nodes->len);
 	MetricInfo info = profile_metric(profile, metric);
@@ -215,3 +216,11 @@ GBytes *speedscope_write(Profile *profile, Metric metric)
 	write_threads(&writer, profile);
 	return g_string_free_to_bytes(g_string_append(writer.out, "]}\n"));
 }
+
+const Format speedscope_format = {
+	.name = "speedscope",
+	.title = "speedscope",
+	.media_type = "application/json",
+	.extension = ".speedscope.json",
+	.write = speedscope_write,
+};

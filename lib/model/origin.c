@@ -58,7 +58,7 @@ static bool needs_threads(const Profile *profile, const char *what, GError **err
 		    what);
 }
 
-static bool needs_runs(const Profile *profile, const char *what, GError **err)
+bool origin_needs_runs(const Profile *profile, const char *what, GError **err)
 {
 	return needs_times(profile, what, err) && needs_threads(profile, what, err);
 }
@@ -69,9 +69,8 @@ bool origin_allows_query(const Profile *profile, const Query *query, GError **er
 
 	if ((query->since_ns >= 0 && !needs_times(profile, "since", err)) ||
 	    (query->until_ns >= 0 && !needs_times(profile, "until", err)) ||
-	    (query->estimate && !needs_runs(profile, "estimate", err)) ||
-	    (query->slow && !needs_runs(profile, "slow", err)) ||
-	    (query->format == FORMAT_TRACE && !needs_runs(profile, "format trace", err)))
+	    (query->estimate && !origin_needs_runs(profile, "estimate", err)) ||
+	    (query->slow && !origin_needs_runs(profile, "slow", err)))
 		return false;
 	if (query->critical_path && profile_is_imported(profile))
 		return fail(
@@ -83,16 +82,16 @@ bool origin_allows_query(const Profile *profile, const Query *query, GError **er
 	return needs_times(baseline, "baseline", err);
 }
 
-bool origin_allows_report(const Profile *profile, unsigned user, GError **err)
+bool origin_allows_report(const Profile *profile, unsigned command, GError **err)
 {
-	if (user == FOR_THREADS)
+	if (command == FOR_THREADS)
 		return needs_threads(profile, "threads", err);
-	if (user == FOR_STUCK && !profile_offers(profile, METRIC_BLOCKED))
+	if (command == FOR_STUCK && !profile_offers(profile, METRIC_BLOCKED))
 		return fail(err, ERROR_USAGE,
 			    "stuck: needs waits, which this file lacks; use `dwell record`");
-	if (user == FOR_STUCK)
-		return needs_runs(profile, "stuck", err);
-	if (user == FOR_SYSCALLS && !profile_offers(profile, METRIC_SYSCALL))
+	if (command == FOR_STUCK)
+		return origin_needs_runs(profile, "stuck", err);
+	if (command == FOR_SYSCALLS && !profile_offers(profile, METRIC_SYSCALL))
 		return fail(
 			err, ERROR_USAGE,
 			"syscalls: needs each sample's syscall, which this file does not give; use `dwell record`");

@@ -18,6 +18,8 @@ bool window_has_date(Span window);
 // From a module's path, as perf or our own exports give it.
 bool module_is_kernel(const char *path);
 
-// Each says why, if the profile cannot answer. user is a FOR_ flag.
+// Each says why, if the profile cannot answer. command is a FOR_ flag.
 bool origin_allows_query(const Profile *profile, const Query *query, GError **err);
-bool origin_allows_report(const Profile *profile, unsigned user, GError **err);
+bool origin_allows_report(const Profile *profile, unsigned command, GError **err);
+// For what needs each sample's time and thread. The error starts with what.
+bool origin_needs_runs(const Profile *profile, const char *what, GError **err);

@@ -7,8 +7,6 @@
 #include <string.h>
 
 const char *const estimate_names[] = { "weights", "conservative", "aggressive", NULL };
-const char *const format_names[] = { "pprof", "folded", "dwell", "speedscope",
-				     "trace", "dot",	"html",	 NULL };
 const char *const normalize_names[] = { "second", "total", "none", NULL };
 
 Query *query_new(void)
@@ -36,53 +34,6 @@ void query_free(Query *query)
 	g_free(query->path);
 	g_clear_pointer(&query->through, g_ptr_array_unref);
 	g_free(query);
-}
-
-static bool check_subject(const Query *query, GError **err)
-{
-	if (query->function && query->command == FOR_RANK && !query->slow)
-		return fail(err, ERROR_USAGE, "function says whose slow runs to show; add slow");
-	if (query->function && query->command == FOR_TOP && !query->lines)
-		return fail(err, ERROR_USAGE, "function says whose lines to show; add lines");
-	if (query->module && !query->function)
-		return fail(err, ERROR_USAGE, "module says where a function is; add function");
-	if (!!query->function + !!query->path + !!query->rank > 1)
-		return fail(err, ERROR_USAGE, "use only one of function, path and rank");
-	return !(query->plain && query->suggest) ||
-	       fail(err, ERROR_USAGE, "suggest needs the model; leave out plain");
-}
-
-bool query_check(const Query *query, GError **err)
-{
-	if (!check_subject(query, err))
-		return false;
-	if (query->seconds_ns && (query->since_ns >= 0 || query->until_ns >= 0))
-		return fail(
-			err, ERROR_USAGE,
-			"seconds looks ahead and since and until look back; use one or the other");
-	if (query->since_ns >= 0 && query->until_ns >= 0 && query->since_ns >= query->until_ns)
-		return fail(err, ERROR_USAGE, "since (%s) must be before until (%s)",
-			    text_instant(query->since_ns).s, text_instant(query->until_ns).s);
-	if (query->baseline_until_ns >= 0 && query->baseline_since_ns >= query->baseline_until_ns)
-		return fail(err, ERROR_USAGE, "baseline-since must be before baseline-until");
-	if (query->slow && (query_names_baseline(query) || query->estimate != ESTIMATE_WEIGHTS))
-		return fail(
-			err, ERROR_USAGE,
-			"slow compares runs with their usual ones; leave out baseline and estimate");
-	if (query->seconds_ns && query->metric >= METRIC_COUNT)
-		return fail(
-			err, ERROR_USAGE,
-			"metric: a daemon captures no \"%s\"; use wall, cpu, runnable, blocked, offcpu, syscall or spawn",
-			query->metric_name);
-	if (query->keep_argv && query->format != FORMAT_HTML && query->format != FORMAT_DWELL)
-		return fail(err, ERROR_USAGE,
-			    "keep-argv: only html and dwell can hold arguments; leave it out");
-	if (query->children && !query->pid)
-		return fail(err, ERROR_USAGE, "children needs a pid to start from");
-	if (query->estimate != ESTIMATE_WEIGHTS && query->metric != METRIC_WALL)
-		return fail(err, ERROR_USAGE,
-			    "latency estimates are of wall time; leave out estimate or metric");
-	return true;
 }
 
 static bool check_metric(const MetricInfo *wanted, Profile *profile, const char *side, GError **err)

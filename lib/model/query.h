@@ -1,28 +1,17 @@
-// What someone wants to know. Command-line options and URL parameters both fill one in.
+// What someone wants to know. query/parameters.h fills one in from options or a URL.
 #pragma once
 #include "base/clock.h"
 #include "model/profile.h"
 #include "model/selector.h"
 
-#define MAX_SECONDS 3600
 #define EVERYONE (-1)
 #define PATH_STEP_DIGITS 4
 
 typedef enum { ESTIMATE_WEIGHTS, ESTIMATE_CONSERVATIVE, ESTIMATE_AGGRESSIVE } Estimate;
 typedef enum { DETAIL_AUTO, DETAIL_FULL, DETAIL_MINUTE, DETAIL_HOUR } Detail;
-typedef enum {
-	FORMAT_PPROF,
-	FORMAT_FOLDED,
-	FORMAT_DWELL,
-	FORMAT_SPEEDSCOPE,
-	FORMAT_TRACE,
-	FORMAT_DOT,
-	FORMAT_HTML,
-} Format;
 typedef enum { NORMALIZE_SECOND, NORMALIZE_TOTAL, NORMALIZE_NONE } Normalize;
 
 extern const char *const estimate_names[];
-extern const char *const format_names[];
 extern const char *const normalize_names[];
 
 typedef struct {
@@ -51,7 +40,7 @@ typedef struct {
 	GPtrArray *through; // names of functions, or NULL for any
 	int64_t slot_ns;    // 0 if not asked for
 	Estimate estimate;
-	Format format;
+	const struct Format *format; // NULL if not asked for
 	bool no_idle;	// an export leaves out idle waits, which most formats otherwise hold
 	bool keep_argv; // an export holds command-line arguments
 	uint32_t limit; // on rows; 0 for the report's default
@@ -88,26 +77,9 @@ enum {
 	FOR_CODE = FOR_TOP | FOR_EXPLAIN | FOR_SOURCE, // the reports that show source
 };
 
-typedef struct {
-	const char *name;
-	const char *value_name; // NULL for a switch
-	const char *help;
-	unsigned commands;
-	bool (*set)(Query *query, const char *value, GError **err);
-} Parameter;
-
-// Ends with a NULL name.
-extern const Parameter query_parameters[];
-
 Query *query_new(void);
 void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
-
-// command is one FOR_ flag. The error starts with the parameter's name.
-bool query_set(Query *query, unsigned command, const char *name, const char *value, GError **err);
-bool query_takes(unsigned command, const char *name);
-// Finds parameters that contradict each other.
-bool query_check(const Query *query, GError **err);
 
 // Once the profile and any baseline are loaded: takes a file's default in place of wall if no
 // metric was asked for, and refuses one that either side lacks, naming those that it has.

@@ -33,6 +33,3 @@ json_t *report_build_with_digest(const Report *report, Profile *profile, const Q
 json_t *report_of_ranking(Profile *profile, const Query *query, const RankResult *result);
 
 void report_print(const Report *report, const json_t *json, Page *page);
-
-// The profile in the query's format. notes gets what a reader should know about it.
-GBytes *report_export(Profile *profile, const Query *query, GPtrArray **notes);

@@ -226,6 +226,7 @@ char *roots_read(const SourceRoots *roots, const char *path, int64_t *modified_s
 		return fail_null(err, ERROR_TOO_LARGE, "is larger than %u MiB, the limit",
 				 MAX_SOURCE_BYTES >> 20);
 	*modified_s = status.st_mtime;
-	return text_decode(bytes->str, bytes->len) ?:
-		       fail_null(err, ERROR_FAILED, "is not text; save it as UTF-8");
+	g_autofree char *text = text_decode(bytes->str, bytes->len);
+	return text ? g_utf8_make_valid(text, -1) :
+		      fail_null(err, ERROR_FAILED, "is not text; save it as UTF-8");
 }

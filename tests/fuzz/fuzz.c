@@ -1,8 +1,8 @@
 // libFuzzer's entry for the parsers that we wrote. An input's first byte chooses one.
 #include "base/text.h"
+#include "convert/import.h"
 #include "elf/lines.h"
 #include "elf/scan.h"
-#include "formats/import.h"
 #include "runtime/code_map.h"
 #include "runtime/code_objects.h"
 #include "runtime/cpython/cpython.h"
@@ -177,8 +177,9 @@ static void fuzz_outline(const char *text, const char *path)
 static void fuzz_source(Bytes bytes)
 {
 	static const char *const paths[] = { "a.c", "a.go", "a.rs", "a.py" };
-	g_autofree char *text = bytes.size ? text_decode((const char *)bytes.data, bytes.size) :
-					     NULL;
+	g_autofree char *raw = bytes.size ? text_decode((const char *)bytes.data, bytes.size) :
+					    NULL;
+	g_autofree char *text = raw ? g_utf8_make_valid(raw, -1) : NULL;
 
 	for (size_t i = 0; text && i < G_N_ELEMENTS(paths); i++)
 		fuzz_outline(text, paths[i]);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "model/profile.h"
+#include "query/parameters.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
-#include "report/web/html.h"
-
+// The web UI and a profile's answers in one file, which works with no server.
+#include "formats/format.h"
 #include "model/origin.h"
 #include "report/report.h"
 #include "report/web/bundle.h"
@@ -150,7 +150,7 @@ static char *script_hash(const char *script)
 	return g_base64_encode(digest, size);
 }
 
-GBytes *html_write(Profile *profile, const Query *query)
+static GBytes *html_write(Profile *profile, const Query *query)
 {
 	g_autofree char *answers = answers_text(profile, query), *map = import_map();
 	g_autofree char *hash = script_hash(map), *app = data_url("app.js");
@@ -170,3 +170,13 @@ GBytes *html_write(Profile *profile, const Query *query)
 
 	return g_bytes_new_take(page, strlen(page));
 }
+
+// It is sent as a download: on the daemon's origin its scripts would be refused.
+const Format html_format = {
+	.name = "html",
+	.title = "Web page",
+	.media_type = BINARY_MEDIA_TYPE,
+	.extension = ".html",
+	.write = html_write,
+	.is_whole = true,
+};

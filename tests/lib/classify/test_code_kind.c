@@ -2,7 +2,7 @@
 #include "story.h"
 
 #include "classify/code_kind.h"
-#include "formats/import.h"
+#include "convert/import.h"
 
 #define GO_MAIN "main.main|/srv/m.go main.serve|/srv/m.go main.check|/srv/m.go "
 #define PYTHON "<module>|/srv/a.py serve|/srv/a.py check|/srv/a.py "

@@ -1,6 +1,6 @@
 #include "test.h"
 
-#include "formats/export.h"
+#include "formats/writers.h"
 
 #include "pprof.pb-c.h"
 

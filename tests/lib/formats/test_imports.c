@@ -1,9 +1,9 @@
 // The readers of text, line by line. test_perf.py has real files from perf.
 #include "test.h"
 
-#include "formats/export.h"
-#include "formats/import.h"
+#include "convert/import.h"
 #include "formats/readers.h"
+#include "formats/writers.h"
 
 #define WORK_FRAMES                                 \
 	"\t            1189 work+0x19 (/bin/app)\n" \
@@ -222,11 +222,9 @@ TEST(files_as_they_are_saved_read_like_clean_ones)
 	static const char *const texts[] = { WORK_SAMPLE WORK_SAMPLE,
 					     "app;main;work 200\napp;main;work 300\n" };
 	static const char *const edits[][2] = {
-		{ "\n", "\r\n" },	    { "\n", "\r" },
-		{ "\n", "\r\r\n" },	    { "\n", " \t\n" },
-		{ "\n", "\n\n" },	    { "\n\n", "\n" },
-		{ "\t", "    " },	    { "\t            ", "" },
-		{ "\n", "\n  " },	    { " ", "\xc2\xa0" },
+		{ "\n", "\r\n" },	    { "\n", "\r" },	      { "\n", "\r\r\n" },
+		{ "\n", " \t\n" },	    { "\n", "\n\n" },	      { "\n\n", "\n" },
+		{ "\t", "    " },	    { "\t            ", "" }, { "\n", "\n  " },
 		{ "\n", "\n\xef\xbb\xbf" },
 	};
 	static const char *const encodings[] = { "UTF-8", "UTF-16LE", "UTF-16BE" };
@@ -343,7 +341,22 @@ TEST(names_that_differ_stay_apart)
 			g_assert_cmpuint(first_sample(profile)[0].stack, !=,
 					 first_sample(profile)[1].stack);
 		}
-	assert_reads("\u00a0a\u00a0b;c d\u00a02\u00a0\n", "a\u00a0b;c d 2\n");
+}
+
+TEST(a_no_break_space_that_may_part_columns_is_named)
+{
+	static const char *const cases[][2] = {
+		{ "a;b 1\na;c\u00a02\n", "line 2" },
+		{ "a;b 1\n\u00a0a;c 2\n", "line 2" },
+		{ "a;b\u00a0 1\n", "line 1" },
+		{ WORK_SAMPLE "app 7 [001] 5.1: 250 cpu-clock:\n\u00a0\u00a01189 work (/bin/app)\n",
+		  "line 6" },
+	};
+
+	each(c, cases) {
+		assert_refused((*c)[0], (*c)[1]);
+		assert_refused((*c)[0], "no-break space");
+	}
 }
 
 TEST(symbols_are_demangled_in_every_text)

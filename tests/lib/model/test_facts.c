@@ -1,8 +1,8 @@
 // What a sample says about itself must reach every place that samples go to.
 #include "test.h"
 
-#include "formats/export.h"
-#include "formats/import.h"
+#include "convert/import.h"
+#include "formats/writers.h"
 #include "report/report.h"
 #include "report/web/bundle.h"
 #include "store/chunk.h"

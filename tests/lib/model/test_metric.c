@@ -1,7 +1,7 @@
 #include "test.h"
 
 #include "base/text.h"
-#include "formats/export.h"
+#include "formats/writers.h"
 #include "report/report.h"
 #include "store/excerpt.h"
 #include "store/rollup/rollup.h"

@@ -1,6 +1,6 @@
 #include "test.h"
 
-#include "formats/export.h"
+#include "formats/writers.h"
 #include "store/chunk.h"
 #include "store/store.h"
 

@@ -1,5 +1,4 @@
-// Other tools' profiles, told apart by their content: pprof, the text of `perf script`, and folded
-// stacks.
+// Other tools' profiles, in any format of the table, told apart by their content.
 #pragma once
 #include "store/store.h"
 

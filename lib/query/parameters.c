@@ -1,19 +1,40 @@
-// Reads a query from names and values.
-#include "model/query.h"
+#include "query/parameters.h"
 
 #include "base/text.h"
+#include "convert/format_table.h"
 
 #include <string.h>
 
+#define MAX_SECONDS 3600
 #define MAX_PID (1 << 22)
 #define MAX_LIMIT 1000000
 #define MAX_THROUGH 32
 #define MAX_RANK 1000
 #define MAX_PERCENT 1e6
-
 #define COMM_BYTES 16 // the kernel's, with the final NUL
 
-static bool set_metric(Query *query, const char *value, GError **err)
+#define FIELD(name) offsetof(Query, name)
+
+static bool set_switch(Query *query, void *field, const char *value, GError **err)
+{
+	return text_parse_bool(value, field, err);
+}
+
+static bool set_instant(Query *query, void *field, const char *value, GError **err)
+{
+	return text_parse_instant(value, query->now_ns, field, err);
+}
+
+static bool set_number(uint32_t *field, uint32_t max, const char *value, GError **err)
+{
+	uint64_t number = 0;
+	bool good = text_parse_number(value, 1, max, &number, err);
+
+	*field = number;
+	return good;
+}
+
+static bool set_metric(Query *query, void *field, const char *value, GError **err)
 {
 	MetricInfo info = metric_info(value, metric_unit(metric_id(value)));
 
@@ -24,14 +45,14 @@ static bool set_metric(Query *query, const char *value, GError **err)
 		    MAX_METRIC_BYTES);
 }
 
-static bool set_estimate(Query *query, const char *value, GError **err)
+static bool set_estimate(Query *query, void *field, const char *value, GError **err)
 {
 	int index = text_parse_choice(value, estimate_names, err);
 	query->estimate = MAX(index, 0);
 	return index >= 0;
 }
 
-static bool set_detail(Query *query, const char *value, GError **err)
+static bool set_detail(Query *query, void *field, const char *value, GError **err)
 {
 	static const char *const names[] = { "auto", "full", "minute", "hour", NULL };
 	int index = text_parse_choice(value, names, err);
@@ -40,14 +61,13 @@ static bool set_detail(Query *query, const char *value, GError **err)
 	return index >= 0;
 }
 
-static bool set_format(Query *query, const char *value, GError **err)
+static bool set_format(Query *query, void *field, const char *value, GError **err)
 {
-	int index = text_parse_choice(value, format_names, err);
-	query->format = MAX(index, 0);
-	return index >= 0;
+	query->format = format_parse(value, err);
+	return query->format;
 }
 
-static bool set_seconds(Query *query, const char *value, GError **err)
+static bool set_seconds(Query *query, void *field, const char *value, GError **err)
 {
 	if (!text_parse_duration(value, SECOND, &query->seconds_ns, err))
 		return false;
@@ -58,26 +78,12 @@ static bool set_seconds(Query *query, const char *value, GError **err)
 	return true;
 }
 
-static bool set_since(Query *query, const char *value, GError **err)
+static bool set_pid(Query *query, void *field, const char *value, GError **err)
 {
-	return text_parse_instant(value, query->now_ns, &query->since_ns, err);
+	return set_number(&query->pid, MAX_PID, value, err);
 }
 
-static bool set_until(Query *query, const char *value, GError **err)
-{
-	return text_parse_instant(value, query->now_ns, &query->until_ns, err);
-}
-
-static bool set_pid(Query *query, const char *value, GError **err)
-{
-	uint64_t pid = 0;
-	bool good = text_parse_number(value, 1, MAX_PID, &pid, err);
-
-	query->pid = pid;
-	return good;
-}
-
-static bool set_tid(Query *query, const char *value, GError **err)
+static bool set_tid(Query *query, void *field, const char *value, GError **err)
 {
 	uint64_t tid = 0;
 
@@ -86,7 +92,7 @@ static bool set_tid(Query *query, const char *value, GError **err)
 }
 
 // The kernel keeps 15 bytes of a name, and people type all of it.
-static bool set_comm(Query *query, const char *value, GError **err)
+static bool set_comm(Query *query, void *field, const char *value, GError **err)
 {
 	if (strlen(value) < COMM_BYTES)
 		return selector_add(query->selector, LABEL_COMM, value, false, err);
@@ -95,7 +101,7 @@ static bool set_comm(Query *query, const char *value, GError **err)
 }
 
 // As with systemctl, "nginx" means nginx.service.
-static bool set_unit(Query *query, const char *value, GError **err)
+static bool set_unit(Query *query, void *field, const char *value, GError **err)
 {
 	bool has_type = g_regex_match_simple("\\.(service|scope|slice|socket|mount|swap)$", value,
 					     0, 0);
@@ -104,7 +110,7 @@ static bool set_unit(Query *query, const char *value, GError **err)
 }
 
 // An id, which may be abbreviated as container tools print it, or else a name.
-static bool set_container(Query *query, const char *value, GError **err)
+static bool set_container(Query *query, void *field, const char *value, GError **err)
 {
 	if (!g_regex_match_simple("^[0-9a-f]{12,64}$", value, 0, 0))
 		return selector_add(query->selector, LABEL_CONTAINER_NAME, value, false, err);
@@ -112,17 +118,12 @@ static bool set_container(Query *query, const char *value, GError **err)
 	return selector_add(query->selector, LABEL_CONTAINER, prefix, true, err);
 }
 
-static bool set_select(Query *query, const char *value, GError **err)
+static bool set_select(Query *query, void *field, const char *value, GError **err)
 {
 	return selector_parse(query->selector, value, err);
 }
 
-static bool set_children(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->children, err);
-}
-
-static bool set_idle(Query *query, const char *value, GError **err)
+static bool set_idle(Query *query, void *field, const char *value, GError **err)
 {
 	if (!text_parse_bool(value, &query->idle, err))
 		return false;
@@ -130,7 +131,7 @@ static bool set_idle(Query *query, const char *value, GError **err)
 	return true;
 }
 
-static bool set_no_idle(Query *query, const char *value, GError **err)
+static bool set_no_idle(Query *query, void *field, const char *value, GError **err)
 {
 	if (!text_parse_bool(value, &query->no_idle, err))
 		return false;
@@ -138,54 +139,22 @@ static bool set_no_idle(Query *query, const char *value, GError **err)
 	return true;
 }
 
-static bool set_keep_argv(Query *query, const char *value, GError **err)
+static bool set_limit(Query *query, void *field, const char *value, GError **err)
 {
-	return text_parse_bool(value, &query->keep_argv, err);
+	return set_number(&query->limit, MAX_LIMIT, value, err);
 }
 
-static bool set_bottom_up(Query *query, const char *value, GError **err)
+static bool set_name(Query *query, void *field, const char *value, GError **err)
 {
-	return text_parse_bool(value, &query->bottom_up, err);
-}
+	char **name = field;
 
-static bool set_limit(Query *query, const char *value, GError **err)
-{
-	uint64_t limit = 0;
-	bool good = text_parse_number(value, 1, MAX_LIMIT, &limit, err);
-
-	query->limit = limit;
-	return good;
-}
-
-static bool set_slow(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->slow, err);
-}
-
-static bool set_critical_path(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->critical_path, err);
-}
-
-static bool set_name(char **name, const char *value, GError **err)
-{
 	g_free(*name);
 	*name = g_strdup(value);
 	return (strlen(value) <= MAX_STRING_BYTES && g_utf8_validate(value, -1, NULL)) ||
 	       fail(err, ERROR_USAGE, "a name is UTF-8 text of at most %d bytes", MAX_STRING_BYTES);
 }
 
-static bool set_function(Query *query, const char *value, GError **err)
-{
-	return set_name(&query->function, value, err);
-}
-
-static bool set_module(Query *query, const char *value, GError **err)
-{
-	return set_name(&query->module, value, err);
-}
-
-static bool set_path(Query *query, const char *value, GError **err)
+static bool set_path(Query *query, void *field, const char *value, GError **err)
 {
 	size_t length = strspn(value, G_CSET_DIGITS G_CSET_a_2_z);
 
@@ -195,32 +164,13 @@ static bool set_path(Query *query, const char *value, GError **err)
 	       fail(err, ERROR_USAGE, "expected what follows frame= in a link of the web UI");
 }
 
-static bool set_rank(Query *query, const char *value, GError **err)
+static bool set_rank(Query *query, void *field, const char *value, GError **err)
 {
-	uint64_t rank = 0;
-	bool good = text_parse_number(value, 1, MAX_RANK, &rank, err);
-
-	query->rank = rank;
-	return good;
-}
-
-static bool set_lines(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->lines, err);
-}
-
-static bool set_plain(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->plain, err);
-}
-
-static bool set_suggest(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->suggest, err);
+	return set_number(&query->rank, MAX_RANK, value, err);
 }
 
 // One name on each line.
-static bool set_through(Query *query, const char *value, GError **err)
+static bool set_through(Query *query, void *field, const char *value, GError **err)
 {
 	g_auto(GStrv) names = g_strsplit(value, "\n", 0);
 
@@ -231,28 +181,18 @@ static bool set_through(Query *query, const char *value, GError **err)
 	       fail(err, ERROR_USAGE, "name at most %d functions", MAX_THROUGH);
 }
 
-static bool set_slot(Query *query, const char *value, GError **err)
+static bool set_slot(Query *query, void *field, const char *value, GError **err)
 {
 	return text_parse_duration(value, SECOND, &query->slot_ns, err);
 }
 
-static bool set_baseline_since(Query *query, const char *value, GError **err)
-{
-	return text_parse_instant(value, query->now_ns, &query->baseline_since_ns, err);
-}
-
-static bool set_baseline_until(Query *query, const char *value, GError **err)
-{
-	return text_parse_instant(value, query->now_ns, &query->baseline_until_ns, err);
-}
-
-static bool set_baseline_select(Query *query, const char *value, GError **err)
+static bool set_baseline_select(Query *query, void *field, const char *value, GError **err)
 {
 	query->baseline_selector = query->baseline_selector ?: selector_new();
 	return selector_parse(query->baseline_selector, value, err);
 }
 
-static bool set_normalize(Query *query, const char *value, GError **err)
+static bool set_normalize(Query *query, void *field, const char *value, GError **err)
 {
 	int index = text_parse_choice(value, normalize_names, err);
 	query->normalize = MAX(index, 0);
@@ -260,12 +200,7 @@ static bool set_normalize(Query *query, const char *value, GError **err)
 	return index >= 0;
 }
 
-static bool set_contexts(Query *query, const char *value, GError **err)
-{
-	return text_parse_bool(value, &query->contexts, err);
-}
-
-static bool set_fail_above(Query *query, const char *value, GError **err)
+static bool set_fail_above(Query *query, void *field, const char *value, GError **err)
 {
 	char *end;
 	double percent = g_ascii_strtod(value, &end);
@@ -281,12 +216,13 @@ const Parameter query_parameters[] = {
 	  FOR_ALL, set_metric },
 	{ "seconds", "N", "the next N seconds", FOR_ALL, set_seconds },
 	{ "since", "TIME", "from 10m (ago), 03:10, an RFC 3339 or a Unix time", FOR_ALL,
-	  set_since },
-	{ "until", "TIME", "up to this time", FOR_ALL, set_until },
+	  set_instant, FIELD(since_ns) },
+	{ "until", "TIME", "up to this time", FOR_ALL, set_instant, FIELD(until_ns) },
 	{ "detail", "LEVEL", "full, minute or hour; by default the finest that is quick", FOR_ALL,
 	  set_detail },
 	{ "pid", "PID", "only this process", FOR_ALL, set_pid },
-	{ "children", NULL, "with --pid, its descendants too", FOR_ALL, set_children },
+	{ "children", NULL, "with --pid, its descendants too", FOR_ALL, set_switch,
+	  FIELD(children) },
 	{ "tid", "TID", "only this thread", FOR_ALL, set_tid },
 	{ "comm", "NAME", "only processes of this name", FOR_ALL, set_comm },
 	{ "unit", "UNIT", "only this systemd unit", FOR_ALL, set_unit },
@@ -296,23 +232,27 @@ const Parameter query_parameters[] = {
 	{ "idle", NULL, "show idle waits too", FOR_ALL, set_idle },
 	{ "estimate", "E", "rank by sample weights (default), conservative or aggressive latency",
 	  FOR_RANK, set_estimate },
-	{ "slow", NULL, "only what unusually slow runs did", FOR_RANK, set_slow },
-	{ "function", "NAME", "with --slow, the runs of this function", FOR_RANK, set_function },
-	{ "lines", NULL, "each source line instead of each function", FOR_TOP, set_lines },
+	{ "slow", NULL, "only what unusually slow runs did", FOR_RANK, set_switch, FIELD(slow) },
+	{ "function", "NAME", "with --slow, the runs of this function", FOR_RANK, set_name,
+	  FIELD(function) },
+	{ "lines", NULL, "each source line instead of each function", FOR_TOP, set_switch,
+	  FIELD(lines) },
 	{ "function", "NAME", "with --lines, this function's text, callers and callees", FOR_TOP,
-	  set_function },
+	  set_name, FIELD(function) },
 	{ "rank", "N", "this finding of `dwell rank` instead of the first", FOR_EXPLAIN, set_rank },
 	{ "function", "NAME", "the costliest path to this function instead",
-	  FOR_EXPLAIN | FOR_SOURCE, set_function },
+	  FOR_EXPLAIN | FOR_SOURCE, set_name, FIELD(function) },
 	{ "module", "PATH", "with --function, the program or library that holds it", FOR_CODE,
-	  set_module },
+	  set_name, FIELD(module) },
 	{ "path", "KEY", "the frame that a link of the web UI selects instead",
 	  FOR_EXPLAIN | FOR_SOURCE, set_path },
-	{ "suggest", NULL, "ask the model for a fix too", FOR_EXPLAIN, set_suggest },
-	{ "plain", NULL, "leave out the model that a daemon would ask", FOR_EXPLAIN, set_plain },
+	{ "suggest", NULL, "ask the model for a fix too", FOR_EXPLAIN, set_switch, FIELD(suggest) },
+	{ "plain", NULL, "leave out the model that a daemon would ask", FOR_EXPLAIN, set_switch,
+	  FIELD(plain) },
 	{ "baseline-since", "TIME", "compare with the window from this time", FOR_RANK | FOR_DIFF,
-	  set_baseline_since },
-	{ "baseline-until", "TIME", "or up to this time", FOR_RANK | FOR_DIFF, set_baseline_until },
+	  set_instant, FIELD(baseline_since_ns) },
+	{ "baseline-until", "TIME", "or up to this time", FOR_RANK | FOR_DIFF, set_instant,
+	  FIELD(baseline_until_ns) },
 	{ "baseline-select", "SELECTOR", "compare with these threads instead of the same ones",
 	  FOR_RANK | FOR_DIFF, set_baseline_select },
 	{ "normalize", "HOW",
@@ -321,24 +261,29 @@ const Parameter query_parameters[] = {
 	{ "fail-above", "PERCENT", "exit with 3 if something really grew by this much of the total",
 	  FOR_DIFF, set_fail_above },
 	{ "contexts", NULL, "in JSON, also the change of each calling context", FOR_DIFF,
-	  set_contexts },
+	  set_switch, FIELD(contexts) },
 	{ "critical-path", NULL, "the chain of threads that decided when the command ended",
-	  FOR_THREADS, set_critical_path },
+	  FOR_THREADS, set_switch, FIELD(critical_path) },
 	{ "through", "FUNCTION", "only stacks that hold this function; may be repeated", FOR_CPUS,
 	  set_through },
 	{ "slot", "LENGTH", "in JSON, also the cost in each slot of time, such as 100ms", FOR_CPUS,
 	  set_slot },
-	{ "bottom-up", NULL, "callees first, their callers below", FOR_TREE, set_bottom_up },
-	{ "format", "FORMAT", "pprof, folded, speedscope, trace, dot, html or dwell", FOR_EXPORT,
-	  set_format },
+	{ "bottom-up", NULL, "callees first, their callers below", FOR_TREE, set_switch,
+	  FIELD(bottom_up) },
+	{ "format", "FORMAT", NULL, FOR_EXPORT, set_format },
 	{ "no-idle", NULL, "leave out idle waits, as the reports do", FOR_EXPORT, set_no_idle },
 	{ "keep-argv", NULL,
 	  "in html or dwell, keep command-line arguments, which can hold secrets", FOR_EXPORT,
-	  set_keep_argv },
+	  set_switch, FIELD(keep_argv) },
 	{ "limit", "N", "show at most N rows",
 	  FOR_ALL & ~(FOR_EXPORT | FOR_EXPLAIN | FOR_SOURCE | FOR_LSP), set_limit },
 	{ NULL },
 };
+
+const char *parameter_help(const Parameter *parameter)
+{
+	return parameter->set == set_format ? formats_writable_text() : parameter->help;
+}
 
 static bool unknown_parameter(unsigned command, const char *name, GError **err)
 {
@@ -367,11 +312,59 @@ bool query_set(Query *query, unsigned command, const char *name, const char *val
 		if (!(p->commands & command) || strcmp(p->name, dashed) != 0)
 			continue;
 		if (p->value_name && !*value)
-			return fail(err, ERROR_USAGE, "%s: needs a value (%s)", name, p->help);
-		if (p->set(query, value, err))
+			return fail(err, ERROR_USAGE, "%s: needs a value (%s)", name,
+				    parameter_help(p));
+		if (p->set(query, (char *)query + p->offset, value, err))
 			return true;
 		g_prefix_error(err, "%s: ", name);
 		return false;
 	}
 	return unknown_parameter(command, name, err);
+}
+
+static bool check_subject(const Query *query, GError **err)
+{
+	if (query->function && query->command == FOR_RANK && !query->slow)
+		return fail(err, ERROR_USAGE, "function says whose slow runs to show; add slow");
+	if (query->function && query->command == FOR_TOP && !query->lines)
+		return fail(err, ERROR_USAGE, "function says whose lines to show; add lines");
+	if (query->module && !query->function)
+		return fail(err, ERROR_USAGE, "module says where a function is; add function");
+	if (!!query->function + !!query->path + !!query->rank > 1)
+		return fail(err, ERROR_USAGE, "use only one of function, path and rank");
+	return !(query->plain && query->suggest) ||
+	       fail(err, ERROR_USAGE, "suggest needs the model; leave out plain");
+}
+
+bool query_check(const Query *query, GError **err)
+{
+	if (!check_subject(query, err))
+		return false;
+	if (query->seconds_ns && (query->since_ns >= 0 || query->until_ns >= 0))
+		return fail(
+			err, ERROR_USAGE,
+			"seconds looks ahead and since and until look back; use one or the other");
+	if (query->since_ns >= 0 && query->until_ns >= 0 && query->since_ns >= query->until_ns)
+		return fail(err, ERROR_USAGE, "since (%s) must be before until (%s)",
+			    text_instant(query->since_ns).s, text_instant(query->until_ns).s);
+	if (query->baseline_until_ns >= 0 && query->baseline_since_ns >= query->baseline_until_ns)
+		return fail(err, ERROR_USAGE, "baseline-since must be before baseline-until");
+	if (query->slow && (query_names_baseline(query) || query->estimate != ESTIMATE_WEIGHTS))
+		return fail(
+			err, ERROR_USAGE,
+			"slow compares runs with their usual ones; leave out baseline and estimate");
+	if (query->seconds_ns && query->metric >= METRIC_COUNT)
+		return fail(
+			err, ERROR_USAGE,
+			"metric: a daemon captures no \"%s\"; use wall, cpu, runnable, blocked, offcpu, syscall or spawn",
+			query->metric_name);
+	if (query->keep_argv && !format_of(query)->is_whole)
+		return fail(err, ERROR_USAGE, "keep-argv: only %s can hold arguments; leave it out",
+			    formats_whole_text("and"));
+	if (query->children && !query->pid)
+		return fail(err, ERROR_USAGE, "children needs a pid to start from");
+	if (query->estimate != ESTIMATE_WEIGHTS && query->metric != METRIC_WALL)
+		return fail(err, ERROR_USAGE,
+			    "latency estimates are of wall time; leave out estimate or metric");
+	return true;
 }

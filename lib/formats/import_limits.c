@@ -1,4 +1,4 @@
-#include "formats/capacity.h"
+#include "formats/import_limits.h"
 
 #include <glib.h>
 #include <sys/resource.h>

@@ -1,8 +1,8 @@
 // From a path to plain bytes, and from those to a store.
-#include "formats/import.h"
+#include "convert/import.h"
 
 #include "base/fd.h"
-#include "formats/capacity.h"
+#include "formats/import_limits.h"
 #include "model/origin.h"
 #include "store/excerpt.h"
 

@@ -1,6 +1,6 @@
-// Profiles in other tools' formats. Exports keep idle waits.
+// The writers that are of use beyond their Format. They write idle waits too.
 #pragma once
-#include "model/query.h"
+#include "formats/format.h"
 
 // Gzipped. notes are added as comments.
 GBytes *pprof_write(const Profile *profile, Metric metric, const GPtrArray *notes);
@@ -9,3 +9,5 @@ GBytes *pprof_write_weights(const Profile *profile, Metric metric, const GPtrArr
 // Not compressed, and with the weight as its only value: Grafana reads the first one.
 GBytes *pprof_write_plain(const Profile *profile, Metric metric, const GPtrArray *notes);
 GBytes *folded_write(const Profile *profile, Metric metric);
+// A call graph for Graphviz.
+GBytes *dot_write(const Profile *profile, Metric metric, bool show_idle, size_t max_boxes);

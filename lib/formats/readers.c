@@ -37,8 +37,12 @@ void import_set_error(const Import *import, GError **err, const char *format, ..
 	}
 	g_autofree char *start = g_strndup(import->raw, QUOTED_BYTES);
 	g_autofree char *quoted = text_safe(g_strchug(start), QUOTED_WIDTH);
-	g_set_error(err, DWELL_ERROR, ERROR_FAILED, "%s, line %zu (\"%s\"): %s", import->name,
-		    import->line, quoted, cause);
+	g_set_error(
+		err, DWELL_ERROR, ERROR_FAILED, "%s, line %zu (\"%s\"): %s%s", import->name,
+		import->line, quoted, cause,
+		strstr(import->raw, NO_BREAK_SPACE) ?
+			"; the line has a no-break space (U+00A0), as text from a web page does, so replace those with plain ones" :
+			"");
 }
 
 char *import_line(Import *import, char **text)

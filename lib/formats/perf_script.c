@@ -265,8 +265,9 @@ static bool choose_default(Import *import, bool has_waits, GError **err)
 	return import_metric(import, &info, err);
 }
 
-bool perf_script_read(Import *import, char *text, GError **err)
+static bool read_input(Import *import, const ImportInput *input, GError **err)
 {
+	char *text = input->text;
 	g_autoptr(PerfWaits) waits = perf_waits_new(import);
 	g_autoptr(PerfEvents) events = perf_events_new(import);
 	g_autoptr(GString) scratch = g_string_new(NULL);
@@ -292,3 +293,15 @@ bool perf_script_read(Import *import, char *text, GError **err)
 			     text_count(reader.lost).s);
 	return perf_waits_finish(waits, &has_waits, err) && choose_default(import, has_waits, err);
 }
+
+static bool detect(const ImportInput *input)
+{
+	return input->text && is_perf_script(input->text);
+}
+
+const Format perf_format = {
+	.name = "perf",
+	.description = "the text of `perf script`",
+	.detect = detect,
+	.read = read_input,
+};

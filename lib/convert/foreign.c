@@ -1,5 +1,7 @@
 // Formats that dwell knows and does not read, so that it can say what a file is and what to do.
-#include "formats/readers.h"
+#include "convert/foreign.h"
+
+#include "convert/format_table.h"
 
 #define HEAD_BYTES 4096
 
@@ -15,8 +17,9 @@
 
 // Each pattern must match at the file's start, and can match no file that dwell reads.
 static const struct {
-	const char *pattern, *what, *remedy;
-} formats[] = {
+	const char *pattern, *what;
+	const char *remedy; // NULL if there is only the list of what dwell reads
+} others[] = {
 	{ "PERFILE2|2ELIFREP|PERFFILE", "perf's binary file",
 	  "turn it into text with `perf script -i FILE`" },
 	{ "\\x28\\xb5\\x2f\\xfd", "packed with zstd", UNPACK("zstdcat") },
@@ -63,7 +66,7 @@ static const struct {
 	  "open it at profiler.firefox.com" },
 	{ JSON_WITH("missed_samples|gc_samples"), "stackprof's JSON",
 	  "fold it with `stackprof --stackcollapse FILE`" },
-	{ JSON "\"[^\"\\n]*\"\\s*:", "JSON", "give it " KNOWN_FORMATS },
+	{ JSON "\"[^\"\\n]*\"\\s*:", "JSON" },
 	{ "# callgrind format|((version|creator|pid|cmd|part|desc|thread|positions):.*\\n|#.*\\n|\\n)*+events: ",
 	  "a callgrind or cachegrind profile", "open it in KCachegrind" },
 	{ "desc: .*\\ncmd: .*\\ntime_unit: ", "a heap profile of Valgrind's massif",
@@ -98,19 +101,29 @@ static const struct {
 	  "give dwell the stacks that it was drawn from" },
 	{ "(?i)\\s*<(!DOCTYPE html|html[ >])", "a web page",
 	  "check the address or the command that it came from" },
-	{ "<\\?xml ", "XML", "give it " KNOWN_FORMATS },
+	{ "<\\?xml ", "XML" },
 	{ "digraph .*\\{\\n", "a Graphviz graph", "give dwell the profile that it was drawn from" },
 };
 
 bool foreign_check(const char *name, const char *data, size_t size, GError **err)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-		g_autoptr(GRegex) regex = g_regex_new(formats[i].pattern,
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+		g_autoptr(GRegex) regex = g_regex_new(others[i].pattern,
 						      G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
 		if (g_regex_match_full(regex, data, (gssize)MIN(size, HEAD_BYTES), 0, 0, NULL,
 				       NULL))
-			return fail(err, ERROR_FAILED, "%s is %s, which dwell does not read; %s",
-				    name, formats[i].what, formats[i].remedy);
+			return fail(err, ERROR_FAILED, "%s is %s, which dwell does not read; %s%s",
+				    name, others[i].what,
+				    others[i].remedy ?: "give it a dwell recording, ",
+				    others[i].remedy ? "" : formats_readable_text());
 	}
 	return true;
+}
+
+bool foreign_unknown(const char *name, GError **err)
+{
+	return fail(
+		err, ERROR_FAILED,
+		"%s is not a dwell recording, %s, or it is damaged; if it is text, save it as UTF-8",
+		name, formats_readable_text());
 }

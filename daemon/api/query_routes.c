@@ -63,7 +63,7 @@ static json_t *build_report(ProfileRequest *asked, const Report *report, Query *
 	if ((report->needs_baseline || asked->baseline_store || query_names_baseline(query)) &&
 	    !profile_request_load_baseline(asked, query, profile->window, err))
 		return NULL;
-	if (!origin_allows_report(profile, report->user, err) ||
+	if (!origin_allows_report(profile, report->command, err) ||
 	    !query_choose_metric(query, profile, err))
 		return NULL;
 	return report_build_with_digest(report, profile, query, digest);
@@ -77,7 +77,7 @@ static bool answer_report(ProfileRequest *asked, const Report *report, Answer *a
 	query->count_syscalls = report->counts_syscalls;
 	query->only_end = report->is_instant;
 	g_autoptr(CodeDigest) digest = NULL;
-	json_t *json = read_query(asked, report->user, query, err) ?
+	json_t *json = read_query(asked, report->command, query, err) ?
 			       build_report(asked, report, query, &digest, err) :
 			       NULL;
 	if (!json)

@@ -157,10 +157,10 @@ static void print_checks(const GArray *checks)
 	Page page = output_page(stdout, text);
 
 	array_each(const Check, check, checks) {
-		page_printf(&page, check->verdict == CHECK_OK ? INK_PLAIN : INK_WARNING, "%-9s%s",
-			    verdict_names[check->verdict], check->name);
+		page_printf(&page, check->verdict == CHECK_OK ? STYLE_PLAIN : STYLE_WARNING,
+			    "%-9s%s", verdict_names[check->verdict], check->name);
 		page_pad(&page, DETAIL_COLUMN);
-		page_wrap(&page, INK_PLAIN, check->text, DETAIL_COLUMN);
+		page_wrap(&page, STYLE_PLAIN, check->text, DETAIL_COLUMN);
 	}
 	printf("%s\ndwell %s here.\n", text->str, has_failed(checks) ? "cannot capture" : "works");
 }

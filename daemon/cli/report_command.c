@@ -25,7 +25,7 @@ static json_t *from_profiles(const Report *report, const Question *question, GEr
 {
 	Query *query = question->query;
 	g_autoptr(Profile) profile = question_load(question, question->source, query, err);
-	if (!profile || !origin_allows_report(profile, report->user, err))
+	if (!profile || !origin_allows_report(profile, report->command, err))
 		return NULL;
 
 	if (report->needs_baseline || question->baseline || query_names_baseline(query)) {
@@ -58,7 +58,7 @@ int report_main(const Report *report, int argc, char **argv)
 	g_autoptr(Question) question = question_new(
 		report->name,
 		report->needs_baseline ? "[[OLD] NEW] [OPTION]..." : "[SOURCE] [OPTION]...",
-		summary, report->user);
+		summary, report->command);
 	g_autofree char *rows = g_strdup_printf("%u", report->text_rows);
 	g_autoptr(GError) error = NULL;
 	bool as_json = false;

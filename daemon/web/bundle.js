@@ -127,6 +127,12 @@ export class Bundle {
     };
   }
 
+  /** The deepest frame that is neither the kernel's nor the C library's, if there is one. @param {Frame[]} frames */
+  ownFrame(frames) {
+    const user = frames.filter((frame) => !frame.kernel);
+    return user.findLast(({ module }) => !this.report.c_libraries.includes(module ?? "")) ?? user.at(-1) ?? frames.at(-1);
+  }
+
   /** Its frames' indexes, outermost first. @param {number} stack */
   framesOf(stack) {
     const { parent, frame } = this.report.stacks, frames = [];

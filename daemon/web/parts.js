@@ -1,7 +1,7 @@
 // Small pieces that several views show.
 import { STATES } from "./bundle.js";
 import { el } from "./dom.js";
-import { basename, duration, percent, place } from "./format.js";
+import { duration, percent, place } from "./format.js";
 
 /** @typedef {import("./types.js").Frame} Frame */
 
@@ -44,15 +44,6 @@ export function nameAndPlace(name, where) {
 
 /** @param {Frame} frame */
 export const frameLabel = (frame) => nameAndPlace(frame.function, place(frame));
-
-// By its whole name: ld-relay and libc-client.so are other programs.
-const C_LIBRARY = /^((libc|libpthread|ld)(-[\d.]+|-linux[\w-]*|[-.]musl-\w+)?\.so($|[. ])|\[vdso)/;
-
-/** The deepest frame that is neither the kernel's nor the C library's, if there is one. @param {Frame[]} frames */
-export function ownFrame(frames) {
-  const user = frames.filter((frame) => !frame.kernel);
-  return user.findLast((frame) => !C_LIBRARY.test(basename(frame.module))) ?? user.at(-1) ?? frames.at(-1);
-}
 
 /** Innermost first, as debuggers show it, with the kernel's frames folded. @param {Frame[]} frames */
 export function stackList(frames) {

@@ -1,7 +1,7 @@
 // The threads that wait at the window's end, by stack.
 import { el, empty } from "./dom.js";
 import { clock, counted, duration, parseInstant } from "./format.js";
-import { frameLabel, ownFrame, stackList } from "./parts.js";
+import { frameLabel, stackList } from "./parts.js";
 import { otherNotes, reasons } from "./summary.js";
 
 /** @typedef {import("./types.js").Waiter} Waiter */
@@ -19,9 +19,9 @@ function line({ thread, tid, at_least: atLeast, waiting_ns: ns, waiting_on: obje
     ` for ${atLeast ? "at least " : ""}${duration(ns)}`, object && `, on ${object}`, !!owner && `, held by ${owner}`);
 }
 
-/** @param {Waiter[]} waiters @param {number} index */
-function group(waiters, index) {
-  const [first] = waiters, frame = ownFrame(first.stack);
+/** @param {import("./bundle.js").Bundle} bundle @param {Waiter[]} waiters @param {number} index */
+function group(bundle, waiters, index) {
+  const [first] = waiters, frame = bundle.ownFrame(first.stack);
   return el("details", { class: "finding", open: index < OPEN_GROUPS },
     el("summary", {}, el("b", { class: "share" }, duration(first.waiting_ns)), el("span", { class: "what" }, frame && frameLabel(frame)),
       el("span", { class: "process" }, `${counted(waiters.length, "thread")} of ${first.comm}${first.idle ? ", idle" : ""}`)),
@@ -53,6 +53,6 @@ export async function stuck(context) {
   for (const waiter of threads) (groups[waiter.group - 1] ??= []).push(waiter);
   const footer = [asOf && `As of ${clock(parseInstant(asOf))}.`, omitted && `${counted(omitted, "thread")} left out.`,
     hidden && `“Idle waits” shows ${counted(hidden, "thread")} waiting for work.`].filter(Boolean).join(" ");
-  return [...deadlocks.map(deadlock), ...(threads.length ? [otherNotes(bundle, report), ...groups.map(group)] : [nobody(report)]),
+  return [...deadlocks.map(deadlock), ...(threads.length ? [otherNotes(bundle, report), ...groups.map((waiters, index) => group(bundle, waiters, index))] : [nobody(report)]),
     footer && el("p", { class: "place" }, footer)];
 }

@@ -5,7 +5,7 @@ import { el } from "./dom.js";
 import { partyName } from "./findings.js";
 import { amount, clock, duration } from "./format.js";
 import { statesOfLife } from "./lives.js";
-import { STATE_WORDS, frameLabel, ownFrame, stateLines, swatch } from "./parts.js";
+import { STATE_WORDS, frameLabel, stateLines, swatch } from "./parts.js";
 import { box, textWidth } from "./pen.js";
 import { Plot } from "./plot.js";
 import { colour } from "./theme.js";
@@ -193,7 +193,7 @@ export class Timeline {
     if (!life) return null;
     const title = el("strong", {}, `${life.name} ${life.tid ?? ""}`), row = at.x < scale.left ? -1 : this.rowAt(life, scale.time(at.x));
     if (row < 0) return [title, ...stateLines(statesOfLife(life)), this.options.isSuspect(life) && el("div", {}, "Its samples differ from these exact times.")];
-    const state = bundle.stateOf[kind[row]], frame = ownFrame(bundle.stack(stack[row])), isIdle = bundle.isIdle[kind[row]];
+    const state = bundle.stateOf[kind[row]], frame = bundle.ownFrame(bundle.stack(stack[row])), isIdle = bundle.isIdle[kind[row]];
     return [title, el("div", { class: "place" }, clock(bundle.at(scale.time(at.x)), 6)),
       state >= 0 && el("div", {}, swatch(isIdle ? "idle" : STATES[state], isIdle ? "waiting for work" : STATE_WORDS[state],
         length[row] > 0 && ` for ${duration(weight[row])}`, state === RUNNING && cpu[row] >= 0 && ` on CPU ${cpu[row]}`)),

@@ -30,7 +30,7 @@
  * @typedef {Report & {metrics: {name: string, unit: string}[],
  *   kinds: {state: string | null, idle: boolean, metrics: string[]}[], strings: string[],
  *   frames: Columns, stacks: Columns, threads: Columns, samples: Columns, timeline: Columns | null,
- *   has_times: boolean, slot_ns: number | null, timeline_slot_ns: number | null}} SamplesReport
+ *   c_libraries: string[], has_times: boolean, slot_ns: number | null, timeline_slot_ns: number | null}} SamplesReport
  */
 
 /**

@@ -3,7 +3,7 @@ import { BLOCKED } from "./bundle.js";
 import { el } from "./dom.js";
 import { partyName } from "./findings.js";
 import { duration } from "./format.js";
-import { frameLabel, ownFrame, stackList } from "./parts.js";
+import { frameLabel, stackList } from "./parts.js";
 import { link } from "./state.js";
 
 const SHOWN = 5;
@@ -24,7 +24,7 @@ export function wakerList(bundle, wanted, rows = { from: 0, to: bundle.size }) {
   }
   if (!wakers.size) return null;
   return el("div", { class: "wakers" }, [...wakers.values()].sort((a, b) => b.ns - a.ns).slice(0, SHOWN).map(({ row, ns }) => {
-    const frames = bundle.stack(stack[row]), frame = ownFrame(frames);
+    const frames = bundle.stack(stack[row]), frame = bundle.ownFrame(frames);
     const thread = waker[row] ? bundle.report.threads.id.lastIndexOf(waker[row]) : -1;
     const who = thread < 0 ? partyName(bundle.strings[process[row]]) :
       el("a", { href: link({ view: "threads", thread: String(waker[row]) }) }, bundle.label(thread, "thread"));

@@ -11,9 +11,9 @@ struct Comparison {
 	uint32_t *pair_of[SIDES]; // for each node
 };
 
-static Pair *pair_at(const Comparison *comparison, uint32_t index)
+static ContextChange *pair_at(const Comparison *comparison, uint32_t index)
 {
-	return &g_array_index(comparison->pairs, Pair, index);
+	return &g_array_index(comparison->pairs, ContextChange, index);
 }
 
 static void change_add(Change *to, Change from)
@@ -26,7 +26,8 @@ static void change_add(Change *to, Change from)
 static Change own_change(const Comparison *comparison, int side, const Node *node)
 {
 	double scale = comparison->scales[side];
-	Change change = { .variance = scale * scale * (node->own_variance + node->own_luck) };
+	Change change = { .variance = scale * scale *
+				      (node->own_variance + node->own_run_variance) };
 
 	change.cost[side] = scale * (double)node->own_cost;
 	return change;
@@ -62,7 +63,7 @@ static void add_side(Comparison *comparison, Intern *keys, int side)
 		uint32_t name = is_one_program && node->depth == 1 ? 0 :
 								     name_of(comparison, side, i);
 		pair_of[i] = intern_add(keys, (uint32_t[]){ pair_of[node->parent] + 1, name });
-		Pair *pair = array_slot(comparison->pairs, Pair, pair_of[i]);
+		ContextChange *pair = array_slot(comparison->pairs, ContextChange, pair_of[i]);
 		pair->parent = pair_of[node->parent];
 		pair->name = dict_string(comparison->names, name);
 		change_add(&pair->own, own_change(comparison, side, node));
@@ -71,19 +72,21 @@ static void add_side(Comparison *comparison, Intern *keys, int side)
 
 Comparison *comparison_new(Tree *before, Tree *after, double scale, LeastChange least)
 {
-	Comparison *comparison = g_memdup2(
-		&(Comparison){
-			{ before, after }, { scale, 1 }, dict_new(), array_new(Pair), least },
-		sizeof(Comparison));
+	Comparison *comparison = g_memdup2(&(Comparison){ { before, after },
+							  { scale, 1 },
+							  dict_new(),
+							  array_new(ContextChange),
+							  least },
+					   sizeof(Comparison));
 	Intern keys;
 
 	intern_init(&keys, 2 * sizeof(uint32_t));
-	g_array_append_vals(comparison->pairs, &(Pair){ .name = "" }, 1);
+	g_array_append_vals(comparison->pairs, &(ContextChange){ .name = "" }, 1);
 	for (int side = 0; side < SIDES; side++)
 		add_side(comparison, &keys, side);
 	intern_clear(&keys);
 	for (guint i = comparison->pairs->len; i-- > 1;) {
-		Pair *pair = pair_at(comparison, i);
+		ContextChange *pair = pair_at(comparison, i);
 		change_add(&pair->total, pair->own);
 		change_add(&pair_at(comparison, pair->parent)->total, pair->total);
 	}
@@ -109,7 +112,7 @@ LeastChange comparison_least(const Comparison *comparison)
 	return comparison->least;
 }
 
-const GArray *comparison_pairs(const Comparison *comparison)
+const GArray *comparison_contexts(const Comparison *comparison)
 {
 	return comparison->pairs;
 }

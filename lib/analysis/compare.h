@@ -22,7 +22,7 @@ typedef struct {
 	double of_itself, of_total;
 } LeastChange;
 
-#define LEAST_USUALLY ((LeastChange){ MIN_CHANGE_OF_ITSELF, MIN_CHANGE_OF_TOTAL })
+#define USUAL_LEAST_CHANGE ((LeastChange){ MIN_CHANGE_OF_ITSELF, MIN_CHANGE_OF_TOTAL })
 
 // Borrows both. The costs before are multiplied by scale.
 Comparison *comparison_new(Tree *before, Tree *after, double scale, LeastChange least);
@@ -47,9 +47,9 @@ typedef struct {
 	uint32_t parent;
 	const char *name; // borrowed; "" for the root, and for a process if each side has only one
 	Change own, total;
-} Pair;
+} ContextChange;
 
-const GArray *comparison_pairs(const Comparison *comparison);
+const GArray *comparison_contexts(const Comparison *comparison);
 
 typedef struct {
 	int side;	// whose dictionary has the frame

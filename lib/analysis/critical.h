@@ -5,7 +5,7 @@
 typedef struct {
 	Span span;
 	uint64_t thread_id;
-} Leg;
+} CriticalPart;
 
 // Legs that follow each other without a break, in order of time. Empty if there are no threads.
 GArray *critical_path(const Profile *profile);

@@ -25,8 +25,8 @@ static LeastChange find_least(const Query *query)
 {
 	double limit = query->fail_above > 0 ? query->fail_above : 1;
 
-	return (LeastChange){ MIN(LEAST_USUALLY.of_itself, limit),
-			      MIN(LEAST_USUALLY.of_total, limit) };
+	return (LeastChange){ MIN(USUAL_LEAST_CHANGE.of_itself, limit),
+			      MIN(USUAL_LEAST_CHANGE.of_total, limit) };
 }
 
 // What the gate says if the comparison finds no growth above the limit.

@@ -8,44 +8,45 @@
 typedef struct {
 	uint32_t named_nodes[CODE_KINDS];
 	bool is_managed; // so its interpreter is not its user's code
-} Census;
+} NodeCounts;
 
-static bool can_be_own(const Census *census, const Frame *frame)
+static bool can_be_own(const NodeCounts *counts, const Frame *frame)
 {
-	return !census->is_managed || frame->flags & FRAME_MANAGED;
+	return !counts->is_managed || frame->flags & FRAME_MANAGED;
 }
 
 // Where the program shows no names of its own, what it uses is the best lead.
-static CodeKind least_own_kind(const Census *census)
+static CodeKind least_own_kind(const NodeCounts *counts)
 {
-	const uint32_t *nodes = census->named_nodes;
+	const uint32_t *nodes = counts->named_nodes;
 
-	return nodes[PROGRAM] > MAX_LAUNCHER_NODES ? PROGRAM :
-	       nodes[PROGRAM] || nodes[DEPENDENCY] ? DEPENDENCY :
-						     SYSTEM_LIBRARY;
+	return nodes[CODE_PROGRAM] > MAX_LAUNCHER_NODES	     ? CODE_PROGRAM :
+	       nodes[CODE_PROGRAM] || nodes[CODE_DEPENDENCY] ? CODE_DEPENDENCY :
+							       CODE_SYSTEM_LIBRARY;
 }
 
 bool *find_own_code(const Tree *tree)
 {
 	const Dict *dict = tree->profile->dict;
-	g_autofree Census *censuses = g_new0(Census, dict->strings->len); // by process name
+	g_autofree NodeCounts *by_process = g_new0(NodeCounts,
+						   dict->strings->len); // by process name
 	g_autoptr(Owners) owners = owners_new(dict);
 	bool *own = g_new0(bool, tree->nodes->len);
 
 	for (guint i = 1; i < tree->nodes->len; i++)
-		if (owners_kind(owners, tree_node(tree, i)->frame) >= DEPENDENCY &&
+		if (owners_kind(owners, tree_node(tree, i)->frame) >= CODE_DEPENDENCY &&
 		    tree_frame(tree, i)->flags & FRAME_MANAGED)
-			censuses[tree_node(tree, i)->process].is_managed = true;
+			by_process[tree_node(tree, i)->process].is_managed = true;
 	for (guint i = 1; i < tree->nodes->len; i++) {
-		Census *census = &censuses[tree_node(tree, i)->process];
-		if (can_be_own(census, tree_frame(tree, i)) &&
+		NodeCounts *counts = &by_process[tree_node(tree, i)->process];
+		if (can_be_own(counts, tree_frame(tree, i)) &&
 		    !(tree_frame(tree, i)->flags & FRAME_UNNAMED))
-			census->named_nodes[owners_kind(owners, tree_node(tree, i)->frame)]++;
+			counts->named_nodes[owners_kind(owners, tree_node(tree, i)->frame)]++;
 	}
 	for (guint i = 1; i < tree->nodes->len; i++) {
-		const Census *census = &censuses[tree_node(tree, i)->process];
-		own[i] = can_be_own(census, tree_frame(tree, i)) &&
-			 owners_kind(owners, tree_node(tree, i)->frame) >= least_own_kind(census);
+		const NodeCounts *counts = &by_process[tree_node(tree, i)->process];
+		own[i] = can_be_own(counts, tree_frame(tree, i)) &&
+			 owners_kind(owners, tree_node(tree, i)->frame) >= least_own_kind(counts);
 	}
 	return own;
 }
@@ -70,15 +71,15 @@ void add_nearest_to_own(const Tree *tree, bool *own)
 
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		const Node *node = tree_node(tree, i);
-		Layer layer = own[i] ? LAYER_OWN : layer_of(tree_frame(tree, i));
+		CodeLevel level = own[i] ? LEVEL_OWN : code_level(tree_frame(tree, i));
 		if (node->depth > 1 && node->cost)
-			highest[node->process] = MAX(highest[node->process], layer);
+			highest[node->process] = MAX(highest[node->process], level);
 	}
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		const Node *node = tree_node(tree, i);
-		Layer layer = node->depth > 1 ? layer_of(tree_frame(tree, i)) : LAYER_MARKER;
-		is_kernels[i] = layer == LAYER_KERNEL &&
+		CodeLevel level = node->depth > 1 ? code_level(tree_frame(tree, i)) : LEVEL_MARKER;
+		is_kernels[i] = level == LEVEL_KERNEL &&
 				(is_kernels[node->parent] || begins_kernel_thread(tree, i));
-		own[i] |= is_kernels[i] || (layer && layer == highest[node->process]);
+		own[i] |= is_kernels[i] || (level && level == highest[node->process]);
 	}
 }

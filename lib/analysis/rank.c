@@ -15,7 +15,7 @@ static int by_cost(const void *left, const void *right)
 }
 
 // Sorts candidates (PathStep), keeps the best, and returns a ranking with as many empty findings.
-static Ranking *shortlist(const Tree *tree, GArray *candidates, size_t limit)
+static Ranking *keep_costliest(const Tree *tree, GArray *candidates, size_t limit)
 {
 	Ranking *ranking = ranking_new(tree);
 
@@ -199,9 +199,9 @@ static guint prefer_named(const Ranker *ranker, const Finding *finding, guint cu
 	return culprit;
 }
 
-static Layer merit_of(const Ranker *ranker, uint32_t index)
+static CodeLevel level_of(const Ranker *ranker, uint32_t index)
 {
-	return ranker->own[index] ? LAYER_OWN : layer_of(tree_frame(ranker->tree, index));
+	return ranker->own[index] ? LEVEL_OWN : code_level(tree_frame(ranker->tree, index));
 }
 
 // The deepest frame of the program's own code that accounts for the cost. Failing that the
@@ -209,13 +209,13 @@ static Layer merit_of(const Ranker *ranker, uint32_t index)
 static guint find_culprit(const Ranker *ranker, const Finding *finding)
 {
 	guint culprit = 0;
-	Layer best = LAYER_MARKER;
+	CodeLevel best = LEVEL_MARKER;
 
 	for (guint i = 0; i < finding->path->len; i++) {
 		const PathStep *step = &g_array_index(finding->path, PathStep, i);
-		Layer merit = merit_of(ranker, step->node);
-		if ((double)step->cost >= MOST_OF_COST * (double)finding->cost && merit >= best) {
-			best = merit;
+		CodeLevel level = level_of(ranker, step->node);
+		if ((double)step->cost >= MOST_OF_COST * (double)finding->cost && level >= best) {
+			best = level;
 			culprit = i;
 		}
 	}
@@ -306,7 +306,7 @@ Ranking *rank_findings(const Tree *tree, size_t limit)
 
 	g_autofree uint32_t *behind = find_queues(tree, heads, costs);
 	g_autoptr(GArray) candidates = list_candidates(costs, behind, nodes);
-	Ranking *ranking = shortlist(tree, candidates, limit);
+	Ranking *ranking = keep_costliest(tree, candidates, limit);
 	GArray *findings = ranking->findings;
 	for (guint i = 0; i < findings->len; i++) {
 		uint32_t head = g_array_index(candidates, PathStep, i).node;
@@ -356,7 +356,7 @@ Ranking *rank_paths(const Tree *tree, int estimate, const double *usual_ns, size
 			g_array_append_vals(candidates, &(PathStep){ i, costs[i] }, 1);
 	}
 
-	Ranking *ranking = shortlist(tree, candidates, limit);
+	Ranking *ranking = keep_costliest(tree, candidates, limit);
 	GArray *findings = ranking->findings;
 	for (guint i = 0; i < findings->len; i++)
 		build_path(tree, &g_array_index(findings, Finding, i),

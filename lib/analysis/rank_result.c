@@ -14,7 +14,7 @@ static Ranking *by_estimate(const Tree *tree, const Comparison *comparison, cons
 
 static Ranking *against_baseline(RankResult *result, const Query *query, size_t limit)
 {
-	result->baseline = baseline_new(query, result->tree, LEAST_USUALLY);
+	result->baseline = baseline_new(query, result->tree, USUAL_LEAST_CHANGE);
 	const Comparison *comparison = result->baseline->comparison;
 
 	if (!comparison)

@@ -10,15 +10,15 @@ typedef struct {
 	Histogram seen, lasted;	  // conservative and aggressive
 	uint64_t count, repeated; // all, and those that a later tick saw again
 	uint64_t longest_ns;
-} Population;
+} UsualRuns;
 
 typedef struct {
 	const Tree *tree;
 	const bool *wanted;
 	uint64_t floor_ns;
-	GHashTable *own, *steps; // ID(node) to the Population of its runs, and of its callees'
+	GHashTable *own, *steps; // ID(node) to the UsualRuns of its runs, and of its callees'
 	GArray *candidates;	 // SlowRun
-} Search;
+} SlowFinder;
 
 static bool is_user_call(const Tree *tree, uint32_t node)
 {
@@ -26,84 +26,81 @@ static bool is_user_call(const Tree *tree, uint32_t node)
 	       !(tree_frame(tree, node)->flags & (FRAME_KERNEL | FRAME_MARKER));
 }
 
-static bool could_be_slow(const Search *search, uint32_t node)
+static bool could_be_slow(const SlowFinder *finder, uint32_t node)
 {
-	return tree_node(search->tree, node)->longest_ns[CONSERVATIVE] >= search->floor_ns;
+	return tree_node(finder->tree, node)->longest_ns[CONSERVATIVE] >= finder->floor_ns;
 }
 
 // Its waits can show a run twice within microseconds, which says nothing of its tail.
-static void count_run(const Search *search, GHashTable *populations, uint32_t node, const Run *run)
+static void count_run(const SlowFinder *finder, GHashTable *by_node, uint32_t node, const Run *run)
 {
-	Population *population = g_hash_table_lookup(populations, ID(node));
+	UsualRuns *usual = g_hash_table_lookup(by_node, ID(node));
 
-	if (!population)
-		g_hash_table_insert(populations, ID(node), population = g_new0(Population, 1));
-	population->count += run->count;
-	population->repeated += 2 * run->ns[CONSERVATIVE] >= search->tree->profile->period_ns ?
-					run->count :
-					0;
-	population->longest_ns = MAX(population->longest_ns, run->ns[AGGRESSIVE]);
-	population->seen.counts[histogram_bucket(run->ns[CONSERVATIVE] / SPREAD_UNIT_NS)] +=
-		run->count;
-	population->lasted.counts[histogram_bucket(run->ns[AGGRESSIVE] / SPREAD_UNIT_NS)] +=
-		run->count;
+	if (!usual)
+		g_hash_table_insert(by_node, ID(node), usual = g_new0(UsualRuns, 1));
+	usual->count += run->count;
+	usual->repeated += 2 * run->ns[CONSERVATIVE] >= finder->tree->profile->period_ns ?
+				   run->count :
+				   0;
+	usual->longest_ns = MAX(usual->longest_ns, run->ns[AGGRESSIVE]);
+	usual->seen.counts[histogram_bucket(run->ns[CONSERVATIVE] / LENGTH_UNIT_NS)] += run->count;
+	usual->lasted.counts[histogram_bucket(run->ns[AGGRESSIVE] / LENGTH_UNIT_NS)] += run->count;
 }
 
 static void gather(void *context, uint32_t node, const Run *run)
 {
-	Search *search = context;
-	uint32_t caller = tree_node(search->tree, node)->parent;
+	SlowFinder *finder = context;
+	uint32_t caller = tree_node(finder->tree, node)->parent;
 
-	if (run->flags & RUN_IDLE || !is_user_call(search->tree, node))
+	if (run->flags & RUN_IDLE || !is_user_call(finder->tree, node))
 		return;
-	if (could_be_slow(search, node))
-		count_run(search, search->own, node, run);
-	if (could_be_slow(search, caller))
-		count_run(search, search->steps, caller, run);
-	if (run->ns[CONSERVATIVE] >= search->floor_ns && !(run->flags & RUN_SUM))
+	if (could_be_slow(finder, node))
+		count_run(finder, finder->own, node, run);
+	if (could_be_slow(finder, caller))
+		count_run(finder, finder->steps, caller, run);
+	if (run->ns[CONSERVATIVE] >= finder->floor_ns && !(run->flags & RUN_SUM))
 		g_array_append_vals(
-			search->candidates,
+			finder->candidates,
 			&(SlowRun){ *run, node, 0,
-				    dict_thread(search->tree->profile->dict, run->thread)->id },
+				    dict_thread(finder->tree->profile->dict, run->thread)->id },
 			1);
 }
 
-static uint64_t percentile_ns(const Population *population, const Histogram *histogram,
-			      double share)
+static uint64_t percentile_ns(const UsualRuns *usual, const Histogram *histogram, double share)
 {
-	return SPREAD_UNIT_NS *
-	       histogram_percentile(histogram, share, population->longest_ns / SPREAD_UNIT_NS);
+	return LENGTH_UNIT_NS *
+	       histogram_percentile(histogram, share, usual->longest_ns / LENGTH_UNIT_NS);
 }
 
 // Calls shorter than a period are mostly seen once. How often the next sample finds one still
 // going, or another that looks the same, then gives the tail.
-static bool is_outlier(const Search *search, const Population *usual, const Run *run)
+static bool is_outlier(const SlowFinder *finder, const UsualRuns *usual, const Run *run)
 {
 	if (!usual || usual->count <= MIN_USUAL_RUNS)
 		return false;
 	double count = (double)usual->count;
 	double again = MIN(((double)usual->repeated + 1) / (count + 1), MAX_REPEAT_CHANCE);
 	double scale =
-		MAX((double)search->tree->profile->period_ns / -log(again),
+		MAX((double)finder->tree->profile->period_ns / -log(again),
 		    (double)percentile_ns(usual, &usual->seen, TAIL_SHARE) / -log(1 - TAIL_SHARE));
 	return (double)run->ns[CONSERVATIVE] > scale * (log(count) + SLOW_LOG_ODDS);
 }
 
-static bool judge(const Search *search, SlowRun *stall)
+static bool judge(const SlowFinder *finder, SlowRun *stall)
 {
-	uint32_t caller = tree_node(search->tree, stall->node)->parent;
-	const Population *usual = g_hash_table_lookup(search->own, ID(stall->node));
-	bool is_wanted = !search->wanted || search->wanted[stall->node];
+	uint32_t caller = tree_node(finder->tree, stall->node)->parent;
+	const UsualRuns *usual = g_hash_table_lookup(finder->own, ID(stall->node));
+	bool is_wanted = !finder->wanted || finder->wanted[stall->node];
 
 	// A loop that never leaves the CPU looks like one run. A rare long step in it is a stall.
 	if (usual->count <= MIN_USUAL_RUNS || !is_wanted) {
 		stall->among_steps = true;
-		is_wanted |= search->wanted && search->wanted[caller];
+		is_wanted |= finder->wanted && finder->wanted[caller];
 		usual = usual->count <= MIN_USUAL_RUNS ?
-				g_hash_table_lookup(search->steps, ID(caller)) :
+				g_hash_table_lookup(finder->steps, ID(caller)) :
 				NULL;
 	}
-	if (!is_wanted || !is_outlier(search, usual, &stall->run))
+	if (!is_wanted || !is_outlier(finder, usual, &stall->run))
 		return false;
 	stall->usual_runs = usual->count - 1;
 	stall->usual_ns = percentile_ns(usual, &usual->lasted, 0.5);
@@ -112,23 +109,23 @@ static bool judge(const Search *search, SlowRun *stall)
 
 typedef struct {
 	const Tree *tree;
-	GHashTable *by_caller; // ID(node) to a GPtrArray of the Surroundings of its slow steps
-} Census;
+	GHashTable *by_caller; // ID(node) to a GPtrArray of the StepsAround of its slow steps
+} StepCounter;
 
 typedef struct {
 	SlowRun slow;
 	uint64_t before, after;
-} Surroundings;
+} StepsAround;
 
 // A rollup does not say when its usual runs were, so there they count for both sides.
 static void count_around(void *context, uint32_t node, const Run *run)
 {
-	const Census *census = context;
-	const GPtrArray *steps = g_hash_table_lookup(census->by_caller,
-						     ID(tree_node(census->tree, node)->parent));
+	const StepCounter *counter = context;
+	const GPtrArray *steps = g_hash_table_lookup(counter->by_caller,
+						     ID(tree_node(counter->tree, node)->parent));
 
 	for (guint i = 0; steps && i < steps->len; i++) {
-		Surroundings *step = steps->pdata[i];
+		StepsAround *step = steps->pdata[i];
 		if (run->thread != step->slow.run.thread)
 			continue;
 		bool is_sum = run->flags & RUN_SUM;
@@ -140,11 +137,11 @@ static void count_around(void *context, uint32_t node, const Run *run)
 static void drop_first_and_last_steps(const Tree *tree, GArray *slow_runs)
 {
 	g_autoptr(GHashTable) by_caller = idmap_new((GDestroyNotify)g_ptr_array_unref);
-	g_autoptr(GArray) all = array_new(Surroundings);
+	g_autoptr(GArray) all = array_new(StepsAround);
 
 	array_each(const SlowRun, slow, slow_runs)
-		g_array_append_vals(all, &(Surroundings){ *slow }, 1);
-	array_each(Surroundings, step, all) {
+		g_array_append_vals(all, &(StepsAround){ *slow }, 1);
+	array_each(StepsAround, step, all) {
 		void *caller = ID(tree_node(tree, step->slow.node)->parent);
 		if (step->slow.among_steps && !g_hash_table_contains(by_caller, caller))
 			g_hash_table_insert(by_caller, caller, g_ptr_array_new());
@@ -152,9 +149,9 @@ static void drop_first_and_last_steps(const Tree *tree, GArray *slow_runs)
 			g_ptr_array_add(g_hash_table_lookup(by_caller, caller), step);
 	}
 	if (g_hash_table_size(by_caller))
-		runs_each(tree, count_around, &(Census){ tree, by_caller });
+		runs_each(tree, count_around, &(StepCounter){ tree, by_caller });
 	g_array_set_size(slow_runs, 0);
-	array_each(const Surroundings, step, all)
+	array_each(const StepsAround, step, all)
 		if (!step->slow.among_steps || MIN(step->before, step->after) >= MIN_STEPS_AROUND)
 			g_array_append_val(slow_runs, step->slow);
 }
@@ -219,17 +216,17 @@ GArray *slow_find(const Tree *tree, const bool *wanted, size_t *unsure_count)
 	g_autoptr(GHashTable) steps = idmap_new(g_free);
 	g_autoptr(GArray) candidates = array_new(SlowRun);
 	g_autoptr(GArray) slow_runs = array_new(SlowRun);
-	Search search = { tree,
-			  wanted,
-			  MAX(MIN_SLOW_PERIODS * tree->profile->period_ns,
-			      wanted ? MIN_NAMED_SLOW_NS : MIN_SLOW_NS),
-			  own,
-			  steps,
-			  candidates };
+	SlowFinder finder = { tree,
+			      wanted,
+			      MAX(MIN_SLOW_PERIODS * tree->profile->period_ns,
+				  wanted ? MIN_NAMED_SLOW_NS : MIN_SLOW_NS),
+			      own,
+			      steps,
+			      candidates };
 
-	runs_each(tree, gather, &search);
+	runs_each(tree, gather, &finder);
 	array_each(SlowRun, stall, candidates)
-		if (judge(&search, stall))
+		if (judge(&finder, stall))
 			g_array_append_vals(slow_runs, stall, 1);
 	drop_first_and_last_steps(tree, slow_runs);
 	*unsure_count = drop_unsure(slow_runs);

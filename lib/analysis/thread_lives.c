@@ -60,34 +60,34 @@ static int by_activity(const void *left, const void *right)
 static int by_start(const void *left, const void *right)
 {
 	const ThreadLife *a = left, *b = right;
-	return COMPARE(a->longest_leg.start_ns, b->longest_leg.start_ns) ?:
-		       COMPARE(a->start_ns, b->start_ns)		 ?:
-									   COMPARE(a->id, b->id);
+	return COMPARE(a->longest_part.start_ns, b->longest_part.start_ns) ?:
+		       COMPARE(a->start_ns, b->start_ns)		   ?:
+									     COMPARE(a->id, b->id);
 }
 
-static void keep_critical(GArray *lives, const GArray *legs)
+static void keep_critical(GArray *lives, const GArray *parts)
 {
 	g_autoptr(GHashTable) by_id = idmap_new(NULL);
 
 	array_each(ThreadLife, life, lives)
 		g_hash_table_insert(by_id, ID(life->id), life);
-	array_each(const Leg, leg, legs) {
-		ThreadLife *life = g_hash_table_lookup(by_id, ID(leg->thread_id));
-		life->critical_ns += span_length(leg->span);
-		if (span_length(leg->span) > span_length(life->longest_leg))
-			life->longest_leg = leg->span;
+	array_each(const CriticalPart, part, parts) {
+		ThreadLife *life = g_hash_table_lookup(by_id, ID(part->thread_id));
+		life->critical_ns += span_length(part->span);
+		if (span_length(part->span) > span_length(life->longest_part))
+			life->longest_part = part->span;
 	}
 	for (guint i = lives->len; i-- > 0;)
 		if (!g_array_index(lives, ThreadLife, i).critical_ns)
 			g_array_remove_index_fast(lives, i);
 }
 
-GArray *thread_lives(const Profile *profile, const GArray *legs, size_t limit, size_t *count)
+GArray *thread_lives(const Profile *profile, const GArray *parts, size_t limit, size_t *count)
 {
 	GArray *lives = gather(profile);
 
-	if (legs)
-		keep_critical(lives, legs);
+	if (parts)
+		keep_critical(lives, parts);
 	*count = lives->len;
 	g_array_sort(lives, by_activity);
 	g_array_set_size(lives, MIN(*count, limit));

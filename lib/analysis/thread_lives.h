@@ -11,9 +11,9 @@ typedef struct {
 	const Sample *wait; // the one that it is in at the window's end
 	uint64_t ns[STATE_COUNT], observed_ns;
 	uint64_t critical_ns;
-	Span longest_leg;
+	Span longest_part;
 } ThreadLife;
 
-// They borrow from the profile. If legs is not NULL, only the threads on that critical_path().
+// They borrow from the profile. If parts is not NULL, only the threads on that critical_path().
 // Past the limit, those that wanted the least CPU are left out; count gets how many there were.
-GArray *thread_lives(const Profile *profile, const GArray *legs, size_t limit, size_t *count);
+GArray *thread_lives(const Profile *profile, const GArray *parts, size_t limit, size_t *count);

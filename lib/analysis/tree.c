@@ -102,7 +102,7 @@ static uint32_t find_context(Builder *builder, uint32_t process, uint32_t stack)
 
 // An exact wait for a CPU has no sampling error, but chance picks the code that it falls on. Of one
 // that lasts for many of the scheduler's turns, each turn counts as a draw.
-static double luck_of(const Sample *sample)
+static double run_variance(const Sample *sample)
 {
 	double ns = (double)sample->weight;
 
@@ -122,7 +122,7 @@ static void add_cost(Builder *builder, Context *context, const Sample *sample, u
 	if (sample->kind <= SAMPLE_BLOCKED)
 		node->own_cost_by_state[sample->kind] += cost;
 	node->own_variance += sample_variance(sample);
-	node->own_luck += luck_of(sample);
+	node->own_run_variance += run_variance(sample);
 	if (cost > *heaviest) {
 		*heaviest = cost;
 		node->syscall = sample->syscall;
@@ -161,22 +161,22 @@ typedef struct {
 	Intern lines;
 	GArray *weights; // for each line
 	uint64_t *best;	 // for each node and role
-} Election;
+} LineChooser;
 
 enum { ROLE_FRAME, ROLE_OWN, ROLE_CALL, ROLES };
 
-static void vote(Election *election, uint32_t node, int role, uint32_t frame, uint64_t weight,
-		 uint32_t *winner)
+static void weigh_line(LineChooser *chooser, uint32_t node, int role, uint32_t frame,
+		       uint64_t weight, uint32_t *chosen)
 {
-	const Frame *place = dict_frame(election->dict, frame);
-	uint32_t line = intern_add(&election->lines,
+	const Frame *place = dict_frame(chooser->dict, frame);
+	uint32_t line = intern_add(&chooser->lines,
 				   (uint32_t[]){ node, role, place->file, place->line });
-	uint64_t total = *array_slot(election->weights, uint64_t, line) += weight;
-	uint64_t *best = &election->best[(size_t)node * ROLES + role];
+	uint64_t total = *array_slot(chooser->weights, uint64_t, line) += weight;
+	uint64_t *best = &chooser->best[(size_t)node * ROLES + role];
 
-	if (total > *best || !*winner) {
+	if (total > *best || !*chosen) {
 		*best = MAX(total, *best);
-		*winner = frame;
+		*chosen = frame;
 	}
 }
 
@@ -184,24 +184,24 @@ static void choose_lines(Builder *builder)
 {
 	g_autoptr(GArray) weights = array_new(uint64_t);
 	g_autofree uint64_t *best = g_new0(uint64_t, (size_t)builder->tree->nodes->len * ROLES);
-	Election election = { .dict = builder->dict, .weights = weights, .best = best };
+	LineChooser chooser = { .dict = builder->dict, .weights = weights, .best = best };
 
-	intern_init(&election.lines, 4 * sizeof(uint32_t));
+	intern_init(&chooser.lines, 4 * sizeof(uint32_t));
 	for (guint i = builder->contexts->len - 1; i > 0; i--) {
 		Context *context = context_at(builder, i),
 			*parent = context_at(builder, context->parent);
 		Node *node = tree_node(builder->tree, context->node);
 		context->weight += context->own_weight;
 		parent->weight += context->weight;
-		vote(&election, context->node, ROLE_FRAME, context->frame, context->weight,
-		     &node->frame);
-		vote(&election, context->node, ROLE_CALL, parent->frame, context->weight,
-		     &node->call_frame);
+		weigh_line(&chooser, context->node, ROLE_FRAME, context->frame, context->weight,
+			   &node->frame);
+		weigh_line(&chooser, context->node, ROLE_CALL, parent->frame, context->weight,
+			   &node->call_frame);
 		if (context->own_weight)
-			vote(&election, context->node, ROLE_OWN, context->frame,
-			     context->own_weight, &node->own_frame);
+			weigh_line(&chooser, context->node, ROLE_OWN, context->frame,
+				   context->own_weight, &node->own_frame);
 	}
-	intern_clear(&election.lines);
+	intern_clear(&chooser.lines);
 }
 
 void node_scale_own(Node *node, double factor)
@@ -233,10 +233,10 @@ static void add_to_parents(Tree *tree)
 	}
 }
 
-static void add_to_spread(Spread *spread, const uint64_t ns[ESTIMATES], uint64_t count)
+static void add_lengths(RunLengths *lengths, const uint64_t ns[ESTIMATES], uint64_t count)
 {
 	for (int estimate = 0; estimate < ESTIMATES; estimate++)
-		spread->by[estimate].counts[histogram_bucket(ns[estimate] / SPREAD_UNIT_NS)] +=
+		lengths->by[estimate].counts[histogram_bucket(ns[estimate] / LENGTH_UNIT_NS)] +=
 			count;
 }
 
@@ -245,13 +245,14 @@ void tree_add_runs(Tree *tree, uint32_t index, const uint64_t ns[ESTIMATES], uin
 {
 	Node *node = tree_node(tree, index);
 
-	if (!node->spread && node->runs + count > 1) {
-		node->spread = MAX(tree->spreads->len, 1);
-		add_to_spread(array_slot(tree->spreads, Spread, node->spread), node->longest_ns,
-			      node->runs);
+	if (!node->lengths && node->runs + count > 1) {
+		node->lengths = MAX(tree->run_lengths->len, 1);
+		add_lengths(array_slot(tree->run_lengths, RunLengths, node->lengths),
+			    node->longest_ns, node->runs);
 	}
-	if (node->spread)
-		add_to_spread(&g_array_index(tree->spreads, Spread, node->spread), ns, count);
+	if (node->lengths)
+		add_lengths(&g_array_index(tree->run_lengths, RunLengths, node->lengths), ns,
+			    count);
 	node->runs += count;
 	node->squared_latency += (double)count * (double)ns[AGGRESSIVE] * (double)ns[AGGRESSIVE];
 	for (int estimate = 0; estimate < ESTIMATES; estimate++) {
@@ -263,12 +264,12 @@ void tree_add_runs(Tree *tree, uint32_t index, const uint64_t ns[ESTIMATES], uin
 // The first bucket holds the runs that were seen only once.
 uint64_t node_percentile(const Tree *tree, const Node *node, int estimate, double share)
 {
-	if (!node->spread)
+	if (!node->lengths)
 		return node->longest_ns[estimate];
 	uint64_t units = histogram_percentile(
-		&g_array_index(tree->spreads, Spread, node->spread).by[estimate], share,
-		node->longest_ns[estimate] / SPREAD_UNIT_NS);
-	return units <= bucket_start(1) ? 0 : units * SPREAD_UNIT_NS;
+		&g_array_index(tree->run_lengths, RunLengths, node->lengths).by[estimate], share,
+		node->longest_ns[estimate] / LENGTH_UNIT_NS);
+	return units <= bucket_start(1) ? 0 : units * LENGTH_UNIT_NS;
 }
 
 static void add_run(void *tree, uint32_t index, const Run *run)
@@ -309,7 +310,7 @@ static uint64_t *costs_of(const Profile *profile, Metric metric, bool show_idle)
 	return costs;
 }
 
-static Tree *grow(const Profile *profile, bool show_idle, uint64_t *costs, bool with_lines)
+static Tree *build_nodes(const Profile *profile, bool show_idle, uint64_t *costs, bool with_lines)
 {
 	Tree *tree = g_new0(Tree, 1);
 	g_autoptr(GArray) contexts = array_new(Context);
@@ -320,7 +321,7 @@ static Tree *grow(const Profile *profile, bool show_idle, uint64_t *costs, bool 
 
 	tree->profile = profile;
 	tree->sample_costs = costs;
-	tree->spreads = array_new(Spread);
+	tree->run_lengths = array_new(RunLengths);
 	tree->nodes = g_array_set_size(array_new(Node), 1);
 	tree->sample_nodes = g_new(uint32_t, profile->samples->len);
 	g_array_set_size(contexts, 1);
@@ -350,7 +351,7 @@ Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
 
 Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs)
 {
-	Tree *tree = grow(profile, show_idle, costs, true);
+	Tree *tree = build_nodes(profile, show_idle, costs, true);
 
 	runs_each(tree, add_run, tree);
 	subtract_children(tree);
@@ -359,7 +360,7 @@ Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs)
 
 Tree *tree_new_bare(const Profile *profile)
 {
-	return grow(profile, false, costs_of(profile, METRIC_WALL, false), false);
+	return build_nodes(profile, false, costs_of(profile, METRIC_WALL, false), false);
 }
 
 void tree_free(Tree *tree)
@@ -368,7 +369,7 @@ void tree_free(Tree *tree)
 	g_free(tree->sample_nodes);
 	g_free(tree->run_nodes);
 	g_free(tree->sample_costs);
-	g_clear_pointer(&tree->spreads, g_array_unref);
+	g_clear_pointer(&tree->run_lengths, g_array_unref);
 	g_free(tree);
 }
 

@@ -19,8 +19,8 @@ typedef struct {
 	uint64_t cost, own_cost;
 	uint64_t own_cost_by_state[STATE_COUNT];
 	uint64_t own_samples;
-	double own_variance; // of own_cost, from sampling
-	double own_luck;     // what varies besides from one run to the next
+	double own_variance;	 // of own_cost, from sampling
+	double own_run_variance; // what varies besides from one run to the next
 
 	uint64_t state_ns[STATE_COUNT]; // whatever the metric, without hidden idle waits
 	uint64_t idle_ns, own_idle_ns;	// hidden
@@ -30,14 +30,14 @@ typedef struct {
 	uint64_t longest_ns[ESTIMATES];
 	uint64_t cut_ns;	// the part of the latency that is in cut runs
 	double squared_latency; // aggressive, summed over runs
-	uint32_t spread;	// in Tree.spreads; 0 while it has one run at most
+	uint32_t lengths;	// in Tree.run_lengths; 0 while it has one run at most
 } Node;
 
 // The lengths of a node's runs, in units that let the buckets reach to hours.
-#define SPREAD_UNIT_NS 128
+#define LENGTH_UNIT_NS 128
 typedef struct {
 	Histogram by[ESTIMATES];
-} Spread;
+} RunLengths;
 
 typedef struct {
 	const Profile *profile;
@@ -45,7 +45,7 @@ typedef struct {
 	uint32_t *sample_nodes; // each sample's leaf
 	uint32_t *run_nodes;	// each stored run's
 	uint64_t *sample_costs; // what each sample adds to its leaf
-	GArray *spreads;
+	GArray *run_lengths;
 } Tree;
 
 // Borrows profile, whose idle waits must have been marked.

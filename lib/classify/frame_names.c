@@ -1,5 +1,7 @@
 #include "classify/frame_names.h"
 
+#include "classify/known_languages.h"
+
 #include <string.h>
 
 #define WORD G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$"
@@ -50,40 +52,25 @@ char *source_name(const char *function)
 	return *name && !g_ascii_isdigit(*name) && !is_made_up ? g_strdup(name) : NULL;
 }
 
-// Also "Lshop/Cart;::total" and "int shop.Cart.total(int)", from perf maps.
-char *java_file(const char *function)
+char *source_path(const char *function, const char *given, Language language)
 {
-	static GRegex *method;
-	g_autoptr(GMatchInfo) match = NULL;
+	char *path = NULL;
 
-	if (g_once_init_enter(&method))
-		g_once_init_leave(
-			&method,
-			g_regex_new(
-				"^(?:\\S+ )?(?:L(?=[^;]*;::))?((?:[a-z_]\\w*[./])*[A-Z]\\w*)[\\w$]*"
-				"(?:\\.|;::)[\\w$<>]+(?:\\(.*)?$",
-				G_REGEX_RAW, 0, NULL));
-	if (!g_regex_match(method, function, 0, &match))
-		return NULL;
-	g_autofree char *class = g_match_info_fetch(match, 1);
-	return g_strconcat(g_strdelimit(class, ".", '/'), ".java", NULL);
+	each_language(traits)
+		if (!path && traits->source_path && (!language || language == traits->language))
+			path = traits->source_path(function, given);
+	return path;
 }
 
 static uint32_t file_of(Dict *dict, const Frame *frame)
 {
 	const char *given = dict_string(dict, frame->file);
-	const char *function = dict_string(dict, frame->function);
 
-	if (frame->flags & (FRAME_KERNEL | FRAME_MARKER | FRAME_UNNAMED) || strchr(given, '/') ||
-	    !strpbrk(function, ".;") || (*given && !g_str_has_suffix(given, ".java")))
+	if (frame->flags & (FRAME_KERNEL | FRAME_MARKER | FRAME_UNNAMED) || strchr(given, '/'))
 		return frame->file;
-	g_autofree char *derived = java_file(function);
-	if (!derived)
-		return frame->file;
-	// A class that is not public can be in a file of any name.
-	int package = strrchr(derived, '/') ? (int)(strrchr(derived, '/') + 1 - derived) : 0;
-	g_autofree char *named = g_strdup_printf("%.*s%s", package, derived, given);
-	return dict_add_string(dict, *given ? named : derived);
+	g_autofree char *path = source_path(dict_string(dict, frame->function), given,
+					    frame->language);
+	return path ? dict_add_string(dict, path) : frame->file;
 }
 
 uint32_t *frame_files(Dict *dict)

@@ -6,10 +6,9 @@
 // has none, such as a lambda. Caller frees.
 char *source_name(const char *function);
 
-// "shop/Cart.java" for "shop.Cart$Line.total"; NULL if the name cannot be a Java method's.
-// Caller frees.
-char *java_file(const char *function);
+// Where a language ties files to names, the path that follows from the function and from the file's
+// name that is given, or "". Otherwise NULL. The language can be unknown. Caller frees.
+char *source_path(const char *function, const char *given, Language language);
 
-// For each frame, the string of the path to look for, or 0. Java's profilers give a file's name
-// without its package, or none at all. Caller frees.
+// For each frame, the string of the path to look for, or 0. Caller frees.
 uint32_t *frame_files(Dict *dict);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "classify/join.h"
+#include "classify/known_languages.h"
 #include "classify/wait_kind.h"
 
 #include <string.h>
@@ -109,15 +110,30 @@ static bool parse_text(IdleRules *rules, const char *name, const char *text, GEr
 	return true;
 }
 
+static GString *built_in_text(void)
+{
+	GString *text = g_string_new(built_in);
+	g_autoptr(GString) busy = g_string_new(NULL), idle = g_string_new(NULL);
+
+	each_language(traits) {
+		g_string_append(busy, traits->busy_rules ?: "");
+		g_string_append(idle, traits->idle_rules ?: "");
+	}
+	g_string_replace(text, "@busy", busy->str, 1);
+	g_string_replace(text, "@idle", idle->str, 1);
+	return text;
+}
+
 IdleRules *idle_rules_load(const char *path, GError **err)
 {
 	g_autoptr(IdleRules) rules = g_new0(IdleRules, 1);
 	g_autofree char *text = path ? text_read_file(path, MAX_FILE_BYTES, err) : NULL;
+	g_autoptr(GString) ours = built_in_text();
 
 	if (path && (!text || !parse_text(rules, path, text, err)))
 		return NULL;
 	rules->users_rule_count = rules->rule_count;
-	return parse_text(rules, "the built-in idle rules", built_in, err) ?
+	return parse_text(rules, "the built-in idle rules", ours->str, err) ?
 		       g_steal_pointer(&rules) :
 		       NULL;
 }

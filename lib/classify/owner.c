@@ -1,5 +1,11 @@
 #include "classify/owner.h"
 
+#include "base/text.h"
+#include "classify/language.h"
+#include "classify/library.h"
+
+#include <string.h>
+
 struct Owners {
 	const Dict *dict;
 	uint8_t *frames, *modules; // CodeKind
@@ -26,22 +32,61 @@ void owners_free(Owners *owners)
 	g_free(owners);
 }
 
+CodeKind code_kind_of_module(const char *path)
+{
+	// Deeper directories hold one program's own libraries and plugins.
+	static const char shared[] =
+		"/lib /lib64 /lib/*-linux-* /usr/lib /usr/lib64 /usr/lib/*-linux-*";
+	g_autofree char *directory = g_path_get_dirname(path);
+	const LanguageTraits *language = language_run_by(path);
+
+	// An interpreter is the program for as long as none of its scripts shows.
+	bool is_runtime = language && !language->library_is_interpreter && strstr(path, ".so");
+	if (is_runtime || library_of(path) || text_matches_glob("[*]", path))
+		return CODE_RUNTIME;
+	const char *last = text_basename(directory);
+	return strstr(path, ".so") && text_matches_glob(shared, directory) &&
+			       (g_str_has_prefix(last, "lib") || strstr(last, "-linux-")) ?
+		       CODE_SYSTEM_LIBRARY :
+		       CODE_PROGRAM;
+}
+
+// By its function and source file. CODE_PROGRAM if those say nothing.
+static CodeKind code_kind_of_name(const Dict *dict, Languages *languages, const Frame *frame)
+{
+	FrameName name = { dict_string(dict, frame->function), dict_string(dict, frame->file),
+			   !frame->file && (frame->flags & FRAME_MANAGED || !frame->module) };
+	bool is_dependency = false;
+
+	if (!frame->function || frame->flags & (FRAME_KERNEL | FRAME_MARKER))
+		return CODE_RUNTIME;
+	each_language(traits) {
+		if (traits->is_surely_library && traits->is_surely_library(&name))
+			return CODE_RUNTIME;
+		if (traits->is_library && traits->is_library(&name) &&
+		    frame_may_be_in(languages, frame, traits->language))
+			return CODE_RUNTIME;
+		is_dependency |= traits->is_dependency && traits->is_dependency(&name);
+	}
+	return is_dependency ? CODE_DEPENDENCY : CODE_PROGRAM;
+}
+
 static CodeKind code_kind_of_frame(Owners *owners, uint32_t index)
 {
 	const Dict *dict = owners->dict;
 	const Frame *frame = dict_frame(dict, index);
 	CodeKind by_name = code_kind_of_name(dict, owners->languages, frame);
 
-	if (by_name != PROGRAM)
+	if (by_name != CODE_PROGRAM)
 		return by_name;
 	if (!frame->module)
-		return frame->flags & FRAME_UNNAMED ? RUNTIME : PROGRAM;
+		return frame->flags & FRAME_UNNAMED ? CODE_RUNTIME : CODE_PROGRAM;
 	if (!owners->modules[frame->module])
 		owners->modules[frame->module] = code_kind_of_module(
 			dict_string(dict, dict_module(dict, frame->module)->path));
 	// In a program that has lines, code without them came from a static library.
 	if (owners->has_lines[frame->module] && !frame->file)
-		return MIN(owners->modules[frame->module], SYSTEM_LIBRARY);
+		return MIN(owners->modules[frame->module], CODE_SYSTEM_LIBRARY);
 	return owners->modules[frame->module];
 }
 
@@ -72,11 +117,11 @@ uint32_t owners_find_own(Owners *owners, uint32_t stack)
 	return best;
 }
 
-Layer layer_of(const Frame *frame)
+CodeLevel code_level(const Frame *frame)
 {
 	if (frame->flags & FRAME_MARKER)
-		return LAYER_MARKER;
-	return frame->flags & FRAME_KERNEL  ? LAYER_KERNEL :
-	       frame->flags & FRAME_MANAGED ? LAYER_SCRIPT :
-					      LAYER_USER;
+		return LEVEL_MARKER;
+	return frame->flags & FRAME_KERNEL  ? LEVEL_KERNEL :
+	       frame->flags & FRAME_MANAGED ? LEVEL_SCRIPT :
+					      LEVEL_USER;
 }

@@ -1,7 +1,19 @@
 // Whose code a frame is: the program's own, where a fix would go, or that of a dependency, of the
-// system or of a runtime.
+// system or of a runtime. It goes by names and paths.
 #pragma once
-#include "classify/code_kind.h"
+#include "model/dict.h"
+
+// From the least to the most likely place for a fix.
+typedef enum {
+	CODE_UNSEEN,
+	CODE_RUNTIME,
+	CODE_SYSTEM_LIBRARY,
+	CODE_DEPENDENCY,
+	CODE_PROGRAM,
+	CODE_KINDS
+} CodeKind;
+
+CodeKind code_kind_of_module(const char *path);
 
 // Remembers what it found for each frame. The dictionary must not grow meanwhile.
 typedef struct Owners Owners;
@@ -15,7 +27,7 @@ CodeKind owners_kind(Owners *owners, uint32_t frame);
 uint32_t owners_find_own(Owners *owners, uint32_t stack);
 
 // From the least to the most telling.
-typedef enum { LAYER_MARKER, LAYER_KERNEL, LAYER_USER, LAYER_SCRIPT, LAYER_OWN } Layer;
+typedef enum { LEVEL_MARKER, LEVEL_KERNEL, LEVEL_USER, LEVEL_SCRIPT, LEVEL_OWN } CodeLevel;
 
-// Never LAYER_OWN.
-Layer layer_of(const Frame *frame);
+// Never LEVEL_OWN.
+CodeLevel code_level(const Frame *frame);

@@ -9,36 +9,31 @@ const char *const wait_kind_names[WAIT_KINDS] = {
 	"pipe",	 "network",    "disk",	    "sleep", "event",
 };
 
-typedef enum { IN_KERNEL, IN_USER, IN_SYSCALL } Place;
+// IN_LANGUAGE stands for every language's own signs of that kind.
+typedef enum { IN_KERNEL, IN_USER, IN_LANGUAGE, IN_SYSCALL } SignPlace;
 
 #define POSTGRES "*postgres* postmaster"
 #define MYSQL "mysqld* mariadbd*"
-#define CPYTHON "python* libpython3* _socket.* timemodule.c socketmodule.c"
 
-// The first that fits decides. Patterns are separated by spaces. A name that anyone might give a
-// function counts only in the module or source file that it is known from.
+// The first that fits decides. Patterns and homes are as in a WaitSign.
 static const struct {
 	WaitKind kind;
-	Place place;
+	SignPlace place;
 	const char *patterns, *homes;
 } signs[] = {
 	{ WAIT_PAGE_FAULT, IN_KERNEL, "*exc_page_fault handle_mm_fault" },
-	{ WAIT_LOCK, IN_USER,
-	  "take_gil *pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait* "
-	  "*java.util.concurrent.locks.Reentrant*Lock*.lock*" },
+	{ WAIT_LOCK, IN_USER, "*pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait*" },
 	{ WAIT_LOCK, IN_USER, "ProcSleep LWLockAcquire* LockBufferForCleanup", POSTGRES },
 	{ WAIT_LOCK, IN_USER, "lock_wait_suspend_thread MDL_wait::timed_wait thr_multi_lock",
 	  MYSQL },
-	{ WAIT_LOCK, IN_USER, "ObjectMonitor::enter ObjectMonitor::EnterI", "libjvm.so" },
-	{ WAIT_SLEEP, IN_USER, "JVM_Sleep*", "libjvm.so" },
+	{ WAIT_LOCK, IN_LANGUAGE },
+	{ WAIT_SLEEP, IN_LANGUAGE },
 	{ WAIT_SLEEP, IN_USER, "pg_sleep pg_usleep", POSTGRES },
-	{ WAIT_SLEEP, IN_USER, "time_sleep", CPYTHON },
 	{ WAIT_SLEEP, IN_USER, "Item_func_sleep::val_int", MYSQL },
 	{ WAIT_CONDITION, IN_USER,
 	  "*pthread_cond_*wait* cnd_*wait g_cond_wait* sem_*wait __*sem_*wait* *pthread_barrier_wait* "
-	  "gomp_*barrier_wait* *std::*::Condvar*wait* *std::*::park* *parking_lot::condvar::* "
-	  "runtime.note*sleep*" },
-	{ WAIT_CONDITION, IN_USER, "*::park*", "libjvm.so park.rs parker.rs" },
+	  "gomp_*barrier_wait*" },
+	{ WAIT_CONDITION, IN_LANGUAGE },
 	{ WAIT_CHILD, IN_SYSCALL, "wait4 waitid vfork" },
 	{ WAIT_CHILD, IN_KERNEL, "kernel_clone wait_for_vfork_done" },
 	{ WAIT_LOCK, IN_SYSCALL, "futex* flock semop semtimedop" },
@@ -54,27 +49,26 @@ static const struct {
 	  "balance_dirty_pages* xlog_* vfs_fsync* filemap_* iomap_* request_wait_answer" },
 
 	{ WAIT_NETWORK, IN_SYSCALL, "connect accept* recv* send*" },
-	{ WAIT_NETWORK, IN_USER,
-	  "pqSocketCheck _php_stream_fill_read_buffer *sun.nio.ch.NioSocketImpl.*" },
+	{ WAIT_NETWORK, IN_USER, "pqSocketCheck _php_stream_fill_read_buffer" },
 	{ WAIT_NETWORK, IN_USER, "SyncRepWaitForLSN", POSTGRES },
-	{ WAIT_NETWORK, IN_USER, "sock_recv* sock_send*", CPYTHON },
-	{ WAIT_NETWORK, IN_USER, "SocketIO.* SSLSocket.*", "socket.py ssl.py" },
+	{ WAIT_NETWORK, IN_LANGUAGE },
 	{ WAIT_SLEEP, IN_SYSCALL, "nanosleep clock_nanosleep*" },
 	{ WAIT_SLEEP, IN_KERNEL, "do_nanosleep hrtimer_nanosleep*" },
 	{ WAIT_EVENT, IN_SYSCALL,
 	  "epoll_* poll ppoll select pselect6 pause rt_sig* io_uring_enter" },
 };
 
-// Distributions strip the name take_gil. The interpreter has no other condition variable.
 bool waits_for_gil(const Dict *dict, uint32_t stack)
 {
 	const Stack *call = dict_stack(dict, stack);
 	const char *function = dict_string(dict, dict_frame(dict, call->frame)->function);
-
-	if (!g_str_has_prefix(function, "pthread_cond_") || !g_str_has_suffix(function, "wait"))
-		return false;
 	uint32_t module = dict_frame(dict, dict_stack(dict, call->parent)->frame)->module;
-	return library_of(dict_string(dict, dict_module(dict, module)->path)) == LIBRARY_PYTHON;
+
+	each_language(traits)
+		if (traits->waits_for_gil && traits->waits_for_gil(function) &&
+		    language_run_by(dict_string(dict, dict_module(dict, module)->path)) == traits)
+			return true;
+	return false;
 }
 
 static bool has_gil_wait(const Dict *dict, uint32_t stack)
@@ -109,6 +103,26 @@ static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const ch
 	return false;
 }
 
+static bool has_language_sign(const Dict *dict, uint32_t stack, WaitKind kind)
+{
+	each_language(traits)
+		for (const WaitSign *sign = traits->waits; sign && sign->functions; sign++)
+			if (sign->kind == kind &&
+			    has_frame(dict, stack, false, sign->functions, sign->homes))
+				return true;
+	return false;
+}
+
+static bool has_sign(const Dict *dict, const Sample *sample, size_t i)
+{
+	if (signs[i].place == IN_SYSCALL)
+		return text_matches_glob(signs[i].patterns, dict_string(dict, sample->syscall));
+	if (signs[i].place == IN_LANGUAGE)
+		return has_language_sign(dict, sample->stack, signs[i].kind);
+	return has_frame(dict, sample->stack, signs[i].place == IN_KERNEL, signs[i].patterns,
+			 signs[i].homes);
+}
+
 WaitKind wait_kind(const Dict *dict, const Sample *sample)
 {
 	if (sample_is_join(dict, sample))
@@ -118,11 +132,7 @@ WaitKind wait_kind(const Dict *dict, const Sample *sample)
 	if (has_gil_wait(dict, sample->stack))
 		return WAIT_LOCK;
 	for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
-		if (signs[i].place == IN_SYSCALL ?
-			    text_matches_glob(signs[i].patterns,
-					      dict_string(dict, sample->syscall)) :
-			    has_frame(dict, sample->stack, signs[i].place == IN_KERNEL,
-				      signs[i].patterns, signs[i].homes))
+		if (has_sign(dict, sample, i))
 			return signs[i].kind;
 	return WAIT_OTHER;
 }

@@ -1,24 +1,11 @@
 // What a blocked thread waits for, told from its syscall and its frames.
 #pragma once
 #include "model/profile.h"
-
-typedef enum {
-	WAIT_OTHER,
-	WAIT_PAGE_FAULT,
-	WAIT_CONDITION,
-	WAIT_CHILD,
-	WAIT_LOCK,
-	WAIT_PIPE,
-	WAIT_NETWORK,
-	WAIT_DISK,
-	WAIT_SLEEP,
-	WAIT_EVENT,
-	WAIT_KINDS,
-} WaitKind;
+#include "model/wait.h"
 
 extern const char *const wait_kind_names[WAIT_KINDS];
 
-// Whether the stack ends in CPython's call to wait for its GIL.
+// Whether the stack ends in an interpreter's call to wait for its global lock.
 bool waits_for_gil(const Dict *dict, uint32_t stack);
 
 WaitKind wait_kind(const Dict *dict, const Sample *sample);

@@ -7,10 +7,10 @@
 
 typedef struct {
 	const char *patterns, *words;
-} Kind;
+} WorkKind;
 
 // In each table the first that fits decides. Names are without their leading underscores.
-static const Kind in_kernel[] = {
+static const WorkKind in_kernel[] = {
 	{ "entry_SYS* entry_INT80* do_syscall_* *_sys_call el0* invoke_syscall* do_el0_svc",
 	  "enters a syscall" },
 	{ "*exit_to_user* ret_to_user do_notify_resume", "returns from the kernel" },
@@ -52,7 +52,7 @@ static const Kind in_kernel[] = {
 	{ NULL },
 };
 
-static const Kind in_libc[] = {
+static const WorkKind in_libc[] = {
 	{ "start start_main* start_call_main", "starts the program" },
 	{ "clone* start_thread thread_start", "starts the thread" },
 	{ "*malloc* *calloc* *realloc* *free* *memalign* tcache_* unlink_chunk* *operator?new* *operator?delete*",
@@ -92,11 +92,9 @@ static const char *const in_library[LIBRARIES] = {
 	[LIBRARY_C] = "work in the C library",
 	[LIBRARY_MATH] = "computes a mathematical function",
 	[LIBRARY_CXX] = "work in the C++ library",
-	[LIBRARY_PYTHON] = "the Python interpreter",
-	[LIBRARY_JVM] = "the Java virtual machine",
 };
 
-static const char *find_kind(const Kind *kinds, const char *name)
+static const char *find_kind(const WorkKind *kinds, const char *name)
 {
 	while (kinds->patterns && !text_matches_glob(kinds->patterns, name))
 		kinds++;
@@ -104,12 +102,25 @@ static const char *find_kind(const Kind *kinds, const char *name)
 }
 
 // A helper with no name of note works for its caller.
-static const char *inherited(const Kind *kinds, const char *caller)
+static const char *inherited(const WorkKind *kinds, const char *caller)
 {
-	for (const Kind *kind = kinds + 1; kind->patterns; kind++)
+	for (const WorkKind *kind = kinds + 1; kind->patterns; kind++)
 		if (kind->words == caller)
 			return caller;
 	return NULL;
+}
+
+static const char *runtime_name(Languages *languages, const Frame *frame, const char *function,
+				const char *module)
+{
+	const LanguageTraits *run = language_run_by(module);
+
+	each_language(traits)
+		if (traits->runtime_functions &&
+		    text_matches_glob(traits->runtime_functions, function) &&
+		    frame_may_be_in(languages, frame, traits->language))
+			return traits->runtime_name;
+	return run ? run->runtime_name : NULL;
 }
 
 const char *work_kind(const Dict *dict, Languages *languages, const Frame *frame,
@@ -117,7 +128,8 @@ const char *work_kind(const Dict *dict, Languages *languages, const Frame *frame
 {
 	const char *function = dict_string(dict, frame->function);
 	const char *name = function + strspn(function, "_");
-	Library library = library_of(dict_string(dict, dict_module(dict, frame->module)->path));
+	const char *module = dict_string(dict, dict_module(dict, frame->module)->path);
+	Library library = library_of(module);
 
 	if (frame->flags & FRAME_KERNEL)
 		return find_kind(in_kernel, name)	    ?:
@@ -125,11 +137,9 @@ const char *work_kind(const Dict *dict, Languages *languages, const Frame *frame
 							      "work in the kernel";
 	if (!strcmp(function, "_start"))
 		return in_libc->words;
-	if (g_str_has_prefix(function, "runtime.") &&
-	    frame_may_be_in(languages, frame, LANGUAGE_GO))
-		return "the Go runtime";
-	if (library != LIBRARY_C && library != LIBRARY_CXX)
-		return in_library[library];
+	const char *runtime = runtime_name(languages, frame, function, module);
+	if (runtime || (library != LIBRARY_C && library != LIBRARY_CXX))
+		return runtime ?: in_library[library];
 	for (int round = 0; round < 2; round++) {
 		name += g_str_has_prefix(name, "GI_") ? 3 : g_str_has_prefix(name, "libc_") ? 5 : 0;
 		name += strspn(name, "_");

@@ -146,7 +146,7 @@ static void take_java_line(Import *import, char *name, Frame *frame)
 	if (!digits || digits > 9 || colon[1 + digits])
 		return;
 	*colon = '\0';
-	g_autofree char *file = java_file(name);
+	g_autofree char *file = source_path(name, "", LANGUAGE_JVM);
 	*colon = file ? '\0' : ':';
 	frame->line = file ? g_ascii_strtoull(colon + 1, NULL, 10) : 0;
 	frame->file = frame->line ? import_text(import, file) : 0;

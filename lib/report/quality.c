@@ -1,7 +1,9 @@
 #include "report/quality.h"
 
 #include "base/text.h"
+#include "classify/library.h"
 #include "model/origin.h"
+#include "runtime/runtime.h"
 
 // Below this share of the answer, a weakness is in the figures but gets no sentence.
 #define NOTEWORTHY 0.01
@@ -9,32 +11,32 @@
 
 typedef struct {
 	uint64_t *stacks; // the weight of each, and later of all that go through it
-	uint64_t capped, broken, astray, stackless, unknown_python;
-	uint64_t partial_python, deep_python; // the latter is a part of capped
+	uint64_t capped, broken, astray, stackless, unknown_runtime;
+	uint64_t partial_script, deep_script; // the latter is a part of capped
 	uint32_t coarsest;		      // the thread with the highest threshold
-} Tally;
+} Weaknesses;
 
-static void count_sample(Quality *quality, Tally *tally, const Sample *sample)
+static void count_sample(Quality *quality, Weaknesses *weak, const Sample *sample)
 {
 	quality->samples += sample->flags & SAMPLE_LOST ? 0 : sample_count(sample);
 	quality->total += sample->weight;
 	if (sample->kind <= SAMPLE_BLOCKED)
 		quality->by_state[sample->kind] += sample->weight;
-	tally->stacks[sample->stack] += sample->weight;
-	tally->capped += sample->flags & SAMPLE_CAPPED ? sample->weight : 0;
-	tally->broken += sample->flags & SAMPLE_BROKEN ? sample->weight : 0;
-	tally->astray += sample->flags & SAMPLE_ASTRAY ? sample->weight : 0;
-	tally->stackless += sample->flags & SAMPLE_STACKLESS ? sample->weight : 0;
+	weak->stacks[sample->stack] += sample->weight;
+	weak->capped += sample->flags & SAMPLE_CAPPED ? sample->weight : 0;
+	weak->broken += sample->flags & SAMPLE_BROKEN ? sample->weight : 0;
+	weak->astray += sample->flags & SAMPLE_ASTRAY ? sample->weight : 0;
+	weak->stackless += sample->flags & SAMPLE_STACKLESS ? sample->weight : 0;
 
-	tally->unknown_python += sample->flags & SAMPLE_UNKNOWN_RUNTIME ? sample->weight : 0;
+	weak->unknown_runtime += sample->flags & SAMPLE_UNKNOWN_RUNTIME ? sample->weight : 0;
 	if (sample->flags & SAMPLE_PARTIAL_SCRIPT)
-		*(sample->flags & SAMPLE_CAPPED ? &tally->deep_python :
-						  &tally->partial_python) += sample->weight;
+		*(sample->flags & SAMPLE_CAPPED ? &weak->deep_script :
+						  &weak->partial_script) += sample->weight;
 
 	uint64_t threshold_ns = sample->threshold_us * (uint64_t)MICROSECOND;
 	if (threshold_ns > quality->threshold_ns && sample->kind == SAMPLE_BLOCKED) {
 		quality->threshold_ns = threshold_ns;
-		tally->coarsest = sample->thread;
+		weak->coarsest = sample->thread;
 	}
 }
 
@@ -102,45 +104,41 @@ static double assess_names(Profile *profile, uint64_t *weights)
 	return all > 0 ? 1 - all_unnamed / all : 1;
 }
 
-static void note_stacks(Profile *profile, const Quality *quality, const Tally *tally)
+static void note_share(Profile *profile, uint64_t weight, double total, const char *text)
+{
+	if (text && (double)weight > NOTEWORTHY * total)
+		profile_note(profile, "%s %s", text_percent((double)weight / total).s, text);
+}
+
+static void note_stacks(Profile *profile, const Quality *quality, const Weaknesses *weak)
 {
 	double total = (double)quality->total;
 
-	if ((double)(tally->capped - tally->deep_python) > NOTEWORTHY * total)
-		profile_note(
-			profile,
-			"%s has stacks too large to copy whole; they are under " MARKER_TRUNCATED
-			". The limit is --stack-kb, or 32 KiB for those taken inside the scheduler.",
-			text_percent((double)(tally->capped - tally->deep_python) / total).s);
-	if ((double)(tally->broken - tally->astray) > NOTEWORTHY * total)
-		profile_note(
-			profile,
-			"%s has stacks that could not be unwound to their start; they are under " MARKER_TRUNCATED
-			". The usual cause is code without unwind tables.",
-			text_percent((double)(tally->broken - tally->astray) / total).s);
-	if ((double)tally->astray > NOTEWORTHY * total)
-		profile_note(
-			profile,
-			"%s has stacks on which a return address led to no caller; they are under " MARKER_TRUNCATED
-			". The program switched stacks there or overwrote one, or has assembly whose unwind rules are wrong.",
-			text_percent((double)tally->astray / total).s);
-	if ((double)tally->stackless > NOTEWORTHY * total)
-		profile_note(profile,
-			     "%s has no stack; it is counted under " MARKER_NO_STACK
-			     " and " MARKER_LOST ".",
-			     text_percent((double)tally->stackless / total).s);
+	note_share(profile, weak->capped - weak->deep_script, total,
+		   "has stacks too large to copy whole; they are under " MARKER_TRUNCATED
+		   ". The limit is --stack-kb, or 32 KiB for those taken inside the scheduler.");
+	note_share(
+		profile, weak->broken - weak->astray, total,
+		"has stacks that could not be unwound to their start; they are under " MARKER_TRUNCATED
+		". The usual cause is code without unwind tables.");
+	note_share(
+		profile, weak->astray, total,
+		"has stacks on which a return address led to no caller; they are under " MARKER_TRUNCATED
+		". The program switched stacks there or overwrote one, or has assembly whose unwind rules are wrong.");
+	note_share(profile, weak->stackless, total,
+		   "has no stack; it is counted under " MARKER_NO_STACK " and " MARKER_LOST ".");
 	if (quality->threshold_ns > 2 * MAX(profile->period_ns, 10 * MILLISECOND))
 		profile_note(
 			profile,
 			"Waits shorter than %s were sampled (most coarsely in %s). Totals hold; single waits may be missing. See --budget, and record's --off-cpu-threshold.",
 			text_duration((int64_t)quality->threshold_ns).s,
-			dict_label(profile->dict, tally->coarsest, LABEL_COMM));
+			dict_label(profile->dict, weak->coarsest, LABEL_COMM));
 }
 
-static bool has_module(const Dict *dict, const char *pattern)
+static bool has_runtime(const Dict *dict, const LanguageTraits *traits)
 {
 	for (uint32_t i = 1; i < dict->modules.count; i++)
-		if (g_pattern_match_simple(pattern, dict_string(dict, dict_module(dict, i)->path)))
+		if (language_run_by(dict_string(dict, dict_module(dict, i)->path)) == traits)
 			return true;
 	return false;
 }
@@ -157,53 +155,52 @@ static bool is_run_by_script(const Dict *dict, uint32_t stack)
 }
 
 // weights are those of all stacks that go through each.
-static void note_runtimes(Profile *profile, const Quality *quality, const uint64_t *weights)
+static double unnamed_code_weight(const Dict *dict, const uint64_t *weights)
 {
-	const Dict *dict = profile->dict;
-	double least = NOTEWORTHY * (double)quality->total, anonymous = 0;
+	double weight = 0;
 
-	// What CPython's JIT made stands under the Python frame that it is for.
+	// What an interpreter's JIT made stands under the script's frame that it is for.
 	for (uint32_t i = 1; i < dict->stacks.count; i++)
 		if (g_str_equal(dict_string(dict,
 					    dict_frame(dict, dict_stack(dict, i)->frame)->function),
 				ANONYMOUS_CODE) &&
 		    !is_run_by_script(dict, i))
-			anonymous += (double)weights[i];
-	bool has_java = has_module(dict, "*/libjvm.so"),
-	     has_node = has_module(dict, "*/node") || has_module(dict, "*/libnode.so*");
-	if (anonymous > least && has_java)
-		profile_note(
-			profile,
-			"Java code has no names; run java with -XX:+PreserveFramePointer, and `jcmd PID Compiler.perfmap` from time to time.");
-	if (anonymous > least && has_node)
-		profile_note(
-			profile,
-			"JavaScript code has no names; run node with --perf-basic-prof and --interpreted-frames-native-stack.");
-	if (anonymous > least && !has_java && !has_node)
-		profile_note(
-			profile,
-			"Code made at run time has no names; have its runtime write a perf map or a jitdump (java: -XX:+PreserveFramePointer and `jcmd PID Compiler.perfmap`; node: --perf-basic-prof).");
+			weight += (double)weights[i];
+	return weight;
 }
 
-static void note_python(Profile *profile, const Quality *quality, const Tally *tally)
+// Returns whether any language in the profile has a note for that.
+static bool note_unnamed_languages(Profile *profile)
+{
+	bool has_noted = false;
+
+	each_language(traits) {
+		if (traits->unnamed_code_note && has_runtime(profile->dict, traits)) {
+			profile_note(profile, "%s", traits->unnamed_code_note);
+			has_noted = true;
+		}
+	}
+	return has_noted;
+}
+
+static void note_runtimes(Profile *profile, const Quality *quality, const Weaknesses *weak)
 {
 	double total = (double)quality->total;
+	bool needs_note = unnamed_code_weight(profile->dict, weak->stacks) > NOTEWORTHY * total &&
+			  !note_unnamed_languages(profile);
 
-	if ((double)tally->unknown_python > NOTEWORTHY * total)
-		profile_note(
-			profile,
-			"A Python of an unknown version shows only native frames; dwell knows CPython 3.10 to 3.15, with the GIL.");
-	if ((double)tally->deep_python > NOTEWORTHY * total)
-		profile_note(
-			profile,
-			"%s has Python stacks deeper than 512 frames (256 in CPython 3.10); their inner frames are under " MARKER_TRUNCATED
-			".",
-			text_percent((double)tally->deep_python / total).s);
-	if ((double)tally->partial_python > NOTEWORTHY * total)
-		profile_note(
-			profile,
-			"%s lacks Python frames, or shows them as [python]. The usual causes are a program that had only just started, and code that was freed at once.",
-			text_percent((double)tally->partial_python / total).s);
+	for (RuntimeId id = 0; id < RUNTIME_COUNT && needs_note; id++)
+		if (runtimes[id]->notes && runtimes[id]->notes->unnamed_code)
+			profile_note(profile, "%s", runtimes[id]->notes->unnamed_code);
+	for (RuntimeId id = 0; id < RUNTIME_COUNT; id++) {
+		const RuntimeNotes *notes = runtimes[id]->notes;
+		if (!notes)
+			continue;
+		if (notes->unknown_version && (double)weak->unknown_runtime > NOTEWORTHY * total)
+			profile_note(profile, "%s", notes->unknown_version);
+		note_share(profile, weak->deep_script, total, notes->too_deep);
+		note_share(profile, weak->partial_script, total, notes->partial);
+	}
 }
 
 static void note_losses(Profile *profile)
@@ -244,7 +241,7 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 {
 	g_autofree uint64_t *stacks = g_new0(uint64_t, profile->dict->stacks.count);
 	g_autoptr(GHashTable) threads = idmap_new(NULL);
-	Tally tally = { .stacks = stacks };
+	Weaknesses weak = { .stacks = stacks };
 	Quality quality = {};
 
 	array_each(const Sample, sample, profile->samples) {
@@ -253,12 +250,12 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 		if (sample->flags & SAMPLE_IDLE && !show_idle)
 			quality.idle_hidden_ns += sample->weight;
 		else
-			count_sample(&quality, &tally, sample);
+			count_sample(&quality, &weak, sample);
 	}
 	array_each(const Account, account, profile->accounts)
 		g_hash_table_add(threads, ID(dict_thread(profile->dict, account->thread)->id));
 	quality.threads = g_hash_table_size(threads);
-	quality.complete_stacks = 1 - (double)(tally.capped + tally.broken + tally.stackless) /
+	quality.complete_stacks = 1 - (double)(weak.capped + weak.broken + weak.stackless) /
 					      (double)MAX(quality.total, 1);
 
 	if (!quality.total &&
@@ -269,10 +266,9 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 			profile,
 			"Only your own processes are shown; root and the group dwell see all.");
 	note_losses(profile);
-	note_stacks(profile, &quality, &tally);
+	note_stacks(profile, &quality, &weak);
 	quality.named_frames = assess_names(profile, stacks);
 	note_missing_detail(profile, stacks, quality.total);
-	note_runtimes(profile, &quality, stacks);
-	note_python(profile, &quality, &tally);
+	note_runtimes(profile, &quality, &weak);
 	return quality;
 }

@@ -8,7 +8,7 @@
 typedef struct {
 	const char *name;
 	const char *summary;
-	unsigned user; // its FOR_ flag
+	unsigned command; // its FOR_ flag
 	ReportBuilder *build;
 	ReportPrinter *print;	  // NULL if only the web UI shows it
 	uint32_t rows, text_rows; // the default limits

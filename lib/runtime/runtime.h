@@ -4,12 +4,15 @@
 #include "elf/code_table.h"
 #include "model/language.h"
 #include "records/stream.h"
+#include "runtime/language_traits.h"
 
 // Where several could answer, the first is asked first.
 #define RUNTIMES(X)                         \
 	X(RUNTIME_GO, go_runtime)           \
 	X(RUNTIME_CPYTHON, cpython_runtime) \
 	X(RUNTIME_JIT, jit_runtime)
+
+#define MAX_RUNTIME_LANGUAGES 2
 
 typedef struct RuntimeContext RuntimeContext; // runtime_workers.h
 typedef struct RuleQuery RuleQuery;	      // rule_query.h
@@ -53,7 +56,9 @@ typedef struct {
 	// cannot tell. Runs for each such frame of each sample, in the daemon.
 	const Rule *(*rule)(RuleQuery *query, uint64_t pc, uint64_t sp);
 
-	// Reports.
+	// For reports, from the folder's classify.c. Either can be NULL.
+	const LanguageTraits *traits[MAX_RUNTIME_LANGUAGES];
+	const RuntimeNotes *notes;
 } Runtime;
 
 #define RUNTIME_ID(id, definition) id,

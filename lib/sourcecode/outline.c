@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "classify/frame_names.h"
+#include "classify/language.h"
 
 #include <string.h>
 
@@ -12,10 +13,11 @@
 
 static Syntax syntax_of(const char *path)
 {
-	return g_str_has_suffix(path, ".go")				       ? SYNTAX_GO :
-	       g_str_has_suffix(path, ".rs")				       ? SYNTAX_RUST :
-	       g_str_has_suffix(path, ".py") || g_str_has_suffix(path, ".pyw") ? SYNTAX_PYTHON :
-										 SYNTAX_BRACES;
+	static const Syntax syntaxes[LANGUAGE_COUNT] = { [LANGUAGE_GO] = SYNTAX_GO,
+							 [LANGUAGE_RUST] = SYNTAX_RUST,
+							 [LANGUAGE_PYTHON] = SYNTAX_PYTHON };
+
+	return syntaxes[language_of_file(path)];
 }
 
 // After the closing quote. A quote that its line does not close is none: a lifetime in Rust, or

@@ -31,7 +31,7 @@ json_t *tell_beside(Story *story, Story *baseline, const Report *report, const c
 
 	for (char **word = words; *word; word++) {
 		g_auto(GStrv) pair = g_strsplit(*word, "=", 2);
-		g_assert_true(query_set(query, report->user, pair[0], pair[1] ?: "", NULL));
+		g_assert_true(query_set(query, report->command, pair[0], pair[1] ?: "", NULL));
 	}
 	query->baseline = baseline		 ? baseline->profile :
 			  report->needs_baseline ? profile_new() :

@@ -87,7 +87,7 @@ static json_t *contexts_json(const Comparison *comparison)
 	const char *key;
 	json_t *column;
 
-	array_each(const Pair, pair, comparison_pairs(comparison)) {
+	array_each(const ContextChange, pair, comparison_contexts(comparison)) {
 		g_autoptr(json_t) row = change_json(comparison, pair->total);
 		json_object_set_new(row, "parent", json_count(pair->parent));
 		json_object_set_new(row, "name", json_string(pair->name));

@@ -59,22 +59,22 @@ static json_t *life_json(const Profile *profile, const ThreadLife *life, GHashTa
 	if (life->critical_ns) {
 		json_object_set_new(json, "critical_ns", json_count(life->critical_ns));
 		json_object_set_new(json, "critical_from",
-				    json_instant(life->longest_leg.start_ns));
+				    json_instant(life->longest_part.start_ns));
 	}
 	json_object_set_new(json, "spawn_stack", stack ? json_stack(dict, stack) : json_null());
 	return json;
 }
 
-static void add_critical_path(json_t *report, const GArray *legs)
+static void add_critical_path(json_t *report, const GArray *parts)
 {
 	json_t *path = json_array();
 	uint64_t total_ns = 0;
 
-	array_each(const Leg, leg, legs) {
-		json_t *json = json_span(leg->span);
-		json_object_set_new(json, "id", json_count(leg->thread_id));
+	array_each(const CriticalPart, part, parts) {
+		json_t *json = json_span(part->span);
+		json_object_set_new(json, "id", json_count(part->thread_id));
 		json_array_append_new(path, json);
-		total_ns += span_length(leg->span);
+		total_ns += span_length(part->span);
 	}
 	json_object_set_new(report, "critical_path", path);
 	json_object_set_new(report, "critical_ns", json_count(total_ns));
@@ -83,8 +83,8 @@ static void add_critical_path(json_t *report, const GArray *legs)
 void threads_build(json_t *report, Profile *profile, const Query *query, size_t limit)
 {
 	size_t count;
-	g_autoptr(GArray) legs = query->critical_path ? critical_path(profile) : NULL;
-	g_autoptr(GArray) lives = thread_lives(profile, legs, limit, &count);
+	g_autoptr(GArray) parts = query->critical_path ? critical_path(profile) : NULL;
+	g_autoptr(GArray) lives = thread_lives(profile, parts, limit, &count);
 	g_autoptr(GHashTable) listed = idmap_new(NULL);
 	json_t *threads = json_array();
 
@@ -92,8 +92,8 @@ void threads_build(json_t *report, Profile *profile, const Query *query, size_t 
 		profile_note(
 			profile,
 			"An imported file has no exact accounts; these are sums of its samples.");
-	if (legs)
-		add_critical_path(report, legs);
+	if (parts)
+		add_critical_path(report, parts);
 	array_each(const ThreadLife, life, lives)
 		g_hash_table_add(listed, ID(life->id));
 	array_each(const ThreadLife, life, lives)

@@ -6,7 +6,7 @@
 // A bottom-up tree has no distributions, nor has a process.
 static json_t *percentile_json(const Tree *tree, const Node *node, double share)
 {
-	if (!tree->spreads || !node->runs)
+	if (!tree->run_lengths || !node->runs)
 		return json_null();
 	return json_estimates((uint64_t[]){ node_percentile(tree, node, CONSERVATIVE, share),
 					    node_percentile(tree, node, AGGRESSIVE, share) });

@@ -71,7 +71,7 @@ static void print_line(Page *page, const char *label, GString *line)
 	if (!line->len)
 		return;
 	finding_print_label(page, label);
-	page_wrap(page, INK_PLAIN, line->str, FINDING_INDENT + FINDING_LABEL_WIDTH);
+	page_wrap(page, STYLE_PLAIN, line->str, FINDING_INDENT + FINDING_LABEL_WIDTH);
 	g_string_truncate(line, 0);
 }
 

@@ -22,8 +22,8 @@ void baseline_print(Page *page, const json_t *report)
 	if (scale > 0 && fabs(scale - 1) >= 0.005)
 		g_string_append_printf(line, ", so its costs are multiplied by %.3g", scale);
 	g_string_append_c(line, '.');
-	page_wrap(page, INK_PLAIN, line->str, 0);
-	page_printf(page, INK_PLAIN, "\n");
+	page_wrap(page, STYLE_PLAIN, line->str, 0);
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 static const char *mark_of(const json_t *change)
@@ -44,29 +44,29 @@ static void print_change(Page *page, const json_t *report, const json_t *change)
 		   amount     ? "-" :
 				"",
 		   cost_text(report, ABS(amount)).s);
-	page_printf(page, is_real ? INK_PLAIN : INK_DIM, "%9s %9s ",
+	page_printf(page, is_real ? STYLE_PLAIN : STYLE_DIM, "%9s %9s ",
 		    cost_text(report, field_number(change, "baseline")).s,
 		    cost_text(report, field_number(change, "cost")).s);
-	page_printf(page, is_real ? INK_BOLD : INK_DIM, "%10s%s ", text, mark_of(change));
+	page_printf(page, is_real ? STYLE_BOLD : STYLE_DIM, "%10s%s ", text, mark_of(change));
 }
 
 static void print_functions(Page *page, const json_t *report)
 {
 	const json_t *least = json_object_get(report, "least");
 
-	page_printf(page, INK_DIM, "%9s %9s %10s   %s\n", "BEFORE", "AFTER", "CHANGE",
+	page_printf(page, STYLE_DIM, "%9s %9s %10s   %s\n", "BEFORE", "AFTER", "CHANGE",
 		    "FUNCTION'S OWN COST");
 	print_change(page, report, json_object_get(report, "change"));
-	page_printf(page, INK_PLAIN, " (all)\n");
+	page_printf(page, STYLE_PLAIN, " (all)\n");
 	json_each(function, json_object_get(report, "functions")) {
 		print_change(page, report, json_object_get(function, "own"));
-		page_printf(page, INK_PLAIN, " ");
-		page_frame(page, INK_PLAIN, function, page_room(page));
-		page_printf(page, INK_PLAIN, "\n");
+		page_printf(page, STYLE_PLAIN, " ");
+		page_frame(page, STYLE_PLAIN, function, page_room(page));
+		page_printf(page, STYLE_PLAIN, "\n");
 	}
 	page_omitted(page, report, "functions");
 	page_printf(
-		page, INK_DIM,
+		page, STYLE_DIM,
 		"~ within sampling noise   < beyond it, but under %g%% of itself or %g%% of all\n",
 		100 * field_real(least, "of_itself"), 100 * field_real(least, "of_total"));
 }
@@ -79,7 +79,7 @@ static void print_total(Page *page, const json_t *report)
 	g_autoptr(GString) line = g_string_new("The total ");
 
 	if (!amount) {
-		page_printf(page, INK_PLAIN, "The total is the same.\n\n");
+		page_printf(page, STYLE_PLAIN, "The total is the same.\n\n");
 		return;
 	}
 	g_string_append_printf(line, "%s by %s", amount > 0 ? "grew" : "fell",
@@ -88,8 +88,8 @@ static void print_total(Page *page, const json_t *report)
 		g_string_append_printf(line, " (%s)",
 				       text_percent((double)ABS(amount) / (double)before).s);
 	g_string_append_printf(line, ". %s", field_text(report, "verdict"));
-	page_wrap(page, INK_PLAIN, line->str, 0);
-	page_printf(page, INK_PLAIN, "\n");
+	page_wrap(page, STYLE_PLAIN, line->str, 0);
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 static void print_paths(Page *page, const json_t *report, const char *key, const char *title,
@@ -98,7 +98,7 @@ static void print_paths(Page *page, const json_t *report, const char *key, const
 	const json_t *paths = json_object_get(report, key);
 
 	if (json_array_size(paths))
-		page_printf(page, INK_BOLD, "%s\n", title);
+		page_printf(page, STYLE_BOLD, "%s\n", title);
 	for (size_t i = 0; i < MIN(json_array_size(paths), SHOWN_PATHS); i++)
 		finding_print(page, report, json_array_get(paths, i), sign);
 }
@@ -111,11 +111,12 @@ void diff_print(Page *page, const json_t *report)
 	print_total(page, report);
 	if (!json_array_size(json_object_get(report, "worse")) &&
 	    !json_array_size(json_object_get(report, "better")))
-		page_printf(page, INK_BOLD, "No path has changed by enough to count.\n\n");
+		page_printf(page, STYLE_BOLD, "No path has changed by enough to count.\n\n");
 	print_paths(page, report, "worse", "Worse", "+");
 	print_paths(page, report, "better", "Better", "-");
 	print_functions(page, report);
 	if (field_is_set(report, "failed"))
-		page_printf(page, INK_WARNING, "\nFailed: it grew by %s of the baseline's total.\n",
+		page_printf(page, STYLE_WARNING,
+			    "\nFailed: it grew by %s of the baseline's total.\n",
 			    text_percent(field_real(report, "growth")).s);
 }

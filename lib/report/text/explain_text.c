@@ -24,22 +24,23 @@ static char *summary_text(const json_t *frame)
 static void print_function(Page *page, const json_t *report, const json_t *frame, const char *mark,
 			   size_t times)
 {
-	Ink ink = *mark == '>' ? INK_BOLD : INK_PLAIN;
+	TextStyle style = *mark == '>' ? STYLE_BOLD : STYLE_PLAIN;
 	int64_t cost = field_number(frame, "cost");
 	g_autofree char *summary = summary_text(frame);
 	int indent = NAME_COLUMN + (int)strlen(mark);
 
-	page_printf(page, ink, "%8s %6s %s", cost_text(report, cost).s, share_text(report, cost).s,
-		    mark);
-	page_frame(page, ink, frame, page_room(page) - (int)strlen(" x1234"));
+	page_printf(page, style, "%8s %6s %s", cost_text(report, cost).s,
+		    share_text(report, cost).s, mark);
+	page_frame(page, style, frame, page_room(page) - (int)strlen(" x1234"));
 	if (times > 1)
-		page_printf(page, INK_PLAIN, " x%zu", times);
+		page_printf(page, STYLE_PLAIN, " x%zu", times);
 	if (*summary && page_room(page) < g_utf8_strlen(summary, -1) + 3)
-		page_printf(page, INK_PLAIN, "\n%*s", indent, "");
+		page_printf(page, STYLE_PLAIN, "\n%*s", indent, "");
 	else if (*summary)
-		page_printf(page, INK_PLAIN, "  ");
+		page_printf(page, STYLE_PLAIN, "  ");
 	page_wrap(page,
-		  is_from(frame, "kind") || !field_is_set(frame, "summary") ? INK_DIM : INK_PLAIN,
+		  is_from(frame, "kind") || !field_is_set(frame, "summary") ? STYLE_DIM :
+									      STYLE_PLAIN,
 		  summary, indent);
 }
 
@@ -51,7 +52,7 @@ static void print_spending(Page *page, const json_t *report, const json_t *frame
 
 	if ((double)field_number(next, "cost") < PASSES_ON * (double)field_number(frame, "cost")) {
 		page_pad(page, NAME_COLUMN + 2);
-		page_wrap(page, INK_DIM, spends, NAME_COLUMN + 2);
+		page_wrap(page, STYLE_DIM, spends, NAME_COLUMN + 2);
 	}
 	json_each(callee, json_object_get(frame, "callees"))
 		if (!field_is_set(callee, "on_path") && !(next && is_from(frame, "kind")))
@@ -80,9 +81,9 @@ static void print_frames(Page *page, const json_t *report)
 	const json_t *frames = json_object_get(report, "frames");
 	size_t culprit = field_number(report, "culprit");
 
-	page_printf(page, INK_DIM, "%8s %6s   THE PATH IN ", "TOTAL", "");
-	page_text(page, INK_DIM, field_text(report, "process"), 32);
-	page_printf(page, INK_DIM, ", AND (+) OTHER COSTLY CALLS\n");
+	page_printf(page, STYLE_DIM, "%8s %6s   THE PATH IN ", "TOTAL", "");
+	page_text(page, STYLE_DIM, field_text(report, "process"), 32);
+	page_printf(page, STYLE_DIM, ", AND (+) OTHER COSTLY CALLS\n");
 	for (size_t i = 0; i < json_array_size(frames); i++) {
 		bool is_runtime;
 		size_t length = run_length(frames, i, culprit, &is_runtime);
@@ -98,21 +99,21 @@ static void print_frames(Page *page, const json_t *report)
 			       is_runtime ? 1 : length);
 		print_spending(page, report, last, json_array_get(frames, i + 1));
 	}
-	page_printf(page, INK_PLAIN, "\n");
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 static void print_suggestion(Page *page, const char *suggestion)
 {
 	g_auto(GStrv) lines = g_strsplit(suggestion, "\n", 0);
 
-	page_printf(page, INK_BOLD, "A fix, as the model suggests it. Nobody has checked it.\n");
+	page_printf(page, STYLE_BOLD, "A fix, as the model suggests it. Nobody has checked it.\n");
 	for (char **line = lines; *line; line++) {
 		g_autoptr(GString) text = g_string_new(*line);
 		g_string_replace(text, "\t", "    ", 0);
-		page_printf(page, INK_DIM, "  | ");
-		page_wrap(page, INK_PLAIN, text->str, 4);
+		page_printf(page, STYLE_DIM, "  | ");
+		page_wrap(page, STYLE_PLAIN, text->str, 4);
 	}
-	page_printf(page, INK_PLAIN, "\n");
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 void explain_print(Page *page, const json_t *report)

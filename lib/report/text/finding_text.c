@@ -12,7 +12,7 @@
 
 void finding_print_label(Page *page, const char *label)
 {
-	page_printf(page, INK_DIM, "%*s%-*s", FINDING_INDENT, "", FINDING_LABEL_WIDTH, label);
+	page_printf(page, STYLE_DIM, "%*s%-*s", FINDING_INDENT, "", FINDING_LABEL_WIDTH, label);
 }
 
 static void print_headline(Page *page, const json_t *report, const json_t *path,
@@ -21,16 +21,16 @@ static void print_headline(Page *page, const json_t *report, const json_t *path,
 	int64_t cost = field_number(path, "cost");
 	g_autofree char *process = text_safe(field_text(path, "process"), 32);
 
-	page_printf(page, INK_BOLD, "%2d. ", (int)field_number(path, "rank"));
+	page_printf(page, STYLE_BOLD, "%2d. ", (int)field_number(path, "rank"));
 	if (field_is_set(path, "error"))
-		page_printf(page, INK_BOLD, "%s%-*s ", sign, FINDING_LABEL_WIDTH - 1,
+		page_printf(page, STYLE_BOLD, "%s%-*s ", sign, FINDING_LABEL_WIDTH - 1,
 			    share_text(report, cost).s);
 	// The module would only repeat the process's name.
 	g_autoptr(json_t) shown = json_copy((json_t *)culprit);
 	if (!strstr(field_text(culprit, "module"), ".so") && !field_is_set(culprit, "kernel"))
 		json_object_del(shown, "module");
-	page_frame(page, INK_BOLD, shown, page_room(page) - (int)strlen(process) - 4);
-	page_printf(page, INK_PLAIN, " in %s\n", process);
+	page_frame(page, STYLE_BOLD, shown, page_room(page) - (int)strlen(process) - 4);
+	page_printf(page, STYLE_PLAIN, " in %s\n", process);
 }
 
 static void print_cost(Page *page, const json_t *report, const json_t *path)
@@ -53,7 +53,7 @@ static void print_cost(Page *page, const json_t *report, const json_t *path)
 		 2 * field_number(path, "runnable_ns") > field_number(path, "cost"))
 		g_string_append_printf(line, "; delayed in %s", field_text(path, "syscall"));
 	finding_print_label(page, "cost");
-	page_wrap(page, INK_PLAIN, line->str, FINDING_INDENT + FINDING_LABEL_WIDTH);
+	page_wrap(page, STYLE_PLAIN, line->str, FINDING_INDENT + FINDING_LABEL_WIDTH);
 }
 
 static void print_runs(Page *page, const json_t *culprit)
@@ -65,11 +65,11 @@ static void print_runs(Page *page, const json_t *culprit)
 		return;
 	finding_print_label(page, "runs");
 	if (runs == 1)
-		page_printf(page, INK_PLAIN, "1 of %s%s\n",
+		page_printf(page, STYLE_PLAIN, "1 of %s%s\n",
 			    field_number(culprit, "cut_runs") ? "at least " : "",
 			    latency_text(culprit, "total_ns", 1).s);
 	else
-		page_printf(page, INK_PLAIN, "%s of %s on average, the longest %s\n",
+		page_printf(page, STYLE_PLAIN, "%s of %s on average, the longest %s\n",
 			    text_count(runs).s, latency_text(culprit, "total_ns", runs).s,
 			    latency_text(culprit, "longest_ns", 1).s);
 }
@@ -165,13 +165,13 @@ static void print_chain(Page *page, const GPtrArray *names)
 		room -= need;
 		from--;
 	}
-	page_printf(page, INK_PLAIN, "%s", (char *)names->pdata[0]);
-	page_printf(page, INK_DIM, "%s", from > 1 ? gap : "");
+	page_printf(page, STYLE_PLAIN, "%s", (char *)names->pdata[0]);
+	page_printf(page, STYLE_DIM, "%s", from > 1 ? gap : "");
 	for (guint i = from; i < names->len; i++) {
-		page_printf(page, INK_DIM, " > ");
-		page_printf(page, INK_PLAIN, "%s", (char *)names->pdata[i]);
+		page_printf(page, STYLE_DIM, " > ");
+		page_printf(page, STYLE_PLAIN, "%s", (char *)names->pdata[i]);
 	}
-	page_printf(page, INK_PLAIN, "\n");
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 static void print_callees(Page *page, const json_t *path)
@@ -186,10 +186,10 @@ static void print_callees(Page *page, const json_t *path)
 		double share = (double)field_number(callee, "cost") / total;
 		if (!is_first && (share < 0.05 || g_utf8_strlen(name, -1) + 7 > page_room(page)))
 			break;
-		page_printf(page, INK_PLAIN, "%s%s %.0f%%", is_first ? "" : ", ", name,
+		page_printf(page, STYLE_PLAIN, "%s%s %.0f%%", is_first ? "" : ", ", name,
 			    100 * share);
 	}
-	page_printf(page, INK_PLAIN, "\n");
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 // One callee that has nearly all of the cost is followed down; otherwise the largest are listed.
@@ -238,8 +238,8 @@ void finding_print(Page *page, const json_t *report, const json_t *path, const c
 	// Not shortened or wrapped, so that it can be pasted. What got better needs no confirming.
 	if (field_is_set(path, "zoom") && *sign != '-') {
 		finding_print_label(page, "check");
-		page_text(page, INK_DIM, field_text(path, "zoom"), 0);
-		page_printf(page, INK_PLAIN, "\n");
+		page_text(page, STYLE_DIM, field_text(path, "zoom"), 0);
+		page_printf(page, STYLE_PLAIN, "\n");
 	}
-	page_printf(page, INK_PLAIN, "\n");
+	page_printf(page, STYLE_PLAIN, "\n");
 }

@@ -82,9 +82,9 @@ static void print_summary(Page *page, const json_t *json)
 	if (strchr(states, ',') || (*states && !strcmp(field_text(json, "metric"), "wall")))
 		g_string_append_printf(line, ": %s", states);
 	g_string_append_c(line, '.');
-	page_wrap(page, INK_PLAIN, line->str, 0);
+	page_wrap(page, STYLE_PLAIN, line->str, 0);
 	if (idle)
-		page_printf(page, INK_DIM,
+		page_printf(page, STYLE_DIM,
 			    "Another %s of waiting for work is hidden; --idle shows it.\n",
 			    text_duration(idle).s);
 }
@@ -96,7 +96,7 @@ void heading_print(Page *page, const json_t *report, bool with_total)
 	if (field_is_set(report, "selection"))
 		g_string_printf(title, "%s, ", field_text(report, "selection"));
 	append_window(title, json_object_get(report, "window"));
-	page_wrap(page, INK_BOLD, title->str, 2);
+	page_wrap(page, STYLE_BOLD, title->str, 2);
 	if (with_total && (field_number(report, "thread_count") || field_number(report, "total")))
 		print_summary(page, report);
 	g_string_append_c(page->text, '\n');
@@ -111,13 +111,13 @@ void quality_print(Page *page, const json_t *quality)
 	json_object_foreach(json_object_get(quality, "lost"), cause, count)
 		any_lost |= json_integer_value(count) > 0;
 	if (field_number(quality, "samples")) {
-		page_printf(page, INK_DIM, "%s sample%s; ",
+		page_printf(page, STYLE_DIM, "%s sample%s; ",
 			    text_count(field_number(quality, "samples")).s,
 			    field_number(quality, "samples") == 1 ? "" : "s");
 		if (field_is_set(quality, "complete_stacks"))
-			page_printf(page, INK_DIM, "%s of stacks complete, ",
+			page_printf(page, STYLE_DIM, "%s of stacks complete, ",
 				    text_percent(field_real(quality, "complete_stacks")).s);
-		page_printf(page, INK_DIM, "%s of frames named%s.\n",
+		page_printf(page, STYLE_DIM, "%s of frames named%s.\n",
 			    text_percent(field_real(quality, "named_frames")).s,
 			    any_lost || !field_is_set(quality, "lost") ? "" : ", nothing lost");
 	}
@@ -127,7 +127,7 @@ void quality_print(Page *page, const json_t *quality)
 void notes_print(Page *page, const json_t *quality)
 {
 	json_each(note, json_object_get(quality, "notes")) {
-		page_printf(page, INK_WARNING, "Note: ");
-		page_wrap(page, INK_PLAIN, json_string_value(note) ?: "", 6);
+		page_printf(page, STYLE_WARNING, "Note: ");
+		page_wrap(page, STYLE_PLAIN, json_string_value(note) ?: "", 6);
 	}
 }

@@ -4,16 +4,16 @@
 
 static void print_values(Page *page, const char *label, const json_t *values)
 {
-	page_text(page, INK_BOLD, label, LABEL_WIDTH);
+	page_text(page, STYLE_BOLD, label, LABEL_WIDTH);
 	json_each(value, values) {
 		g_autofree char *safe = text_safe(json_string_value(value) ?: "", 0);
 		if (value != json_array_get(values, 0))
-			page_printf(page, INK_PLAIN,
+			page_printf(page, STYLE_PLAIN,
 				    g_utf8_strlen(safe, -1) + 3 > page_room(page) ? ",\n" : ", ");
 		page_pad(page, LABEL_WIDTH);
-		page_printf(page, INK_PLAIN, "%s", safe);
+		page_printf(page, STYLE_PLAIN, "%s", safe);
 	}
-	page_printf(page, INK_PLAIN, "\n");
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 void labels_print(Page *page, const json_t *report)

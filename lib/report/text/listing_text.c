@@ -25,17 +25,17 @@ static const json_t *listing_line(const json_t *listing, int64_t number)
 	return NULL;
 }
 
-static void print_amount(Page *page, const json_t *report, Ink ink, int64_t cost)
+static void print_amount(Page *page, const json_t *report, TextStyle style, int64_t cost)
 {
-	page_printf(page, ink, "%8s %6s ", cost ? cost_text(report, cost).s : "",
+	page_printf(page, style, "%8s %6s ", cost ? cost_text(report, cost).s : "",
 		    cost ? share_text(report, cost).s : "");
 }
 
 // Cut at its end, where a name would be cut in the middle.
-static void print_code(Page *page, Ink ink, const char *code)
+static void print_code(Page *page, TextStyle style, const char *code)
 {
 	g_autoptr(GString) text = g_string_new(code);
-	long room = ink == INK_BOLD ? MARKED_CODE_WIDTH : MAX(page_room(page), MIN_CODE_WIDTH);
+	long room = style == STYLE_BOLD ? MARKED_CODE_WIDTH : MAX(page_room(page), MIN_CODE_WIDTH);
 
 	for (char *tab; (tab = strchr(text->str, '\t')) && tab - text->str < room;) {
 		long at = tab - text->str;
@@ -46,24 +46,24 @@ static void print_code(Page *page, Ink ink, const char *code)
 	bool is_long = g_utf8_strlen(safe, -1) > room;
 	if (is_long)
 		*g_utf8_offset_to_pointer(safe, room - 3) = '\0';
-	page_printf(page, ink, "%s%s\n", safe, is_long ? "..." : "");
+	page_printf(page, style, "%s%s\n", safe, is_long ? "..." : "");
 }
 
 static void print_line(Page *page, const json_t *report, const json_t *costs, int64_t number,
 		       const char *code, bool is_marked)
 {
-	Ink ink = is_marked ? INK_BOLD : INK_PLAIN;
+	TextStyle style = is_marked ? STYLE_BOLD : STYLE_PLAIN;
 	int64_t own = field_number(costs, "own");
 
-	page_printf(page, ink, "%8s ", own ? cost_text(report, own).s : "");
-	print_amount(page, report, ink, field_number(costs, "total"));
+	page_printf(page, style, "%8s ", own ? cost_text(report, own).s : "");
+	print_amount(page, report, style, field_number(costs, "total"));
 	if (costs)
 		page_state_columns(page, json_object_get(costs, "total_states"));
 	else
-		page_printf(page, INK_PLAIN, "%*s", (int)strlen(STATE_HEADINGS), "");
-	page_printf(page, is_marked ? INK_BOLD : INK_DIM, " %c%5" PRId64 "%s",
+		page_printf(page, STYLE_PLAIN, "%*s", (int)strlen(STATE_HEADINGS), "");
+	page_printf(page, is_marked ? STYLE_BOLD : STYLE_DIM, " %c%5" PRId64 "%s",
 		    is_marked ? '>' : ' ', number, *code ? "  " : "");
-	print_code(page, ink, code);
+	print_code(page, style, code);
 }
 
 void listing_print_lines(Page *page, const json_t *report, const json_t *listing, int64_t marked)
@@ -75,36 +75,37 @@ void listing_print_lines(Page *page, const json_t *report, const json_t *listing
 
 	if (!*codes && !json_array_size(lines))
 		return;
-	page_text(page, INK_BOLD, *codes ? path : field_text(listing, "file"), 0);
-	page_printf(page, INK_DIM, "\n%8s %8s %6s " STATE_HEADINGS "   LINE\n", "OWN", "TOTAL", "");
+	page_text(page, STYLE_BOLD, *codes ? path : field_text(listing, "file"), 0);
+	page_printf(page, STYLE_DIM, "\n%8s %8s %6s " STATE_HEADINGS "   LINE\n", "OWN", "TOTAL",
+		    "");
 	for (char **code = codes; *code && (**code || code[1]); code++, number++)
 		print_line(page, report, listing_line(listing, number), number, *code,
 			   number == marked);
 	json_each(line, *codes ? NULL : lines)
 		print_line(page, report, line, field_number(line, "line"), "",
 			   field_number(line, "line") == marked);
-	page_printf(page, INK_PLAIN, "\n");
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 static void print_neighbours(Page *page, const json_t *report, const json_t *list, bool are_callees)
 {
 	if (!json_array_size(list))
 		return;
-	page_printf(page, INK_DIM, "%s\n", are_callees ? "Calls" : "Called by");
+	page_printf(page, STYLE_DIM, "%s\n", are_callees ? "Calls" : "Called by");
 	for (size_t i = 0; i < MIN(json_array_size(list), SHOWN_NEIGHBOURS); i++) {
 		const json_t *other = json_array_get(list, i);
-		print_amount(page, report, INK_PLAIN, field_number(other, "cost"));
-		page_printf(page, INK_PLAIN, " ");
-		page_frame(page, INK_PLAIN, other,
+		print_amount(page, report, STYLE_PLAIN, field_number(other, "cost"));
+		page_printf(page, STYLE_PLAIN, " ");
+		page_frame(page, STYLE_PLAIN, other,
 			   page_room(page) - (int)strlen(" from line 12345"));
 		if (are_callees && field_number(other, "call_line"))
-			page_printf(page, INK_DIM, " from line %" PRId64,
+			page_printf(page, STYLE_DIM, " from line %" PRId64,
 				    field_number(other, "call_line"));
-		page_printf(page, INK_PLAIN, "\n");
+		page_printf(page, STYLE_PLAIN, "\n");
 	}
 	if (json_array_size(list) > SHOWN_NEIGHBOURS)
-		page_printf(page, INK_DIM, "%17sand others; see them with --json\n", "");
-	page_printf(page, INK_PLAIN, "\n");
+		page_printf(page, STYLE_DIM, "%17sand others; see them with --json\n", "");
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 void listing_print(Page *page, const json_t *report, const json_t *listing)
@@ -113,8 +114,8 @@ void listing_print(Page *page, const json_t *report, const json_t *listing)
 
 	if (!subject)
 		return;
-	page_text(page, INK_BOLD, field_text(subject, "function"), page_room(page) / 2);
-	page_printf(page, INK_PLAIN, ": %s in all, %s of its own\n\n",
+	page_text(page, STYLE_BOLD, field_text(subject, "function"), page_room(page) / 2);
+	page_printf(page, STYLE_PLAIN, ": %s in all, %s of its own\n\n",
 		    cost_text(report, field_number(subject, "total")).s,
 		    cost_text(report, field_number(subject, "own")).s);
 	listing_print_lines(page, report, listing, field_number(subject, "line"));

@@ -6,23 +6,23 @@
 
 #define MIN_NAME_WIDTH 24
 
-void page_printf(Page *page, Ink ink, const char *format, ...)
+void page_printf(Page *page, TextStyle style, const char *format, ...)
 {
 	static const char *const codes[] = { "", "\033[1m", "\033[2m", "\033[33m" };
-	bool coloured = page->colour && ink != INK_PLAIN;
+	bool coloured = page->colour && style != STYLE_PLAIN;
 	va_list args;
 
-	g_string_append(page->text, coloured ? codes[ink] : "");
+	g_string_append(page->text, coloured ? codes[style] : "");
 	va_start(args, format);
 	g_string_append_vprintf(page->text, format, args);
 	va_end(args);
 	g_string_append(page->text, coloured ? "\033[0m" : "");
 }
 
-void page_text(Page *page, Ink ink, const char *text, int width)
+void page_text(Page *page, TextStyle style, const char *text, int width)
 {
 	g_autofree char *safe = short_names_fit(page->names, text, width);
-	page_printf(page, ink, "%s", safe);
+	page_printf(page, style, "%s", safe);
 }
 
 static int current_column(const Page *page)
@@ -46,25 +46,25 @@ int page_room(const Page *page)
 
 void page_pad(Page *page, int column)
 {
-	page_printf(page, INK_PLAIN, "%*s", MAX(column - current_column(page), 0), "");
+	page_printf(page, STYLE_PLAIN, "%*s", MAX(column - current_column(page), 0), "");
 }
 
-void page_wrap(Page *page, Ink ink, const char *text, int indent)
+void page_wrap(Page *page, TextStyle style, const char *text, int indent)
 {
 	g_autofree char *safe = text_safe(text, 0);
 	g_auto(GStrv) words = g_strsplit(safe, " ", 0);
 
 	for (char **word = words; *word; word++) {
 		if (word != words && g_utf8_strlen(*word, -1) >= page_room(page))
-			page_printf(page, INK_PLAIN, "\n%*s", indent, "");
+			page_printf(page, STYLE_PLAIN, "\n%*s", indent, "");
 		else if (word != words)
 			g_string_append_c(page->text, ' ');
-		page_printf(page, ink, "%s", *word);
+		page_printf(page, style, "%s", *word);
 	}
 	g_string_append_c(page->text, '\n');
 }
 
-void page_frame(Page *page, Ink ink, const json_t *frame, int width)
+void page_frame(Page *page, TextStyle style, const json_t *frame, int width)
 {
 	const char *function = field_text(frame, "function");
 	const char *module = text_basename(field_text(frame, "module"));
@@ -78,9 +78,9 @@ void page_frame(Page *page, Ink ink, const json_t *frame, int width)
 		place = g_strdup_printf(*module == '[' ? " %s" : " (%s)", module);
 
 	int place_width = place ? MIN((int)g_utf8_strlen(place, -1), 40) : 0;
-	page_text(page, ink, function, MAX(width - place_width, MIN_NAME_WIDTH));
+	page_text(page, style, function, MAX(width - place_width, MIN_NAME_WIDTH));
 	if (place)
-		page_text(page, ink == INK_BOLD ? INK_PLAIN : INK_DIM, place, place_width);
+		page_text(page, style == STYLE_BOLD ? STYLE_PLAIN : STYLE_DIM, place, place_width);
 }
 
 void page_omitted(Page *page, const json_t *report, const char *what)
@@ -89,7 +89,7 @@ void page_omitted(Page *page, const json_t *report, const char *what)
 	int noun = (int)strcspn(what, " ");
 
 	if (count)
-		page_printf(page, INK_DIM, "%s more %.*s%s; see %s with --limit N\n",
+		page_printf(page, STYLE_DIM, "%s more %.*s%s; see %s with --limit N\n",
 			    text_count(count).s, noun - (count == 1), what, what + noun,
 			    count == 1 ? "it" : "them");
 }
@@ -140,9 +140,9 @@ void page_state_columns(Page *page, const json_t *object)
 	for (int state = 0; state < STATE_COUNT; state++) {
 		int width = state ? 6 : 4;
 		if (shares[state] > 0.5)
-			page_printf(page, INK_PLAIN, "%*.0f%%", width - 1, shares[state]);
+			page_printf(page, STYLE_PLAIN, "%*.0f%%", width - 1, shares[state]);
 		else
-			page_printf(page, INK_DIM, "%*s", width, "-");
+			page_printf(page, STYLE_DIM, "%*s", width, "-");
 	}
 }
 

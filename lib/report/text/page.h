@@ -10,20 +10,20 @@ typedef struct {
 	ShortNames *names; // or NULL
 } Page;
 
-typedef enum { INK_PLAIN, INK_BOLD, INK_DIM, INK_WARNING } Ink;
+typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING } TextStyle;
 
 // For text of our own, or text that has been made safe.
-void page_printf(Page *page, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void page_printf(Page *page, TextStyle style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 // For text from anywhere; shortened to width characters if width > 0.
-void page_text(Page *page, Ink ink, const char *text, int width);
+void page_text(Page *page, TextStyle style, const char *text, int width);
 // Pads the line with spaces up to that column.
 void page_pad(Page *page, int column);
 // A paragraph, wrapped to the page, with each line after the first indented.
-void page_wrap(Page *page, Ink ink, const char *text, int indent);
+void page_wrap(Page *page, TextStyle style, const char *text, int indent);
 // What is left of the current line.
 int page_room(const Page *page);
 // "function (file:line)", or with the module if there is no line, within width characters.
-void page_frame(Page *page, Ink ink, const json_t *frame, int width);
+void page_frame(Page *page, TextStyle style, const json_t *frame, int width);
 // A line for the rows that the limit left out. what begins with a plural in s.
 void page_omitted(Page *page, const json_t *report, const char *what);
 // The three states' shares as columns under STATE_HEADINGS.

@@ -10,12 +10,13 @@ void rank_print(Page *page, const json_t *report)
 	if (has_baseline)
 		baseline_print(page, report);
 	if (field_is_set(report, "slow") && json_array_size(paths))
-		page_printf(page, INK_PLAIN,
+		page_printf(page, STYLE_PLAIN,
 			    "What unusually slow runs did, and others did not:\n\n");
 	if (strcmp(field_text(report, "estimate"), "weights") != 0) {
-		page_printf(page, INK_PLAIN, "Paths by the sum of their functions' own latency (");
-		page_text(page, INK_PLAIN, field_text(report, "estimate"), 20);
-		page_printf(page, INK_PLAIN, "); paths share their callers' part.\n\n");
+		page_printf(page, STYLE_PLAIN,
+			    "Paths by the sum of their functions' own latency (");
+		page_text(page, STYLE_PLAIN, field_text(report, "estimate"), 20);
+		page_printf(page, STYLE_PLAIN, "); paths share their callers' part.\n\n");
 	}
 	json_each(path, paths)
 		finding_print(page, report, path, has_baseline ? "+" : "");

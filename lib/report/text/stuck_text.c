@@ -15,8 +15,8 @@ static void print_deadlock(Page *page, const json_t *tids)
 			i     ? " waits for a mutex held by" :
 				"",
 			(int)json_integer_value(json_array_get(tids, i % json_array_size(tids))));
-	page_wrap(page, INK_WARNING, g_string_append_c(line, '.')->str, 2);
-	page_printf(page, INK_PLAIN, "\n");
+	page_wrap(page, STYLE_WARNING, g_string_append_c(line, '.')->str, 2);
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 static void print_title(Page *page, const json_t *first, size_t count)
@@ -32,7 +32,7 @@ static void print_title(Page *page, const json_t *first, size_t count)
 	    strcmp(field_text(first, "wait_kind"), "other") != 0)
 		g_string_append_printf(line, " (%s)", field_text(first, "wait_kind"));
 	g_string_append(line, field_is_set(first, "idle") ? "; this looks idle" : "");
-	page_wrap(page, INK_BOLD, line->str, 2);
+	page_wrap(page, STYLE_BOLD, line->str, 2);
 }
 
 static void print_thread(Page *page, const json_t *thread)
@@ -48,8 +48,8 @@ static void print_thread(Page *page, const json_t *thread)
 	if (field_is_set(thread, "owner_tid"))
 		g_string_append_printf(line, ", held by tid %d",
 				       (int)field_number(thread, "owner_tid"));
-	page_printf(page, INK_PLAIN, "  ");
-	page_wrap(page, INK_PLAIN, line->str, 4);
+	page_printf(page, STYLE_PLAIN, "  ");
+	page_wrap(page, STYLE_PLAIN, line->str, 4);
 }
 
 // Innermost first, as debuggers do. Of the kernel's frames the first few say it all.
@@ -62,9 +62,9 @@ static void print_stack(Page *page, const json_t *stack)
 		bool is_kernel = field_is_set(frame, "kernel");
 		if (is_kernel && ++kernel > KERNEL_FRAMES_SHOWN)
 			continue;
-		page_printf(page, INK_PLAIN, "      ");
-		page_frame(page, is_kernel ? INK_DIM : INK_PLAIN, frame, page_room(page));
-		page_printf(page, INK_PLAIN, "\n");
+		page_printf(page, STYLE_PLAIN, "      ");
+		page_frame(page, is_kernel ? STYLE_DIM : STYLE_PLAIN, frame, page_room(page));
+		page_printf(page, STYLE_PLAIN, "\n");
 	}
 }
 
@@ -74,10 +74,10 @@ static void print_group(Page *page, const json_t *threads, size_t first, size_t 
 	for (size_t i = 0; i < MIN(count, SHOWN_THREADS); i++)
 		print_thread(page, json_array_get(threads, first + i));
 	if (count > SHOWN_THREADS)
-		page_printf(page, INK_DIM, "  and %zu more; --json lists them\n",
+		page_printf(page, STYLE_DIM, "  and %zu more; --json lists them\n",
 			    count - SHOWN_THREADS);
 	print_stack(page, json_object_get(json_array_get(threads, first), "stack"));
-	page_printf(page, INK_PLAIN, "\n");
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 void stuck_print(Page *page, const json_t *report)
@@ -85,11 +85,11 @@ void stuck_print(Page *page, const json_t *report)
 	const json_t *threads = json_object_get(report, "threads");
 
 	if (field_is_set(report, "all_clear"))
-		page_printf(page, INK_PLAIN,
+		page_printf(page, STYLE_PLAIN,
 			    "No thread was stuck at %s; for an earlier moment, use --until.\n",
 			    clock_text(field_text(report, "as_of")).s);
 	else if (json_is_null(json_object_get(report, "as_of")))
-		page_printf(page, INK_WARNING, "There is no data to tell who is stuck.\n");
+		page_printf(page, STYLE_WARNING, "There is no data to tell who is stuck.\n");
 	json_each(tids, json_object_get(report, "deadlocks"))
 		print_deadlock(page, tids);
 	for (size_t first = 0, end = 0; first < json_array_size(threads); first = end) {
@@ -101,7 +101,7 @@ void stuck_print(Page *page, const json_t *report)
 	}
 	page_omitted(page, report, "threads");
 	if (field_number(report, "idle_threads_hidden"))
-		page_printf(page, INK_DIM,
+		page_printf(page, STYLE_DIM,
 			    "%s more threads wait for work; --idle or a selection shows them.\n",
 			    text_count(field_number(report, "idle_threads_hidden")).s);
 }

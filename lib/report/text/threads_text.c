@@ -57,21 +57,21 @@ static void print_thread(Page *page, const json_t *thread, int depth)
 			       text_count(field_number(thread, "exit_status")) :
 			       (Short){ "" };
 
-	page_printf(page, INK_PLAIN, "%7s %7s %8s %8s %8s %5s  %*s", id_or_dash(thread, "pid").s,
+	page_printf(page, STYLE_PLAIN, "%7s %7s %8s %8s %8s %5s  %*s", id_or_dash(thread, "pid").s,
 		    id_or_dash(thread, "tid").s, duration_or_dash(thread, "cpu_ns").s,
 		    duration_or_dash(thread, "runnable_ns").s,
 		    duration_or_dash(thread, "blocked_ns").s,
 		    field_is_set(thread, "signal") && signal ? signal : status.s,
 		    MIN(2 * depth, MAX_INDENT), "");
-	page_text(page, INK_PLAIN, title, MAX(page_room(page) - (from || waiting ? 18 : 0), 20));
+	page_text(page, STYLE_PLAIN, title, MAX(page_room(page) - (from || waiting ? 18 : 0), 20));
 	if (waiting)
-		page_printf(page, INK_DIM, "  waiting %s%s",
+		page_printf(page, STYLE_DIM, "  waiting %s%s",
 			    field_is_set(thread, "at_least") ? ">" : "", text_duration(waiting).s);
 	if (from && (!waiting || page_room(page) > 22)) {
-		page_printf(page, INK_DIM, "  from ");
-		page_text(page, INK_DIM, from, MAX(page_room(page), 16));
+		page_printf(page, STYLE_DIM, "  from ");
+		page_text(page, STYLE_DIM, from, MAX(page_room(page), 16));
 	}
-	page_printf(page, INK_PLAIN, "\n");
+	page_printf(page, STYLE_PLAIN, "\n");
 }
 
 typedef struct {
@@ -102,8 +102,8 @@ static void print_tree(Page *page, const json_t *report)
 	}
 	push_children(stack, children, 0, 0);
 	if (stack->len)
-		page_printf(page, INK_DIM, "%7s %7s %8s %8s %8s %5s  COMMAND OR {THREAD}\n", "PID",
-			    "TID", "RUNNING", "RUNNABLE", "BLOCKED", "EXIT");
+		page_printf(page, STYLE_DIM, "%7s %7s %8s %8s %8s %5s  COMMAND OR {THREAD}\n",
+			    "PID", "TID", "RUNNING", "RUNNABLE", "BLOCKED", "EXIT");
 	while (stack->len) {
 		Visit visit = g_array_index(stack, Visit, stack->len - 1);
 		g_array_set_size(stack, stack->len - 1);
@@ -118,24 +118,24 @@ static void print_critical(Page *page, const json_t *report)
 	double total = (double)MAX(field_number(report, "critical_ns"), 1);
 	int64_t rest_ns = field_number(report, "critical_ns");
 
-	page_printf(page, INK_PLAIN, "The end waited for these, in this order, for %s in all:\n",
+	page_printf(page, STYLE_PLAIN, "The end waited for these, in this order, for %s in all:\n",
 		    text_duration(rest_ns).s);
-	page_printf(page, INK_DIM, "%12s %8s %6s %7s  COMMAND OR {THREAD}\n", "FROM", "ON PATH", "",
-		    "PID");
+	page_printf(page, STYLE_DIM, "%12s %8s %6s %7s  COMMAND OR {THREAD}\n", "FROM", "ON PATH",
+		    "", "PID");
 	json_each(thread, json_object_get(report, "threads")) {
 		int64_t ns = field_number(thread, "critical_ns");
 		g_autofree char *title = thread_title(thread);
 		if ((double)ns < MINOR_SHARE * total)
 			continue;
 		rest_ns = MAX(rest_ns - ns, 0);
-		page_printf(page, INK_PLAIN, "%12s %8s %6s %7d  ",
+		page_printf(page, STYLE_PLAIN, "%12s %8s %6s %7d  ",
 			    clock_text(field_text(thread, "critical_from")).s, text_duration(ns).s,
 			    text_percent((double)ns / total).s, (int)field_number(thread, "pid"));
-		page_text(page, INK_PLAIN, title, MAX(page_room(page), 20));
-		page_printf(page, INK_PLAIN, "\n");
+		page_text(page, STYLE_PLAIN, title, MAX(page_room(page), 20));
+		page_printf(page, STYLE_PLAIN, "\n");
 	}
 	if (rest_ns)
-		page_printf(page, INK_DIM, "%12s %8s %6s %7s  others; --json lists them\n", "",
+		page_printf(page, STYLE_DIM, "%12s %8s %6s %7s  others; --json lists them\n", "",
 			    text_duration(rest_ns).s, text_percent((double)rest_ns / total).s, "");
 }
 

@@ -9,10 +9,10 @@ static void print_figures(Page *page, const json_t *report, const json_t *node)
 	int64_t runs = field_number(node, "runs"), own = field_number(node, "own_cost");
 	bool has_latency = runs && field_number(json_object_get(node, "total_ns"), "conservative");
 
-	page_printf(page, INK_PLAIN, "%6s %6s ", share_text(report, field_number(node, "cost")).s,
+	page_printf(page, STYLE_PLAIN, "%6s %6s ", share_text(report, field_number(node, "cost")).s,
 		    own ? share_text(report, own).s : "-");
 	page_state_columns(page, node);
-	page_printf(page, INK_PLAIN, " %6s %15s  ", runs ? text_count(runs).s : "",
+	page_printf(page, STYLE_PLAIN, " %6s %15s  ", runs ? text_count(runs).s : "",
 		    has_latency ? latency_text(node, "total_ns", runs).s : "");
 }
 
@@ -37,7 +37,7 @@ void tree_print(Page *page, const json_t *report)
 		idmap_new(g_free); // what a node's children are prefixed with
 
 	if (json_array_size(nodes))
-		page_printf(page, INK_DIM, "%6s %6s " STATE_HEADINGS " %6s %15s  %s\n", "TOTAL",
+		page_printf(page, STYLE_DIM, "%6s %6s " STATE_HEADINGS " %6s %15s  %s\n", "TOTAL",
 			    "OWN", "RUNS", "MEAN RUN",
 			    field_is_set(report, "bottom_up") ? "FUNCTION, THEN ITS CALLERS" :
 								"FUNCTION");
@@ -51,15 +51,15 @@ void tree_print(Page *page, const json_t *report)
 		int hidden = MAX((int)strlen(margin) - MAX_INDENT, 0);
 
 		print_figures(page, report, node);
-		page_printf(page, INK_DIM, "%s%s", margin + hidden,
+		page_printf(page, STYLE_DIM, "%s%s", margin + hidden,
 			    !branches ? "" :
 			    later[i]  ? "|-" :
 					"`-");
 		if (parent)
-			page_frame(page, INK_PLAIN, node, page_room(page));
+			page_frame(page, STYLE_PLAIN, node, page_room(page));
 		else
-			page_text(page, INK_BOLD, field_text(node, "process"), 0);
-		page_printf(page, INK_PLAIN, "\n");
+			page_text(page, STYLE_BOLD, field_text(node, "process"), 0);
+		page_printf(page, STYLE_PLAIN, "\n");
 		g_hash_table_insert(margins, ID(field_number(node, "id")),
 				    g_strconcat(margin,
 						!branches ? "" :
@@ -78,23 +78,23 @@ void top_print(Page *page, const json_t *report)
 	if (json_object_get(report, "listing"))
 		return listing_print(page, report, json_object_get(report, "listing"));
 	if (json_array_size(functions))
-		page_printf(page, INK_DIM, "%8s %6s " STATE_HEADINGS " %9s %6s  FUNCTION\n", "OWN",
-			    "", "TOTAL", "");
+		page_printf(page, STYLE_DIM, "%8s %6s " STATE_HEADINGS " %9s %6s  FUNCTION\n",
+			    "OWN", "", "TOTAL", "");
 	json_each(function, functions) {
 		int64_t own = field_number(function, "own"),
 			total = field_number(function, "total");
-		page_printf(page, INK_PLAIN, "%8s %6s ", cost_text(report, own).s,
+		page_printf(page, STYLE_PLAIN, "%8s %6s ", cost_text(report, own).s,
 			    share_text(report, own).s);
 		page_state_columns(page, function);
-		page_printf(page, INK_PLAIN, " %9s %6s  ", cost_text(report, total).s,
+		page_printf(page, STYLE_PLAIN, " %9s %6s  ", cost_text(report, total).s,
 			    share_text(report, total).s);
-		page_frame(page, INK_PLAIN, function, page_room(page));
-		page_printf(page, INK_PLAIN, "\n");
+		page_frame(page, STYLE_PLAIN, function, page_room(page));
+		page_printf(page, STYLE_PLAIN, "\n");
 		if (!field_is_set(function, "text"))
 			continue;
 		page_pad(page, TEXT_COLUMN);
-		page_text(page, INK_BOLD, field_text(function, "text"), MAX(page_room(page), 20));
-		page_printf(page, INK_PLAIN, "\n");
+		page_text(page, STYLE_BOLD, field_text(function, "text"), MAX(page_room(page), 20));
+		page_printf(page, STYLE_PLAIN, "\n");
 	}
 	page_omitted(page, report, has_lines ? "lines" : "functions");
 }

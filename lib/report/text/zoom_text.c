@@ -18,22 +18,22 @@ static void print_bar(Page *page, double share, int width)
 	int length = (int)ceil(CLAMP(share, 0, 1) * width - 0.001);
 
 	for (int i = 0; i < width; i++)
-		page_printf(page, INK_PLAIN, "%c", i < length ? '#' : ' ');
+		page_printf(page, STYLE_PLAIN, "%c", i < length ? '#' : ' ');
 }
 
 static void print_function(Page *page, const json_t *report, const json_t *own)
 {
 	int64_t count = field_number(own, "count"), window_ns = field_number(own, "observed_ns");
 
-	page_frame(page, INK_BOLD, own, page->width - 24);
-	page_printf(page, INK_PLAIN, " in process %" PRId64 "\n%s call%s in %s",
+	page_frame(page, STYLE_BOLD, own, page->width - 24);
+	page_printf(page, STYLE_PLAIN, " in process %" PRId64 "\n%s call%s in %s",
 		    field_number(report, "pid"), text_count(count).s, count == 1 ? "" : "s",
 		    text_duration(window_ns).s);
 	if (field_is_set(own, "mean_ns"))
-		page_printf(page, INK_PLAIN, ": mean %s, median %s, p99 %s, longest %s",
+		page_printf(page, STYLE_PLAIN, ": mean %s, median %s, p99 %s, longest %s",
 			    duration_or_dash(own, "mean_ns").s, duration_or_dash(own, "p50_ns").s,
 			    duration_or_dash(own, "p99_ns").s, duration_or_dash(own, "max_ns").s);
-	page_printf(page, INK_PLAIN, ".\n");
+	page_printf(page, STYLE_PLAIN, ".\n");
 }
 
 static double own_share(const json_t *calls)
@@ -78,23 +78,24 @@ static void print_verdict(Page *page, const json_t *calls)
 				       field_text(spiky, "function"),
 				       duration_or_dash(spiky, "p50_ns").s,
 				       duration_or_dash(spiky, "max_ns").s);
-	page_wrap(page, INK_BOLD, text->str, 0);
+	page_wrap(page, STYLE_BOLD, text->str, 0);
 }
 
-static void print_callee(Page *page, const json_t *call, Ink ink)
+static void print_callee(Page *page, const json_t *call, TextStyle style)
 {
 	bool has_share = field_is_set(call, "share");
 
-	page_printf(page, ink, "%6s ", has_share ? text_percent(field_real(call, "share")).s : "-");
+	page_printf(page, style, "%6s ",
+		    has_share ? text_percent(field_real(call, "share")).s : "-");
 	print_bar(page, field_real(call, "share"), SHARE_BAR);
-	page_printf(page, ink, " %9s%c %8s %8s %8s  ", text_count(field_number(call, "count")).s,
+	page_printf(page, style, " %9s%c %8s %8s %8s  ", text_count(field_number(call, "count")).s,
 		    field_is_set(call, "retired") ? '+' : ' ', duration_or_dash(call, "mean_ns").s,
 		    duration_or_dash(call, "p99_ns").s, duration_or_dash(call, "max_ns").s);
-	page_frame(page, ink, call, page_room(page));
+	page_frame(page, style, call, page_room(page));
 	if (field_is_set(call, "other_targets"))
-		page_printf(page, INK_DIM, " and others");
+		page_printf(page, STYLE_DIM, " and others");
 	if (field_number(call, "unreturned"))
-		page_printf(page, INK_DIM, ", %s unfinished",
+		page_printf(page, STYLE_DIM, ", %s unfinished",
 			    text_count(field_number(call, "unreturned")).s);
 	g_string_append_c(page->text, '\n');
 }
@@ -109,27 +110,27 @@ static void print_callees(Page *page, const json_t *calls)
 		if (!call_index || field_is_set(call, "tail_call"))
 			continue;
 		if (!rows++)
-			page_printf(page, INK_DIM, "\n%6s %*s %9s  %8s %8s %8s  %s\n", "SHARE",
+			page_printf(page, STYLE_DIM, "\n%6s %*s %9s  %8s %8s %8s  %s\n", "SHARE",
 				    SHARE_BAR, "", "CALLS", "MEAN", "P99", "LONGEST",
 				    "CALLEE (called from)");
 		if (rows > MAX_ROWS && !field_number(call, "unreturned")) {
 			rest += field_real(call, "share");
 			continue;
 		}
-		print_callee(page, call, rows == 1 ? INK_BOLD : INK_PLAIN);
+		print_callee(page, call, rows == 1 ? STYLE_BOLD : STYLE_PLAIN);
 		any_retired |= field_is_set(call, "retired");
 	}
 	if (rest > 0)
-		page_printf(page, INK_DIM, "%6s %*s  the other callees; --json lists them\n",
+		page_printf(page, STYLE_DIM, "%6s %*s  the other callees; --json lists them\n",
 			    text_percent(rest).s, SHARE_BAR + 38, "");
 	if (rows && field_is_set(json_array_get(calls, 0), "mean_ns")) {
-		page_printf(page, INK_PLAIN, "%6s ", text_percent(own_share(calls)).s);
+		page_printf(page, STYLE_PLAIN, "%6s ", text_percent(own_share(calls)).s);
 		print_bar(page, own_share(calls), SHARE_BAR);
-		page_printf(page, INK_PLAIN, "%38s  its own code\n", "");
+		page_printf(page, STYLE_PLAIN, "%38s  its own code\n", "");
 	}
 	if (any_retired)
 		page_printf(
-			page, INK_DIM,
+			page, STYLE_DIM,
 			"+ Timed for part of the run: it had more calls, and its share is scaled up.\n");
 }
 
@@ -142,7 +143,7 @@ static void print_tail_calls(Page *page, const json_t *calls)
 			"%s of the calls ended by jumping to %s%s, whose time is not included; zoom into that too.",
 			text_count(field_number(call, "count")).s, field_text(call, "function"),
 			field_is_set(call, "other_targets") ? " and others" : "");
-		page_wrap(page, INK_PLAIN, text, 2);
+		page_wrap(page, STYLE_PLAIN, text, 2);
 	}
 }
 
@@ -154,17 +155,17 @@ static void print_histogram(Page *page, const json_t *histogram)
 	json_each(bucket, histogram)
 		most = MAX(most, field_number(bucket, "count"));
 	if (json_array_size(histogram))
-		page_printf(page, INK_DIM, "\n%19s %10s\n", "LATENCY", "CALLS");
+		page_printf(page, STYLE_DIM, "\n%19s %10s\n", "LATENCY", "CALLS");
 	json_each(bucket, histogram) {
 		int64_t count = field_number(bucket, "count");
 		if (count) {
-			page_printf(page, INK_PLAIN, "%8s - %8s %10s ",
+			page_printf(page, STYLE_PLAIN, "%8s - %8s %10s ",
 				    duration_or_dash(bucket, "from_ns").s,
 				    duration_or_dash(bucket, "to_ns").s, text_count(count).s);
 			print_bar(page, 1, (int)ceil((double)count / (double)most * HISTOGRAM_BAR));
 			g_string_append_c(page->text, '\n');
 		} else if (!in_gap) {
-			page_printf(page, INK_DIM, "%11s\n", "...");
+			page_printf(page, STYLE_DIM, "%11s\n", "...");
 		}
 		in_gap = !count;
 	}
@@ -176,17 +177,17 @@ static void print_unfinished(Page *page, const json_t *report, const json_t *own
 
 	if (!field_number(own, "unreturned"))
 		return;
-	page_printf(page, INK_WARNING, "\n%s of the calls did not return",
+	page_printf(page, STYLE_WARNING, "\n%s of the calls did not return",
 		    text_count(field_number(own, "unreturned")).s);
-	page_printf(page, INK_PLAIN, ": still under way, or left by an exception or longjmp.\n");
+	page_printf(page, STYLE_PLAIN, ": still under way, or left by an exception or longjmp.\n");
 	json_each(call, unfinished) {
 		if (call_index >= MAX_UNFINISHED_ROWS)
 			continue;
-		page_printf(page, INK_PLAIN, "  thread %" PRId64 " entered it %s before the end",
+		page_printf(page, STYLE_PLAIN, "  thread %" PRId64 " entered it %s before the end",
 			    field_number(call, "tid"), duration_or_dash(call, "age_ns").s);
 		if (field_is_set(call, "callee")) {
-			page_printf(page, INK_PLAIN, ", and last called ");
-			page_text(page, INK_PLAIN, field_text(call, "callee"),
+			page_printf(page, STYLE_PLAIN, ", and last called ");
+			page_text(page, STYLE_PLAIN, field_text(call, "callee"),
 				  MAX(page_room(page), 24));
 		}
 		g_string_append_c(page->text, '\n');
@@ -207,7 +208,7 @@ void zoom_print(Page *page, const json_t *report)
 	g_string_append_c(page->text, '\n');
 	if (cost_ns)
 		page_printf(
-			page, INK_DIM,
+			page, STYLE_DIM,
 			"The probes cost the process %s (%s of a CPU), which is not in these times.\n",
 			text_duration(cost_ns).s,
 			text_percent((double)cost_ns /

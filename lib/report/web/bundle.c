@@ -1,5 +1,6 @@
 #include "report/web/bundle.h"
 
+#include "classify/library.h"
 #include "model/origin.h"
 #include "report/report.h"
 #include "report/web/rows.h"
@@ -213,6 +214,16 @@ static void add_dict(json_t *report, const Dict *dict)
 						 "threads", threads_json(dict)));
 }
 
+static json_t *c_libraries_json(const Dict *dict)
+{
+	json_t *paths = json_array();
+
+	for (uint32_t i = 1; i < dict->modules.count; i++)
+		if (library_of(dict_string(dict, dict_module(dict, i)->path)) == LIBRARY_C)
+			json_array_append_new(paths, json_text(dict, dict_module(dict, i)->path));
+	return paths;
+}
+
 static GArray *without_stacks(GArray *rows)
 {
 	GArray *copy = g_array_copy(rows);
@@ -263,6 +274,7 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 					 timeline ? rows_json(timeline, &facts, map, start_ns) :
 						    json_null()));
 	json_object_set_new(report, "has_times", json_boolean(profile_has_times(profile)));
+	json_object_set_new(report, "c_libraries", c_libraries_json(profile->dict));
 	add_dict(report, used);
 	intern_clear(&facts);
 }

@@ -24,7 +24,7 @@ static json_t *build_answer(const Writer *writer, const Report *report, const Qu
 {
 	g_autoptr(GError) error = NULL;
 
-	if (origin_allows_report(writer->profile, report->user, &error) &&
+	if (origin_allows_report(writer->profile, report->command, &error) &&
 	    origin_allows_query(writer->profile, query, &error))
 		return report_build(report, writer->profile, query);
 	return json_pack("{s{ss}}", "error", "message", error->message);

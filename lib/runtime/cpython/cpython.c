@@ -8,4 +8,6 @@ const Runtime cpython_runtime = {
 	.fetch = cpython_fetch,
 	.decode = cpython_decode,
 	.rule = cpython_rule,
+	.traits = { &python_traits },
+	.notes = &cpython_notes,
 };

@@ -14,3 +14,6 @@ void cpython_decode(const void *request, Bytes fetched, GByteArray *decoded);
 
 // rule.c
 const Rule *cpython_rule(RuleQuery *query, uint64_t pc, uint64_t sp);
+
+extern const LanguageTraits python_traits;
+extern const RuntimeNotes cpython_notes;

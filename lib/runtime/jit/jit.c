@@ -10,4 +10,6 @@ const Runtime jit_runtime = {
 	.fetch = jit_fetch,
 	.decode = jit_decode,
 	.rule = jit_rule,
+	.traits = { &jvm_traits, &javascript_traits },
+	.notes = &jit_notes,
 };

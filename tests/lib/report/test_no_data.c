@@ -52,7 +52,7 @@ static json_t *ask(Profile *recorded, const Report *report, int since_ms, int un
 	query->only_end = report->is_instant;
 	query->since_ns = since_ms < 0 ? -1 : EPOCH_NS + since_ms * MILLISECOND;
 	query->until_ns = until_ms < 0 ? -1 : EPOCH_NS + until_ms * MILLISECOND;
-	g_assert_true(!comm || query_set(query, report->user, "comm", comm, NULL));
+	g_assert_true(!comm || query_set(query, report->command, "comm", comm, NULL));
 	g_assert_true(query_window_in(query, whole->window, &window, NULL));
 	Story story = { store_load(store, window, query, NULL) };
 	return tell(&story, report, report == &report_rank ? "slow" : NULL);

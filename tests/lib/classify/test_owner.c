@@ -1,7 +1,7 @@
 // Whose code a finding blames.
 #include "story.h"
 
-#include "classify/code_kind.h"
+#include "classify/owner.h"
 #include "convert/import.h"
 
 #define GO_MAIN "main.main|/srv/m.go main.serve|/srv/m.go main.check|/srv/m.go "
@@ -145,9 +145,9 @@ TEST(a_file_is_a_runtimes_only_by_its_whole_name)
 	};
 
 	each(name, runtimes)
-		g_assert_cmpint(code_kind_of_module(*name), ==, RUNTIME);
+		g_assert_cmpint(code_kind_of_module(*name), ==, CODE_RUNTIME);
 	each(name, others)
-		g_assert_cmpint(code_kind_of_module(*name), ==, PROGRAM);
+		g_assert_cmpint(code_kind_of_module(*name), ==, CODE_PROGRAM);
 }
 
 TEST(without_own_code_the_highest_layer_is_ranked)
@@ -170,5 +170,29 @@ TEST(without_own_code_the_highest_layer_is_ranked)
 			g_assert_cmpint(field_number(row(report, "paths", i), "cost"), ==,
 					i ? 40 : 60);
 		}
+	}
+}
+
+TEST(a_frames_own_language_goes_before_what_its_neighbours_suggest)
+{
+	static const struct {
+		const char *caller;
+		Language language;
+		CodeKind kind;
+	} cases[] = {
+		{ "main.main", LANGUAGE_UNKNOWN, CODE_RUNTIME },
+		{ "main.main", LANGUAGE_JVM, CODE_PROGRAM },
+		{ "main", LANGUAGE_UNKNOWN, CODE_PROGRAM },
+		{ "main", LANGUAGE_GO, CODE_RUNTIME },
+	};
+
+	each(c, cases) {
+		g_autoptr(Dict) dict = dict_new();
+		Frame caller = { .function = dict_add_string(dict, c->caller) };
+		Frame frame = { .function = dict_add_string(dict, "sort.Slice"),
+				.language = c->language };
+		uint32_t stack = dict_add_call(dict, dict_add_call(dict, 0, &caller), &frame);
+		g_autoptr(Owners) owners = owners_new(dict);
+		g_assert_cmpint(owners_kind(owners, dict_stack(dict, stack)->frame), ==, c->kind);
 	}
 }

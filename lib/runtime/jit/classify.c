@@ -1,0 +1,146 @@
+// The names, libraries and waits of the two languages whose perf maps we know: the JVM's and
+// Node's.
+#include "base/text.h"
+#include "runtime/jit/jit.h"
+
+#include <string.h>
+
+// "a.B.f(int)" of "int a.B.f(int)" from the JVM's perf map; "a/B;::f" of "La/B;::f". Borrowed.
+static const char *java_method(const char *function)
+{
+	const char *space = memchr(function, ' ', strcspn(function, "("));
+	const char *method = space ? space + 1 : function;
+
+	return method + (*method == 'L' && strchr(method, '/'));
+}
+
+// A package, a class and a method: after the package's root, no other language has all three.
+static bool is_java_method(const char *function)
+{
+	const char *method = java_method(function);
+
+	if (method != function && strchr(method, '.') && g_str_has_suffix(method, ")"))
+		return !strstr(method, "::");
+	return text_matches_glob(
+		"java.*.*.* javax.*.*.* jdk.*.*.* sun.*.*.* com.sun.*.*.* java/*/* javax/*/* "
+		"jdk/*/* sun/*/* com/sun/*/*",
+		method);
+}
+
+static bool has_jvm_name(const char *function)
+{
+	return text_matches_glob("JavaCalls::* call_stub", function) || is_java_method(function);
+}
+
+// A method has a class, and the code that the JVM makes for itself has none.
+static bool is_jvm_library(const FrameName *name)
+{
+	if (strpbrk(name->function, ".:"))
+		return text_matches_glob(
+			"java.* javax.* jdk.* sun.* com.sun.* java/* javax/* jdk/* sun/* com/sun/*",
+			java_method(name->function));
+	return name->may_be_jitted &&
+	       text_matches_glob(
+		       "Interpreter StubRoutines* *?stub *_Java DeoptimizationBlob ExceptionBlob "
+		       "UncommonTrapBlob SafepointBlob *?adapters *throw_exception vtable?chunks "
+		       "jni_fast_* resolve_*_call g1_*_slow InlineCacheBuffer",
+		       name->function);
+}
+
+// "shop/Cart.java" for "shop.Cart$Line.total", and from perf maps for "Lshop/Cart;::total" and
+// "int shop.Cart.total(int)". Java's profilers give a file's name without its package, or none.
+static char *java_source_path(const char *function, const char *given)
+{
+	static GRegex *method;
+	g_autoptr(GMatchInfo) match = NULL;
+
+	if (!strpbrk(function, ".;") || (*given && !g_str_has_suffix(given, ".java")))
+		return NULL;
+	if (g_once_init_enter(&method))
+		g_once_init_leave(
+			&method,
+			g_regex_new(
+				"^(?:\\S+ )?(?:L(?=[^;]*;::))?((?:[a-z_]\\w*[./])*)([A-Z]\\w*)[\\w$]*"
+				"(?:\\.|;::)[\\w$<>]+(?:\\(.*)?$",
+				G_REGEX_RAW, 0, NULL));
+	if (!g_regex_match(method, function, 0, &match))
+		return NULL;
+	g_autofree char *package = g_strdelimit(g_match_info_fetch(match, 1), ".", '/');
+	g_autofree char *class = g_match_info_fetch(match, 2);
+	// A class that is not public can be in a file of any name.
+	return *given ? g_strconcat(package, given, NULL) :
+			g_strconcat(package, class, ".java", NULL);
+}
+
+static const WaitSign jvm_waits[] = {
+	{ WAIT_LOCK, "*java.util.concurrent.locks.Reentrant*Lock*.lock*" },
+	{ WAIT_LOCK, "ObjectMonitor::enter ObjectMonitor::EnterI", "libjvm.so" },
+	{ WAIT_SLEEP, "JVM_Sleep*", "libjvm.so" },
+	{ WAIT_CONDITION, "*::park*", "libjvm.so" },
+	{ WAIT_NETWORK, "*sun.nio.ch.NioSocketImpl.*" },
+	{},
+};
+
+const LanguageTraits jvm_traits = {
+	.language = LANGUAGE_JVM,
+	.endings = ".java .kt .scala",
+	.has_name = has_jvm_name,
+	.libraries = "libjvm libjli libjava",
+	.runtime_name = "the Java virtual machine",
+	.is_library = is_jvm_library,
+	.source_path = java_source_path,
+	.waits = jvm_waits,
+	.busy_rules = "busy frame=libjvm.so!ObjectMonitor::enter,libjvm.so!ObjectMonitor::EnterI\n"
+		      "busy function=*java.util.concurrent.locks.Reentrant*Lock*.lock*,JVM_Sleep*,"
+		      "*sun.nio.ch.NioSocketImpl.*ead(*\n",
+	.idle_rules = "idle frame=libjvm.so!os::*::park,libjvm.so!PlatformEvent::park,"
+		      "libjvm.so!PosixSemaphore::wait\n",
+	.unnamed_code_note =
+		"Java code has no names; run java with -XX:+PreserveFramePointer, and `jcmd PID Compiler.perfmap` from time to time.",
+};
+
+static bool has_v8_name(const char *function)
+{
+	return text_matches_glob("v8::* Builtins_JSEntry* Builtins_InterpreterEntryTrampoline",
+				 function);
+}
+
+static bool is_v8_builtin(const FrameName *name)
+{
+	return g_str_has_prefix(name->function, "Builtins_");
+}
+
+// V8 writes KIND:NAME PATH, and Node's own paths begin with node:. C++ has its colons in pairs.
+static bool is_from_node(const FrameName *name)
+{
+	const char *path = strstr(name->function, " node:");
+
+	return name->may_be_jitted &&
+	       ((path && path[strlen(" node:")] != ':') ||
+		(text_matches_glob("Builtin:* BytecodeHandler:* RegExp:* Stub:*", name->function) &&
+		 strchr(name->function, ':')[1] != ':'));
+}
+
+// A JIT's name holds its path.
+static bool is_node_module(const FrameName *name)
+{
+	return strstr(name->file, "/node_modules/") || strstr(name->function, "/node_modules/");
+}
+
+const LanguageTraits javascript_traits = {
+	.language = LANGUAGE_JAVASCRIPT,
+	.endings = ".js .mjs .cjs .ts",
+	.has_name = has_v8_name,
+	.libraries = "libnode",
+	.programs = "node nodejs",
+	.is_library = is_v8_builtin,
+	.is_surely_library = is_from_node,
+	.is_dependency = is_node_module,
+	.unnamed_code_note =
+		"JavaScript code has no names; run node with --perf-basic-prof and --interpreted-frames-native-stack.",
+};
+
+const RuntimeNotes jit_notes = {
+	.unnamed_code =
+		"Code made at run time has no names; have its runtime write a perf map or a jitdump (java: -XX:+PreserveFramePointer and `jcmd PID Compiler.perfmap`; node: --perf-basic-prof).",
+};

@@ -4,7 +4,7 @@
 #include "base/worker.h"
 #include "common/log.h"
 #include "fleet/totals.h"
-#include "store/history.h"
+#include "store/history/history.h"
 
 #include <inttypes.h>
 

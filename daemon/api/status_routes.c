@@ -5,7 +5,7 @@
 #include "common/log.h"
 #include "profiles/viewed_files.h"
 #include "report/json/values.h"
-#include "store/history.h"
+#include "store/history/history.h"
 
 #include <sys/utsname.h>
 

@@ -17,7 +17,7 @@
 
 typedef struct {
 	const Client *client;
-	Feed *feed;
+	ParcelReader *reader;
 	const int *stop;
 	int64_t stored; // at the other end; -1 until it has said
 	int setbacks;
@@ -25,7 +25,7 @@ typedef struct {
 
 static bool send_one(Transfer *transfer, int64_t number, GError **err)
 {
-	g_autoptr(GBytes) parcel = feed_parcel(transfer->feed, number, err);
+	g_autoptr(GBytes) parcel = parcel_reader_get(transfer->reader, number, err);
 	g_autoptr(GBytes) body =
 		parcel ? client_ask(transfer->client,
 				    (Ask){ CHUNKS_PATH, .body = parcel, .stop = transfer->stop },
@@ -51,7 +51,7 @@ static bool catch_up(Transfer *transfer, GError **err)
 {
 	int64_t count;
 
-	if (!feed_count(transfer->feed, &count, err))
+	if (!parcel_reader_count(transfer->reader, &count, err))
 		return false;
 	while (transfer->stored < count)
 		if (!send_one(transfer, transfer->stored + 1, err))
@@ -61,8 +61,8 @@ static bool catch_up(Transfer *transfer, GError **err)
 
 bool send_check(const Client *client, Store *store, GError **err)
 {
-	g_autoptr(Feed) feed = feed_new(store);
-	return catch_up(&(Transfer){ client, feed, NULL, -1 }, err);
+	g_autoptr(ParcelReader) reader = parcel_reader_new(store);
+	return catch_up(&(Transfer){ client, reader, NULL, -1 }, err);
 }
 
 static bool is_readable(int fd, int timeout_ms)
@@ -98,7 +98,7 @@ Sender *sender_start(const Client *client, Store *store)
 {
 	Sender *sender = g_new0(Sender, 1);
 
-	sender->transfer = (Transfer){ client, feed_new(store), &sender->stop, 0 };
+	sender->transfer = (Transfer){ client, parcel_reader_new(store), &sender->stop, 0 };
 	sender->stop_fd = eventfd(0, EFD_CLOEXEC);
 	sender->thread = g_thread_new("dwell-sender", follow, sender);
 	return sender;
@@ -110,7 +110,7 @@ void sender_stop(Sender *sender)
 	eventfd_write(sender->stop_fd, 1);
 	g_thread_join(sender->thread);
 	fd_clear(&sender->stop_fd);
-	feed_free(sender->transfer.feed);
+	parcel_reader_free(sender->transfer.reader);
 	g_free(sender);
 }
 
@@ -120,8 +120,8 @@ bool send_rest(const Client *client, const char *path, int interrupt_fd, GError 
 	if (!store)
 		return false;
 
-	g_autoptr(Feed) feed = feed_new(store);
-	Transfer transfer = { client, feed, NULL, -1 };
+	g_autoptr(ParcelReader) reader = parcel_reader_new(store);
+	Transfer transfer = { client, reader, NULL, -1 };
 	for (int64_t deadline_ns = 0;;) {
 		int64_t before = transfer.stored;
 		g_autoptr(GError) error = NULL;

@@ -5,7 +5,7 @@
 #include "cli/http_setup.h"
 #include "common/log.h"
 #include "http/listen.h"
-#include "store/upkeep.h"
+#include "store/history/upkeep.h"
 
 #include <errno.h>
 #include <fcntl.h>

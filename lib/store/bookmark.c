@@ -1,6 +1,6 @@
 #include "store/bookmark.h"
 
-#include "store/private.h"
+#include "store/core/state.h"
 
 #define OWN "NOT sent AND NOT resolution_ns"
 
@@ -14,20 +14,11 @@ static int by_start(const void *first, const void *second)
 static GArray *find(Store *store, const char *condition, const int64_t *values, int count,
 		    GError **err)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	g_autoptr(GArray) all = array_new(Segment);
+	GArray *all = store_find_segments(store, condition, values, count, err);
 
-	for (int i = 0; i < DBS; i++) {
-		if (!store->dbs[i])
-			continue;
-		g_autoptr(GArray) some = segments_find(store->dbs[i], condition, values, count,
-						       err);
-		if (!some)
-			return NULL;
-		g_array_append_vals(all, some->data, some->len);
-	}
-	g_array_sort(all, by_start);
-	return g_steal_pointer(&all);
+	if (all)
+		g_array_sort(all, by_start);
+	return all;
 }
 
 // In the last segment that began by then, or else the first.
@@ -60,7 +51,6 @@ bool bookmark_follow(Store *store, Bookmark *mark, GError **err)
 
 bool store_own_span(Store *store, Span *span, GError **err)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	return store_span_of(store, OWN, span, err);
 }
 

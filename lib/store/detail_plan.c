@@ -1,6 +1,6 @@
 #include "store/detail_plan.h"
 
-#include "store/private.h"
+#include "store/core/state.h"
 
 // Reading more makes a query slow. Hours show so little of time that minutes are worth a wait.
 #define MAX_DETAIL_ROWS 500000
@@ -8,7 +8,7 @@
 
 static void clear_choice(void *choice)
 {
-	db_unref(((Choice *)choice)->db);
+	db_unref(((ChosenSegment *)choice)->db);
 }
 
 static double rows_in(const Segment *segment, Span window)
@@ -33,7 +33,7 @@ static double choose_rest(Db *db, const Segment *detail, const Segment *rollup, 
 
 	if (detail->resolution_ns || !span_length(rest))
 		return 0;
-	g_array_append_vals(plan, &(Choice){ db_ref(db), *detail, false, rest.start_ns }, 1);
+	g_array_append_vals(plan, &(ChosenSegment){ db_ref(db), *detail, false, rest.start_ns }, 1);
 	return rows_in(detail, span_clip(window, span_shift(rest, detail->clock_ns)));
 }
 
@@ -51,7 +51,8 @@ static double choose(Db *db, const GArray *forms, Span window, Coarseness coarse
 			if (form->resolution_ns <=
 			    (is_inside ? coarseness.inside_ns : coarseness.edge_ns))
 				chosen = form;
-		g_array_append_vals(plan, &(Choice){ db_ref(db), *chosen, chosen != finest }, 1);
+		g_array_append_vals(plan, &(ChosenSegment){ db_ref(db), *chosen, chosen != finest },
+				    1);
 		rows += rows_in(chosen, window) + choose_rest(db, finest, chosen, window, plan);
 	}
 	return rows;
@@ -80,17 +81,17 @@ GArray *plan_window(Store *store, Span window, Detail detail, double *rows, GErr
 					    { HOUR, MINUTE } };
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	g_autoptr(GArray) stored = find_forms(store->dbs[FILE_DB], window, err);
-	g_autoptr(GArray) spare = stored ? find_forms(store->dbs[SPARE_DB], window, err) : NULL;
-	if (!spare)
+	g_autoptr(GArray) memory = stored ? find_forms(store->dbs[MEMORY_DB], window, err) : NULL;
+	if (!memory)
 		return NULL;
 
-	GArray *plan = array_new(Choice);
+	GArray *plan = array_new(ChosenSegment);
 	g_array_set_clear_func(plan, clear_choice);
 	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
 		Coarseness coarseness = detail ? asked[detail] : steps[i];
 		g_array_set_size(plan, 0);
 		*rows = choose(store->dbs[FILE_DB], stored, window, coarseness, plan);
-		*rows += choose(store->dbs[SPARE_DB], spare, window, coarseness, plan);
+		*rows += choose(store->dbs[MEMORY_DB], memory, window, coarseness, plan);
 		if (detail || *rows <= coarseness.max_rows)
 			break;
 	}

@@ -1,6 +1,6 @@
 #include "store/excerpt.h"
 
-#include "store/private.h"
+#include "store/core/state.h"
 
 #include <string.h>
 
@@ -41,7 +41,7 @@ static void add_rows(Packer *packer, GArray *chunks, const Profile *profile)
 				  .cpus = profile->cpus };
 		array_each(Sample, sample, samples)
 			sample->flags &= ~SAMPLE_IDLE;
-		Packed packed = packer_pack(packer, &chunk);
+		PackedChunk packed = packer_pack(packer, &chunk);
 		packed.reach = span_join(packed.reach, profile->window);
 		g_array_append_val(chunks, packed);
 	}
@@ -64,7 +64,7 @@ static void add_coverage(Packer *packer, GArray *chunks, const Profile *profile)
 								 profile->window.end_ns };
 		if (!span_length(chunk->window))
 			continue;
-		g_array_append_vals(chunks, (Packed[]){ packer_pack(packer, chunk) }, 1);
+		g_array_append_vals(chunks, (PackedChunk[]){ packer_pack(packer, chunk) }, 1);
 		memset(chunk->lost, 0, sizeof(chunk->lost));
 	}
 }
@@ -72,7 +72,7 @@ static void add_coverage(Packer *packer, GArray *chunks, const Profile *profile)
 GBytes *excerpt_write(const Profile *profile)
 {
 	g_autoptr(Db) db = db_open_memory();
-	g_autoptr(GArray) chunks = array_new(Packed);
+	g_autoptr(GArray) chunks = array_new(PackedChunk);
 	g_auto(Packer) packer = {};
 	sqlite3_int64 size = 0;
 
@@ -82,7 +82,7 @@ GBytes *excerpt_write(const Profile *profile)
 					.written_ns = profile->window.end_ns });
 	add_rows(&packer, chunks, profile);
 	add_coverage(&packer, chunks, profile);
-	void *bytes = segment_insert(db, &packer.segment, (Packed *)chunks->data, chunks->len,
+	void *bytes = segment_insert(db, &packer.segment, (PackedChunk *)chunks->data, chunks->len,
 				     NULL) ?
 			      sqlite3_serialize(db->sql, "main", &size, 0) :
 			      NULL;
@@ -94,9 +94,5 @@ GBytes *excerpt_write(const Profile *profile)
 Store *excerpt_open(GBytes *bytes, const char *name, GError **err)
 {
 	Db *db = db_open_bytes(bytes, name, err);
-	Store *store = db ? store_new() : NULL;
-
-	if (store)
-		store->dbs[FILE_DB] = db;
-	return store;
+	return db ? store_new(db) : NULL;
 }

@@ -1,7 +1,7 @@
 // Reads the chunks that a window touches.
+#include "store/chunk/chunk_filter.h"
 #include "store/detail_plan.h"
-#include "store/pick.h"
-#include "store/private.h"
+#include "store/history/internal.h"
 
 #include "base/text.h"
 
@@ -14,7 +14,7 @@
 typedef struct {
 	Store *store;
 	const Query *query;
-	Family *family;
+	ProcessTree *processes;
 	Profile *answer;
 	GArray *covered;    // Span
 	StoreVisitor visit; // NULL to gather one answer
@@ -22,16 +22,6 @@ typedef struct {
 	bool has_visited;
 	GArray *unread; // Span, in Unix time
 } Loader;
-
-void store_set_idle_rules(Store *store, const IdleRules *rules)
-{
-	store->idle_rules = rules;
-}
-
-const IdleRules *store_idle_rules(const Store *store)
-{
-	return store->idle_rules;
-}
 
 static Profile *answer_new(Span window, const Query *query)
 {
@@ -52,7 +42,7 @@ static bool too_many(size_t limit, GError **err)
 
 static size_t row_limit(const Loader *loader)
 {
-	return loader->store->folder ? MAX_HISTORY_ROWS : MAX_RECORDING_ROWS;
+	return loader->store->history ? MAX_HISTORY_ROWS : MAX_RECORDING_ROWS;
 }
 
 // One bad chunk should not hide the others. Takes error.
@@ -76,8 +66,8 @@ static bool pass_on(Loader *loader, GError **err)
 	return loader->visit(loader->context, piece, err);
 }
 
-static bool read_chunk(Loader *loader, const Choice *choice, const Packed *packed,
-		       const Dict *shared, Picker *picker, GError **err)
+static bool read_chunk(Loader *loader, const ChosenSegment *choice, const PackedChunk *packed,
+		       const Dict *shared, ChunkFilter *filter, GError **err)
 {
 	GError *error = NULL;
 	g_autoptr(Profile) chunk = segment_read_chunk(choice->db, &choice->segment, packed, shared,
@@ -86,45 +76,45 @@ static bool read_chunk(Loader *loader, const Choice *choice, const Packed *packe
 	if (!chunk)
 		return skip_damage(loader, span_shift(packed->window, choice->segment.clock_ns),
 				   error, err);
-	picker_start_at(picker, packed_rest_ns(packed, choice->rolled_ns));
-	picker_add(picker, chunk);
+	chunk_filter_start_at(filter, packed_rest_ns(packed, choice->rolled_ns));
+	chunk_filter_add(filter, chunk);
 	spans_add(loader->covered, span_shift(packed->window, choice->segment.clock_ns));
 	return profile_rows(loader->answer) <= row_limit(loader) ||
 	       too_many(row_limit(loader), err);
 }
 
-static bool read_chunks(Loader *loader, const Choice *choice, const GArray *chunks,
+static bool read_chunks(Loader *loader, const ChosenSegment *choice, const GArray *chunks,
 			const Dict *shared, GError **err)
 {
-	g_autoptr(Picker) picker = NULL;
+	g_autoptr(ChunkFilter) filter = NULL;
 
-	array_each(const Packed, packed, chunks) {
+	array_each(const PackedChunk, packed, chunks) {
 		if (loader->visit && profile_rows(loader->answer) > PIECE_ROWS) {
-			g_clear_pointer(&picker, picker_free);
+			g_clear_pointer(&filter, chunk_filter_free);
 			if (!pass_on(loader, err))
 				return false;
 		}
 		if (loader->query->is_wanted &&
 		    !loader->query->is_wanted(loader->query->asker, err))
 			return false;
-		picker = picker ?:
-				  picker_new(shared, choice->segment.clock_ns, loader->query,
-					     loader->family, loader->answer, err);
-		if (!picker || !read_chunk(loader, choice, packed, shared, picker, err))
+		filter = filter ?:
+				  chunk_filter_new(shared, choice->segment.clock_ns, loader->query,
+						   loader->processes, loader->answer, err);
+		if (!filter || !read_chunk(loader, choice, packed, shared, filter, err))
 			return false;
 	}
 	return true;
 }
 
 // A rollup may have had another instalment since the plan was made.
-static bool is_chosen(const Choice *choice, const Packed *chunk)
+static bool is_chosen(const ChosenSegment *choice, const PackedChunk *chunk)
 {
 	return choice->segment.origin ?
 		       chunk->window.end_ns <= choice->segment.window.end_ns :
 		       chunk->reach.end_ns > packed_rest_ns(chunk, choice->rolled_ns);
 }
 
-static GArray *list_chosen(const Choice *choice, Span window, GError **err)
+static GArray *list_chosen(const ChosenSegment *choice, Span window, GError **err)
 {
 	const Segment *segment = &choice->segment;
 	g_autoptr(GArray) all = segment_list(choice->db, segment,
@@ -132,14 +122,15 @@ static GArray *list_chosen(const Choice *choice, Span window, GError **err)
 	if (!all)
 		return NULL;
 
-	GArray *chosen = array_new(Packed);
-	array_each(const Packed, chunk, all)
+	GArray *chosen = array_new(PackedChunk);
+	array_each(const PackedChunk, chunk, all)
 		if (is_chosen(choice, chunk))
 			g_array_append_val(chosen, *chunk);
 	return chosen;
 }
 
-static bool read_segment(Loader *loader, const Choice *choice, bool family_only, GError **err)
+static bool read_segment(Loader *loader, const ChosenSegment *choice, bool processes_only,
+			 GError **err)
 {
 	const Segment *segment = &choice->segment;
 	GError *error = NULL;
@@ -148,16 +139,17 @@ static bool read_segment(Loader *loader, const Choice *choice, bool family_only,
 
 	if (chunks && !chunks->len)
 		return true;
-	if (!chunks || !segment_read_all_names(choice->db, segment,
-					       g_array_index(chunks, Packed, chunks->len - 1).id,
-					       shared, &error))
+	if (!chunks ||
+	    !segment_read_all_names(choice->db, segment,
+				    g_array_index(chunks, PackedChunk, chunks->len - 1).id, shared,
+				    &error))
 		return skip_damage(loader, span_shift(segment->window, segment->clock_ns), error,
 				   err);
-	if (holes_are_in(shared) && !choice->db->damage.note)
+	if (dict_has_lost_entries(shared) && !choice->db->damage.note)
 		profile_note(loader->answer, LOST_NAMES_NOTE);
-	if (family_only)
-		family_learn(loader->family, shared, loader->query->pid);
-	return family_only || read_chunks(loader, choice, chunks, shared, err);
+	if (processes_only)
+		process_tree_learn(loader->processes, shared, loader->query->pid);
+	return processes_only || read_chunks(loader, choice, chunks, shared, err);
 }
 
 static int by_start(const void *a, const void *b)
@@ -182,7 +174,7 @@ static void note_rollups(const GArray *plan, Profile *answer)
 {
 	bool has_finer = false;
 
-	array_each(const Choice, choice, plan) {
+	array_each(const ChosenSegment, choice, plan) {
 		const Segment *segment = &choice->segment;
 		int64_t length_ns = span_length(
 			span_clip(span_shift(segment->window, segment->clock_ns), answer->window));
@@ -232,8 +224,9 @@ static void note_trouble(Loader *loader)
 		profile_note(answer, "%s", report->note);
 	else if (unread && !store->damage)
 		store->damage = g_strconcat("A query met damage. ", unread, NULL);
-	if (store->trouble)
-		profile_note(answer, "New history is kept in memory only: %s.", store->trouble);
+	if (store->history && store->history->trouble)
+		profile_note(answer, "New history is kept in memory only: %s.",
+			     store->history->trouble);
 }
 
 static bool load(Loader *loader, GError **err)
@@ -248,9 +241,9 @@ static bool load(Loader *loader, GError **err)
 
 	if (!plan || (rows > (double)limit && !too_many(limit, err)))
 		return false;
-	for (int family_only = query->children; family_only >= 0; family_only--)
-		array_each(const Choice, choice, plan)
-			if (!read_segment(loader, choice, family_only, err))
+	for (int processes_only = query->children; processes_only >= 0; processes_only--)
+		array_each(const ChosenSegment, choice, plan)
+			if (!read_segment(loader, choice, processes_only, err))
 				return false;
 	find_gaps(loader->covered, loader->answer);
 	note_rollups(plan, loader->answer);
@@ -261,7 +254,7 @@ static bool load(Loader *loader, GError **err)
 
 static Profile *load_once(Loader *loader, Span window, GError **err)
 {
-	g_autoptr(Family) family = loader->family = family_new();
+	g_autoptr(ProcessTree) processes = loader->processes = process_tree_new();
 	g_autoptr(GArray) covered = loader->covered = array_new(Span);
 	g_autoptr(GArray) unread = loader->unread = array_new(Span);
 
@@ -271,7 +264,7 @@ static Profile *load_once(Loader *loader, Span window, GError **err)
 	return loader->answer;
 }
 
-// Where SQLite stops at damage, a copy that is mended has more.
+// Where SQLite stops at damage, a copy that is repaired has more.
 static Profile *load_last(Store *store, Span window, const Query *query, StoreVisitor visit,
 			  void *context, GError **err)
 {
@@ -281,9 +274,9 @@ static Profile *load_last(Store *store, Span window, const Query *query, StoreVi
 	g_autoptr(Profile) answer = load_once(&loader, window, &error);
 
 	bool is_damaged = db && g_atomic_int_get(&db->fault) == FILE_DAMAGED;
-	if (is_damaged && !loader.has_visited && store_mend(store, db))
+	if (is_damaged && !loader.has_visited && store_repair(store, db))
 		return load_once(&loader, window, err);
-	if (is_damaged && answer && !store->folder && !profile_rows(answer) && !loader.has_visited)
+	if (is_damaged && answer && !store->history && !profile_rows(answer) && !loader.has_visited)
 		return fail_null(
 			err, ERROR_DAMAGED,
 			"%s is damaged, and nothing of that time can be read; restore it from a copy",

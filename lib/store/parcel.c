@@ -1,42 +1,41 @@
 #include "store/parcel.h"
 
-#include "store/private.h"
+#include "store/history/internal.h"
 
 #include "chunk.pb-c.h"
 
 #define MAX_PARCEL_ROWS 3000000
-#define ALWAYS ((Span){ INT64_MIN, INT64_MAX })
 
-struct Feed {
+struct ParcelReader {
 	Store *store;
 	GArray *segments;
 	Dict *shared;
 	int64_t segment, last_read; // what shared holds
 };
 
-Feed *feed_new(Store *store)
+ParcelReader *parcel_reader_new(Store *store)
 {
-	return g_memdup2(&(Feed){ store }, sizeof(Feed));
+	return g_memdup2(&(ParcelReader){ store }, sizeof(ParcelReader));
 }
 
-void feed_free(Feed *feed)
+void parcel_reader_free(ParcelReader *reader)
 {
-	g_clear_pointer(&feed->segments, g_array_unref);
-	g_clear_pointer(&feed->shared, dict_unref);
-	g_free(feed);
+	g_clear_pointer(&reader->segments, g_array_unref);
+	g_clear_pointer(&reader->shared, dict_unref);
+	g_free(reader);
 }
 
 // Nothing is ever deleted from a recording, so its chunks' ids are their numbers.
-bool feed_count(Feed *feed, int64_t *count, GError **err)
+bool parcel_reader_count(ParcelReader *reader, int64_t *count, GError **err)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&feed->store->lock);
-	Db *db = feed->store->dbs[FILE_DB];
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reader->store->lock);
+	Db *db = reader->store->dbs[FILE_DB];
 
-	g_clear_pointer(&feed->segments, g_array_unref);
-	if (!(feed->segments = segments_find(db, "true ORDER BY id", NULL, 0, err)))
+	g_clear_pointer(&reader->segments, g_array_unref);
+	if (!(reader->segments = segments_find(db, "true ORDER BY id", NULL, 0, err)))
 		return false;
-	const Segment *all = (const Segment *)feed->segments->data;
-	for (guint i = 0; i < feed->segments->len; i++)
+	const Segment *all = (const Segment *)reader->segments->data;
+	for (guint i = 0; i < reader->segments->len; i++)
 		if (all[i].id != i + 1 || all[i].resolution_ns || all[i].stream != all[0].stream)
 			return fail(err, ERROR_USAGE,
 				    "%s is a daemon's history; only a recording can be sent",
@@ -45,21 +44,24 @@ bool feed_count(Feed *feed, int64_t *count, GError **err)
 	return db_run(db, "SELECT max(id) FROM chunks", NULL, 0, count, err);
 }
 
-static Profile *read_chunk(Feed *feed, const Segment *segment, const Packed *packed, GError **err)
+static Profile *read_chunk(ParcelReader *reader, const Segment *segment, const PackedChunk *packed,
+			   GError **err)
 {
-	Db *db = feed->store->dbs[FILE_DB];
+	Db *db = reader->store->dbs[FILE_DB];
 
-	if (feed->segment != segment->id || feed->last_read > packed->id) {
-		g_clear_pointer(&feed->shared, dict_unref);
-		*feed = (Feed){ feed->store, feed->segments, dict_new(), segment->id, 0 };
+	if (reader->segment != segment->id || reader->last_read > packed->id) {
+		g_clear_pointer(&reader->shared, dict_unref);
+		*reader = (ParcelReader){ reader->store, reader->segments, dict_new(), segment->id,
+					  0 };
 	}
-	if (feed->last_read < packed->id &&
-	    !segment_read_dictionary(db, segment, feed->last_read, packed->id, feed->shared, err)) {
-		feed->segment = 0;
+	if (reader->last_read < packed->id &&
+	    !segment_read_dictionary(db, segment, reader->last_read, packed->id, reader->shared,
+				     err)) {
+		reader->segment = 0;
 		return NULL;
 	}
-	feed->last_read = packed->id;
-	return segment_read_chunk(db, segment, packed, feed->shared, err);
+	reader->last_read = packed->id;
+	return segment_read_chunk(db, segment, packed, reader->shared, err);
 }
 
 static ProtobufCBinaryData binary_of(GBytes *bytes)
@@ -77,18 +79,18 @@ static GBytes *pack_parcel(const Dwell__Parcel *parcel)
 	return g_bytes_new_take(bytes, size);
 }
 
-static GBytes *wrap(Feed *feed, const Segment *segment, const Packed *stored, Dwell__Parcel *parcel,
-		    GError **err)
+static GBytes *wrap(ParcelReader *reader, const Segment *segment, const PackedChunk *stored,
+		    Dwell__Parcel *parcel, GError **err)
 {
-	g_autoptr(Profile) chunk = read_chunk(feed, segment, stored, err);
+	g_autoptr(Profile) chunk = read_chunk(reader, segment, stored, err);
 	g_auto(Packer) packer = {};
 	if (!chunk)
 		return NULL;
 
 	Profile borrowing = *chunk;
-	borrowing.dict = feed->shared;
+	borrowing.dict = reader->shared;
 	packer_init(&packer, (Segment){});
-	g_auto(Packed) packed = packer_pack(&packer, &borrowing);
+	g_auto(PackedChunk) packed = packer_pack(&packer, &borrowing);
 	parcel->clock_ns = segment->clock_ns;
 	parcel->start_ns = chunk->window.start_ns;
 	parcel->end_ns = chunk->window.end_ns;
@@ -97,26 +99,26 @@ static GBytes *wrap(Feed *feed, const Segment *segment, const Packed *stored, Dw
 	return pack_parcel(parcel);
 }
 
-GBytes *feed_parcel(Feed *feed, int64_t number, GError **err)
+GBytes *parcel_reader_get(ParcelReader *reader, int64_t number, GError **err)
 {
 	Dwell__Parcel parcel = DWELL__PARCEL__INIT;
-	Db *db = feed->store->dbs[FILE_DB];
-	bool has_segments = feed->segments && feed->segments->len;
+	Db *db = reader->store->dbs[FILE_DB];
+	bool has_segments = reader->segments && reader->segments->len;
 
 	parcel.format = STORE_FORMAT;
 	parcel.number = number;
-	parcel.stream = has_segments ? ((Segment *)feed->segments->data)->stream :
-				       feed->store->stream;
+	parcel.stream = has_segments ? ((Segment *)reader->segments->data)->stream :
+				       reader->store->stream;
 	if (!number)
 		return pack_parcel(&parcel);
-	for (guint i = 0; has_segments && i < feed->segments->len; i++) {
-		const Segment *segment = &g_array_index(feed->segments, Segment, i);
+	for (guint i = 0; has_segments && i < reader->segments->len; i++) {
+		const Segment *segment = &g_array_index(reader->segments, Segment, i);
 		g_autoptr(GArray) chunks = segment_list(db, segment, ALWAYS, err);
 		if (!chunks)
 			return NULL;
-		array_each(const Packed, chunk, chunks)
+		array_each(const PackedChunk, chunk, chunks)
 			if (chunk->id == number)
-				return wrap(feed, segment, chunk, &parcel, err);
+				return wrap(reader, segment, chunk, &parcel, err);
 	}
 	return fail_null(err, ERROR_DAMAGED, "%s is damaged: a chunk is missing", db->path);
 }
@@ -178,7 +180,7 @@ static bool check_parcel(const Store *store, const Dwell__Parcel *parcel, GError
 static bool receive(Store *store, const Profile *chunk, Segment template, int64_t *stored,
 		    GError **err)
 {
-	if (store->folder && !history_prepare(store, err))
+	if (store->history && !history_prepare(store, err))
 		return false;
 	Db *db = store->dbs[FILE_DB];
 	g_autoptr(GArray) latest = segments_find(db, "stream = ? ORDER BY sent DESC LIMIT 1",
@@ -209,12 +211,12 @@ bool store_receive(Store *store, GBytes *bytes, int64_t now_ns, int64_t *stored,
 	if (!chunk && parcel->number)
 		return false;
 
-	store_mend(store, NULL);
+	store_repair(store, NULL);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	GError *error = NULL;
 	age_start(store, now_ns);
 	bool good = receive(store, chunk, template, stored, &error);
-	if (store->folder && (chunk || error))
+	if (store->history && (chunk || error))
 		history_set_trouble(store, error);
 	if (error)
 		g_propagate_error(err, error);

@@ -3,16 +3,10 @@
 #include "base/error.h"
 #include "classify/idle.h"
 #include "model/query.h"
-
-#define STORE_FORMAT 1
+#include "store/core/wall_clock.h"
+#include "store/file/modes.h"
 
 typedef struct Store Store;
-
-typedef enum {
-	STORE_READ,
-	STORE_RECORDING, // one plain file, which works on any file system
-	STORE_HISTORY,	 // with a write-ahead log, so that others can read meanwhile
-} StoreMode;
 
 // Creates the file in the writing modes. Never changes a file that it does not understand.
 // Of a damaged one it reads all that is left, and the answers say so.
@@ -32,14 +26,6 @@ bool store_is_recording(const char *path);
 bool store_has_lost_its_name(Store *store);
 // To a file that is empty or missing.
 bool store_copy(Store *store, const char *path, GError **err);
-
-// What turns a chunk's monotonic times into Unix time.
-typedef struct {
-	int64_t suspended_ns; // CLOCK_BOOTTIME - CLOCK_MONOTONIC
-	int64_t boot_ns;      // CLOCK_REALTIME - CLOCK_BOOTTIME
-} Clocks;
-
-Clocks clocks_read(void);
 
 // Adds a chunk in one transaction. If the wall clock was stepped, it dates the earlier chunks
 // of this host anew. What the file will not take is kept in memory until it does.

@@ -9,7 +9,7 @@
 #include "base/worker.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
-#include "store/history.h"
+#include "store/history/history.h"
 #include "workers/roles.h"
 
 #include <inttypes.h>
@@ -108,7 +108,7 @@ int main(int argc, char **argv)
 		play(&pipeline, loop, strtol(argv[4], NULL, 10));
 		played_ns += span_length(loop->span);
 		uint64_t between_ns = workers_cost().cpu_ns;
-		while (history_tend(store, loop->span.end_ns + played_ns, &(int){ 0 }))
+		while (history_maintain(store, loop->span.end_ns + played_ns, &(int){ 0 }))
 			;
 		cpu_ns += between_ns - before_ns;
 		rollup_ns += workers_cost().cpu_ns - between_ns;

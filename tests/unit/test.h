@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "model/profile.h"
 #include "query/parameters.h"
+#include "store/store.h"
 
 #include <string.h>
 

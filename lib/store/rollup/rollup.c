@@ -1,4 +1,4 @@
-#include "store/rollup/private.h"
+#include "store/rollup/rollup_job.h"
 
 #include <string.h>
 
@@ -10,7 +10,7 @@ Profile *rollup(const Profile *source, size_t scale)
 	g_autofree uint32_t *threads = g_new0(uint32_t, source->dict->threads.count);
 	g_autoptr(GHashTable) kept = idmap_new(NULL);
 	g_autoptr(GArray) episodes = array_new(Episode);
-	Roller roller = { source, tree, scale, out, map, threads, kept, episodes };
+	RollupJob job = { source, tree, scale, out, map, threads, kept, episodes };
 
 	dictmap_drop_offsets(map);
 	out->window = source->window;
@@ -21,8 +21,8 @@ Profile *rollup(const Profile *source, size_t scale)
 		profile_note(out, "%s", (char *)source->notes->pdata[i]);
 	array_each(const Span, span, source->counted)
 		spans_add(out->counted, *span);
-	roll_threads(&roller);
-	roll_runs(&roller);
-	roll_samples(&roller);
+	rollup_threads(&job);
+	rollup_runs(&job);
+	rollup_samples(&job);
 	return out;
 }

@@ -5,9 +5,9 @@
 #include "formats/writers.h"
 #include "report/report.h"
 #include "report/web/bundle.h"
-#include "store/chunk.h"
+#include "store/chunk/chunk.h"
+#include "store/chunk/message.h"
 #include "store/excerpt.h"
-#include "store/message.h"
 #include "store/rollup/rollup.h"
 
 #include "chunk.pb-c.h"

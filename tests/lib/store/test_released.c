@@ -4,7 +4,7 @@
 
 #include "report/report.h"
 #include "store/excerpt.h"
-#include "store/history.h"
+#include "store/history/history.h"
 
 #include <glib/gstdio.h>
 
@@ -92,7 +92,7 @@ TEST(format_1_opens_as_a_file_and_goes_on_as_a_history)
 
 	store = history_open(directory, (Retention){ 1 << 30, HOUR, 1000 * HOUR }, no_trouble);
 	for (int64_t now_ns = 0; now_ns <= 10 * HOUR; now_ns += 10 * HOUR)
-		while (history_tend(store, now_ns, &(int){ 0 }))
+		while (history_maintain(store, now_ns, &(int){ 0 }))
 			;
 	for (Detail detail = DETAIL_AUTO; detail <= DETAIL_HOUR; detail++)
 		assert_format_1(store, detail);

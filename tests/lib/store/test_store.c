@@ -1,7 +1,7 @@
 #include "test.h"
 
 #include "formats/writers.h"
-#include "store/chunk.h"
+#include "store/chunk/chunk.h"
 #include "store/store.h"
 
 #include <zstd.h>
@@ -131,8 +131,8 @@ TEST(children_widen_a_pid)
 	g_autoptr(Profile) alone = load(path, ALL, query, NULL);
 	assert_folded(alone, "parent;main;step0;read 1000000000\n");
 	query->children = true;
-	g_autoptr(Profile) family = load(path, ALL, query, NULL);
-	assert_folded(family, "child;main 7\nparent;main;step0;read 1000000000\n");
+	g_autoptr(Profile) processes = load(path, ALL, query, NULL);
+	assert_folded(processes, "child;main 7\nparent;main;step0;read 1000000000\n");
 }
 
 TEST(a_stepped_clock_moves_the_past_and_a_suspend_leaves_a_gap)
@@ -244,7 +244,7 @@ TEST(a_chunk_that_decodes_at_all_is_safe_to_use)
 	DictMark empty = dict_mark(written);
 	g_autoptr(DictMap) map = dictmap_new(original->dict, written, 0);
 	g_autoptr(GBytes) data = chunk_encode(original, map);
-	g_autoptr(GBytes) dictionary = chunk_encode_dictionary(written, empty, &(ChunkHome){});
+	g_autoptr(GBytes) dictionary = chunk_encode_dictionary(written, empty, &(SegmentInfo){});
 	int refused = 0, rounds = 4000;
 
 	for (int round = 0; round < rounds; round++) {

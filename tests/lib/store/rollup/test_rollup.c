@@ -2,7 +2,7 @@
 #include "test.h"
 
 #include "report/report.h"
-#include "store/history.h"
+#include "store/history/history.h"
 
 #include <glib/gstdio.h>
 
@@ -95,7 +95,7 @@ static Store *busy_host(void)
 		chunk->lost[LOSS_RING_FULL] = 1;
 		g_assert_true(store_append(store, chunk, EPOCH_CLOCKS, NULL));
 	}
-	while (history_tend(store, HOUR, &(int){ 0 }))
+	while (history_maintain(store, HOUR, &(int){ 0 }))
 		;
 	return store;
 }

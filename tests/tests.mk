@@ -219,8 +219,6 @@ $(addprefix $(BUILD)/,tests/tap tests/huge eval/runs bench/speed):
 	@mkdir -p $(@D)
 	@$(CC) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
 
-$(foreach kind,obj asan,$(call objects,$(kind),lib/fleet/uploads.c)): $(GEN)/push.pb-c.c
-
 # Only these guide the fuzzer. What they call comes as it is in the program.
 FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,go/gotab.c jit/parse.c \
 		jit/leaf_$(ARCH).c cpython/line_table.c cpython/code_object.c code_map.c code_objects.c) \

@@ -24,7 +24,7 @@ typedef struct {
 	const CaptureOptions *capture_options; // NULL if this process captures nothing
 	MetricTotals *totals;		       // NULL for recordings
 	Pusher *pusher;			       // NULL if there is nowhere to push
-	const Model *model;		       // or NULL
+	const LanguageModel *model;	       // or NULL
 	bool accepts;			       // chunks from other hosts
 } Api;
 

@@ -13,7 +13,7 @@
 
 struct MetricTotals {
 	GMutex lock;
-	Totals *services;
+	ServiceTotals *services;
 	int64_t cpu_ns; // the highest reading so far
 };
 

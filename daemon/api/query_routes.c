@@ -72,7 +72,7 @@ static json_t *build_report(ProfileRequest *asked, const Report *report, Query *
 static bool answer_report(ProfileRequest *asked, const Report *report, Answer *answer, GError **err)
 {
 	g_autoptr(Query) query = profile_request_query(asked);
-	const Model *model = query->roots ? api_of(asked->request)->model : NULL;
+	const LanguageModel *model = query->roots ? api_of(asked->request)->model : NULL;
 	query->metric = report->metric;
 	query->count_syscalls = report->counts_syscalls;
 	query->only_end = report->is_instant;

@@ -149,7 +149,7 @@ static int should_stop(void *stop, curl_off_t down, curl_off_t got, curl_off_t u
 }
 
 // A link that has dropped gives no error, only silence.
-static void set_body(CURL *curl, const Ask *ask, Headers *headers)
+static void set_body(CURL *curl, const ClientRequest *ask, Headers *headers)
 {
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
@@ -160,7 +160,7 @@ static void set_body(CURL *curl, const Ask *ask, Headers *headers)
 			 STALLED_SECONDS + (long)(ask->wait_ns / SECOND));
 }
 
-GBytes *client_ask(const Client *client, Ask ask, GError **err)
+GBytes *client_ask(const Client *client, ClientRequest ask, GError **err)
 {
 	g_autoptr(Headers) headers = curl_slist_append(NULL, "Content-Type: application/proto");
 	g_autoptr(CURL) curl = curl_easy_init();

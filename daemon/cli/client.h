@@ -30,7 +30,7 @@ typedef struct {
 	int64_t wait_ns;	     // how long the daemon will rightly take
 	GPtrArray *notes;	     // gets those that come with the answer, if not NULL
 	const int *stop;	     // if not NULL, gives up once this is set
-} Ask;
+} ClientRequest;
 
 // The daemon's error becomes ours. It is ERROR_UNAVAILABLE if trying again may help.
-GBytes *client_ask(const Client *client, Ask ask, GError **err);
+GBytes *client_ask(const Client *client, ClientRequest ask, GError **err);

@@ -163,7 +163,8 @@ GBytes *question_ask_daemon(const Question *question, const char *path, GPtrArra
 		return NULL;
 	if (wait_ns && isatty(STDERR_FILENO))
 		say("watching for %s", text_duration(wait_ns).s);
-	return client_ask(client, (Ask){ path, question->parameters, NULL, wait_ns, notes }, err);
+	return client_ask(client,
+			  (ClientRequest){ path, question->parameters, NULL, wait_ns, notes }, err);
 }
 
 static Profile *load_from(Store *store, const char *name, const Query *query,
@@ -241,8 +242,9 @@ Profile *question_load(const Question *question, const char *source, const Query
 	g_autoptr(Client) client = client_new(source, question->credentials, false, err);
 	g_autoptr(GPtrArray) parameters = export_parameters(question, query);
 	g_autoptr(GBytes) bytes = client ? client_ask(client,
-						      (Ask){ "/debug/pprof/wall", parameters, NULL,
-							     query->seconds_ns },
+						      (ClientRequest){ "/debug/pprof/wall",
+								       parameters, NULL,
+								       query->seconds_ns },
 						      err) :
 					   NULL;
 	g_autoptr(Store) store = bytes ? excerpt_open(bytes, source, err) : NULL;

@@ -26,11 +26,11 @@ typedef struct {
 static bool send_one(Transfer *transfer, int64_t number, GError **err)
 {
 	g_autoptr(GBytes) parcel = parcel_reader_get(transfer->reader, number, err);
-	g_autoptr(GBytes) body =
-		parcel ? client_ask(transfer->client,
-				    (Ask){ CHUNKS_PATH, .body = parcel, .stop = transfer->stop },
-				    err) :
-			 NULL;
+	g_autoptr(GBytes) body = parcel ? client_ask(transfer->client,
+						     (ClientRequest){ CHUNKS_PATH, .body = parcel,
+								      .stop = transfer->stop },
+						     err) :
+					  NULL;
 	if (!body)
 		return false;
 

@@ -8,8 +8,8 @@ typedef struct {
 	GPtrArray *folders;
 	ModelSettings model_settings;
 
-	SourceRoots *roots; // NULL without folders
-	Model *model;	    // NULL without a URL
+	SourceRoots *roots;   // NULL without folders
+	LanguageModel *model; // NULL without a URL
 } SourceSetup;
 
 void source_setup_init(SourceSetup *sources, Options *options, bool with_model);

@@ -18,7 +18,8 @@ static const char *default_address(void)
 static bool print_token(const char *address, Credentials credentials, GError **err)
 {
 	g_autoptr(Client) client = client_new(address, credentials, false, err);
-	g_autoptr(GBytes) body = client ? client_ask(client, (Ask){ TOKEN_PATH }, err) : NULL;
+	g_autoptr(GBytes) body = client ? client_ask(client, (ClientRequest){ TOKEN_PATH }, err) :
+					  NULL;
 	if (!body)
 		return false;
 

@@ -58,7 +58,7 @@ static json_t *ask_daemon(const ZoomRequest *request, const GPtrArray *parameter
 	if (isatty(STDERR_FILENO))
 		say("asking %s to measure for %s", address, text_duration(request->length_ns).s);
 	// Finding the function and removing the probes take their time too.
-	Ask ask = { ZOOM_PATH, parameters, nothing, request->length_ns + 2 * MINUTE };
+	ClientRequest ask = { ZOOM_PATH, parameters, nothing, request->length_ns + 2 * MINUTE };
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GBytes) body = client_ask(client, ask, &error);
 	if (!body) {

@@ -2,20 +2,20 @@
 
 #include "base/text.h"
 
-Call call_begin(ProfileRequest *asked)
+GrafanaCall call_begin(ProfileRequest *asked)
 {
-	return (Call){ asked->request, asked, g_ptr_array_new_with_free_func(g_free),
-		       g_string_chunk_new(4096), profile_new() };
+	return (GrafanaCall){ asked->request, asked, g_ptr_array_new_with_free_func(g_free),
+			      g_string_chunk_new(4096), profile_new() };
 }
 
-void call_clear(Call *call)
+void call_clear(GrafanaCall *call)
 {
 	g_ptr_array_unref(call->memory);
 	g_string_chunk_free(call->text);
 	profile_free(call->summary);
 }
 
-void *call_alloc(Call *call, size_t count, size_t size)
+void *call_alloc(GrafanaCall *call, size_t count, size_t size)
 {
 	void *block = g_malloc0_n(count, size);
 
@@ -23,12 +23,12 @@ void *call_alloc(Call *call, size_t count, size_t size)
 	return block;
 }
 
-char *call_text(Call *call, const char *text)
+char *call_text(GrafanaCall *call, const char *text)
 {
 	return g_string_chunk_insert_const(call->text, text);
 }
 
-void *call_messages(Call *call, const ProtobufCMessageDescriptor *type, size_t count)
+void *call_messages(GrafanaCall *call, const ProtobufCMessageDescriptor *type, size_t count)
 {
 	void **list = call_alloc(call, count, sizeof(void *));
 	char *messages = call_alloc(call, count, type->sizeof_message);
@@ -38,7 +38,7 @@ void *call_messages(Call *call, const ProtobufCMessageDescriptor *type, size_t c
 	return list;
 }
 
-GPtrArray *call_notes(const Call *call)
+GPtrArray *call_notes(const GrafanaCall *call)
 {
 	Profile *summary = call->summary;
 

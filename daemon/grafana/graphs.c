@@ -46,14 +46,14 @@ typedef struct {
 	FlameSide side;
 } Merge;
 
-static bool merge_piece(void *context, const Piece *piece, GError **err)
+static bool merge_piece(void *context, const SelectedPart *piece, GError **err)
 {
 	const Merge *merge = context;
 	const Dict *dict = piece->profile->dict;
 	g_autoptr(GHashTable) leaves = idmap_new(NULL); // ID(path_key) to ID(node)
 	g_auto(Path) path = path_new();
 
-	array_each(const Match, match, piece->matches) {
+	array_each(const SelectedSample, match, piece->matches) {
 		uint64_t key = path_key(dict, match->sample);
 		uint32_t node = idmap_get(leaves, key);
 		if (!node) {
@@ -71,7 +71,7 @@ static bool merge_piece(void *context, const Piece *piece, GError **err)
 	return true;
 }
 
-static bool merge_side(Call *call, const Querier__V1__GraphRequest *request, Flame *flame,
+static bool merge_side(GrafanaCall *call, const Querier__V1__GraphRequest *request, Flame *flame,
 		       FlameSide side, GError **err)
 {
 	return check_graph_request(request, err) &&
@@ -79,7 +79,7 @@ static bool merge_side(Call *call, const Querier__V1__GraphRequest *request, Fla
 			      err);
 }
 
-static Querier__V1__Graph *write_graph(Call *call, const Flame *flame, bool is_diff)
+static Querier__V1__Graph *write_graph(GrafanaCall *call, const Flame *flame, bool is_diff)
 {
 	g_autoptr(FlameLevels) drawn = flame_levels(flame, is_diff);
 	Querier__V1__Graph *graph = call_alloc(call, 1, sizeof(*graph));
@@ -103,7 +103,7 @@ static Querier__V1__Graph *write_graph(Call *call, const Flame *flame, bool is_d
 	return graph;
 }
 
-static ProtobufCBinaryData write_tree(Call *call, const Flame *flame)
+static ProtobufCBinaryData write_tree(GrafanaCall *call, const Flame *flame)
 {
 	GByteArray *bytes = flame_tree(flame);
 	ProtobufCBinaryData tree = { bytes->len };
@@ -113,7 +113,7 @@ static ProtobufCBinaryData write_tree(Call *call, const Flame *flame)
 }
 
 // Without a graph in the reply, Grafana says that there is no data.
-bool answer_graph(Call *call, const void *in, void *out, GError **err)
+bool answer_graph(GrafanaCall *call, const void *in, void *out, GError **err)
 {
 	const Querier__V1__GraphRequest *request = in;
 	Querier__V1__GraphResponse *reply = out;
@@ -135,7 +135,7 @@ bool answer_graph(Call *call, const void *in, void *out, GError **err)
 
 // Drilldown takes a reply without a graph for an error, so an empty diff has its root. The API
 // says that the formats of the sides have no meaning.
-bool answer_diff(Call *call, const void *in, void *out, GError **err)
+bool answer_diff(GrafanaCall *call, const void *in, void *out, GError **err)
 {
 	const Querier__V1__GraphRequest *left = ((const Querier__V1__DiffRequest *)in)->left;
 	const Querier__V1__GraphRequest *right = ((const Querier__V1__DiffRequest *)in)->right;

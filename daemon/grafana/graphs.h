@@ -14,4 +14,4 @@ bool refuse_ids(size_t count, GError **err);
 bool check_graph_request(const Querier__V1__GraphRequest *request, GError **err);
 
 // A call graph for Graphviz, or "" if nothing is selected. Lasts as long as the call.
-char *merge_as_dot(Call *call, const Querier__V1__GraphRequest *request, GError **err);
+char *merge_as_dot(GrafanaCall *call, const Querier__V1__GraphRequest *request, GError **err);

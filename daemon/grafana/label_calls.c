@@ -11,7 +11,7 @@
 	(&(Selection){ NULL, (request)->matchers, (request)->n_matchers, (request)->start, \
 		       (request)->end, .with_idle = (idle) })
 
-static bool find_names(void *context, const Piece *piece, GError **err)
+static bool find_names(void *context, const SelectedPart *piece, GError **err)
 {
 	LabelMask *found = context;
 	Short room;
@@ -29,7 +29,7 @@ static int by_text(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-bool answer_label_names(Call *call, const void *in, void *out, GError **err)
+bool answer_label_names(GrafanaCall *call, const void *in, void *out, GError **err)
 {
 	const Querier__V1__LabelNamesRequest *request = in;
 	Querier__V1__Names *reply = out;
@@ -45,13 +45,13 @@ bool answer_label_names(Call *call, const void *in, void *out, GError **err)
 	return true;
 }
 
-static bool find_sets(void *sets, const Piece *piece, GError **err)
+static bool find_sets(void *sets, const SelectedPart *piece, GError **err)
 {
 	g_autoptr(GArray) numbers = label_sets_add(sets, piece, err);
 	return numbers;
 }
 
-static bool list_sets(Call *call, const Selection *selection, LabelMask labels,
+static bool list_sets(GrafanaCall *call, const Selection *selection, LabelMask labels,
 		      Querier__V1__LabelSetsResponse *reply, GError **err)
 {
 	g_autoptr(LabelSets) sets = label_sets_new(labels);
@@ -73,7 +73,7 @@ static bool list_sets(Call *call, const Selection *selection, LabelMask labels,
 	return true;
 }
 
-bool answer_label_values(Call *call, const void *in, void *out, GError **err)
+bool answer_label_values(GrafanaCall *call, const void *in, void *out, GError **err)
 {
 	const Querier__V1__LabelValuesRequest *request = in;
 	Querier__V1__LabelSetsResponse sets = QUERIER__V1__LABEL_SETS_RESPONSE__INIT;
@@ -89,7 +89,7 @@ bool answer_label_values(Call *call, const void *in, void *out, GError **err)
 	return true;
 }
 
-bool answer_label_sets(Call *call, const void *in, void *out, GError **err)
+bool answer_label_sets(GrafanaCall *call, const void *in, void *out, GError **err)
 {
 	const Querier__V1__LabelSetsRequest *request = in;
 	LabelMask labels = request->n_label_names ?

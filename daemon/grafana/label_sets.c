@@ -41,7 +41,7 @@ void label_sets_free(LabelSets *sets)
 	g_free(sets);
 }
 
-GArray *label_sets_add(LabelSets *sets, const Piece *piece, GError **err)
+GArray *label_sets_add(LabelSets *sets, const SelectedPart *piece, GError **err)
 {
 	g_autoptr(GArray) numbers = array_new(uint32_t);
 	Short room;
@@ -90,7 +90,7 @@ GArray *label_sets_sorted(const LabelSets *sets)
 	return numbers;
 }
 
-Querier__V1__LabelPair **label_sets_pairs(const LabelSets *sets, uint32_t set, Call *call,
+Querier__V1__LabelPair **label_sets_pairs(const LabelSets *sets, uint32_t set, GrafanaCall *call,
 					  size_t *count)
 {
 	Querier__V1__LabelPair **pairs = call_messages(call, &querier__v1__label_pair__descriptor,

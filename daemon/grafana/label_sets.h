@@ -11,9 +11,9 @@ void label_sets_free(LabelSets *sets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LabelSets, label_sets_free)
 
 // The number (uint32_t) of the set for each of the piece's labelings. Caller frees.
-GArray *label_sets_add(LabelSets *sets, const Piece *piece, GError **err);
+GArray *label_sets_add(LabelSets *sets, const SelectedPart *piece, GError **err);
 // The numbers (uint32_t) of all sets, ordered by their labels. Caller frees.
 GArray *label_sets_sorted(const LabelSets *sets);
 // The set's labels that are not empty, ordered by name, as the reply needs them.
-Querier__V1__LabelPair **label_sets_pairs(const LabelSets *sets, uint32_t set, Call *call,
+Querier__V1__LabelPair **label_sets_pairs(const LabelSets *sets, uint32_t set, GrafanaCall *call,
 					  size_t *count);

@@ -29,14 +29,14 @@ static uint32_t program_of(Merge *merge, DictMap *map, const Thread *thread)
 	return intern_add(&merge->profile->dict->threads, &program);
 }
 
-static bool merge_piece(void *context, const Piece *piece, GError **err)
+static bool merge_piece(void *context, const SelectedPart *piece, GError **err)
 {
 	Merge *merge = context;
 	Profile *merged = merge->profile;
 	g_autoptr(DictMap) map = dictmap_new(piece->profile->dict, merged->dict, 0);
 
 	merged->period_ns = MAX(merged->period_ns, piece->profile->period_ns);
-	array_each(const Match, match, piece->matches) {
+	array_each(const SelectedSample, match, piece->matches) {
 		const Sample *from = match->sample;
 		Sample sample = {
 			.weight = from->weight,
@@ -98,7 +98,7 @@ static void prune(Profile *profile, size_t max_nodes)
 	}
 }
 
-static Profile *merge_all(Call *call, Selection *selection, GError **err)
+static Profile *merge_all(GrafanaCall *call, Selection *selection, GError **err)
 {
 	g_autoptr(Profile) merged = profile_new();
 	Merge merge = { merged };
@@ -110,7 +110,8 @@ static Profile *merge_all(Call *call, Selection *selection, GError **err)
 	return good ? g_steal_pointer(&merged) : NULL;
 }
 
-static GBytes *merge_as_pprof(Call *call, Selection *selection, int64_t max_nodes, GError **err)
+static GBytes *merge_as_pprof(GrafanaCall *call, Selection *selection, int64_t max_nodes,
+			      GError **err)
 {
 	const ProfileType *type = profile_type_find(selection->type_id, err);
 	g_autoptr(Profile) merged = NULL;
@@ -124,7 +125,7 @@ static GBytes *merge_as_pprof(Call *call, Selection *selection, int64_t max_node
 	return pprof_write_plain(merged, type->metric, notes);
 }
 
-GBytes *answer_pprof(Call *call, const Querier__V1__PprofRequest *request, GError **err)
+GBytes *answer_pprof(GrafanaCall *call, const Querier__V1__PprofRequest *request, GError **err)
 {
 	return refuse_ids(request->n_profile_id_selector + request->n_trace_id_selector, err) ?
 		       merge_as_pprof(call, &SELECTION_OF(request), request->max_nodes, err) :
@@ -144,7 +145,8 @@ static GBytes *wrap(const ProtobufCMessageDescriptor *type, const char *field, G
 	return g_byte_array_free_to_bytes(out);
 }
 
-GBytes *answer_graph_pprof(Call *call, const Querier__V1__GraphRequest *request, GError **err)
+GBytes *answer_graph_pprof(GrafanaCall *call, const Querier__V1__GraphRequest *request,
+			   GError **err)
 {
 	if (!check_graph_request(request, err))
 		return NULL;
@@ -155,7 +157,7 @@ GBytes *answer_graph_pprof(Call *call, const Querier__V1__GraphRequest *request,
 		    wrap(&querier__v1__pprof_response__descriptor, "profile", profile));
 }
 
-char *merge_as_dot(Call *call, const Querier__V1__GraphRequest *request, GError **err)
+char *merge_as_dot(GrafanaCall *call, const Querier__V1__GraphRequest *request, GError **err)
 {
 	const ProfileType *type = profile_type_find(request->profile_typeid, err);
 	g_autoptr(Profile) merged = NULL;

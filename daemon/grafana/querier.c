@@ -124,7 +124,7 @@ static bool asks_for_pprof(const ProtobufCMessage *request)
 	       ((const Querier__V1__GraphRequest *)request)->format == GRAPH_FORMAT(PPROF);
 }
 
-static GBytes *call_method(Call *call, const ProtobufCMethodDescriptor *method, bool is_json,
+static GBytes *call_method(GrafanaCall *call, const ProtobufCMethodDescriptor *method, bool is_json,
 			   GError **err)
 {
 	g_autoptr(ProtobufCMessage) request =
@@ -155,7 +155,7 @@ static const ProtobufCMethodDescriptor *find_method(const char *path)
 		       NULL;
 }
 
-static bool route(Call *call, Answer *answer, GError **err)
+static bool route(GrafanaCall *call, Answer *answer, GError **err)
 {
 	const char *path = call->request->path;
 	const ProtobufCMethodDescriptor *method = find_method(path);
@@ -178,7 +178,7 @@ static bool route(Call *call, Answer *answer, GError **err)
 
 bool grafana_answer(ProfileRequest *asked, Answer *answer, GError **err)
 {
-	g_auto(Call) call = call_begin(asked);
+	g_auto(GrafanaCall) call = call_begin(asked);
 
 	if (!route(&call, answer, err))
 		return false;

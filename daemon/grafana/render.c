@@ -25,7 +25,7 @@ static bool read_time(const Request *request, const char *name, int64_t *time_ms
 	return true;
 }
 
-static bool read_side(Call *call, Names names, Querier__V1__GraphRequest *side, GError **err)
+static bool read_side(GrafanaCall *call, Names names, Querier__V1__GraphRequest *side, GError **err)
 {
 	const char *query = request_parameter(call->request, names.query);
 	const char *nodes = request_parameter(call->request, "max-nodes") ?:
@@ -69,7 +69,7 @@ static json_t *metadata(Metric metric, bool is_diff)
 			 "sampleRate", (json_int_t)(is_count ? 1 : SECOND));
 }
 
-static bool merge(Call *call, bool is_diff, Querier__V1__GraphRequest *left,
+static bool merge(GrafanaCall *call, bool is_diff, Querier__V1__GraphRequest *left,
 		  Querier__V1__GraphResponse *reply, GError **err)
 {
 	Querier__V1__GraphRequest right = QUERIER__V1__GRAPH_REQUEST__INIT;
@@ -83,7 +83,7 @@ static bool merge(Call *call, bool is_diff, Querier__V1__GraphRequest *left,
 			   reply, err);
 }
 
-static bool render_dot(Call *call, Answer *answer, GError **err)
+static bool render_dot(GrafanaCall *call, Answer *answer, GError **err)
 {
 	Querier__V1__GraphRequest request = QUERIER__V1__GRAPH_REQUEST__INIT;
 
@@ -107,7 +107,7 @@ static bool refuse_timelines(const Request *request, GError **err)
 		    *group ? "groupBy" : "aggregation");
 }
 
-bool render_graph(Call *call, bool is_diff, Answer *answer, GError **err)
+bool render_graph(GrafanaCall *call, bool is_diff, Answer *answer, GError **err)
 {
 	const char *format = request_parameter(call->request, "format") ?: "json";
 	Querier__V1__GraphRequest left = QUERIER__V1__GRAPH_REQUEST__INIT;

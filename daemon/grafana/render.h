@@ -3,4 +3,4 @@
 #pragma once
 #include "grafana/call.h"
 
-bool render_graph(Call *call, bool is_diff, Answer *answer, GError **err);
+bool render_graph(GrafanaCall *call, bool is_diff, Answer *answer, GError **err);

@@ -17,11 +17,11 @@ typedef struct {
 } Branch;
 
 typedef struct {
-	Call *call;
+	GrafanaCall *call;
 	Branch branches[MAX_SELECTORS];
 	size_t branch_count;
 	StackFilter *stacks;
-	bool (*visit)(void *context, const Piece *piece, GError **err);
+	bool (*visit)(void *context, const SelectedPart *piece, GError **err);
 	void *context;
 } Scan;
 
@@ -119,7 +119,7 @@ typedef struct {
 } Verdict;
 
 // Selectors are evaluated once for each labeling, not for each sample.
-static void match_type(Scan *scan, const ProfileType *type, Piece *piece, GError **err)
+static void match_type(Scan *scan, const ProfileType *type, SelectedPart *piece, GError **err)
 {
 	g_autoptr(GArray) verdicts = array_new(Verdict);
 	const Dict *dict = piece->profile->dict;
@@ -142,7 +142,8 @@ static void match_type(Scan *scan, const ProfileType *type, Piece *piece, GError
 			g_array_append_val(piece->labelings, labeling);
 		}
 		if (taken)
-			g_array_append_vals(piece->matches, &(Match){ sample, verdict->index }, 1);
+			g_array_append_vals(piece->matches,
+					    &(SelectedSample){ sample, verdict->index }, 1);
 	}
 	intern_clear(&seen);
 }
@@ -169,8 +170,8 @@ static bool scan_piece(void *context, Profile *profile, GError **err)
 		if (!scan_takes_type(scan, type))
 			continue;
 		g_autoptr(GArray) labelings = array_new(Labeling);
-		g_autoptr(GArray) matches = array_new(Match);
-		Piece piece = { profile, labelings, matches };
+		g_autoptr(GArray) matches = array_new(SelectedSample);
+		SelectedPart piece = { profile, labelings, matches };
 		GError *cause = NULL;
 		match_type(scan, type, &piece, &cause);
 		if (cause)
@@ -182,7 +183,7 @@ static bool scan_piece(void *context, Profile *profile, GError **err)
 }
 
 // The time that there can be data for. A daemon has more than it has stored so far.
-static bool reach(const Call *call, int64_t now_ns, Span *span, GError **err)
+static bool reach(const GrafanaCall *call, int64_t now_ns, Span *span, GError **err)
 {
 	if (!store_span(call->asked->store, span, err))
 		return false;
@@ -191,7 +192,7 @@ static bool reach(const Call *call, int64_t now_ns, Span *span, GError **err)
 	return true;
 }
 
-bool selection_settle(const Call *call, Selection *selection, Span *window, GError **err)
+bool selection_settle(const GrafanaCall *call, Selection *selection, Span *window, GError **err)
 {
 	int64_t *start_ms = &selection->start_ms, *end_ms = &selection->end_ms;
 
@@ -209,9 +210,9 @@ bool selection_settle(const Call *call, Selection *selection, Span *window, GErr
 	return true;
 }
 
-bool selection_each(Call *call, const Selection *selection,
-		    bool (*visit)(void *context, const Piece *piece, GError **err), void *context,
-		    GError **err)
+bool selection_each(GrafanaCall *call, const Selection *selection,
+		    bool (*visit)(void *context, const SelectedPart *piece, GError **err),
+		    void *context, GError **err)
 {
 	g_autoptr(Query) query = profile_request_query(call->asked);
 	g_auto(Scan) scan = { call, .visit = visit, .context = context };

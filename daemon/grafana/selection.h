@@ -20,21 +20,21 @@ typedef struct {
 
 // Gives the window. If the selection has no end, it gets the latest time, and if it has no start
 // either, the hour before.
-bool selection_settle(const Call *call, Selection *selection, Span *window, GError **err);
+bool selection_settle(const GrafanaCall *call, Selection *selection, Span *window, GError **err);
 
 typedef struct {
 	const Sample *sample;
 	uint32_t labeling; // an index
-} Match;
+} SelectedSample;
 
 // What was selected from one part of the store.
 typedef struct {
 	const Profile *profile;
 	GArray *labelings; // Labeling, each once; those of all matches, and no others
-	GArray *matches;   // Match
-} Piece;
+	GArray *matches;   // SelectedSample
+} SelectedPart;
 
 // Calls visit for each piece, if there are any. Only what the client may see is in them.
-bool selection_each(Call *call, const Selection *selection,
-		    bool (*visit)(void *context, const Piece *piece, GError **err), void *context,
-		    GError **err);
+bool selection_each(GrafanaCall *call, const Selection *selection,
+		    bool (*visit)(void *context, const SelectedPart *piece, GError **err),
+		    void *context, GError **err);

@@ -42,7 +42,7 @@ static Span whole_steps(Span window, int64_t step_ns)
 	return (Span){ window.start_ns, window.start_ns + length_ns - length_ns % step_ns };
 }
 
-static bool plan_steps(const Call *call, Timelines *lines, double seconds, GError **err)
+static bool plan_steps(const GrafanaCall *call, Timelines *lines, double seconds, GError **err)
 {
 	if (!(seconds >= MIN_STEP_SECONDS && seconds <= MAX_STEP_SECONDS))
 		return fail(err, ERROR_USAGE, "step must be a number of seconds from %g to %d",
@@ -118,14 +118,14 @@ static size_t mark_captured(const Timelines *lines)
 	return count;
 }
 
-static bool add_piece(void *context, const Piece *piece, GError **err)
+static bool add_piece(void *context, const SelectedPart *piece, GError **err)
 {
 	Timelines *lines = context;
 	g_autoptr(GArray) sets = label_sets_add(lines->sets, piece, err);
 
 	if (!sets)
 		return false;
-	array_each(const Match, match, piece->matches) {
+	array_each(const SelectedSample, match, piece->matches) {
 		add_sample(lines, g_array_index(sets, uint32_t, match->labeling), match->sample);
 		if (g_hash_table_size(lines->sums) > MAX_SUMS)
 			return fail(
@@ -144,7 +144,7 @@ static int largest_first(const void *a, const void *b, void *totals)
 }
 
 // A quiet step has a point of 0, and one when nothing was captured has none.
-static void write_points(Call *call, const Timelines *lines, uint64_t set, size_t count,
+static void write_points(GrafanaCall *call, const Timelines *lines, uint64_t set, size_t count,
 			 Querier__V1__Timeline *line)
 {
 	line->points = call_messages(call, &querier__v1__point__descriptor, count);
@@ -157,7 +157,7 @@ static void write_points(Call *call, const Timelines *lines, uint64_t set, size_
 	}
 }
 
-static bool write_timelines(Call *call, const Timelines *lines, int64_t limit,
+static bool write_timelines(GrafanaCall *call, const Timelines *lines, int64_t limit,
 			    Querier__V1__TimelinesResponse *reply, GError **err)
 {
 	g_autoptr(GArray) order = label_sets_sorted(lines->sets);
@@ -182,7 +182,7 @@ static bool write_timelines(Call *call, const Timelines *lines, int64_t limit,
 	return true;
 }
 
-bool answer_timelines(Call *call, const void *in, void *out, GError **err)
+bool answer_timelines(GrafanaCall *call, const void *in, void *out, GError **err)
 {
 	const Querier__V1__TimelinesRequest *request = in;
 	LabelMask groups = label_mask(request->group_by, request->n_group_by);

@@ -29,7 +29,7 @@ const ProfileType *profile_type_find(const char *id, GError **err)
 }
 
 // The same for any window. Grafana's health check makes this call, so it reads nothing.
-bool answer_types(Call *call, const void *request, void *out, GError **err)
+bool answer_types(GrafanaCall *call, const void *request, void *out, GError **err)
 {
 	Querier__V1__ProfileTypesResponse *reply = out;
 
@@ -49,7 +49,7 @@ bool answer_types(Call *call, const void *request, void *out, GError **err)
 
 // Told that there is no data, Drilldown shows how to install Pyroscope's agents instead of its
 // views. A daemon that has only just started will have some by the next call.
-bool answer_stats(Call *call, const void *request, void *out, GError **err)
+bool answer_stats(GrafanaCall *call, const void *request, void *out, GError **err)
 {
 	Querier__V1__GetProfileStatsResponse *reply = out;
 	Span history;

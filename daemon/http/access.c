@@ -18,7 +18,7 @@ static bool admit_user(const Access *access, uint32_t uid, bool is_in_group, Pee
 }
 
 // A user's token does not open an address that the user could not reach without it.
-static bool admit_token(const Access *access, const char *offered, Way way, Peer *peer,
+static bool admit_token(const Access *access, const char *offered, ConnectionKind kind, Peer *peer,
 			GError **err)
 {
 	const Token *token = tokens_match(access->tokens, offered);
@@ -29,7 +29,7 @@ static bool admit_token(const Access *access, const char *offered, Way way, Peer
 				true, token->is_admin };
 		return true;
 	}
-	if (way == WAY_NETWORK || !is_user_token(offered))
+	if (kind == CONNECTION_NETWORK || !is_user_token(offered))
 		return fail(
 			err, ERROR_UNAUTHENTICATED,
 			"the token is not one of this daemon's; send one from its --token-file, as Bearer or as a Basic password");
@@ -93,18 +93,18 @@ bool access_admit(const Access *access, int socket, Claims claims, bool *is_dire
 		  GError **err)
 {
 	g_autofree char *offered = token_offered(claims.authorization);
-	Way way = peer_way(socket);
+	ConnectionKind kind = peer_connection_kind(socket);
 
 	if (claims.authorization && (access->tokens || is_user_token(offered))) {
 		const char *const any_host[] = { claims.headers.host, NULL };
-		return admit_token(access, offered, way, peer, err) && (peer->has_token = true) &&
+		return admit_token(access, offered, kind, peer, err) && (peer->has_token = true) &&
 		       guard_request(&claims.headers, any_host, err);
 	}
-	if (way == WAY_NETWORK || (way == WAY_LOOPBACK && access->require_token))
+	if (kind == CONNECTION_NETWORK || (kind == CONNECTION_LOOPBACK && access->require_token))
 		return fail(
 			err, ERROR_UNAUTHENTICATED,
 			"this address needs a token; send it as Bearer or as a Basic password, or give dwell --token-file");
-	if (way == WAY_UNIX) // No browser can reach it, and clients make up a name for it.
+	if (kind == CONNECTION_UNIX) // No browser can reach it, and clients make up a name for it.
 		claims.headers.host = NULL;
 	return admit_local(access, socket, &claims, is_direct, peer, err);
 }

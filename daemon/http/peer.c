@@ -168,28 +168,29 @@ bool address_is_loopback(const struct sockaddr_storage *address)
 		       address->ss_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&host);
 }
 
-Way peer_way(int fd)
+ConnectionKind peer_connection_kind(int fd)
 {
 	struct sockaddr_storage ours = {}, theirs = {};
 
 	getsockname(fd, (void *)&ours, &(socklen_t){ sizeof(ours) });
 	getpeername(fd, (void *)&theirs, &(socklen_t){ sizeof(theirs) });
 	if (ours.ss_family == AF_UNIX)
-		return WAY_UNIX;
-	return address_is_loopback(&ours) && address_is_loopback(&theirs) ? WAY_LOOPBACK :
-									    WAY_NETWORK;
+		return CONNECTION_UNIX;
+	return address_is_loopback(&ours) && address_is_loopback(&theirs) ? CONNECTION_LOOPBACK :
+									    CONNECTION_NETWORK;
 }
 
 bool peer_identify(int fd, LocalClient *client)
 {
 	struct sockaddr_storage ours = {};
 	struct ucred credentials;
-	Way way = peer_way(fd);
+	ConnectionKind kind = peer_connection_kind(fd);
 
 	*client = (LocalClient){};
-	if (way == WAY_NETWORK || getsockname(fd, (void *)&ours, &(socklen_t){ sizeof(ours) }))
+	if (kind == CONNECTION_NETWORK ||
+	    getsockname(fd, (void *)&ours, &(socklen_t){ sizeof(ours) }))
 		return false;
-	if (way == WAY_LOOPBACK)
+	if (kind == CONNECTION_LOOPBACK)
 		return identify_tcp(fd, &ours, client);
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials,
 		       &(socklen_t){ sizeof(credentials) }))

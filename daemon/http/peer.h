@@ -8,10 +8,10 @@
 
 #define FULL_ACCESS_GROUP "dwell"
 
-typedef enum { WAY_UNIX, WAY_LOOPBACK, WAY_NETWORK } Way;
+typedef enum { CONNECTION_UNIX, CONNECTION_LOOPBACK, CONNECTION_NETWORK } ConnectionKind;
 
 bool address_is_loopback(const struct sockaddr_storage *address);
-Way peer_way(int socket);
+ConnectionKind peer_connection_kind(int socket);
 
 typedef struct {
 	uint32_t uid;
@@ -23,7 +23,7 @@ typedef struct {
 	char our_path[sizeof(((struct sockaddr_un *)NULL)->sun_path) + 1];
 } LocalClient;
 
-// Fails for WAY_NETWORK, and for a client that has closed its side.
+// Fails for CONNECTION_NETWORK, and for a client that has closed its side.
 bool peer_identify(int socket, LocalClient *client);
 
 // Whether the user database has them in FULL_ACCESS_GROUP.

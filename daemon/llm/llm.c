@@ -64,7 +64,7 @@ static char *read_authorization(const char *path, GError **err)
 	return key ? g_strconcat("Authorization: Bearer ", key, NULL) : NULL;
 }
 
-Model *model_new(const ModelSettings *settings, const char *cache_dir, GError **err)
+LanguageModel *model_new(const ModelSettings *settings, const char *cache_dir, GError **err)
 {
 	g_autofree char *url = chat_url(settings->url, err), *authorization = NULL;
 
@@ -72,16 +72,16 @@ Model *model_new(const ModelSettings *settings, const char *cache_dir, GError **
 	    (settings->key_path && !(authorization = read_authorization(settings->key_path, err))))
 		return NULL;
 	curl_global_init(CURL_GLOBAL_DEFAULT);
-	Model model = { g_steal_pointer(&url),
-			settings->name ? g_utf8_make_valid(settings->name, -1) : NULL,
-			g_steal_pointer(&authorization),
-			g_strdup(cache_dir),
-			settings->seconds,
-			g_new0(guint, 1) };
+	LanguageModel model = { g_steal_pointer(&url),
+				settings->name ? g_utf8_make_valid(settings->name, -1) : NULL,
+				g_steal_pointer(&authorization),
+				g_strdup(cache_dir),
+				settings->seconds,
+				g_new0(guint, 1) };
 	return g_memdup2(&model, sizeof(model));
 }
 
-void model_free(Model *model)
+void model_free(LanguageModel *model)
 {
 	g_free(model->url);
 	g_free(model->name);
@@ -104,7 +104,8 @@ static int is_unwanted(void *pointer, curl_off_t down, curl_off_t got, curl_off_
 }
 
 // With no proxy and no redirects, so that the source goes only where the user said.
-static CURL *make_request(const Model *model, const char *body, Headers *headers, GString *reply)
+static CURL *make_request(const LanguageModel *model, const char *body, Headers *headers,
+			  GString *reply)
 {
 	CURL *curl = curl_easy_init();
 
@@ -123,8 +124,8 @@ static CURL *make_request(const Model *model, const char *body, Headers *headers
 }
 
 // The reply, whatever its status. NULL if there is none.
-static json_t *post(const Model *model, const char *body, int64_t left_ns, const Query *query,
-		    long *status, GError **err)
+static json_t *post(const LanguageModel *model, const char *body, int64_t left_ns,
+		    const Query *query, long *status, GError **err)
 {
 	g_autoptr(Headers) headers = curl_slist_append(
 		curl_slist_append(NULL, "Content-Type: application/json"), "Expect:");
@@ -228,7 +229,7 @@ typedef struct {
 } Question;
 
 // Servers that do not know max_completion_tokens pass over it, so the older name is tried first.
-static json_t *request_for(const Model *model, const Question *question, guint quirks)
+static json_t *request_for(const LanguageModel *model, const Question *question, guint quirks)
 {
 	json_t *request = json_pack("{ss* s[{ss ss} {ss ss}]}", "model", model->name, "messages",
 				    "role", "system", "content", question->task, "role", "user",
@@ -248,7 +249,7 @@ static json_t *request_for(const Model *model, const Question *question, guint q
 }
 
 // Asks again only after it has learnt something, and so only a few times.
-static char *ask_server(const Model *model, const Question *question, int64_t deadline_ns,
+static char *ask_server(const LanguageModel *model, const Question *question, int64_t deadline_ns,
 			const Query *query, GError **err)
 {
 	for (;;) {
@@ -267,7 +268,7 @@ static char *ask_server(const Model *model, const Question *question, int64_t de
 	}
 }
 
-char *model_ask(const Model *model, const char *task, const char *material, int tokens,
+char *model_ask(const LanguageModel *model, const char *task, const char *material, int tokens,
 		int64_t deadline_ns, const Query *query, GError **err)
 {
 	Question question = { task, material, tokens };

@@ -9,21 +9,22 @@ typedef struct {
 	uint32_t seconds;
 } ModelSettings;
 
-typedef struct Model {
+typedef struct LanguageModel {
 	char *url, *name, *authorization; // the last two may be NULL
 	char *cache_dir;
 	uint32_t seconds;
 	guint *quirks; // what its answers have shown so far; shared by threads
-} Model;
+} LanguageModel;
 
-Model *model_new(const ModelSettings *settings, const char *cache_dir, GError **err);
-void model_free(Model *model);
+LanguageModel *model_new(const ModelSettings *settings, const char *cache_dir, GError **err);
+void model_free(LanguageModel *model);
 
 // The answer as plain text, from the cache if it has been asked before. It gives up at the
 // deadline, or when the query's asker has gone.
-char *model_ask(const Model *model, const char *task, const char *material, int tokens,
+char *model_ask(const LanguageModel *model, const char *task, const char *material, int tokens,
 		int64_t deadline_ns, const Query *query, GError **err);
 
 // Asks about the digest's functions, and puts the answers in place of explain's own summaries. What
 // fails stays as it was, with a note. model may be NULL.
-void model_explain(const Model *model, json_t *report, CodeDigest *digest, const Query *query);
+void model_explain(const LanguageModel *model, json_t *report, CodeDigest *digest,
+		   const Query *query);

@@ -50,7 +50,7 @@ static void append_material(GString *text, const CodeDigest *digest, const Diges
 }
 
 typedef struct {
-	const Model *model;
+	const LanguageModel *model;
 	const Query *query;
 	int64_t deadline_ns;
 	GError *error; // the first; after it, only the cache is asked
@@ -90,7 +90,7 @@ static char *suggest(Asker *asker, const CodeDigest *digest)
 }
 
 // Returns a note, or NULL. Caller frees.
-static char *ask_all(const Model *model, CodeDigest *digest, const Query *query)
+static char *ask_all(const LanguageModel *model, CodeDigest *digest, const Query *query)
 {
 	Asker asker = { model, query, monotonic_ns() + model->seconds * SECOND };
 
@@ -109,7 +109,8 @@ static char *ask_all(const Model *model, CodeDigest *digest, const Query *query)
 		reason);
 }
 
-void model_explain(const Model *model, json_t *report, CodeDigest *digest, const Query *query)
+void model_explain(const LanguageModel *model, json_t *report, CodeDigest *digest,
+		   const Query *query)
 {
 	digest->has_model = model;
 	digest->model_name = model ? g_strdup(model->name) : NULL;

@@ -95,7 +95,7 @@ static json_t *services_json(const ServiceTable *services)
 	json_t *list = json_array();
 
 	for (GList *at = members; at; at = at->next) {
-		const Member *member = at->data;
+		const Service *member = at->data;
 		json_t *json = json_object();
 		for (int i = 0; i < SERVICE_LABELS; i++)
 			if (*member->values[i])

@@ -7,12 +7,12 @@ const Label service_labels[SERVICE_LABELS] = { LABEL_SERVICE_NAME, LABEL_NAMESPA
 struct ServiceTable {
 	unsigned places;
 	GHashTable *members; // by selector
-	Member *other;	     // among them, or NULL
+	Service *other;	     // among them, or NULL
 };
 
 static void member_free(void *item)
 {
-	Member *member = item;
+	Service *member = item;
 
 	for (int i = 0; i < SERVICE_LABELS; i++)
 		g_free(member->values[i]);
@@ -74,9 +74,9 @@ static bool has_room(const ServiceTable *services, bool is_declared)
 	return taken < services->places - (is_declared ? 0 : services->places / 5);
 }
 
-static Member *add_member(ServiceTable *services, const char *const values[SERVICE_LABELS])
+static Service *add_member(ServiceTable *services, const char *const values[SERVICE_LABELS])
 {
-	Member *member = g_new0(Member, 1);
+	Service *member = g_new0(Service, 1);
 
 	for (int i = 0; i < SERVICE_LABELS; i++)
 		member->values[i] = g_strndup(values[i], kept_length(values[i]));
@@ -85,12 +85,12 @@ static Member *add_member(ServiceTable *services, const char *const values[SERVI
 	return member;
 }
 
-Member *services_join(ServiceTable *services, const char *const values[SERVICE_LABELS],
-		      bool is_declared, int64_t now_ns)
+Service *services_join(ServiceTable *services, const char *const values[SERVICE_LABELS],
+		       bool is_declared, int64_t now_ns)
 {
 	static const char *const other[SERVICE_LABELS] = { SERVICE_OTHER, "", "" };
 	g_autofree char *selector = make_selector(values);
-	Member *member = g_hash_table_lookup(services->members, selector);
+	Service *member = g_hash_table_lookup(services->members, selector);
 
 	if (!member && *values[0] && strcmp(values[0], SERVICE_OTHER) != 0 &&
 	    has_room(services, is_declared))
@@ -102,8 +102,8 @@ Member *services_join(ServiceTable *services, const char *const values[SERVICE_L
 }
 
 // Kernel threads count as one service, because their names hold CPU and worker numbers.
-Member *services_join_thread(ServiceTable *services, const Dict *dict, uint32_t index,
-			     int64_t now_ns)
+Service *services_join_thread(ServiceTable *services, const Dict *dict, uint32_t index,
+			      int64_t now_ns)
 {
 	const Thread *thread = dict_thread(dict, index);
 	const char *values[SERVICE_LABELS];
@@ -121,7 +121,7 @@ Member *services_join_thread(ServiceTable *services, const Dict *dict, uint32_t 
 
 static gboolean was_seen_before(void *selector, void *member, void *before_ns)
 {
-	return ((Member *)member)->seen_ns < *(int64_t *)before_ns;
+	return ((Service *)member)->seen_ns < *(int64_t *)before_ns;
 }
 
 unsigned services_forget(ServiceTable *services, int64_t before_ns)
@@ -134,7 +134,7 @@ unsigned services_forget(ServiceTable *services, int64_t before_ns)
 
 static int by_selector(const void *a, const void *b)
 {
-	return strcmp(((const Member *)a)->selector, ((const Member *)b)->selector);
+	return strcmp(((const Service *)a)->selector, ((const Service *)b)->selector);
 }
 
 GList *services_members(const ServiceTable *services)
@@ -142,7 +142,7 @@ GList *services_members(const ServiceTable *services)
 	return g_list_sort(g_hash_table_get_values(services->members), by_selector);
 }
 
-GList *threads_by_merit(const Profile *profile)
+GList *threads_by_time_run(const Profile *profile)
 {
 	g_autoptr(GHashTable) running = idmap_new(NULL);
 

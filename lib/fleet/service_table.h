@@ -16,8 +16,8 @@ typedef struct {
 	char *values[SERVICE_LABELS]; // "" if it has none
 	char *selector;		      // name="value",... in Prometheus's syntax
 	int64_t seen_ns;
-	uint64_t ns[STATE_COUNT]; // for the services's user to keep
-} Member;
+	uint64_t ns[STATE_COUNT]; // for the table's user to keep
+} Service;
 
 typedef struct ServiceTable ServiceTable;
 
@@ -29,10 +29,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ServiceTable, services_free)
 // Each gives the service's member, which may be new or SERVICE_OTHER, and marks it as seen.
 // Members are borrowed until they are forgotten. A fifth of the places is kept for systemd
 // services and containers, so that passing commands cannot crowd them out.
-Member *services_join(ServiceTable *services, const char *const values[SERVICE_LABELS],
-		      bool is_declared, int64_t now_ns);
-Member *services_join_thread(ServiceTable *services, const Dict *dict, uint32_t thread,
-			     int64_t now_ns);
+Service *services_join(ServiceTable *services, const char *const values[SERVICE_LABELS],
+		       bool is_declared, int64_t now_ns);
+Service *services_join_thread(ServiceTable *services, const Dict *dict, uint32_t thread,
+			      int64_t now_ns);
 
 // Frees the places of those last seen before then. Returns how many members are left.
 unsigned services_forget(ServiceTable *services, int64_t before_ns);
@@ -41,4 +41,4 @@ GList *services_members(const ServiceTable *services);
 
 // The profile's threads as ID(index), the one that ran longest first, which is the order in
 // which they deserve a place. Caller frees the list.
-GList *threads_by_merit(const Profile *profile);
+GList *threads_by_time_run(const Profile *profile);

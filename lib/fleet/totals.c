@@ -6,26 +6,27 @@
 #include <inttypes.h>
 
 // The view of everything is no sum of the users' views: it would drop when one of theirs ended.
-struct Totals {
+struct ServiceTotals {
 	ServiceTable *all;
 	GHashTable *users; // ID(uid) to ServiceTable
 	int64_t now_ns;
 };
 
-Totals *totals_new(void)
+ServiceTotals *totals_new(void)
 {
-	Totals totals = { services_new(MAX_SERVICES), idmap_new((GDestroyNotify)services_free) };
+	ServiceTotals totals = { services_new(MAX_SERVICES),
+				 idmap_new((GDestroyNotify)services_free) };
 	return g_memdup2(&totals, sizeof(totals));
 }
 
-void totals_free(Totals *totals)
+void totals_free(ServiceTotals *totals)
 {
 	services_free(totals->all);
 	g_hash_table_unref(totals->users);
 	g_free(totals);
 }
 
-static ServiceTable *services_of_user(Totals *totals, uint32_t uid)
+static ServiceTable *services_of_user(ServiceTotals *totals, uint32_t uid)
 {
 	if (!g_hash_table_contains(totals->users, ID(uid)) &&
 	    g_hash_table_size(totals->users) < MAX_USERS)
@@ -39,7 +40,7 @@ static void add_times(uint64_t sums[STATE_COUNT], const uint64_t ns[STATE_COUNT]
 		sums[state] += ns[state];
 }
 
-static void add_thread(Totals *totals, const Dict *dict, uint32_t thread,
+static void add_thread(ServiceTotals *totals, const Dict *dict, uint32_t thread,
 		       const uint64_t ns[STATE_COUNT])
 {
 	ServiceTable *own = services_of_user(totals, dict_thread(dict, thread)->owner);
@@ -77,7 +78,7 @@ static Group group_of(const Thread *thread)
 static GArray *sum_groups(const Profile *chunk)
 {
 	g_autofree Account *own = g_new0(Account, chunk->dict->threads.count);
-	g_autoptr(GList) threads = threads_by_merit(chunk);
+	g_autoptr(GList) threads = threads_by_time_run(chunk);
 	GArray *sums = array_new(Account);
 	Intern groups;
 
@@ -100,7 +101,7 @@ static GArray *sum_groups(const Profile *chunk)
 	return sums;
 }
 
-void totals_add(Totals *totals, const Profile *chunk)
+void totals_add(ServiceTotals *totals, const Profile *chunk)
 {
 	g_autoptr(GArray) sums = sum_groups(chunk);
 
@@ -143,7 +144,7 @@ static char *without_controls(const char *selector)
 	return g_string_free(out, FALSE);
 }
 
-static void write_member(const Member *member, const char *metric, GString *out)
+static void write_member(const Service *member, const char *metric, GString *out)
 {
 	const uint64_t second = SECOND;
 	g_autofree char *selector = without_controls(member->selector);
@@ -154,7 +155,7 @@ static void write_member(const Member *member, const char *metric, GString *out)
 				       member->ns[state] / second, member->ns[state] % second);
 }
 
-bool totals_write(const Totals *totals, int64_t viewer, const char *metric, GString *out,
+bool totals_write(const ServiceTotals *totals, int64_t viewer, const char *metric, GString *out,
 		  GError **err)
 {
 	const ServiceTable *services = viewer == EVERYONE ?
@@ -168,7 +169,7 @@ bool totals_write(const Totals *totals, int64_t viewer, const char *metric, GStr
 
 	g_autoptr(GList) members = services_members(services);
 	for (GList *at = members; at; at = at->next)
-		if (((Member *)at->data)->seen_ns >= totals->now_ns - SERIES_SHOWN_NS)
+		if (((Service *)at->data)->seen_ns >= totals->now_ns - SERIES_SHOWN_NS)
 			write_member(at->data, metric, out);
 	return true;
 }

@@ -12,15 +12,15 @@
 #define SERIES_SHOWN_NS (10 * MINUTE)
 #define SERIES_REMEMBERED_NS (15 * MINUTE)
 
-typedef struct Totals Totals;
+typedef struct ServiceTotals ServiceTotals;
 
-Totals *totals_new(void);
-void totals_free(Totals *totals);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Totals, totals_free)
+ServiceTotals *totals_new(void);
+void totals_free(ServiceTotals *totals);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ServiceTotals, totals_free)
 
 // Time passes as the chunks' windows say.
-void totals_add(Totals *totals, const Profile *chunk);
+void totals_add(ServiceTotals *totals, const Profile *chunk);
 
 // Appends Prometheus's lines for the metric. viewer is a uid or EVERYONE.
-bool totals_write(const Totals *totals, int64_t viewer, const char *metric, GString *out,
+bool totals_write(const ServiceTotals *totals, int64_t viewer, const char *metric, GString *out,
 		  GError **err);

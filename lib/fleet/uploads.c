@@ -6,7 +6,7 @@ typedef struct {
 	Profile *profile;
 	GPtrArray *uploads;
 	Metric metric;
-	const Member *member;
+	const Service *member;
 	int parts; // made so far
 } Job;
 
@@ -142,7 +142,7 @@ static Sample reduce(const Job *job, const Sample *sample)
 			 .flags = sample->flags & (SAMPLE_SOFTIRQ | SAMPLE_IDLE) };
 }
 
-static void add_metric(Job *job, Member *const *members)
+static void add_metric(Job *job, Service *const *members)
 {
 	g_autoptr(GHashTable) groups = idmap_new((GDestroyNotify)g_array_unref);
 	g_autoptr(GList) services = services_members(job->plan->services);
@@ -166,11 +166,11 @@ static void add_metric(Job *job, Member *const *members)
 }
 
 // Each thread's service. One that has nothing to send takes no place.
-static Member **find_members(const Profile *profile, const UploadPlan *plan)
+static Service **find_members(const Profile *profile, const UploadPlan *plan)
 {
-	Member **members = g_new0(Member *, profile->dict->threads.count);
+	Service **members = g_new0(Service *, profile->dict->threads.count);
 	g_autofree bool *sends = g_new0(bool, profile->dict->threads.count);
-	g_autoptr(GList) threads = threads_by_merit(profile);
+	g_autoptr(GList) threads = threads_by_time_run(profile);
 
 	array_each(const Sample, sample, profile->samples)
 		for (int metric = 0; metric < METRIC_COUNT; metric++)
@@ -187,7 +187,7 @@ static Member **find_members(const Profile *profile, const UploadPlan *plan)
 
 GPtrArray *uploads_make(Profile *profile, const UploadPlan *plan)
 {
-	g_autofree Member **members = find_members(profile, plan);
+	g_autofree Service **members = find_members(profile, plan);
 	Job job = { plan, profile, g_ptr_array_new_with_free_func(upload_free) };
 
 	for (job.metric = 0; job.metric < METRIC_COUNT; job.metric++)

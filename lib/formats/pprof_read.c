@@ -1,10 +1,9 @@
-// pprof's protobuf. Each sample type becomes a metric.
-#include "formats/readers.h"
+// pprof's protobuf.
+#include "formats/pprof_reader.h"
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "formats/writers.h"
-#include "pprof.pb-c.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -12,26 +11,8 @@
 #include <string.h>
 
 #define MAX_COMMENT_BYTES 1000
-#define NO_COLUMN SIZE_MAX
 
-typedef struct {
-	MetricInfo metric;
-	uint64_t factor; // 0 for a column that is left out
-	size_t counter;	 // the column that says how many samples a value stands for
-} ValueColumn;
-
-typedef struct {
-	Import *import;
-	const Pprof__Profile *in;
-	uint32_t *strings, *names; // for each of its strings: as it is, and as a function's name
-	GHashTable *functions, *mappings, *locations; // by id
-	GArray *frames;
-	ValueColumn columns[MAX_METRICS];
-	bool has_bad_string;
-	uint32_t other_label;
-} Reader;
-
-static void reader_clear(Reader *reader)
+static void reader_clear(PprofReader *reader)
 {
 	g_free(reader->strings);
 	g_free(reader->names);
@@ -40,22 +21,12 @@ static void reader_clear(Reader *reader)
 	g_hash_table_unref(reader->locations);
 	g_array_unref(reader->frames);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PprofReader, reader_clear)
 
 #define damaged(reader, err, format, ...) \
 	import_fail((reader)->import, err, "this pprof is damaged: " format, ##__VA_ARGS__)
 
-static uint32_t string_of(Reader *reader, int64_t index)
-{
-	if ((uint64_t)index >= reader->in->n_string_table)
-		return reader->has_bad_string = true, 0;
-	if (!reader->strings[index])
-		reader->strings[index] = import_text(reader->import,
-						     reader->in->string_table[index]);
-	return reader->strings[index];
-}
-
-static uint32_t name_of(Reader *reader, const Pprof__Function *function)
+static uint32_t name_of(PprofReader *reader, const Pprof__Function *function)
 {
 	int64_t index = string_of(reader, function->name) ? function->name : function->system_name;
 
@@ -67,13 +38,8 @@ static uint32_t name_of(Reader *reader, const Pprof__Function *function)
 	return reader->names[index];
 }
 
-static const char *text_of(Reader *reader, int64_t index)
-{
-	return dict_string(reader->import->profile->dict, string_of(reader, index));
-}
-
 // What the frames in a mapping have in common.
-static Frame *mapping_frame(Reader *reader, const Pprof__Mapping *mapping)
+static Frame *mapping_frame(PprofReader *reader, const Pprof__Mapping *mapping)
 {
 	const char *path = text_of(reader, mapping->filename);
 	Frame frame = { .module = import_module(reader->import, path,
@@ -87,7 +53,7 @@ static Frame *mapping_frame(Reader *reader, const Pprof__Mapping *mapping)
 	return g_memdup2(&frame, sizeof(frame));
 }
 
-static void name_by_address(Reader *reader, Frame *frame)
+static void name_by_address(PprofReader *reader, Frame *frame)
 {
 	Dict *dict = reader->import->profile->dict;
 	const char *file = text_basename(dict_string(dict, dict_module(dict, frame->module)->path));
@@ -104,7 +70,7 @@ static uint32_t line_number(int64_t number)
 	return number > 0 && number <= UINT32_MAX ? number : 0;
 }
 
-static bool add_frames(Reader *reader, const Pprof__Location *location, GArray *frames,
+static bool add_frames(PprofReader *reader, const Pprof__Location *location, GArray *frames,
 		       GError **err)
 {
 	const Frame *mapped = g_hash_table_lookup(reader->mappings, ID(location->mapping_id));
@@ -135,7 +101,7 @@ static bool add_frames(Reader *reader, const Pprof__Location *location, GArray *
 	return true;
 }
 
-static bool index_tables(Reader *reader, GError **err)
+static bool index_tables(PprofReader *reader, GError **err)
 {
 	const Pprof__Profile *in = reader->in;
 	bool is_unique = true;
@@ -157,7 +123,7 @@ static bool index_tables(Reader *reader, GError **err)
 }
 
 // Before any stack is built, since one byte can name a location of many frames.
-static bool check_samples(Reader *reader, GError **err)
+static bool check_samples(PprofReader *reader, GError **err)
 {
 	uint64_t all = 0;
 
@@ -182,169 +148,6 @@ static bool check_samples(Reader *reader, GError **err)
 	return true;
 }
 
-// The text of the sample's label, or "".
-static const char *label_of(Reader *reader, const Pprof__Sample *sample, const char *key)
-{
-	for (size_t i = 0; i < sample->n_label; i++)
-		if (!strcmp(text_of(reader, sample->label[i]->key), key))
-			return text_of(reader, sample->label[i]->str);
-	return "";
-}
-
-static int find_name(const char *const *names, int count, const char *name)
-{
-	while (count-- && strcmp(names[count], name) != 0)
-		continue;
-	return count;
-}
-
-// The kind of a sample that counts towards the metric, or -1 if its labels do not tell.
-static int kind_of(Reader *reader, const Pprof__Sample *sample, Metric metric)
-{
-	if (metric >= METRIC_COUNT)
-		return SAMPLE_EXTRA;
-	if (metric == METRIC_CPU || metric == METRIC_SPAWN)
-		return metric == METRIC_CPU ? SAMPLE_CPU : SAMPLE_SPAWN;
-	int state = find_name(state_names, STATE_COUNT, label_of(reader, sample, "state"));
-	Sample probe = { .kind = state, .syscall = *label_of(reader, sample, "syscall") != '\0' };
-	return state >= 0 && metric_counts(metric, &probe) ? state : -1;
-}
-
-static bool tells_all_kinds(Reader *reader, Metric metric)
-{
-	for (size_t i = 0; i < reader->in->n_sample; i++)
-		if (kind_of(reader, reader->in->sample[i], metric) < 0)
-			return false;
-	return true;
-}
-
-// As pprof knows them: in any case, and also in the plural. Any other stays as it is.
-static const char *base_unit(const char *unit, uint64_t *factor)
-{
-	static const struct {
-		const char *names, *base;
-		uint64_t factor;
-	} units[] = {
-		{ "ns nanosecond", UNIT_NANOSECONDS, 1 },
-		{ "us μs µs microsecond", UNIT_NANOSECONDS, MICROSECOND },
-		{ "ms millisecond", UNIT_NANOSECONDS, MILLISECOND },
-		{ "s sec second", UNIT_NANOSECONDS, SECOND },
-		{ "hr hour", UNIT_NANOSECONDS, HOUR },
-		{ "b byte", UNIT_BYTES, 1 },
-		{ "kb kbyte kilobyte", UNIT_BYTES, 1 << 10 },
-		{ "mb mbyte megabyte", UNIT_BYTES, 1 << 20 },
-		{ "gb gbyte gigabyte", UNIT_BYTES, 1 << 30 },
-	};
-	g_autofree char *lower = g_ascii_strdown(unit, -1);
-
-	if (g_utf8_strlen(lower, -1) > 2 && g_str_has_suffix(lower, "s"))
-		lower[strlen(lower) - 1] = '\0';
-	for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-		if (text_matches_glob(units[i].names, lower))
-			return *factor = units[i].factor, units[i].base;
-	return *factor = 1, unit;
-}
-
-static bool has_negatives(const Pprof__Profile *in, size_t column)
-{
-	for (size_t i = 0; i < in->n_sample; i++)
-		if (in->sample[i]->value[column] < 0)
-			return true;
-	return false;
-}
-
-// Samples of two built-in metrics would count each other's time, so only the first is one.
-static void describe_columns(Reader *reader)
-{
-	size_t counter = NO_COLUMN;
-	bool has_built_in = false;
-
-	for (size_t i = 0; i < reader->in->n_sample_type; i++) {
-		const char *name = text_of(reader, reader->in->sample_type[i]->type);
-		uint64_t factor;
-		const char *unit = base_unit(text_of(reader, reader->in->sample_type[i]->unit),
-					     &factor);
-		MetricInfo metric = metric_info(name, unit);
-		if (has_built_in || !tells_all_kinds(reader, metric.id))
-			metric = extra_metric(metric.name, metric.unit);
-		has_built_in |= metric.id < METRIC_COUNT;
-		if (!strcmp(metric.unit, UNIT_COUNT) &&
-		    !(i == 1 && !counter &&
-		      (!strcmp(reader->columns[0].metric.name, "samples") ||
-		       !strcmp(reader->columns[0].metric.name, "records"))))
-			counter = i;
-		reader->columns[i] =
-			(ValueColumn){ metric, has_negatives(reader->in, i) ? 0 : factor, counter };
-	}
-}
-
-// Our own wall profile holds the narrower metrics too.
-static bool list_parts(Reader *reader, Metric whole, GError **err)
-{
-	for (int part = METRIC_CPU; part <= METRIC_SYSCALL; part++) {
-		MetricInfo info = metric_info(metric_names[part], UNIT_NANOSECONDS);
-		bool is_part = whole == METRIC_WALL ||
-			       (whole == METRIC_OFFCPU &&
-				(part == METRIC_RUNNABLE || part == METRIC_BLOCKED));
-		if (is_part && !import_metric(reader->import, &info, err))
-			return false;
-	}
-	return true;
-}
-
-// The one that the file names, or else the last. NULL if all are left out.
-static ValueColumn *choose_default(Reader *reader)
-{
-	const Pprof__Profile *in = reader->in;
-	ValueColumn *chosen = NULL;
-
-	for (size_t i = 0; i < in->n_sample_type; i++) {
-		if (!reader->columns[i].factor)
-			continue;
-		chosen = &reader->columns[i];
-		if (in->default_sample_type && string_of(reader, in->sample_type[i]->type) ==
-						       string_of(reader, in->default_sample_type))
-			break;
-	}
-	return chosen;
-}
-
-// In a heap profile of some seconds, what was allocated has grown, but what is in use can shrink.
-static bool list_column(Reader *reader, ValueColumn *column, GError **err)
-{
-	Profile *profile = reader->import->profile;
-	MetricInfo *metric = &column->metric;
-	bool is_default = metric->is_default;
-
-	if (!column->factor) {
-		profile_note(
-			profile,
-			"%s is left out, because it has negative values, as a difference does; give both profiles to `dwell diff`.",
-			metric->name);
-		return true;
-	}
-	if (profile_lists(profile, metric->id))
-		*metric = import_unused_metric(profile, metric->name, metric->unit);
-	metric->is_default = is_default;
-	return import_metric(reader->import, metric, err) && list_parts(reader, metric->id, err);
-}
-
-static bool list_metrics(Reader *reader, GError **err)
-{
-	if (reader->in->n_sample_type > MAX_METRICS)
-		return import_fail(reader->import, err,
-				   "it has more than %d sample types, the limit", MAX_METRICS);
-	describe_columns(reader);
-	ValueColumn *chosen = choose_default(reader);
-	if (!chosen)
-		return import_fail(reader->import, err, NEGATIVE_VALUES);
-	chosen->metric.is_default = true;
-	for (size_t i = 0; i < reader->in->n_sample_type; i++)
-		if (!list_column(reader, &reader->columns[i], err))
-			return false;
-	return true;
-}
-
 static uint32_t idle_flag(const char *value)
 {
 	return !strcmp(value, "true")  ? SAMPLE_SAID_IDLE :
@@ -353,7 +156,7 @@ static uint32_t idle_flag(const char *value)
 }
 
 // Some profilers give an id as text.
-static uint32_t id_of(Reader *reader, const Pprof__Label *label)
+static uint32_t id_of(PprofReader *reader, const Pprof__Label *label)
 {
 	int64_t id = label->num ?: g_ascii_strtoll(text_of(reader, label->str), NULL, 10);
 
@@ -361,7 +164,8 @@ static uint32_t id_of(Reader *reader, const Pprof__Label *label)
 }
 
 // Returns false if the label is none of a sample's facts.
-static bool read_fact(Reader *reader, const Pprof__Label *label, const char *key, FactValues *facts)
+static bool read_fact(PprofReader *reader, const Pprof__Label *label, const char *key,
+		      FactValues *facts)
 {
 	for (int i = 0; i < FACT_COUNT; i++) {
 		const Fact *fact = &sample_facts[i];
@@ -375,7 +179,7 @@ static bool read_fact(Reader *reader, const Pprof__Label *label, const char *key
 	return false;
 }
 
-static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
+static void read_labels(PprofReader *reader, const Pprof__Sample *in, Sample *sample)
 {
 	Thread thread = {};
 	FactValues facts = {};
@@ -403,7 +207,7 @@ static void read_labels(Reader *reader, const Pprof__Sample *in, Sample *sample)
 }
 
 // A heap profile's objects are estimates, from one sample in each period of bytes.
-static uint32_t count_of(Reader *reader, const Pprof__Sample *in, size_t column)
+static uint32_t count_of(PprofReader *reader, const Pprof__Sample *in, size_t column)
 {
 	size_t counter = reader->columns[column].counter;
 	int64_t count = counter == NO_COLUMN ? 1 : in->value[counter];
@@ -414,7 +218,7 @@ static uint32_t count_of(Reader *reader, const Pprof__Sample *in, size_t column)
 	return CLAMP(count, 1, UINT32_MAX);
 }
 
-static bool add_value(Reader *reader, const Pprof__Sample *in, size_t index, Sample sample,
+static bool add_value(PprofReader *reader, const Pprof__Sample *in, size_t index, Sample sample,
 		      GError **err)
 {
 	const ValueColumn *column = &reader->columns[index];
@@ -424,7 +228,7 @@ static bool add_value(Reader *reader, const Pprof__Sample *in, size_t index, Sam
 		return true;
 	if (__builtin_mul_overflow(in->value[index], column->factor, &sample.weight))
 		sample.weight = UINT64_MAX;
-	sample.kind = kind_of(reader, in, column->metric.id);
+	sample.kind = pprof_kind_of(reader, in, column->metric.id);
 	sample.metric = sample.kind == SAMPLE_EXTRA ? column->metric.id : 0;
 	sample.count = count_of(reader, in, index);
 	// Waits longer than the period are measured, not sampled.
@@ -437,7 +241,7 @@ static bool add_value(Reader *reader, const Pprof__Sample *in, size_t index, Sam
 	return !sample.weight || import_sample(reader->import, sample, err);
 }
 
-static bool read_sample(Reader *reader, const Pprof__Sample *in, GError **err)
+static bool read_sample(PprofReader *reader, const Pprof__Sample *in, GError **err)
 {
 	Sample sample = { .flags = SAMPLE_SUM };
 
@@ -473,7 +277,7 @@ static Span read_window(const Pprof__Profile *in, Profile *profile)
 	return (Span){ start_ns, start_ns + length_ns };
 }
 
-static void read_header(Reader *reader)
+static void read_header(PprofReader *reader)
 {
 	const Pprof__Profile *in = reader->in;
 	Profile *profile = reader->import->profile;
@@ -481,7 +285,8 @@ static void read_header(Reader *reader)
 
 	profile->window = read_window(in, profile);
 	if (in->period_type && in->period > 1 &&
-	    !strcmp(base_unit(text_of(reader, in->period_type->unit), &factor), UNIT_NANOSECONDS))
+	    !strcmp(pprof_base_unit(text_of(reader, in->period_type->unit), &factor),
+		    UNIT_NANOSECONDS))
 		profile->period_ns = MIN((unsigned __int128)in->period * factor, HOUR);
 	for (size_t i = 0; i < MIN(in->n_comment, MAX_METRICS); i++) {
 		const char *comment = text_of(reader, in->comment[i]);
@@ -494,18 +299,18 @@ static void read_header(Reader *reader)
 
 static bool read_profile(Import *import, const Pprof__Profile *in, GError **err)
 {
-	g_auto(Reader) reader = { import,
-				  in,
-				  g_new0(uint32_t, in->n_string_table),
-				  g_new0(uint32_t, in->n_string_table),
-				  idmap_new(NULL),
-				  idmap_new(g_free),
-				  idmap_new((GDestroyNotify)g_array_unref),
-				  array_new(Frame) };
+	g_auto(PprofReader) reader = { import,
+				       in,
+				       g_new0(uint32_t, in->n_string_table),
+				       g_new0(uint32_t, in->n_string_table),
+				       idmap_new(NULL),
+				       idmap_new(g_free),
+				       idmap_new((GDestroyNotify)g_array_unref),
+				       array_new(Frame) };
 
 	read_header(&reader);
 	if (!index_tables(&reader, err) || !check_samples(&reader, err) ||
-	    !list_metrics(&reader, err))
+	    !pprof_list_metrics(&reader, err))
 		return false;
 	for (size_t i = 0; i < in->n_sample; i++)
 		if (!read_sample(&reader, in->sample[i], err))

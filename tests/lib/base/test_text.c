@@ -296,3 +296,31 @@ TEST(names_that_are_cut_stay_apart_and_valid)
 		g_assert_cmpuint(strlen(one), <=, limit);
 	}
 }
+
+TEST(text_reads_alike_however_it_was_saved)
+{
+#define SAVED(bytes, text)                     \
+	{                                      \
+		bytes, sizeof(bytes) - 1, text \
+	}
+	static const struct {
+		const char *bytes;
+		size_t length;
+		const char *text;
+	} cases[] = {
+		SAVED("", ""),
+		SAVED("\xef\xbb\xbfx\r\ny\rz\r\r\n", "x\ny\nz\n"),
+		SAVED("x\n\xef\xbb\xbfy\xef\xbb\xbfz", "x\ny\xef\xbb\xbfz"),
+		SAVED("\xff\xfex\0\r\0\n\0\xe9\0", "x\n\xc3\xa9"),
+		SAVED("\xfe\xff\0x", "x"),
+		SAVED("caf\xe9\r\n", "caf\xe9\n"),
+		SAVED("x\0y\0", NULL),
+		SAVED("\xff\xfex\0\0\0y\0", NULL),
+		SAVED("\xff\xfex\0y", NULL),
+	};
+
+	each(c, cases) {
+		g_autofree char *text = text_decode(c->bytes, c->length);
+		g_assert_cmpstr(text, ==, c->text);
+	}
+}

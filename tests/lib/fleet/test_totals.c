@@ -25,7 +25,7 @@ static void add_account(Profile *chunk, Thread thread, const char *service, uint
 	g_array_append_val(chunk->accounts, account);
 }
 
-static void add_alone(Totals *totals, int64_t end_ns, uint32_t owner, const char *service)
+static void add_alone(ServiceTotals *totals, int64_t end_ns, uint32_t owner, const char *service)
 {
 	g_autoptr(Profile) chunk = chunk_at(end_ns);
 
@@ -34,7 +34,7 @@ static void add_alone(Totals *totals, int64_t end_ns, uint32_t owner, const char
 }
 
 // Borrowed until the next call.
-static const char *lines(const Totals *totals, int64_t viewer)
+static const char *lines(const ServiceTotals *totals, int64_t viewer)
 {
 	static GString *out;
 
@@ -54,7 +54,7 @@ static unsigned count_series(const char *text)
 
 TEST(totals_are_exact_and_scoped)
 {
-	g_autoptr(Totals) totals = totals_new();
+	g_autoptr(ServiceTotals) totals = totals_new();
 
 	for (int i = 1; i <= 2; i++) {
 		g_autoptr(Profile) chunk = chunk_at(i * 5 * SECOND);
@@ -78,7 +78,7 @@ TEST(totals_are_exact_and_scoped)
 
 TEST(label_values_stay_text)
 {
-	g_autoptr(Totals) totals = totals_new();
+	g_autoptr(ServiceTotals) totals = totals_new();
 	g_autoptr(Profile) chunk = chunk_at(MINUTE);
 	g_autofree char *filler = g_strnfill(MAX_SERVICE_VALUE_BYTES - 1, 'x');
 	g_autofree char *one = g_strconcat(filler, "é1", NULL);
@@ -111,7 +111,7 @@ TEST(control_characters_become_text_and_no_two_names_one_series)
 	g_autoptr(GRand) random = seeded_random();
 
 	for (int i = 0; i < 5000; i++) {
-		g_autoptr(Totals) totals = totals_new();
+		g_autoptr(ServiceTotals) totals = totals_new();
 		GString *name = g_string_new(NULL);
 		for (int left = g_rand_int_range(random, 1, 5); left > 0; left--)
 			g_string_append(name,
@@ -126,14 +126,14 @@ TEST(control_characters_become_text_and_no_two_names_one_series)
 	}
 	g_assert_cmpuint(g_hash_table_size(series), ==, g_hash_table_size(names));
 
-	g_autoptr(Totals) totals = totals_new();
+	g_autoptr(ServiceTotals) totals = totals_new();
 	add_alone(totals, MINUTE, ALICE, "a\033[2Jb\\x2dc");
 	assert_contains(lines(totals, EVERYONE), "\"a\\\\x1b[2Jb\\\\x2dc\"");
 }
 
 TEST(made_up_names_neither_grow_the_series_nor_crowd_out_services)
 {
-	g_autoptr(Totals) totals = totals_new();
+	g_autoptr(ServiceTotals) totals = totals_new();
 	g_autoptr(Profile) chunk = chunk_at(MINUTE);
 	g_autoptr(Profile) later = chunk_at(2 * MINUTE);
 	Thread service = { .owner = BOB };
@@ -157,7 +157,7 @@ TEST(made_up_names_neither_grow_the_series_nor_crowd_out_services)
 
 TEST(a_series_ends_before_it_starts_again)
 {
-	g_autoptr(Totals) totals = totals_new();
+	g_autoptr(ServiceTotals) totals = totals_new();
 	int64_t now_ns = MINUTE;
 
 	add_alone(totals, now_ns, ALICE, "cron");
@@ -179,7 +179,7 @@ TEST(a_series_ends_before_it_starts_again)
 
 TEST(a_user_without_a_place_is_told)
 {
-	g_autoptr(Totals) totals = totals_new();
+	g_autoptr(ServiceTotals) totals = totals_new();
 	g_autoptr(GString) out = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
 

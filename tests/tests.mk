@@ -1,6 +1,6 @@
 # Tests, linters and the demo. Included by the Makefile. pytest.ini says where each test runs.
 
-SANITIZE = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE = -Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 KERNELS ?= 6.1,6.12,latest
 PORT ?= 7117
 SOAK_SECONDS ?= 600
@@ -180,6 +180,9 @@ lint-javascript: $(NPM)/done
 	@mkdir -p $(NPM)/vscode && cp packaging/vscode/extension.js tests/npm/vscode.tsconfig.json $(NPM)/vscode
 	@$(NPM)/node_modules/.bin/tsc -p $(NPM)/vscode/vscode.tsconfig.json
 
+# How far the analyzer follows a function's paths. Its own default, 225000, takes ten times as long
+# and reaches a few percent more of the code.
+TIDY_NODES ?= 10000
 TIDY_FLAGS = -std=gnu11 $(INCLUDES) -iquote daemon -iquote tests/unit
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/%_arm64.c.ok: TIDY_FLAGS += -D__TARGET_ARCH_arm64
@@ -187,7 +190,8 @@ $(BUILD)/tidy/%.cc.ok: TIDY_FLAGS = -D_GNU_SOURCE
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 	@echo "  TIDY  $<"
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; false; }
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -Xclang -analyzer-config \
+		-Xclang max-nodes=$(TIDY_NODES) >$@ 2>&1 || { cat $@; false; }
 
 ## Programs that are made of dwell's own sources
 

@@ -13,10 +13,9 @@ OWN_STATE = ("unshare", "--mount", "sh", "-c",
              'mount -t tmpfs none /var/lib && mount -t tmpfs none /run && exec "$@"', "sh")
 
 
-def culprits(program):
-    """In a starved guest, the pool's 200 threads truly lose more time to waiting for a CPU."""
-    return [path["frames"][path["culprit"]]["function"]
-            for path in report("rank", "--comm", program)["paths"][:2]]
+def first_culprit(program):
+    paths = report("rank", "--comm", program)["paths"]
+    return paths and paths[0]["frames"][paths[0]["culprit"]]["function"]
 
 
 class TestDemo(LiveTest):
@@ -27,4 +26,4 @@ class TestDemo(LiveTest):
         text = read_until(demo.stdout, "Press Ctrl-C")
         assert re.findall(r"dwell rank --comm (\S+)", text) == list(CULPRITS)
         for program, culprit in CULPRITS.items():
-            wait_until(lambda: culprit in culprits(program), f"{program} shows {culprit}")
+            wait_until(lambda: first_culprit(program) == culprit, f"{program} shows {culprit}")

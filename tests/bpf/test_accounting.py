@@ -9,8 +9,6 @@ from support.common import (IS_ARM64, MS, SECOND, STATES, folded, functions, ins
                             read_until, report, truths, workload)
 from support.live import LiveTest, losses
 
-pytestmark = pytest.mark.each_kernel
-
 SECONDS = 5
 
 
@@ -23,6 +21,7 @@ def comparable_states(function):
     return [(state,) for state in STATES]
 
 
+@pytest.mark.each_kernel
 class Accounts:
     """Checks on a run of the account workload. A subclass captures it in its own way."""
     source = ()
@@ -52,31 +51,23 @@ class Accounts:
         for name, thread in self.threads.items():
             own = [truth for truth in self.truths.values() if truth["tid"] == thread["tid"]]
             for states in comparable_states(own[0]["function"]) if own else ():
-                assert sum(thread[state] for state in states) == approx(
-                    sum(truth[state] for truth in own
-                        for state in states), abs=self.clock_error_ns(thread)), (name, states)
-
-    def clock_error_ns(self, thread):
-        """The time before and after the measured functions, and the accuracy asked for."""
-        lifetime = self.lifetime_ns(thread)
-        measured = sum(truth["wall_ns"] for truth in self.truths.values()
-                       if truth["tid"] == thread["tid"])
-        return max(lifetime - measured, 0) + 0.02 * lifetime
+                found = sum(thread[state] for state in states)
+                expected = sum(truth[state] for truth in own for state in states)
+                error = 0.02 * self.lifetime_ns(thread)
+                assert found == approx(expected, abs=error), (name, states)
 
     def test_each_function_has_its_time_within_sampling_error(self):
         assert len(self.truths) == 9
         threads = {thread["tid"]: thread for thread in self.threads.values()}
         for name, truth in self.truths.items():
             found = {state: self.stacks[state].through(name).total() for state in STATES}
-            if name == "short_naps":  # The emulator's sampling clock passes over such short runs.
-                found["cpu_ns"] = threads[truth["tid"]]["cpu_ns"]
             for states in comparable_states(name):
                 expected = sum(truth[state] for state in states)
                 # Four standard deviations of a count of samples, and the clocks' own error.
                 error = (4 * math.sqrt(max(expected, self.period_ns) * self.period_ns) +
                          0.02 * self.lifetime_ns(threads[truth["tid"]]))
-                assert sum(found[state] for state in states) == approx(expected, abs=error), (
-                    (name, states))
+                sampled = sum(found[state] for state in states)
+                assert sampled == approx(expected, abs=error), (name, states)
 
     def test_two_spinners_on_one_cpu_are_runnable_and_never_blocked(self):
         for name in ("spin_left", "spin_right"):
@@ -206,6 +197,17 @@ class TestRecordedCounts(Counts, LiveTest):
         cls.syscalls = report("syscalls", path)
 
 
+@pytest.mark.each_kernel
+class TestRecordedCounts(TestRecordedCounts):
+    pass
+
+
+@pytest.mark.real_clock
+class TestCountsWhileCpusRunAtOnce(TestRecordedCounts):
+    pass
+
+
+@pytest.mark.each_kernel
 class TestServedCounts(Counts, LiveTest):
     true_argv = None  # Arguments can hold secrets.
 

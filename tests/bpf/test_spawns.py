@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
-from support.common import MS, folded, functions, report
-from support.stacks import StackTest, is_whole, native
+from support.common import MS, functions, report
+from support.stacks import StackTest, native, whole_stacks
 
 WAYS = ("by_fork", "by_vfork", "by_posix_spawn", "by_execveat")
 
@@ -32,8 +32,8 @@ class TestSpawns(StackTest):
                     {(starter, 0, last_argument): self.each})
 
     def test_their_time_has_names(self):
-        stacks = folded(self.path, "--metric", "cpu")
-        self.assert_share(stacks.where(is_whole), stacks, 0.99)
+        whole, stacks = whole_stacks(self.path, "cpu")
+        self.assert_share(whole, stacks, 0.99)
         assert report("top", self.path, "--metric", "cpu")["quality"]["named_frames"] > 0.95
         # A child can overshoot its 5 ms, so only the least is known.
         for name, count in [("by_fork", self.each), ("new_work", 3 * self.each)]:

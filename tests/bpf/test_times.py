@@ -41,7 +41,7 @@ class TimeTest(StackTest):
         for states in groups or zip(STATES):
             expected = sum(truth[state] for state in states)
             assert (sum(thread[state] for state in states) ==
-                    approx(expected, abs=1.02 * life_ns - truth["wall_ns"])), (name, states)
+                    approx(expected, abs=0.02 * life_ns)), (name, states)
             sampled = sum(self.daemon.folded(f"{query}&metric={state.removesuffix('_ns')}")
                           .through(name).total() for state in states)
             period_ns = SECOND / self.frequency
@@ -55,7 +55,7 @@ class TimeTest(StackTest):
         thread, = self.daemon.api("threads?" + query)["threads"]
         life_ns = instant_ns(thread["end"]) - instant_ns(thread["start"])
         assert (sum(thread[state] for state in STATES) ==
-                approx(truth["wall_ns"], abs=1.02 * life_ns - truth["wall_ns"]))
+                approx(truth["wall_ns"], abs=0.02 * life_ns))
         for state in ("runnable", "blocked"):
             stacks = self.daemon.folded(f"{query}&metric={state}")
             self.assert_sampled(stacks.through(truth["function"]), thread[f"{state}_ns"], state)

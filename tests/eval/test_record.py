@@ -6,14 +6,13 @@ import subprocess
 
 import pytest
 
-from eval import HEALTHY
+from eval import DAEMON_SECONDS, HEALTHY, SHOP_SECONDS
 from support.common import BUILD, DWELL, OUT, read_until, run, wait_until
 from support.live import LiveTest
 from support.postgresql import Cluster
 from support.redis import CLI, PORT
 
 FAULTS = ("stat", "strlen", "sprintf", "scan", "refresh", "convoy", "stall")
-SHOP_SECONDS, DAEMON_SECONDS = 5, 15
 
 
 @pytest.mark.long

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from plugins.markers import Guest, files_of, guest_of
+from plugins.preload import files_to_preload
 from support.common import BUILD, IN_GUEST, OUT, ROOT, run
 
 GUEST = ROOT / "tests/guest"
@@ -85,9 +86,11 @@ class Batch:
         if not self.guest:
             return [sys.executable, *words, f"--batch={listing}"]
         is_long = any(item.get_closest_marker("long") for item in self.left.values())
+        preload = listing.with_suffix(".preload")
+        preload.write_text("" if option.arm64 else "\n".join(files_to_preload()))
         return [GUEST, *self.guest.options(), *(["-a", option.arm64] if option.arm64 else []),
                 "-t", str(LONG_GUEST_SECONDS if is_long or option.arm64 else GUEST_SECONDS),
-                "-l", self.kernel_log, "--", "env", f"BUILD={BUILD}",
+                "-m", preload, "-l", self.kernel_log, "--", "env", f"BUILD={BUILD}",
                 "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1",
                 *(f"{name}={os.environ[name]}" for name in VARIABLES if name in os.environ),
                 "/usr/bin/python3", *words, f"--batch=/run/out/{listing.relative_to(OUT)}"]

@@ -10,8 +10,11 @@ from support.live import LiveTest
 
 MARKS = ("[truncated]", "[no stack]", "[lost]")
 WORKS = ("old_work", "new_work")
-# Where a program, the dynamic linker or a thread starts.
-START = re.compile(r"_start|ld-linux\S*\+0x\w+|_*clone3?|\[new thread\]")
+# How the stack of a program, a thread or the dynamic linker starts.
+START = re.compile(r"(_start|_*clone3?|\[new thread\])(;.*)?|"
+                   r"ld-linux[^;]*\+0x\w+(;_dl_(start|init)(;.*)?)?")
+# Only in these can a thread be without a stack of its own.
+WITHOUT_USER = {"do_exit_[k]", "do_execveat_common_[k]"}
 
 
 def native(name):
@@ -22,12 +25,24 @@ def is_marked(stack):
     return stack[1] in MARKS
 
 
-def is_whole(stack):
-    """A stripped program's entry has no name, but calls libc's. During exec and exit there are
-    only the kernel's frames."""
-    user = [name for name in stack[1:] if not name.endswith("_[k]")]
-    return (not user or START.fullmatch(user[0]) or
-            "+0x" in user[0] and user[1:2] in ([], ["__libc_start_main"]))
+def user_frames(stack):
+    return [name for name in stack[1:] if not name.endswith("_[k]")]
+
+
+def whole_stacks(path, metric):
+    """Returns the recording's whole stacks, and all of them. A stripped program's entry has no
+    name, but it is what calls libc's."""
+    entries = {user[0] for user in map(user_frames, folded(path))
+               if user[1:2] == ["__libc_start_main"] and "+0x" in user[0]}
+
+    def is_whole(stack):
+        user = user_frames(stack)
+        if not user:
+            return WITHOUT_USER & set(stack)
+        return START.fullmatch(";".join(user)) or user[0] in entries
+
+    stacks = folded(path, "--metric", metric)
+    return stacks.where(is_whole), stacks
 
 
 # For tests of time on the CPU alone. In a guest, the stacks of waits cost more than those.
@@ -65,8 +80,7 @@ class StackTest(LiveTest):
 
     def assert_whole_or_marked(self, path):
         for metric in ("cpu", "offcpu"):
-            stacks = folded(path, "--metric", metric)
-            whole = stacks.where(is_whole)
+            whole, stacks = whole_stacks(path, metric)
             assert [stack for stack in stacks - whole if not is_marked(stack)][:3] == []
             self.assert_share(whole, stacks, 0.99)
         assert sum(report("top", path)["quality"]["lost"].values()) == 0

@@ -1,6 +1,8 @@
 """One program, from every compiler, linker and C library: the same names, chains and shares."""
 from itertools import product
 
+from pytest import approx
+
 from support.common import MS, ROOT, folded, has_chain, report, run
 from support.stacks import StackTest, is_marked, native
 
@@ -23,8 +25,7 @@ class TestToolchains(StackTest):
         cls.path, done = cls.record("--", "sh", "-ec", "for each; do $each; done", "sh", *files,
                                     native("callbacks"))
         cls.truths = dict(zip(cls.programs, done.stdout.splitlines(), strict=True))
-        cls.cpu, cls.blocked, cls.wall = (folded(cls.path, "--metric", each)
-                                          for each in ("cpu", "blocked", "wall"))
+        cls.cpu, cls.blocked = (folded(cls.path, "--metric", each) for each in ("cpu", "blocked"))
 
     def chain(self, stacks, program, *last):
         names = scoped(program, "main", "outer", "inner", *last)
@@ -43,9 +44,8 @@ class TestToolchains(StackTest):
             for names in (["sixty"], ["thirty"], ["ten"], ["call_leaf", "leaf"]):
                 self.assert_share(self.chain(own, program, *names),
                                   own.through(*scoped(program, names[-1])), 1)
-            # Its timer runs from before it blocks, and on a busy host from long before.
-            assert self.chain(self.blocked, program, "sleep_in_libc")
-            assert self.chain(self.wall, program, "sleep_in_libc").total() > 25 * MS
+            asleep = self.chain(self.blocked, program, "sleep_in_libc").through("do_nanosleep_[k]")
+            assert asleep.total() == approx(30 * MS, abs=5 * MS), program
 
     def test_stacks_are_whole(self):
         self.assert_share(self.cpu.where(lambda stack: not is_marked(stack)), self.cpu, 0.99)

@@ -130,5 +130,6 @@ bool store_repair(Store *store, const Db *failed)
 	g_mutex_unlock(&store->lock);
 	if (!fault || monotonic_ns() < store->next_repair_ns)
 		return false;
-	return store->history ? repair_history(store, db, fault) : repair_for_reading(store, db);
+	return db && !store->history ? repair_for_reading(store, db) :
+				       repair_history(store, db, fault);
 }

@@ -63,7 +63,7 @@ class TestControls(Case):
     def test_bodies_and_headers(self):
         (self.folder / "tokens").touch(0o600)
         (self.folder / "tokens").write_text(f"read {TOKEN}\n")
-        view = self.enterContext(subprocess.Popen(
+        view = self.cleanups.enter_context(subprocess.Popen(
             [DWELL, "view", self.path, "--listen", "127.0.0.1:0", "--token-file",
              self.folder / "tokens"], stderr=subprocess.PIPE, text=True))
         self.add_cleanup(view.terminate)

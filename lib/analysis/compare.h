@@ -35,8 +35,7 @@ LeastChange comparison_least(const Comparison *comparison);
 // The most that sampling alone can be expected to make of it.
 double change_noise(Change change);
 
-// The first reason why a change does not count: it is within noise, or under one of LeastChange's
-// shares.
+// The first reason why a change does not count: it is within noise, or under a least share.
 typedef enum { CHANGE_REAL, CHANGE_NOISE, CHANGE_SMALL, CHANGE_MINOR } Significance;
 
 Significance comparison_judge(const Comparison *comparison, Change change);

@@ -6,7 +6,7 @@
 typedef struct {
 	uint32_t node;
 	bool has_waited;
-	int64_t first_ns, unsure_ns; // the second is its OpenRuns' at that time
+	int64_t first_ns, unsure_ns; // the second is the thread's at that time
 } OpenRun;
 
 // The open runs of one thread, outermost first. They were all last seen at last_ns.
@@ -33,26 +33,26 @@ typedef struct {
 	OpenRuns whole, rootless;
 } Inference;
 
-static void close_runs(Inference *inference, OpenRuns *open_runs, guint keep, int64_t now_ns,
+static void close_runs(Inference *inference, OpenRuns *opened, guint keep, int64_t now_ns,
 		       uint32_t flags)
 {
-	for (guint i = keep; i < open_runs->runs->len; i++) {
-		const OpenRun *open = &g_array_index(open_runs->runs, OpenRun, i);
-		bool is_unsure = (double)(open_runs->unsure_ns - open->unsure_ns) >
-				 MAX_UNSURE_SHARE * (double)(open_runs->last_ns - open->first_ns);
+	for (guint i = keep; i < opened->runs->len; i++) {
+		const OpenRun *open = &g_array_index(opened->runs, OpenRun, i);
+		bool is_unsure = (double)(opened->unsure_ns - open->unsure_ns) >
+				 MAX_UNSURE_SHARE * (double)(opened->last_ns - open->first_ns);
 		Run run = { open->first_ns,
-			    { open_runs->last_ns - open->first_ns, now_ns - open->first_ns },
+			    { opened->last_ns - open->first_ns, now_ns - open->first_ns },
 			    inference->thread,
 			    1,
-			    flags | (i < open_runs->from_start ? RUN_AT_START : 0) |
-				    (i < open_runs->idled ? RUN_IDLE : 0) |
+			    flags | (i < opened->from_start ? RUN_AT_START : 0) |
+				    (i < opened->idled ? RUN_IDLE : 0) |
 				    (is_unsure ? RUN_MAY_BE_MANY : 0),
 			    tree_node(inference->tree, open->node)->stack };
 		inference->visit(inference->context, open->node, &run);
 	}
-	g_array_set_size(open_runs->runs, MIN(keep, open_runs->runs->len));
-	open_runs->from_start = MIN(open_runs->from_start, keep);
-	open_runs->idled = MIN(open_runs->idled, keep);
+	g_array_set_size(opened->runs, MIN(keep, opened->runs->len));
+	opened->from_start = MIN(opened->from_start, keep);
+	opened->idled = MIN(opened->idled, keep);
 }
 
 static void cut_all(Inference *inference, uint32_t flags)
@@ -77,39 +77,39 @@ static guint blocking_call(const Inference *inference, const Sample *sample)
 											  user;
 }
 
-static void observe(Inference *inference, OpenRuns *open_runs, const Sample *sample)
+static void observe(Inference *inference, OpenRuns *opened, const Sample *sample)
 {
 	const uint32_t *path = (const uint32_t *)inference->path->data;
-	int64_t now_ns = MAX(sample->time_ns, open_runs->last_ns);
+	int64_t now_ns = MAX(sample->time_ns, opened->last_ns);
 	bool is_wait = sample->kind == SAMPLE_BLOCKED || sample->kind == SAMPLE_RUNNABLE;
 	// The outermost frame is never called twice.
 	guint call = is_wait ? blocking_call(inference, sample) ?: 1 : G_MAXUINT, common = 0;
 
-	guint most = MIN(open_runs->runs->len, inference->path->len);
+	guint most = MIN(opened->runs->len, inference->path->len);
 
 	if (sample->kept && !(sample->flags & SAMPLE_CONTINUES))
 		most = MIN(most, sample->kept);
 	for (; common < most; common++) {
-		const OpenRun *run = &g_array_index(open_runs->runs, OpenRun, common);
+		const OpenRun *run = &g_array_index(opened->runs, OpenRun, common);
 		// Two waits never share a run of the blocking call.
 		if (run->node != path[common] ||
 		    (common == call && run->has_waited && !(sample->flags & SAMPLE_CONTINUES)))
 			break;
 	}
-	close_runs(inference, open_runs, common, now_ns, 0);
+	close_runs(inference, opened, common, now_ns, 0);
 	if (common && sample->flags & SAMPLE_AFTER_UNKNOWN_WAIT)
-		open_runs->unsure_ns += now_ns - open_runs->last_ns;
+		opened->unsure_ns += now_ns - opened->last_ns;
 	for (guint i = common; i < inference->path->len; i++)
-		g_array_append_vals(open_runs->runs,
-				    &(OpenRun){ path[i], false, now_ns, open_runs->unsure_ns }, 1);
-	if (call < open_runs->runs->len)
-		g_array_index(open_runs->runs, OpenRun, call).has_waited = true;
-	if (!open_runs->last_ns)
-		open_runs->from_start = MIN(open_runs->runs->len,
-					    sample->flags & SAMPLE_CONTINUES ? G_MAXUINT : call);
+		g_array_append_vals(opened->runs,
+				    &(OpenRun){ path[i], false, now_ns, opened->unsure_ns }, 1);
+	if (call < opened->runs->len)
+		g_array_index(opened->runs, OpenRun, call).has_waited = true;
+	if (!opened->last_ns)
+		opened->from_start = MIN(opened->runs->len,
+					 sample->flags & SAMPLE_CONTINUES ? G_MAXUINT : call);
 	if (sample->flags & SAMPLE_IDLE)
-		open_runs->idled = open_runs->runs->len;
-	open_runs->last_ns = MAX(now_ns, sample_end(sample));
+		opened->idled = opened->runs->len;
+	opened->last_ns = MAX(now_ns, sample_end(sample));
 }
 
 // Even a stack without its root shows that the last wait and the kernel's calls are over.

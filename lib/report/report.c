@@ -6,54 +6,103 @@
 #include <string.h>
 
 const Report report_rank = {
-	"rank",	       "the costliest call paths, and the function to look at in each",
-	FOR_RANK,      rank_build,
-	rank_print,    .rows = 20,
-	.text_rows = 3
+	.name = "rank",
+	.summary = "the costliest call paths, and the function to look at in each",
+	.command = FOR_RANK,
+	.build = rank_build,
+	.print = rank_print,
+	.rows = 20,
+	.text_rows = 3,
 };
-const Report report_explain = { "explain", "the top path, with a line on what each function does",
-				FOR_EXPLAIN, explain_build, explain_print };
+const Report report_explain = {
+	.name = "explain",
+	.summary = "the top path, with a line on what each function does",
+	.command = FOR_EXPLAIN,
+	.build = explain_build,
+	.print = explain_print,
+};
 const Report report_tree = {
-	"tree",		"the calling-context tree, with cost, runs and latency",
-	FOR_TREE,	tree_build,
-	tree_print,	.rows = 10000,
-	.text_rows = 60
+	.name = "tree",
+	.summary = "the calling-context tree, with cost, runs and latency",
+	.command = FOR_TREE,
+	.build = tree_build,
+	.print = tree_print,
+	.rows = 10000,
+	.text_rows = 60,
 };
-const Report report_top = { "top",	    "each function's own and total cost",
-			    FOR_TOP,	    top_build,
-			    top_print,	    .rows = 10000,
-			    .text_rows = 25 };
-const Report report_threads = { "threads",	 "the spawn tree, with each thread's exact account",
-				FOR_THREADS,	 threads_build,
-				threads_print,	 .rows = 100000,
-				.text_rows = 100 };
-const Report report_syscalls = { "syscalls",
-				 "syscall counts, errors and latency, and the code that calls",
-				 FOR_SYSCALLS,
-				 syscalls_build,
-				 syscalls_print,
-				 .rows = 2000,
-				 .text_rows = 25,
-				 .metric = METRIC_SYSCALL,
-				 .counts_syscalls = true };
+const Report report_top = {
+	.name = "top",
+	.summary = "each function's own and total cost",
+	.command = FOR_TOP,
+	.build = top_build,
+	.print = top_print,
+	.rows = 10000,
+	.text_rows = 25,
+};
+const Report report_threads = {
+	.name = "threads",
+	.summary = "the spawn tree, with each thread's exact account",
+	.command = FOR_THREADS,
+	.build = threads_build,
+	.print = threads_print,
+	.rows = 100000,
+	.text_rows = 100,
+};
+const Report report_syscalls = {
+	.name = "syscalls",
+	.summary = "syscall counts, errors and latency, and the code that calls",
+	.command = FOR_SYSCALLS,
+	.build = syscalls_build,
+	.print = syscalls_print,
+	.rows = 2000,
+	.text_rows = 25,
+	.metric = METRIC_SYSCALL,
+	.counts_syscalls = true,
+};
 const Report report_stuck = {
-	"stuck",	  "the threads that are waiting now: where, on what, and for how long",
-	FOR_STUCK,	  stuck_build,
-	stuck_print,	  .rows = 10000,
-	.text_rows = 100, .is_instant = true
+	.name = "stuck",
+	.summary = "the threads that are waiting now: where, on what, and for how long",
+	.command = FOR_STUCK,
+	.build = stuck_build,
+	.print = stuck_print,
+	.rows = 10000,
+	.text_rows = 100,
+	.is_instant = true,
 };
-const Report report_diff = { "diff",	      "what changed between two windows or recordings",
-			     FOR_DIFF,	      diff_build,
-			     diff_print,      .rows = 1000,
-			     .text_rows = 10, .needs_baseline = true };
-const Report report_labels = { "labels",       "the labels and values that can be selected",
-			       FOR_LABELS,     labels_build,
-			       labels_print,   .rows = 100000,
-			       .text_rows = 20 };
-const Report report_cpus = { "cpus",	 "the cost on each CPU", FOR_CPUS,	   cpus_build,
-			     cpus_print, .rows = 10000,		 .text_rows = 1024 };
-const Report report_source = { "source", "a function's file, with the cost of each line",
-			       FOR_SOURCE, source_build };
+const Report report_diff = {
+	.name = "diff",
+	.summary = "what changed between two windows or recordings",
+	.command = FOR_DIFF,
+	.build = diff_build,
+	.print = diff_print,
+	.rows = 1000,
+	.text_rows = 10,
+	.needs_baseline = true,
+};
+const Report report_labels = {
+	.name = "labels",
+	.summary = "the labels and values that can be selected",
+	.command = FOR_LABELS,
+	.build = labels_build,
+	.print = labels_print,
+	.rows = 100000,
+	.text_rows = 20,
+};
+const Report report_cpus = {
+	.name = "cpus",
+	.summary = "the cost on each CPU",
+	.command = FOR_CPUS,
+	.build = cpus_build,
+	.print = cpus_print,
+	.rows = 10000,
+	.text_rows = 1024,
+};
+const Report report_source = {
+	.name = "source",
+	.summary = "a function's file, with the cost of each line",
+	.command = FOR_SOURCE,
+	.build = source_build,
+};
 
 const Report *const reports[] = { &report_rank,	   &report_explain,  &report_tree,  &report_top,
 				  &report_threads, &report_syscalls, &report_stuck, &report_diff,

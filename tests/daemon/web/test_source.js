@@ -69,7 +69,9 @@ test("without the source, or with one that does not fit, lines have only numbers
 });
 
 test("a model's words are labelled, and stay text", async () => {
-  const llama = spawn("/usr/bin/python3", ["-B", path.join(CASES, "../llama.py")]), url = String((await once(llama.stdout, "data"))[0]).trim();
+  const llama = spawn("/usr/bin/python3", ["-B", path.join(ROOT, "tests/support/llama.py")], { stdio: ["pipe", "pipe", "inherit"] });
+  const url = String((await Promise.race([once(llama.stdout, "data"), once(llama, "close")]))[0]).trim();
+  assert.match(url, /^http/, "the model's server did not start");
   cleanups.push(() => llama.stdin.end());
   process.env.XDG_CACHE_HOME = scratch();
   const page = await openFirstFinding(LOOKUP, "--source-root", CASES, "--model-url", url);

@@ -23,8 +23,7 @@ typedef struct {
 	// For a compiled language with tables of its own. In a sandboxed worker.
 	OpenCodeTable *open_table;
 
-	// Whether a mapping may be the runtime's, from its record alone. detect and attach need
-	// this.
+	// Whether a mapping may be the runtime's, by its record alone. For detect and attach.
 	bool (*matches)(const struct map_record *map);
 	// For an interpreter whose frames are on the heap, where its walker in bpf/runtimes finds
 	// them. False if the file does not hold it. Otherwise sets the walker, its layout, and the
@@ -35,13 +34,11 @@ typedef struct {
 	const char *unnamed_frame;
 
 	// State of its own for each process, which tracker.c owns; one with attach needs all four.
-	// attach sees each mapping that matches, at first with a state of NULL, and returns the
-	// state.
+	// attach sees each mapping that matches, at first with NULL, and returns the state.
 	void *(*attach)(void *state, const struct map_record *map);
 	void *(*fork)(const void *state);
 	void (*detach)(void *state);
-	// Before each event that has a stack: emits the records that its frames need for their
-	// names.
+	// Before each event that has a stack: emits the records that name its frames.
 	void (*update)(void *state, const RuntimeContext *context, const struct event *event);
 
 	// Names come in two steps. fetch is privileged: it copies from fd or with remote_read(),

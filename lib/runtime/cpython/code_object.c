@@ -81,10 +81,9 @@ static Bytes take_array(Bytes *fetched, uint32_t *width)
 	Bytes array = bytes_from(*fetched, sizeof(ArrayHead));
 
 	*width = MIN(bytes_u32(*fetched, offsetof(ArrayHead, width)), 4);
-	array.size = MIN(array.size,
-			 (size_t)*width * bytes_u32(*fetched, offsetof(ArrayHead, count)));
-	*fetched = bytes_from(*fetched, sizeof(ArrayHead) + array.size);
-	return array;
+	uint64_t size = (uint64_t)*width * bytes_u32(*fetched, offsetof(ArrayHead, count));
+	*fetched = bytes_from(*fetched, sizeof(ArrayHead) + size);
+	return array.data && size <= array.size ? (Bytes){ array.data, size } : (Bytes){};
 }
 
 // Caller frees.

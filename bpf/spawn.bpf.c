@@ -11,6 +11,22 @@ static __always_inline void send_birth(struct event *e, struct task_struct *chil
 	send_event(e);
 }
 
+// Set while user space comes by only for the sweeps.
+__u32 reader_dozes;
+
+// A new program's files, and the code objects of an interpreter's child, have to be read while they
+// are still there.
+static __always_inline void rouse_reader(void)
+{
+	void *ring = reader_dozes ? this_ring() : NULL;
+	void *nothing = ring ? bpf_ringbuf_reserve(ring, sizeof(__u64), 0) : NULL;
+
+	if (!nothing)
+		return;
+	reader_dozes = false;
+	bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
+}
+
 // So that a child has interpreted frames before user space has heard of it.
 static __always_inline void inherit_interpreter(struct task_struct *parent,
 						struct task_struct *child,
@@ -61,6 +77,8 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	// The count stays exact even when the stack has to go.
 	if (!budget_take_spare(now) || !send_stack(ctx, &e, spawner, STACK_BYTES_MAX))
 		send_event(&e);
+	if (interpreter_of(&e))
+		rouse_reader();
 	return 0;
 }
 
@@ -101,21 +119,6 @@ static __always_inline struct thread *begin_command(struct task_struct *task, __
 		thread_begin(thread, SCHED_RUNNING, now);
 	}
 	return thread;
-}
-
-// Set while user space comes by only for the sweeps.
-__u32 reader_dozes;
-
-// A new program's files have to be opened while it is still there.
-static __always_inline void rouse_reader(void)
-{
-	void *ring = reader_dozes ? this_ring() : NULL;
-	void *nothing = ring ? bpf_ringbuf_reserve(ring, sizeof(__u64), 0) : NULL;
-
-	if (!nothing)
-		return;
-	reader_dozes = false;
-	bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
 }
 
 SEC("tp_btf/sched_process_exec")

@@ -68,7 +68,7 @@ static int take_event(void *context, void *data, size_t size)
 			     stack ? stack->regions[0].bytes : 0);
 	if (event->head.type == RECORD_WAKING)
 		budget_count(reader->budget, event->peer_pid, false, stack->regions[0].bytes);
-	if (event->head.type == RECORD_EXEC)
+	if (event->head.type == RECORD_EXEC || event_heap_stack(event))
 		reader->alert_ns = (int64_t)event->head.time_ns + ALERT_NS;
 	g_ptr_array_add(reader->pending, event_take(event));
 	reader->drained_bytes += size;

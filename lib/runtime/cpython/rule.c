@@ -5,8 +5,20 @@
 
 // The most that CPython's compiled code is taken to keep on the stack.
 #define MAX_PYTHON_JIT_BYTES 2048
-// Its entry saves six registers and aligns the stack, and then calls that code.
-#define PYTHON_ENTRY_BYTES 64
+
+// The interpreter calls that code through an entry. Each way that the two can keep the
+// interpreter's frame pointer is counted in bytes below the return address that leads into the
+// interpreter.
+typedef struct {
+	uint64_t call_at; // the return address that leads into the entry
+	uint64_t fp_at;	  // 0 if it is still in its register
+} EntryShape;
+
+static const EntryShape shapes[] = {
+	{ 64, 8 },  // 3.13's entry saves it first, then five more, and aligns the stack.
+	{ 48, 56 }, // 3.14's saves only those five. Code that needs the register saves it first.
+	{ 48, 0 },
+};
 
 // Where the innermost call of the C interpreter above sp has its mark on the stack, or 0.
 static uint64_t find_interpreter_mark(const struct heap_stack *stack, uint64_t sp)
@@ -17,8 +29,10 @@ static uint64_t find_interpreter_mark(const struct heap_stack *stack, uint64_t s
 	return 0;
 }
 
-// Whether slot holds the address of a return into the native frame that contains mark.
-static bool returns_to_mark(const RuleQuery *query, uint64_t slot, uint64_t fp, uint64_t mark)
+// Whether slot holds the address of a return into the native frame that contains mark. fp is
+// that frame's, or NULL if it is not known.
+static bool returns_to_mark(const RuleQuery *query, uint64_t slot, const uint64_t *fp,
+			    uint64_t mark)
 {
 	uint64_t pc;
 	const Mapping *mapping = rule_query_return(query, slot, &pc);
@@ -29,22 +43,30 @@ static bool returns_to_mark(const RuleQuery *query, uint64_t slot, uint64_t fp, 
 					   pc - 1 - mapping->start + mapping->offset);
 	if (!rule || rule->cfa_count != 1 || rule->cfa[0].atom != DW_OP_bregx)
 		return false;
-	uint64_t base = rule->cfa[0].reg == REG_FP ? fp : slot + CALL_BYTES,
+	if (rule->cfa[0].reg == REG_FP && !fp)
+		return true;
+	uint64_t base = rule->cfa[0].reg == REG_FP ? *fp : slot + CALL_BYTES,
 		 end = base + rule->cfa[0].number;
-	return slot < mark && mark < end && rule_query_return(query, end - CALL_BYTES, &pc);
+	return mark < end && rule_query_return(query, end - CALL_BYTES, &pc);
 }
 
-static bool may_be_python_entry(const RuleQuery *query, uint64_t sp, uint64_t slot)
+static bool fits(const RuleQuery *query, const EntryShape *shape, uint64_t sp, uint64_t slot,
+		 uint64_t mark)
 {
-	uint64_t pc;
-	const Mapping *called = rule_query_return(query, slot - PYTHON_ENTRY_BYTES, &pc);
+	uint64_t fp = query->snapshot->regs[REG_FP], pc;
+	bool knows_fp = shape->fp_at || sp == query->snapshot->regs[REG_SP];
+	const Mapping *called = rule_query_return(query, slot - shape->call_at, &pc);
 
-	return slot - sp < PYTHON_ENTRY_BYTES || (called && !called->binary);
+	if (slot - sp < shape->fp_at ||
+	    (shape->fp_at && !snapshot_word(query->snapshot, slot - shape->fp_at, &fp)))
+		return false;
+	// In the entry itself there is no such call, so only the frame pointer can tell.
+	return (slot - sp < shape->call_at ? knows_fp : called && !called->binary) &&
+	       returns_to_mark(query, slot, knows_fp ? &fp : NULL, mark);
 }
 
-// Before 3.15, CPython's JIT uses the frame pointer's register for other things. The interpreter
-// calls it through an entry that first saves that register, and the interpreter's own frame is
-// known by its mark. So the return address is the one that leads there.
+// Before 3.15, CPython's JIT uses the frame pointer's register for other things. But the
+// interpreter's own frame is known by its mark, so the return address is the one that leads there.
 const Rule *cpython_rule(RuleQuery *query, uint64_t pc, uint64_t sp)
 {
 	const struct heap_stack *stack = event_heap_stack(query->event);
@@ -53,15 +75,18 @@ const Rule *cpython_rule(RuleQuery *query, uint64_t pc, uint64_t sp)
 
 	uint64_t mark = find_interpreter_mark(stack, sp);
 	for (uint64_t slot = sp; slot < MIN(mark, sp + MAX_PYTHON_JIT_BYTES); slot += 8) {
-		uint64_t fp = query->snapshot->regs[REG_FP];
-		if (!may_be_python_entry(query, sp, slot) ||
-		    (slot > sp && !snapshot_word(query->snapshot, slot - 8, &fp)) ||
-		    !returns_to_mark(query, slot, fp, mark))
-			continue;
-		query->found = rule_frame_pointer;
-		query->found.cfa[0] = rule_plain(REG_SP, (int)(slot - sp) + CALL_BYTES).cfa[0];
-		query->found.saved_count -= slot == sp;
-		return &query->found;
+		for (const EntryShape *shape = shapes; shape < shapes + G_N_ELEMENTS(shapes);
+		     shape++) {
+			if (!fits(query, shape, sp, slot, mark))
+				continue;
+			Rule *rule = &query->found;
+			*rule = rule_plain(REG_SP, (int)(slot - sp) + CALL_BYTES);
+			if (shape->fp_at)
+				rule->saved[rule->saved_count++] = (Saved){
+					-CALL_BYTES - (int)shape->fp_at, REG_FP, REG_CFA, true
+				};
+			return rule;
+		}
 	}
 	return NULL;
 }

@@ -83,8 +83,8 @@ class TestJits(LiveTest):
 
     def start_node(self, flag, script):
         return self.start_ready(*self.in_container(), "node", flag,
-                                "--interpreted-frames-native-stack", "--no-turbo-inlining", script,
-                                cwd=self.scratch())
+                                "--interpreted-frames-native-stack", "--no-turbo-inlining",
+                                "--no-turbo-inline-array-builtins", script, cwd=self.scratch())
 
     def test_node_in_a_container(self):
         node = self.start_node("--perf-basic-prof", SCRIPT)

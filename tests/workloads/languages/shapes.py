@@ -58,6 +58,8 @@ def forks():
     print("ready", flush=True)
     for _ in range(int(input())):
         os.wait() if os.fork() else child() if len(sys.argv) == 2 else os._exit(0)
+    # Their code objects are read from their parent, up to 60 ms after they have gone.
+    time.sleep(0.2)
 
 
 globals()[sys.argv[1]]()

@@ -21,7 +21,9 @@ from support.common import BUILD, IN_GUEST, OUT, ROOT, run
 
 GUEST = ROOT / "tests/guest"
 LOGS = OUT / "logs"
-GUEST_SECONDS, LONG_GUEST_SECONDS = 3000, 86400
+GUEST_SECONDS, LONG_GUEST_SECONDS = 7200, 86400
+# The usual guest has too much for one core, so each of these folders gets its own.
+OWN_GUESTS = ("lib/runtime", "lib")
 # The settings of the tests that reach a guest.
 VARIABLES = ("DWELL", "G_SLICE", "SOAK_SECONDS", "TSAN_OPTIONS")
 
@@ -150,11 +152,12 @@ class Batch:
 
 
 def batch_name(item, guest):
-    """A native batch is a file. The usual guest has too much for one core, so lib/ gets another."""
-    parts = item.path.relative_to(ROOT / "tests").parts
+    """A native batch is a file."""
+    path = item.path.relative_to(ROOT / "tests")
     if not guest:
-        return "-".join(parts)
-    return guest.name() + "-lib" * (guest == Guest() and parts[0] == "lib")
+        return "-".join(path.parts)
+    folders = [folder for folder in OWN_GUESTS if guest == Guest() and path.is_relative_to(folder)]
+    return "-".join([guest.name(), *folders[:1]]).replace("/", "-")
 
 
 def plan(items):

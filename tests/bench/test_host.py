@@ -72,6 +72,7 @@ class TestHost(Benchmark, RedisTest):
         cls.start_postgresql()
         cls.start_nginx()
         cls.start_redis()
+        cls.start_benchmark()
         cls.signal_clients("STOP")
 
     @staticmethod

@@ -6,6 +6,7 @@ from support.live import LiveTest
 
 PORT = 16379
 CLI = ("redis-cli", "-p", PORT)
+BENCHMARK = ("redis-benchmark", "-p", PORT, "-q", "-c", 20, "-t", "get,set")
 
 
 class RedisTest(LiveTest):
@@ -14,5 +15,8 @@ class RedisTest(LiveTest):
         cls.redis = cls.start("redis-server", "--port", PORT, "--bind", "127.0.0.1", "--save", "",
                               "--enable-debug-command", "local", stdout=subprocess.DEVNULL)
         wait_until(lambda: "PONG" in run(*CLI, "ping", check=False).stdout, "Redis answers")
-        cls.start("redis-benchmark", "-p", PORT, "-q", "-l", "-c", 20, "-t", "get,set",
-                  stdout=subprocess.DEVNULL)
+
+    @classmethod
+    def start_benchmark(cls):
+        """It takes all the CPUs, and so slows whatever starts meanwhile."""
+        return cls.start(*BENCHMARK, "-l", stdout=subprocess.DEVNULL)

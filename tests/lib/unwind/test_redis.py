@@ -20,6 +20,7 @@ class TestRedis(RedisTest):
     def setup_class(cls):
         cls.daemon = cls.serve()
         cls.start_redis()
+        cls.start_benchmark()
 
     def test_go_pprof_reads_all_five_routes_at_once(self):
         tool = run("go", "tool", "-n", "pprof").stdout.strip()

@@ -8,7 +8,6 @@ CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dwell
 NPM = $(BUILD)/npm
 PYTEST = BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest --kernels=$(KERNELS)
 INSTALL_PACKAGES = scripts/packages install build guest test
-BUILD_ALL = $(MAKE) -s $(JOBS)
 
 TEST_PROGRAMS = $(BUILD)/dwell $(addprefix $(BUILD)/tests/,tap unit dwell replay push fuzz) \
 	$(NPM)/done $(BUILD)/speedscope/done
@@ -35,14 +34,14 @@ guests: test-packages
 
 # make test TESTS='tests/lib/store -k damage'
 test:
-	@$(BUILD_ALL) test-programs
+	@$(MAKE) -s $(JOBS) test-programs
 	@$(PYTEST) $(TESTS)
 
 quick:
 	@$(MAKE) -s test TESTS="-q -m 'native and not slow and not reads'"
 
 unit:
-	@$(BUILD_ALL) $(BUILD)/tests/unit
+	@$(MAKE) -s $(JOBS) $(BUILD)/tests/unit
 	@$(PYTEST) -q $(UNIT_TESTS)
 
 fuzz: $(BUILD)/tests/fuzz
@@ -50,24 +49,24 @@ fuzz: $(BUILD)/tests/fuzz
 
 demo:
 	@scripts/packages install build guest
-	@$(BUILD_ALL) $(BUILD)/dwell $(WORKLOADS)
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(WORKLOADS)
 	@tests/guest -p $(PORT) -t 86400 -- tests/demo $(BUILD) $(PORT)
 
 field-long:
 	@$(INSTALL_PACKAGES)
-	@$(BUILD_ALL) $(BUILD)/dwell $(addprefix $(NATIVE)/,huge huge-zstd new brood rhythms) \
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(addprefix $(NATIVE)/,huge huge-zstd new brood rhythms) \
 		$(addprefix $(LANGUAGE_BUILD)/,$(filter %-plain,$(GO_PROGRAMS)))
 	@$(PYTEST) -v --long -m long tests/bpf tests/lib
 
 soak:
 	@$(INSTALL_PACKAGES) bench
-	@$(BUILD_ALL) $(BUILD)/dwell $(BUILD)/bench/loads
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(BUILD)/bench/loads
 	@SOAK_SECONDS=$(SOAK_SECONDS) $(PYTEST) -sv --long $(patsubst %,tests/endure/test_%.py,soak files kills)
 
 # GLib and the other libraries are not built for ThreadSanitizer.
 check-threads:
 	@$(INSTALL_PACKAGES)
-	@$(BUILD_ALL) $(BUILD)/tests/dwell-tsan $(WORKLOADS) $(ZOOM_PROGRAMS)
+	@$(MAKE) -s $(JOBS) $(BUILD)/tests/dwell-tsan $(WORKLOADS) $(ZOOM_PROGRAMS)
 	@DWELL=tests/dwell-tsan G_SLICE=always-malloc \
 		TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1" $(PYTEST) -v --long \
 		tests/daemon/http/test_access.py tests/daemon/cli/test_view.py tests/endure/test_threads.py
@@ -76,7 +75,7 @@ check-threads:
 EVAL_ENV = BUILD=$(abspath $(BUILD)) OUT=$(BUILD)/guest-out/eval
 eval:
 	@$(INSTALL_PACKAGES)
-	@$(BUILD_ALL) $(BUILD)/dwell $(addprefix $(BUILD)/eval/,shop timed runs) $(ZOOM_BUILD)/skewed
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(addprefix $(BUILD)/eval/,shop timed runs) $(ZOOM_BUILD)/skewed
 	@$(EVAL_ENV) $(PYTEST) -v --long tests/eval/test_record.py
 	@$(EVAL_ENV) PYTHONPATH=tests /usr/bin/python3 -m eval.judge; judged=$$?; \
 		$(EVAL_ENV) tests/guest -i -t 3600 -- env BUILD=$(abspath $(BUILD)) /usr/bin/python3 \
@@ -85,12 +84,12 @@ eval:
 # These two need micromamba, and downloads too large for `make check`.
 check-servers: $(CACHE)/mysql/done
 	@$(INSTALL_PACKAGES) servers
-	@$(BUILD_ALL) $(BUILD)/dwell
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell
 	@$(PYTEST) -v --long tests/servers
 
 check-clients: $(CACHE)/clients/done
 	@$(INSTALL_PACKAGES) clients
-	@$(BUILD_ALL) $(NPM)/done $(addprefix $(BUILD)/,dwell tests/dwell cases/lookup cases/fft)
+	@$(MAKE) -s $(JOBS) $(NPM)/done $(addprefix $(BUILD)/,dwell tests/dwell cases/lookup cases/fft)
 	@$(PYTEST) -v --long tests/clients
 
 conda_mysql = mysql-server=9.6 mysql-client=9.6
@@ -110,7 +109,7 @@ ARM_PROGRAMS = $(patsubst $(BUILD)/%,$(ARM_BUILD)/%,$(BUILD)/dwell $(WORKLOADS) 
 arm64:
 	@$(INSTALL_PACKAGES) arm64
 	@tests/arm64/sysroot $(ARM_ROOT)
-	@$(ARM_ENV) $(BUILD_ALL) BUILD=$(ARM_BUILD) WERROR=-Werror STRIP=aarch64-linux-gnu-strip \
+	@$(ARM_ENV) $(MAKE) -s $(JOBS) BUILD=$(ARM_BUILD) WERROR=-Werror STRIP=aarch64-linux-gnu-strip \
 		CC="aarch64-linux-gnu-gcc $(ARM_FLAGS)" CXX="aarch64-linux-gnu-g++ $(ARM_FLAGS)" \
 		RUSTC="$(RUSTC) --target aarch64-unknown-linux-gnu --sysroot $(ARM_ROOT)/usr -C linker=aarch64-linux-gnu-gcc" \
 		$(ARM_PROGRAMS)
@@ -130,7 +129,7 @@ bench-growth bench-host: BENCH_PREFIX = $(call ON_THIS_KERNEL)
 
 bench:
 	@$(INSTALL_PACKAGES) bench
-	@$(BUILD_ALL) $(BENCH_PROGRAMS)
+	@$(MAKE) -s $(JOBS) $(BENCH_PROGRAMS)
 	@$(MAKE) -sk -j1 $(BENCH_PARTS)
 
 .PHONY: $(BENCH_PARTS)
@@ -140,7 +139,7 @@ $(BENCH_PARTS): bench-%: $(BENCH_PROGRAMS)
 
 bench-web:
 	@scripts/packages install build test
-	@$(BUILD_ALL) $(BUILD)/dwell $(BUILD)/tests/huge $(NPM)/done
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(BUILD)/tests/huge $(NPM)/done
 	@DWELL=$(abspath $(BUILD))/dwell $(PYTEST) -sq --long tests/bench/test_web.js
 
 ## Linters

@@ -49,7 +49,7 @@ class Apache:
         self.assert_quiet(f"comm={self.php}", 3)
 
     def test_php_that_waits_for_an_answer(self):
-        silent = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        silent = self.cleanups.enter_context(socket.create_server(("127.0.0.1", 0)))
         (self.folder / "ask.php").write_text(
             f"<?php $peer = fsockopen('127.0.0.1', {silent.getsockname()[1]}); "
             "stream_set_timeout($peer, 3600); fgets($peer);")

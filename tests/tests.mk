@@ -1,6 +1,6 @@
 # Tests, linters and the demo. Included by the Makefile. pytest.ini says where each test runs.
 
-SANITIZE = -Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE = -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 KERNELS ?= 6.1,6.12,latest
 PORT ?= 7117
 SOAK_SECONDS ?= 600

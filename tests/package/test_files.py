@@ -6,7 +6,11 @@ import re
 import select
 import subprocess
 
+import pytest
+
 from support.common import BUILD, ROOT, Case, make, run
+
+pytestmark = pytest.mark.slow
 
 DEB = BUILD / "packaging/dwell.deb"
 CONFIG = ROOT / "packaging/dwell.conf"

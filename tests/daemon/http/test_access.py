@@ -6,6 +6,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+import pytest
+
 from support.common import dwell, report, run
 from support.routes import ADMIN, ADMIN_TOKEN, READING, READ_TOKEN, write_tokens
 from support.viewing import RECORDING, Viewing
@@ -142,6 +144,7 @@ class TestLimits(Viewing):
         assert {head.split()[1] for head, _ in answers} == {b"200"}
         assert {body for _, body in answers} == {self.ask("GET", "/api/v1/top", {}).body}
 
+    @pytest.mark.slow
     def test_slow_clients_are_dropped(self):
         def drip(start):
             client = self.connect()

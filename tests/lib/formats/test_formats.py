@@ -67,6 +67,7 @@ class TestPprof(Case):
         self.assert_refused(dwell("rank", self.cpu, "--slow", check=False), 2, "only totals")
 
 
+@pytest.mark.slow
 class TestLimits(Case):
     MIB = 1 << 20
 

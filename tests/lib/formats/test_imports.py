@@ -4,6 +4,8 @@ import json
 import re
 import resource
 
+import pytest
+
 from support.common import BUILD, Case, dwell, folded, report, run
 
 DATE_NS = 1_800_000_000 * 10**9
@@ -119,6 +121,7 @@ class TestPprof(Files):
         assert folded(path) == {("cart::run", "cart::total"): 5}
 
 
+@pytest.mark.slow
 class TestMemory(Files):
     """The sanitizers cannot start under a limit on address space, so this runs the plain build."""
     COMMANDS = [["rank"], ["top", "--json"], ["tree", "--json"], ["explain"],

@@ -69,7 +69,7 @@ check-threads:
 	@$(MAKE) -s $(JOBS) $(BUILD)/tests/dwell-tsan $(WORKLOADS) $(ZOOM_PROGRAMS)
 	@DWELL=tests/dwell-tsan G_SLICE=always-malloc \
 		TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1" $(PYTEST) -v --long \
-		tests/daemon/http/test_access.py tests/daemon/cli/test_view.py tests/endure/test_threads.py
+		tests/daemon/http/test_access.py tests/daemon/cli/test_view_command.py tests/endure/test_threads.py
 
 # Records programs with known faults in a guest, and judges the answers outside it.
 EVAL_ENV = BUILD=$(abspath $(BUILD)) OUT=$(BUILD)/guest-out/eval

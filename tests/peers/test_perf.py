@@ -1,4 +1,4 @@
-"""Recordings by perf itself, which lib/formats/test_perf.py turns into text and imports."""
+"""Recordings by perf itself, which lib/formats/test_perf_script.py turns into text and imports."""
 import shutil
 
 import pytest

@@ -1,4 +1,4 @@
-// The readers of text, line by line. test_perf.py has real files from perf.
+// The readers of text, line by line. test_perf_script.py has real files from perf.
 #include "test.h"
 
 #include "convert/import.h"

@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 // Keeps the compiler from merging these small functions, as it would not real ones.
-#define FUNCTION __attribute__((noipa)) static
+#define FUNCTION __attribute__((noinline)) static
 
 enum { CLERKS = 4 };
 
 static pthread_mutex_t stock_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_long orders_left, orders_done;
+static atomic_long orders_left, orders_done, stock, ledger_lines, coupons;
 static atomic_bool wants_refund, has_coupons;
 
 // Stands for a write to a slow disk.
@@ -25,6 +25,7 @@ FUNCTION void write_ledger(void)
 	pthread_mutex_lock(&ledger_lock);
 	usleep(20000);
 	pthread_mutex_unlock(&ledger_lock);
+	ledger_lines++;
 }
 
 // Takes one item off the shelf, and writes that down.
@@ -33,6 +34,7 @@ FUNCTION void reserve_stock(void)
 	pthread_mutex_lock(&stock_lock);
 	write_ledger();
 	pthread_mutex_unlock(&stock_lock);
+	stock--;
 }
 
 // Puts an item back. It takes the two locks in the other order.
@@ -43,12 +45,14 @@ FUNCTION void refund(void)
 	pthread_mutex_lock(&stock_lock);
 	pthread_mutex_unlock(&stock_lock);
 	pthread_mutex_unlock(&ledger_lock);
+	stock++;
 }
 
 // Stands for asking another service.
 FUNCTION void check_coupon(void)
 {
 	usleep(150000);
+	coupons++;
 }
 
 FUNCTION void handle_order(void)

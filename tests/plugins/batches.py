@@ -21,6 +21,7 @@ from support.common import BUILD, IN_GUEST, OUT, ROOT, run
 
 GUEST = ROOT / "tests/guest"
 LOGS = OUT / "logs"
+CORES = len(os.sched_getaffinity(0))
 GUEST_SECONDS, LONG_GUEST_SECONDS = 7200, 86400
 # The usual guest has too much for one core, so each of these folders gets its own.
 OWN_GUESTS = ("lib/runtime", "lib")
@@ -30,7 +31,7 @@ VARIABLES = ("DWELL", "G_SLICE", "SOAK_SECONDS", "TSAN_OPTIONS")
 
 def pytest_addoption(parser):
     # One more than the cores, since every batch sleeps at times.
-    parser.addoption("--jobs", type=int, default=len(os.sched_getaffinity(0)) + 1,
+    parser.addoption("--jobs", type=int, default=CORES + 1,
                      help="how many batches of tests run at once (default %(default)s)")
     parser.addoption("--arm64", metavar="ROOT", help="emulate arm64, with this folder as the root")
     parser.addoption("--batch", metavar="FILE", help="internal: run the tests that this file lists")
@@ -172,13 +173,19 @@ def plan(items):
         not any(item.get_closest_marker("slow") for item in batch.left.values()), -len(batch.left)))
 
 
+def next_batch(waiting, running):
+    """A guest keeps a core busy, so there are never more of them than cores."""
+    unsaved = {file for batch in waiting + running for file in batch.unsaved()}
+    has_free_core = sum(1 for batch in running if batch.guest) < CORES
+    return next((batch for batch in waiting
+                 if not batch.reads & unsaved and (has_free_core or not batch.guest)), None)
+
+
 def run_batches(session, waiting, folder):
-    running = []
+    running, jobs = [], session.config.option.jobs
     try:
         while (waiting or running) and not session.shouldfail:
-            unsaved = {file for batch in waiting + running for file in batch.unsaved()}
-            ready = [batch for batch in waiting if not batch.reads & unsaved]
-            for batch in ready[:session.config.option.jobs - len(running)]:
+            while len(running) < jobs and (batch := next_batch(waiting, running)):
                 waiting.remove(batch)
                 batch.start(folder)
                 running.append(batch)

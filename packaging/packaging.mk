@@ -17,7 +17,7 @@ DEB = $(BUILD)/dwell_$(DEB_VERSION)_$(ARCH:x86_64=amd64).deb
 
 PACKAGING = $(BUILD)/packaging
 SHARED_FILES := $(shell find $(wildcard packaging/grafana packaging/fleet) /dev/null -type f)
-DOC_FILES := $(shell find README.md docs -type f)
+DOC_FILES := $(shell find README.md CHANGELOG.md CONTRIBUTING.md docs -type f)
 # Each is SOURCE:DIRECTORY_VARIABLE:NAME. A source that ends in .in has its @NAMES@ filled in.
 INSTALLED = packaging/dwell.service.in:UNITDIR:dwell.service \
 	packaging/dwell.sysusers:SYSUSERSDIR:dwell.conf \

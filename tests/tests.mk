@@ -118,8 +118,8 @@ check-arm64: arm64
 	@BUILD=$(ARM_BUILD) /usr/bin/python3 -m pytest -v --long --arm64=$(ARM_ROOT) --kernels=6.12 \
 		tests/bpf/test_accounting.py tests/lib/unwind/test_ends.py tests/daemon/zoom tests/arm64
 
-# make bench measures dwell beside its peers; docs/performance.md has the results. With HERE=1 it
-# loads BPF programs into this machine's own kernel, through sudo, instead of a guest's.
+# make bench measures dwell beside its peers; docs/internals/performance.md has the results. With
+# HERE=1 it loads BPF programs into this machine's own kernel, through sudo, instead of a guest's.
 BENCH_OUT = $(abspath $(BUILD))/guest-out/bench
 BENCH_PROGRAMS = $(BUILD)/dwell $(BUILD)/tests/tap $(addprefix $(BUILD)/bench/,loads speed)
 BENCH_PARTS = bench-overhead bench-growth bench-host bench-native
@@ -144,7 +144,7 @@ bench-web:
 
 ## Linters
 
-C_FILES = $(shell find bpf lib daemon tests -name '*.[ch]' -o -name '*.cc')
+C_FILES = $(shell find bpf lib daemon docs tests -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = .ci/run scripts/packages $(addprefix tests/,guest demo arm64/sysroot daemon/web/host \
 	workloads/linked/build workloads/split/build) \
 	$(addprefix packaging/,dwell.bash man-commands build-deb debian/postrm)

@@ -1,4 +1,4 @@
-// The shapes of the API's answers, as docs/reference.md describes them.
+// The shapes of the API's answers, as docs/reference/api.md describes them.
 
 /** @typedef {Record<string, string | null | undefined>} Parameters what is not a string is left out */
 /** @typedef {{conservative: number, aggressive: number}} Estimates */

@@ -186,7 +186,7 @@ class Counts:
                 [self.true_argv] * 3)
 
 
-class TestRecordedCounts(Counts, LiveTest):
+class RecordedCounts(Counts):
     true_argv = ["true", "an argument"]
 
     @classmethod
@@ -198,12 +198,12 @@ class TestRecordedCounts(Counts, LiveTest):
 
 
 @pytest.mark.each_kernel
-class TestRecordedCounts(TestRecordedCounts):
+class TestRecordedCounts(RecordedCounts, LiveTest):
     pass
 
 
 @pytest.mark.real_clock
-class TestCountsWhileCpusRunAtOnce(TestRecordedCounts):
+class TestCountsWhileCpusRunAtOnce(RecordedCounts, LiveTest):
     pass
 
 

@@ -1,5 +1,5 @@
-"""The quick cases of `make eval`: the shop's faults, as `record` sees them. docs/evidence.md has
-the figures that are held here."""
+"""The quick cases of `make eval`: the shop's faults, as `record` sees them.
+docs/internals/evidence.md has the figures that are held here."""
 import pytest
 
 from eval import SHOP_SECONDS

@@ -2,7 +2,8 @@
 
     tests/guest -i -- python3 -B tests/eval/zoom.py [handle] [handle_packed]
 
-It takes handle by default. handle_packed is the worst case for overhead: see docs/zoom.md.
+It takes handle by default. handle_packed is the worst case for overhead; the results are in
+docs/internals/zoom-method.md.
 The guest's clock has to count instructions (-i), or the host's other work shows up as latency.
 """
 import itertools

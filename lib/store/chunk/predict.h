@@ -1,5 +1,5 @@
 // Most of a row follows from the rows before it, so only how far it is from that is stored.
-// docs/format.md has the rules. They are part of the format, and must never change.
+// docs/internals/file-format.md has the rules. They are part of the format, and must never change.
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

@@ -3,7 +3,7 @@
 #include "store/chunk/chunk.h"
 #include "store/file/db.h"
 
-// A row of the table; docs/format.md explains the columns.
+// A row of the table; docs/internals/file-format.md explains the columns.
 typedef struct {
 	int64_t id, clock_ns, resolution_ns, origin, stream, sent, written_ns, rolled;
 	Span window, reach; // in chunk time

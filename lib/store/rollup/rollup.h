@@ -1,5 +1,5 @@
-// Shrinks a profile to a bounded number of rows, with the same totals. docs/history.md says what
-// is kept.
+// Shrinks a profile to a bounded number of rows, with the same totals. docs/internals/rollups.md
+// says what is kept.
 #pragma once
 #include "model/profile.h"
 

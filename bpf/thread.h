@@ -72,21 +72,24 @@ static __always_inline struct thread *thread_get(struct task_struct *task)
 	return thread && thread->since_ns ? thread : NULL;
 }
 
+// For each pointer that is loaded directly from a task, the verifier searches all of the kernel's
+// types three times, on every path. So code that runs only for events reads them with a helper.
 static __always_inline void describe_task(struct identity *who, struct task_struct *task)
 {
-	const struct cred *cred = task->real_cred;
-	__u32 uid = cred->euid.val, gid = cred->egid.val;
+	const struct cred *cred = BPF_CORE_READ(task, real_cred);
+	__u32 uid = BPF_CORE_READ(cred, euid.val), gid = BPF_CORE_READ(cred, egid.val);
 	// As for a debugger: a setuid or setgid program is not its user's to look into.
-	bool is_plain = cred->uid.val == uid && cred->suid.val == uid && cred->gid.val == gid &&
-			cred->sgid.val == gid;
+	bool is_plain = BPF_CORE_READ(cred, uid.val) == uid &&
+			BPF_CORE_READ(cred, suid.val) == uid &&
+			BPF_CORE_READ(cred, gid.val) == gid && BPF_CORE_READ(cred, sgid.val) == gid;
 
 	who->uid = uid;
 	who->owner = is_plain ? uid : 0;
 	who->exec_id = task->self_exec_id;
-	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
-	who->mount_ns = task->nsproxy->mnt_ns->ns.inum;
+	who->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	who->mount_ns = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
 	bpf_probe_read_kernel(who->thread, NAME_BYTES, task->comm);
-	bpf_probe_read_kernel(who->comm, NAME_BYTES, task->group_leader->comm);
+	bpf_probe_read_kernel(who->comm, NAME_BYTES, BPF_CORE_READ(task, group_leader)->comm);
 }
 
 static __always_inline __u32 task_flags(struct task_struct *task, const struct thread *thread)
@@ -97,8 +100,7 @@ static __always_inline __u32 task_flags(struct task_struct *task, const struct t
 	if (!arch_pc(user_regs(task)))
 		return EVENT_KERNEL_THREAD | EVENT_NO_USER;
 	// In the middle of exec the registers still belong to the old program.
-	struct mm_struct *mm = task->mm;
-	if (!mm || !mm->start_code || (task->flags & PF_EXITING) ||
+	if (!BPF_CORE_READ(task, mm, start_code) || (task->flags & PF_EXITING) ||
 	    thread->exec_id != (__u32)task->self_exec_id)
 		return EVENT_NO_USER;
 	return 0;
@@ -146,12 +148,10 @@ static __always_inline void totals_until(struct totals *to, const struct thread 
 static __always_inline void read_bounds(struct bounds *bounds, struct task_struct *task,
 					const struct thread *thread, __u64 limit)
 {
-	struct mm_struct *mm = task->mm;
-
 	bounds->sp = user_regs(task)->sp;
 	bounds->limit = limit < settings.stack_bytes ? limit : settings.stack_bytes;
 	bounds->thread_pointer = arch_thread_pointer(task);
-	bounds->first_sp = mm ? mm->start_stack : 0;
+	bounds->first_sp = BPF_CORE_READ(task, mm, start_stack);
 	bounds->clone_sp = thread->stack_top;
 	bounds->alternate_base = task->sas_ss_sp;
 	bounds->alternate_size = task->sas_ss_size;
@@ -171,6 +171,6 @@ static __always_inline void raise_watermark(struct thread *thread, __u64 sp)
 
 static __always_inline void read_holder(struct holder *holder, struct task_struct *task)
 {
-	bpf_probe_read_kernel(holder->comm, NAME_BYTES, task->group_leader->comm);
-	holder->uid = task->real_cred->euid.val;
+	bpf_probe_read_kernel(holder->comm, NAME_BYTES, BPF_CORE_READ(task, group_leader)->comm);
+	holder->uid = BPF_CORE_READ(task, real_cred, euid.val);
 }

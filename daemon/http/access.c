@@ -21,7 +21,7 @@ static bool admit_user(const Access *access, uint32_t uid, bool is_in_group, Pee
 static bool admit_token(const Access *access, const char *offered, ConnectionKind kind, Peer *peer,
 			GError **err)
 {
-	const Token *token = tokens_match(access->tokens, offered);
+	const Token *token = access->tokens ? tokens_match(access->tokens, offered) : NULL;
 	uint32_t uid;
 
 	if (token) {

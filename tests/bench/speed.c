@@ -10,6 +10,7 @@
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
 #include "store/history/history.h"
+#include "store/store.h"
 #include "workers/roles.h"
 
 #include <inttypes.h>

@@ -61,8 +61,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < test_count; i++) {
 		// tests/lib/base/test_text.c has the tests /lib/base/test_text/NAME.
 		const char *file = strchr(tests[i].file, '/');
-		g_autofree char *path =
-			g_strdup_printf("%.*s/%s", (int)strcspn(file, "."), file, tests[i].name);
+		g_autofree char *path = g_strdup_printf("%.*s/%s", (int)strcspn(file, "."), file,
+							tests[i].name);
 		g_test_add_func(path, tests[i].run);
 	}
 	int status = g_test_run();

@@ -1,11 +1,13 @@
 """`record -e`, and the options that tune a recording."""
 import json
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from support.common import MS, OUT, dwell, folded, report, workload
+from support.common import MS, OUT, dwell, folded, report, wait_until, workload
 from support.live import LiveTest
 
 CPUS = 2
@@ -97,8 +99,14 @@ class TestOptions(LiveTest):
 
     def set_sysctl(self, name, value):
         path = Path("/proc/sys/kernel", name)
-        self.add_cleanup(path.write_text, path.read_text())
-        path.write_text(value)
+
+        def try_write(text):
+            """The kernel frees an ended recording's programs late, and until then refuses."""
+            with suppress(OSError):
+                return path.write_text(text)
+
+        self.add_cleanup(wait_until, partial(try_write, path.read_text()), f"{name} is reset")
+        wait_until(partial(try_write, value), f"{name} is set")
 
     def test_dwell_keeps_to_its_own_cpus_and_warns_of_what_cuts_stacks(self):
         self.set_sysctl("numa_balancing", "1")

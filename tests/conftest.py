@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 pytest_plugins = ["plugins.markers", "plugins.batches", "plugins.guards", "plugins.c_tests",
-                  "plugins.browser_tests"]
+                  "plugins.browser_tests", "plugins.kernel_symbols"]
 
 
 @pytest.fixture(scope="class", autouse=True)

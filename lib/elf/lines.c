@@ -208,6 +208,9 @@ void lines_find(Lines *lines, uint64_t address, GArray *places)
 		set_start(&place, unit, &holder);
 		g_array_append_val(places, place);
 		place = place_of(&scope);
+		// Its name is in a missing file. What it calls would seem to be its caller's calls.
+		if (!place.function)
+			return;
 		holder = scope;
 	}
 	set_line(&place, &unit->die, address);

@@ -75,6 +75,7 @@ class Batch:
         self.name, self.guest, self.config = name, guest, items[0].config
         self.left = {item.nodeid: item for item in items}
         self.log, self.kernel_log = LOGS / f"{name}.log", LOGS / f"{name}.kernel.log"
+        self.boots = bool(guest or items[0].get_closest_marker("boots_guest"))
         self.reads = {file for item in items for file in files_of(item, "reads")}
 
     def unsaved(self):
@@ -176,9 +177,9 @@ def plan(items):
 def next_batch(waiting, running):
     """A guest keeps a core busy, so there are never more of them than cores."""
     unsaved = {file for batch in waiting + running for file in batch.unsaved()}
-    has_free_core = sum(1 for batch in running if batch.guest) < CORES
+    has_free_core = sum(batch.boots for batch in running) < CORES
     return next((batch for batch in waiting
-                 if not batch.reads & unsaved and (has_free_core or not batch.guest)), None)
+                 if not batch.reads & unsaved and (has_free_core or not batch.boots)), None)
 
 
 def run_batches(session, waiting, folder):

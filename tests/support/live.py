@@ -35,6 +35,11 @@ def list_bpf(kind, *options):
     return wait_until(attempt, f"bpftool lists each {kind}").stdout
 
 
+def keep_kernel_symbols():
+    """See plugins/kernel_symbols.py."""
+    common.run("mount", "--bind", "/run/kallsyms", "/proc/kallsyms")
+
+
 def end(process):
     process.kill()
     process.wait()

@@ -1,5 +1,6 @@
 // Every view of a running daemon, which is in a guest behind a forwarded port.
 // pytest: slow
+// pytest: boots_guest
 const assert = require("node:assert/strict");
 const { spawn } = require("node:child_process");
 const { once } = require("node:events");

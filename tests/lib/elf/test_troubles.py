@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.common import MS, folded, report, run, wait_until
-from support.live import end
+from support.live import end, keep_kernel_symbols
 from support.stacks import FEW_WAITS, StackTest, native
 from support.stalling_fs import FLUSH, READ, StallingFs
 
@@ -56,6 +56,8 @@ class TestTroubles(TroubleTest):
     def test_hidden_kernel_addresses_cost_only_kernel_names(self):
         self.add_cleanup(KPTR_RESTRICT.write_text, KPTR_RESTRICT.read_text())
         KPTR_RESTRICT.write_text("2")
+        run("umount", "/proc/kallsyms")
+        self.add_cleanup(keep_kernel_symbols)
         path, _ = self.record("-F", self.frequency, "--", "sh", "-c",
                               f"{native('old')} 300; sleep 0.2")
         stacks = folded(path)

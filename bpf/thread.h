@@ -148,10 +148,13 @@ static __always_inline void totals_until(struct totals *to, const struct thread 
 static __always_inline void read_bounds(struct bounds *bounds, struct task_struct *task,
 					const struct thread *thread, __u64 limit)
 {
+	struct mm_struct *mm =
+		task->mm; // A helper would need more of the stack than Linux 6.1 has.
+
 	bounds->sp = user_regs(task)->sp;
 	bounds->limit = limit < settings.stack_bytes ? limit : settings.stack_bytes;
 	bounds->thread_pointer = arch_thread_pointer(task);
-	bounds->first_sp = BPF_CORE_READ(task, mm, start_stack);
+	bounds->first_sp = mm ? mm->start_stack : 0;
 	bounds->clone_sp = thread->stack_top;
 	bounds->alternate_base = task->sas_ss_sp;
 	bounds->alternate_size = task->sas_ss_size;

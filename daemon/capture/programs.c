@@ -158,7 +158,7 @@ static Programs *start_with(const CaptureOptions *options, ResumeHook hook, bool
 
 	memset(programs->ring_fds, -1, sizeof(programs->ring_fds));
 	programs->resume_hook = hook;
-	// That cannot be enriched for, but came later than sched_exit_tp.
+	// That cannot be probed for, but came later than sched_exit_tp.
 	programs->may_be_preempted = has_tracepoint;
 	programs->cpu_count = libbpf_num_possible_cpus();
 	if (programs->cpu_count < 1)

@@ -7,7 +7,7 @@ import pytest
 
 from support.common import OUT, dwell, functions, report, run
 from support.live import end
-from support.redis import CLI, RedisTest
+from support.redis import CLI, PORT, RedisTest
 
 ROUTES = {"profile": "cpu", "offcpu": "offcpu", "wall": "wall", "syscalls": "syscall",
           "spawns": "spawn"}
@@ -50,7 +50,10 @@ class TestRedis(RedisTest):
 
     def test_the_first_path_goes_through_keys_command(self):
         run(*CLI, "debug", "populate", 300000)
-        client = self.start(*CLI, "-r", 1000, "keys", "*", stdout=subprocess.DEVNULL)
+        # redis-cli would take longer to read each answer than Redis to make it.
+        client = self.start("sh", "-c", "while sleep 0.5; do printf 'KEYS *\\r\\nQUIT\\r\\n' | "
+                            f"socat -t 60 -b 1000000 - TCP:127.0.0.1:{PORT}; done",
+                            stdout=subprocess.DEVNULL)
         answer = report("rank", self.daemon.url, "--comm", "redis-server", "--seconds", 10)
         end(client)
         first = answer["paths"][0]

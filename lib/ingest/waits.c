@@ -115,6 +115,14 @@ static void take_news(Ingest *ingest, const TrackedThread *tracked, Sample *wait
 	tick->kept = 0;
 }
 
+// If the kernel skips the resume hook, the end is reported at the next switch. A thread that was
+// woken to die has no user stack by then.
+static bool is_worse(const UnwoundStack *at_end, const UnwoundStack *swept)
+{
+	return swept->user && !(swept->flags & SAMPLE_INCOMPLETE) &&
+	       (!at_end->user || at_end->flags & SAMPLE_INCOMPLETE);
+}
+
 void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *event)
 {
 	OpenWait *open = &tracked->open;
@@ -130,6 +138,10 @@ void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *even
 		unwound = g_steal_pointer(&open->unwound);
 	else
 		unwound = ingest_unwind(ingest, event);
+	if (was_swept && open->unwound && is_worse(unwound, open->unwound)) {
+		unwound_free(unwound);
+		unwound = g_steal_pointer(&open->unwound);
+	}
 	// The earlier stack has taken the watermark with it.
 	if (is_open(tracked, event) && open->unwound->watermark.sp > unwound->watermark.sp)
 		unwound->watermark = open->unwound->watermark;

@@ -114,5 +114,5 @@ class TestRecord(LiveTest):
         raw.mkdir(exist_ok=True)
         run(BUILD / "tests/tap", raw, "record", "-F", 199, "-o", raw / "live.dwell", "--", "sh",
             "-c", f"{workload('stacks')}; {workload('shapes')}; {workload('counts')}; "
-            "head -c 2000000 /usr/bin/perf >/dev/null")
+            f"dd if=/dev/zero of={raw}/zeroes bs=1 count=500")  # Each write waits in a module.
         assert losses(report("rank", raw / "live.dwell")) == {}

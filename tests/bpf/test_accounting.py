@@ -47,6 +47,11 @@ class Accounts:
             assert (sum(thread[state] for state in STATES) ==
                     approx(lifetime, abs=0.02 * lifetime)), name
 
+    def taken_by_napper_ns(self):
+        """The kernel takes the napper's moments after its wake-ups from whichever thread still
+        runs, which can be a spinner."""
+        return max(0, self.truths["short_naps"]["cpu_ns"] - self.threads["napper"]["cpu_ns"])
+
     def test_totals_match_each_threads_own_clocks(self):
         for name, thread in self.threads.items():
             own = [truth for truth in self.truths.values() if truth["tid"] == thread["tid"]]
@@ -54,7 +59,10 @@ class Accounts:
                 found = sum(thread[state] for state in states)
                 expected = sum(truth[state] for truth in own for state in states)
                 error = 0.02 * self.lifetime_ns(thread)
-                assert found == approx(expected, abs=error), (name, states)
+                taken = self.taken_by_napper_ns() * own[0]["function"].startswith("spin_")
+                least = expected - error - taken * (states == ("runnable_ns",))
+                most = expected + error + taken * (states == ("cpu_ns",))
+                assert least <= found <= most, (name, states)
 
     def test_each_function_has_its_time_within_sampling_error(self):
         assert len(self.truths) == 9

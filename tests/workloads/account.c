@@ -72,13 +72,13 @@ FRAME static void asleep_from_the_start(void)
 	nap(3600000 * MS);
 }
 
-static void run_on_cpu(int cpu)
+static void run_on_first_cpu(void)
 {
-	cpu_set_t only;
+	cpu_set_t first;
 
-	CPU_ZERO(&only);
-	CPU_SET(cpu, &only);
-	sched_setaffinity(0, sizeof(only), &only);
+	CPU_ZERO(&first);
+	CPU_SET(0, &first);
+	sched_setaffinity(0, sizeof(first), &first);
 }
 
 static const char *const names[] = { "sleeper", "napper", "holder", "waiter",
@@ -90,10 +90,6 @@ static void *run(void *name)
 	pthread_setname_np(pthread_self(), name);
 	if (name == names[0])
 		MEASURE(long_sleeps);
-	// The kernel gives a thread the moment between its wake-up and its switch, and takes that
-	// from the thread that still runs. Thousands of those would upset the spinners' own clocks.
-	if (name == names[1])
-		run_on_cpu(1);
 	if (name == names[1])
 		MEASURE(short_naps);
 	if (name == names[2])
@@ -101,7 +97,7 @@ static void *run(void *name)
 	if (name == names[3])
 		MEASURE(wait_for_lock);
 	if (name == names[4] || name == names[5])
-		run_on_cpu(0);
+		run_on_first_cpu();
 	if (name == names[4])
 		MEASURE(spin_left);
 	if (name == names[5])

@@ -5,16 +5,15 @@ typedef struct {
 	GArray *rows;
 	Intern keys;
 	uint32_t *of_frame;
-	GArray *last_stack; // for each row, the one that it counted last
-	uint64_t *frame_costs;
+	GArray *last_stack;	// for each row, the one that it counted last
+	GHashTable *line_costs; // ID(row and line), to find a row's costliest line
 } Sums;
 
 static Sums sums_begin(const Dict *dict)
 {
 	Sums sums = { g_array_set_size(array_new(CodeCost), 1),
 		      .of_frame = g_new0(uint32_t, dict->frames.count),
-		      .last_stack = array_new(uint32_t),
-		      .frame_costs = g_new0(uint64_t, dict->frames.count) };
+		      .last_stack = array_new(uint32_t), .line_costs = idmap_new(NULL) };
 
 	intern_init(&sums.keys, 2 * sizeof(uint64_t));
 	return sums;
@@ -24,7 +23,7 @@ static GArray *sums_end(Sums *sums)
 {
 	intern_clear(&sums->keys);
 	g_free(sums->of_frame);
-	g_free(sums->frame_costs);
+	g_hash_table_unref(sums->line_costs);
 	g_array_unref(sums->last_stack);
 	return sums->rows;
 }
@@ -63,6 +62,11 @@ static bool is_new_in(GArray *last_stack, uint32_t row, uint32_t stack)
 	return is_new;
 }
 
+static uint64_t line_key(const Counter *counter, uint32_t row, uint32_t frame)
+{
+	return (uint64_t)row << 32 | dict_frame(counter->dict, frame)->line;
+}
+
 static uint32_t count_frame(const Counter *counter, Sums *sums, uint32_t frame, uint32_t stack,
 			    const Amount *amount)
 {
@@ -75,7 +79,10 @@ static uint32_t count_frame(const Counter *counter, Sums *sums, uint32_t frame, 
 	if (dict_stack(counter->dict, stack)->frame == frame)
 		amount_add(&row->own, amount);
 	amount_add(&row->total, amount);
-	if ((sums->frame_costs[frame] += amount->all) > sums->frame_costs[row->frame])
+	idmap_add(sums->line_costs, line_key(counter, index, frame), amount->all);
+	if (!row->frame ||
+	    idmap_get(sums->line_costs, line_key(counter, index, frame)) >
+		    idmap_get(sums->line_costs, line_key(counter, index, row->frame)))
 		row->frame = frame;
 	row->file = counter->files[frame];
 	return index;

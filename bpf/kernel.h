@@ -110,6 +110,7 @@ struct cgroup {
 
 struct css_set {
 	struct cgroup *dfl_cgrp;
+	struct cgroup_subsys_state *subsys[1];
 };
 
 struct mm_struct {
@@ -138,6 +139,10 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct page_frag {
+	struct page *page;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
@@ -163,6 +168,10 @@ struct task_struct {
 	unsigned long sas_ss_size;
 	__u64 self_exec_id;
 	struct css_set *cgroups;
+	struct task_group *sched_task_group;
+	struct fs_struct *fs;
+	struct files_struct *files;
+	struct page_frag task_frag;
 	struct thread_struct thread;
 };
 

@@ -375,8 +375,13 @@ static __noinline void send_resumed_wait(void *ctx)
 
 	if (!thread || !thread->pending_ns || !take_pending(&e, task, thread))
 		return;
+	if (!budget_take(e.head.time_ns))
+		return lose_wait(&e, thread);
+	find_waited(search_in(SEARCH_AT_RESUME), &e, bpf_get_current_task(),
+		    arch_first_argument(user_regs(task)));
+	e.flags |= EVENT_WAITED;
 	__u64 limit = settings.resume_locked ? LOCKED_STACK_BYTES : STACK_BYTES_MAX;
-	if (!budget_take(e.head.time_ns) || !send_stack(ctx, &e, thread, limit))
+	if (!send_stack(ctx, &e, thread, limit))
 		lose_wait(&e, thread);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "shared/user.h"
 #include "thread.h"
+#include "waited.h"
 
 // With the run-queue lock held, other CPUs may be waiting for us.
 #define LOCKED_STACK_BYTES (32 * 1024)
@@ -167,6 +168,8 @@ static __noinline bool try_send_stack(void *ctx, struct event *e, const struct t
 	record->stack.regions[1] = regions[1];
 	fill_stack(ctx, &record->stack, thread);
 	copy_code(&record->stack, e->syscall);
+	if (e->flags & EVENT_WAITED)
+		copy_waited(&record->stack.waited, SEARCH_AT_RESUME);
 	copy_region(&copy, sizeof(*record), &regions[0]);
 	copy_region(&copy, sizeof(*record) + first, &regions[1]);
 	if (interpreter)

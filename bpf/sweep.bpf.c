@@ -1,5 +1,6 @@
 // Visits every thread for its totals, and reports the waits that have not ended.
 #include "wait.h"
+#include "waited.h"
 
 #define MAX_ANCESTORS 64
 // A preempted thread soon resumes and brings its own stack, unless it is being starved.
@@ -138,6 +139,15 @@ static __always_inline bool worth_reporting(const struct event *e, const struct 
 	return age >= e->threshold_ns;
 }
 
+// To the verifier, a pointer stays one until it has been copied.
+static __always_inline __u64 address_of(struct task_struct *task)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &task);
+	return address;
+}
+
 // Without the user stack's bytes: a helper reads those from outside.
 static __always_inline void add_stack(struct sweep_record *record, struct task_struct *task,
 				      const struct thread *thread)
@@ -149,7 +159,10 @@ static __always_inline void add_stack(struct sweep_record *record, struct task_s
 	read_bounds(&stack->bounds, task, thread, STACK_BYTES_MAX);
 	arch_copy_regs(stack->regs, user_regs(task));
 	__builtin_memset(stack->regions, 0, sizeof(stack->regions));
-	record->event.flags |= EVENT_STACK;
+	find_waited(search_in(SEARCH_IN_SWEEP), &record->event, address_of(task),
+		    arch_first_argument(user_regs(task)));
+	copy_waited(&stack->waited, SEARCH_IN_SWEEP);
+	record->event.flags |= EVENT_STACK | EVENT_WAITED;
 	record->event.head.size = sizeof(*record);
 }
 

@@ -1,6 +1,7 @@
 // What the BPF programs and user space tell each other. Times are CLOCK_MONOTONIC.
 #pragma once
 #include "abi/machine.h"
+#include "abi/waited.h"
 
 #include <linux/types.h>
 
@@ -88,6 +89,7 @@ enum event_flags {
 	EVENT_BY_INTERRUPT = 1 << 15, // which ended the wait
 	EVENT_BY_STRANGER = 1 << 16,  // a thread that is not in scope did
 	EVENT_OWN_RIVAL = 1 << 17,    // the rival belongs to the same user
+	EVENT_WAITED = 1 << 18,	      // its stack says what it waited for
 };
 
 struct region {
@@ -182,6 +184,7 @@ struct stack {
 	struct region regions[2];
 	struct bounds bounds;
 	__u8 code[CODE_BYTES]; // from the pc on, outside a syscall; it may be in no file
+	struct waited waited;
 	__u64 kernel_depth;
 	__u64 kernel[KERNEL_FRAMES];
 };
@@ -297,6 +300,7 @@ struct settings {
 	__u32 keep_argv;
 	__u32 syscall_stacks;
 	__u32 pad;
+	__u8 first_arguments[SYSCALL_NUMBERS]; // first_argument, for each native syscall
 };
 
 // Set by user space for a process that would exceed its share of the budget.

@@ -9,6 +9,7 @@
 #include "ingest/enricher.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
+#include "judge/judge.h"
 #include "proc/cpus.h"
 
 #include <malloc.h>
@@ -113,7 +114,7 @@ static void teach_idle_sites(const Capture *capture, IdleMatcher *matcher, Batch
 {
 	g_autoptr(GHashTable) taught = idmap_new(NULL);
 
-	array_each(const WaitSite, site, batch->sites) {
+	array_each(const WaitEvidence, site, batch->waits) {
 		const Sample *sample = &g_array_index(batch->profile->samples, Sample,
 						      site->sample);
 		bool is_idle = idle_matcher_test(matcher, batch->profile->dict, sample);
@@ -174,6 +175,7 @@ static void *run_naming(void *context)
 							  debug_files);
 	g_autoptr(Namer) namer = namer_new(symbolizer);
 	g_autoptr(IdleMatcher) matcher = idle_matcher_new(store_idle_rules(capture->sink.store));
+	g_autoptr(Judge) judge = judge_new(capture->options.scope == SCOPE_COMMAND);
 	KernelNames kernel = {};
 	uint64_t unstored = 0, rows = ROWS_BETWEEN_TRIMS;
 
@@ -181,6 +183,7 @@ static void *run_naming(void *context)
 	for (Batch *batch; (batch = queue_pop(capture->batches));) {
 		kernel_names_refresh(&kernel);
 		namer_name(namer, batch, kernel.kallsyms);
+		judge_chunk(judge, batch->profile, batch->waits);
 		teach_idle_sites(capture, matcher, batch);
 		unstored = store_batch(capture, batch, unstored,
 				       kallsyms_is_usable(kernel.kallsyms));

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "classify/syscall_kinds.h"
+#include "ingest/syscall_names.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -43,7 +45,7 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 	stat("/proc/self/ns/pid", &pid_ns);
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	rings = MIN(rings, total_bytes / MIN_RING_BYTES);
-	return (struct settings){
+	struct settings settings = {
 		.period_ns = capture_period_ns(options),
 		.threshold_ns = capture_threshold_ns(options),
 		.tick_ns = tick.tv_sec * SECOND + tick.tv_nsec,
@@ -59,6 +61,10 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 		.keep_argv = options->keep_argv,
 		.syscall_stacks = options->syscall_stacks,
 	};
+	for (uint32_t number = 0; number < SYSCALL_NUMBERS; number++)
+		settings.first_arguments[number] =
+			syscall_first_argument(syscall_name(number, false).s);
+	return settings;
 }
 
 int programs_new_syscall_table(uint32_t entries)

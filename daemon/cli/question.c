@@ -210,8 +210,9 @@ static void add_pair(GPtrArray *parameters, const char *name, const char *value)
 // The question's selection, or the baseline's, with the query's window.
 static GPtrArray *export_parameters(const Question *question, const Query *query)
 {
-	static const char *const selecting[] = { "pid",	 "children",  "tid",	"comm",
-						 "unit", "container", "select", NULL };
+	static const char *const selecting[] = { "pid",	   "children",	 "tid",
+						 "comm",   "unit",	 "container",
+						 "select", "waiting-on", NULL };
 	bool is_other = query->selector != question->query->selector;
 	GPtrArray *parameters = g_ptr_array_new_with_free_func(g_free);
 	char **words = (char **)question->parameters->pdata;

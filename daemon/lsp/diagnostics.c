@@ -45,7 +45,8 @@ static json_t *callers_json(Workspace *workspace, const Finding *finding, guint 
 	return callers;
 }
 
-// At the culprit's line, or else at that of its nearest caller in the workspace. path is its JSON.
+// Where its chain ends, or at the culprit's line, or else at that of its nearest caller in the
+// workspace. path is its JSON.
 static bool add_finding(Workspace *workspace, json_t *all, const Finding *finding,
 			const json_t *path)
 {
@@ -53,6 +54,12 @@ static bool add_finding(Workspace *workspace, json_t *all, const Finding *findin
 	Document *document = NULL;
 	json_t *range = NULL;
 
+	if (finding->chain && !finding->chain->is_unseen)
+		document = locate(workspace,
+				  dict_stack(workspace->result->tree->profile->dict,
+					     chain_end(finding->chain)->own)
+					  ->frame,
+				  &range);
 	while (at > 0 && !document)
 		document = locate(workspace, finding_frame(workspace->result->tree, finding, --at),
 				  &range);

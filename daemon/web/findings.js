@@ -1,6 +1,7 @@
 // The ranking: each path, why it waited, and its hot frames.
 import { isExported } from "./api.js";
 import { pathParameters } from "./calltree.js";
+import { chainList, verdict } from "./chain.js";
 import { copyButton, el, empty, facts } from "./dom.js";
 import { amount, basename, clock, count, counted, duration, instant, latency, parseInstant, percent, place } from "./format.js";
 import { frameLabel, stateBar, statesOf, statesText } from "./parts.js";
@@ -11,12 +12,6 @@ import { otherNotes, reasons } from "./summary.js";
 /** @typedef {import("./types.js").Party} Party */
 
 const OPEN_FINDINGS = 3, SHOWN_RUNS = 5, HOT = 0.1, NOTEWORTHY = 0.25, NEAR_CALLERS = 2;
-
-/** @type {Record<string, string>} */
-const WAITS = {
-  "lock": "waits for a lock", "disk": "waits for the disk", "network": "waits for a socket", "pipe": "waits on a pipe", "sleep": "sleeps",
-  "page fault": "waits in a page fault", "child": "waits for a child", "condition": "waits for a condition", "event": "waits for an event",
-};
 
 /** @param {string | null} process none for an interrupt */
 export function partyName(process) {
@@ -32,22 +27,31 @@ function partiesText(lead, parties = []) {
   return texts.length ? lead + texts.join(", ") : "";
 }
 
+/** An interrupt releases no lock, and says nothing of a disk or another host. @param {Finding} path */
+function blockedText({ waiting_on: on, wakers, chain, judged, because }) {
+  if (!on || on.kind.startsWith("cpu")) return "";
+  const hasWaker = !chain?.length && !wakers?.[0]?.interrupt && !["sleep", "stopped", "frozen", "disk"].includes(on.kind);
+  return on.text + (hasWaker ? partiesText(on.kind === "lock" ? ", released by " : ", woken by ", wakers) : "") +
+    (judged && on.kind !== "lock" ? `; ${because}` : "");
+}
+
 /** @param {Finding} path */
 function causes(path) {
-  const matters = (ns = 0) => ns > NOTEWORTHY * path.cost, kind = path.wait_kind;
+  const matters = (ns = 0) => ns > NOTEWORTHY * path.cost;
   return [
-    kind && matters(path.blocked_ns) && (WAITS[kind] ?? "waits") + (path.syscall ? ` in ${path.syscall}` : "") +
-      (kind === "sleep" ? "" : partiesText(kind === "lock" ? ", released by " : ", woken by ", path.wakers)),
-    matters(path.throttled_ns) ? `its cgroup's CPU quota held it back for ${duration(path.throttled_ns ?? 0)}` :
-      matters(path.runnable_ns) && partiesText("its CPU was held by ", path.rivals),
+    blockedText(path),
+    path.waiting_on?.kind === "cpu quota" ? path.waiting_on.text :
+      matters(path.throttled_ns) ? `its cgroup's CPU quota held it back for ${duration(path.throttled_ns ?? 0)}` :
+        matters(path.runnable_ns) && partiesText("its CPU was held by ", path.rivals),
   ].filter(Boolean).join("; ");
 }
 
 /** @param {import("./types.js").Latency} figures */
-export function runsText({ runs, cut_runs: cut, total_ns: total, longest_ns: longest }) {
-  if (!runs || !total?.conservative || !longest) return null;
-  return runs === 1 ? `1 of ${cut ? "at least " : ""}${latency(total)}` :
-    `${count(runs)} of ${latency(total, runs)} on average, the longest ${latency(longest)}`;
+export function runsText({ runs, cut_runs: cut, whole_runs: whole = 0, whole_ns: wholeNs, total_ns: total, longest_ns: longest, may_join_calls: mayJoin }) {
+  if (!runs || mayJoin || !total?.conservative || !longest) return null;
+  if (runs === 1) return `1 of ${cut ? "at least " : ""}${latency(total)}`;
+  return 2 * whole < runs || !wholeNs ? `${count(runs)}, the longest at least ${latency(longest)}` :
+    `${count(runs)} of ${latency(wholeNs, whole)} on average, the longest ${latency(longest)}`;
 }
 
 /** Each leads to its own time and thread. @param {Finding} path */
@@ -111,15 +115,24 @@ function finding(report, path) {
     drawPath(path),
     facts([
       ["cost", [amount(path.cost, report.unit) + margin, statesText(states)].filter(Boolean).join(": ")], ["why", causes(path)],
+      ["while", chainList(path)],
+      ["also", path.joined?.map(({ frame, process, cost }) => `${frame.function} in ${process} ${amount(cost, report.unit)}`).join(", ")],
       path.slow_runs ? ["slow", slowRuns(path)] : ["runs", culprit && runsText(culprit)],
       ["source", !isExported && !!culprit?.line && el("a", { href: sourceLink(culprit, culprit.line) }, place(culprit))],
       ["check", zoom && [el("code", {}, zoom), " ", copyButton("Copy", () => zoom)]],
     ]));
 }
 
+/** @param {import("./types.js").RankReport} report */
+function unclear(report) {
+  return !!report.unclear.length && el("div", { class: "unclear" }, el("b", {}, "Unclear whether these hold up work"),
+    report.unclear.map(({ cost, frames, culprit, process, waiting_on: on, because }) =>
+      el("div", {}, `${amount(cost, report.unit)} ${frames[culprit].function} in ${process} ${on?.text ?? ""}: ${because}`)));
+}
+
 /** @param {import("./bundle.js").Bundle} bundle @param {import("./types.js").RankReport} report */
 export function findings(bundle, report) {
-  if (!report.paths.length) return empty("Nothing to rank", ...reasons(report));
-  return [otherNotes(bundle, report), ...report.paths.map((path) => finding(report, path)),
-    !!report.omitted && el("p", { class: "place" }, `${counted(report.omitted, "smaller path")} left out.`)];
+  if (!report.paths.length) return [verdict(report), empty("Nothing to rank", ...reasons(report)), unclear(report)];
+  return [verdict(report), otherNotes(bundle, report), ...report.paths.map((path) => finding(report, path)),
+    !!report.omitted && el("p", { class: "place" }, `${counted(report.omitted, "smaller path")} left out.`), unclear(report)];
 }

@@ -1,4 +1,5 @@
 // The threads that wait at the window's end, by stack.
+import { chainList, verdict } from "./chain.js";
 import { el, empty } from "./dom.js";
 import { clock, counted, duration, parseInstant } from "./format.js";
 import { frameLabel, stackList } from "./parts.js";
@@ -24,9 +25,9 @@ function group(bundle, waiters, index) {
   const [first] = waiters, frame = bundle.ownFrame(first.stack);
   return el("details", { class: "finding", open: index < OPEN_GROUPS },
     el("summary", {}, el("b", { class: "share" }, duration(first.waiting_ns)), el("span", { class: "what" }, frame && frameLabel(frame)),
-      el("span", { class: "process" }, `${counted(waiters.length, "thread")} of ${first.comm}${first.idle ? ", idle" : ""}`)),
+      el("span", { class: "process" }, `${counted(waiters.length, "thread")} of ${first.comm}${first.idle ? ", idle" : first.unclear ? ", unclear" : ""}`)),
     waiters.slice(0, SHOWN_THREADS).map(line), waiters.length > SHOWN_THREADS && el("div", {}, `and ${waiters.length - SHOWN_THREADS} more`),
-    stackList(first.stack));
+    el("div", { class: "place" }, `It ${first.target.text}; ${first.because}.`), chainList(first), stackList(first.stack));
 }
 
 /** Only the server can tell that nobody waits from not knowing who does. @param {StuckReport} report */
@@ -53,6 +54,6 @@ export async function stuck(context) {
   for (const waiter of threads) (groups[waiter.group - 1] ??= []).push(waiter);
   const footer = [asOf && `As of ${clock(parseInstant(asOf))}.`, omitted && `${counted(omitted, "thread")} left out.`,
     hidden && `“Idle waits” shows ${counted(hidden, "thread")} waiting for work.`].filter(Boolean).join(" ");
-  return [...deadlocks.map(deadlock), ...(threads.length ? [otherNotes(bundle, report), ...groups.map((waiters, index) => group(bundle, waiters, index))] : [nobody(report)]),
+  return [!!asOf && verdict(report), ...deadlocks.map(deadlock), ...(threads.length ? [otherNotes(bundle, report), ...groups.map((waiters, index) => group(bundle, waiters, index))] : [nobody(report)]),
     footer && el("p", { class: "place" }, footer)];
 }

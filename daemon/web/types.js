@@ -8,6 +8,7 @@
  * @typedef {{function: string, module: string | null, file: string | null, line: number | null,
  *   kernel?: boolean, inlined?: boolean, managed?: boolean}} Frame
  * @typedef {{runs: number | null, cut_runs: number | null, total_ns: Estimates | null,
+ *   may_join_calls?: boolean, whole_runs?: number, whole_ns?: Estimates,
  *   longest_ns: Estimates | null, p50_ns: Estimates | null, p99_ns: Estimates | null}} Latency
  */
 
@@ -38,11 +39,14 @@
  *   culprit?: number | null}} Party
  * @typedef {{function: string, tid: number, thread: string, start: string, ns: Estimates,
  *   usual_ns: number}} SlowRun
+ * @typedef {{kind: string, name: string | null, text: string}} WaitingOn
+ * @typedef {{process: string, pid: number, frames: Frame[], culprit: number, waiting_on: WaitingOn | null}} Hop
  * @typedef {States & {rank: number, process: string, cost: number, error: number | null,
  *   syscall: string | null, culprit: number, frames: (Frame & Latency & {cost: number})[],
  *   zoom?: string | null, wait_kind?: string | null, throttled_ns?: number, wakers?: Party[],
- *   rivals?: Party[], slow_runs?: SlowRun[], slow_run_count?: number}} Finding
- * @typedef {Report & {paths: Finding[]}} RankReport
+ *   rivals?: Party[], slow_runs?: SlowRun[], slow_run_count?: number, waiting_on?: WaitingOn | null, because?: string | null,
+ *   judged?: boolean, chain?: Hop[], chain_end?: string | null, joined?: {process: string, frame: Frame, cost: number}[]}} Finding
+ * @typedef {Report & {paths: Finding[], unclear: Finding[], verdict: string, all_clear: boolean}} RankReport
  */
 
 /**
@@ -69,9 +73,10 @@
 /**
  * @typedef {{tid: number, comm: string, thread: string, state: string, idle: boolean,
  *   syscall: string | null, waiting_on: string | null, owner_tid: number | null, waiting_ns: number,
- *   at_least: boolean, deadlocked: boolean, group: number, stack: Frame[]}} Waiter
+ *   at_least: boolean, deadlocked: boolean, group: number, stack: Frame[], target: WaitingOn, because: string, unclear: boolean,
+ *   chain: Hop[], chain_end: string | null}} Waiter
  * @typedef {Report & {threads: Waiter[], deadlocks: number[][], idle_threads_hidden: number,
- *   as_of: string | null, all_clear: boolean}} StuckReport
+ *   as_of: string | null, all_clear: boolean, verdict: string}} StuckReport
  */
 
 /**

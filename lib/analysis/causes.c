@@ -7,23 +7,16 @@ typedef struct {
 	GHashTable *pids, *syscalls; // to cost
 	uint64_t kinds[WAIT_KINDS];
 	GHashTable *wakers, *rivals; // to the Party's place, from 1
+	GHashTable *alike;	     // to cost, of samples with one state, reason and target
+	const Sample *typical[SAMPLE_KINDS];
+	uint64_t typical_ns[SAMPLE_KINDS], by_kind[SAMPLE_KINDS];
 } CauseSums;
 
 typedef struct {
 	const Profile *profile;
 	Owners *owners;
-	GHashTable *kinds; // ID(stack and syscall) to the kind and 1
+	WaitKinds *kinds;
 } Finder;
-
-static WaitKind kind_of(Finder *finder, const Sample *sample)
-{
-	uint64_t key = (uint64_t)sample->stack << 32 | sample->syscall << 2 |
-		       !!(sample->flags & SAMPLE_JOIN) << 1 | !!(sample->flags & SAMPLE_TIMER);
-
-	if (!idmap_get(finder->kinds, key))
-		idmap_add(finder->kinds, key, wait_kind(finder->profile->dict, sample) + 1);
-	return idmap_get(finder->kinds, key) - 1;
-}
 
 static void add_party(Finder *finder, GArray *parties, GHashTable *places, const Sample *sample,
 		      uint64_t ns)
@@ -50,20 +43,53 @@ static uint64_t whole_wait(const Profile *profile, const Sample *sample, uint64_
 	return cost + MIN(before, (uint64_t)MAX(sample->time_ns - profile->window.start_ns, 0));
 }
 
+// Of samples that are alike, one that knows the other party says more.
+static void add_typical(CauseSums *sums, const Sample *sample, uint64_t cost)
+{
+	uint64_t key = (uint64_t)sample->waiting_on << 32 | sample->reason << 8 | sample->kind;
+	const Sample **typical = &sums->typical[sample->kind];
+
+	idmap_add(sums->alike, key, cost);
+	sums->by_kind[sample->kind] += cost;
+	if (idmap_get(sums->alike, key) < sums->typical_ns[sample->kind])
+		return;
+	sums->typical_ns[sample->kind] = idmap_get(sums->alike, key);
+	if (!*typical || sample->peer.pid || !(*typical)->peer.pid ||
+	    (*typical)->waiting_on != sample->waiting_on || (*typical)->reason != sample->reason)
+		*typical = sample;
+}
+
+static void add_blocked(Finder *finder, Causes *causes, CauseSums *sums, const Sample *sample,
+			uint64_t cost)
+{
+	const Profile *profile = finder->profile;
+	bool has_waker = (sample->peer.name || sample->flags & SAMPLE_BY_INTERRUPT) &&
+			 !(sample->flags & SAMPLE_OTHER_END) &&
+			 !sample_was_interrupted(profile->dict, sample);
+
+	sums->kinds[wait_kinds_get(finder->kinds, sample)] += cost;
+	causes->unclear_ns += sample->flags & SAMPLE_UNCLEAR ? cost : 0;
+	causes->single_waits_ns += sample->flags & SAMPLE_SUM ? 0 : cost;
+	if (has_waker)
+		add_party(finder, causes->wakers, sums->wakers, sample,
+			  whole_wait(profile, sample, cost));
+}
+
 static void add_sample(Finder *finder, Causes *causes, CauseSums *sums, const Sample *sample,
 		       uint64_t cost)
 {
 	idmap_add(sums->pids, dict_thread(finder->profile->dict, sample->thread)->pid, cost);
 	idmap_add(sums->syscalls, sample->syscall, cost);
+	add_typical(sums, sample, cost);
+	causes->ns += cost;
 	causes->throttled_ns += sample->flags & SAMPLE_THROTTLED ? cost : 0;
+	if (sample->flags & SAMPLE_SPAN)
+		causes->longest_wait_ns = MAX(causes->longest_wait_ns,
+					      whole_wait(finder->profile, sample, cost));
 	if (sample->kind == SAMPLE_RUNNABLE && sample->peer.name)
 		add_party(finder, causes->rivals, sums->rivals, sample, cost);
-	if (sample->kind != SAMPLE_BLOCKED)
-		return;
-	sums->kinds[kind_of(finder, sample)] += cost;
-	if (sample->peer.name || sample->flags & SAMPLE_BY_INTERRUPT)
-		add_party(finder, causes->wakers, sums->wakers, sample,
-			  whole_wait(finder->profile, sample, cost));
+	if (sample->kind == SAMPLE_BLOCKED)
+		add_blocked(finder, causes, sums, sample, cost);
 }
 
 static uint32_t first_of(const GList *keys)
@@ -99,28 +125,34 @@ static void conclude(const Dict *dict, Finding *finding, CauseSums *sums)
 	for (WaitKind kind = 0; kind < WAIT_KINDS; kind++)
 		if (sums->kinds[kind] > sums->kinds[causes->kind])
 			causes->kind = kind;
+	SampleKind most = 0;
+	for (SampleKind kind = 0; kind < SAMPLE_KINDS; kind++)
+		most = sums->by_kind[kind] > sums->by_kind[most] ? kind : most;
+	causes->typical = sums->typical[most];
+	causes->typical_kind = most == SAMPLE_BLOCKED ? wait_kind(dict, causes->typical) : 0;
 	sort_parties(causes->wakers);
 	sort_parties(causes->rivals);
 	g_hash_table_unref(sums->pids);
 	g_hash_table_unref(sums->syscalls);
 	g_hash_table_unref(sums->wakers);
 	g_hash_table_unref(sums->rivals);
+	g_hash_table_unref(sums->alike);
 }
 
 void causes_add(Ranking *ranking)
 {
 	const Profile *profile = ranking->tree->profile;
 	g_autoptr(Owners) owners = owners_new(profile->dict);
-	g_autoptr(GHashTable) kinds = idmap_new(NULL);
+	g_autoptr(WaitKinds) kinds = wait_kinds_new(profile->dict);
 	g_autofree CauseSums *sums = g_new0(CauseSums, ranking->findings->len + 1); // by rank
 	Finder finder = { profile, owners, kinds };
 
 	array_each(Finding, finding, ranking->findings) {
 		finding->causes = (Causes){ .wakers = array_new(Party),
 					    .rivals = array_new(Party) };
-		sums[finding->rank] = (CauseSums){
-			idmap_new(NULL), idmap_new(NULL), {}, idmap_new(NULL), idmap_new(NULL)
-		};
+		sums[finding->rank] =
+			(CauseSums){ idmap_new(NULL), idmap_new(NULL), {},
+				     idmap_new(NULL), idmap_new(NULL), idmap_new(NULL) };
 	}
 	for (guint i = 0; i < profile->samples->len; i++) {
 		Finding *finding = ranking_finding_of(ranking, i);

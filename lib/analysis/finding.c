@@ -12,20 +12,30 @@ static void clear_finding(void *item)
 	g_clear_pointer(&finding->callees, g_array_unref);
 	g_clear_pointer(&finding->causes.wakers, g_array_unref);
 	g_clear_pointer(&finding->causes.rivals, g_array_unref);
+	g_clear_pointer(&finding->chain, chain_free);
+	g_clear_pointer(&finding->joined, g_array_unref);
 	g_clear_pointer(&finding->slow_runs, g_array_unref);
+}
+
+GArray *findings_new(void)
+{
+	GArray *findings = array_new(Finding);
+
+	g_array_set_clear_func(findings, clear_finding);
+	return findings;
 }
 
 Ranking *ranking_new(const Tree *tree)
 {
-	Ranking ranking = { tree, array_new(Finding) };
-
-	g_array_set_clear_func(ranking.findings, clear_finding);
-	return g_memdup2(&ranking, sizeof(ranking));
+	return g_memdup2(&(Ranking){ tree, findings_new(), findings_new(), findings_new() },
+			 sizeof(Ranking));
 }
 
 void ranking_free(Ranking *ranking)
 {
 	g_array_unref(ranking->findings);
+	g_array_unref(ranking->unclear);
+	g_array_unref(ranking->omitted);
 	g_free(ranking->node_ranks);
 	g_free(ranking);
 }
@@ -52,6 +62,17 @@ static uint32_t node_at(const Finding *finding, guint step)
 uint32_t finding_leaf(const Finding *finding)
 {
 	return node_at(finding, finding->path->len - 1);
+}
+
+uint32_t finding_cause_node(const Tree *tree, const Finding *finding)
+{
+	if (!finding->chain)
+		return 0;
+	const Hop *end = chain_end(finding->chain);
+	uint32_t process =
+		dict_thread(tree->profile->dict, end->sample->thread)->labels[LABEL_COMM];
+
+	return finding->chain->is_unseen ? 0 : tree_find(tree, process, end->own);
 }
 
 uint32_t finding_frame(const Tree *tree, const Finding *finding, guint step)

@@ -204,6 +204,23 @@ static CodeLevel level_of(const Ranker *ranker, uint32_t index)
 	return ranker->own[index] ? LEVEL_OWN : code_level(tree_frame(ranker->tree, index));
 }
 
+// As owners_find_waiter() does.
+static guint skip_wait_functions(const Ranker *ranker, const Finding *finding, guint culprit)
+{
+	const PathStep *steps = (const PathStep *)finding->path->data;
+	guint best = culprit;
+
+	for (guint at = culprit + 1; at-- > 0 && level_of(ranker, steps[at].node) ==
+							 level_of(ranker, steps[culprit].node);) {
+		if (function_names_wait(node_name(ranker->tree, steps[at].node)))
+			best = at;
+		else if (at == best ||
+			 !(tree_frame(ranker->tree, steps[at].node)->flags & FRAME_UNNAMED))
+			break;
+	}
+	return best;
+}
+
 // The deepest frame of the program's own code that accounts for the cost. Failing that the
 // deepest of a script, the deepest outside the kernel, or the deepest.
 static guint find_culprit(const Ranker *ranker, const Finding *finding)
@@ -219,7 +236,10 @@ static guint find_culprit(const Ranker *ranker, const Finding *finding)
 			culprit = i;
 		}
 	}
-	return prefer_named(ranker, finding, culprit);
+	culprit = prefer_named(ranker, finding, culprit);
+	return finding->path->len && 2 * finding->cost_by_state[STATE_BLOCKED] > finding->cost ?
+		       skip_wait_functions(ranker, finding, culprit) :
+		       culprit;
 }
 
 // members links the nodes that have this head, in descending order, so children come first.

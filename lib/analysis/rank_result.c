@@ -1,6 +1,7 @@
 #include "analysis/rank_result.h"
 
 #include "analysis/rank.h"
+#include "analysis/rank_causes.h"
 
 static Ranking *by_estimate(const Tree *tree, const Comparison *comparison, const Query *query,
 			    size_t limit)
@@ -23,7 +24,7 @@ static Ranking *against_baseline(RankResult *result, const Query *query, size_t 
 		return by_estimate(result->tree, comparison, query, limit);
 	comparison_keep_excess(comparison, AFTER);
 	result->has_no_excess = !tree_node(result->tree, 0)->cost;
-	return rank_findings(result->tree, limit);
+	return rank_by_cause(result->tree, query, limit);
 }
 
 static uint64_t whole_latency(const Tree *tree)
@@ -42,7 +43,6 @@ RankResult *rank_result_new(const Profile *profile, const Query *query, size_t l
 	const Tree *tree = result->tree = tree_new(profile, query->metric, query->idle);
 
 	result->latency_ns = whole_latency(tree);
-	result->hidden_stall = hidden_stall_find(tree, query);
 	if (query->slow) {
 		result->ranking = rank_slow_runs(tree, query, limit, &result->slow);
 	} else if (query->baseline) {
@@ -50,8 +50,7 @@ RankResult *rank_result_new(const Profile *profile, const Query *query, size_t l
 	} else if (query->estimate) {
 		result->ranking = by_estimate(tree, NULL, query, limit);
 	} else {
-		result->ranking = rank_findings(tree, limit);
-		result->first_only_waits = first_finding_only_waits(result->ranking, query);
+		result->ranking = rank_by_cause(tree, query, limit);
 	}
 	return result;
 }

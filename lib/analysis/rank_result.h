@@ -1,18 +1,15 @@
 // All that `dwell rank` finds: the ranking that the query asks for, and what to know beside it.
 #pragma once
 #include "analysis/baseline.h"
-#include "analysis/idle_check.h"
 #include "analysis/slow_findings.h"
 
 typedef struct {
 	Tree *tree;
 	Ranking *ranking;
 	uint64_t latency_ns; // of all threads, aggressive
-	HiddenStall hidden_stall;
-	bool first_only_waits;
-	SlowSearch slow;    // if the query asks for slow runs
-	Baseline *baseline; // NULL unless it has one
-	bool has_no_excess; // over that
+	SlowSearch slow;     // if the query asks for slow runs
+	Baseline *baseline;  // NULL unless it has one
+	bool has_no_excess;  // over that
 } RankResult;
 
 // Borrows profile.

@@ -2,12 +2,24 @@
 
 #include "analysis/stored_runs.h"
 #include "analysis/thresholds.h"
+#include "classify/tasks.h"
 
 typedef struct {
 	uint32_t node;
 	bool has_waited;
 	int64_t first_ns, unsure_ns; // the second is the thread's at that time
+	int64_t longest_wait_ns;
+	bool is_in_task;
+	bool repeats; // it, or a wait within it, came again with nothing to tell the calls apart
 } OpenRun;
+
+// When a node was last left, and when it last waited itself.
+typedef struct {
+	uint64_t stretch; // in which that was
+	int64_t closed_ns;
+	uint64_t wait_thread;
+	int64_t waited_ns;
+} LastSeen;
 
 // The open runs of one thread, outermost first. They were all last seen at last_ns.
 typedef struct {
@@ -31,7 +43,20 @@ typedef struct {
 	GArray *path;
 	// A stack without its root says nothing about the callers, so it closes none of their runs.
 	OpenRuns whole, rootless;
+	LastSeen *last_seen;  // for each node
+	uint8_t *task_frames; // for each frame: 0 until known, then 1 plus whether it runs tasks
+	uint64_t stretch;     // counts up whenever a thread blocks, and from one thread to the next
 } Inference;
+
+// A single wait is one call's. Beyond that, nothing parts one task's calls from another's, and a
+// run whose ends were not seen may be a loop's.
+static bool may_be_joined(const OpenRun *open, int64_t length_ns, uint32_t flags)
+{
+	if (open->is_in_task && !open->longest_wait_ns)
+		return true;
+	return (double)open->longest_wait_ns < MOST_OF_COST * (double)length_ns &&
+	       (open->repeats || open->is_in_task || flags & (RUN_CUT | RUN_AT_START));
+}
 
 static void close_runs(Inference *inference, OpenRuns *opened, guint keep, int64_t now_ns,
 		       uint32_t flags)
@@ -48,6 +73,11 @@ static void close_runs(Inference *inference, OpenRuns *opened, guint keep, int64
 				    (i < opened->idled ? RUN_IDLE : 0) |
 				    (is_unsure ? RUN_MAY_BE_MANY : 0),
 			    tree_node(inference->tree, open->node)->stack };
+		run.flags |= may_be_joined(open, (int64_t)run.ns[CONSERVATIVE], run.flags) ?
+				     RUN_MAY_BE_JOINED :
+				     0;
+		inference->last_seen[open->node].stretch = inference->stretch;
+		inference->last_seen[open->node].closed_ns = now_ns;
 		inference->visit(inference->context, open->node, &run);
 	}
 	g_array_set_size(opened->runs, MIN(keep, opened->runs->len));
@@ -77,6 +107,45 @@ static guint blocking_call(const Inference *inference, const Sample *sample)
 											  user;
 }
 
+static void open_run(Inference *inference, OpenRuns *opened, uint32_t node, const Sample *sample,
+		     int64_t now_ns)
+{
+	const Profile *profile = inference->tree->profile;
+	const LastSeen *last = &inference->last_seen[node];
+	uint32_t frame = tree_node(inference->tree, node)->frame;
+	uint8_t *runs_tasks = &inference->task_frames[frame];
+	OpenRun run = { node, false, now_ns, opened->unsure_ns };
+
+	*runs_tasks = *runs_tasks ?: 1 + frame_runs_tasks(profile->dict, frame);
+	run.is_in_task = *runs_tasks > 1 ||
+			 (opened->runs->len &&
+			  g_array_index(opened->runs, OpenRun, opened->runs->len - 1).is_in_task);
+	run.repeats = last->stretch == inference->stretch && now_ns > last->closed_ns &&
+		      now_ns - last->closed_ns < IN_A_ROW_PERIODS * (int64_t)profile->period_ns;
+	g_array_append_val(opened->runs, run);
+}
+
+// A function in which the same wait comes twice has a loop, or is itself called in one.
+static void add_wait(Inference *inference, OpenRuns *opened, const Sample *sample, int64_t now_ns)
+{
+	const GArray *path = inference->path;
+	LastSeen *last = &inference->last_seen[g_array_index(path, uint32_t, path->len - 1)];
+	bool is_new = !(sample->flags & SAMPLE_CONTINUES);
+	bool has_waited = is_new && last->wait_thread == sample->thread + 1;
+	int64_t wait_ns = sample->flags & SAMPLE_SPAN ?
+				  (int64_t)(sample->waited_ns + sample->weight) :
+				  0;
+
+	array_each(OpenRun, run, opened->runs) {
+		run->longest_wait_ns = MAX(run->longest_wait_ns, wait_ns);
+		run->repeats |= has_waited && run->first_ns <= last->waited_ns &&
+				run->first_ns < now_ns;
+	}
+	last->wait_thread = sample->thread + 1;
+	last->waited_ns = now_ns;
+	inference->stretch++;
+}
+
 static void observe(Inference *inference, OpenRuns *opened, const Sample *sample)
 {
 	const uint32_t *path = (const uint32_t *)inference->path->data;
@@ -100,8 +169,9 @@ static void observe(Inference *inference, OpenRuns *opened, const Sample *sample
 	if (common && sample->flags & SAMPLE_AFTER_UNKNOWN_WAIT)
 		opened->unsure_ns += now_ns - opened->last_ns;
 	for (guint i = common; i < inference->path->len; i++)
-		g_array_append_vals(opened->runs,
-				    &(OpenRun){ path[i], false, now_ns, opened->unsure_ns }, 1);
+		open_run(inference, opened, path[i], sample, now_ns);
+	if (sample->kind == SAMPLE_BLOCKED && inference->path->len)
+		add_wait(inference, opened, sample, now_ns);
 	if (call < opened->runs->len)
 		g_array_index(opened->runs, OpenRun, call).has_waited = true;
 	if (!opened->last_ns)
@@ -192,13 +262,17 @@ static void infer_runs(const Tree *tree, RunVisitor visit, void *context)
 	g_autoptr(GArray) path = array_new(uint32_t);
 	g_autoptr(GArray) whole = array_new(OpenRun);
 	g_autoptr(GArray) rootless = array_new(OpenRun);
-	Inference inference = { tree, visit, context, 0, path, { whole }, { rootless } };
+	g_autofree LastSeen *last_seen = g_new0(LastSeen, tree->nodes->len);
+	g_autofree uint8_t *task_frames = g_malloc0(tree->profile->dict->frames.count);
+	Inference inference = { tree,	   visit,	 context,   0,		 path,
+				{ whole }, { rootless }, last_seen, task_frames, 1 };
 
 	array_each(const Event, event, events) {
 		if (event != (const Event *)events->data &&
 		    !is_continuous(tree->profile, event - 1, event)) {
 			cut_all(&inference, RUN_AT_END);
 			inference.whole.last_ns = inference.rootless.last_ns = 0;
+			inference.stretch++;
 		}
 		add_event(&inference, event->sample);
 	}

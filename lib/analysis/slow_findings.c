@@ -1,6 +1,6 @@
 #include "analysis/slow_findings.h"
 
-#include "analysis/rank.h"
+#include "analysis/rank_causes.h"
 
 #include <string.h>
 
@@ -67,7 +67,7 @@ Ranking *rank_slow_runs(const Tree *tree, const Query *query, size_t limit, Slow
 	}
 	g_autofree uint32_t *sample_runs = g_new0(uint32_t, tree->profile->samples->len);
 	search->tree = slow_tree(tree, slow_runs, query->idle, sample_runs);
-	g_autoptr(Ranking) ranking = rank_findings(search->tree, limit);
+	g_autoptr(Ranking) ranking = rank_by_cause(search->tree, query, limit);
 	add_runs(ranking, slow_runs, sample_runs);
 	search->outcome = !wanted && is_all_noise(ranking) ? SLOW_WITHIN_NOISE : SLOW_RANKED;
 	return search->outcome == SLOW_RANKED ? g_steal_pointer(&ranking) : ranking_new(tree);

@@ -39,7 +39,7 @@ static void prepend(Run *later, const Run *earlier)
 		later->ns[estimate] += later->start_ns - earlier->start_ns;
 	later->start_ns = earlier->start_ns;
 	later->flags = (later->flags & ~RUN_AT_START) |
-		       (earlier->flags & (RUN_AT_START | RUN_IDLE));
+		       (earlier->flags & (RUN_AT_START | RUN_IDLE | RUN_MAY_BE_JOINED));
 }
 
 RunJoiner *run_joiner_new(const Tree *tree, RunVisitor visit, void *context)

@@ -1,9 +1,11 @@
 #include "analysis/stuck.h"
 
+#include "classify/owner.h"
 #include "model/origin.h"
 
 // A live thread's totals are read each second.
 #define SILENCE_NS (2 * SECOND)
+#define FOLLOWED_GROUPS 64
 
 static int64_t last_captured_ns(const Profile *profile)
 {
@@ -59,9 +61,14 @@ static GArray *find_waiters(const Profile *profile, int64_t time_ns)
 			.thread = thread,
 			.age_ns = sample->waited_ns + (time_ns - sample->time_ns),
 			// The last part of a wait has its waker in the same field.
-			.owner_tid = sample->peer.id ? 0 : sample->peer.tid,
+			.owner_tid = sample->peer.id || sample->flags & SAMPLE_OTHER_END ?
+					     0 :
+					     sample->peer.tid,
 			.is_idle = sample->flags & SAMPLE_IDLE,
-			.group_key = (uint64_t)thread->labels[LABEL_COMM] << 32 | sample->stack,
+			.group_key = (uint64_t)thread->labels[LABEL_COMM] << 34 |
+				     (uint64_t)sample->stack << 2 |
+				     !!(sample->flags & SAMPLE_IDLE) << 1 |
+				     !!(sample->flags & SAMPLE_UNCLEAR),
 		};
 		g_array_append_val(waiters, waiter);
 	}
@@ -109,8 +116,9 @@ static int by_urgency(const void *left, const void *right)
 		return COMPARE(b->age_ns, a->age_ns);
 	return COMPARE(b->group_is_deadlocked, a->group_is_deadlocked) ?:
 		       COMPARE(a->is_idle, b->is_idle)		       ?:
-		       COMPARE(b->group_ns, a->group_ns)	       ?:
-		       COMPARE(a->group_key, b->group_key);
+		       COMPARE(a->sample->flags & SAMPLE_UNCLEAR, b->sample->flags & SAMPLE_UNCLEAR) ?:
+		       COMPARE(b->group_ns, a->group_ns) ?:
+							   COMPARE(a->group_key, b->group_key);
 }
 
 static void sort_waiters(GArray *waiters)
@@ -130,9 +138,8 @@ static void sort_waiters(GArray *waiters)
 	g_array_sort(waiters, by_urgency);
 }
 
-// Returns how many groups there are to show.
-static size_t choose_waiters(Stuck *stuck, const Dict *dict, GArray *waiters, bool shows_idle,
-			     size_t limit)
+static void choose_waiters(Stuck *stuck, const Dict *dict, GArray *waiters, bool shows_idle,
+			   size_t limit)
 {
 	size_t groups = 0;
 	uint64_t last_key = 0;
@@ -147,13 +154,40 @@ static size_t choose_waiters(Stuck *stuck, const Dict *dict, GArray *waiters, bo
 		if (waiter->sample->kind == SAMPLE_BLOCKED)
 			waiter->kind = wait_kind(dict, waiter->sample);
 		stuck->unknown_owners += waiter->kind == WAIT_LOCK && !waiter->is_idle &&
-					 !waiter->owner_tid;
+					 !waiter->owner_tid && !waiter->sample->peer.pid;
 		if (groups <= limit)
 			g_array_append_vals(stuck->waiters, waiter, 1);
 		else
 			stuck->omitted++;
 	}
-	return groups;
+}
+
+static void follow_waiters(Stuck *stuck, const Profile *profile)
+{
+	g_autoptr(Chains) chains = chains_new(profile);
+	g_autoptr(Owners) owners = owners_new(profile->dict);
+	g_autoptr(GPtrArray) victim = g_ptr_array_new();
+	const Waiter *first = NULL;
+
+	array_each(Waiter, waiter, stuck->waiters) {
+		bool is_long = waiter->is_deadlocked || waiter->age_ns >= MIN_NOTABLE_WAIT_NS;
+		bool is_unclear = waiter->sample->flags & SAMPLE_UNCLEAR;
+		stuck->has_unclear |= is_long && is_unclear;
+		if (is_long && !is_unclear && !waiter->is_idle)
+			stuck->worst = stuck->worst ?: waiter;
+		if (first && first->group == waiter->group) {
+			waiter->own = first->own;
+			continue;
+		}
+		first = waiter;
+		waiter->own = owners_find_waiter(owners, waiter->sample->stack);
+		if (waiter->is_idle || waiter->group > FOLLOWED_GROUPS)
+			continue;
+		g_ptr_array_set_size(victim, 0);
+		g_ptr_array_add(victim, (void *)waiter->sample);
+		if ((waiter->chain = chain_find(chains, victim)))
+			g_ptr_array_add(stuck->chains, (void *)waiter->chain);
+	}
 }
 
 Stuck *stuck_new(const Profile *profile, const Query *query, size_t limit)
@@ -161,18 +195,22 @@ Stuck *stuck_new(const Profile *profile, const Query *query, size_t limit)
 	int64_t time_ns = last_captured_ns(profile);
 	g_autoptr(GArray) waiters = find_waiters(profile, time_ns);
 	// What looks idle may be the very hang, so a selection hides nothing.
-	bool shows_idle = query->idle || query->pid || !selector_is_empty(query->selector);
+	bool shows_idle = query->idle || query->pid || query->waiting_on ||
+			  !selector_is_empty(query->selector);
 	Stuck stuck = { .time_ns = time_ns,
 			.has_data = waiters->len || has_live_account(profile, time_ns),
 			.missing = find_missing(profile, time_ns),
 			.waiters = array_new(Waiter),
+			.blind_spots = blind_spots_find(profile),
+			.chains = g_ptr_array_new_with_free_func((GDestroyNotify)chain_free),
 			.deadlocks = find_deadlocks(waiters) };
 
+	stuck.blind_spots.has_gaps = false; // It is about one moment, which was captured.
 	array_each(const Account, account, profile->accounts)
 		stuck.last_seen_ns = MAX(stuck.last_seen_ns, account->span.end_ns);
 	sort_waiters(waiters);
-	size_t groups = choose_waiters(&stuck, profile->dict, waiters, shows_idle, limit);
-	stuck.is_all_clear = stuck.has_data && !stuck.missing && !groups;
+	choose_waiters(&stuck, profile->dict, waiters, shows_idle, limit);
+	follow_waiters(&stuck, profile);
 	return g_memdup2(&stuck, sizeof(stuck));
 }
 
@@ -180,5 +218,6 @@ void stuck_free(Stuck *stuck)
 {
 	g_array_unref(stuck->waiters);
 	g_ptr_array_unref(stuck->deadlocks);
+	g_ptr_array_unref(stuck->chains);
 	g_free(stuck);
 }

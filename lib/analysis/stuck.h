@@ -1,6 +1,6 @@
 // The threads that are waiting at the window's last moment with data, and the deadlocks among them.
 #pragma once
-#include "classify/wait_kind.h"
+#include "analysis/verdict.h"
 #include "model/query.h"
 
 typedef struct {
@@ -10,7 +10,9 @@ typedef struct {
 	uint32_t owner_tid; // of its mutex; 0 if unknown
 	WaitKind kind;	    // if it is blocked
 	bool is_idle, is_deadlocked;
-	size_t group; // from 1: those with one process name and one stack
+	const Chain *chain; // only for the first of a group; can be NULL
+	uint32_t own;	    // the part of its stack that ends in its own code
+	size_t group;	    // from 1: those with one process name and one stack
 
 	// What the order goes by.
 	uint64_t group_key;
@@ -30,7 +32,10 @@ typedef struct {
 	GPtrArray *deadlocks; // each a GArray of tids (uint32_t), in the order that they wait
 	size_t idle_hidden, omitted;
 	size_t unknown_owners; // so many wait for a lock without an owner_tid
-	bool is_all_clear;     // nobody is stuck, and nobody can be missing
+	const Waiter *worst;   // the first that is held up for long, or NULL
+	bool has_unclear;      // for that long
+	BlindSpots blind_spots;
+	GPtrArray *chains; // owns the waiters'
 } Stuck;
 
 // Borrows profile. The limit is on groups.

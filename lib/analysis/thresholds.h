@@ -36,17 +36,34 @@
 // A stated error is so many standard deviations, and so holds the truth 19 times in 20.
 #define ERROR_DEVIATIONS 1.96
 
-// Waits that the idle rules may have wrong.
+// Chains and verdicts.
 
-// Hidden time is worth pointing out from this share of what is shown, where it would rank high.
-#define MIN_HIDDEN_SHARE 0.25
-// The function around a thread's only wait seems never to return, so this many runs mean that the
-// thread also waits outside it.
-#define MIN_OPERATION_RUNS 10
-// Of its process's running time, beside the callee that waits. Fetching the next job takes less.
-#define MIN_OPERATION_WORK 0.2
-// Not all, since a timer's thread also runs for moments, and waits for a CPU to do so.
-#define ONLY_WAITS_SHARE 0.98
+// Beside what a blocker did, its waiting for work counts for this much. It explains a wait only if
+// there is little else.
+#define IDLE_HOP_WORTH 0.2
+// A sampled wait has no length. What its blocker did within this time of it stands in.
+#define SHORT_WAIT_REACH_NS (250 * MILLISECOND)
+// A wait that times out and begins again within this time is one wait.
+#define RETRY_NS (100 * MILLISECOND)
+// Short waits can fall between a blocker's samples, so not all need lead somewhere.
+#define MIN_FOLLOWED_SHARE 0.25
+// Of those that do, this share must end alike. With less there is no one cause.
+#define MIN_CHAIN_SHARE 0.4
+// A victim stands for its cause unless that costs this many times as much.
+#define VICTIM_PREFERENCE 2
+// A healthy host has no path that takes this share of one thread's time,
+#define MIN_NOTABLE_SHARE 0.1
+// nor, since an incident can be a small part of a long window, this much in all,
+#define MIN_NOTABLE_NS (30.0 * SECOND)
+// nor a single delay this long, which a person would feel.
+#define MIN_NOTABLE_WAIT_NS (500 * MILLISECOND)
+
+// Runs that may be several calls.
+
+// A function that is seen again within so many periods, with no wait between, is called in a row.
+#define IN_A_ROW_PERIODS 3
+// Its lengths are not shown if more than this share of its time is in such runs.
+#define MAX_JOINED_SHARE 0.25
 
 // Slow runs.
 

@@ -279,6 +279,15 @@ static void add_run(void *tree, uint32_t index, const Run *run)
 
 	node->cut_runs += cut;
 	node->cut_ns += cut * run->ns[AGGRESSIVE];
+	if (!cut &&
+	    (run->flags & RUN_SUM || run->start_ns > ((Tree *)tree)->profile->window.start_ns)) {
+		node->whole_runs += run->count;
+		for (int estimate = 0; estimate < ESTIMATES; estimate++)
+			node->whole_ns[estimate] += run->count * run->ns[estimate];
+	}
+	node->joined_ns += run->flags & (RUN_MAY_BE_JOINED | RUN_IDLE) ?
+				   run->count * run->ns[AGGRESSIVE] :
+				   0;
 	tree_add_runs(tree, index, run->ns, run->count);
 }
 
@@ -395,6 +404,25 @@ uint32_t *tree_outermost(const Tree *tree)
 		at = next;
 	}
 	return outermost;
+}
+
+uint32_t tree_find(const Tree *tree, uint32_t process, uint32_t stack)
+{
+	const Dict *dict = tree->profile->dict;
+	g_autoptr(GArray) frames = array_new(uint32_t);
+	uint32_t at = tree_node(tree, 0)->first_child;
+
+	while (at && tree_node(tree, at)->process != process)
+		at = tree_node(tree, at)->next_sibling;
+	dict_stack_frames(dict, stack, frames);
+	for (guint i = 0; at && i < frames->len; i++) {
+		uint64_t key = function_key(dict,
+					    dict_frame(dict, g_array_index(frames, uint32_t, i)));
+		at = tree_node(tree, at)->first_child;
+		while (at && function_key(dict, tree_frame(tree, at)) != key)
+			at = tree_node(tree, at)->next_sibling;
+	}
+	return at;
 }
 
 void tree_path(const Tree *tree, uint32_t index, GArray *path)

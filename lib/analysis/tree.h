@@ -28,7 +28,9 @@ typedef struct {
 	uint64_t runs, cut_runs;
 	uint64_t latency_ns[ESTIMATES], own_latency_ns[ESTIMATES];
 	uint64_t longest_ns[ESTIMATES];
-	uint64_t cut_ns;	// the part of the latency that is in cut runs
+	uint64_t cut_ns;			  // the part of the latency that is in cut runs
+	uint64_t whole_runs, whole_ns[ESTIMATES]; // those that were seen from start to end
+	uint64_t joined_ns; // the part of the latency that is in runs which may be several calls
 	double squared_latency; // aggressive, summed over runs
 	uint32_t lengths;	// in Tree.run_lengths; 0 while it has one run at most
 } Node;
@@ -98,6 +100,9 @@ const char *node_name(const Tree *tree, uint32_t index);
 // a recursive call. Caller frees.
 uint32_t *tree_outermost(const Tree *tree);
 
+// The node of that stack in the process of that name, or 0.
+uint32_t tree_find(const Tree *tree, uint32_t process, uint32_t stack);
+
 // Replaces the contents of path (uint32_t) with the functions' nodes from the outermost to index.
 void tree_path(const Tree *tree, uint32_t index, GArray *path);
 
@@ -111,6 +116,12 @@ static inline uint64_t node_shown_latency(const Node *node, int estimate)
 static inline bool node_returns(const Node *node)
 {
 	return (double)node->cut_ns < MAX_CUT_SHARE * (double)node->latency_ns[AGGRESSIVE];
+}
+
+// Nor is a run that waits for work one call's latency.
+static inline bool node_may_join_calls(const Node *node)
+{
+	return (double)node->joined_ns > MAX_JOINED_SHARE * (double)node->latency_ns[AGGRESSIVE];
 }
 
 // The length of the run that a random moment of the node's time falls in.

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "classify/join.h"
 #include "classify/known_languages.h"
+#include "classify/owner.h"
 #include "classify/wait_kind.h"
 
 #include <string.h>
@@ -44,7 +45,9 @@ struct IdleRules {
 	IdleRule rules[MAX_CONDITIONS];
 	size_t condition_count, rule_count;
 	size_t users_rule_count; // those come first
+	size_t first_guess;	 // and those from here on last
 	size_t file_start;	 // the first condition of the text that is being read
+	bool is_built_in;	 // that text
 };
 
 static bool parse_condition(IdleRules *rules, char *word, IdleRule *rule, GError **err)
@@ -82,6 +85,10 @@ static bool parse_line(IdleRules *rules, char *line, GError **err)
 
 	if (!word || word[0] == '#')
 		return true;
+	if (rules->is_built_in && !strcmp(word, "guesses")) {
+		rules->first_guess = rules->rule_count;
+		return true;
+	}
 	int verdict = text_parse_choice(word, verdicts, err);
 	IdleRule rule = { .idle = verdict == 1 };
 	if (verdict < 0)
@@ -113,12 +120,15 @@ static bool parse_text(IdleRules *rules, const char *name, const char *text, GEr
 static GString *built_in_text(void)
 {
 	GString *text = g_string_new(built_in);
+	g_autoptr(GString) facts = g_string_new(NULL);
 	g_autoptr(GString) busy = g_string_new(NULL), idle = g_string_new(NULL);
 
 	each_language(traits) {
+		g_string_append(facts, traits->fact_rules ?: "");
 		g_string_append(busy, traits->busy_rules ?: "");
 		g_string_append(idle, traits->idle_rules ?: "");
 	}
+	g_string_replace(text, "@facts", facts->str, 1);
 	g_string_replace(text, "@busy", busy->str, 1);
 	g_string_replace(text, "@idle", idle->str, 1);
 	return text;
@@ -133,6 +143,7 @@ IdleRules *idle_rules_load(const char *path, GError **err)
 	if (path && (!text || !parse_text(rules, path, text, err)))
 		return NULL;
 	rules->users_rule_count = rules->rule_count;
+	rules->is_built_in = true;
 	return parse_text(rules, "the built-in idle rules", ours->str, err) ?
 		       g_steal_pointer(&rules) :
 		       NULL;
@@ -143,39 +154,6 @@ void idle_rules_free(IdleRules *rules)
 	for (size_t i = 0; i < rules->condition_count; i++)
 		g_ptr_array_unref(rules->conditions[i].patterns);
 	g_free(rules);
-}
-
-// A star stands for whatever the syntax or a terminal would take amiss, and for a long name's end.
-static void append_condition(GString *rule, const char *key, const char *name)
-{
-	enum { LONGEST = 60 };
-	size_t i;
-
-	g_string_append_printf(rule, " %s=", key);
-	for (i = 0; name[i] && i < LONGEST; i++)
-		g_string_append_c(rule, g_ascii_isgraph(name[i]) && name[i] != ',' ? name[i] : '*');
-	if (name[i] || !i)
-		g_string_append_c(rule, '*');
-}
-
-char *idle_rule_for(const char *comm, const char *function, const char *syscall)
-{
-	GString *rule = g_string_new("idle");
-
-	append_condition(rule, "comm", comm);
-	append_condition(rule, "function", function);
-	append_condition(rule, "syscall", syscall);
-	return g_string_free(rule, FALSE);
-}
-
-bool syscall_awaits_child(const char *syscall)
-{
-	return text_matches_glob("wait4 waitid", syscall);
-}
-
-bool syscall_may_await_answer(const char *syscall)
-{
-	return text_matches_glob("poll ppoll select pselect6 futex", syscall);
 }
 
 static Bits match(const IdleRules *rules, Key key, const char *text)
@@ -299,16 +277,14 @@ static Bits match_placed(IdleMatcher *matcher, uint32_t frame_index)
 	return g_array_index(matcher->answers, Bits, index);
 }
 
-// What a file says goes before the built-in rules: its writer knew more, such as which waits were
-// joins.
-static bool is_idle(const IdleRules *rules, Bits bits, uint32_t flags)
+// The index of the first of so many that fits, or that count.
+static size_t first_fit(const IdleRules *rules, size_t count, Bits bits)
 {
-	bool is_said = flags & (SAMPLE_SAID_IDLE | SAMPLE_SAID_BUSY);
+	size_t i = 0;
 
-	for (size_t i = 0; i < (is_said ? rules->users_rule_count : rules->rule_count); i++)
-		if ((bits & rules->rules[i].conditions) == rules->rules[i].conditions)
-			return rules->rules[i].idle;
-	return flags & SAMPLE_SAID_IDLE;
+	while (i < count && (bits & rules->rules[i].conditions) != rules->rules[i].conditions)
+		i++;
+	return i;
 }
 
 static Bits set_of(const IdleMatcher *matcher, uint32_t stack)
@@ -345,10 +321,10 @@ static Bits match_stack(IdleMatcher *matcher, uint32_t leaf)
 	return set_of(matcher, leaf);
 }
 
-bool idle_matcher_test(IdleMatcher *matcher, Dict *dict, const Sample *sample)
+static size_t find_rule(IdleMatcher *matcher, Dict *dict, const Sample *sample, size_t count)
 {
-	if (!sample_may_be_idle(sample))
-		return false;
+	if (!count)
+		return 0;
 	use_dict(matcher, dict);
 	const Thread *thread = dict_thread(dict, sample->thread);
 	Bits bits = match_stack(matcher, sample->stack) |
@@ -357,14 +333,73 @@ bool idle_matcher_test(IdleMatcher *matcher, Dict *dict, const Sample *sample)
 		    (sample_is_join(dict, sample) ? matcher->join : 0) |
 		    (sample->flags & SAMPLE_TIMER ? matcher->timer : 0) |
 		    (thread->flags & THREAD_KERNEL ? matcher->kernel : 0);
-	return is_idle(matcher->rules, bits, sample->flags);
+	return first_fit(matcher->rules, count, bits);
+}
+
+StackSays idle_matcher_ask(IdleMatcher *matcher, Dict *dict, const Sample *sample)
+{
+	const IdleRules *rules = matcher->rules;
+	size_t index = find_rule(matcher, dict, sample, rules->rule_count);
+	bool is_idle = index < rules->rule_count && rules->rules[index].idle;
+
+	if (index < rules->first_guess)
+		return is_idle ? SAYS_IDLE : SAYS_BUSY;
+	return is_idle ? SAYS_MAYBE_IDLE : SAYS_MAYBE_BUSY;
+}
+
+// What a file says goes before the built-in rules: its writer knew more, such as which waits were
+// joins.
+static uint32_t marks_of(IdleMatcher *matcher, Dict *dict, const Sample *sample)
+{
+	const IdleRules *rules = matcher->rules;
+	bool is_said = sample->flags & (SAMPLE_SAID_IDLE | SAMPLE_SAID_BUSY);
+	size_t count = is_said || sample->reason ? rules->users_rule_count : rules->rule_count;
+
+	if (!sample_may_be_idle(sample))
+		return sample->reason >= REASON_FIRST_UNCLEAR ? SAMPLE_UNCLEAR : 0;
+	size_t index = find_rule(matcher, dict, sample, count);
+	if (index < count)
+		return (rules->rules[index].idle ? SAMPLE_IDLE : 0) |
+		       (index < rules->users_rule_count ? SAMPLE_BY_RULE : 0);
+	if (is_said)
+		return SAMPLE_BY_RULE | (sample->flags & SAMPLE_SAID_IDLE ? SAMPLE_IDLE : 0);
+	if (!sample->reason)
+		return thread_is_ours(dict, sample->thread) ? SAMPLE_IDLE : 0;
+	return reason_is_idle(sample->reason)  ? SAMPLE_IDLE :
+	       reason_is_delay(sample->reason) ? 0 :
+						 SAMPLE_UNCLEAR;
+}
+
+bool idle_matcher_test(IdleMatcher *matcher, Dict *dict, const Sample *sample)
+{
+	return marks_of(matcher, dict, sample) & SAMPLE_IDLE;
+}
+
+// Each part of a long wait was judged by what was known then, and the last knew most.
+static void mark_all(IdleMatcher *matcher, Dict *dict, GArray *samples)
+{
+	g_autoptr(GHashTable) later = idmap_new(NULL); // ID(thread id) to its earliest part so far
+
+	for (guint i = samples->len; i-- > 0;) {
+		Sample *sample = &g_array_index(samples, Sample, i);
+		if (sample->kind != SAMPLE_BLOCKED)
+			continue;
+		void *thread = ID(dict_thread(dict, sample->thread)->id);
+		const Sample *next = sample->flags & SAMPLE_OPEN ?
+					     g_hash_table_lookup(later, thread) :
+					     NULL;
+		if (next && next->time_ns == sample_end(sample))
+			sample->reason = next->reason;
+		if (sample->flags & SAMPLE_CONTINUES && sample->reason)
+			g_hash_table_insert(later, thread, sample);
+		sample->flags |= marks_of(matcher, dict, sample);
+	}
 }
 
 void idle_mark(const IdleRules *rules, Profile *profile)
 {
 	g_autoptr(IdleMatcher) matcher = idle_matcher_new(rules);
 
-	array_each(Sample, sample, profile->samples)
-		if (idle_matcher_test(matcher, profile->dict, sample))
-			sample->flags |= SAMPLE_IDLE;
+	mark_all(matcher, profile->dict, profile->samples);
+	mark_all(matcher, profile->dict, profile->others);
 }

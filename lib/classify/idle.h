@@ -1,6 +1,6 @@
-// Tells waiting for work from waiting in the middle of work, by rules. idle.rules holds the
-// built-in ones. The store marks each profile that it reads, so everyone else only looks at
-// SAMPLE_IDLE.
+// Marks the waits that are idle. A user's rules come first, then the reason that judge/ has stored,
+// and for a sample without one the built-in rules of idle.rules. The store marks each profile that
+// it reads, so everyone else only looks at a sample's flags.
 #pragma once
 #include "base/error.h"
 #include "model/profile.h"
@@ -14,20 +14,13 @@ IdleRules *idle_rules_load(const char *path, GError **err);
 void idle_rules_free(IdleRules *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleRules, idle_rules_free)
 
-// The text of a rule that hides such waits, whatever is in the names. Caller frees.
-char *idle_rule_for(const char *comm, const char *function, const char *syscall);
-
 // An uninterruptible wait is for the disk or a kernel lock, whatever the call.
 static inline bool sample_may_be_idle(const Sample *sample)
 {
 	return sample->kind == SAMPLE_BLOCKED && !(sample->flags & SAMPLE_UNINTERRUPTIBLE);
 }
 
-// Calls that the built-in rules take for idle, though a thread can make them in the middle of work.
-bool syscall_awaits_child(const char *syscall);
-bool syscall_may_await_answer(const char *syscall);
-
-// Sets SAMPLE_IDLE on the blocked samples that the rules call idle.
+// Sets SAMPLE_MARKS on the blocked samples.
 void idle_mark(const IdleRules *rules, Profile *profile);
 
 // Tests single samples. It remembers their names for as long as they share a dictionary.
@@ -37,3 +30,8 @@ IdleMatcher *idle_matcher_new(const IdleRules *rules);
 void idle_matcher_free(IdleMatcher *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleMatcher, idle_matcher_free)
 bool idle_matcher_test(IdleMatcher *matcher, Dict *dict, const Sample *sample);
+
+typedef enum { SAYS_BUSY, SAYS_IDLE, SAYS_MAYBE_BUSY, SAYS_MAYBE_IDLE } StackSays;
+
+// What the rules alone make of it: a fact, or a guess.
+StackSays idle_matcher_ask(IdleMatcher *matcher, Dict *dict, const Sample *sample);

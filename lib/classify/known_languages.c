@@ -63,6 +63,11 @@ static bool is_crate(const FrameName *name)
 	return strstr(name->file, "cargo/registry/");
 }
 
+static bool runs_futures(const FrameName *name)
+{
+	return text_matches_glob("tokio::runtime::* async_executor::*", name->function);
+}
+
 static const WaitSign rust_waits[] = {
 	{ WAIT_CONDITION, "*std::*::Condvar*wait* *std::*::park* *parking_lot::condvar::*" },
 	{ WAIT_CONDITION, "*::park*", "park.rs parker.rs" },
@@ -78,6 +83,9 @@ static const LanguageTraits rust_traits = {
 	.is_surely_library = is_surely_rust_library,
 	.is_dependency = is_crate,
 	.waits = rust_waits,
+	.runs_tasks = runs_futures,
+	.fact_rules = "busy function=*std::sys::*::lock_contended*,*std::sys::*::read_contended*,"
+		      "*std::sys::*::write_contended*,*parking_lot::raw_*::lock_*slow*\n",
 	.idle_rules = "idle function=*std::thread::*::park*,std::thread::park*,"
 		      "*std::sys::*::Condvar*::wait*,*parking_lot::condvar::*\n",
 };

@@ -13,6 +13,13 @@ struct Owners {
 	Languages *languages;
 };
 
+bool thread_is_ours(const Dict *dict, uint32_t thread)
+{
+	const char *name = dict_label(dict, thread, LABEL_COMM);
+
+	return !strcmp(name, "dwell") || !strcmp(name, "dwell-worker");
+}
+
 Owners *owners_new(const Dict *dict)
 {
 	Owners owners = { dict, g_malloc0(dict->frames.count), g_malloc0(dict->modules.count),
@@ -113,6 +120,35 @@ uint32_t owners_find_own(Owners *owners, uint32_t stack)
 			most = merit;
 			best = stack;
 		}
+	}
+	return best;
+}
+
+bool function_names_wait(const char *function)
+{
+	static GRegex *words;
+
+	if (g_once_init_enter(&words))
+		g_once_init_leave(
+			&words,
+			g_regex_new(
+				"(?:(?<![A-Za-z])(?i:wait|lock|sleep|park|futex|latch)|"
+				"Wait|Lock|Sleep|Park|Latch)(?![a-z])|(?:timed|nano|clock)(?:wait|sleep)",
+				G_REGEX_RAW, 0, NULL));
+	return g_regex_match(words, function, 0, NULL);
+}
+
+uint32_t owners_find_waiter(Owners *owners, uint32_t stack)
+{
+	const Dict *dict = owners->dict;
+	uint32_t best = owners_find_own(owners, stack);
+
+	for (uint32_t at = best; at; at = dict_stack(dict, at)->parent) {
+		const Frame *frame = dict_frame(dict, dict_stack(dict, at)->frame);
+		if (function_names_wait(dict_string(dict, frame->function)))
+			best = at;
+		else if (at == best || !(frame->flags & FRAME_UNNAMED))
+			break;
 	}
 	return best;
 }

@@ -15,6 +15,9 @@ typedef enum {
 
 CodeKind code_kind_of_module(const char *path);
 
+// Whether the thread is dwell's own.
+bool thread_is_ours(const Dict *dict, uint32_t thread);
+
 // Remembers what it found for each frame. The dictionary must not grow meanwhile.
 typedef struct Owners Owners;
 
@@ -25,6 +28,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Owners, owners_free)
 CodeKind owners_kind(Owners *owners, uint32_t frame);
 // The part of the stack that ends with its deepest frame of own code, or the nearest thing to it.
 uint32_t owners_find_own(Owners *owners, uint32_t stack);
+
+// Whether its name has a word such as wait, lock or sleep. Of such functions that call each other,
+// the outermost says what is waited for, and the others only how.
+bool function_names_wait(const char *function);
+// owners_find_own() for a blocked stack, less the functions that only say how it waits.
+uint32_t owners_find_waiter(Owners *owners, uint32_t stack);
 
 // From the least to the most telling.
 typedef enum { LEVEL_MARKER, LEVEL_KERNEL, LEVEL_USER, LEVEL_SCRIPT, LEVEL_OWN } CodeLevel;

@@ -3,17 +3,15 @@
 #include "base/text.h"
 #include "classify/join.h"
 #include "classify/library.h"
+#include "classify/syscall_kinds.h"
 
 const char *const wait_kind_names[WAIT_KINDS] = {
-	"other", "page fault", "condition", "child", "lock",
-	"pipe",	 "network",    "disk",	    "sleep", "event",
+	"other", "page fault", "condition", "child",  "lock",	 "pipe",   "network",
+	"disk",	 "sleep",      "event",	    "future", "stopped", "frozen", "memory",
 };
 
 // IN_LANGUAGE stands for every language's own signs of that kind.
-typedef enum { IN_KERNEL, IN_USER, IN_LANGUAGE, IN_SYSCALL } SignPlace;
-
-#define POSTGRES "*postgres* postmaster"
-#define MYSQL "mysqld* mariadbd*"
+typedef enum { IN_KERNEL, IN_USER, IN_LANGUAGE, IN_SYSCALL, IN_TARGET } SignPlace;
 
 // The first that fits decides. Patterns and homes are as in a WaitSign.
 static const struct {
@@ -23,13 +21,11 @@ static const struct {
 } signs[] = {
 	{ WAIT_PAGE_FAULT, IN_KERNEL, "*exc_page_fault handle_mm_fault" },
 	{ WAIT_LOCK, IN_USER, "*pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait*" },
-	{ WAIT_LOCK, IN_USER, "ProcSleep LWLockAcquire* LockBufferForCleanup", POSTGRES },
-	{ WAIT_LOCK, IN_USER, "lock_wait_suspend_thread MDL_wait::timed_wait thr_multi_lock",
-	  MYSQL },
 	{ WAIT_LOCK, IN_LANGUAGE },
 	{ WAIT_SLEEP, IN_LANGUAGE },
-	{ WAIT_SLEEP, IN_USER, "pg_sleep pg_usleep", POSTGRES },
-	{ WAIT_SLEEP, IN_USER, "Item_func_sleep::val_int", MYSQL },
+	{ WAIT_FUTURE, IN_LANGUAGE },
+	{ WAIT_FUTURE, IN_USER, "std::__atomic_futex_unsigned_base::_M_futex_wait_until*" },
+	{ WAIT_CHILD, IN_LANGUAGE },
 	{ WAIT_CONDITION, IN_USER,
 	  "*pthread_cond_*wait* cnd_*wait g_cond_wait* sem_*wait __*sem_*wait* *pthread_barrier_wait* "
 	  "gomp_*barrier_wait*" },
@@ -40,6 +36,8 @@ static const struct {
 	{ WAIT_LOCK, IN_KERNEL, "fcntl_setlk* *mutex_lock* rwsem_down_* down_read* down_write*" },
 	{ WAIT_DISK, IN_SYSCALL,
 	  "fsync fdatasync sync syncfs sync_file_range msync io_*getevents" },
+	{ WAIT_PIPE, IN_TARGET },
+	{ WAIT_NETWORK, IN_TARGET },
 	{ WAIT_PIPE, IN_KERNEL, "*pipe_read *pipe_write pipe_wait_* fifo_open fifo_pipe_*" },
 	{ WAIT_NETWORK, IN_KERNEL,
 	  "sk_wait_data sk_stream_wait_* tcp_* udp_* inet_* inet6_* unix_* sock_* *skb_wait_for* rpc_* "
@@ -49,11 +47,12 @@ static const struct {
 	  "balance_dirty_pages* xlog_* vfs_fsync* filemap_* iomap_* request_wait_answer" },
 
 	{ WAIT_NETWORK, IN_SYSCALL, "connect accept* recv* send*" },
-	{ WAIT_NETWORK, IN_USER, "pqSocketCheck _php_stream_fill_read_buffer" },
-	{ WAIT_NETWORK, IN_USER, "SyncRepWaitForLSN", POSTGRES },
+	{ WAIT_NETWORK, IN_USER, "pqSocketCheck" },
 	{ WAIT_NETWORK, IN_LANGUAGE },
 	{ WAIT_SLEEP, IN_SYSCALL, "nanosleep clock_nanosleep*" },
 	{ WAIT_SLEEP, IN_KERNEL, "do_nanosleep hrtimer_nanosleep*" },
+	// Some programs build their locks on a poll. This names such a wait, and judges nothing.
+	{ WAIT_LOCK, IN_USER, "*Lock*Wait* *Wait*Lock* *LockAcquire* *lock_wait*" },
 	{ WAIT_EVENT, IN_SYSCALL,
 	  "epoll_* poll ppoll select pselect6 pause rt_sig* io_uring_enter" },
 };
@@ -113,10 +112,21 @@ static bool has_language_sign(const Dict *dict, uint32_t stack, WaitKind kind)
 	return false;
 }
 
+// A thread that waits for all its clients at once waits for an event.
+static WaitKind kind_of_target(const Sample *sample)
+{
+	if (sample->target == TARGET_PIPE)
+		return WAIT_PIPE;
+	return sample->target == TARGET_SERVER || sample->target == TARGET_CLIENT ? WAIT_NETWORK :
+										    WAIT_OTHER;
+}
+
 static bool has_sign(const Dict *dict, const Sample *sample, size_t i)
 {
 	if (signs[i].place == IN_SYSCALL)
 		return text_matches_glob(signs[i].patterns, dict_string(dict, sample->syscall));
+	if (signs[i].place == IN_TARGET)
+		return kind_of_target(sample) == signs[i].kind;
 	if (signs[i].place == IN_LANGUAGE)
 		return has_language_sign(dict, sample->stack, signs[i].kind);
 	return has_frame(dict, sample->stack, signs[i].place == IN_KERNEL, signs[i].patterns,
@@ -125,11 +135,22 @@ static bool has_sign(const Dict *dict, const Sample *sample, size_t i)
 
 WaitKind wait_kind(const Dict *dict, const Sample *sample)
 {
+	// These come in the middle of any call, whose frames are still there.
+	if (has_frame(dict, sample->stack, true, "do_signal_stop ptrace_stop", NULL))
+		return WAIT_STOPPED;
+	// The freezer's own function is often inlined into get_signal, which otherwise waits only
+	// to exit.
+	if (has_frame(dict, sample->stack, true, "do_freezer_trap __refrigerator get_signal",
+		      NULL) &&
+	    !has_frame(dict, sample->stack, true, "do_exit *coredump* task_work_run", NULL))
+		return WAIT_FROZEN;
+	if (has_frame(dict, sample->stack, true, "*mem_cgroup_handle_over_high", NULL))
+		return WAIT_MEMORY;
 	if (sample_is_join(dict, sample))
 		return WAIT_CHILD;
 	if (sample->flags & SAMPLE_TIMER)
 		return WAIT_SLEEP;
-	if (has_gil_wait(dict, sample->stack))
+	if (sample->reason == REASON_LOCK || has_gil_wait(dict, sample->stack))
 		return WAIT_LOCK;
 	for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
 		if (has_sign(dict, sample, i))
@@ -137,16 +158,53 @@ WaitKind wait_kind(const Dict *dict, const Sample *sample)
 	return WAIT_OTHER;
 }
 
+bool sample_was_interrupted(const Dict *dict, const Sample *sample)
+{
+	return sample->peer.stack && g_str_equal(dict_string(dict, sample->syscall), "futex") &&
+	       has_frame(dict, sample->peer.stack, true,
+			 "complete_signal signal_wake_up* zap_other_threads", NULL);
+}
+
+struct WaitKinds {
+	const Dict *dict;
+	Intern asked;
+	GArray *kinds; // for each of those, the kind and 1
+};
+
+WaitKinds *wait_kinds_new(const Dict *dict)
+{
+	WaitKinds kinds = { dict, .kinds = array_new(uint8_t) };
+
+	intern_init(&kinds.asked, 4 * sizeof(uint32_t));
+	return g_memdup2(&kinds, sizeof(kinds));
+}
+
+void wait_kinds_free(WaitKinds *kinds)
+{
+	intern_clear(&kinds->asked);
+	g_array_unref(kinds->kinds);
+	g_free(kinds);
+}
+
+WaitKind wait_kinds_get(WaitKinds *kinds, const Sample *sample)
+{
+	uint32_t key[] = { sample->stack, sample->syscall,
+			   sample->target << 1 | (sample->reason == REASON_LOCK),
+			   sample->flags & (SAMPLE_JOIN | SAMPLE_TIMER) };
+	uint32_t index = intern_add(&kinds->asked, key);
+	uint8_t *kind = array_slot(kinds->kinds, uint8_t, index);
+
+	*kind = *kind ?: wait_kind(kinds->dict, sample) + 1;
+	return *kind - 1;
+}
+
 WaitObjectKind wait_object_kind(const Dict *dict, const Sample *sample)
 {
-	static const char on_descriptors[] =
-		"read write readv writev pread64 pwrite64 recvfrom recvmsg sendto sendmsg accept "
-		"accept4 connect fsync fdatasync flock fcntl ioctl splice epoll_wait epoll_pwait";
 	const char *syscall = dict_string(dict, sample->syscall);
 
 	if (sample->kind != SAMPLE_BLOCKED || !(sample->flags & SAMPLE_HAS_OBJECT))
 		return OBJECT_NONE;
 	if (g_str_equal(syscall, "futex"))
 		return OBJECT_FUTEX;
-	return text_matches_glob(on_descriptors, syscall) ? OBJECT_DESCRIPTOR : OBJECT_NONE;
+	return syscall_first_argument(syscall) ? OBJECT_DESCRIPTOR : OBJECT_NONE;
 }

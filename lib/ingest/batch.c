@@ -12,7 +12,7 @@ Batch *batch_new(uint64_t number)
 	intern_init(&batch->stacks, sizeof(Stack));
 	intern_init(&batch->links, sizeof(KernelLink));
 	intern_init(&batch->wholes, sizeof(RawStack));
-	batch->sites = array_new(WaitSite);
+	batch->waits = array_new(WaitEvidence);
 	return batch;
 }
 
@@ -25,7 +25,7 @@ void batch_free(Batch *batch)
 	intern_clear(&batch->stacks);
 	intern_clear(&batch->links);
 	intern_clear(&batch->wholes);
-	g_array_unref(batch->sites);
+	g_array_unref(batch->waits);
 	g_free(batch);
 }
 

@@ -16,13 +16,6 @@ typedef struct {
 	uint32_t from_hook, in_softirq;
 } RawStack;
 
-// The kernel's key for the place where a sample waited.
-typedef struct {
-	uint64_t site;
-	uint32_t sample;
-	bool was_idle; // as the kernel side knew it
-} WaitSite;
-
 typedef struct {
 	Profile *profile; // until it is named, stacks are indexes into wholes, and kept one into
 			  // stacks
@@ -35,7 +28,7 @@ typedef struct {
 
 	uint64_t number;
 	bool is_warm_up; // to be named, but not stored
-	GArray *sites;	 // WaitSite
+	GArray *waits;	 // WaitEvidence
 } Batch;
 
 // Each needs another number, and not 0.

@@ -4,6 +4,7 @@
 #include "base/stalls.h"
 #include "base/worker.h"
 #include "ingest/cgroup_reader.h"
+#include "ingest/syscall_names.h"
 #include "proc/files.h"
 #include "proc/host_helper.h"
 
@@ -15,6 +16,7 @@
 // A sweep reads the owners of this many, and of as many more as it can in this time.
 #define MIN_MUTEXES 256
 #define MUTEXES_NS (100 * MILLISECOND)
+#define HOLDERS_NS (100 * MILLISECOND)
 // Unmapping is not reported, so a process that keeps mapping new code would pin all of it. At
 // either limit its mappings are listed anew, which lets go of those that are gone.
 #define MAX_FILES_PER_PROCESS 2048
@@ -55,6 +57,7 @@ struct Enricher {
 	GHashTable *files;	// a mapping's key to ID(binary id)
 	GHashTable *owners;	// of the mutexes that this sweep found waited for
 	int64_t owners_ns;	// the time that it took to read those
+	int64_t holders_ns;	// and to find the holders of pipes and of files' locks
 	CgroupReader *cgroups;
 };
 
@@ -317,6 +320,27 @@ static uint32_t find_owner(Enricher *enricher, KnownProcess *known, const struct
 	return tid;
 }
 
+// Once for each wait, and not for the many readers of pipes that have nothing to do.
+static void find_holder(Enricher *enricher, KnownProcess *known, struct event *event)
+{
+	struct waited *waited = &((struct stack *)(event + 1))->waited;
+	Short syscall = syscall_name(event->syscall, false);
+	bool writes = text_matches_glob("write* sendfile vmsplice", syscall.s);
+	bool is_wanted = waited->target == TARGET_PIPE ?
+				 !waited->family && (writes || waited->flags & WAITED_OWES) :
+				 waited->target && text_matches_glob("flock fcntl", syscall.s);
+
+	if (!is_wanted || enricher->holders_ns > HOLDERS_NS)
+		return;
+	int64_t start_ns = monotonic_ns();
+	GVariant *args = g_variant_new("(uuutb)", event->who.pid, waited->target, waited->device,
+				       (guint64)waited->id, writes);
+	g_autoptr(GVariant) reply = ask_about(enricher, known,
+					      (Call){ HELPER_FIND_HOLDER, args, -1, "u" });
+	waited->holder_pid = reply ? g_variant_get_uint32(reply) : 0;
+	enricher->holders_ns += monotonic_ns() - start_ns;
+}
+
 static KnownProcess *process_of(Enricher *enricher, const struct identity *who)
 {
 	KnownProcess *known = g_hash_table_lookup(enricher->processes, ID(who->pid));
@@ -370,6 +394,8 @@ static void on_event(Enricher *enricher, struct event *event)
 					    ID(event->who.tid));
 		if (event_stack(event))
 			event = peek_stack(enricher, known, event);
+		if (event->flags & EVENT_WAITED)
+			find_holder(enricher, known, event);
 	}
 	if (type == RECORD_SWEEP && event->mutex_at)
 		event->mutex_owner = find_owner(enricher, known, event);
@@ -433,7 +459,7 @@ void enricher_record(Enricher *enricher, struct record *record)
 	if (record->type == RECORD_SWEPT && !((struct swept_record *)record)->failed) {
 		enricher->sweeps++;
 		g_hash_table_remove_all(enricher->owners);
-		enricher->owners_ns = 0;
+		enricher->owners_ns = enricher->holders_ns = 0;
 		runtime_tracker_tidy(enricher->tracker);
 		g_hash_table_foreach_remove(enricher->processes, is_stale, enricher);
 		g_hash_table_foreach_remove(enricher->neighbours, is_gone, enricher);

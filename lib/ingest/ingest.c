@@ -343,7 +343,7 @@ static void clip_to_start(Profile *profile, int64_t first_ns)
 	Span window = { first_ns, INT64_MAX };
 	guint kept = 0;
 
-	// Samples stay where they are, since wait sites refer to them.
+	// Samples stay where they are, since the evidence refers to them.
 	array_each(Sample, sample, profile->samples)
 		if (!sample_clip(sample, window))
 			*sample = (Sample){ .time_ns = first_ns, .kind = SAMPLE_POINT };

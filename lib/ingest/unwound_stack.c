@@ -153,5 +153,6 @@ void unwound_free(UnwoundStack *unwound)
 {
 	user_stack_unref(unwound->user);
 	positions_unref(unwound->positions);
+	g_free(unwound->target);
 	g_free(unwound);
 }

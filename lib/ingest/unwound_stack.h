@@ -2,6 +2,7 @@
 #pragma once
 #include "abi/records.h"
 #include "elf/binary.h"
+#include "ingest/wait_target.h"
 #include "unwind/unwind.h"
 
 typedef enum {
@@ -109,8 +110,9 @@ typedef struct {
 	uint32_t flags;		   // those of a Sample that its stack and registers decide
 	FramePositions *positions; // NULL unless the stack is whole
 	struct watermark watermark;
-	uint64_t object; // the first argument of its syscall
-	bool from_hook;	 // the kernel's part ends in our own frames
+	WaitTarget *target; // NULL unless that is known
+	uint64_t object;    // the first argument of its syscall
+	bool from_hook;	    // the kernel's part ends in our own frames
 	uint32_t kernel_depth;
 	uint64_t kernel[]; // leaf first
 } UnwoundStack;

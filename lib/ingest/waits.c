@@ -12,10 +12,32 @@ static Sample wait_sample(Ingest *ingest, TrackedThread *tracked, const struct e
 	return sample;
 }
 
-static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_ns, int64_t weight,
-		 const struct event *event)
+// One wait, as it is being emitted.
+typedef struct {
+	const struct event *event;
+	const WaitTarget *target; // or NULL
+	Sample sample;
+} WaitParts;
+
+static void add_evidence(Ingest *ingest, const WaitParts *wait)
 {
-	GArray *samples = ingest->batch->profile->samples;
+	const struct event *event = wait->event;
+	WaitEvidence evidence = { .sample = ingest->batch->profile->samples->len,
+				  .was_idle = event->flags & EVENT_IDLE_SITE,
+				  .has_facts = wait->target,
+				  .site = event->site,
+				  .start_ns = (int64_t)event->wait.start_ns,
+				  .end_ns = (int64_t)(event->wait.wake_ns ?: event->head.time_ns),
+				  .facts = wait->target ? wait->target->facts : (SocketFacts){} };
+
+	g_array_append_val(ingest->batch->waits, evidence);
+}
+
+static void emit(Ingest *ingest, WaitParts *wait, SampleKind kind, int64_t time_ns, int64_t weight)
+{
+	const struct event *event = wait->event;
+	Profile *profile = ingest->batch->profile;
+	Sample *sample = &wait->sample;
 
 	if (weight <= 0)
 		return;
@@ -26,13 +48,11 @@ static void emit(Ingest *ingest, Sample *sample, SampleKind kind, int64_t time_n
 				    time_ns - coarse_ns(ingest, event->wait.start_ns) :
 				    0;
 	if (kind == SAMPLE_BLOCKED)
-		g_array_append_vals(ingest->batch->sites,
-				    &(WaitSite){ event->site, samples->len,
-						 event->flags & EVENT_IDLE_SITE },
-				    1);
+		add_evidence(ingest, wait);
 	Sample part = *sample;
 	peer_describe(ingest, event, &part);
-	g_array_append_val(samples, part);
+	wait_target_describe(wait->target, profile->dict, &part);
+	g_array_append_val(profile->samples, part);
 	sample->flags |= SAMPLE_CONTINUES;
 	sample->kept = 0;
 }
@@ -57,8 +77,9 @@ static void emit_exact(Ingest *ingest, TrackedThread *tracked, const struct even
 		sample.flags |= SAMPLE_HAS_OBJECT;
 	}
 	sample.flags |= start_ns > began_ns ? SAMPLE_CONTINUES : 0;
-	emit(ingest, &sample, SAMPLE_BLOCKED, start_ns, wake_ns - start_ns, event);
-	emit(ingest, &sample, SAMPLE_RUNNABLE, wake_ns, end_ns - wake_ns, event);
+	WaitParts parts = { event, unwound->target, sample };
+	emit(ingest, &parts, SAMPLE_BLOCKED, start_ns, wake_ns - start_ns);
+	emit(ingest, &parts, SAMPLE_RUNNABLE, wake_ns, end_ns - wake_ns);
 	tracked->covered_ns = end_ns;
 }
 
@@ -72,10 +93,10 @@ static void emit_sampled(Ingest *ingest, TrackedThread *tracked, const struct ev
 	int64_t weight = coarse_ns(ingest, event->weight_ns);
 	__int128 share = (__int128)weight * (wake_ns - whole.start_ns) / MAX(span_length(whole), 1);
 	int64_t blocked = coarse_amount_ns(ingest, (uint64_t)share, wait->start_ns);
-	Sample sample = wait_sample(ingest, tracked, event, unwound);
+	WaitParts parts = { event, unwound->target, wait_sample(ingest, tracked, event, unwound) };
 
-	emit(ingest, &sample, SAMPLE_BLOCKED, coarse_ns(ingest, whole.start_ns), blocked, event);
-	emit(ingest, &sample, SAMPLE_RUNNABLE, coarse_ns(ingest, wake_ns), weight - blocked, event);
+	emit(ingest, &parts, SAMPLE_BLOCKED, coarse_ns(ingest, whole.start_ns), blocked);
+	emit(ingest, &parts, SAMPLE_RUNNABLE, coarse_ns(ingest, wake_ns), weight - blocked);
 }
 
 void wait_flush(Ingest *ingest, TrackedThread *tracked)
@@ -123,6 +144,16 @@ static bool is_worse(const UnwoundStack *at_end, const UnwoundStack *swept)
 	       (!at_end->user || at_end->flags & SAMPLE_INCOMPLETE);
 }
 
+// The end of a wait knows better what that was for.
+static UnwoundStack *take_open_stack(OpenWait *open, const struct event *event)
+{
+	if (event_stack(event) && event->flags & EVENT_WAITED) {
+		g_free(open->unwound->target);
+		open->unwound->target = wait_target_new(&event_stack(event)->waited);
+	}
+	return g_steal_pointer(&open->unwound);
+}
+
 void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *event)
 {
 	OpenWait *open = &tracked->open;
@@ -135,12 +166,12 @@ void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *even
 	bool has_parts = tracked->covered_ns > (int64_t)event->wait.start_ns;
 	if (is_open(tracked, event) &&
 	    (!event_stack(event) || (has_parts && !(open->unwound->flags & SAMPLE_INCOMPLETE))))
-		unwound = g_steal_pointer(&open->unwound);
+		unwound = take_open_stack(open, event);
 	else
 		unwound = ingest_unwind(ingest, event);
 	if (was_swept && open->unwound && is_worse(unwound, open->unwound)) {
 		unwound_free(unwound);
-		unwound = g_steal_pointer(&open->unwound);
+		unwound = take_open_stack(open, event);
 	}
 	// The earlier stack has taken the watermark with it.
 	if (is_open(tracked, event) && open->unwound->watermark.sp > unwound->watermark.sp)

@@ -260,6 +260,7 @@ UnwoundStack *walk_event(const struct event *event, WalkInputs inputs)
 	else if (event->flags & EVENT_THROTTLED)
 		unwound->user = user_stack_of_marker(builder, MARKER_QUOTA);
 	unwound->watermark = stack->bounds.watermark;
+	unwound->target = event->flags & EVENT_WAITED ? wait_target_new(&stack->waited) : NULL;
 	unwound->object = stack->regs[event->flags & EVENT_COMPAT ? REG_COMPAT_FIRST : REG_FIRST];
 	unwound->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;
 	unwound->flags |= (event->flags & EVENT_SOFTIRQ ? SAMPLE_SOFTIRQ : 0) |

@@ -23,8 +23,14 @@ enum {
 	/* For an open wait, its syscall's first argument. */                                      \
 	OWN(uint64_t, object,     FACT_NUMBER, 0)                                                  \
 	OWN(uint32_t, syscall,    FACT_STRING, FACT_IN_SUMS | FACT_IN_PPROF)                       \
-	/* A file, an address or a lock, by name. */                                               \
+	/* A file, an address or a cgroup, by name. */                                             \
 	OWN(uint32_t, waiting_on, FACT_STRING, FACT_IN_SUMS | FACT_IN_PPROF | FACT_IN_PAGE)        \
+	/* Of that cgroup, as in "cpu.max 50000 100000". */                                        \
+	OWN(uint32_t, limit,      FACT_STRING, FACT_IN_SUMS | FACT_IN_PPROF)                       \
+	/* What kind of thing it waited on: an enum target. */                                     \
+	OWN(uint16_t, target,     FACT_NUMBER, FACT_IN_SUMS)                                       \
+	/* Why a wait is a delay, idle or unclear: a Reason. */                                    \
+	OWN(uint16_t, reason,     FACT_NUMBER, FACT_IN_SUMS)                                       \
 	PEER(uint64_t, id,        FACT_NUMBER, 0)                                                  \
 	PEER(uint32_t, pid,       FACT_NUMBER, 0)                                                  \
 	PEER(uint32_t, tid,       FACT_NUMBER, 0)                                                  \

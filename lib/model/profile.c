@@ -46,6 +46,7 @@ Profile *profile_new(void)
 		.metrics = array_new(MetricInfo),
 		.cpus = array_new(CpuPlace),
 		.gaps = array_new(Span),
+		.others = array_new(Sample),
 		.spawn_stacks = idmap_new(NULL),
 		.job = job_new(),
 	};
@@ -65,6 +66,7 @@ void profile_free(Profile *profile)
 	g_array_unref(profile->metrics);
 	g_array_unref(profile->cpus);
 	g_array_unref(profile->gaps);
+	g_array_unref(profile->others);
 	g_hash_table_unref(profile->spawn_stacks);
 	job_free(profile->job);
 	g_free(profile);

@@ -39,17 +39,22 @@ enum {
 	SAMPLE_TIMER = 1 << 20,		     // in a poll or select of no descriptors
 	SAMPLE_ASTRAY = 1 << 21,	     // broken although the last frame had a rule
 	SAMPLE_PARTIAL_SCRIPT = 1 << 22,     // lacks interpreted frames, or their names
-	SAMPLE_SAID_IDLE = 1 << 29,	     // by the file that it was imported from
+	SAMPLE_OTHER_END = 1 << 23, // the peer did not end the wait, but is at its other end
+	SAMPLE_SAID_IDLE = 1 << 29, // by the file that it was imported from
 	SAMPLE_SAID_BUSY = 1 << 30,
-	SAMPLE_IDLE = 1 << 15, // set by idle_mark(); never stored
+	// Set by idle_mark(), and never stored.
+	SAMPLE_IDLE = 1 << 15,
+	SAMPLE_UNCLEAR = 1 << 27,
+	SAMPLE_BY_RULE = 1 << 28, // a user's, or its file's word
 };
 
+#define SAMPLE_MARKS (SAMPLE_IDLE | SAMPLE_UNCLEAR | SAMPLE_BY_RULE)
 #define SAMPLE_TRUNCATED (SAMPLE_CAPPED | SAMPLE_BROKEN)
 #define SAMPLE_INCOMPLETE (SAMPLE_TRUNCATED | SAMPLE_STACKLESS)
 
 // The other party: the thread that a spawn made; for the last part of a wait, the one that woke it
-// or had its CPU; for an open wait, the one that holds its mutex. Any of this can be unknown, and
-// 0.
+// or had its CPU; for an open wait, the one that holds its lock or is at its other end. Any of
+// this can be unknown, and 0.
 typedef struct {
 	SAMPLE_FACTS(FACT_SKIP, FACT_FIELD)
 } SamplePeer;
@@ -123,6 +128,8 @@ enum {
 	RUN_IDLE = 1 << 3,	  // it waited for work
 	RUN_SUM = 1 << 4,	  // stands for count runs of about that length, at no known time
 	RUN_MAY_BE_MANY = 1 << 5, // most of it is SAMPLE_AFTER_UNKNOWN_WAIT
+	RUN_MAY_BE_JOINED =
+		1 << 6, // nothing would have shown where one call ended and the next began
 };
 
 // A stretch of time for which a function stayed on a thread's stack.
@@ -175,6 +182,7 @@ typedef struct {
 
 	// Only in the answer to a query.
 	GArray *gaps;		  // Span: parts of the window when nothing was captured
+	GArray *others;		  // Sample: of threads that were not selected, for chains
 	GHashTable *spawn_stacks; // ID(thread id) to its parent's stack
 	int64_t resolution_ns;	  // of the coarsest rollup that was used, or 0
 	bool own_only;		  // other users' threads were left out

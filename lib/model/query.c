@@ -32,6 +32,7 @@ void query_free(Query *query)
 	g_free(query->function);
 	g_free(query->module);
 	g_free(query->path);
+	g_free(query->waiting_on);
 	g_clear_pointer(&query->through, g_ptr_array_unref);
 	g_free(query);
 }
@@ -144,5 +145,8 @@ char *query_selection(const Query *query)
 				query->children ? " and its descendants" : "");
 	if (!selector_is_empty(query->selector))
 		selector_print(query->selector, g_string_append(text, text->len ? " with " : ""));
+	if (query->waiting_on)
+		g_string_append_printf(text, "%swaiting on %s", text->len ? ", " : "",
+				       query->waiting_on);
 	return text->len ? g_strdup(text->str) : NULL;
 }

@@ -24,7 +24,8 @@ typedef struct {
 	Selector *selector;
 	uint32_t pid; // kept out of the selector, because children can widen it
 	bool children;
-	int64_t viewer; // the uid whose threads alone may be seen, or EVERYONE
+	char *waiting_on; // a pattern for the samples' fact of that name, or NULL
+	int64_t viewer;	  // the uid whose threads alone may be seen, or EVERYONE
 
 	// If not NULL, asked now and then while loading; false gives up.
 	bool (*is_wanted)(const void *asker, GError **err);
@@ -74,7 +75,8 @@ enum {
 	FOR_SOURCE = 1 << 11,
 	FOR_LSP = 1 << 12,
 	FOR_ALL = (1 << 13) - 1,
-	FOR_CODE = FOR_TOP | FOR_EXPLAIN | FOR_SOURCE, // the reports that show source
+	FOR_CODE = FOR_TOP | FOR_EXPLAIN | FOR_SOURCE,		   // the reports that show source
+	FOR_CHAINS = FOR_RANK | FOR_STUCK | FOR_EXPLAIN | FOR_LSP, // and those that follow waits
 };
 
 Query *query_new(void);

@@ -7,6 +7,7 @@
 #include "proc/containers.h"
 #include "proc/download.h"
 #include "proc/files.h"
+#include "proc/holders.h"
 #include "proc/moved_text.h"
 #include "proc/mutex.h"
 #include "proc/remote.h"
@@ -169,6 +170,17 @@ static GVariant *read_owner(GVariant *args, int fd, int *reply_fd)
 	return g_variant_new_uint32(mutex_owner(tid, address));
 }
 
+static GVariant *find_holder(GVariant *args, int fd, int *reply_fd)
+{
+	guint32 pid, target, device;
+	guint64 inode;
+	gboolean writes;
+
+	g_variant_get(args, "(uuutb)", &pid, &target, &device, &inode, &writes);
+	return g_variant_new_uint32(target == TARGET_PIPE ? pipe_other_end(device, inode, writes) :
+							    file_lock_holder(pid, device, inode));
+}
+
 static GVariant *serve_download(GVariant *args, int fd, int *reply_fd)
 {
 	auto_fd cancel_fd = fd;
@@ -190,6 +202,7 @@ void helper_main(void)
 		[HELPER_OPEN_DEBUG] = { "(uuay)", serve_open_debug },
 		[HELPER_READ_CGROUP] = { "(tu)", read_cgroup },
 		[HELPER_READ_OWNER] = { "(ut)", read_owner },
+		[HELPER_FIND_HOLDER] = { "(uuutb)", find_holder },
 		[HELPER_DOWNLOAD] = { "(aystu)", serve_download },
 	};
 

@@ -22,6 +22,10 @@ typedef enum {
 	HELPER_READ_CGROUP,
 	// (tid, the address that it waits on) -> the tid of that mutex's owner, or 0
 	HELPER_READ_OWNER,
+	// (pid, target, device, inode, whether it writes) -> the pid at the pipe's other end or
+	// with
+	// the file's lock, or 0
+	HELPER_FIND_HOLDER,
 	// (URLs, build id, most bytes, most seconds) and a pipe that cancels -> errno and the file.
 	// The worker gives up its privileges first, and is then of no use for the other calls.
 	HELPER_DOWNLOAD,

@@ -12,6 +12,7 @@
 #define MAX_THREADS 4096
 #define KIND_BITS 0x3ff
 #define ROBUST_OR_INHERITING 0x30
+#define BETWEEN_PROCESSES 0x80
 #define CONTENDED 2
 
 // The start of glibc's pthread_mutex_t.
@@ -20,7 +21,7 @@ typedef struct {
 } Mutex;
 
 // Other locks use the same futex calls, so everything has to fit.
-static uint32_t read_owner(uint32_t tid, uint64_t address)
+static uint32_t read_owner(uint32_t tid, uint64_t address, bool *is_shared)
 {
 	Mutex mutex;
 
@@ -30,6 +31,7 @@ static uint32_t read_owner(uint32_t tid, uint64_t address)
 	bool is_held = mutex.kind & ROBUST_OR_INHERITING ?
 			       (mutex.lock & FUTEX_TID_MASK) == mutex.owner :
 			       mutex.lock == CONTENDED;
+	*is_shared = mutex.kind & BETWEEN_PROCESSES;
 	return is_held ? mutex.owner : 0;
 }
 
@@ -79,9 +81,10 @@ static uint32_t outer_tid(uint32_t tid, uint32_t inner)
 
 uint32_t mutex_owner(uint32_t tid, uint64_t address)
 {
-	uint32_t owner = read_owner(tid, address);
+	bool is_shared = false;
+	uint32_t owner = read_owner(tid, address, &is_shared);
 
 	if (owner && inner_tid(tid) != tid)
 		return outer_tid(tid, owner);
-	return owner && are_siblings(tid, owner) ? owner : 0;
+	return owner && (is_shared || are_siblings(tid, owner)) ? owner : 0;
 }

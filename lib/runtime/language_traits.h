@@ -46,8 +46,10 @@ typedef struct {
 	const WaitSign *waits;
 	// Whether its runtime calls this function only to wait for the interpreter's lock.
 	bool (*waits_for_gil)(const char *function);
-	// Lines for the two places that classify/idle.rules keeps for them.
-	const char *busy_rules, *idle_rules;
+	// Lines for the three places that classify/idle.rules keeps for them.
+	const char *fact_rules, *busy_rules, *idle_rules;
+	// Whether a thread with this frame runs tasks, whose own waits no stack shows.
+	bool (*runs_tasks)(const FrameName *name);
 
 	// The note for a profile that has its runtime, and much code without names.
 	const char *unnamed_code_note;

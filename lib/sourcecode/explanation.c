@@ -1,7 +1,7 @@
 #include "sourcecode/explanation.h"
 
 #include "analysis/find.h"
-#include "analysis/rank.h"
+#include "analysis/rank_causes.h"
 #include "base/text.h"
 #include "classify/system_code.h"
 #include "classify/work_kind.h"
@@ -192,10 +192,13 @@ static void choose_path(Explanation *explanation, const Query *query)
 			MAX(tree_node(explanation->tree, explanation->leaf)->depth, 2) - 2;
 		return;
 	}
-	explanation->ranking = rank_findings(explanation->tree, rank);
+	explanation->ranking = rank_by_cause(explanation->tree, query, rank);
 	const Finding *finding = explanation->finding = ranking_get(explanation->ranking, rank);
-	explanation->leaf = finding ? finding_leaf(finding) : 0;
-	explanation->culprit = finding ? finding->culprit : 0;
+	uint32_t cause = finding ? finding_cause_node(explanation->tree, finding) : 0;
+	explanation->leaf = cause ?: finding ? finding_leaf(finding) : 0;
+	explanation->culprit = cause   ? tree_node(explanation->tree, cause)->depth - 2 :
+			       finding ? finding->culprit :
+					 0;
 }
 
 Explanation *explanation_new(Profile *profile, const Query *query)
@@ -209,7 +212,14 @@ Explanation *explanation_new(Profile *profile, const Query *query)
 	choose_path(explanation, query);
 	tree_path(tree, explanation->leaf, nodes);
 	cut_at_interrupt(tree, nodes, explanation->culprit);
-	Explainer explainer = { tree, map, query->metric, languages, nodes, explanation->finding };
+	Explainer explainer = {
+		tree,
+		map,
+		query->metric,
+		languages,
+		nodes,
+		explanation->finding && explanation->leaf == finding_leaf(explanation->finding)
+	};
 	// First, so that its file is read within the map's limit, and leads the notes.
 	add_excerpt(&explainer, explanation);
 	explanation->path = explain_path(&explainer);

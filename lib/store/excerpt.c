@@ -40,7 +40,7 @@ static void add_rows(Packer *packer, GArray *chunks, const Profile *profile)
 				  .metrics = profile->metrics,
 				  .cpus = profile->cpus };
 		array_each(Sample, sample, samples)
-			sample->flags &= ~SAMPLE_IDLE;
+			sample->flags &= ~SAMPLE_MARKS;
 		PackedChunk packed = packer_pack(packer, &chunk);
 		packed.reach = span_join(packed.reach, profile->window);
 		g_array_append_val(chunks, packed);

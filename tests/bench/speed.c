@@ -9,6 +9,7 @@
 #include "base/worker.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
+#include "judge/judge.h"
 #include "store/history/history.h"
 #include "store/store.h"
 #include "workers/roles.h"
@@ -20,6 +21,7 @@
 typedef struct {
 	Binaries *binaries;
 	Namer *namer;
+	Judge *judge;
 	Kallsyms *kallsyms;
 	Ingest *ingest;
 	Store *store; // NULL while warming up
@@ -39,6 +41,7 @@ static void feed(Pipeline *pipeline, const struct record *record)
 	if (!batch)
 		return;
 	namer_name(pipeline->namer, batch, pipeline->kallsyms);
+	judge_chunk(pipeline->judge, batch->profile, batch->waits);
 	if (pipeline->store)
 		store_append(pipeline->store, batch->profile, pipeline->clocks, &error);
 	g_assert_no_error(error);
@@ -94,6 +97,7 @@ int main(int argc, char **argv)
 	Pipeline pipeline = { .binaries = binaries_new(), .kallsyms = raw_kallsyms() };
 
 	pipeline.namer = namer_new(symbolizer_new(pipeline.binaries, raw_open_debug, NULL));
+	pipeline.judge = judge_new(false);
 	pipeline.ingest = ingest_new(pipeline.binaries, "replay", 100 * MICROSECOND);
 	g_autoptr(Loop) loop = warm_up(&pipeline);
 	g_autoptr(Store) store = pipeline.store =

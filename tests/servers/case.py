@@ -7,7 +7,7 @@ import pytest
 from support.common import SECOND, functions, wait_until
 from support.live import LiveTest
 
-IDLE = "idle"
+IDLE, DELAY = "idle", "delay"
 QUIET_SECONDS = 4
 
 
@@ -25,11 +25,11 @@ class ServerTest(LiveTest):
         cls.add_class_cleanup(os.killpg, server.pid, signal.SIGKILL)
         return server
 
-    def assert_waits(self, function, verdict):
+    def assert_waits(self, function, verdict=DELAY):
         def found():
             threads = self.daemon.api(f"stuck?limit=200&comm={self.comm}")["threads"]
-            return [IDLE if thread["idle"] else thread["wait_kind"] for thread in threads
-                    if function in functions(thread["stack"])]
+            return [IDLE if thread["idle"] else "unclear" if thread["unclear"] else DELAY
+                    for thread in threads if function in functions(thread["stack"])]
 
         assert wait_until(found, f"a thread waits in {function}") == [verdict]
 

@@ -2,21 +2,20 @@
 
 from servers.case import IDLE, ServerTest
 from servers.database import Database
-from support.common import CACHE, run
+from support.common import CACHE, free_port, run
 
 PROGRAMS = CACHE / "mysql/bin"
 
 
 class Family(Database):
-    row_lock = "lock"
-
     @classmethod
     def options(cls):
-        cls.folder = cls.scratch()
+        cls.folder, cls.port = cls.scratch(), free_port()
         (cls.folder / "data").mkdir()
         return ("--no-defaults", "--user=root", f"--datadir={cls.folder}/data",
                 f"--socket={cls.folder}/socket", f"--log-error={cls.folder}/log",
-                "--skip-networking", "--log-bin=changes", "--server-id=1",
+                "--bind-address=127.0.0.1", f"--port={cls.port}",
+                "--log-bin=changes", "--server-id=1",
                 "--innodb-lock-wait-timeout=3600")
 
     @classmethod
@@ -30,22 +29,23 @@ class Family(Database):
     def test_row_lock(self):
         self.connect("begin; update d.updated set i = 2")
         self.connect("begin", "update d.updated set i = 3;")
-        self.assert_waits("handler::ha_rnd_next", self.row_lock)
+        self.assert_waits("handler::ha_rnd_next")
 
     def test_metadata_lock(self):
         self.connect("begin; select * from d.dropped")
         self.connect("select 1", "drop table d.dropped;")
-        self.assert_waits("mysql_rm_table", "lock")
+        self.assert_waits("mysql_rm_table")
 
     def test_sleep_and_the_table_lock_that_it_holds(self):
         self.connect("select 1", "select sleep(3600) from d.whole;")
-        self.assert_waits("Item_func_sleep::val_int", "sleep")
+        self.assert_waits("Item_func_sleep::val_int")
         self.connect("select 1", "update d.whole set i = 3;")
-        self.assert_waits("mysql_lock_tables", "lock")
+        self.assert_waits("mysql_lock_tables")
 
     def test_replica_that_has_caught_up(self):
-        self.start(self.log_reader, *self.login, "--read-from-remote-server", "--raw",
-                   "--stop-never", "changes.000001", cwd=self.scratch())
+        self.start(self.log_reader, "--no-defaults", "-u", "root", "-h", "127.0.0.1", "-P",
+                   self.port, "--read-from-remote-server", "--raw", "--stop-never",
+                   "changes.000001", cwd=self.scratch())
         self.assert_waits("mysql_binlog_send", IDLE)
 
 
@@ -65,8 +65,6 @@ class TestMariaDB(Family, ServerTest):
     comm = "mariadbd"
     log_reader = "mariadb-binlog"
     disk = "io_uring"
-    # Debian's build has no names inside InnoDB.
-    row_lock = "condition"
 
     @classmethod
     def setup_class(cls):

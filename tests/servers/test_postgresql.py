@@ -19,22 +19,22 @@ class TestPostgreSQL(Database, ServerTest):
     def test_row_lock(self):
         self.connect("begin; update updated set i = 2")
         self.connect("begin", "update updated set i = 3;")
-        self.assert_waits("heap_update", "lock")
+        self.assert_waits("heap_update")
 
     def test_table_lock(self):
         self.connect("begin; select * from dropped")
         self.connect("begin", "drop table dropped;")
-        self.assert_waits("RemoveRelations", "lock")
+        self.assert_waits("RemoveRelations")
 
     def test_page_that_a_cursor_holds(self):
         self.connect("begin; declare c cursor for select * from pinned; fetch c")
         self.connect("select 1", "vacuum freeze pinned;")
-        self.assert_waits("ExecVacuum", "lock")
+        self.assert_waits("ExecVacuum")
 
     def test_sleep(self):
         self.connect("select 1", "select pg_sleep(3600);")
-        self.assert_waits("pg_sleep", "sleep")
+        self.assert_waits("pg_sleep")
 
     def test_standby_that_does_not_answer(self):
         self.connect("set synchronous_commit = on", "create table copied (i int);")
-        self.assert_waits("SyncRepWaitForLSN", "network")
+        self.assert_waits("SyncRepWaitForLSN")

@@ -30,7 +30,7 @@ class TestUwsgi(ServerTest):
         self.daemon = self.serve()
         self.assert_quiet(f"comm={self.comm}", 7)
         self.start(*curl, "http://localhost/nap")
-        self.assert_waits("uwsgi_request_wsgi", "sleep")
+        self.assert_waits("uwsgi_request_wsgi")
 
 
 class TestCelery(ServerTest):

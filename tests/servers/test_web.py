@@ -55,7 +55,7 @@ class Apache:
             "stream_set_timeout($peer, 3600); fgets($peer);")
         self.start("curl", "-s", f"{self.url}/ask.php")
         self.comm = self.php
-        self.assert_waits("_php_stream_get_line", "network")
+        self.assert_waits("_php_stream_get_line")
 
 
 class TestEvent(Apache, ServerTest):

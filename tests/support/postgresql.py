@@ -7,9 +7,10 @@ from support.live import NOBODY, as_user
 
 
 class Cluster:
-    def __init__(self, test, add_cleanup, *settings):
+    def __init__(self, test, add_cleanup, *settings, port=5432):
         """add_cleanup decides whether it ends with a test or with its class."""
         self.programs, self.folder = max(Path("/usr/lib/postgresql").glob("*/bin")), test.scratch()
+        self.port = port
         run(*as_user(NOBODY), self.programs / "initdb", "--no-sync", "--no-locale", "data",
             cwd=self.folder)
         with open(self.folder / "log", "w") as log:
@@ -22,4 +23,4 @@ class Cluster:
                    "PostgreSQL is up")
 
     def client(self, program):
-        return (self.programs / program, "-h", self.folder, "-U", "nobody")
+        return (self.programs / program, "-h", self.folder, "-p", self.port, "-U", "nobody")

@@ -1,6 +1,7 @@
 // Turns the results of analyses into JSON, and what a reader should know about them into notes.
 #pragma once
 #include "analysis/rank_result.h"
+#include "analysis/verdict.h"
 #include "report/json/values.h"
 #include "sourcecode/code_digest.h"
 
@@ -23,6 +24,20 @@ void explain_add_answers(json_t *report, const CodeDigest *digest);
 void json_set_node(json_t *object, const Tree *tree, const Node *node);
 json_t *finding_json(const Ranking *ranking, const Finding *finding);
 json_t *findings_json(const Ranking *ranking);
+// null for a sample that is no wait.
+json_t *waiting_on_json(const Dict *dict, const Sample *sample, WaitKind kind);
+// Adds `chain` and `chain_end`. chain may be NULL.
+void json_set_chain(json_t *object, const Dict *dict, const Chain *chain);
+
+// Adds `verdict` and `all_clear` to a report that has its paths.
+void rank_add_verdict(json_t *report, const Query *query, const RankResult *result);
+// "gunicorn waits while python3 210 sleeps in ...", for a finding or a stuck thread.
+void verdict_append_held(GString *line, const char *process, const json_t *waiting_on,
+			 const json_t *victim);
+#define NO_SUCH_WAIT "No wait was on \"%s\""
+// "Nothing is STATE", or why that cannot be said. Returns whether it can.
+bool verdict_append_quiet(GString *line, const Profile *profile, const BlindSpots *spots,
+			  bool has_unclear, const char *state);
 
 // Adds `baseline`, and notes on how the two sides are compared.
 void baseline_add(json_t *report, Profile *profile, const Baseline *baseline);

@@ -1,6 +1,8 @@
 // The entries of a ranking, for rank, diff and explain.
 #include "report/json/builders.h"
 
+#include "classify/reasons.h"
+
 #include <string.h>
 
 #define MAX_PARTIES 3
@@ -47,15 +49,10 @@ static json_t *callees_json(const Tree *tree, const Finding *finding)
 
 static json_t *waker_json(const Dict *dict, const Party *party)
 {
-	json_t *own = json_stack(dict, party->own);
-	json_t *json = json_pack("{sb so so so so}", "interrupt", !party->peer.name, "pid",
-				 json_id(party->peer.pid), "tid", json_id(party->peer.tid), "stack",
-				 party->own ? json_stack(dict, party->peer.stack) : json_null(),
-				 "culprit",
-				 party->own ? json_count(json_array_size(own) - 1) : json_null());
-
-	json_decref(own);
-	return json;
+	return json_pack("{sb so so so so}", "interrupt", !party->peer.name, "pid",
+			 json_id(party->peer.pid), "tid", json_id(party->peer.tid), "stack",
+			 party->own ? json_stack(dict, party->peer.stack) : json_null(), "culprit",
+			 party->own ? json_last_index(dict, party->own) : json_null());
 }
 
 static json_t *parties_json(const Dict *dict, const GArray *parties, bool are_wakers)
@@ -101,6 +98,35 @@ static json_t *causes_json(const Tree *tree, const Finding *finding)
 			 json_count(causes->throttled_ns));
 }
 
+static json_t *joined_json(const Dict *dict, const GArray *joined)
+{
+	json_t *list = json_array();
+
+	for (guint i = 0; joined && i < joined->len; i++) {
+		const Joined *path = &g_array_index(joined, Joined, i);
+		json_array_append_new(list, json_pack("{ss so so so}", "process",
+						      dict_string(dict, path->process), "pid",
+						      json_id(path->pid), "frame",
+						      json_frame(dict, path->frame), "cost",
+						      json_count(path->cost)));
+	}
+	return list;
+}
+
+static void add_chain(json_t *json, const Dict *dict, const Finding *finding)
+{
+	const Sample *typical = finding_typical(finding);
+	bool is_time = typical && typical->kind <= SAMPLE_BLOCKED;
+
+	json_object_update_new(
+		json,
+		json_pack("{sb so ss? so}", "judged", typical && typical->reason, "waiting_on",
+			  waiting_on_json(dict, typical, finding->causes.typical_kind), "because",
+			  is_time ? reason_text(typical) : NULL, "joined",
+			  joined_json(dict, finding->joined)));
+	json_set_chain(json, dict, finding->chain);
+}
+
 static json_t *run_json(const Tree *tree, const SlowRun *slow)
 {
 	const Dict *dict = tree->profile->dict;
@@ -141,8 +167,10 @@ json_t *finding_json(const Ranking *ranking, const Finding *finding)
 				 callees_json(tree, finding), "frames", path_json(tree, finding));
 
 	json_set_states(json, finding->cost_by_state);
-	if (has_samples)
+	if (has_samples) {
 		json_object_update_new(json, causes_json(tree, finding));
+		add_chain(json, dict, finding);
+	}
 	if (finding->slow_runs)
 		json_object_update_new(json, slow_runs_json(tree, finding->slow_runs));
 	return json;

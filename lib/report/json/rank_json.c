@@ -1,33 +1,15 @@
 #include "report/json/builders.h"
 
-#include "classify/idle.h"
+#define MAX_UNCLEAR 10
 
-#define NAME_WIDTH 48
-
-static void note_hidden_stall(Profile *profile, const Tree *tree, const HiddenStall *stall)
+static json_t *unclear_json(const Ranking *ranking)
 {
-	g_autofree char *waiter = text_safe(node_name(tree, stall->waiter), NAME_WIDTH);
-	g_autofree char *operation = text_safe(node_name(tree, stall->operation), NAME_WIDTH);
+	json_t *list = json_array();
 
-	profile_note(
-		profile,
-		"%s of the hidden waiting may be a stall: %s waits in %s in the middle of %s. --idle ranks it.",
-		text_duration((int64_t)stall->ns).s, waiter,
-		dict_string(profile->dict, stall->syscall),
-		stall->waiter == stall->operation ? "its work" : operation);
-}
-
-static void note_only_waiting(Profile *profile, const Tree *tree, const Finding *first)
-{
-	g_autofree char *rule = idle_rule_for(dict_string(profile->dict, first->process),
-					      finding_culprit_name(tree, first),
-					      dict_string(profile->dict, first->syscall));
-
-	profile_note(
-		profile,
-		"The threads of path 1 did nothing but wait there. If they hang, `dwell stuck` says since when. "
-		"If they wait for work, give --idle-rules a file with the line `%s`.",
-		rule);
+	for (guint i = 0; i < MIN(ranking->unclear->len, MAX_UNCLEAR); i++)
+		json_array_append_new(
+			list, finding_json(ranking, &g_array_index(ranking->unclear, Finding, i)));
+	return list;
 }
 
 static void note_slow_runs(Profile *profile, const Query *query, const SlowSearch *slow)
@@ -74,10 +56,6 @@ static void note_no_excess(const json_t *report, const Comparison *comparison, P
 
 void rank_add(json_t *report, Profile *profile, const Query *query, const RankResult *result)
 {
-	if (result->hidden_stall.ns)
-		note_hidden_stall(profile, result->tree, &result->hidden_stall);
-	if (result->first_only_waits)
-		note_only_waiting(profile, result->tree, ranking_get(result->ranking, 1));
 	if (query->slow)
 		note_slow_runs(profile, query, &result->slow);
 	if (result->baseline) {
@@ -91,6 +69,8 @@ void rank_add(json_t *report, Profile *profile, const Query *query, const RankRe
 	json_object_set_new(report, "estimate", json_string(estimate_names[query->estimate]));
 	json_object_set_new(report, "slow", json_boolean(query->slow));
 	json_set_rows(report, "paths", findings_json(result->ranking), result->ranking->count);
+	json_object_set_new(report, "unclear", unclear_json(result->ranking));
+	rank_add_verdict(report, query, result);
 }
 
 void rank_build(json_t *report, Profile *profile, const Query *query, size_t limit)

@@ -1,6 +1,7 @@
 #include "report/json/builders.h"
 
 #include "analysis/stuck.h"
+#include "classify/reasons.h"
 
 #include <inttypes.h>
 
@@ -24,18 +25,26 @@ static json_t *waiter_json(const Dict *dict, const Waiter *waiter)
 	const Sample *sample = waiter->sample;
 	bool is_blocked = sample->kind == SAMPLE_BLOCKED;
 
-	return json_pack("{so so ss ss ss sb so ss? so so so sb sb so so}", "pid",
-			 json_count(waiter->thread->pid), "tid", json_count(waiter->thread->tid),
-			 "comm", dict_label(dict, sample->thread, LABEL_COMM), "thread",
-			 dict_label(dict, sample->thread, LABEL_THREAD), "state",
-			 state_names[is_blocked ? STATE_BLOCKED : STATE_RUNNABLE], "idle",
-			 waiter->is_idle, "syscall", json_text(dict, sample->syscall), "wait_kind",
-			 is_blocked ? wait_kind_names[waiter->kind] : NULL, "waiting_on",
-			 object_json(dict, waiter), "owner_tid", json_id(waiter->owner_tid),
-			 "waiting_ns", json_count(waiter->age_ns), "at_least",
-			 !!(sample->flags & SAMPLE_AT_LEAST), "deadlocked", waiter->is_deadlocked,
-			 "group", json_count(waiter->group), "stack",
-			 json_stack(dict, sample->stack));
+	json_t *json = json_pack(
+		"{so so ss ss ss sb so ss? so so so sb sb so so}", "pid",
+		json_count(waiter->thread->pid), "tid", json_count(waiter->thread->tid), "comm",
+		dict_label(dict, sample->thread, LABEL_COMM), "thread",
+		dict_label(dict, sample->thread, LABEL_THREAD), "state",
+		state_names[is_blocked ? STATE_BLOCKED : STATE_RUNNABLE], "idle", waiter->is_idle,
+		"syscall", json_text(dict, sample->syscall), "wait_kind",
+		is_blocked ? wait_kind_names[waiter->kind] : NULL, "waiting_on",
+		object_json(dict, waiter), "owner_tid", json_id(waiter->owner_tid), "waiting_ns",
+		json_count(waiter->age_ns), "at_least", !!(sample->flags & SAMPLE_AT_LEAST),
+		"deadlocked", waiter->is_deadlocked, "group", json_count(waiter->group), "stack",
+		json_stack(dict, sample->stack));
+
+	json_object_update_new(json, json_pack("{so so ss sb}", "culprit",
+					       json_last_index(dict, waiter->own), "target",
+					       waiting_on_json(dict, sample, waiter->kind),
+					       "because", reason_text(sample), "unclear",
+					       !!(sample->flags & SAMPLE_UNCLEAR)));
+	json_set_chain(json, dict, waiter->chain);
+	return json;
 }
 
 static json_t *deadlocks_json(const GPtrArray *deadlocks)
@@ -78,20 +87,48 @@ static void note_moment(Profile *profile, const Stuck *stuck)
 			     missing[stuck->missing]);
 }
 
+// Returns whether it is an all-clear.
+static bool append_verdict(GString *line, const Profile *profile, const Query *query,
+			   const Stuck *stuck)
+{
+	if (!stuck->has_data) {
+		g_string_append(line, "There is no data to tell who is stuck");
+	} else if (query->waiting_on && !profile->samples->len) {
+		g_string_append_printf(line, NO_SUCH_WAIT, query->waiting_on);
+	} else if (stuck->worst) {
+		g_autoptr(json_t) worst = waiter_json(profile->dict, stuck->worst);
+		g_string_append_printf(line, "Stuck for %s%s: ",
+				       field_is_set(worst, "at_least") ? "at least " : "",
+				       text_duration((int64_t)stuck->worst->age_ns).s);
+		verdict_append_held(line, field_text(worst, "comm"),
+				    json_object_get(worst, "target"), worst);
+	} else if (stuck->missing || stuck->omitted) {
+		g_string_append(line, "No thread was seen stuck, but some are missing");
+	} else {
+		return verdict_append_quiet(line, profile, &stuck->blind_spots, stuck->has_unclear,
+					    "stuck");
+	}
+	return false;
+}
+
 void stuck_build(json_t *report, Profile *profile, const Query *query, size_t limit)
 {
 	g_autoptr(Stuck) stuck = stuck_new(profile, query, limit);
 	json_t *threads = json_array();
+	g_autoptr(GString) verdict = g_string_new(NULL);
+	bool is_all_clear = append_verdict(verdict, profile, query, stuck);
 
 	array_each(const Waiter, waiter, stuck->waiters)
 		json_array_append_new(threads, waiter_json(profile->dict, waiter));
 	json_object_update_new(
 		report,
-		json_pack("{so so so so so sb}", "threads", threads, "deadlocks",
-			  deadlocks_json(stuck->deadlocks), "idle_threads_hidden",
-			  json_count(stuck->idle_hidden), "omitted", json_count(stuck->omitted),
-			  "as_of", stuck->has_data ? json_instant(stuck->time_ns) : json_null(),
-			  "all_clear", stuck->is_all_clear));
+		json_pack("{ss so so so so so sb}", "verdict", g_string_append_c(verdict, '.')->str,
+			  "threads", threads, "deadlocks", deadlocks_json(stuck->deadlocks),
+			  "idle_threads_hidden", json_count(stuck->idle_hidden), "omitted",
+			  json_count(stuck->omitted), "as_of",
+			  stuck->has_data ? json_instant(stuck->time_ns) : json_null(), "all_clear",
+			  is_all_clear));
+	json_object_set_new(report, "idle", json_boolean(query->idle));
 	note_moment(profile, stuck);
 	if (stuck->unknown_owners)
 		profile_note(

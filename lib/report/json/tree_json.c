@@ -20,6 +20,9 @@ void json_set_node(json_t *object, const Tree *tree, const Node *node)
 	json_set_states(object, node->state_ns);
 	json_object_set_new(object, "runs", json_count(node->runs));
 	json_object_set_new(object, "cut_runs", json_count(node->cut_runs));
+	json_object_set_new(object, "whole_runs", json_count(node->whole_runs));
+	json_object_set_new(object, "whole_ns", json_estimates(node->whole_ns));
+	json_object_set_new(object, "may_join_calls", json_boolean(node_may_join_calls(node)));
 	json_object_set_new(object, "total_ns", json_estimates(node->latency_ns));
 	json_object_set_new(object, "own_ns", json_estimates(node->own_latency_ns));
 	json_object_set_new(object, "longest_ns", json_estimates(node->longest_ns));

@@ -77,6 +77,15 @@ json_t *json_stack(const Dict *dict, uint32_t stack)
 	return json;
 }
 
+json_t *json_last_index(const Dict *dict, uint32_t stack)
+{
+	size_t index = 0;
+
+	while ((stack = dict_stack(dict, stack)->parent))
+		index++;
+	return json_count(index);
+}
+
 void json_set_states(json_t *object, const uint64_t ns[STATE_COUNT])
 {
 	for (int state = 0; state < STATE_COUNT; state++)

@@ -21,6 +21,9 @@ json_t *json_span(Span span);
 json_t *json_losses(const uint64_t lost[LOSS_COUNT]);
 json_t *json_frame(const Dict *dict, uint32_t frame);
 json_t *json_stack(const Dict *dict, uint32_t stack);
+// The index of the stack's leaf in what json_stack() gives for it, or for a stack that goes on from
+// it.
+json_t *json_last_index(const Dict *dict, uint32_t stack);
 // Adds cpu_ns, runnable_ns and blocked_ns.
 void json_set_states(json_t *object, const uint64_t ns[STATE_COUNT]);
 json_t *json_estimates(const uint64_t ns[ESTIMATES]);

@@ -1,4 +1,5 @@
 // The lines of a finding that say why it waited, and when it was slow.
+#include "report/json/wait_words.h"
 #include "report/text/printers.h"
 
 #include <string.h>
@@ -8,39 +9,14 @@
 #define NOTEWORTHY 0.25
 #define MINOR_PARTY 0.1
 #define SHOWN_RUNS 3
-#define NAME_WIDTH 60
-
-static const char *kind_words(const char *kind)
-{
-	static const char *const words[][2] = {
-		{ "lock", "waits for a lock" },
-		{ "disk", "waits for the disk" },
-		{ "network", "waits for a socket" },
-		{ "pipe", "waits on a pipe" },
-		{ "sleep", "sleeps" },
-		{ "page fault", "waits in a page fault" },
-		{ "child", "waits for a child" },
-		{ "condition", "waits for a condition" },
-		{ "event", "waits for an event" },
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-		if (!strcmp(kind, words[i][0]))
-			return words[i][1];
-	return "waits";
-}
+#define SHOWN_JOINED 3
 
 static void append_party(GString *line, const json_t *party)
 {
-	const json_t *frame = json_array_get(json_object_get(party, "stack"),
-					     field_number(party, "culprit"));
-	g_autofree char *function = text_safe(field_text(frame, "function"), NAME_WIDTH);
+	const json_t *frame = culprit_frame(party);
 	const char *process = field_text(party, "process");
 
-	g_string_append(line, function);
-	if (field_number(frame, "line"))
-		g_string_append_printf(line, " (%s:%d)", text_basename(field_text(frame, "file")),
-				       (int)field_number(frame, "line"));
+	append_place(line, frame, process);
 	g_string_append_printf(line, "%s%s", frame ? " in " : "",
 			       field_is_set(party, "interrupt") ? "an interrupt" :
 			       !strcmp(process, PEER_STRANGER)	? "a thread that was not recorded" :
@@ -75,34 +51,86 @@ static void print_line(Page *page, const char *label, GString *line)
 	g_string_truncate(line, 0);
 }
 
+// A finding that mostly runs can still have waits worth a line.
+static void append_blocked(GString *line, const json_t *path)
+{
+	const json_t *waiting_on = json_object_get(path, "waiting_on");
+	const json_t *wakers = json_object_get(path, "wakers");
+	const char *kind = field_text(path, "wait_kind");
+	bool is_typical = *field_text(waiting_on, "kind") &&
+			  !g_str_has_prefix(field_text(waiting_on, "kind"), "cpu");
+	g_autoptr(json_t) bare = json_pack("{ss}", "kind", kind);
+	// An interrupt releases no lock, and says nothing of a disk or another host.
+	bool has_waker = !field_is_set(json_array_get(wakers, 0), "interrupt") &&
+			 !text_matches_glob("sleep stopped frozen disk", kind) &&
+			 !json_array_size(json_object_get(path, "chain"));
+
+	append_waiting(line, is_typical ? waiting_on : bare);
+	if (has_waker)
+		append_parties(line, !strcmp(kind, "lock") ? ", released by " : ", woken by ",
+			       wakers);
+	if (is_typical && field_is_set(path, "judged") && strcmp(kind, "lock") != 0)
+		g_string_append_printf(line, "; %s", field_text(path, "because"));
+}
+
+static void append_runnable(GString *line, const json_t *path)
+{
+	const json_t *waiting_on = json_object_get(path, "waiting_on");
+
+	if (!is_noteworthy(path, "throttled_ns"))
+		return append_parties(line, "its CPU was held by ",
+				      json_object_get(path, "rivals"));
+	g_string_printf(line, "its cgroup's CPU quota held it back for %s",
+			text_duration(field_number(path, "throttled_ns")).s);
+	if (!strcmp(field_text(waiting_on, "kind"), "cpu quota") &&
+	    field_is_set(waiting_on, "limit"))
+		g_string_append_printf(line, ": %s has %s", field_text(waiting_on, "name"),
+				       field_text(waiting_on, "limit"));
+}
+
+// Returns their cost.
+static int64_t append_joined(GString *line, const json_t *joined)
+{
+	int64_t cost = 0;
+
+	json_each(path, joined) {
+		cost += field_number(path, "cost");
+		if (path_index >= SHOWN_JOINED)
+			continue;
+		append_place(g_string_append(line, path_index ? ", " : ""),
+			     json_object_get(path, "frame"), field_text(path, "process"));
+		g_string_append_printf(line, " in %s %s", field_text(path, "process"),
+				       text_duration(field_number(path, "cost")).s);
+	}
+	if (json_array_size(joined) > SHOWN_JOINED)
+		g_string_append_printf(line, ", and %zu more",
+				       json_array_size(joined) - SHOWN_JOINED);
+	return cost;
+}
+
 void finding_print_causes(Page *page, const json_t *path)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
-	const char *kind = field_text(path, "wait_kind");
+	g_autoptr(GString) joined = g_string_new(NULL);
+	int64_t queued = field_number(path, "queued") -
+			 append_joined(joined, json_object_get(path, "joined"));
+	// The waits of what has joined a finding that runs are not its own.
+	bool only_runs = joined->len && !field_is_set(path, "waiting_on");
 
-	if (*kind && is_noteworthy(path, "blocked_ns")) {
-		const json_t *wakers = json_object_get(path, "wakers");
-		// An interrupt releases no lock: the wait has timed out.
-		bool is_released = !strcmp(kind, "lock") &&
-				   !field_is_set(json_array_get(wakers, 0), "interrupt");
-		g_string_append(line, kind_words(kind));
-		if (strcmp(kind, "sleep") != 0)
-			append_parties(line, is_released ? ", released by " : ", woken by ",
-				       wakers);
-	}
+	if (field_is_set(path, "wait_kind") && is_noteworthy(path, "blocked_ns") && !only_runs)
+		append_blocked(line, path);
 	print_line(page, "why", line);
-	if (field_number(path, "queued"))
+	if (queued > 0)
 		g_string_printf(
 			line,
 			"%s of the cost is threads that wait in line behind this, by other paths",
-			text_duration(field_number(path, "queued")).s);
+			text_duration(queued).s);
 	print_line(page, "why", line);
-	if (is_noteworthy(path, "throttled_ns"))
-		g_string_printf(line, "its cgroup's CPU quota held it back for %s",
-				text_duration(field_number(path, "throttled_ns")).s);
-	else if (is_noteworthy(path, "runnable_ns"))
-		append_parties(line, "its CPU was held by ", json_object_get(path, "rivals"));
+	if (is_noteworthy(path, "runnable_ns"))
+		append_runnable(line, path);
 	print_line(page, "why", line);
+	chain_print(page, path);
+	print_line(page, "also", joined);
 }
 
 void finding_print_slow_runs(Page *page, const json_t *path)

@@ -2,6 +2,7 @@
 #include "report/text/printers.h"
 
 #include "classify/system_code.h"
+#include "report/json/wait_words.h"
 
 #include <string.h>
 
@@ -29,6 +30,11 @@ static void print_headline(Page *page, const json_t *report, const json_t *path,
 	g_autoptr(json_t) shown = json_copy((json_t *)culprit);
 	if (!strstr(field_text(culprit, "module"), ".so") && !field_is_set(culprit, "kernel"))
 		json_object_del(shown, "module");
+	if (!frame_has_name(culprit)) {
+		g_autoptr(GString) name = g_string_new(NULL);
+		append_place(name, culprit, field_text(path, "process"));
+		json_object_set_new(shown, "function", json_string(name->str));
+	}
 	page_frame(page, STYLE_BOLD, shown, page_room(page) - (int)strlen(process) - 4);
 	page_printf(page, STYLE_PLAIN, " in %s\n", process);
 }
@@ -56,22 +62,33 @@ static void print_cost(Page *page, const json_t *report, const json_t *path)
 	page_wrap(page, STYLE_PLAIN, line->str, FINDING_INDENT + FINDING_LABEL_WIDTH);
 }
 
+// A run that was seen only in part would lower the average.
 static void print_runs(Page *page, const json_t *culprit)
 {
-	int64_t runs = field_number(culprit, "runs");
+	int64_t runs = field_number(culprit, "runs"), cut = field_number(culprit, "cut_runs");
+	int64_t whole = field_number(culprit, "whole_runs");
+	Short longest = latency_text(culprit, "longest_ns", 1);
 
 	// A function that was only ever caught in single samples has no latency to speak of.
-	if (!field_number(json_object_get(culprit, "total_ns"), "conservative"))
+	if (!field_number(json_object_get(culprit, "total_ns"), "conservative") ||
+	    field_is_set(culprit, "may_join_calls"))
 		return;
 	finding_print_label(page, "runs");
 	if (runs == 1)
-		page_printf(page, STYLE_PLAIN, "1 of %s%s\n",
-			    field_number(culprit, "cut_runs") ? "at least " : "",
-			    latency_text(culprit, "total_ns", 1).s);
+		page_printf(page, STYLE_PLAIN, "1 of %s%s\n", cut ? "at least " : "", longest.s);
+	else if (2 * whole < runs)
+		page_printf(page, STYLE_PLAIN, "%s, the longest at least %s\n", text_count(runs).s,
+			    longest.s);
 	else
 		page_printf(page, STYLE_PLAIN, "%s of %s on average, the longest %s\n",
-			    text_count(runs).s, latency_text(culprit, "total_ns", runs).s,
-			    latency_text(culprit, "longest_ns", 1).s);
+			    text_count(runs).s, latency_text(culprit, "whole_ns", whole).s,
+			    longest.s);
+}
+
+// Without what other paths have added to it.
+static int64_t own_cost(const json_t *path)
+{
+	return MAX(field_number(path, "cost") - field_number(path, "queued"), 1);
 }
 
 static bool is_in_libc(const json_t *frame)
@@ -110,8 +127,10 @@ static GPtrArray *names_between(const Page *page, const json_t *frames, size_t f
 	for (size_t i = from; i < to; i++)
 		has_managed |= field_is_set(json_array_get(frames, i), "managed");
 	while (from < to) {
-		// Between a script's frames stand only its interpreter's.
-		if (has_managed && !field_is_set(json_array_get(frames, from), "managed")) {
+		// Between a script's frames stand only its interpreter's, and an offset says
+		// nothing.
+		if ((has_managed && !field_is_set(json_array_get(frames, from), "managed")) ||
+		    !frame_has_name(json_array_get(frames, from))) {
 			from++;
 			continue;
 		}
@@ -176,7 +195,7 @@ static void print_chain(Page *page, const GPtrArray *names)
 
 static void print_callees(Page *page, const json_t *path)
 {
-	double total = (double)MAX(field_number(path, "cost"), 1);
+	double total = (double)own_cost(path);
 
 	finding_print_label(page, "into");
 	json_each(callee, json_object_get(path, "callees")) {
@@ -184,6 +203,8 @@ static void print_callees(Page *page, const json_t *path)
 		g_autofree char *name = short_names_fit(page->names, field_text(callee, "function"),
 							MAX_NAME_WIDTH);
 		double share = (double)field_number(callee, "cost") / total;
+		if (!frame_has_name(callee))
+			continue;
 		if (!is_first && (share < 0.05 || g_utf8_strlen(name, -1) + 7 > page_room(page)))
 			break;
 		page_printf(page, STYLE_PLAIN, "%s%s %.0f%%", is_first ? "" : ", ", name,
@@ -192,12 +213,25 @@ static void print_callees(Page *page, const json_t *path)
 	page_printf(page, STYLE_PLAIN, "\n");
 }
 
+// How the kernel puts a thread to sleep says nothing, unless it is the kernel that it waits for.
+static size_t skip_sleeping(const json_t *path, size_t end)
+{
+	const json_t *frames = json_object_get(path, "frames");
+	const char *kind = field_text(json_object_get(path, "waiting_on"), "kind");
+
+	while (end &&
+	       text_matches_glob("condition future event sleep child stopped frozen", kind) &&
+	       field_is_set(json_array_get(frames, end - 1), "kernel"))
+		end--;
+	return end;
+}
+
 // One callee that has nearly all of the cost is followed down; otherwise the largest are listed.
 static void print_below(Page *page, const json_t *path, size_t culprit)
 {
 	const json_t *frames = json_object_get(path, "frames");
 	const json_t *first = json_array_get(json_object_get(path, "callees"), 0);
-	int64_t cost = field_number(path, "cost");
+	int64_t cost = own_cost(path);
 	size_t end = culprit + 1;
 
 	while (end < json_array_size(frames) &&
@@ -205,14 +239,29 @@ static void print_below(Page *page, const json_t *path, size_t culprit)
 		3 * field_number(json_array_get(frames, end), "cost") >= 2 * cost))
 		end++;
 	if (end > culprit + 1) {
-		g_autoptr(GPtrArray) names = names_below(page, frames, culprit + 1, end);
+		g_autoptr(GPtrArray) names = names_below(
+			page, frames, culprit + 1, MAX(skip_sleeping(path, end), culprit + 1));
 		if (names->len) {
 			finding_print_label(page, "into");
 			print_chain(page, names);
 		}
-	} else if (10 * field_number(first, "cost") >= cost && !field_is_set(first, "kernel")) {
+	} else if (10 * field_number(first, "cost") >= cost && !field_is_set(first, "kernel") &&
+		   frame_has_name(first)) {
 		print_callees(page, path);
 	}
+}
+
+// A zoom times calls that return, and tells which callee has their time. It cannot tell more about
+// a wait whose cause is known.
+static bool would_zoom_help(const json_t *path, size_t culprit)
+{
+	const json_t *frame = json_array_get(json_object_get(path, "frames"), culprit);
+
+	const char *kind = field_text(json_object_get(path, "waiting_on"), "kind");
+
+	return field_number(frame, "runs") > field_number(frame, "cut_runs") &&
+	       !json_array_size(json_object_get(path, "chain")) &&
+	       !text_matches_glob("cpu* memory stopped frozen sleep", kind);
 }
 
 void finding_print(Page *page, const json_t *report, const json_t *path, const char *sign)
@@ -236,7 +285,7 @@ void finding_print(Page *page, const json_t *report, const json_t *path, const c
 	}
 	print_below(page, path, culprit);
 	// Not shortened or wrapped, so that it can be pasted. What got better needs no confirming.
-	if (field_is_set(path, "zoom") && *sign != '-') {
+	if (field_is_set(path, "zoom") && *sign != '-' && would_zoom_help(path, culprit)) {
 		finding_print_label(page, "check");
 		page_text(page, STYLE_DIM, field_text(path, "zoom"), 0);
 		page_printf(page, STYLE_PLAIN, "\n");

@@ -93,6 +93,10 @@ void heading_print(Page *page, const json_t *report, bool with_total)
 {
 	g_autoptr(GString) title = g_string_new(NULL);
 
+	if (json_object_get(report, "all_clear")) {
+		page_wrap(page, STYLE_BOLD, field_text(report, "verdict"), 2);
+		g_string_append_c(page->text, '\n');
+	}
 	if (field_is_set(report, "selection"))
 		g_string_printf(title, "%s, ", field_text(report, "selection"));
 	append_window(title, json_object_get(report, "window"));

@@ -49,19 +49,33 @@ void page_pad(Page *page, int column)
 	page_printf(page, STYLE_PLAIN, "%*s", MAX(column - current_column(page), 0), "");
 }
 
-void page_wrap(Page *page, TextStyle style, const char *text, int indent)
+static void add_word(Page *page, TextStyle style, const char *word, int indent)
+{
+	if (g_utf8_strlen(word, -1) >= page_room(page))
+		page_printf(page, STYLE_PLAIN, "\n%*s", indent, "");
+	else
+		g_string_append_c(page->text, ' ');
+	page_printf(page, style, "%s", word);
+}
+
+void page_wrap_marked(Page *page, TextStyle style, const char *text, const char *mark, int indent)
 {
 	g_autofree char *safe = text_safe(text, 0);
 	g_auto(GStrv) words = g_strsplit(safe, " ", 0);
 
-	for (char **word = words; *word; word++) {
-		if (word != words && g_utf8_strlen(*word, -1) >= page_room(page))
-			page_printf(page, STYLE_PLAIN, "\n%*s", indent, "");
-		else if (word != words)
-			g_string_append_c(page->text, ' ');
-		page_printf(page, style, "%s", *word);
-	}
+	for (char **word = words; *word; word++)
+		if (word == words)
+			page_printf(page, style, "%s", *word);
+		else
+			add_word(page, style, *word, indent);
+	if (mark)
+		add_word(page, style, mark, indent);
 	g_string_append_c(page->text, '\n');
+}
+
+void page_wrap(Page *page, TextStyle style, const char *text, int indent)
+{
+	page_wrap_marked(page, style, text, NULL, indent);
 }
 
 void page_frame(Page *page, TextStyle style, const json_t *frame, int width)

@@ -20,6 +20,8 @@ void page_text(Page *page, TextStyle style, const char *text, int width);
 void page_pad(Page *page, int column);
 // A paragraph, wrapped to the page, with each line after the first indented.
 void page_wrap(Page *page, TextStyle style, const char *text, int indent);
+// The same, and then a mark that is never broken.
+void page_wrap_marked(Page *page, TextStyle style, const char *text, const char *mark, int indent);
 // What is left of the current line.
 int page_room(const Page *page);
 // "function (file:line)", or with the module if there is no line, within width characters.

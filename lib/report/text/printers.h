@@ -23,6 +23,8 @@ void finding_print(Page *page, const json_t *report, const json_t *path, const c
 #define FINDING_LABEL_WIDTH 6
 void finding_print_label(Page *page, const char *label);
 void finding_print_causes(Page *page, const json_t *path);
+// Of a finding or a stuck thread.
+void chain_print(Page *page, const json_t *victim);
 void finding_print_slow_runs(Page *page, const json_t *path);
 
 // The text beside its costs, or without text the lines' numbers. marked is a line, or 0.

@@ -1,3 +1,4 @@
+#include "report/json/wait_words.h"
 #include "report/text/printers.h"
 
 #include <string.h>
@@ -31,7 +32,10 @@ static void print_title(Page *page, const json_t *first, size_t count)
 	if (field_is_set(first, "wait_kind") &&
 	    strcmp(field_text(first, "wait_kind"), "other") != 0)
 		g_string_append_printf(line, " (%s)", field_text(first, "wait_kind"));
-	g_string_append(line, field_is_set(first, "idle") ? "; this looks idle" : "");
+	if (field_is_set(first, "unclear") || field_is_set(first, "idle"))
+		g_string_append_printf(line, "; %s, since %s",
+				       field_is_set(first, "idle") ? "idle" : "unclear",
+				       field_text(first, "because"));
 	page_wrap(page, STYLE_BOLD, line->str, 2);
 }
 
@@ -52,20 +56,50 @@ static void print_thread(Page *page, const json_t *thread)
 	page_wrap(page, STYLE_PLAIN, line->str, 4);
 }
 
-// Innermost first, as debuggers do. Of the kernel's frames the first few say it all.
-static void print_stack(Page *page, const json_t *stack)
+// Innermost first, as debuggers do. Of the kernel's frames the first few say it all, and an
+// offset says nothing.
+static void print_stack(Page *page, const json_t *thread)
 {
 	enum { KERNEL_FRAMES_SHOWN = 3 };
+	const json_t *stack = json_object_get(thread, "stack");
 
 	for (size_t i = json_array_size(stack), kernel = 0; i-- > 0;) {
 		const json_t *frame = json_array_get(stack, i);
 		bool is_kernel = field_is_set(frame, "kernel");
-		if (is_kernel && ++kernel > KERNEL_FRAMES_SHOWN)
+		if ((is_kernel && ++kernel > KERNEL_FRAMES_SHOWN) ||
+		    (!frame_has_name(frame) && frame != culprit_frame(thread)))
 			continue;
 		page_printf(page, STYLE_PLAIN, "      ");
 		page_frame(page, is_kernel ? STYLE_DIM : STYLE_PLAIN, frame, page_room(page));
 		page_printf(page, STYLE_PLAIN, "\n");
 	}
+}
+
+static void print_why(Page *page, const json_t *thread)
+{
+	const json_t *target = json_object_get(thread, "target");
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	if (field_is_set(target, "name")) {
+		append_waiting(line, target);
+		finding_print_label(page, "why");
+		page_wrap(page, STYLE_PLAIN, line->str, FINDING_INDENT + FINDING_LABEL_WIDTH);
+	}
+	chain_print(page, thread);
+}
+
+// One line, since there are many of these.
+static void print_idle_group(Page *page, const json_t *first, size_t count)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	g_string_printf(line, "Idle: %zu thread%s of %s, for %s%s in ", count,
+			count == 1 ? "" : "s", field_text(first, "comm"),
+			field_is_set(first, "at_least") ? "at least " : "",
+			text_duration(field_number(first, "waiting_ns")).s);
+	append_place(line, culprit_frame(first), field_text(first, "comm"));
+	g_string_append_printf(line, ": %s.", field_text(first, "because"));
+	page_wrap(page, STYLE_DIM, line->str, 2);
 }
 
 static void print_group(Page *page, const json_t *threads, size_t first, size_t count)
@@ -76,7 +110,8 @@ static void print_group(Page *page, const json_t *threads, size_t first, size_t 
 	if (count > SHOWN_THREADS)
 		page_printf(page, STYLE_DIM, "  and %zu more; --json lists them\n",
 			    count - SHOWN_THREADS);
-	print_stack(page, json_object_get(json_array_get(threads, first), "stack"));
+	print_why(page, json_array_get(threads, first));
+	print_stack(page, json_array_get(threads, first));
 	page_printf(page, STYLE_PLAIN, "\n");
 }
 
@@ -85,11 +120,9 @@ void stuck_print(Page *page, const json_t *report)
 	const json_t *threads = json_object_get(report, "threads");
 
 	if (field_is_set(report, "all_clear"))
-		page_printf(page, STYLE_PLAIN,
-			    "No thread was stuck at %s; for an earlier moment, use --until.\n",
+		page_printf(page, STYLE_DIM,
+			    "That is as of %s; for an earlier moment, use --until.\n",
 			    clock_text(field_text(report, "as_of")).s);
-	else if (json_is_null(json_object_get(report, "as_of")))
-		page_printf(page, STYLE_WARNING, "There is no data to tell who is stuck.\n");
 	json_each(tids, json_object_get(report, "deadlocks"))
 		print_deadlock(page, tids);
 	for (size_t first = 0, end = 0; first < json_array_size(threads); first = end) {
@@ -97,7 +130,11 @@ void stuck_print(Page *page, const json_t *report)
 		       field_number(json_array_get(threads, end), "group") ==
 			       field_number(json_array_get(threads, first), "group"))
 			end++;
-		print_group(page, threads, first, end - first);
+		if (field_is_set(json_array_get(threads, first), "idle") &&
+		    !field_is_set(report, "idle"))
+			print_idle_group(page, json_array_get(threads, first), end - first);
+		else
+			print_group(page, threads, first, end - first);
 	}
 	page_omitted(page, report, "threads");
 	if (field_number(report, "idle_threads_hidden"))

@@ -22,19 +22,26 @@ static bool waits_for_gil(const char *function)
 	return g_str_has_prefix(function, "pthread_cond_") && g_str_has_suffix(function, "wait");
 }
 
+static bool runs_tasks(const FrameName *name)
+{
+	return strstr(name->file, "/asyncio/") || strstr(name->file, "/gevent/");
+}
+
 #define INTERPRETER "python* libpython3* _socket.* timemodule.c socketmodule.c"
 
 static const WaitSign waits[] = {
 	{ WAIT_LOCK, "take_gil" },
 	{ WAIT_SLEEP, "time_sleep", INTERPRETER },
+	{ WAIT_FUTURE, "Future.result", "_base.py" },
+	{ WAIT_FUTURE, "ApplyResult.get", "pool.py" },
+	{ WAIT_CHILD, "Thread.join _shutdown", "threading.py" },
 	{ WAIT_NETWORK, "sock_recv* sock_send*", INTERPRETER },
 	{ WAIT_NETWORK, "SocketIO.* SSLSocket.*", "socket.py ssl.py" },
 	{},
 };
 
 static const char busy_rules[] =
-	"busy function=take_gil\n"
-	"busy frame=*.py!Semaphore.acquire\n"
+	"busy frame=*.py!Semaphore.acquire,_base.py!Future.result\n"
 	// Before 3.11, Python sleeps in select(), from a function that may have no name.
 	"busy function=_PyEval_EvalFrameDefault wait=timer\n"
 	// A read with a timeout begins with poll().
@@ -63,6 +70,8 @@ const LanguageTraits python_traits = {
 	.is_dependency = is_dependency,
 	.waits = waits,
 	.waits_for_gil = waits_for_gil,
+	.runs_tasks = runs_tasks,
+	.fact_rules = "busy function=take_gil\n",
 	.busy_rules = busy_rules,
 	.idle_rules = idle_rules,
 };

@@ -56,6 +56,13 @@ static bool is_dependency(const FrameName *name)
 	       (g_str_has_suffix(name->file, ".go") && strstr(name->file, "/vendor/"));
 }
 
+static bool runs_tasks(const FrameName *name)
+{
+	return text_matches_glob(
+		"runtime.findRunnable runtime.findrunnable runtime.sysmon runtime.goexit*",
+		name->function);
+}
+
 static const WaitSign waits[] = { { WAIT_CONDITION, "runtime.note*sleep*" }, {} };
 
 const LanguageTraits go_traits = {
@@ -67,6 +74,7 @@ const LanguageTraits go_traits = {
 	.is_library = is_go_library,
 	.is_dependency = is_dependency,
 	.waits = waits,
-	.idle_rules =
+	.runs_tasks = runs_tasks,
+	.fact_rules =
 		"idle function=runtime.stopm,runtime.sysmon,runtime.notesleep,runtime.notetsleep*\n",
 };

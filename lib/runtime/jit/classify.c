@@ -76,6 +76,8 @@ static const WaitSign jvm_waits[] = {
 	{ WAIT_LOCK, "*java.util.concurrent.locks.Reentrant*Lock*.lock*" },
 	{ WAIT_LOCK, "ObjectMonitor::enter ObjectMonitor::EnterI", "libjvm.so" },
 	{ WAIT_SLEEP, "JVM_Sleep*", "libjvm.so" },
+	{ WAIT_FUTURE,
+	  "*java.util.concurrent.FutureTask.get(* *java.util.concurrent.CompletableFuture.waitingGet(*" },
 	{ WAIT_CONDITION, "*::park*", "libjvm.so" },
 	{ WAIT_NETWORK, "*sun.nio.ch.NioSocketImpl.*" },
 	{},
@@ -90,9 +92,9 @@ const LanguageTraits jvm_traits = {
 	.is_library = is_jvm_library,
 	.source_path = java_source_path,
 	.waits = jvm_waits,
-	.busy_rules = "busy frame=libjvm.so!ObjectMonitor::enter,libjvm.so!ObjectMonitor::EnterI\n"
-		      "busy function=*java.util.concurrent.locks.Reentrant*Lock*.lock*,JVM_Sleep*,"
-		      "*sun.nio.ch.NioSocketImpl.*ead(*\n",
+	.fact_rules = "busy frame=libjvm.so!ObjectMonitor::enter,libjvm.so!ObjectMonitor::EnterI\n"
+		      "busy function=*java.util.concurrent.locks.Reentrant*Lock*.lock*\n",
+	.busy_rules = "busy function=JVM_Sleep*,*sun.nio.ch.NioSocketImpl.*ead(*\n",
 	.idle_rules = "idle frame=libjvm.so!os::*::park,libjvm.so!PlatformEvent::park,"
 		      "libjvm.so!PosixSemaphore::wait\n",
 	.unnamed_code_note =
@@ -127,12 +129,18 @@ static bool is_node_module(const FrameName *name)
 	return strstr(name->file, "/node_modules/") || strstr(name->function, "/node_modules/");
 }
 
+static bool runs_promises(const FrameName *name)
+{
+	return g_str_has_prefix(name->function, "node::SpinEventLoop");
+}
+
 const LanguageTraits javascript_traits = {
 	.language = LANGUAGE_JAVASCRIPT,
 	.endings = ".js .mjs .cjs .ts",
 	.has_name = has_v8_name,
 	.libraries = "libnode",
 	.programs = "node nodejs",
+	.runs_tasks = runs_promises,
 	.is_library = is_v8_builtin,
 	.is_surely_library = is_from_node,
 	.is_dependency = is_node_module,

@@ -4,6 +4,7 @@
 
 #define MAX_GENERATIONS 4096
 #define MAX_DESCRIPTOR (1 << 20)
+#define MAX_OTHERS 500000
 
 struct ProcessTree {
 	GHashTable *parents; // ID(thread) to ID(the thread that made it)
@@ -54,7 +55,9 @@ struct ChunkFilter {
 	Span asked, window; // in chunk time; the second may start later
 	int64_t start_ns;
 	uint8_t *standing;
-	bool is_partition;
+	guint *last_others; // for each thread, 1 plus the index of its latest wait among the others
+	const char *waiting_on;
+	bool is_partition, wants_others;
 };
 
 static Standing judge(const Dict *dict, uint32_t index, const Query *query,
@@ -77,12 +80,15 @@ ChunkFilter *chunk_filter_new(const Dict *shared, int64_t clock_ns, const Query 
 
 	filter->answer = answer;
 	filter->shared = shared;
+	filter->waiting_on = query->waiting_on;
+	filter->wants_others = query->command & FOR_CHAINS;
 	filter->map = dictmap_new(shared, answer->dict, clock_ns);
 	filter->clock_ns = clock_ns;
 	filter->asked = span_shift(answer->window, -clock_ns);
 	chunk_filter_start_at(filter, INT64_MIN);
 	job_see_threads(answer->job, shared, filter->asked);
 	filter->standing = g_malloc0(shared->threads.count);
+	filter->last_others = g_new0(guint, shared->threads.count);
 	for (uint32_t i = 1; i < shared->threads.count; i++) {
 		GError *cause = NULL;
 		filter->standing[i] = judge(shared, i, query, processes, &cause);
@@ -107,6 +113,7 @@ void chunk_filter_free(ChunkFilter *filter)
 {
 	dictmap_free(filter->map);
 	g_free(filter->standing);
+	g_free(filter->last_others);
 	g_free(filter);
 }
 
@@ -115,9 +122,56 @@ static Span to_unix(const ChunkFilter *filter, Span span)
 	return span_shift(span, filter->clock_ns);
 }
 
+static bool is_selected(const ChunkFilter *filter, const Sample *sample)
+{
+	return filter->standing[sample->thread] == SELECTED &&
+	       (!filter->waiting_on ||
+		(sample->waiting_on &&
+		 g_pattern_match_simple(filter->waiting_on,
+					dict_string(filter->shared, sample->waiting_on))));
+}
+
+static bool may_be_in_chain(const ChunkFilter *filter, const Sample *sample)
+{
+	if (!filter->wants_others || sample->kind > SAMPLE_BLOCKED ||
+	    dict_thread(filter->shared, sample->thread)->flags & THREAD_KERNEL)
+		return false;
+	if (filter->answer->others->len == MAX_OTHERS - 1)
+		profile_note(
+			filter->answer,
+			"Chains leave the selection only in the first part of this window; shorten it to follow the later ones.");
+	return filter->answer->others->len < MAX_OTHERS;
+}
+
+// A sleeper has a part in each chunk, and those would soon use up the room for the others.
+static bool extend_wait(Sample *wait, const Sample *part)
+{
+	const uint32_t middle = SAMPLE_SPAN | SAMPLE_CONTINUES | SAMPLE_OPEN;
+
+	if ((part->flags & middle) != middle || !(wait->flags & SAMPLE_OPEN) ||
+	    sample_end(wait) != part->time_ns || wait->stack != part->stack ||
+	    wait->reason != part->reason || wait->peer.pid != part->peer.pid ||
+	    wait->peer.tid != part->peer.tid)
+		return false;
+	wait->weight += part->weight;
+	return true;
+}
+
+static void add_other(ChunkFilter *filter, const Sample *sample, guint *last)
+{
+	GArray *others = filter->answer->others;
+
+	if (*last && extend_wait(&g_array_index(others, Sample, *last - 1), sample))
+		return;
+	g_array_append_vals(others, sample, 1);
+	if (sample->kind == SAMPLE_BLOCKED && sample->flags & SAMPLE_SPAN)
+		*last = others->len;
+}
+
 static void take_sample(ChunkFilter *filter, Sample sample)
 {
 	Standing standing = filter->standing[sample.thread];
+	guint *last_other = &filter->last_others[sample.thread];
 
 	if (standing == HIDDEN || sample.kind >= SAMPLE_KINDS ||
 	    !sample_clip(&sample, filter->window))
@@ -126,7 +180,8 @@ static void take_sample(ChunkFilter *filter, Sample sample)
 	if (sample.kind == SAMPLE_SPAWN && !(sample.flags & SAMPLE_STACKLESS))
 		g_hash_table_insert(filter->answer->spawn_stacks, ID(sample.peer.id),
 				    ID(dictmap_stack(filter->map, sample.stack)));
-	if (standing != SELECTED)
+	bool selected = is_selected(filter, &sample);
+	if (!selected && !may_be_in_chain(filter, &sample))
 		return;
 	sample.time_ns += filter->clock_ns;
 	sample.thread = dictmap_thread(filter->map, sample.thread);
@@ -137,8 +192,11 @@ static void take_sample(ChunkFilter *filter, Sample sample)
 	if (filter->answer->own_only && sample.object > MAX_DESCRIPTOR)
 		sample.object = 0;
 	sample_map(&sample, filter->map);
-	sample.flags &= ~SAMPLE_IDLE;
-	g_array_append_val(filter->answer->samples, sample);
+	sample.flags &= ~SAMPLE_MARKS;
+	if (selected)
+		g_array_append_val(filter->answer->samples, sample);
+	else
+		add_other(filter, &sample, last_other);
 }
 
 static void take_account(ChunkFilter *filter, Account account)

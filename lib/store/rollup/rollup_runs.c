@@ -59,7 +59,7 @@ static Run *slot(Collector *collector, Key key)
 
 static void add_to_histogram(Collector *collector, uint32_t node, const Run *run)
 {
-	uint32_t flags = RUN_SUM | (run->flags & (RUN_CUT | RUN_IDLE));
+	uint32_t flags = RUN_SUM | (run->flags & (RUN_CUT | RUN_IDLE | RUN_MAY_BE_JOINED));
 	Run *sum = slot(collector, (Key){ node, run->thread,
 					  histogram_bucket(run->ns[AGGRESSIVE] >> 7), flags });
 

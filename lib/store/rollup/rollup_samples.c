@@ -17,7 +17,7 @@
 	 SAMPLE_ASTRAY)
 
 // What a wait's last part knows best.
-#define LATEST_FLAGS (SAMPLE_OPEN | SAMPLE_BY_INTERRUPT | SAMPLE_OWN_PEER)
+#define LATEST_FLAGS (SAMPLE_OPEN | SAMPLE_BY_INTERRUPT | SAMPLE_OWN_PEER | SAMPLE_OTHER_END)
 
 // Samples whose total stays exact.
 typedef struct {
@@ -114,7 +114,7 @@ static void keep(RollupJob *job, Sample sample)
 {
 	sample.thread = job->threads[sample.thread];
 	sample_map(&sample, job->map);
-	sample.flags = (sample.flags & ~SAMPLE_IDLE) | SAMPLE_ROLLED;
+	sample.flags = (sample.flags & ~SAMPLE_MARKS) | SAMPLE_ROLLED;
 	g_array_append_val(job->out->samples, sample);
 }
 
@@ -130,6 +130,7 @@ static void add_wait(GArray *waits, GHashTable *latest, const Sample *sample, ui
 		last->weight += sample->weight;
 		last->flags = (last->flags & ~LATEST_FLAGS) | (sample->flags & LATEST_FLAGS);
 		last->peer = sample->peer;
+		last->reason = sample->reason;
 		return;
 	}
 	g_array_append_vals(waits, &(Wait){ *sample, node }, 1);

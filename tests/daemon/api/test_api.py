@@ -162,7 +162,7 @@ class TestRoutes(LiveTest):
             return "sys_enter" in list_bpf("link")
 
         assert not hooked()
-        row = self.daemon.api("syscalls?comm=bobs-secret")["syscalls"][0]
+        row = self.daemon.api("syscalls?comm=bobs-secret&idle=1")["syscalls"][0]
         assert (row["name"], row["count"]) == ("clock_nanosleep", None)
         with ThreadPoolExecutor(1) as pool:
             answer = pool.submit(self.daemon.api, f"syscalls?seconds=3&pid={os.getpid()}")
@@ -181,7 +181,8 @@ class TestRoutes(LiveTest):
 
     def test_every_command_works_against_the_daemon(self):
         for name in REPORTS:
-            text = dwell(name, "--comm", "bobs-secret",
+            idle = ["--idle"] * (name in ("top", "tree", "syscalls", "rank", "explain"))
+            text = dwell(name, "--comm", "bobs-secret", *idle,
                          env={"DWELL_URL": f"unix:{self.socket}"}).stdout
             assert ("clock_nanosleep" if name == "syscalls" else
                     "nanosleep" if name == "top" else "bobs-secret") in text.split("\n", 1)[1]

@@ -96,7 +96,7 @@ class TestLifetime(LiveTest):
                    "the workers are gone")
 
         second = self.serve("--listen", folder / "socket", state_dir=folder)
-        answer = second.api("rank?comm=earlier")
+        answer = second.api("rank?comm=earlier&idle=1")
         assert answer["paths"][0]["syscall"] == "clock_nanosleep"
         assert len(answer["window"]["gaps"]) == 2
         assert (folder / "history.dwell").stat().st_mode & 0o077 == 0

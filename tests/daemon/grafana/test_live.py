@@ -41,7 +41,7 @@ class TestGrafana(LiveTest):
                 "end": self.end_ms, **more}
 
     def test_a_user_sees_only_their_own_on_every_call(self):
-        secrets = '{comm=~".*secret"}'
+        secrets = '{comm=~".*secret",idle=~".*"}'
         query = self.query(secrets)
         sides = {"leftQuery": WALL + secrets, "rightQuery": WALL + secrets}
         calls = [(QUERIER + "LabelValues", {"name": "comm", "matchers": [secrets, '{pid="1"}']}),
@@ -63,7 +63,7 @@ class TestGrafana(LiveTest):
         assert "comm" in names["names"]
 
     def test_a_window_up_to_now_holds_the_wait_that_is_still_going_on(self):
-        bob = '{comm="bobs-secret"}'
+        bob = '{comm="bobs-secret",idle=~".*"}'
         later = int(time.time() * 1000) + 3600_000
         stats, past, open_ended, future = self.ask(0, [
             (QUERIER + "GetProfileStats", {}),

@@ -97,7 +97,8 @@ test("the flame graph is the tree, both ways up, and merges, searches and zooms"
   await settled(page);
   assert.equal(frameOf(await savedSvg(page, "Flame graph"), "handle_order").width, frames(svg)[0].width);
   const panel = await page.getByRole("region", { name: "On this path" }).textContent();
-  assert(panel.includes(`total${(await durations(page, [node.cost]))[0]}`) && panel.includes(`runs${node.runs} of`), panel);
+  assert(panel.includes(`total${(await durations(page, [node.cost]))[0]}`), panel);
+  assert(node.may_join_calls && !panel.includes("runs"), "orders come one after the other, so no length is given");
   assert.match(await page.getByRole("region", { name: "Lines" }).textContent(), /kiosk\.c:\d+/);
 
   await press(page, "Bottom up");

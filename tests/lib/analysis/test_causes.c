@@ -8,7 +8,7 @@ TEST(each_kind_of_wait_is_told_from_its_frames)
 {
 	static const char *const cases[][3] = {
 		{ "lock", "futex", "main libc`pthread_mutex_lock k`futex_wait" },
-		{ "lock", "epoll_wait", "main /bin/postgres`ProcSleep WaitLatch libc`epoll_wait" },
+		{ "lock", "epoll_wait", "main LockAcquire WaitLatch libc`epoll_wait" },
 		{ "sleep", "nanosleep", "main ProcSleep libc`nanosleep" },
 		{ "pipe", "read", "main Garage::park libc`read k`pipe_read" },
 		{ "pipe", "read", "main time_sleep_stats await_sem_wait libc`read k`pipe_read" },
@@ -26,6 +26,10 @@ TEST(each_kind_of_wait_is_told_from_its_frames)
 		{ "sleep", "restart_syscall", "main libc`sleep k`do_nanosleep" },
 		{ "page fault", NULL, "main k`asm_exc_page_fault k`filemap_fault k`io_schedule" },
 		{ "child", "wait4", "main libc`wait4" },
+		{ "stopped", "epoll_wait", "main libc`epoll_wait k`get_signal k`do_signal_stop" },
+		{ "frozen", "read", "main libc`read k`get_signal k`schedule" },
+		{ "memory", NULL, "main k`asm_exc_page_fault k`mem_cgroup_handle_over_high" },
+		{ "future", "futex", "Future.result|/lib/_base.py libc`sem_wait" },
 		{ "other", "ioctl", "main libc`ioctl k`drm_wait" },
 	};
 
@@ -80,7 +84,8 @@ static json_t *rank_a_line(const char *first_waits_in, int first_ms)
 	add_wait(story.profile, add_thread(story.profile, "app", 8, 8), 10 * MILLISECOND,
 		 91 * MILLISECOND, "read", "main update await_turn doze libc`read")
 		->peer = waker;
-	return tell(&story, &report_rank, NULL);
+	// Otherwise a chain would join them whatever they did.
+	return tell(&story, &report_rank, "idle");
 }
 
 TEST(a_wait_in_line_behind_another_adds_to_that_one)

@@ -23,9 +23,10 @@ class TestCauses(LiveTest):
         cls.daemon = cls.serve()
         run(workload("causes"))
         cls.ranking = cls.daemon.api("rank?comm=causes")
+        cls.all_waits = cls.daemon.api("rank?comm=causes&idle&limit=100")
 
     def assert_woken(self, waiter, kind, waker):
-        path = path_through(self.ranking, waiter)
+        path = path_through(self.all_waits, waiter)
         first = path["wakers"][0]
         assert (path["wait_kind"], first["process"]) == (kind, "causes"), path["wakers"]
         assert waker in functions(first["stack"][first["culprit"]:])
@@ -34,13 +35,19 @@ class TestCauses(LiveTest):
     def test_a_convoy_leads_to_the_holder_and_not_to_the_waiter_before(self):
         assert "take_orders" in functions(self.ranking["paths"][0]["frames"])
         self.assert_woken("take_orders", "lock", "reprice")
+        assert "reprice" in functions(self.ranking["paths"][0]["chain"][-1]["frames"])
+
+    def test_those_whom_a_timer_feeds_are_idle(self):
+        shown = {name for path in self.ranking["paths"] if path["blocked_ns"] > 100 * MS
+                 for name in functions(path["frames"])}
+        assert shown & {"consume", "ask", "back_off"} == set()
 
     def test_a_pipe_and_a_socket_lead_to_the_writer(self):
         self.assert_woken("consume", "pipe", "produce")
         self.assert_woken("ask", "network", "answer")
 
     def test_a_timer_has_no_bystander_for_a_waker(self):
-        path = path_through(self.ranking, "back_off")
+        path = path_through(self.all_waits, "back_off")
         assert (path["wait_kind"], path["wakers"][0]["interrupt"]) == ("sleep", True)
         # The exit ends its last sleep.
         for waker in path["wakers"][1:]:
@@ -95,6 +102,7 @@ class TestCauses(LiveTest):
                 ("pipe", "fd 0"))
         assert threads["pay"]["at_least"]
         assert "pay" in functions(threads["pay"]["stack"])
+        assert ": deadlock is in a deadlock in " in answer["verdict"]
         assert "Deadlock: thread" in dwell("stuck", self.daemon.url).stdout
 
     def test_the_critical_path_of_a_build(self):

@@ -1,6 +1,8 @@
 // Which waits are hidden, and what is said of them.
 #include "story.h"
 
+#include "classify/reasons.h"
+#include "model/wait.h"
 #include "store/excerpt.h"
 
 static bool is_idle(const IdleRules *rules, const char *syscall, const char *stack, int flags)
@@ -109,113 +111,54 @@ TEST(a_file_of_idle_rules_has_its_own_limit)
 	assert_contains(error->message, "rules:65: more than 64 conditions");
 }
 
-// Each job has some work, and a wait of 30 ms in ask. Before it, the thread waits for it in fetch.
-static char *rank_jobs(const char *syscall, const char *ask, int work_ms, const char *parameters)
+TEST(a_stored_reason_goes_after_the_users_rules_and_before_ours)
 {
-	Story story = story_begin();
-
-	for (int job = 0; job < 20; job++) {
-		block(&story, 50, "futex", "worker fetch libc`pthread_cond_wait");
-		work(&story, 1, "worker fetch");
-		work(&story, work_ms, "worker handle parse");
-		block(&story, 30, syscall, ask);
-		work(&story, 10, "worker reply");
-	}
-	g_autoptr(json_t) report = tell(&story, &report_rank, parameters);
-	return text_of(&report_rank, report);
-}
-
-TEST(a_hidden_wait_in_the_middle_of_work_is_pointed_out)
-{
+	g_autofree char *path = scratch_file("reasons.rules", "idle function=mine\n", -1);
+	g_autoptr(IdleRules) rules = idle_rules_load(path, NULL);
+	g_autoptr(Profile) profile = profile_new();
+	uint32_t thread = add_thread(profile, "app", 1, 1);
 	static const struct {
-		const char *syscall, *ask;
-		int work_ms;
-		const char *parameters, *note;
+		const char *syscall, *stack;
+		Reason reason;
+		uint32_t marks;
 	} cases[] = {
-		{ "poll", "worker handle ask libc`poll", 10, NULL,
-		  "600 ms of the hidden waiting may be a stall: ask waits in poll in the middle of handle." },
-		{ "futex", "worker handle libc`pthread_cond_wait", 10, NULL,
-		  "handle waits in futex in the middle of its work." },
-		{ "wait4", "worker ask libc`system", 0, "comm=app", "ask waits in wait4" },
-		{ "wait4", "worker handle ask libc`system", 10 },
-		{ "epoll_wait", "worker handle ask libc`epoll_wait", 10 },
-		{ "poll", "worker handle ask libc`poll", 1 },
-		{ "poll", "worker handle ask libc`poll", 200 },
-		{ "poll", "worker handle ask libc`poll", 10, "idle" },
-		{ "poll", "worker handle ask libc`poll", 10, "metric=cpu" },
+		{ "epoll_wait", "main", REASON_UPSTREAM, 0 },
+		{ "nanosleep", "main", REASON_TIMER, SAMPLE_IDLE },
+		{ "read", "main", REASON_REMOTE, SAMPLE_UNCLEAR },
+		{ "read", "mine", REASON_IN_REQUEST, SAMPLE_IDLE | SAMPLE_BY_RULE },
+		// From a later release.
+		{ "epoll_wait", "main", REASON_FIRST_IDLE - 1, 0 },
+		{ "read", "main", REASON_FIRST_UNCLEAR - 1, SAMPLE_IDLE },
+		{ "read", "main", 1000, SAMPLE_UNCLEAR },
 	};
 
+	each(c, cases)
+		add_wait(profile, thread, c - cases, 1, c->syscall, c->stack)->reason = c->reason;
+	idle_mark(rules, profile);
 	each(c, cases) {
-		g_autofree char *text = rank_jobs(c->syscall, c->ask, c->work_ms, c->parameters);
-		if (c->note)
-			assert_contains(text, c->note);
-		else if (strstr(text, "may be a stall"))
-			g_error("case %td has a note: %s", c - cases, text);
+		const Sample *sample = &g_array_index(profile->samples, Sample, c - cases);
+		g_assert_cmpuint(sample->flags & SAMPLE_MARKS, ==, c->marks);
+		g_assert_nonnull(reason_text(sample));
 	}
 }
 
-// A thread that naps for ten seconds, and works that long after each second.
-static char *rank_napper(int work_ms, int flags, bool has_kernel_thread, const char *parameters)
+TEST(the_last_part_of_a_wait_decides_for_all)
 {
-	Story story = story_begin();
+	g_autoptr(Profile) profile = profile_new();
+	uint32_t thread = add_thread(profile, "app", 1, 1);
+	static const uint32_t flags[] = { 0, SAMPLE_OPEN, SAMPLE_OPEN | SAMPLE_CONTINUES,
+					  SAMPLE_CONTINUES };
 
-	for (int i = 0; i < 10; i++) {
-		block(&story, 1000, "clock_nanosleep", "tick libc`nanosleep")->flags |= flags;
-		work(&story, work_ms, "reply");
+	for (int part = 0; part < 4; part++) {
+		Sample *sample = add_wait(profile, thread, part * SECOND, SECOND, "futex", "main");
+		sample->flags |= flags[part];
+		sample->reason = part == 3 ? REASON_QUEUE : REASON_NO_WORK;
 	}
-	Thread other = { .id = 2, .process_id = 2, .flags = has_kernel_thread ? THREAD_KERNEL : 0 };
-	story.thread = intern_add(&story.profile->dict->threads, &other);
-	work(&story, 300, "k`kthread");
-	g_autoptr(json_t) report = tell(&story, &report_rank, parameters);
-	return json_dumps(json_object_get(report, "quality"), 0);
-}
-
-TEST(a_hosts_first_path_that_only_waits_comes_with_its_rule)
-{
-	static const struct {
-		int work_ms, flags;
-		bool has_kernel_thread;
-		const char *parameters;
-	} without[] = {
-		{ 100, 0, true },	{ 1, SAMPLE_UNINTERRUPTIBLE, true },
-		{ 1, 0, false },	{ 1, 0, true, "comm=app" },
-		{ 1, 0, true, "idle" }, { 1, 0, true, "metric=blocked" },
-	};
-	g_autofree char *quality = rank_napper(1, 0, true, NULL);
-
-	assert_contains(quality, "`idle comm=app function=tick syscall=clock_nanosleep`");
-	each(c, without) {
-		g_autofree char *text = rank_napper(c->work_ms, c->flags, c->has_kernel_thread,
-						    c->parameters);
-		if (strstr(text, "nothing but wait"))
-			g_error("case %td has a note: %s", c - without, text);
-	}
-}
-
-TEST(the_rule_for_a_wait_hides_it_whatever_its_function_is_called)
-{
-	static const char *const pieces[] = { "a", ",", " ", "\t",   "\n", "#",	   "=",
-					      "*", "?", "é", "\033", "::", "<int>" };
-	g_autoptr(GRand) chance = g_rand_new_with_seed(1);
-
-	for (int round = 0; round < 200; round++) {
-		g_autoptr(GString) name = g_string_new("f");
-		for (int i = g_rand_int_range(chance, 0, 50); i > 0; i--)
-			g_string_append(name,
-					pieces[g_rand_int_range(chance, 0, G_N_ELEMENTS(pieces))]);
-		g_autofree char *rule = idle_rule_for("app", name->str, "read");
-		g_autofree char *path = scratch_file("rules", rule, -1);
-		g_autoptr(IdleRules) rules = idle_rules_load(path, NULL);
-		Story story = story_begin();
-		g_autoptr(Profile) profile = story.profile;
-		Frame frame = { .function = dict_add_string(profile->dict, name->str) };
-
-		block(&story, 1, "read", "main")->stack = dict_add_call(profile->dict, 0, &frame);
-		block(&story, 1, "read", "main");
-		idle_mark(rules, profile);
-		g_assert_true(g_array_index(profile->samples, Sample, 0).flags & SAMPLE_IDLE);
-		g_assert_false(g_array_index(profile->samples, Sample, 1).flags & SAMPLE_IDLE);
-	}
+	idle_mark(NULL, profile);
+	for (int part = 0; part < 4; part++)
+		g_assert_cmpint(!!(g_array_index(profile->samples, Sample, part).flags &
+				   SAMPLE_IDLE),
+				==, part == 0);
 }
 
 TEST(what_an_imported_file_says_goes_after_the_users_rules_and_before_ours)

@@ -11,7 +11,7 @@ from support.pythons import PYTHONS
 
 SCRIPT = ROOT / "tests/workloads/languages/waits.py"
 PROGRAMS = BUILD / "field/languages"
-IDLE = "idle"
+ANY = None
 
 
 def job_of(thread):
@@ -44,38 +44,39 @@ class TestWaits(LiveTest):
         cls.stopped.send_signal(signal.SIGCONT)
         cls.daemon = cls.serve()
 
-    def assert_verdicts(self, process, name_of, expected):
-        """Any other thread must be idle, or read the standard input."""
-        def verdicts():
+    def assert_verdicts(self, process, name_of, kinds):
+        """No client awaits any of these, so only the waits for locks are delays."""
+        def list_threads():
             threads = self.daemon.api(f"stuck?limit=100&pid={process.pid}")["threads"]
-            found = {name_of(thread): IDLE if thread["idle"] else thread["wait_kind"]
-                     for thread in threads if thread["idle"] or thread["wait_kind"] != "pipe"}
-            return set(expected) <= set(found) and found
+            return set(kinds) <= set(map(name_of, threads)) and threads
 
-        found = wait_until(verdicts, "each wait is listed")
-        assert found == {**dict.fromkeys(found, IDLE), **expected}
+        threads = wait_until(list_threads, "each wait is listed")
+        found = {name_of(thread): thread["wait_kind"] for thread in threads}
+        assert {name: kinds[name] and found[name] for name in kinds} == kinds
+        assert ({name_of(thread) for thread in threads if not thread["idle"]} ==
+                {name for name, kind in kinds.items() if kind == "lock"})
 
     def test_java(self):
         self.assert_verdicts(self.java, itemgetter("thread"), {
             "monitor": "lock", "lock": "lock", "sleep": "sleep", "read": "network",
-            "signal": IDLE, "queue": IDLE, "Signal Dispatch": IDLE, "GC Thread#0": IDLE})
+            "signal": ANY, "queue": ANY, "Signal Dispatch": ANY, "GC Thread#0": ANY})
 
     def test_rust(self):
         self.assert_verdicts(self.rust, itemgetter("thread"), {
-            "lock": "lock", "sleep": "sleep", "channel": IDLE, "condition": IDLE})
+            "lock": "lock", "sleep": "sleep", "channel": ANY, "condition": ANY})
 
     def test_node(self):
-        self.assert_verdicts(self.node, itemgetter("tid"), {self.node.pid: IDLE})
+        self.assert_verdicts(self.node, itemgetter("tid"), {self.node.pid: ANY})
 
     def test_a_filter(self):
-        self.assert_verdicts(self.filter, itemgetter("comm"), {"grep": IDLE})
+        self.assert_verdicts(self.filter, itemgetter("comm"), {"grep": ANY})
 
     def check_python(self, version):
         if version not in self.pythons:
             pytest.skip(f"Python {version} comes from conda-forge, which needs micromamba")
         self.assert_verdicts(self.pythons[version], job_of, {
-            "in_sleep": "sleep", "in_read": "network", "in_queue": IDLE, "in_select": IDLE,
-            "in_simple_queue": IDLE, "in_accept": IDLE, "in_server": IDLE, "_shutdown": IDLE})
+            "in_sleep": "sleep", "in_read": "network", "in_queue": ANY, "in_select": ANY,
+            "in_simple_queue": ANY, "in_accept": ANY, "in_server": ANY, "_shutdown": ANY})
 
     def test_a_python_that_sleeps_in_select(self):
         self.check_python("3.10")
@@ -84,4 +85,4 @@ class TestWaits(LiveTest):
         self.check_python("debian")
 
     def test_a_poll_is_still_idle_once_a_signal_has_restarted_it(self):
-        self.assert_verdicts(self.stopped, itemgetter("syscall"), {"restart_syscall": IDLE})
+        self.assert_verdicts(self.stopped, itemgetter("syscall"), {"restart_syscall": ANY})

@@ -87,8 +87,9 @@ class TestText(Files):
         path = self.save("".join(f"app 7 5.{i}: cycles:\n\t1 {'a' * 300}{i % 3}{'z' * 300}\n\n"
                                  for i in range(4)))
         for command in "top", "tree", "rank":
-            names = [line[line.index("aaa"):] for line in dwell(command, path).stdout.splitlines()
-                     if "aaa" in line]
+            lines = dwell(command, path).stdout.splitlines()
+            rows = lines[lines.index("") if command == "rank" else 0:]  # past the verdict
+            names = [line[line.index("aaa"):] for line in rows if "aaa" in line]
             assert len(set(names)) == 3, names
         events = json.loads(dwell("export", path, "--format", "trace").stdout)["traceEvents"]
         assert len({each["name"] for each in events if "aaa" in each["name"]}) == 3

@@ -8,14 +8,15 @@ class TestFutexes(LiveTest):
     def setup_class(cls):
         cls.daemon = cls.serve()
 
-    def test_only_a_join_is_hidden_among_waits_on_shared_futexes(self):
+    def test_a_join_and_locks_are_told_apart_among_waits_on_shared_futexes(self):
         for name in ("futexes", "futexes-musl", "futexes-static"):
             program = self.start_ready(workload(name))
             threads = self.daemon.api(f"stuck?seconds=0.5&pid={program.pid}")["threads"]
             end(program)
-            assert ({thread["thread"]: thread["idle"] for thread in threads} ==
-                    {"join": True, "word": False, "rwlock": False, "mutex": False,
-                     "semaphore": False, "cross": False, name: False})
+            assert {thread["thread"] for thread in threads if thread["wait_kind"] == "child"} == {
+                "join"}
+            assert {thread["thread"] for thread in threads if not thread["idle"]} == {
+                "rwlock", "mutex", "cross", name}
 
     def test_a_deadlock_is_found_behind_a_hundred_other_mutexes(self):
         program = self.start_ready(workload("futexes"), "crowd")

@@ -1,0 +1,54 @@
+#include "judge/judging.h"
+
+Judge *judge_new(bool is_command)
+{
+	Judge *judge = g_new0(Judge, 1);
+
+	judge->is_command = is_command;
+	judge->matcher = idle_matcher_new(NULL);
+	recent_init(&judge->sites, sizeof(Site));
+	recent_init(&judge->threads, sizeof(KnownThread));
+	recent_init(&judge->ends, sizeof(OtherEnd));
+	judge->activities = array_new(Activity);
+	return judge;
+}
+
+void judge_free(Judge *judge)
+{
+	idle_matcher_free(judge->matcher);
+	recent_clear(&judge->sites);
+	recent_clear(&judge->threads);
+	recent_clear(&judge->ends);
+	g_array_unref(judge->activities);
+	g_free(judge);
+}
+
+static void forget_old(Judge *judge)
+{
+	int64_t now_ns = judge->chunk->window.end_ns;
+
+	activities_age(judge);
+	recent_age(&judge->sites, now_ns);
+	recent_age(&judge->threads, now_ns);
+	recent_age(&judge->ends, now_ns);
+}
+
+void judge_chunk(Judge *judge, Profile *chunk, const GArray *evidence)
+{
+	g_autoptr(GArray) waits = judge->waits = array_new(Wait);
+	g_autoptr(GHashTable) tids = judge->tids = idmap_new(NULL);
+	g_autoptr(GHashTable) ran = judge->ran = idmap_new(NULL);
+	g_autoptr(GHashTable) held = judge->held = idmap_new(NULL);
+
+	judge->chunk = chunk;
+	array_each(const Account, account, chunk->accounts)
+		g_hash_table_insert(tids, ID(dict_thread(chunk->dict, account->thread)->tid),
+				    ID(account->thread));
+	waits_describe(judge, evidence);
+	children_find(judge);
+	activities_add(judge);
+	other_ends_find(judge);
+	habits_learn(judge);
+	decide_all(judge);
+	forget_old(judge);
+}

@@ -13,7 +13,7 @@ TEST_PROGRAMS = $(BUILD)/dwell $(addprefix $(BUILD)/tests/,tap unit dwell replay
 	$(NPM)/done $(BUILD)/speedscope/done
 include tests/workloads/workloads.mk
 
-.PHONY: test-programs test-packages guests test quick unit fuzz field-long soak check-threads eval \
+.PHONY: test-programs test-packages guests test quick unit fuzz field-long soak check-threads eval eval-hosts \
 	check-servers check-clients arm64 check-arm64 bench bench-web
 
 ## Running tests
@@ -71,9 +71,15 @@ check-threads:
 		TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1" $(PYTEST) -v --long \
 		tests/daemon/http/test_access.py tests/daemon/cli/test_view_command.py tests/endure/test_threads.py
 
+# Whole hosts under a daemon on its defaults: real programs with faults, and at rest.
+eval-hosts:
+	@$(INSTALL_PACKAGES) servers hosts
+	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(HOST_PROGRAMS)
+	@$(PYTEST) -v --long --kernels=6.12 $(addprefix tests/eval/test_,faults.py more_faults.py rest.py lengths.py)
+
 # Records programs with known faults in a guest, and judges the answers outside it.
 EVAL_ENV = BUILD=$(abspath $(BUILD)) OUT=$(BUILD)/guest-out/eval
-eval:
+eval: eval-hosts
 	@$(INSTALL_PACKAGES)
 	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(addprefix $(BUILD)/eval/,shop timed runs) $(ZOOM_BUILD)/skewed
 	@$(EVAL_ENV) $(PYTEST) -v --long tests/eval/test_record.py
@@ -171,6 +177,7 @@ lint-go:
 	@! gofmt -l tests | grep .
 	@CGO_ENABLED=0 $(GO_ENV) go vet $(addprefix $(LANGUAGES)/,service.go without_c.go)
 	@CGO_ENABLED=0 $(GO_ENV) go vet tests/workloads/profiled.go
+	@CGO_ENABLED=0 $(GO_ENV) go vet tests/workloads/hosts/gateway.go
 # The editor's extension is checked where its libraries are.
 lint-javascript: $(NPM)/done
 	@NODE_PATH=$(abspath $(NPM))/node_modules $(NPM)/node_modules/.bin/eslint \

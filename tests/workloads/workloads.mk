@@ -215,3 +215,18 @@ $(LANGUAGE_BUILD)/pythons:
 		} || exit; \
 	done
 	@ln -sfn $(PYTHON_CACHE) $@
+
+## hosts/: services with faults to find, for tests/eval.
+HOST_PROGRAMS = $(addprefix $(BUILD)/hosts/,workers clocked gateway Ledger.class quotes tickets)
+TEST_PROGRAMS += $(BUILD)/hosts/workers
+
+$(BUILD)/hosts/workers $(BUILD)/hosts/clocked: $(BUILD)/hosts/%: tests/workloads/hosts/%.c
+	$(call build_workload,$(CC))
+$(BUILD)/hosts/quotes: tests/workloads/hosts/quotes.cc
+	@mkdir -p $(@D) && $(CXX) -O2 -g -pthread -o $@ $<
+$(BUILD)/hosts/tickets: tests/workloads/hosts/tickets.rs
+	@mkdir -p $(@D) && $(RUSTC) -O -D warnings -o $@ $<
+$(BUILD)/hosts/gateway: tests/workloads/hosts/gateway.go
+	@CGO_ENABLED=0 $(GO_ENV) go build -o $@ $<
+$(BUILD)/hosts/Ledger.class: tests/workloads/hosts/Ledger.java
+	@javac -Xlint:all -Werror -d $(@D) $<

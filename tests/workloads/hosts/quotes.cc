@@ -1,0 +1,83 @@
+// A service whose first thread reads the requests, and whose workers await one pricing thread.
+// quotes PORT
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <netinet/in.h>
+#include <thread>
+#include <unistd.h>
+
+template <class Item> class Queue
+{
+	std::mutex lock;
+	std::condition_variable filled;
+	std::deque<Item> items;
+
+      public:
+	void put(Item item)
+	{
+		std::lock_guard held(lock);
+		items.push_back(std::move(item));
+		filled.notify_one();
+	}
+
+	Item take()
+	{
+		std::unique_lock held(lock);
+		filled.wait(held, [this] { return !items.empty(); });
+		Item item = std::move(items.front());
+		items.pop_front();
+		return item;
+	}
+};
+
+static Queue<int> clients;
+static Queue<std::promise<int>> prices;
+
+extern "C" __attribute__((noinline)) int look_up_price()
+{
+	return usleep(300000) + 1;
+}
+
+static void answer_clients()
+{
+	static const char answer[] = "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n";
+
+	for (;;) {
+		int client = clients.take();
+		std::promise<int> price;
+		std::future<int> known = price.get_future();
+		prices.put(std::move(price));
+		known.get();
+		send(client, answer, sizeof(answer) - 1, MSG_NOSIGNAL);
+		close(client);
+	}
+}
+
+static void answer_workers()
+{
+	for (;;) {
+		std::promise<int> price = prices.take();
+		price.set_value(look_up_price());
+	}
+}
+
+int main(int, char **argv)
+{
+	sockaddr_in address = { AF_INET, htons(atoi(argv[1])), { htonl(INADDR_LOOPBACK) }, {} };
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+	char request[1024];
+
+	if (bind(listener, (sockaddr *)&address, sizeof(address)) || listen(listener, 16))
+		return 1;
+	std::thread(answer_workers).detach();
+	for (int i = 0; i < 8; i++)
+		std::thread(answer_clients).detach();
+	for (;;) {
+		int client = accept(listener, nullptr, nullptr);
+		if (read(client, request, sizeof(request)) > 0)
+			clients.put(client);
+		else
+			close(client);
+	}
+}

@@ -179,7 +179,7 @@ void children_find(Judge *judge);
 // habits.c
 void habits_learn(Judge *judge);
 
-// holders.c
+// waited_for.c
 // Whoever that wait is for is not idle.
 void holders_promote(const Judge *judge, const Wait *victim);
 

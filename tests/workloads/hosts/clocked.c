@@ -11,12 +11,14 @@ FRAME static void clocked(int64_t work_ns)
 
 int main(int argc, char **argv)
 {
+	long work_ms = strtol(argv[1], NULL, 10), pause_ms = strtol(argv[2], NULL, 10);
+
 	for (;;) {
 		int64_t start_ns = now_on(CLOCK_MONOTONIC);
-		clocked(atoi(argv[1]) * MS);
+		clocked(work_ms * MS);
 		printf("%lld\n", (long long)(now_on(CLOCK_MONOTONIC) - start_ns));
 		fflush(stdout);
-		if (atoi(argv[2]))
-			usleep(atoi(argv[2]) * 1000);
+		if (pause_ms)
+			usleep(pause_ms * 1000);
 	}
 }

@@ -16,14 +16,14 @@ template <class Item> class Queue
       public:
 	void put(Item item)
 	{
-		std::lock_guard held(lock);
+		std::lock_guard<std::mutex> held(lock);
 		items.push_back(std::move(item));
 		filled.notify_one();
 	}
 
 	Item take()
 	{
-		std::unique_lock held(lock);
+		std::unique_lock<std::mutex> held(lock);
 		filled.wait(held, [this] { return !items.empty(); });
 		Item item = std::move(items.front());
 		items.pop_front();
@@ -31,52 +31,57 @@ template <class Item> class Queue
 	}
 };
 
-static Queue<int> clients;
-static Queue<std::promise<int>> prices;
+struct Queues {
+	Queue<int> clients;
+	Queue<std::promise<int>> prices;
+};
 
 extern "C" __attribute__((noinline)) int look_up_price()
 {
 	return usleep(300000) + 1;
 }
 
-static void answer_clients()
+static void answer_clients(Queues *queues)
 {
 	static const char answer[] = "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n";
 
 	for (;;) {
-		int client = clients.take();
+		int client = queues->clients.take();
 		std::promise<int> price;
 		std::future<int> known = price.get_future();
-		prices.put(std::move(price));
+		queues->prices.put(std::move(price));
 		known.get();
 		send(client, answer, sizeof(answer) - 1, MSG_NOSIGNAL);
 		close(client);
 	}
 }
 
-static void answer_workers()
+static void answer_workers(Queues *queues)
 {
 	for (;;) {
-		std::promise<int> price = prices.take();
+		std::promise<int> price = queues->prices.take();
 		price.set_value(look_up_price());
 	}
 }
 
 int main(int, char **argv)
 {
-	sockaddr_in address = { AF_INET, htons(atoi(argv[1])), { htonl(INADDR_LOOPBACK) }, {} };
+	sockaddr_in address = {
+		AF_INET, htons(strtol(argv[1], nullptr, 10)), { htonl(INADDR_LOOPBACK) }, {}
+	};
 	int listener = socket(AF_INET, SOCK_STREAM, 0);
 	char request[1024];
+	Queues queues;
 
 	if (bind(listener, (sockaddr *)&address, sizeof(address)) || listen(listener, 16))
 		return 1;
-	std::thread(answer_workers).detach();
+	std::thread(answer_workers, &queues).detach();
 	for (int i = 0; i < 8; i++)
-		std::thread(answer_clients).detach();
+		std::thread(answer_clients, &queues).detach();
 	for (;;) {
 		int client = accept(listener, nullptr, nullptr);
 		if (read(client, request, sizeof(request)) > 0)
-			clients.put(client);
+			queues.clients.put(client);
 		else
 			close(client);
 	}

@@ -26,6 +26,7 @@ static const struct {
 	{ WAIT_FUTURE, IN_LANGUAGE },
 	{ WAIT_FUTURE, IN_USER, "std::__atomic_futex_unsigned_base::_M_futex_wait_until*" },
 	{ WAIT_CHILD, IN_LANGUAGE },
+	{ WAIT_CHILD, IN_USER, "*pthread_*join* thrd_join" },
 	{ WAIT_CONDITION, IN_USER,
 	  "*pthread_cond_*wait* cnd_*wait g_cond_wait* sem_*wait __*sem_*wait* *pthread_barrier_wait* "
 	  "gomp_*barrier_wait*" },

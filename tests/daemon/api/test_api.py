@@ -181,8 +181,7 @@ class TestRoutes(LiveTest):
 
     def test_every_command_works_against_the_daemon(self):
         for name in REPORTS:
-            idle = ["--idle"] * (name in ("top", "tree", "syscalls", "rank", "explain"))
-            text = dwell(name, "--comm", "bobs-secret", *idle,
+            text = dwell(name, "--comm", "bobs-secret", "--idle",
                          env={"DWELL_URL": f"unix:{self.socket}"}).stdout
             assert ("clock_nanosleep" if name == "syscalls" else
                     "nanosleep" if name == "top" else "bobs-secret") in text.split("\n", 1)[1]

@@ -97,11 +97,53 @@ static bool leads_on(Chains *chains, const Sample *sample)
 	       kind != WAIT_FROZEN;
 }
 
+// A database's processes share locks that name no holder. One that has been in a session or at work
+// since before the wait can hold it. Returns that one's id if there is no other, or else 0.
+static uint64_t find_only_session(Chains *chains, const Sample *wait, Span span)
+{
+	const Thread *victim = dict_thread(chains->dict, wait->thread);
+	g_autoptr(GArray) overlaps = array_new(Overlap);
+	uint64_t only = 0;
+
+	timelines_of_namesakes(chains->timelines, victim,
+			       (Span){ MAX(span.start_ns, span.end_ns - SHORT_WAIT_REACH_NS),
+				       span.end_ns },
+			       overlaps);
+	array_each(const Overlap, overlap, overlaps) {
+		const Sample *other = overlap->sample;
+		const Thread *thread = dict_thread(chains->dict, other->thread);
+		bool is_out = other->kind == SAMPLE_BLOCKED &&
+			      (other->flags & SAMPLE_IDLE ?
+				       other->target != TARGET_CLIENT :
+				       wait_kinds_get(chains->kinds, other) == WAIT_LOCK);
+		if (is_out || thread->pid == victim->pid || thread->start_ns > span.start_ns ||
+		    thread->labels[LABEL_CGROUP] != victim->labels[LABEL_CGROUP] ||
+		    2 * overlap->ns < SHORT_WAIT_REACH_NS)
+			continue;
+		if (only && only != thread->id)
+			return 0;
+		only = thread->id;
+	}
+	return only;
+}
+
+static bool awaits_unknown_holder(Chains *chains, const Sample *wait)
+{
+	const Thread *thread = dict_thread(chains->dict, wait->thread);
+
+	return wait->flags & SAMPLE_OPEN && wait->reason == REASON_IN_REQUEST &&
+	       thread->pid == thread->tid && wait_kinds_get(chains->kinds, wait) == WAIT_LOCK;
+}
+
 static void find_overlaps(Chains *chains, const Sample *wait, Span span, GArray *overlaps)
 {
 	g_array_set_size(overlaps, 0);
 	if (wait->peer.id || wait->peer.tid || wait->peer.pid)
 		timelines_of_peer(chains->timelines, wait->peer, span, overlaps);
+	else if (awaits_unknown_holder(chains, wait))
+		timelines_of_peer(chains->timelines,
+				  (SamplePeer){ find_only_session(chains, wait, span) }, span,
+				  overlaps);
 	else if (wait_kinds_get(chains->kinds, wait) == WAIT_CHILD && wait->syscall &&
 		 !g_str_equal(dict_string(chains->dict, wait->syscall), "futex"))
 		timelines_of_children(chains->timelines, dict_thread(chains->dict, wait->thread),
@@ -148,8 +190,11 @@ static Span whole_span(const Sample *last)
 // The part that knows how the wait ended, past any timeouts. Sets span to the whole of it.
 static const Sample *find_end(Chains *chains, const Sample *sample, Span *span)
 {
-	const Sample *last = timelines_last_part(chains->timelines, sample);
+	const Sample *last = timelines_last_part(chains->timelines, sample, false);
 
+	// Whoever kills a deadlocked process is not its cause, but until then its owner was known.
+	if (last != sample && was_interrupted(chains, last))
+		last = timelines_last_part(chains->timelines, sample, true);
 	*span = whole_span(last);
 	for (int tries = 0; tries < MAX_STEPS && last->flags & SAMPLE_BY_INTERRUPT &&
 			    last->flags & SAMPLE_SPAN && leads_on(chains, last);
@@ -157,7 +202,7 @@ static const Sample *find_end(Chains *chains, const Sample *sample, Span *span)
 		const Sample *next = timelines_next_wait(chains->timelines, last, RETRY_NS);
 		if (!next || doing_of(chains, next) != doing_of(chains, last))
 			break;
-		last = timelines_last_part(chains->timelines, next);
+		last = timelines_last_part(chains->timelines, next, false);
 		span->end_ns = sample_end(last);
 	}
 	return last;

@@ -12,8 +12,8 @@ typedef struct {
 
 struct Timelines {
 	const Profile *profile;
-	GHashTable *by_id;			 // to Timeline; NULL until asked
-	GHashTable *by_tid, *by_pid, *by_parent; // each to a GPtrArray of those
+	GHashTable *by_id;				   // to Timeline; NULL until asked
+	GHashTable *by_tid, *by_pid, *by_parent, *by_comm; // each to a GPtrArray of those
 };
 
 Timelines *timelines_new(const Profile *profile)
@@ -36,6 +36,7 @@ void timelines_free(Timelines *timelines)
 	g_clear_pointer(&timelines->by_tid, g_hash_table_unref);
 	g_clear_pointer(&timelines->by_pid, g_hash_table_unref);
 	g_clear_pointer(&timelines->by_parent, g_hash_table_unref);
+	g_clear_pointer(&timelines->by_comm, g_hash_table_unref);
 	g_free(timelines);
 }
 
@@ -60,6 +61,7 @@ static Timeline *timeline_of(Timelines *timelines, const Thread *thread)
 	list_under(timelines->by_tid, thread->tid, timeline);
 	list_under(timelines->by_pid, thread->pid, timeline);
 	list_under(timelines->by_parent, thread->parent_id, timeline);
+	list_under(timelines->by_comm, thread->labels[LABEL_COMM], timeline);
 	return timeline;
 }
 
@@ -89,6 +91,7 @@ static void prepare(Timelines *timelines)
 	timelines->by_tid = idmap_new((GDestroyNotify)g_ptr_array_unref);
 	timelines->by_pid = idmap_new((GDestroyNotify)g_ptr_array_unref);
 	timelines->by_parent = idmap_new((GDestroyNotify)g_ptr_array_unref);
+	timelines->by_comm = idmap_new((GDestroyNotify)g_ptr_array_unref);
 	add_samples(timelines, profile->samples, known);
 	add_samples(timelines, profile->others, known);
 }
@@ -165,7 +168,7 @@ void timelines_of_peer(Timelines *timelines, SamplePeer peer, Span span, GArray 
 
 	if (timeline)
 		add_overlaps(timeline, span, overlaps);
-	else if (!peer.id)
+	else if (!peer.id && (peer.tid || peer.pid))
 		add_listed(peer.tid ? timelines->by_tid : timelines->by_pid, peer.tid ?: peer.pid,
 			   span, overlaps);
 }
@@ -176,6 +179,12 @@ void timelines_of_children(Timelines *timelines, const Thread *parent, Span span
 	add_listed(timelines->by_parent, parent->id, span, overlaps);
 }
 
+void timelines_of_namesakes(Timelines *timelines, const Thread *thread, Span span, GArray *overlaps)
+{
+	prepare(timelines);
+	add_listed(timelines->by_comm, thread->labels[LABEL_COMM], span, overlaps);
+}
+
 bool timelines_has_made(Timelines *timelines, const Thread *parent, uint64_t id)
 {
 	prepare(timelines);
@@ -184,7 +193,7 @@ bool timelines_has_made(Timelines *timelines, const Thread *parent, uint64_t id)
 	return timeline && timeline->thread->parent_id == parent->id;
 }
 
-const Sample *timelines_last_part(Timelines *timelines, const Sample *sample)
+const Sample *timelines_last_part(Timelines *timelines, const Sample *sample, bool is_open)
 {
 	if (!(sample->flags & SAMPLE_OPEN))
 		return sample;
@@ -195,7 +204,8 @@ const Sample *timelines_last_part(Timelines *timelines, const Sample *sample)
 	for (guint i = first_ending_after(timeline, sample_end(sample));
 	     i < timeline->samples->len && sample->flags & SAMPLE_OPEN; i++) {
 		const Sample *next = timeline->samples->pdata[i];
-		if (next->kind != SAMPLE_BLOCKED || !(next->flags & SAMPLE_CONTINUES))
+		if (next->kind != SAMPLE_BLOCKED || !(next->flags & SAMPLE_CONTINUES) ||
+		    (is_open && !(next->flags & SAMPLE_OPEN)))
 			break;
 		sample = next;
 	}

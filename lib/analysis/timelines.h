@@ -21,10 +21,14 @@ void timelines_of_peer(Timelines *timelines, SamplePeer peer, Span span, GArray 
 // What the threads and processes did that this thread's process made.
 void timelines_of_children(Timelines *timelines, const Thread *parent, Span span, GArray *overlaps);
 
+// What all processes of its process's name did.
+void timelines_of_namesakes(Timelines *timelines, const Thread *thread, Span span,
+			    GArray *overlaps);
+
 // Whether that thread made the one of that id.
 bool timelines_has_made(Timelines *timelines, const Thread *parent, uint64_t id);
 
-// The last part of that sample's wait, which knows how it ended.
-const Sample *timelines_last_part(Timelines *timelines, const Sample *sample);
+// The last part of that sample's wait, which knows how it ended; or its last open one.
+const Sample *timelines_last_part(Timelines *timelines, const Sample *sample, bool is_open);
 // The first part of the thread's next wait that blocked, if that began within that time; else NULL.
 const Sample *timelines_next_wait(Timelines *timelines, const Sample *sample, int64_t within_ns);

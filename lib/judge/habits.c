@@ -6,6 +6,8 @@
 // Beyond these, what was seen earlier counts for half.
 #define REMEMBERED_NS (120.0 * SECOND)
 #define REMEMBERED_WAITS 32
+// A resting server that answers after this time has waited for news.
+#define NEWS_NS (200 * MILLISECOND)
 
 static void add_time(Site *site, const Wait *wait)
 {
@@ -78,9 +80,12 @@ static void go_away(KnownThread *known, uint64_t site_key)
 	known->away[i] = site_key;
 }
 
+// A quick answer is no new work: a client that polls would be held up in each of its pauses.
 static bool can_bring_work(const Wait *wait)
 {
-	return wait->form == FORM_FUTEX || wait->form == FORM_OTHER || wait->form == FORM_ASK ||
+	if (wait->form == FORM_ASK)
+		return !wait_has_asked(wait) || span_length(wait_span(wait)) >= NEWS_NS;
+	return wait->form == FORM_FUTEX || wait->form == FORM_OTHER ||
 	       (wait->form == FORM_LISTEN && wait->sample->target != TARGET_DEVICE &&
 		wait->sample->target);
 }

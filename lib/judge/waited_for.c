@@ -52,9 +52,20 @@ static Wait *promote_last_wait(const Judge *judge, const Wait *victim)
 	return holder;
 }
 
+// A child's signal is what its parent waited for, but whoever else sends one only gives up on it.
+static bool was_interrupted(const Judge *judge, const Wait *victim)
+{
+	const Dict *dict = judge->chunk->dict;
+
+	return sample_was_interrupted(dict, victim->sample) &&
+	       dict_thread(dict, idmap_get(judge->tids, victim->sample->peer.tid))->parent_id !=
+		       victim->thread.id;
+}
+
 void holders_promote(const Judge *judge, const Wait *victim)
 {
-	for (int step = 0; victim && step < MAX_HOLDERS; step++) {
+	for (int step = 0; victim && step < MAX_HOLDERS && !was_interrupted(judge, victim);
+	     step++) {
 		const Wait *next = promote_last_wait(judge, victim);
 		promote_sleeps(judge, victim);
 		victim = next;

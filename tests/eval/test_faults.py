@@ -2,6 +2,7 @@
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,17 @@ class TestFaults(Faults):
         own = self.daemon.api("rank?since=6s&comm=nginx")["paths"][0]
         assert ([hop["process"] for hop in own["chain"]] ==
                 ["gunicorn", "postgres", "postgres", "python3"])
+
+    @long
+    def test_stuck_follows_a_row_that_is_never_released(self):
+        self.postgres()
+        self.launch("sh", "-c", f"(echo 'BEGIN; UPDATE stock SET count = 2;'; cat) | {self.psql}")
+        time.sleep(3)
+        self.launch("sh", "-c", f"{self.psql} -c 'UPDATE stock SET count = 3'")
+        time.sleep(3)
+        victim, *_ = [each for each in self.daemon.api("stuck")["threads"]
+                      if each["comm"] == "postgres"]
+        assert [hop["process"] for hop in victim["chain"][:2]] == ["postgres", "psql"]
 
     @long
     def test_postgresql_scans(self):

@@ -154,6 +154,20 @@ TEST(a_wait_between_two_jobs_is_a_delay_without_any_socket)
 		     { 1, 1303, 700, "futex", take, 2, REASON_NO_WORK });
 }
 
+TEST(a_client_that_polls_is_idle_in_its_pauses)
+{
+	enum { ASKED = WAITED_ASKED | WAITED_ANSWERED };
+
+	ASSERT_STORY(false,
+		     { 10, 0, 999, "epoll_wait", "main", 0, REASON_LISTENS, WAITED_ON_LISTENER,
+		       TARGET_LISTENER },
+		     { 1, 998, 3, "read", "ask", 10, REASON_UNSEEN_WORK, ASKED, TARGET_SERVER },
+		     { 1, 1002, 990, "nanosleep", "pause", 0, REASON_TIMER },
+		     { 10, 1002, 997, "epoll_wait", "main", 0, REASON_LISTENS, WAITED_ON_LISTENER,
+		       TARGET_LISTENER },
+		     { 1, 1998, 3, "read", "ask", 10, REASON_UNSEEN_WORK, ASKED, TARGET_SERVER });
+}
+
 TEST(an_event_loop_is_held_up_only_while_it_owes_and_awaits)
 {
 	enum { LOOP = WAITED_ON_LISTENER | WAITED_IN_EPOLL };

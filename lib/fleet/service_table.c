@@ -1,5 +1,7 @@
 #include "fleet/service_table.h"
 
+#include "model/selector.h"
+
 #include <string.h>
 
 const Label service_labels[SERVICE_LABELS] = { LABEL_SERVICE_NAME, LABEL_NAMESPACE, LABEL_POD };
@@ -43,16 +45,6 @@ static size_t kept_length(const char *value)
 	return length;
 }
 
-// The format has these three escapes and no others.
-static void append_escaped(GString *out, const char *value)
-{
-	for (const char *end = value + kept_length(value); value < end; value++) {
-		if (*value == '\\' || *value == '"' || *value == '\n')
-			g_string_append_c(out, '\\');
-		g_string_append_c(out, *value == '\n' ? 'n' : *value);
-	}
-}
-
 static char *make_selector(const char *const values[SERVICE_LABELS])
 {
 	GString *selector = g_string_sized_new(100);
@@ -62,8 +54,8 @@ static char *make_selector(const char *const values[SERVICE_LABELS])
 			continue;
 		g_string_append(selector, selector->len ? "," : "");
 		g_string_append(selector, label_names[service_labels[i]]);
-		append_escaped(g_string_append(selector, "=\""), values[i]);
-		g_string_append_c(selector, '"');
+		selector_append_value(g_string_append_c(selector, '='), values[i],
+				      kept_length(values[i]));
 	}
 	return g_string_free(selector, FALSE);
 }

@@ -248,6 +248,18 @@ bool selector_matches_others(const Selector *selector,
 	return true;
 }
 
+// Prometheus's format has these three escapes and no others.
+void selector_append_value(GString *out, const char *value, size_t length)
+{
+	g_string_append_c(out, '"');
+	for (const char *end = value + length; value < end; value++) {
+		if (*value == '\\' || *value == '"' || *value == '\n')
+			g_string_append_c(out, '\\');
+		g_string_append_c(out, *value == '\n' ? 'n' : *value);
+	}
+	g_string_append_c(out, '"');
+}
+
 void selector_print(const Selector *selector, GString *out)
 {
 	static const char *const operators[2][2] = { { "=", "=~" }, { "!=", "!~" } };
@@ -255,9 +267,9 @@ void selector_print(const Selector *selector, GString *out)
 	g_string_append_c(out, '{');
 	for (size_t i = 0; i < selector->count; i++) {
 		const Matcher *matcher = &selector->matchers[i];
-		g_string_append_printf(out, "%s%s%s\"%s\"", i ? "," : "", matcher->name,
-				       operators[matcher->negated][matcher->regex != NULL],
-				       matcher->value);
+		g_string_append_printf(out, "%s%s%s", i ? "," : "", matcher->name,
+				       operators[matcher->negated][matcher->regex != NULL]);
+		selector_append_value(out, matcher->value, strlen(matcher->value));
 	}
 	g_string_append_c(out, '}');
 }

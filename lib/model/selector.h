@@ -29,7 +29,10 @@ bool selector_matches(const Selector *selector, const Dict *dict, uint32_t threa
 bool selector_matches_others(const Selector *selector,
 			     const char *(*read)(const char *label, const void *context),
 			     const void *context, GError **err);
+// As selector_parse() reads it.
 void selector_print(const Selector *selector, GString *out);
+// So many bytes of it, in quotes.
+void selector_append_value(GString *out, const char *value, size_t length);
 
 // A regular expression whose cost is bounded: a match fails with an error after too many steps.
 // It must match the whole text, or else any part of it.

@@ -26,10 +26,10 @@ static void print_usage(FILE *out)
 	      "Usage: dwell COMMAND [OPTION]...\n\n",
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
+		fprintf(out, "  %-11s%s\n", commands[i].name, commands[i].summary);
 	fputs("\nReports, from the daemon or from a recording:\n", out);
 	for (const Report *const *report = reports; *report; report++)
-		fprintf(out, "  %-10s%s\n", (*report)->name, (*report)->summary);
+		fprintf(out, "  %-11s%s\n", (*report)->name, (*report)->summary);
 	fputs("\nStart with `sudo dwell record -- PROGRAM`. `dwell COMMAND --help` lists the options.\n",
 	      out);
 }

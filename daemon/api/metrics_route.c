@@ -10,6 +10,7 @@
 
 #define CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 #define SERVICE_SECONDS "dwell_service_seconds_total"
+#define INCIDENT_START "dwell_incident_start_timestamp_seconds"
 
 struct MetricTotals {
 	GMutex lock;
@@ -122,6 +123,26 @@ static void put_history(GString *out, Store *store)
 		    "When history ends.");
 }
 
+// A series for each service that is in one, so that an alert can name it.
+static void put_incidents(GString *out, Watcher *watcher, int64_t viewer)
+{
+	g_auto(Search) search = { episodes_new() };
+	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+
+	watcher_list(watcher, (Span){ 0, INT64_MAX }, viewer, &search);
+	describe(out, INCIDENT_START,
+		 "For each service in an incident that is going on, when that began.");
+	array_each(const Episode, episode, search.episodes) {
+		if (!episode->is_open || !g_hash_table_add(listed, episode->service))
+			continue;
+		g_autofree char *label = service_labels_text(episode->service);
+		g_string_append_printf(out, INCIDENT_START "%s %" PRId64 "\n", label,
+				       episode->span.start_ns / (int64_t)SECOND);
+	}
+	put_count(out, "dwell_services_in_incident", g_hash_table_size(listed),
+		  "Services that are unlike their own past now.");
+}
+
 static void put_push(GString *out, Pusher *pusher)
 {
 	PushCounts counts = push_counts(pusher);
@@ -157,6 +178,8 @@ bool metrics_route(Request *request, Answer *answer, GError **err)
 	put_cost(out, api->totals);
 	if (api->served->capture)
 		put_capture(out, api->served->capture);
+	if (api->served->watcher)
+		put_incidents(out, api->served->watcher, viewer);
 	put_history(out, api->served->store);
 	if (api->pusher)
 		put_push(out, api->pusher);

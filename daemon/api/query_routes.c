@@ -4,7 +4,7 @@
 #include "convert/export.h"
 #include "model/origin.h"
 #include "query/parameters.h"
-#include "report/report.h"
+#include "report/incident_report.h"
 #include "report/web/bundle.h"
 
 #include <string.h>
@@ -53,11 +53,44 @@ static const Report *routed_report(const char *name)
 						    report_find(name);
 }
 
+static Profile *load_window(void *asked, const Query *query, Span window, GError **err)
+{
+	return profile_request_load_window(asked, query, window, err);
+}
+
+static json_t *build_incidents(ProfileRequest *asked, Query *query, GError **err)
+{
+	g_auto(Search) search = { episodes_new() };
+	IncidentSource source = { asked->store, .loader = { load_window, asked }, &search,
+				  INT64_MAX };
+
+	if (!profile_request_await(asked, query, &source.window, err))
+		return NULL;
+	if (asked->served->watcher)
+		source.watched_ns = watcher_list(asked->served->watcher, source.window,
+						 query->viewer, &search);
+	return incident_report_build(&source, query, err);
+}
+
+static void mention_incidents(const ProfileRequest *asked, const Query *query,
+			      const Profile *profile, json_t *rank)
+{
+	Watcher *watcher = asked->served->watcher;
+	g_auto(Search) search = { watcher ?
+					  episodes_new() :
+					  search_profile(profile, store_idle_rules(asked->store)) };
+
+	if (watcher)
+		watcher_list(watcher, profile->window, query->viewer, &search);
+	incident_report_mention(rank, profile, search.episodes);
+}
+
 static json_t *build_report(ProfileRequest *asked, const Report *report, Query *query,
 			    CodeDigest **digest, GError **err)
 {
+	if (report == &report_incidents)
+		return build_incidents(asked, query, err);
 	g_autoptr(Profile) profile = profile_request_load(asked, query, err);
-
 	if (!profile)
 		return NULL;
 	if ((report->needs_baseline || asked->baseline_store || query_names_baseline(query)) &&
@@ -66,7 +99,10 @@ static json_t *build_report(ProfileRequest *asked, const Report *report, Query *
 	if (!origin_allows_report(profile, report->command, err) ||
 	    !query_choose_metric(query, profile, err))
 		return NULL;
-	return report_build_with_digest(report, profile, query, digest);
+	json_t *json = report_build_with_digest(report, profile, query, digest);
+	if (report == &report_rank && !query->baseline)
+		mention_incidents(asked, query, profile, json);
+	return json;
 }
 
 static bool answer_report(ProfileRequest *asked, const Report *report, Answer *answer, GError **err)
@@ -74,6 +110,7 @@ static bool answer_report(ProfileRequest *asked, const Report *report, Answer *a
 	g_autoptr(Query) query = profile_request_query(asked);
 	const LanguageModel *model = query->roots ? api_of(asked->request)->model : NULL;
 	query->metric = report->metric;
+	query->command = report->command;
 	query->count_syscalls = report->counts_syscalls;
 	query->only_end = report->is_instant;
 	g_autoptr(CodeDigest) digest = NULL;
@@ -151,8 +188,9 @@ static GString *index_page(void)
 			"<a href=\"" PPROF_PREFIX "%s?since=5m\">pprof</a>, "
 			"<a href=\"" PPROF_PREFIX "%s?since=5m&amp;format=folded\">folded</a>)\n",
 			r->name, r->name, r->summary, r->name, r->name);
-	g_string_append(page,
-			"</ul>\n<h2>Reports</h2>\n<p>JSON, for the last five minutes.</p>\n<ul>\n");
+	g_string_append(
+		page,
+		"</ul>\n<h2>Reports</h2>\n<p>JSON, for the last five minutes; incidents for the last day.</p>\n<ul>\n");
 	for (const Report *const *r = reports; *r; r++)
 		g_string_append_printf(page, "<li><a href=\"" API_PREFIX "%s\">%s</a>: %s\n",
 				       (*r)->name, (*r)->name, (*r)->summary);

@@ -7,6 +7,7 @@
 #include "convert/format_table.h"
 #include "convert/import.h"
 #include "http/listen.h"
+#include "model/origin.h"
 #include "store/excerpt.h"
 
 #include <string.h>
@@ -15,13 +16,14 @@
 #define SOURCE_HELP                                                                    \
 	"SOURCE is a recording, a daemon's URL, or a file (- for standard input) of\n" \
 	"%s. The default is $DWELL_URL,\n"                                             \
-	"or else the local daemon. The window is the whole file, or the daemon's last five minutes."
+	"or else the local daemon. The window is the whole file, or the daemon's last %s."
 
 Question *question_new(const char *name, const char *usage, const char *summary, unsigned command)
 {
 	Question *question = g_new0(Question, 1);
 
-	question->summary = g_strdup_printf("%s\n" SOURCE_HELP, summary, formats_readable_text());
+	question->summary = g_strdup_printf("%s\n" SOURCE_HELP, summary, formats_readable_text(),
+					    command == FOR_INCIDENTS ? "day" : "five minutes");
 	Options *options = question->options = options_new(name, usage, question->summary);
 	question->command = command;
 	question->parameters = g_ptr_array_new();
@@ -60,14 +62,18 @@ void question_free(Question *question)
 	g_free(question);
 }
 
+static bool is_time(const char *name)
+{
+	return g_str_has_suffix(name, "since") || g_str_has_suffix(name, "until");
+}
+
 // A time of day or a date means the client's zone, which the daemon does not know. "10m" is left
 // to the daemon, whose clock may differ.
 static char *for_daemon(Question *question, const char *name, char *value)
 {
 	int64_t unix_ns;
 
-	if ((!g_str_has_suffix(name, "since") && !g_str_has_suffix(name, "until")) ||
-	    !strchr(value, ':') ||
+	if (!is_time(name) || !strchr(value, ':') ||
 	    !text_parse_instant(value, question->query->now_ns, &unix_ns, NULL))
 		return value;
 	return g_string_chunk_insert(question->texts, text_instant(unix_ns).s);
@@ -82,8 +88,47 @@ static bool read_parameters(Question *question, GError **err)
 			g_prefix_error(err, "--");
 			return false;
 		}
-		words[i + 1] = for_daemon(question, words[i], words[i + 1]);
 	}
+	return true;
+}
+
+// A time of day in a recording is on the recording's day.
+static bool date_clock_times(Question *question, GError **err)
+{
+	char **words = (char **)question->parameters->pdata;
+	Query *query = question->query;
+	int64_t now_ns = query->now_ns;
+
+	for (guint i = 0; i < question->parameters->len; i += 2) {
+		const char *source = g_str_has_prefix(words[i], "baseline") && question->baseline ?
+					     question->baseline :
+					     question->source;
+		if (!is_time(words[i]) || is_daemon_address(source) ||
+		    !g_regex_match_simple("^\\d\\d?:\\d\\d", words[i + 1], 0, 0))
+			continue;
+		Store *store = question_open(question, source, err);
+		Span all;
+		if (!store || !store_span(store, &all, err))
+			return false;
+		query->now_ns = window_has_date(all) ?
+					MAX(all.end_ns,
+					    all.start_ns + span_length(all) / 2 + 12 * HOUR) :
+					now_ns;
+		query_set(query, question->command, words[i], words[i + 1], NULL);
+		query->now_ns = now_ns;
+	}
+	return true;
+}
+
+// Once the sources are known.
+static bool settle_times(Question *question, GError **err)
+{
+	char **words = (char **)question->parameters->pdata;
+
+	if (!date_clock_times(question, err))
+		return false;
+	for (guint i = 0; i < question->parameters->len; i += 2)
+		words[i + 1] = for_daemon(question, words[i], words[i + 1]);
 	return query_check(question->query, err);
 }
 
@@ -103,6 +148,8 @@ bool question_parse(Question *question, int argc, char **argv, GError **err)
 				       operands[1]);
 	question->source = operands[0] ?: url && *url ? url : "http://" DEFAULT_ADDRESS;
 	question->is_daemon = !operands[0] || is_daemon_address(question->source);
+	if (!settle_times(question, err))
+		return false;
 	if (question->command == FOR_DIFF && !question->is_daemon && !question->baseline &&
 	    !query_names_baseline(question->query) && question->query->since_ns < 0)
 		return options_misused(
@@ -188,8 +235,7 @@ Profile *load_recording(const char *path, const Query *query, GError **err)
 	return load_from(store, path, query, NULL, err);
 }
 
-// Both sides of a comparison can be in one file, and a pipe can be read only once.
-static Store *open_once(const Question *question, const char *path, GError **err)
+Store *question_open(const Question *question, const char *path, GError **err)
 {
 	Store *store = g_hash_table_lookup(question->stores, path);
 
@@ -237,7 +283,7 @@ Profile *question_load(const Question *question, const char *source, const Query
 		       GError **err)
 {
 	if (!is_daemon_address(source))
-		return load_from(open_once(question, source, err), source, query,
+		return load_from(question_open(question, source, err), source, query,
 				 question->idle_rules, err);
 
 	g_autoptr(Client) client = client_new(source, question->credentials, false, err);

@@ -4,6 +4,7 @@
 #include "cli/client.h"
 #include "cli/source_setup.h"
 #include "query/parameters.h"
+#include "store/store.h"
 
 typedef struct {
 	Options *options;
@@ -43,3 +44,6 @@ Profile *question_load(const Question *question, const char *source, const Query
 
 // The part of a recording that the query asks for.
 Profile *load_recording(const char *path, const Query *query, GError **err);
+// Borrowed. Each file is opened once, since both sides of a comparison can be in one, and a pipe
+// can be read only once.
+Store *question_open(const Question *question, const char *path, GError **err);

@@ -2,7 +2,9 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/question.h"
+#include "http/listen.h"
 #include "model/origin.h"
+#include "report/incident_report.h"
 
 static json_t *from_daemon(const Report *report, const Question *question, GError **err)
 {
@@ -19,6 +21,39 @@ static json_t *from_daemon(const Report *report, const Question *question, GErro
 				 "%s did not answer with a report; is it a dwell daemon?",
 				 question->source);
 	return g_steal_pointer(&json);
+}
+
+static json_t *incidents_in_file(const Report *report, const Question *question, GError **err)
+{
+	g_auto(Search) search = { episodes_new() };
+	IncidentSource source = { question_open(question, question->source, err), .search = &search,
+				  .watched_ns = INT64_MAX };
+	Span all;
+
+	if (!source.store || !store_span(source.store, &all, err) ||
+	    !query_window_in(question->query, all, &source.window, err))
+		return NULL;
+	store_set_idle_rules(source.store, question->idle_rules);
+	return incident_report_build(&source, question->query, err);
+}
+
+// The report does not know where it was asked for.
+static void name_source(json_t *incident, const Question *question)
+{
+	g_autofree char *word = g_shell_quote(question->source);
+	const char *url = g_str_has_prefix(question->source, "http") ? question->source :
+								       "http://" DEFAULT_ADDRESS;
+
+	if (!g_str_equal(question->source, "http://" DEFAULT_ADDRESS))
+		json_object_set_new(incident, "command",
+				    json_sprintf("%s %s", field_text(incident, "command"), word));
+	if (question->is_daemon)
+		json_object_set_new(incident, "link",
+				    json_sprintf("%s%s%s", url,
+						 g_str_has_suffix(url, "/") ? "" : "/",
+						 field_text(incident, "link")));
+	else
+		json_object_set_new(incident, "view", json_sprintf("dwell view %s", word));
 }
 
 static json_t *from_profiles(const Report *report, const Question *question, GError **err)
@@ -41,6 +76,10 @@ static json_t *from_profiles(const Report *report, const Question *question, GEr
 	json_t *json = report_build_with_digest(report, profile, query, &digest);
 	if (digest)
 		model_explain(question->sources.model, json, digest, query);
+	if (report == &report_rank && !query->baseline) {
+		g_autoptr(GArray) episodes = search_profile(profile, question->idle_rules);
+		incident_report_mention(json, profile, episodes);
+	}
 	return json;
 }
 
@@ -73,9 +112,12 @@ int report_main(const Report *report, int argc, char **argv)
 		question_default(question, "limit", rows);
 
 	bool needs_local_data = question->baseline || question->query->roots;
-	g_autoptr(json_t) json = (question->is_daemon && !needs_local_data ?
-					  from_daemon :
-					  from_profiles)(report, question, &error);
+	g_autoptr(json_t) json = (question->is_daemon && !needs_local_data ? from_daemon :
+				  report == &report_incidents		   ? incidents_in_file :
+								from_profiles)(report, question,
+									       &error);
+	json_each(incident, report == &report_incidents ? json_object_get(json, "incidents") : NULL)
+		name_source((json_t *)incident, question);
 	if (!json ||
 	    !(as_json ? output_json(json, &error) : output_report(stdout, report, json, &error)))
 		return exit_for(error);

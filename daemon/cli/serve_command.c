@@ -99,9 +99,12 @@ static int lock_state_dir(const char *path, GError **err)
 	return -1;
 }
 
-static void count_chunk(void *totals, const Profile *chunk)
+static void watch_chunk(void *context, const Profile *chunk)
 {
-	metric_totals_add(totals, chunk);
+	Api *api = context;
+
+	metric_totals_add(api->totals, chunk);
+	watcher_add(api->served->watcher, chunk);
 }
 
 static bool push_and_run(const Settings *settings, const HttpSetup *http, Api *api, GError **err)
@@ -125,16 +128,19 @@ static bool capture_and_run(const Settings *settings, const HttpSetup *http, Sto
 {
 	ServedProfiles served = { store };
 	Api api = { &served, .totals = metric_totals_new(), .accepts = settings->accept };
-	Sink sink = { store, .on_chunk = count_chunk, .context = api.totals };
+	Sink sink = { store, .on_chunk = watch_chunk, .context = &api };
 
 	if (!settings->no_capture) {
 		api.capture_options = &settings->capture;
+		served.watcher = watcher_start(store, settings->state_dir,
+					       (uint64_t)settings->history_mb << 20);
 		served.capture = capture_start(&settings->capture, &sink, err);
 	}
 	bool good = (settings->no_capture || served.capture) &&
 		    push_and_run(settings, http, &api, err);
 	if (served.capture)
 		capture_stop(served.capture, NULL); // A failure to store was logged at the time.
+	g_clear_pointer(&served.watcher, watcher_stop);
 	metric_totals_free(api.totals);
 	return good;
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #define DEFAULT_WINDOW_NS (5 * MINUTE)
+#define INCIDENTS_WINDOW_NS (24 * HOUR)
 // Each cut stores a row for every thread on the host, and counting slows every syscall on it.
 // Users without full rights get less of both.
 #define OTHERS_CUT_GAP_NS SECOND
@@ -85,6 +86,8 @@ static bool past_window(const ProfileRequest *asked, const Query *query, Span *w
 {
 	ServedProfiles *served = asked->served;
 	int64_t now_ns = query->now_ns, ahead_ns = 0;
+	int64_t usual_ns = query->command == FOR_INCIDENTS ? INCIDENTS_WINDOW_NS :
+							     DEFAULT_WINDOW_NS;
 
 	if (!is_stored_ahead(served, query, &ahead_ns) && query->since_ns >= now_ns)
 		return fail(err, ERROR_USAGE,
@@ -98,10 +101,9 @@ static bool past_window(const ProfileRequest *asked, const Query *query, Span *w
 	}
 	now_ns = MAX(now_ns, ahead_ns);
 	window->end_ns = query->until_ns < 0 ? now_ns : MIN(query->until_ns, now_ns);
-	window->start_ns =
-		query->since_ns < 0 ?
-			MAX(window->end_ns - query_default_length(query, DEFAULT_WINDOW_NS), 0) :
-			MIN(query->since_ns, window->end_ns);
+	window->start_ns = query->since_ns < 0 ?
+				   MAX(window->end_ns - query_default_length(query, usual_ns), 0) :
+				   MIN(query->since_ns, window->end_ns);
 	return true;
 }
 

@@ -56,12 +56,34 @@ static bool prepare(ProfileRequest *asked, Store *store, const Query *query, Spa
 	return has_window && request_begin_computing(asked->request, err);
 }
 
+static Profile *load_window(const ServedProfiles *served, Store *store, const Query *query,
+			    Span window, GError **err)
+{
+	g_autoptr(Store) kept = served->watcher && query->detail <= DETAIL_FULL ?
+					watcher_open_detail(served->watcher, window) :
+					NULL;
+
+	return store_load(kept ?: store, window, query, err);
+}
+
 static Profile *load_from(ProfileRequest *asked, Store *store, const Query *query, GError **err)
 {
 	Span window;
 
-	return prepare(asked, store, query, &window, err) ? store_load(store, window, query, err) :
-							    NULL;
+	return prepare(asked, store, query, &window, err) ?
+		       load_window(asked->served, store, query, window, err) :
+		       NULL;
+}
+
+bool profile_request_await(ProfileRequest *asked, const Query *query, Span *window, GError **err)
+{
+	return prepare(asked, asked->store, query, window, err);
+}
+
+Profile *profile_request_load_window(ProfileRequest *asked, const Query *query, Span window,
+				     GError **err)
+{
+	return load_window(asked->served, asked->store, query, window, err);
 }
 
 Profile *profile_request_load(ProfileRequest *asked, const Query *query, GError **err)

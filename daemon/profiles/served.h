@@ -3,12 +3,14 @@
 #pragma once
 #include "capture/capture.h"
 #include "http/request.h"
+#include "incidents/watcher.h"
 
 typedef struct {
 	Store *store;		   // the history, or the first file
 	Capture *capture;	   // NULL if this process captures nothing
 	const GArray *files;	   // ViewedFile; NULL for a daemon, whose store grows
 	struct SourceRoots *roots; // NULL if there are none
+	Watcher *watcher;	   // NULL if it captures nothing
 
 	GMutex lock;	       // for the rest; zeroes are a valid one
 	int64_t others_cut_ns; // the last or next cut for a user without full rights
@@ -30,6 +32,10 @@ bool profile_request_init(ProfileRequest *asked, ServedProfiles *served, Request
 Query *profile_request_query(const ProfileRequest *asked);
 // Waits until the query's window is stored and for a turn to compute, and loads it.
 Profile *profile_request_load(ProfileRequest *asked, const Query *query, GError **err);
+// The two halves of that, for whoever loads several windows.
+bool profile_request_await(ProfileRequest *asked, const Query *query, Span *window, GError **err);
+Profile *profile_request_load_window(ProfileRequest *asked, const Query *query, Span window,
+				     GError **err);
 // Loads query->baseline. window is what the query itself covered.
 bool profile_request_load_baseline(ProfileRequest *asked, Query *query, Span window, GError **err);
 // As profile_request_load(), in store_each()'s pieces, so that a long window takes bounded memory.

@@ -144,6 +144,16 @@ static char *without_controls(const char *selector)
 	return g_string_free(out, FALSE);
 }
 
+char *service_labels_text(const char *service)
+{
+	g_autoptr(Selector) selector = selector_new();
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	selector_add(selector, LABEL_SERVICE_NAME, service, false, NULL);
+	selector_print(selector, text);
+	return without_controls(text->str);
+}
+
 static void write_member(const Service *member, const char *metric, GString *out)
 {
 	const uint64_t second = SECOND;

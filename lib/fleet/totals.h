@@ -21,6 +21,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ServiceTotals, totals_free)
 // Time passes as the chunks' windows say.
 void totals_add(ServiceTotals *totals, const Profile *chunk);
 
+// {service_name="..."}, as Prometheus reads it. Caller frees.
+char *service_labels_text(const char *service);
 // Appends Prometheus's lines for the metric. viewer is a uid or EVERYONE.
 bool totals_write(const ServiceTotals *totals, int64_t viewer, const char *metric, GString *out,
 		  GError **err);

@@ -103,6 +103,28 @@ void spans_add(GArray *spans, Span span)
 		g_array_append_val(spans, span);
 }
 
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const Span *)a)->start_ns, ((const Span *)b)->start_ns);
+}
+
+void spans_sort(GArray *spans)
+{
+	g_array_sort(spans, by_start);
+}
+
+void spans_find_gaps(GArray *covered, Span window, GArray *gaps)
+{
+	int64_t reached = window.start_ns;
+
+	spans_sort(covered);
+	array_each(const Span, span, covered) {
+		spans_add(gaps, span_clip((Span){ reached, span->start_ns }, window));
+		reached = MAX(reached, span->end_ns);
+	}
+	spans_add(gaps, (Span){ reached, window.end_ns });
+}
+
 int64_t spans_length(const GArray *spans)
 {
 	int64_t length = 0;

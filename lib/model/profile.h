@@ -201,6 +201,9 @@ void profile_note(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3)
 
 // Adds span at the end of spans, joined to the last one if they touch.
 void spans_add(GArray *spans, Span span);
+void spans_sort(GArray *spans);
+// Adds to gaps the parts of the window that none of covered has. Sorts those.
+void spans_find_gaps(GArray *covered, Span window, GArray *gaps);
 int64_t spans_length(const GArray *spans);
 
 static inline int64_t span_length(Span span)

@@ -33,6 +33,7 @@ void query_free(Query *query)
 	g_free(query->module);
 	g_free(query->path);
 	g_free(query->waiting_on);
+	g_free(query->view);
 	g_clear_pointer(&query->through, g_ptr_array_unref);
 	g_free(query);
 }

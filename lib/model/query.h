@@ -44,6 +44,8 @@ typedef struct {
 	const struct Format *format; // NULL if not asked for
 	bool no_idle;	// an export leaves out idle waits, which most formats otherwise hold
 	bool keep_argv; // an export holds command-line arguments
+	char *view; // what an exported page opens on, as in the fragment of the web UI's URL; or
+		    // NULL
 	uint32_t limit; // on rows; 0 for the report's default
 
 	struct SourceRoots *roots; // borrowed; NULL if no source may be read
@@ -74,7 +76,8 @@ enum {
 	FOR_EXPLAIN = 1 << 10,
 	FOR_SOURCE = 1 << 11,
 	FOR_LSP = 1 << 12,
-	FOR_ALL = (1 << 13) - 1,
+	FOR_ALL = (1 << 13) - 1, // that are about one window's samples
+	FOR_INCIDENTS = 1 << 13,
 	FOR_CODE = FOR_TOP | FOR_EXPLAIN | FOR_SOURCE,		   // the reports that show source
 	FOR_CHAINS = FOR_RANK | FOR_STUCK | FOR_EXPLAIN | FOR_LSP, // and those that follow waits
 };

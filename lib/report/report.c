@@ -14,6 +14,15 @@ const Report report_rank = {
 	.rows = 20,
 	.text_rows = 3,
 };
+// incident_report.h builds it.
+const Report report_incidents = {
+	.name = "incidents",
+	.summary = "the times when a service was unlike its own past, and why",
+	.command = FOR_INCIDENTS,
+	.print = incidents_print,
+	.rows = 20,
+	.text_rows = 5,
+};
 const Report report_explain = {
 	.name = "explain",
 	.summary = "the top path, with a line on what each function does",
@@ -104,9 +113,10 @@ const Report report_source = {
 	.build = source_build,
 };
 
-const Report *const reports[] = { &report_rank,	   &report_explain,  &report_tree,  &report_top,
-				  &report_threads, &report_syscalls, &report_stuck, &report_diff,
-				  &report_labels,  &report_cpus,     NULL };
+const Report *const reports[] = { &report_incidents, &report_rank,  &report_explain,
+				  &report_tree,	     &report_top,   &report_threads,
+				  &report_syscalls,  &report_stuck, &report_diff,
+				  &report_labels,    &report_cpus,  NULL };
 
 const Report *report_find(const char *name)
 {

@@ -8,8 +8,8 @@
 typedef struct {
 	const char *name;
 	const char *summary;
-	unsigned command; // its FOR_ flag
-	ReportBuilder *build;
+	unsigned command;	  // its FOR_ flag
+	ReportBuilder *build;	  // NULL for report_incidents
 	ReportPrinter *print;	  // NULL if only the web UI shows it
 	uint32_t rows, text_rows; // the default limits
 	Metric metric;		  // the default
@@ -19,7 +19,8 @@ typedef struct {
 } Report;
 
 extern const Report report_rank, report_tree, report_top, report_threads, report_syscalls,
-	report_stuck, report_diff, report_labels, report_cpus, report_explain, report_source;
+	report_stuck, report_diff, report_labels, report_cpus, report_explain, report_source,
+	report_incidents;
 
 // Those that are commands. NULL-terminated.
 extern const Report *const reports[];

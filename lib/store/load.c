@@ -152,24 +152,6 @@ static bool read_segment(Loader *loader, const ChosenSegment *choice, bool proce
 	return processes_only || read_chunks(loader, choice, chunks, shared, err);
 }
 
-static int by_start(const void *a, const void *b)
-{
-	return COMPARE(((const Span *)a)->start_ns, ((const Span *)b)->start_ns);
-}
-
-static void find_gaps(GArray *covered, Profile *answer)
-{
-	int64_t reached = answer->window.start_ns;
-
-	g_array_sort(covered, by_start);
-	array_each(const Span, span, covered) {
-		spans_add(answer->gaps,
-			  span_clip((Span){ reached, span->start_ns }, answer->window));
-		reached = MAX(reached, span->end_ns);
-	}
-	spans_add(answer->gaps, (Span){ reached, answer->window.end_ns });
-}
-
 static void note_rollups(const GArray *plan, Profile *answer)
 {
 	bool has_finer = false;
@@ -198,7 +180,7 @@ static char *describe_unread(GArray *unread)
 {
 	g_autoptr(GArray) joined = array_new(Span);
 
-	g_array_sort(unread, by_start);
+	spans_sort(unread);
 	array_each(const Span, span, unread)
 		spans_add(joined, *span);
 	if (!joined->len)
@@ -245,7 +227,7 @@ static bool load(Loader *loader, GError **err)
 		array_each(const ChosenSegment, choice, plan)
 			if (!read_segment(loader, choice, processes_only, err))
 				return false;
-	find_gaps(loader->covered, loader->answer);
+	spans_find_gaps(loader->covered, loader->answer->window, loader->answer->gaps);
 	note_rollups(plan, loader->answer);
 	note_trouble(loader);
 	idle_mark(loader->store->idle_rules, loader->answer);

@@ -144,3 +144,19 @@ bool store_span(Store *store, Span *span, GError **err)
 	store_repair(store, db);
 	return store_span_of(store, "true", span, err);
 }
+
+bool store_gaps(Store *store, Span window, GArray *gaps, GError **err)
+{
+	g_autoptr(GArray) segments =
+		store_find_segments(store, "end_ns > ? - clock_ns AND start_ns < ? - clock_ns",
+				    VALUES(window.start_ns, window.end_ns), err);
+	g_autoptr(GArray) covered = array_new(Span);
+
+	if (!segments)
+		return false;
+	array_each(const Segment, segment, segments)
+		g_array_append_vals(covered,
+				    (Span[]){ span_shift(segment->window, segment->clock_ns) }, 1);
+	spans_find_gaps(covered, window, gaps);
+	return true;
+}

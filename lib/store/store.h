@@ -39,6 +39,8 @@ int64_t store_unix_ns(Store *store, int64_t monotonic_ns);
 
 // From the start of the first chunk to the end of the last, in Unix time; zeroes if empty.
 bool store_span(Store *store, Span *span, GError **err);
+// Adds to gaps (Span) the parts of the window that no segment covers.
+bool store_gaps(Store *store, Span window, GArray *gaps, GError **err);
 uint64_t store_bytes(Store *store);
 
 // The threads that the query selects and may see, cut to the window, in Unix time.

@@ -7,6 +7,7 @@
 
 #include "base/fd.h"
 #include "base/worker.h"
+#include "incident/detector.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
 #include "judge/judge.h"
@@ -22,12 +23,22 @@ typedef struct {
 	Binaries *binaries;
 	Namer *namer;
 	Judge *judge;
+	Detector *detector;
 	Kallsyms *kallsyms;
 	Ingest *ingest;
 	Store *store; // NULL while warming up
 	Clocks clocks;
-	uint64_t stacks, bytes;
+	uint64_t stacks, bytes, watch_ns;
 } Pipeline;
+
+static void watch(Pipeline *pipeline, const Profile *chunk)
+{
+	int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	detector_add(pipeline->detector, chunk);
+	detector_advance(pipeline->detector, chunk->window.end_ns - SECOND);
+	pipeline->watch_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+}
 
 static void feed(Pipeline *pipeline, const struct record *record)
 {
@@ -42,6 +53,7 @@ static void feed(Pipeline *pipeline, const struct record *record)
 		return;
 	namer_name(pipeline->namer, batch, pipeline->kallsyms);
 	judge_chunk(pipeline->judge, batch->profile, batch->waits);
+	watch(pipeline, batch->profile);
 	if (pipeline->store)
 		store_append(pipeline->store, batch->profile, pipeline->clocks, &error);
 	g_assert_no_error(error);
@@ -98,6 +110,7 @@ int main(int argc, char **argv)
 
 	pipeline.namer = namer_new(symbolizer_new(pipeline.binaries, raw_open_debug, NULL));
 	pipeline.judge = judge_new(false);
+	pipeline.detector = detector_new(NULL, false);
 	pipeline.ingest = ingest_new(pipeline.binaries, "replay", 100 * MICROSECOND);
 	g_autoptr(Loop) loop = warm_up(&pipeline);
 	g_autoptr(Store) store = pipeline.store =
@@ -105,7 +118,7 @@ int main(int argc, char **argv)
 	int64_t start_ns = (clock_ns(CLOCK_REALTIME) / HOUR - 3) * HOUR + SECOND;
 	pipeline.clocks = clocks_read();
 	pipeline.clocks.suspended_ns = start_ns - loop->span.end_ns - pipeline.clocks.boot_ns;
-	pipeline.stacks = pipeline.bytes = 0;
+	pipeline.stacks = pipeline.bytes = pipeline.watch_ns = 0;
 
 	uint64_t cpu_ns = 0, rollup_ns = 0;
 	while (played_ns < wanted_ns) {
@@ -120,8 +133,8 @@ int main(int argc, char **argv)
 	}
 	printf("{\"played_ns\": %" PRId64 ", \"stacks\": %" PRIu64 ", \"bytes\": %" PRIu64
 	       ", \"cpu_ns\": %" PRIu64 ", \"rollup_ns\": %" PRIu64 ", \"resident_bytes\": %" PRIu64
-	       "}\n",
+	       ", \"watch_ns\": %" PRIu64 "}\n",
 	       played_ns, pipeline.stacks, pipeline.bytes, cpu_ns, rollup_ns,
-	       workers_cost().resident_bytes);
+	       workers_cost().resident_bytes, pipeline.watch_ns);
 	return 0;
 }

@@ -86,7 +86,12 @@ class TestNative(Figures):
         played, path = self.play(QUERIED_SECONDS, 1)
         self.show("rolling up", f"{played['rollup_ns'] / played['played_ns']:.2%} of a core, "
                   f"beside {played['cpu_ns'] / played['played_ns']:.2%} for the rest")
+        self.aim("watching for incidents, share of a core",
+                 played["watch_ns"] / played["played_ns"], 0.0005, "{:.3%}")
         repeat_hour(path, 23)
+        self.aim("searching a day that no daemon watched for incidents",
+                 cpu_seconds(BUILD / "dwell", "incidents", path, *last(path, 24 * HOUR)), 1,
+                 "{:.2f} s")
         for what, seconds, most in (("hour", HOUR, 0.3), ("day", 24 * HOUR, 2)):
             for name, *options in (("rank",), ("export", "--format", "pprof")):
                 self.aim(f"{name} of the last {what}",

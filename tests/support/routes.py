@@ -7,7 +7,8 @@ PROFILES = ("profile", "offcpu", "wall", "syscalls", "spawns")
 CALLS = ("ProfileTypes", "LabelNames", "LabelValues", "Series", "SelectMergeStacktraces",
          "SelectMergeProfile", "SelectSeries", "Diff", "GetProfileStats")
 
-READING = ([("GET", f"/api/v1/{name}") for name in (*REPORTS, "status", "sources", "samples")] +
+READING = ([("GET", f"/api/v1/{name}")
+            for name in (*REPORTS, "incidents", "status", "sources", "samples")] +
            [("GET", f"/debug/pprof/{name}?since=5m") for name in PROFILES] +
            [("GET", "/ui/app.js"), ("GET", "/api/v1/source?function=main")] +
            [("GET", path)

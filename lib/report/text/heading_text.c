@@ -6,19 +6,25 @@
 
 #include <string.h>
 
-static GDateTime *local_time(const json_t *window, const char *key)
+static GDateTime *local_time(const char *instant)
 {
 	int64_t ns = 0;
 
-	text_parse_instant(field_text(window, key), 0, &ns, NULL);
+	text_parse_instant(instant, 0, &ns, NULL);
 	g_autoptr(GDateTime) whole = g_date_time_new_from_unix_local(ns / SECOND);
 	return g_date_time_add(whole, ns % SECOND / MICROSECOND);
 }
 
+char *local_time_text(const char *instant, const char *format)
+{
+	g_autoptr(GDateTime) time = local_time(instant);
+	return g_date_time_format(time, format);
+}
+
 void append_window(GString *line, const json_t *window)
 {
-	g_autoptr(GDateTime) start = local_time(window, "start");
-	g_autoptr(GDateTime) end = local_time(window, "end");
+	g_autoptr(GDateTime) start = local_time(field_text(window, "start"));
+	g_autoptr(GDateTime) end = local_time(field_text(window, "end"));
 	int64_t length = g_date_time_difference(end, start) * MICROSECOND;
 	bool same_day = length < 24 * HOUR &&
 			g_date_time_get_day_of_year(start) == g_date_time_get_day_of_year(end);

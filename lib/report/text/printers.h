@@ -5,7 +5,7 @@
 typedef void ReportPrinter(Page *page, const json_t *report);
 
 ReportPrinter rank_print, explain_print, tree_print, top_print, threads_print, syscalls_print,
-	stuck_print, diff_print, labels_print, cpus_print, zoom_print;
+	stuck_print, diff_print, labels_print, cpus_print, zoom_print, incidents_print;
 
 // Pieces that they share.
 
@@ -13,6 +13,10 @@ ReportPrinter rank_print, explain_print, tree_print, top_print, threads_print, s
 void heading_print(Page *page, const json_t *report, bool with_total);
 // "FROM to TO (LENGTH)".
 void append_window(GString *line, const json_t *window);
+// From an RFC 3339 instant, as g_date_time_format() does. Caller frees.
+char *local_time_text(const char *instant, const char *format);
+// That the window of rank's report holds some.
+void incidents_print_mention(Page *page, const json_t *rank);
 void quality_print(Page *page, const json_t *quality);
 void notes_print(Page *page, const json_t *quality);
 void baseline_print(Page *page, const json_t *report);

@@ -34,6 +34,7 @@ void rank_print(Page *page, const json_t *report)
 	const json_t *paths = json_object_get(report, "paths");
 	bool has_baseline = field_is_set(report, "baseline");
 
+	incidents_print_mention(page, report);
 	if (has_baseline)
 		baseline_print(page, report);
 	if (field_is_set(report, "slow") && json_array_size(paths))

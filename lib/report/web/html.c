@@ -155,6 +155,8 @@ static GBytes *html_write(Profile *profile, const Query *query)
 	g_autofree char *answers = answers_text(profile, query), *map = import_map();
 	g_autofree char *hash = script_hash(map), *app = data_url("app.js");
 	g_autofree char *icon = data_url("icon.svg"), *style = data_url("style.css");
+	g_autofree char *defaults = g_markup_printf_escaped(
+		"%s&amp;%s", query->idle ? "idle=1" : "", query->view ?: "");
 	char *page = g_strdup_printf(
 		"<!doctype html>\n<html lang=en data-defaults=\"%s\">\n<meta charset=utf-8>\n"
 		"<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
@@ -166,7 +168,7 @@ static GBytes *html_write(Profile *profile, const Query *query)
 		"<script type=text/plain id=answers>%s</script>\n"
 		"<script type=module src=\"%s\"></script>\n"
 		"<body>\n<noscript>This is a profile by dwell. It needs JavaScript, and no network.</noscript>\n",
-		query->idle ? "idle=1" : "", hash, icon, style, map, answers, app);
+		defaults, hash, icon, style, map, answers, app);
 
 	return g_bytes_new_take(page, strlen(page));
 }

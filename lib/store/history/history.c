@@ -118,11 +118,18 @@ static void drop_set_aside(Store *store, uint64_t max_bytes)
 	}
 }
 
+void history_leave_room(Store *store, uint64_t bytes)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	store->history->others_bytes = bytes;
+}
+
 bool history_make_room(Store *store, GError **err)
 {
 	uint64_t max_bytes = store->history->retention.max_bytes -
 			     store->history->retention.max_bytes / HEADROOM;
 
+	max_bytes -= MIN(store->history->others_bytes, max_bytes / 2);
 	drop_set_aside(store, max_bytes);
 	return trim_to_size(store, store->dbs[FILE_DB], max_bytes, NULL, err);
 }

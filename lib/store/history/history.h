@@ -14,6 +14,9 @@ typedef struct {
 // with the Store locked.
 Store *history_open(const char *directory, Retention retention, void (*log)(const char *message));
 
+// So much of the size is taken by other files.
+void history_leave_room(Store *store, uint64_t bytes);
+
 // Saves the file if it has been damaged, removed or replaced; until then, chunks go to memory.
 // Cheap while all is well. Gives up a check once *stop is set.
 void history_watch(Store *store, const int *stop);

@@ -15,6 +15,7 @@ typedef struct History {
 	int is_failing; // atomic: whether there is trouble
 	bool has_told_trouble;
 	uint64_t dropped_rows;
+	uint64_t others_bytes; // of the size
 } History;
 
 // replace_file.c. Replaces the file if it has a fault. Returns whether it did, or whether failed,

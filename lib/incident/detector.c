@@ -1,0 +1,90 @@
+#include "incident/detector.h"
+
+#include "base/clock.h"
+#include "incident/service.h"
+
+// One that comes after these is watched once another is gone.
+#define MAX_SERVICES 10000
+
+struct Detector {
+	Pace pace;
+	Reader *reader;
+	GHashTable *services; // ID(its hash) to WatchedService
+	GArray *ended;
+	uint64_t last_id;
+	int64_t start_ns, until_ns; // of the profile at hand, and of what has been judged
+};
+
+Detector *detector_new(const IdleRules *rules, bool is_coarse)
+{
+	Detector detector = { is_coarse ? (Pace){ MINUTE, 1, 2 } : (Pace){ SECOND, 4, MAX_RING },
+			      reader_new(rules), idmap_new((GDestroyNotify)service_free),
+			      episodes_new() };
+	return g_memdup2(&detector, sizeof(detector));
+}
+
+void detector_free(Detector *detector)
+{
+	reader_free(detector->reader);
+	g_hash_table_unref(detector->services);
+	g_array_unref(detector->ended);
+	g_free(detector);
+}
+
+static void add_reading(void *context, const Dict *dict, const Reading *reading)
+{
+	Detector *detector = context;
+	WatchedService *service = g_hash_table_lookup(detector->services, ID(reading->service));
+
+	if (!service && g_hash_table_size(detector->services) < MAX_SERVICES)
+		g_hash_table_insert(detector->services, ID(reading->service),
+				    service = service_new(dict, reading->thread, detector->pace,
+							  detector->start_ns));
+	if (service)
+		service_add(service, reading);
+}
+
+void detector_add(Detector *detector, const Profile *profile)
+{
+	detector->start_ns = profile->window.start_ns;
+	reader_read(detector->reader, profile, add_reading, detector);
+}
+
+static gboolean advance_service(void *key, void *service, void *context)
+{
+	Detector *detector = context;
+
+	service_advance(service, detector->until_ns / detector->pace.slot_ns, &detector->last_id,
+			detector->ended);
+	return service_is_gone(service);
+}
+
+void detector_advance(Detector *detector, int64_t until_ns)
+{
+	detector->until_ns = until_ns;
+	g_hash_table_foreach_remove(detector->services, advance_service, detector);
+}
+
+void detector_take(Detector *detector, int64_t shift_ns, GArray *episodes)
+{
+	GHashTableIter at;
+	void *service;
+
+	array_each(const Episode, episode, detector->ended)
+		episodes_add(episodes, episode, shift_ns);
+	g_array_set_size(detector->ended, 0);
+	for (g_hash_table_iter_init(&at, detector->services);
+	     g_hash_table_iter_next(&at, NULL, &service);)
+		if (service_open_episode(service))
+			episodes_add(episodes, service_open_episode(service), shift_ns);
+}
+
+size_t detector_count(const Detector *detector, int64_t viewer)
+{
+	g_autoptr(GList) services = g_hash_table_get_values(detector->services);
+	size_t count = 0;
+
+	for (GList *at = services; at; at = at->next)
+		count += service_is_judged(at->data, viewer);
+	return count;
+}

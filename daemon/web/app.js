@@ -2,8 +2,10 @@
 import { abandon, ask, isExported } from "./api.js";
 import { Bundle, unpacked } from "./bundle.js";
 import { selectionBar } from "./controls.js";
-import { button, el, failure, fill } from "./dom.js";
+import { button, el, empty, failure, fill } from "./dom.js";
+import { clock } from "./format.js";
 import { helpButton, listenForKeys } from "./keys.js";
+import { keepCurrent, loaded, putOff } from "./live.js";
 import { hideTip } from "./plot.js";
 import { shareMenu } from "./share.js";
 import { SELECTION, get, go, isRelative, link, selection, watch } from "./state.js";
@@ -19,6 +21,7 @@ const tabs = el("nav", { "aria-label": "Views" });
 const share = el("span");
 const controls = el("div", { class: "controls" });
 const figures = el("div", { class: "summary" });
+const trouble = el("div");
 const main = el("main");
 let showing = new AbortController();
 /** @type {Server | null} */
@@ -53,14 +56,20 @@ function contextFor(host, bundle, signal) {
   const { start: since, end: until } = bundle.report.window;
   const fixed = { ...selection(), ...(mayMove(host) && { since, until }), ...(isExported && { metric: bundle.metric }) };
   return {
-    bundle, signal, selection: fixed, sources: host.sources, isLive: host.isLive, baselineWindow: null,
+    bundle, signal, selection: fixed, sources: host.sources, isLive: host.isLive, isDaemon: host.isDaemon, baselineWindow: null,
     ask: (route, more) => ask(route, { ...fixed, ...more }),
     load: (more) => load({ ...fixed, ...more }),
   };
 }
 
+/** @param {import("./views.js").View} view */
+function tab(view) {
+  const lack = lastBundle && view.lacks?.(lastBundle);
+  return el("a", { "href": !lack && link({ view: view.name }), "aria-current": view === currentView() && "page", "role": "link", "aria-disabled": !!lack && "true", "title": lack }, view.title);
+}
+
 function showTabs() {
-  fill(tabs, offered.map((view) => el("a", { href: link({ view: view.name }), "aria-current": view === currentView() && "page" }, view.title)));
+  fill(tabs, offered.map(tab));
   document.title = [currentView().title, get("source"), get("select"), "dwell"].filter(Boolean).join(" · ");
 }
 
@@ -81,18 +90,52 @@ function updateTotals({ load: reload, signal }) {
     .finally(() => { figures.ariaBusy = null; });
 }
 
+/** @param {import("./views.js").Context} context */
+function showBars(context) {
+  lastBundle = context.bundle;
+  showTabs();
+  showControls();
+  fill(trouble);
+  fill(figures, summary(context.bundle));
+  fill(share, shareMenu(context, () => server?.isDaemon && updateTotals(context)));
+}
+
+/** @param {import("./views.js").Context} context */
+async function render(context) {
+  const view = currentView(), lack = view.lacks?.(context.bundle);
+  watch(view.parameters ?? [], context.signal, showAnew);
+  return lack ? empty("This file cannot say", lack) : view.render(context);
+}
+
 /** @param {AbortSignal} signal */
 async function showView(signal) {
   server ??= await describeServer();
   const wanted = JSON.stringify(selection()), bundle = (lasting === wanted && lastBundle) || await load(selection());
   if (signal.aborted) return;
   lasting = mayMove(server) ? "" : wanted;
-  const context = contextFor(server, lastBundle = bundle, signal);
-  showControls();
-  fill(figures, summary(bundle));
-  fill(share, shareMenu(context, () => server?.isDaemon && updateTotals(context)));
-  const content = await Promise.resolve().then(() => currentView().render(context)).catch(failed);
+  const context = contextFor(server, bundle, signal);
+  showBars(context);
+  const content = await render(context).catch(failed);
   if (!signal.aborted) fill(main, content);
+  putOff();
+}
+
+/** What is shown stays until the new is whole, and if the daemon is gone. @param {Server} host */
+async function update(host) {
+  const old = showing, next = new AbortController();
+  const overtaken = new Promise((resolve) => old.signal.addEventListener("abort", resolve));
+  const prepare = async () => {
+    const context = contextFor(host, await load(selection()), next.signal), content = await render(context);
+    await loaded(content, old.signal);
+    if (old.signal.aborted) return;
+    showing = next;
+    old.abort();
+    showBars(context);
+    fill(main, content);
+  };
+  await Promise.race([prepare(), overtaken]).catch((error) =>
+    fill(trouble, el("p", { class: "alarm", role: "alert" }, error.message, lastBundle && ` This is as of ${clock(lastBundle.at(lastBundle.length), 0)}.`)));
+  if (showing !== next) next.abort();
 }
 
 /** @param {unknown} error */
@@ -104,6 +147,7 @@ function failed(error) {
 /** Nothing of the selection before stays in sight. @param {unknown} error */
 function showFailure(error) {
   showControls();
+  fill(trouble);
   fill(figures);
   fill(share, shareMenu(null));
   fill(main, failed(error));
@@ -140,9 +184,10 @@ function themeButton() {
 
 fill(document.body,
   el("header", { class: "top" }, el("h1", {}, "dwell"), tabs, el("div", { class: "tools" }, share, themeButton(), helpButton())),
-  controls, figures, fill(main, el("div", { class: "loading" }, "Loading…")));
+  controls, trouble, figures, fill(main, el("div", { class: "loading" }, "Loading…")));
 listenForKeys(offered, refresh);
 watch(null, null, showTabs);
 watch([...SELECTION, "view"], null, showAnew);
 showTabs();
 show();
+keepCurrent(() => !!server?.isDaemon && !get("until") && !get("paused"), () => update(/** @type {Server} */ (server)));

@@ -20,9 +20,9 @@ const MAX_VERTICES = 40, MAX_EDGES = 70, MIN_EDGE = 0.01, HEIGHT = 42, PITCH = 7
 /**
  * A function that only passes one caller's cost on to one callee says little, and in the kernel
  * there are long chains of them.
- * @param {CallNode} tree @param {number} least
+ * @param {CallNode} tree @param {number} least @param {(func: Func) => boolean} isAskedFor whatever it costs
  */
-function chooseFunctions(tree, least) {
+function chooseFunctions(tree, least, isAskedFor) {
   const telling = new Set();
   walk(tree, (node) => {
     const { func, children } = node;
@@ -32,8 +32,10 @@ function chooseFunctions(tree, least) {
     return node.total >= least / 4;
   });
   const worth = (/** @type {import("./calltree.js").FlatRow} */ row) => row.own + row.total * (row.func.kind === "kernel" ? 0.3 : 1);
-  return [...flat(tree).values()].filter(({ func, total }) => total >= least && (telling.has(func) || func.kind === "managed"))
-    .sort((a, b) => worth(b) - worth(a)).slice(0, MAX_VERTICES);
+  const rows = [...flat(tree).values()].sort((a, b) => worth(b) - worth(a));
+  const asked = rows.filter(({ func }) => func === tree.func || isAskedFor(func)).sort((a, b) => b.total - a.total).slice(0, MAX_VERTICES / 2);
+  const chosen = new Set([...asked, ...rows.filter(({ func, total }) => total >= least && (telling.has(func) || func.kind === "managed"))].slice(0, MAX_VERTICES));
+  return rows.filter((row) => chosen.has(row));
 }
 
 /** A recursive path counts once for each edge. @param {CallNode} tree @param {Map<Func, Vertex>} vertices */
@@ -63,13 +65,14 @@ export class CallGraph {
    * @param {CallNode} tree top-down
    * @param {import("./calltables.js").Look} look
    * @param {number} threshold a share of the tree, under which functions are left out
+   * @param {Func | null} selected
    * @param {(func: Func | null) => void} onSelect
    */
-  constructor(tree, look, threshold, onSelect) {
+  constructor(tree, look, threshold, selected, onSelect) {
     this.look = look;
-    /** @type {Func | null} */
-    this.selected = null;
-    this.vertices = chooseFunctions(tree, Math.max(threshold, 0.005) * tree.total)
+    this.selected = selected;
+    this.hasScrolled = false;
+    this.vertices = chooseFunctions(tree, Math.max(threshold, 0.005) * tree.total, (func) => func === selected || !!look.matches?.(func))
       .map((row) => ({ ...spot(Math.min(Math.max(textWidth(row.func.name, true) + 18, MIN_WIDTH), MAX_WIDTH)), row }));
     this.edges = findEdges(tree, new Map(this.vertices.map((vertex) => [vertex.row.func, vertex])));
     this.size = layOut(this.vertices, this.edges);
@@ -78,6 +81,7 @@ export class CallGraph {
       name: "Call graph",
       height: () => this.size.layers * PITCH - PITCH + HEIGHT + 2 * MARGIN,
       draw: (pen) => {
+        this.revealRoot();
         for (const edge of this.edges) this.drawEdge(pen, edge);
         /** @type {import("./plot.js").Point[]} */
         const taken = [];
@@ -100,6 +104,13 @@ export class CallGraph {
   mark(func) {
     this.selected = func;
     this.plot.paint();
+  }
+
+  /** A wide graph would open at its left edge. */
+  revealRoot() {
+    const [root] = this.vertices.filter(({ layer }) => !layer).sort((a, b) => b.row.total - a.row.total);
+    if (root && !this.hasScrolled) this.element.scrollLeft = this.position(root).x - this.element.clientWidth / 2;
+    this.hasScrolled = true;
   }
 
   /** Its middle, and its top. @param {import("./layers.js").Spot} at */

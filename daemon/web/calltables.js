@@ -10,7 +10,7 @@ import { Table } from "./table.js";
 /** @typedef {{func: Func, total: number, own: number, states: number[]}} Costs */
 /** @typedef {{unit: string, whole: number, matches: ((func: Func) => boolean) | null}} Look */
 
-const OPENS_ABOVE = 0.1;
+const OPENS_ABOVE = 0.1, SEARCHED_CALLERS = 50_000;
 
 /** @param {Look} look @param {string} title @param {"own" | "total"} key @returns {import("./table.js").Column<Costs>} */
 function costColumn({ unit, whole }, title, key) {
@@ -28,13 +28,13 @@ function nameColumn({ matches }, title) {
   };
 }
 
-/** The nodes above a match, as far down as they are known. @param {CallNode} root @param {(func: Func) => boolean} matches */
-function leadingTo(root, matches) {
-  const found = new Set();
-  for (const waiting = [root]; waiting.length;) {
-    const node = /** @type {CallNode} */ (waiting.pop());
+/** A bottom-up tree grows as it is looked at, so there the search goes outwards only so far. @param {CallNode} root @param {(func: Func) => boolean} matches @param {number} most */
+function leadingTo(root, matches, most) {
+  const found = new Set(), waiting = [root];
+  for (let index = 0; index < Math.min(waiting.length, most); index++) {
+    const node = waiting[index];
     for (let at = matches(node.func) ? node.parent : null; at && !found.has(at); at = at.parent) found.add(at);
-    for (const child of node.known) waiting.push(child);
+    for (const child of node.children) waiting.push(child);
   }
   return found;
 }
@@ -50,13 +50,13 @@ function leadingTo(root, matches) {
  * @param {(node: CallNode) => void} options.onOpen
  */
 export function treeTable(focus, look, { selected, isBottomUp, latencyOf, onSelect, onOpen }) {
-  const above = new Set(selected?.parent?.path()), found = look.matches && leadingTo(focus, look.matches);
+  const above = new Set(selected?.parent?.path()), found = look.matches && leadingTo(focus, look.matches, isBottomUp ? SEARCHED_CALLERS : Infinity);
   /** @type {import("./table.js").Column<CallNode>[]} */
   const runs = !latencyOf ? [] : [
     { title: "Runs", kind: "number", help: "How often it was seen to enter the stack", cell: (node) => count(latencyOf(node)?.runs ?? 0).replace(/^0$/, "") },
     { title: "Mean run", kind: "number", help: "The conservative and the aggressive estimate", cell(node) {
       const figures = latencyOf(node);
-      return !!figures?.runs && !!figures.total_ns?.conservative && latency(figures.total_ns, figures.runs);
+      return !!figures?.runs && !figures.may_join_calls && !!figures.total_ns?.conservative && latency(figures.total_ns, figures.runs);
     } },
   ];
   return new Table({

@@ -1,7 +1,9 @@
 // What changed in the code: a differential flame graph, and the table of `dwell diff`.
+import { boundChoice } from "./bound.js";
 import { matcher, topDown, walk } from "./calltree.js";
 import { SIDES, growth, reasonText, signed } from "./compare-runs.js";
-import { button, card, choice, el, fill } from "./dom.js";
+import { button, card, el, fill } from "./dom.js";
+import { finding } from "./findings.js";
 import { FlameGraph } from "./flame.js";
 import { searchField } from "./flametools.js";
 import { amount, counted } from "./format.js";
@@ -57,11 +59,10 @@ function flameCard(pair, signal) {
   function adapt() {
     graph.update({ root: root(), focus: root().find(get("zoom")), selected: null, matches: matcher(get("search")) });
     fill(out, graph.focus.parent && button("Zoom out", () => go({ zoom: null })));
-    if (search !== document.activeElement) search.value = get("search");
   }
   adapt();
   watch(["widths", "zoom", "search"], signal, adapt);
-  const widths = choice("Widths", [["before", "Widths before"], ["", "Widths after"]], get("widths"), (value) => go({ widths: value }));
+  const widths = boundChoice("Widths", [["before", "Widths before"], ["", "Widths after"]], "widths");
   return card("Differential flame graph", [out, search, widths, graph.plot.saveButton()], graph.element,
     el("footer", {}, swatch("more", "costs more"), swatch("less", "costs less"), swatch("same", "within noise, or too small to count"),
       el("span", { class: "place" }, "Code that is gone shows only with the widths before.")));
@@ -90,5 +91,15 @@ function tableCard({ diff }) {
     !!diff.omitted && el("footer", { class: "place" }, `${counted(diff.omitted, "function")} changed less.`));
 }
 
+const SHOWN_PATHS = 3;
+
+/** The paths that grew and shrank most, as `dwell diff` gives them. @param {Pair} pair */
+function whyCard({ diff, runs }) {
+  const [before, after] = runs.map(({ parameters: { source, since, until, select } }) => ({ source, select, ...(since && { since, until }) }));
+  const list = (/** @type {string} */ title, /** @type {import("./types.js").Finding[]} */ paths, /** @type {string} */ sign) => paths.length > 0 &&
+    el("div", {}, el("h3", {}, title), paths.slice(0, SHOWN_PATHS).map((path) => finding(diff, path, sign, sign === "+" ? after : before)));
+  return diff.worse.length + diff.better.length > 0 && card("Why", [], el("div", { class: "split" }, list("Worse", diff.worse, "+"), list("Better", diff.better, "−")));
+}
+
 /** @param {Pair} pair @param {AbortSignal} signal */
-export const codePart = (pair, signal) => [flameCard(pair, signal), tableCard(pair)];
+export const codePart = (pair, signal) => [whyCard(pair), flameCard(pair, signal), tableCard(pair)];

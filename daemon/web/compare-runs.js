@@ -15,6 +15,7 @@ import { barNotes, noteList } from "./summary.js";
 /** @typedef {import("./types.js").Frame & {own: Change, total: Change}} FunctionChange */
 /**
  * @typedef {Report & {change: Change | null, functions: FunctionChange[], contexts: Contexts, verdict: string | null,
+ *   worse: import("./types.js").Finding[], better: import("./types.js").Finding[],
  *   least: {of_itself: number, of_total: number},
  *   baseline: {window: Report["window"], total: number, normalize: string, scale: number | null}}} DiffReport
  * @typedef {{cpu: number | null, socket: number | null, core: number | null,
@@ -55,7 +56,7 @@ export async function loadPair(context, diff) {
   return {
     context, diff, runs: [
       { title: title(0, source), parameters, bundle: await context.load(parameters), scale: diff.baseline.scale ?? 1 },
-      { title: title(1, selection.source), parameters: { select: selection.select }, bundle, scale: 1 },
+      { title: title(1, selection.source), parameters: { source: selection.source, select: selection.select }, bundle, scale: 1 },
     ],
   };
 }

@@ -1,14 +1,15 @@
 // Two runs, or two windows of one: what changed, in the code and on the CPUs.
+import { afterClick } from "./bound.js";
 import { cpusPart, timePart } from "./compare-cpus.js";
 import { eventsCard } from "./compare-events.js";
 import { filters } from "./compare-filters.js";
 import { codePart } from "./compare-flame.js";
 import { ratiosPart } from "./compare-ratios.js";
 import { BASELINE, askDiff, following, growth, loadPair } from "./compare-runs.js";
-import { inLocalTime, metricTitle } from "./controls.js";
+import { asSelector, inLocalTime, metricTitle } from "./controls.js";
 import { button, card, choice, el, empty, failure, menu } from "./dom.js";
 import { amount, duration, moment, parseInstant, period } from "./format.js";
-import { adjust, get, go } from "./state.js";
+import { complete, get, go, watch } from "./state.js";
 import { barNotes, noteList, otherNotes } from "./summary.js";
 
 /** @typedef {import("./views.js").Context} Context */
@@ -29,17 +30,19 @@ const SCALES = [["second", "per second"], ["none", "as totals"], ["total", "as s
 const NO_WINDOW = { "baseline-since": null, "baseline-until": null };
 
 /** @param {Context} context */
-const sourceName = ({ sources }) => get("source") || (sources[0]?.name ?? "");
+const sourceName = ({ sources }) => get("after") || get("source") || (sources[0]?.name ?? "");
 
-/** @param {DiffReport | null} diff */
-function windowMenu(diff) {
+/** @param {Context} context @param {DiffReport | null} diff */
+function windowMenu({ bundle, isDaemon }, diff) {
   const window = diff?.baseline.window.start ? diff.baseline.window : null, edges = window ? [window.start, window.end].map(parseInstant) : [];
   const inputs = ["Baseline from", "Baseline to"].map((label, index) =>
     el("input", { "aria-label": label, "value": window ? moment(edges[index]) : "", "size": 24 }));
   const usual = get("baseline") ? "All of it" : get("baseline-select") ? "The same time" : "The time just before";
   const apply = (/** @type {Event} */ event) => {
     event.preventDefault();
-    go({ "baseline-since": inLocalTime(inputs[0].value.trim()), "baseline-until": inLocalTime(inputs[1].value.trim()) });
+    const recording = isDaemon ? null : get("baseline") && window ? { at: (/** @type {number} */ ns) => edges[0] + BigInt(ns), length: 0 } : bundle;
+    const [since, until] = inputs.map((input) => inLocalTime(input.value.trim(), recording));
+    go({ "baseline-since": since, "baseline-until": until });
   };
   return el("details", { class: "popup" },
     el("summary", { "aria-label": "Baseline time" }, window && (get("baseline-since") || get("baseline-until")) ? period(edges[0], edges[1]) : usual),
@@ -52,7 +55,7 @@ function windowMenu(diff) {
 function swap(context, { window, baseline }) {
   const isWhole = !context.bundle.hasTimes || (!!get("baseline") && !["since", "until", "baseline-since", "baseline-until"].some(get));
   go({
-    ...(get("baseline") && { source: get("baseline"), baseline: sourceName(context) }),
+    ...(get("baseline") && { ...(isWhole ? { after: get("baseline") } : { source: get("baseline"), after: null }), baseline: sourceName(context) }),
     ...(!isWhole && { "since": baseline.window.start, "until": baseline.window.end, "baseline-since": window.start, "baseline-until": window.end }),
     ...(get("baseline-select") && { "select": get("baseline-select"), "baseline-select": get("select") || "{}" }),
   });
@@ -61,14 +64,15 @@ function swap(context, { window, baseline }) {
 /** @param {Context} context @param {DiffReport | null} diff */
 function baselineBar(context, diff) {
   /** @type {Option[]} */
-  const files = context.sources.map(({ name }) => name === sourceName(context) && name !== get("baseline") ? ["", "this recording"] : [name, name]);
+  const files = context.sources.map(({ name }) => name === sourceName(context) ? ["", "this recording"] : [name, name]);
   const filter = el("input", {
-    "aria-label": "Baseline filter", "value": get("baseline-select"), "placeholder": "the same threads, or {comm=\"old\"}", "spellcheck": "false",
-    "onchange": () => go({ "baseline-select": filter.value.trim() }),
+    "aria-label": "Baseline filter", "value": get("baseline-select"), "placeholder": "the same threads, or a process", "spellcheck": "false",
+    "onchange": () => afterClick(() => go({ "baseline-select": asSelector(filter.value.trim()) })),
   });
   return el("div", { class: "toolbar" },
     files.length > 1 ? menu("Before", files, get("baseline"), (baseline) => go({ baseline, ...NO_WINDOW })) : el("span", { class: "place" }, "Before"),
-    context.bundle.hasTimes ? windowMenu(diff) : el("span"), el("div", { class: "field filter" }, filter),
+    context.bundle.hasTimes ? windowMenu(context, diff) : el("span"), el("div", { class: "field filter" }, filter),
+    !!get("after") && menu("After", context.sources.map(({ name }) => [name, name]), get("after"), (after) => go({ after })),
     menu("Compare", SCALES, diff?.baseline.normalize ?? get("normalize"), (normalize) => go({ normalize })),
     el("span", {}, diff?.change && button("Swap", () => swap(context, diff), { title: "Exchange before and after" })));
 }
@@ -115,13 +119,14 @@ async function parts(pair, signal) {
   return { tools: el("div", { class: "parts" }, tabs, narrowing), body };
 }
 
-/** @param {Context} context @param {AbortSignal} signal @returns {Promise<Child[]>} */
-async function comparison(context, signal) {
+/** @param {Context} page @param {AbortSignal} signal @returns {Promise<Child[]>} */
+async function comparison(page, signal) {
+  const context = await afterContext(page);
   /** @type {(diff: DiffReport | null, ...more: (Child | Child[])[]) => HTMLElement} */
   const top = (diff, ...more) => el("section", { "class": "card", "aria-label": "Baseline" }, baselineBar(context, diff), ...more);
   try {
     const asked = askDiff(context);
-    context.baselineWindow = asked.then(({ baseline }) => baseline.window, () => null);
+    page.baselineWindow = asked.then(({ baseline }) => baseline.window, () => null);
     const diff = await asked;
     if (!diff.change) return [top(diff), nothingToCompare(context, diff)];
     const pair = await loadPair(context, diff), { tools, body } = await parts(pair, signal);
@@ -131,11 +136,24 @@ async function comparison(context, signal) {
   }
 }
 
-/** As in `dwell diff OLD NEW`, the first file is the one before. @param {Context} context */
-function chooseFiles({ sources }) {
-  if (sources.length < 2 || ["since", "until", ...BASELINE].some(get)) return;
-  const source = get("source") || sources[1].name;
-  adjust({ source, baseline: sources[source === sources[0].name ? 1 : 0].name });
+/** As in `dwell diff OLD NEW`, the first file is the one before. No file is compared with all of itself. @param {Context} context */
+function chooseFiles(context) {
+  const [first, second] = context.sources.map(({ name }) => name);
+  if (second && !["since", "until", "after", ...BASELINE].some(get)) {
+    complete({ after: sourceName(context) === first ? second : null, baseline: first });
+  } else if (get("baseline") && get("baseline") === sourceName(context)) {
+    complete({ baseline: !second || BASELINE.slice(1, 4).some(get) ? null : get("baseline") === first ? second : first });
+  }
+}
+
+/** The file after is this view's own choice, and the other views keep theirs. @param {Context} context @returns {Promise<Context>} */
+async function afterContext(context) {
+  if (!get("after")) return context;
+  const own = { source: get("after"), since: null, until: null };
+  return {
+    ...context, bundle: await context.load(own), selection: { ...context.selection, ...own },
+    ask: (route, more) => context.ask(route, { ...own, ...more }), load: (more) => context.load({ ...own, ...more }),
+  };
 }
 
 /** @type {import("./views.js").View} */
@@ -145,7 +163,8 @@ export const compare = {
   needsServer: true,
   async render(context) {
     chooseFiles(context);
-    const view = context.signal.aborted ? el("div") : await following(BASELINE, context.signal, (signal) => comparison(context, signal));
+    watch(["after", "baseline"], context.signal, () => get("baseline") && chooseFiles(context));
+    const view = await following(["after", ...BASELINE], context.signal, (signal) => comparison(context, signal));
     view.classList.add("compare");
     return view;
   },

@@ -1,14 +1,15 @@
 // The selection that drives every view: source, time, metric and filter.
 import { isExported } from "./api.js";
+import { afterClick, boundCheckbox } from "./bound.js";
 import { button, checkbox, el, menu } from "./dom.js";
-import { day, duration, instant, moment, period } from "./format.js";
+import { clock, day, duration, instant, moment, period } from "./format.js";
 import { get, go } from "./state.js";
 
 /** @typedef {import("./bundle.js").Bundle} Bundle */
 /** @typedef {import("./app.js").Server} Server */
 /** @typedef {import("./dom.js").Option} Option */
 
-const MAX_SUGGESTIONS = 30;
+const MAX_SUGGESTIONS = 30, HALF_DAY_NS = 43200e9;
 const SUGGESTED_LABELS = ["service_name", "comm", "thread", "container_name", "pod", "user", "host"];
 
 /** @type {Option[]} */
@@ -27,14 +28,19 @@ export const metricTitle = (metric) => Object.hasOwn(METRIC_TITLES, metric) ? ME
 /** @param {Bundle} bundle */
 const windowText = (bundle) => `${period(bundle.at(0), bundle.at(bundle.length), bundle.length < 1e10 ? 3 : 0)} (${duration(bundle.length)})`;
 
-/** What the server reads differently, since it may be in another zone. @param {string} text */
-export function inLocalTime(text) {
+/**
+ * What the server reads differently, since it may be in another zone. A time of day is the last
+ * before now, or the nearest to a recording.
+ * @param {string} text @param {Pick<Bundle, "at" | "length"> | null} recording
+ */
+export function inLocalTime(text, recording) {
   const sinceBoot = /^(\d+(?:\.\d+)?) ?s after boot$/.exec(text);
   if (sinceBoot) return instant(BigInt(Math.round(Number(sinceBoot[1]) * 1e6)) * 1000n);
   const isClock = /^\d\d?:\d\d(:\d\d(\.\d+)?)?$/.test(text);
   if (!isClock && !/^\d{4}-\d\d-\d\d[ T][\d:.]+$/.test(text)) return text;
-  const date = new Date(isClock ? `${day(BigInt(Date.now()) * 1_000_000n)} ${text}` : text);
-  if (isClock && date > new Date()) date.setDate(date.getDate() - 1);
+  const latest = recording ? recording.at(recording.length / 2 + HALF_DAY_NS) : BigInt(Date.now()) * 1_000_000n;
+  const date = new Date(isClock ? `${day(latest)} ${text}` : text);
+  if (isClock && date.getTime() > latest / 1_000_000n) date.setDate(date.getDate() - 1);
   return Number.isNaN(date.getTime()) ? text : date.toISOString();
 }
 
@@ -45,7 +51,7 @@ function timeMenu(server, bundle, refresh) {
   const inputs = ["From", "To"].map((label, index) =>
     el("input", { "aria-label": label, "value": bundle?.hasTimes && moment(bundle.at(index * bundle.length)), "size": 24 }));
   const apply = (/** @type {Event} */ event) => {
-    const [since, until] = inputs.map((input) => inLocalTime(input.value.trim()));
+    const [since, until] = inputs.map((input) => inLocalTime(input.value.trim(), server.isDaemon ? null : bundle));
     event.preventDefault();
     choose(since, until);
   };
@@ -67,7 +73,7 @@ function suggestions(bundle) {
 }
 
 /** A bare word is a process's name, and a bare number its pid. @param {string} text */
-function asSelector(text) {
+export function asSelector(text) {
   if (!text || text.includes("=")) return !text || text.startsWith("{") ? text : `{${text}}`;
   return /^\d+$/.test(text) ? `{pid="${text}"}` : `{comm=${JSON.stringify(text.slice(0, 15))}}`;
 }
@@ -76,7 +82,7 @@ function asSelector(text) {
 function filterField(bundle) {
   const input = el("input", {
     "name": "select", "aria-label": "Filter", "value": get("select"), "list": "filters", "autocomplete": "off", "spellcheck": "false",
-    "placeholder": "a process, a pid, or {unit=~\"post.*\"}", "onchange": () => go({ select: asSelector(input.value.trim()) }),
+    "placeholder": "a process, a pid, or {unit=~\"post.*\"}", "onchange": () => afterClick(() => go({ select: asSelector(input.value.trim()) })),
   });
   return el("div", { class: "field filter" }, el("span", {}, "Filter"), input, suggestions(bundle),
     !!get("select") && button("Clear", () => go({ select: null }), { "class": "quiet", "aria-label": "Clear the filter" }));
@@ -88,11 +94,13 @@ export function selectionBar(server, bundle, refresh) {
   const metrics = bundle?.report.metrics.map(({ name }) => name) ?? Object.keys(METRIC_TITLES);
   return [
     sources.length > 1 && menu("Recording", sources.map(({ name }) => [name, name]), get("source"),
-      (source) => go({ source, since: null, until: null, metric: null })),
+      (source) => go({ source, since: null, until: null, metric: null, after: null, baseline: null })),
     sources.length === 1 && el("strong", { title: sources[0].path }, sources[0].name),
     bundle?.hasTimes === false && !hasRange && !server.isDaemon ? null : isExported ? bundle && el("span", {}, windowText(bundle)) : timeMenu(server, bundle, refresh),
     hasRange && !isExported && button("Reset time", () => go({ since: null, until: null })),
     server.isDaemon && !get("until") && button("Refresh", refresh, { "aria-label": "Refresh", "title": bundle && windowText(bundle) }),
+    server.isDaemon && !get("until") && boundCheckbox("Live", "paused", { title: "Ask again every 15 s", off: "1" }),
+    server.isDaemon && !get("until") && bundle && el("span", { class: "place" }, `as of ${clock(bundle.at(bundle.length), 0)}`),
     menu("Metric", metrics.map((name) => [name, metricTitle(name)]), get("metric") || (bundle?.metric ?? ""), (metric) => go({ metric })),
     isExported ? el("code", {}, bundle?.report.selection) : filterField(bundle),
     checkbox("Idle waits", !!get("idle"), (isOn) => go({ idle: isOn ? "1" : null }), "Waiting for work, as an event loop or a parked pool thread does"),

@@ -1,6 +1,6 @@
 // The selected call path, with a line on what each function does.
 import { button, el, fill, later } from "./dom.js";
-import { sourceLink } from "./findings.js";
+import { sourceLink } from "./links.js";
 import { percent } from "./format.js";
 import { otherNotes } from "./summary.js";
 

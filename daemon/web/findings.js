@@ -1,15 +1,16 @@
 // The ranking: each path, why it waited, and its hot frames.
 import { isExported } from "./api.js";
-import { pathParameters } from "./calltree.js";
 import { chainList, verdict } from "./chain.js";
 import { copyButton, el, empty, facts } from "./dom.js";
 import { amount, basename, clock, count, counted, duration, instant, latency, parseInstant, percent, place } from "./format.js";
+import { profileLink, sourceLink } from "./links.js";
 import { frameLabel, stateBar, statesOf, statesText } from "./parts.js";
 import { link, narrowed } from "./state.js";
 import { otherNotes, reasons } from "./summary.js";
 
 /** @typedef {import("./types.js").Finding} Finding */
 /** @typedef {import("./types.js").Party} Party */
+/** @typedef {import("./types.js").Parameters} Parameters */
 
 const OPEN_FINDINGS = 3, SHOWN_RUNS = 5, HOT = 0.1, NOTEWORTHY = 0.25, NEAR_CALLERS = 2;
 
@@ -36,7 +37,7 @@ function blockedText({ waiting_on: on, wakers, chain, judged, because }) {
 }
 
 /** @param {Finding} path */
-function causes(path) {
+export function causes(path) {
   const matters = (ns = 0) => ns > NOTEWORTHY * path.cost;
   return [
     blockedText(path),
@@ -65,32 +66,25 @@ function slowRuns({ slow_runs: runs, slow_run_count: number }) {
     })];
 }
 
-/** @param {string} process @param {import("./types.js").Frame[]} frames */
-export const profileLink = (process, frames) => link({ view: "profile", show: null, direction: null, zoom: null, ...pathParameters(process, frames) });
-
-/** @param {import("./types.js").Frame} frame @param {number | null} [line] by default its costliest */
-export const sourceLink = (frame, line) =>
-  link({ view: "profile", show: "source", ...pathParameters("", [frame]), frame: null, line: line ? String(line) : null });
-
 /**
  * Outermost first. A frame is hot if much of the path's cost ends in it or branches off there.
  * Long cold stretches fold into a button.
- * @param {Finding} path
+ * @param {Finding} path @param {Parameters} more for its links
  */
-function drawPath({ frames, culprit, cost, process }) {
+function drawPath({ frames, culprit, cost, process }, more) {
   const chain = el("div", { class: "path" });
   /** @type {HTMLElement[]} */
   let cold = [];
   const flush = () => {
-    const folded = cold, more = el("button", { title: "Show these frames", onclick: () => more.replaceWith(...folded) }, `${cold.length} more`);
-    chain.append(...(cold.length > 1 ? [more] : cold));
+    const folded = cold, unfold = el("button", { title: "Show these frames", onclick: () => unfold.replaceWith(...folded) }, `${cold.length} more`);
+    chain.append(...(cold.length > 1 ? [unfold] : cold));
     cold = [];
   };
   frames.forEach((frame, index) => {
     const share = (frame.cost - (frames[index + 1]?.cost ?? 0)) / cost, isHot = share >= HOT;
     const chip = el("a", {
       class: `${index === culprit ? "culprit" : ""} ${isHot ? "hot" : ""}`, title: `${frame.function} ${place(frame)}`,
-      href: profileLink(process, frames.slice(0, index + 1)),
+      href: profileLink(process, frames.slice(0, index + 1), more),
     }, el("span", {}, frame.function), isHot && el("b", {}, percent(share)));
     if (isHot || (index >= culprit - NEAR_CALLERS && index <= culprit + 1)) {
       flush();
@@ -103,22 +97,22 @@ function drawPath({ frames, culprit, cost, process }) {
   return chain;
 }
 
-/** @param {import("./types.js").RankReport} report @param {Finding} path */
-function finding(report, path) {
+/** @param {import("./types.js").Report} report @param {Finding} path @param {string} [sign] before its share @param {Parameters} [more] for its links */
+export function finding(report, path, sign = "", more = {}) {
   const culprit = path.frames[path.culprit], { zoom } = path, states = statesOf(path);
   const margin = path.error && path.error > path.cost / 100 ? ` ± ${amount(path.error, report.unit)}` : "";
   const shown = culprit && { ...culprit, module: basename(culprit.module).includes(".so") ? culprit.module : null };
   return el("details", { class: "finding", open: path.rank <= OPEN_FINDINGS },
-    el("summary", {}, el("b", { class: "share" }, path.error === null ? amount(path.cost, report.unit) : percent(path.cost / report.total)),
+    el("summary", {}, el("b", { class: "share" }, sign, path.error === null ? amount(path.cost, report.unit) : percent(path.cost / report.total)),
       el("span", { class: "what" }, shown && frameLabel(shown)), el("span", { class: "process" }, path.process),
       stateBar(states, path.cost, report.total)),
-    drawPath(path),
+    drawPath(path, more),
     facts([
       ["cost", [amount(path.cost, report.unit) + margin, statesText(states)].filter(Boolean).join(": ")], ["why", causes(path)],
-      ["while", chainList(path)],
+      ["while", chainList(path, more)],
       ["also", path.joined?.map(({ frame, process, cost }) => `${frame.function} in ${process} ${amount(cost, report.unit)}`).join(", ")],
       path.slow_runs ? ["slow", slowRuns(path)] : ["runs", culprit && runsText(culprit)],
-      ["source", !isExported && !!culprit?.line && el("a", { href: sourceLink(culprit, culprit.line) }, place(culprit))],
+      ["source", !isExported && !!culprit?.line && el("a", { href: sourceLink(culprit, culprit.line, more) }, place(culprit))],
       ["check", zoom && [el("code", {}, zoom), " ", copyButton("Copy", () => zoom)]],
     ]));
 }
@@ -130,9 +124,9 @@ function unclear(report) {
       el("div", {}, `${amount(cost, report.unit)} ${frames[culprit].function} in ${process} ${on?.text ?? ""}: ${because}`)));
 }
 
-/** @param {import("./bundle.js").Bundle} bundle @param {import("./types.js").RankReport} report */
-export function findings(bundle, report) {
-  if (!report.paths.length) return [verdict(report), empty("Nothing to rank", ...reasons(report)), unclear(report)];
-  return [verdict(report), otherNotes(bundle, report), ...report.paths.map((path) => finding(report, path)),
+/** @param {import("./bundle.js").Bundle} bundle @param {import("./types.js").RankReport} report @param {boolean} isAnswered its verdict and notes stand above */
+export function findings(bundle, report, isAnswered) {
+  if (!report.paths.length) return [!isAnswered && verdict(report), empty("Nothing to rank", ...reasons(report)), unclear(report)];
+  return [...(isAnswered ? [] : [verdict(report), otherNotes(bundle, report)]), ...report.paths.map((path) => finding(report, path, report.baseline ? "+" : "")),
     !!report.omitted && el("p", { class: "place" }, `${counted(report.omitted, "smaller path")} left out.`), unclear(report)];
 }

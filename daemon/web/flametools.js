@@ -1,26 +1,22 @@
 // The controls that go with any flame graph or table of calls. They keep their values in the URL.
+import { boundInput, boundMenu } from "./bound.js";
 import { matchedCost, matcher } from "./calltree.js";
-import { el, menu } from "./dom.js";
 import { percent } from "./format.js";
-import { adjust, get } from "./state.js";
+import { get } from "./state.js";
 
 /** @param {string} name the parameter @param {string} label */
-export function searchField(name, label) {
-  const input = el("input", {
-    "type": "search", "aria-label": label, "placeholder": label, "value": get(name), "spellcheck": "false",
-    "title": "Any part of a name, or a /regular expression/", "oninput": () => adjust({ [name]: input.value }),
-  });
-  return input;
-}
+export const searchField = (name, label) => boundInput(name, "input", {
+  "type": "search", "aria-label": label, "placeholder": label, "spellcheck": "false", "title": "Any part of a name, or a /regular expression/",
+});
 
-/** @param {import("./calltree.js").CallNode} tree top-down */
+/** @param {import("./calltree.js").CallNode} tree the part that is in sight */
 export function searchResult(tree) {
   const matches = matcher(get("search")), cost = matches && matchedCost(tree, matches);
-  return cost === null ? "" : cost ? `${percent(cost / tree.total)} matches` : "No match";
+  return cost === null ? "" : cost ? `${percent(cost / tree.total)}${tree.parent ? " of the zoom" : ""} matches` : "No match";
 }
 
-export const thresholdMenu = () => menu("Merge", [["", "nothing"], ...["0.1", "0.5", "1", "2.5", "5"].map((value) =>
-  /** @type {import("./dom.js").Option} */ ([value, `under ${value}%`]))], get("merge"), (merge) => adjust({ merge }));
+export const thresholdMenu = () => boundMenu("Merge", [["", "nothing"], ...["0.1", "0.5", "1", "2.5", "5"].map((value) =>
+  /** @type {import("./dom.js").Option} */ ([value, `under ${value}%`]))], "merge");
 
 /** As a share. */
 export const threshold = () => Math.min(Math.max(Number(get("merge")) / 100 || 0, 0), 1);

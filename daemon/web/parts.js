@@ -45,10 +45,10 @@ export function nameAndPlace(name, where) {
 /** @param {Frame} frame */
 export const frameLabel = (frame) => nameAndPlace(frame.function, place(frame));
 
-/** Innermost first, as debuggers show it, with the kernel's frames folded. @param {Frame[]} frames */
-export function stackList(frames) {
+/** Innermost first, as debuggers show it, with the kernel's frames folded. @param {Frame[]} frames @param {(index: number) => import("./dom.js").Child} [linkTo] */
+export function stackList(frames, linkTo) {
   const list = (/** @type {Frame[]} */ some) => el("ol", { class: "stack" },
-    some.toReversed().map((frame) => el("li", { title: frame.function }, frameLabel(frame))));
+    some.toReversed().map((frame) => el("li", { title: frame.function }, linkTo?.(frames.indexOf(frame)) ?? frameLabel(frame))));
   const split = frames.findLastIndex((frame) => !frame.kernel) + 1;
   if (!split || frames.length - split < 3) return list(frames);
   return el("div", {}, el("details", {}, el("summary", {}, `${frames.length - split} kernel frames`), list(frames.slice(split))),

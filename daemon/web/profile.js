@@ -1,9 +1,10 @@
 // Where the cost is in the code: as a flame graph, a tree, a flat table, a call graph or its source.
+import { boundCheckbox, boundMenu } from "./bound.js";
 import { CallGraph } from "./callgraph.js";
 import { flatTable, treeTable } from "./calltables.js";
 import { bottomUp, flat, functionKey, matcher, topDown } from "./calltree.js";
 import { costliest, details } from "./details.js";
-import { button, card, checkbox, choice, el, empty, fill, later, menu } from "./dom.js";
+import { button, card, choice, el, empty, fill, later } from "./dom.js";
 import { FlameGraph, byModule, byState } from "./flame.js";
 import { searchField, searchResult, threshold, thresholdMenu } from "./flametools.js";
 import { latencies } from "./latencies.js";
@@ -44,7 +45,7 @@ class ProfileView {
     this.body = el("div");
     this.panel = el("aside", { "class": "details", "aria-label": "Selected frame" });
     this.search = searchField("search", "Search functions");
-    this.panelSwitch = checkbox("Details", !get("panel"), (isOn) => adjust({ panel: isOn ? null : "off" }));
+    this.panelSwitch = boundCheckbox("Details", "panel", { off: "off" });
     this.element = el("section", { class: "card" }, this.tools, el("div", { class: "split" }, this.body, this.panel));
     this.display = this.show();
     // The panel sums the whole tree by function, so the picture comes first.
@@ -101,7 +102,7 @@ class ProfileView {
       threshold: threshold(), colours: get("colour") ? byModule : byState,
     });
     adapt();
-    const colours = menu("Colour", [["", "by state"], ["module", "by module"]], get("colour"), (colour) => adjust({ colour }));
+    const colours = boundMenu("Colour", [["", "by state"], ["module", "by module"]], "colour");
     return { element: graph.element, tools: [thresholdMenu(), colours, graph.plot.saveButton()], mark: adapt, adapt };
   }
 
@@ -132,7 +133,7 @@ class ProfileView {
 
   /** @returns {Display} */
   callGraph() {
-    const graph = new CallGraph(this.focus, this.look, threshold(), (func) => this.selectFunction(func));
+    const graph = new CallGraph(this.focus, this.look, threshold(), this.selectedFunction, (func) => this.selectFunction(func));
     const mark = () => graph.mark(this.selectedFunction);
     mark();
     const key = el("p", { class: "place" }, "The costliest functions, with their own cost of their total. A dashed arrow passes through others.");
@@ -176,14 +177,13 @@ class ProfileView {
   }
 
   adapt() {
-    if (this.search !== document.activeElement) this.search.value = get("search");
     if (!this.display.adapt) this.display = this.show();
     this.display.adapt?.();
     this.showStatus();
   }
 
   showStatus() {
-    fill(this.status, el("span", { class: "place", role: "status" }, searchResult(this.tree)),
+    fill(this.status, el("span", { class: "place", role: "status" }, searchResult(this.focus.parent ? this.focus : this.tree)),
       this.focus.parent && button("Zoom out", () => go({ zoom: null }), { title: `Zoomed in on ${this.focus.func.name}` }));
   }
 

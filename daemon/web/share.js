@@ -1,7 +1,7 @@
 // A link to what is shown, and the same selection as a file.
 import { address, isExported } from "./api.js";
-import { button, copyButton, el } from "./dom.js";
-import { get, isRelative, link } from "./state.js";
+import { button, copyButton, el, fill } from "./dom.js";
+import { get, isRelative, link, viewState } from "./state.js";
 
 /** @typedef {import("./views.js").Context} Context */
 
@@ -19,7 +19,7 @@ function downloads({ selection, bundle }) {
   const parameters = { ...selection, metric: bundle.metric, idle: bundle.showsIdle ? "1" : "0" };
   const hasRuns = bundle.hasTimes && bundle.report.threads.tid.some(Boolean);
   return FORMATS.filter((format) => hasRuns || !format.needs_runs).map(({ name, title, extension, is_inline: isInline }) =>
-    el("a", { href: address("debug/pprof/wall", { ...parameters, format: name }), download: isInline ? `stacks${extension}` : true }, title));
+    el("a", { href: address("debug/pprof/wall", { ...parameters, format: name, view: name === "html" ? viewState() : null }), download: isInline ? `stacks${extension}` : true }, title));
 }
 
 /** @param {Context | null} context null while a selection loads, and if it fails @param {() => void} [onOpen] of the downloads */
@@ -29,7 +29,8 @@ export function shareMenu(context, onOpen) {
   const copy = copyButton("Copy link", () => fixedLink(context));
   copy.className = "quiet";
   copy.title = "A link to exactly this window and view";
-  const menu = el("details", { class: "popup right" }, el("summary", { class: "quiet" }, "Download"), el("div", {}, downloads(context)));
-  menu.addEventListener("toggle", () => menu.open && onOpen?.());
+  const list = el("div", {}, downloads(context));
+  const menu = el("details", { class: "popup right" }, el("summary", { class: "quiet" }, "Download"), list);
+  menu.addEventListener("toggle", () => menu.open && fill(list, downloads(context)) && onOpen?.());
   return [copy, menu];
 }

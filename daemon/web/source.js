@@ -1,7 +1,8 @@
 // A function's file, with the cost of each line and links along its calls.
 import { isExported } from "./api.js";
 import { el, empty, later } from "./dom.js";
-import { runsText, sourceLink } from "./findings.js";
+import { runsText } from "./findings.js";
+import { sourceLink } from "./links.js";
 import { amount, percent, place } from "./format.js";
 import { stateBar, statesOf } from "./parts.js";
 import { otherNotes, reasons } from "./summary.js";

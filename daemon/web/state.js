@@ -44,11 +44,21 @@ export function go(changes) {
   notify();
 }
 
-/** A change too small for the history, such as a key typed. @param {Parameters} changes */
+/** One of many small changes, such as a key typed. Back undoes those of the same parameters together. @param {Parameters} changes */
 export function adjust(changes) {
-  history.replaceState(null, "", link(changes));
+  const group = Object.keys(changes).sort().join();
+  if (link(changes) !== link({})) history[history.state === group ? "replaceState" : "pushState"](group, "", link(changes));
   notify();
 }
+
+/** Spells out what the URL left to the page, so it is no step. @param {Parameters} changes */
+export function complete(changes) {
+  history.replaceState(history.state, "", link(changes));
+  notify();
+}
+
+/** The parameters that belong to views. */
+export const viewState = () => new URLSearchParams([...current].filter(([name]) => !SELECTION.includes(name))).toString();
 
 /**
  * Calls back whenever one of the parameters changes, until the signal aborts.

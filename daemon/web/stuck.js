@@ -1,8 +1,11 @@
 // The threads that wait at the window's end, by stack.
+import { isExported } from "./api.js";
 import { chainList, verdict } from "./chain.js";
 import { el, empty } from "./dom.js";
 import { clock, counted, duration, parseInstant } from "./format.js";
+import { placeLink } from "./links.js";
 import { frameLabel, stackList } from "./parts.js";
+import { link, narrowed } from "./state.js";
 import { otherNotes, reasons } from "./summary.js";
 
 /** @typedef {import("./types.js").Waiter} Waiter */
@@ -14,20 +17,26 @@ const SHOWN_THREADS = 8, OPEN_GROUPS = 3;
 const deadlock = (tids) => el("p", { class: "alarm" },
   `Deadlock: thread ${tids[0]} waits for a mutex held by ${[...tids.slice(1), tids[0]].join(", which waits for one held by ")}.`);
 
+/** @param {number} tid @param {string} text */
+const threadLink = (tid, text) => el("a", { href: link({ view: "threads", find: `/^${tid}$/` }) }, text);
+
 /** @param {Waiter} waiter */
 function line({ thread, tid, at_least: atLeast, waiting_ns: ns, waiting_on: object, owner_tid: owner, state, syscall }) {
-  return el("div", {}, `${thread} (${tid}) is ${state === "blocked" ? "blocked" : "waiting for a CPU"}${syscall ? ` in ${syscall}` : ""}`,
-    ` for ${atLeast ? "at least " : ""}${duration(ns)}`, object && `, on ${object}`, !!owner && `, held by ${owner}`);
+  return el("div", {}, threadLink(tid, `${thread} (${tid})`), ` is ${state === "blocked" ? "blocked" : "waiting for a CPU"}${syscall ? ` in ${syscall}` : ""}`,
+    ` for ${atLeast ? "at least " : ""}${duration(ns)}`, object && `, on ${object}`, !!owner && ", held by ", !!owner && threadLink(owner, String(owner)));
 }
 
 /** @param {import("./bundle.js").Bundle} bundle @param {Waiter[]} waiters @param {number} index */
 function group(bundle, waiters, index) {
   const [first] = waiters, frame = bundle.ownFrame(first.stack);
+  const own = { ...(!isExported && { select: narrowed("tid", String(first.tid)) }), ...(first.idle && { idle: "1" }) };
+  const linkTo = (/** @type {number} */ culprit) => placeLink(first.comm, { frames: first.stack, culprit }, own);
   return el("details", { class: "finding", open: index < OPEN_GROUPS },
     el("summary", {}, el("b", { class: "share" }, duration(first.waiting_ns)), el("span", { class: "what" }, frame && frameLabel(frame)),
       el("span", { class: "process" }, `${counted(waiters.length, "thread")} of ${first.comm}${first.idle ? ", idle" : first.unclear ? ", unclear" : ""}`)),
     waiters.slice(0, SHOWN_THREADS).map(line), waiters.length > SHOWN_THREADS && el("div", {}, `and ${waiters.length - SHOWN_THREADS} more`),
-    el("div", { class: "place" }, `It ${first.target.text}; ${first.because}.`), chainList(first), stackList(first.stack));
+    el("div", { class: "place" }, `It ${first.target.text} in `, linkTo(first.culprit), `; ${first.because}.`), chainList(first),
+    stackList(first.stack, linkTo));
 }
 
 /** Only the server can tell that nobody waits from not knowing who does. @param {StuckReport} report */

@@ -2,6 +2,7 @@
 import { pathParameters } from "./calltree.js";
 import { button, card, el, empty, fill, later } from "./dom.js";
 import { count, counted, duration, percent } from "./format.js";
+import { lacksSyscalls } from "./lacks.js";
 import { frameLabel, stackList, sum } from "./parts.js";
 import { Plot } from "./plot.js";
 import { adjust, get, go, link, watch } from "./state.js";
@@ -104,6 +105,7 @@ function countingOffer({ ask, signal }) {
 export const syscalls = {
   name: "syscalls",
   title: "Syscalls",
+  lacks: lacksSyscalls,
   async render(context) {
     /** @type {import("./types.js").SyscallsReport} */
     const report = await context.ask("syscalls", { metric: null }), rows = report.syscalls;
@@ -120,6 +122,6 @@ export const syscalls = {
     select();
     watch(["syscall"], context.signal, select);
     const basis = report.counted_ns ? `Counted exactly for ${duration(report.counted_ns)}` : "Calls were not being counted, so the times are from samples";
-    return el("div", { class: "overview" }, card("Syscalls", [el("span", { class: "place" }, basis), offer], otherNotes(context.bundle, report), table.element), panel);
+    return el("div", { class: "overview syscalls" }, card("Syscalls", [el("span", { class: "place" }, basis), offer], otherNotes(context.bundle, report), table.element), panel);
   },
 };

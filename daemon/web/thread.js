@@ -1,9 +1,10 @@
 // One thread: its account, where it came from, who woke it, and its flame graph.
 import { isExported } from "./api.js";
+import { boundChoice } from "./bound.js";
 import { STATES } from "./bundle.js";
 import { inTimeOrder, matcher, topDown } from "./calltree.js";
 import { section } from "./details.js";
-import { button, card, choice, el, empty, facts, fill, later } from "./dom.js";
+import { button, card, el, empty, facts, fill, later } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { searchField, searchResult, threshold, thresholdMenu } from "./flametools.js";
 import { amount, clock, duration, parseInstant, percent } from "./format.js";
@@ -59,7 +60,7 @@ function flameCard(bundle, rows, signal) {
   watch(["order"], signal, reorder);
   watch(["part", "search", "merge"], signal, adapt);
   return card("Flame graph", [status, searchField("search", "Search functions"), thresholdMenu(),
-    choice("Order", [["", "Aggregated"], ["time", "In time order"]], get("order"), (order) => adjust({ order, part: null })),
+    boundChoice("Order", [["", "Aggregated"], ["time", "In time order"]], "order", { part: null }),
     graph.plot.saveButton()], graph.element);
 }
 

@@ -1,10 +1,12 @@
 // The spawn tree on a timeline, and the thread that is selected in it.
 import { ALL_THREADS, isExported } from "./api.js";
+import { boundCheckbox, boundChoice, boundInput } from "./bound.js";
 import { BLOCKED, RUNNABLE, RUNNING, STATES } from "./bundle.js";
 import { matcher } from "./calltree.js";
-import { button, card, checkbox, choice, el, empty, failure, fill } from "./dom.js";
+import { button, card, el, empty, failure, fill } from "./dom.js";
 import { searchField } from "./flametools.js";
 import { count, counted, duration } from "./format.js";
+import { lacksRuns } from "./lacks.js";
 import { exactStates, gatherLives, mismatch, statesOfLife } from "./lives.js";
 import { STATE_WORDS, sum, swatch } from "./parts.js";
 import { adjust, get, go, watch } from "./state.js";
@@ -72,16 +74,14 @@ class ThreadsView {
 
   tools() {
     return [this.zoomTools, searchField("find", "Search threads"),
-      choice("Order of threads", [["", "Spawn tree"], ["busy", "Busiest first"]], get("sort"), (sort) => adjust({ sort })),
-      checkbox("Critical path", !!get("critical"), (isOn) => adjust({ critical: isOn ? "1" : null }), "The chain of threads that decided when the command ended"),
+      boundChoice("Order of threads", [["", "Spawn tree"], ["busy", "Busiest first"], ["life", "Longest-lived first"]], "sort"),
+      boundCheckbox("Critical path", "critical", { title: "The chain of threads that decided when the command ended" }),
       this.timeline.plot.saveButton()];
   }
 
   /** @param {number} omitted */
   footer(omitted) {
-    const tolerance = el("input", {
-      type: "number", min: 0, max: 999, value: get("tolerance") || DEFAULT_TOLERANCE, onchange: () => adjust({ tolerance: tolerance.value }),
-    });
+    const tolerance = boundInput("tolerance", "change", { type: "number", min: 0, max: 999 }, String(DEFAULT_TOLERANCE));
     const { measures } = this.context.bundle, hasWaits = measures[BLOCKED];
     return el("footer", {}, STATES.map((name, state) => measures[state] && swatch(name, STATE_WORDS[state])), hasWaits && swatch("idle", "waiting for work"),
       el("span", { class: "place" }, "Drag to zoom.", hasWaits && " Arrows show who woke the selected thread.", omitted > 0 && ` The ${count(omitted)} least busy threads are left out.`),
@@ -95,10 +95,10 @@ class ThreadsView {
 
   list() {
     const all = [...this.lives.values()], matches = matcher(get("find"));
-    const found = all.filter(({ name, comm, tid, pid }) => !matches || [name, comm, tid, pid].some((text) => matches({ name: String(text) })));
-    if (get("sort")) found.sort((a, b) => demand(b) - demand(a));
+    const found = all.filter(({ name, comm, tid, pid, account }) => !matches || [name, comm, tid, pid, account?.argv?.join(" ") ?? ""].some((text) => matches({ name: String(text) })));
+    if (get("sort")) found.sort(get("sort") === "life" ? (a, b) => b.to - b.from - (a.to - a.from) : (a, b) => demand(b) - demand(a));
     this.timeline.update({ lines: matches || get("sort") ? found.map((life) => ({ life, level: 0, isOpen: null })) : treeLines(all, this.folded) });
-    fill(this.trouble, !found.length && empty("No thread has such a name or id"));
+    fill(this.trouble, !found.length && empty("No thread has such a name, id or arguments"));
   }
 
   zoom() {
@@ -138,6 +138,7 @@ class ThreadsView {
 export const threads = {
   name: "threads",
   title: "Threads",
+  lacks: lacksRuns,
   async render(context) {
     const { bundle } = context;
     /** @type {ThreadsReport} */

@@ -52,8 +52,16 @@ function drawLayers(pen, { layers }, scale, bottom, perUnit) {
   for (let layer = layers.length; layer--;) if (outlines[layer]) pen.path(String(outlines[layer]), { fill: colour(LAYERS[layer]) });
 }
 
-/** @param {Bundle} bundle @param {string} label */
-export function timeChart(bundle, label) {
+/** @param {import("./pen.js").Pen} pen @param {TimeScale} scale @param {import("./types.js").Incident} incident @param {number} bottom */
+function drawIncident(pen, scale, { start, end, kind }, bottom) {
+  const { bundle } = scale, [left, right] = [bundle.offset(start), end ? bundle.offset(end) : bundle.length].map((time) => scale.x(time));
+  if (right <= left) return;
+  pen.rect(left, AXIS_HEIGHT, Math.max(right - left, 2), bottom - AXIS_HEIGHT, colour("warning-back"), () => `Incident: ${kind}`);
+  pen.rect(left, AXIS_HEIGHT, Math.max(right - left, 2), 3, colour("warning"));
+}
+
+/** @param {Bundle} bundle @param {string} label @param {import("./types.js").Incident[]} incidents */
+export function timeChart(bundle, label, incidents) {
   const grain = Math.max(bundle.report.timeline_slot_ns ?? 0, bundle.report.window.resolution ?? 0, 1);
   const bins = Math.max(Math.min(Math.floor(bundle.length / grain), MAX_BINS), 1), step = bundle.length / bins;
   const lanes = gather(bundle, label, bins), height = laneTop(lanes.length);
@@ -69,6 +77,7 @@ export function timeChart(bundle, label) {
     name: "Cost over time",
     height: () => height,
     draw(pen, width) {
+      for (const incident of incidents) drawIncident(pen, scale(), incident, height);
       scale().drawGrid(pen, AXIS_HEIGHT, height);
       scale().drawLabels(pen, 0);
       lanes.forEach((lane, index) => {

@@ -46,7 +46,9 @@
  *   zoom?: string | null, wait_kind?: string | null, throttled_ns?: number, wakers?: Party[],
  *   rivals?: Party[], slow_runs?: SlowRun[], slow_run_count?: number, waiting_on?: WaitingOn | null, because?: string | null,
  *   judged?: boolean, chain?: Hop[], chain_end?: string | null, joined?: {process: string, frame: Frame, cost: number}[]}} Finding
- * @typedef {Report & {paths: Finding[], unclear: Finding[], verdict: string, all_clear: boolean}} RankReport
+ * @typedef {Report & {paths: Finding[], unclear: Finding[], verdict: string, all_clear: boolean, baseline?: {window: Span}}} RankReport
+ * @typedef {{start: string, end: string | null, kind: string, services: string[], cost_ns: number, paths: Finding[], command: string, link: string}} Incident
+ * @typedef {Report & {incidents: Incident[], verdict: string}} IncidentsReport
  */
 
 /**
@@ -71,7 +73,7 @@
  */
 
 /**
- * @typedef {{tid: number, comm: string, thread: string, state: string, idle: boolean,
+ * @typedef {{tid: number, culprit: number, comm: string, thread: string, state: string, idle: boolean,
  *   syscall: string | null, waiting_on: string | null, owner_tid: number | null, waiting_ns: number,
  *   at_least: boolean, deadlocked: boolean, group: number, stack: Frame[], target: WaitingOn, because: string, unclear: boolean,
  *   chain: Hop[], chain_end: string | null}} Waiter

@@ -17,6 +17,7 @@ import { threads } from "./threads.js";
  * @property {(more: Parameters) => Promise<import("./bundle.js").Bundle>} load the samples of another
  * @property {import("./types.js").Source[]} sources the files of `dwell view`
  * @property {boolean} isLive whether a daemon is capturing
+ * @property {boolean} isDaemon
  * @property {Promise<import("./types.js").Span | null> | null} baselineWindow set by a view that compares, for links
  * @property {AbortSignal} signal aborts when the view goes away
  */
@@ -26,6 +27,8 @@ import { threads } from "./threads.js";
  * @property {string} name in the URL
  * @property {string} title
  * @property {(context: Context) => HTMLElement | Promise<HTMLElement>} render
+ * @property {string[]} [parameters] of its own, at a change of which it is rendered anew
+ * @property {(bundle: import("./bundle.js").Bundle) => string | null} [lacks] why it cannot show that
  * @property {boolean} [needsServer] an exported page leaves it out
  */
 

@@ -30,7 +30,7 @@ async function checkFlame(page, tree) {
 }
 
 async function checkRanking(page, ranking) {
-  const shown = await page.locator(".finding").evaluateAll((all) => all.map((finding) =>
+  const shown = await page.getByRole("region", { name: "Where to look" }).locator(".finding").evaluateAll((all) => all.map((finding) =>
     [".share", ".what .name", ".process", ".culprit span"].map((part) => finding.querySelector(part).textContent)));
   const shares = await formatted(page, "percent", ranking.paths.map(({ cost }) => cost / ranking.total));
   assert.deepEqual(shown, ranking.paths.map((each, i) => [shares[i], each.frames[each.culprit].function, each.process, each.frames[each.culprit].function]));

@@ -40,13 +40,15 @@ function withCounters(name, instructions) {
 
 test("compare: the headline, the table and the flame graph agree with dwell diff", async () => {
   const page = await open(await view(...RUNS), { view: "compare" });
-  assert.deepEqual(await parameters(page), { view: "compare", source: "crowded.dwell", baseline: "spread.dwell" });
+  assert.deepEqual(await parameters(page), { view: "compare", after: "crowded.dwell", baseline: "spread.dwell" });
   await page.getByLabel("Compare", { exact: true }).selectOption("none");
   await settled(page);
   const diff = report("diff", ...RUNS, "--normalize", "none");
   const [, before, after] = /(\S+ \S+) +(\S+ \S+) +\S+ \S+ +\(all\)/.exec(dwell("diff", ...RUNS, "--normalize", "none"));
   assert((await headline(page)).includes(`${before} before, ${after} after`), await headline(page));
 
+  assert.deepEqual(await page.getByRole("region", { name: "Why" }).locator(".what .name").allTextContents(),
+    [...diff.worse.slice(0, 3), ...diff.better.slice(0, 3)].map(({ frames: path, culprit }) => path[culprit].function));
   const rows = await cells(page, "Changes by function"), shown = diff.functions.slice(0, rows.length);
   assert(rows.length > 3);
   assert.deepEqual(rows.map((row) => row[0]), await formatted(page, "duration", shown.map(({ own }) => own.baseline)));
@@ -127,6 +129,19 @@ test("compare: IPC from perf script, as a chart, a grid and parallel coordinates
   assert.match(await tile.textContent(), /3\.00 → 0\.500/);
   assert.deepEqual((await cells(page, "Ratio by CPU"))[0], ["0", "–", "–", "–"]);
   assert.equal(await page.locator("img").count(), 0);
+});
+
+test("compare: the other views keep their recording, no file is compared with itself, and a bare name filters", async () => {
+  const page = await compare(RUNS, { source: "spread.dwell", baseline: "spread.dwell" });
+  assert.equal((await parameters(page)).baseline, "crowded.dwell");
+  await page.getByLabel("Baseline filter").fill("nobody");
+  await page.keyboard.press("Enter");
+  await settled(page);
+  assert.equal((await parameters(page))["baseline-select"], '{comm="nobody"}');
+  assert.equal(await page.getByRole("alert").count(), 0);
+  const fresh = await open(await view(...RUNS), { view: "compare" });
+  await press(fresh, "Overview", "link");
+  assert.equal(await fresh.getByLabel("Recording").inputValue(), "spread.dwell");
 });
 
 test("compare: two windows of one recording, and a baseline that is refused", async () => {

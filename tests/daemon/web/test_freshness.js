@@ -11,7 +11,7 @@ const { OUT, copiedLink, downloaded, open, newPage, press, report, scratch, sett
 const KIOSK = path.join(OUT, "kiosk.dwell");
 
 // `dwell view` as a daemon whose clock is in the recording: each relative window ends a little later.
-async function asDaemon(state) {
+async function asDaemon(state, prepare = () => {}) {
   const url = await view(KIOSK), page = await newPage(url), start = Date.parse(report("top", KIOSK).window.start);
   const daemon = { page, isUp: true, windows: [] };
   await page.route("**/api/v1/*", (route) => {
@@ -19,7 +19,7 @@ async function asDaemon(state) {
     if (!daemon.isUp) return route.abort();
     if (asked.pathname.endsWith("/status")) return route.fulfill({ json: { capturing: true } });
     if (asked.pathname.endsWith("/sources")) return route.fulfill({ json: { sources: [] } });
-    if (!query.has("until")) {
+    if (!query.has("until") && !asked.pathname.endsWith("/incidents")) {
       const [since, until] = [0, 1000 + 200 * daemon.windows.length].map((ms) => new Date(start + ms).toISOString());
       daemon.windows.push(["--since", since, "--until", until]);
       query.delete("seconds");
@@ -28,7 +28,8 @@ async function asDaemon(state) {
     }
     return route.continue({ url: asked.href });
   });
-  await page.goto(`${url}#${new URLSearchParams(state)}`);
+  await prepare(page);
+  await page.goto(`${url}#${new URLSearchParams({ paused: 1, ...state })}`);
   await settled(page);
   return daemon;
 }
@@ -57,6 +58,24 @@ test("a relative window is asked for anew each time, and a stopped daemon is an 
   daemon.isUp = true;
   await press(page, "Try again");
   await checkTotal(page, report("top", KIOSK, ...windows.at(-1)));
+});
+
+test("a live page keeps itself current, says as of when, and says when the daemon is gone", async () => {
+  const daemon = await asDaemon({ paused: "" }, (each) => each.clock.install()), { page, windows } = daemon;
+  const asOf = () => page.getByText(/^as of /).textContent(), first = await asOf();
+  const wait = async (isDone) => {
+    while (!await isDone()) await page.clock.fastForward(20_000);
+  };
+  await wait(async () => await asOf() !== first);
+  await page.getByLabel("Live").uncheck();
+  const total = await page.locator(".totals strong").textContent();
+  assert((await durations(page, windows.slice(1).map((window) => report("top", KIOSK, ...window).total))).includes(total));
+  daemon.isUp = false;
+  await page.getByLabel("Live").check();
+  await wait(() => page.getByText(/does not answer.*This is as of/).count());
+  assert(await page.locator(".finding").count());
+  daemon.isUp = true;
+  await wait(async () => !await page.getByText("does not answer").count());
 });
 
 test("each count of the next seconds is a new one", async () => {

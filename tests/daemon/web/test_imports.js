@@ -10,16 +10,18 @@ const { BUILD, cells, dwell, formatted, open, press, report, savedSvg, scratch, 
 async function checkViews(files, costliest) {
   const page = await open(await view(...files)), troubles = [];
   assert((await page.locator(".finding").first().textContent()).includes(costliest));
+  for (const name of ["Slow runs", "Stuck"]) assert.match(await page.getByRole("button", { name, disabled: true }).getAttribute("title"), /^This file does not/);
   await press(page, "Profile", "link");
   await press(page, "Flat");
   const [first] = await cells(page, "Functions"), top = report("top", files[0]);
   assert(first[4].startsWith(costliest), first);
   assert(first[0].endsWith((await formatted(page, "percent", [top.functions[0].own / top.total]))[0]), first);
-  for (const [name, role] of [["Tree"], ["Call graph"], ["Source"], ["Flame graph"], ["Threads", "link"], ["Syscalls", "link"], ["Compare", "link"]]) {
+  for (const [name, role] of [["Tree"], ["Call graph"], ["Source"], ["Flame graph"], ["Compare", "link"]]) {
     await press(page, name, role);
     troubles.push(...(await page.locator("main").innerText()).match(/That did not work.*\n.*\n.*|NaN|undefined|\bnull\b|1970/g) ?? []);
   }
-  assert.deepEqual(troubles.map((text) => /(\w+): needs each sample's/.exec(text)?.[1] ?? text), ["threads", "syscalls"]);
+  assert.deepEqual(troubles, []);
+  for (const name of ["Threads", "Syscalls"]) assert.match(await page.getByRole("link", { name, disabled: true }).getAttribute("title"), /does not give each sample's/);
   assert.equal(await page.getByRole("group", { name: "Change" }).count(), 1);
   for (const part of ["Over time", "Ratios"]) {
     await press(page, part);
@@ -64,7 +66,7 @@ test("perf script of cycles has no running time and no date", async () => {
 
   dwell("export", file, "--format", "html", "-o", `${file}.html`);
   const exported = await open(pathToFileURL(`${file}.html`).href, { list: "stuck" });
-  assert.match(await exported.getByRole("alert").textContent(), /stuck: needs waits/);
+  assert.match(await exported.getByRole("region", { name: "Where to look" }).textContent(), /does not hold waits/);
 });
 
 test("folded stacks with fractions keep them", async () => {

@@ -64,7 +64,7 @@ async function loadSettled(page, link, ask) {
 }
 
 test("a daemon's overview is of the whole host, and a link to it holds still", async () => {
-  const url = await daemon(), page = await open(url), { link, range } = await shownWindow(page);
+  const url = await daemon(), page = await open(url, { paused: 1 }), { link, range } = await shownWindow(page);
   assert.equal(await page.getByLabel("Time", { exact: true }).textContent(), "Last 5 minutes");
   const [response] = await Promise.all([page.waitForResponse(/\/api\/v1\/rank\b/), press(page, "Refresh")]);
   const latest = await response.json(), moved = (await shownWindow(page)).range;
@@ -81,7 +81,7 @@ test("a daemon's overview is of the whole host, and a link to it holds still", a
 });
 
 test("a daemon's profile and threads are those of the command line", async () => {
-  const url = await daemon(), page = await open(url, { view: "profile", since: "1h", select: KIOSK });
+  const url = await daemon(), page = await open(url, { view: "profile", since: "1h", select: KIOSK, paused: 1 });
   const { link, range } = await shownWindow(page), words = [url, ...range, "--select", KIOSK];
   await page.goto(link);
   await settled(page);
@@ -100,7 +100,7 @@ test("a daemon's profile and threads are those of the command line", async () =>
 });
 
 test("a daemon counts syscalls when the page asks it to", async () => {
-  const url = await daemon(), page = await open(url, { view: "syscalls" });
+  const url = await daemon(), page = await open(url, { view: "syscalls", paused: 1 });
   await press(page, "Count the next 10 s");
   await page.getByText("Counted exactly").waitFor();
   const { since, until } = await parameters(page), { syscalls } = report("syscalls", url, "--since", since, "--until", until);

@@ -1,0 +1,23 @@
+// Links from a finding to its code in the Profile view.
+import { isExported } from "./api.js";
+import { pathParameters } from "./calltree.js";
+import { el } from "./dom.js";
+import { frameLabel } from "./parts.js";
+import { link } from "./state.js";
+
+/** @typedef {import("./types.js").Frame} Frame */
+/** @typedef {import("./types.js").Parameters} Parameters */
+
+/** @param {string} process @param {Frame[]} frames @param {Parameters} [more] */
+export const profileLink = (process, frames, more = {}) =>
+  link({ ...more, view: "profile", show: null, direction: null, zoom: null, ...pathParameters(process, frames) });
+
+/** @param {Frame} frame @param {number | null} [line] by default its costliest @param {Parameters} [more] */
+export const sourceLink = (frame, line, more = {}) =>
+  link({ ...more, view: "profile", show: "source", ...pathParameters("", [frame]), frame: null, line: line ? String(line) : null });
+
+/** The culprit, as a link to its source if its line is known. @param {string} process @param {{frames: Frame[], culprit: number}} path @param {Parameters} [more] */
+export function placeLink(process, { frames, culprit }, more = {}) {
+  const frame = frames[culprit];
+  return frame && el("a", { href: frame.line && !isExported ? sourceLink(frame, frame.line, more) : profileLink(process, frames.slice(0, culprit + 1), more) }, frameLabel(frame));
+}

@@ -1,4 +1,6 @@
-# Scrapes dwell's /metrics. Copy the job into your prometheus.yml.
+# Scrapes dwell's /metrics. Copy these into your prometheus.yml, and alerts.yml beside it.
+rule_files:
+  - alerts.yml
 scrape_configs:
   - job_name: dwell
     scrape_interval: 15s

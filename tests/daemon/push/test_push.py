@@ -554,5 +554,8 @@ class TestLive(Case):
         assert re.search(r"(?m)^dwell_push_sent_total [1-9]", text)
         run("promtool", "check", "metrics", input=text)
 
+    def test_the_alert_fires_for_as_long_as_an_incident_lasts(self):
+        run("promtool", "test", "rules", ROOT / "tests/daemon/push/alerts_test.yml")
+
     def test_promtool_passes_the_shipped_configuration(self):
         run("promtool", "check", "config", "--syntax-only", ROOT / "packaging/fleet/prometheus.yml")

@@ -1,12 +1,20 @@
-//     shop FAULT SECONDS
+//     shop FAULT SECONDS [FAULT]...
+// Each SIGUSR1 goes on to the next of those.
 #include "shop.h"
 
 #include <poll.h>
+#include <signal.h>
 
 #define CLERKS 3
 
 const char *fault;
 static int64_t end_ns;
+static char **later_faults;
+
+static void take_next_fault(int number)
+{
+	fault = *later_faults ? *later_faults++ : fault;
+}
 
 FRAME static void request_handle(unsigned number)
 {
@@ -45,6 +53,8 @@ int main(int argc, char **argv)
 	pthread_t thread;
 
 	fault = argv[1];
+	later_faults = argv + 3;
+	signal(SIGUSR1, take_next_fault);
 	catalog_load();
 	end_ns = now_on(CLOCK_MONOTONIC) + strtoll(argv[2], NULL, 10) * 1000 * MS;
 	for (int i = 0; has_fault("convoy") && i < CLERKS; i++)

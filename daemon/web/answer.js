@@ -2,7 +2,6 @@
 import { isExported } from "./api.js";
 import { chainList, verdict } from "./chain.js";
 import { copyButton, el, later } from "./dom.js";
-import { causes } from "./findings.js";
 import { clock, counted, duration, moment, parseInstant, period } from "./format.js";
 import { isImported } from "./lacks.js";
 import { placeLink } from "./links.js";
@@ -24,7 +23,7 @@ export function askIncidents({ ask, bundle, isDaemon }) {
 
 /** From the victim to the cause. @param {import("./types.js").Finding} path @param {import("./types.js").Parameters} state of the incident's view */
 function story(path, state) {
-  const victim = el("li", {}, `${path.process} ${causes(path) || "runs"} in `, placeLink(path.process, path, state), !path.chain?.length && el("b", {}, " ← look here"));
+  const victim = el("li", {}, `${path.process} ${path.waiting_on?.text ?? "runs"} in `, placeLink(path.process, path, state), !path.chain?.length && el("b", {}, " ← look here"));
   const list = chainList(path, state) ?? el("ol", { class: "chain" });
   list.prepend(victim);
   return list;

@@ -37,7 +37,7 @@ function blockedText({ waiting_on: on, wakers, chain, judged, because }) {
 }
 
 /** @param {Finding} path */
-export function causes(path) {
+function causes(path) {
   const matters = (ns = 0) => ns > NOTEWORTHY * path.cost;
   return [
     blockedText(path),

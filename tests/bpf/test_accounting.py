@@ -10,6 +10,9 @@ from support.common import (IS_ARM64, MS, SECOND, STATES, folded, functions, ins
 from support.live import LiveTest, losses
 
 SECONDS = 5
+# Emulated CPUs take turns, and a turn ends at the next timer. So a slow tick decides when the
+# napper's moments on a CPU end, instead of falling into them, and finds only a third of them.
+one_cpu = pytest.mark.cpus(1)
 
 
 def comparable_states(function):
@@ -106,11 +109,13 @@ class TestRecorded(Accounts, LiveTest):
         cls.load(done.stdout)
 
 
+@one_cpu
 class TestRecordedWithKprobe(TestRecorded):
     period_ns = SECOND / 199
     options = ("--resume-hook", "kprobe", "-F", 199)
 
 
+@one_cpu
 class TestServed(Accounts, LiveTest):
     period_ns = SECOND / 49
 

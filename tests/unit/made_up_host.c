@@ -16,12 +16,13 @@ typedef struct {
 
 static int poisson(GRand *random, double mean)
 {
-	int count = 0;
+	double sum = 0;
 
-	for (double sum = -log(1 - g_rand_double(random)); sum < mean;
-	     sum -= log(1 - g_rand_double(random)))
-		count++;
-	return count;
+	for (int count = 0;; count++) {
+		sum -= log(1 - g_rand_double(random));
+		if (sum >= mean)
+			return count;
+	}
 }
 
 static void add_samples(const Maker *maker, SampleKind kind, Reason reason, double rate,

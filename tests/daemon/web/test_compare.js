@@ -48,7 +48,7 @@ test("compare: the headline, the table and the flame graph agree with dwell diff
   assert((await headline(page)).includes(`${before} before, ${after} after`), await headline(page));
 
   assert.deepEqual(await page.getByRole("region", { name: "Why" }).locator(".what .name").allTextContents(),
-    [...diff.worse.slice(0, 3), ...diff.better.slice(0, 3)].map(({ frames: path, culprit }) => path[culprit].function));
+    [...diff.worse.slice(0, 3), ...diff.better.slice(0, 3)].map((change) => change.frames[change.culprit].function));
   const rows = await cells(page, "Changes by function"), shown = diff.functions.slice(0, rows.length);
   assert(rows.length > 3);
   assert.deepEqual(rows.map((row) => row[0]), await formatted(page, "duration", shown.map(({ own }) => own.baseline)));

@@ -84,7 +84,10 @@ test("threads sort by lifetime and are found by their arguments", async () => {
   const child = threads.find(({ comm }) => comm === "gzip"), byLife = await listed({ sort: "life" });
   const lives = byLife.map((tid) => threads[tids.indexOf(tid)]).map(({ start, end }) => Date.parse(end) - Date.parse(start));
   assert(lives.length === threads.length && lives.every((ms, i) => !i || ms <= lives[i - 1] + 2), lives.join());
-  assert.deepEqual(await listed({ find: child.argv.join(" ") }), [String(child.tid)]);
+  // The shell that started it has the same words.
+  const find = child.argv.join(" "), matching = threads.filter(({ argv }) => argv?.join(" ").includes(find));
+  assert(matching.length < threads.length);
+  assert.deepEqual((await listed({ find })).sort(), matching.map(({ tid }) => String(tid)).sort());
 });
 
 test("a deadlock shows at once, and its threads lead on", async () => {

@@ -74,6 +74,23 @@ static void assert_services(const json_t *report, const char *expected)
 	g_assert_cmpstr(found->str, ==, expected);
 }
 
+TEST(a_services_name_cannot_steer_the_terminal)
+{
+	g_autofree char *path = scratch_path("names.dwell");
+	g_autoptr(Store) store = store_open(path, STORE_RECORDING, NULL);
+	g_autoptr(GRand) random = seeded_random();
+
+	for (int64_t second = 20; second < 420; second += 5) {
+		g_autoptr(Profile) chunk = made_up_chunk(second);
+		made_up_add(chunk, random, "a\033[2Jb\007", OTHER, second, plan_hot, NULL);
+		g_assert_true(store_append(store, chunk, EPOCH_CLOCKS, NULL));
+	}
+	g_autoptr(json_t) report = list(store, EVERYONE, NULL);
+	g_autofree char *text = text_of(&report_incidents, report);
+	assert_contains(text, "a\\x1b[2Jb");
+	g_assert_null(strpbrk(text, "\033\007"));
+}
+
 TEST(one_cause_is_one_incident_and_another_at_that_time_is_another)
 {
 	g_autoptr(Store) store = open_filled("causes.dwell");

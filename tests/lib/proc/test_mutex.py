@@ -15,8 +15,10 @@ class TestFutexes(LiveTest):
             end(program)
             assert {thread["thread"] for thread in threads if thread["wait_kind"] == "child"} == {
                 "join"}
+            # The first thread holds the mutex, and musl's does not say so.
+            holders = set() if name == "futexes-musl" else {name}
             assert {thread["thread"] for thread in threads if not thread["idle"]} == {
-                "rwlock", "mutex", "cross", name}
+                "rwlock", "mutex", "cross", *holders}
 
     def test_a_deadlock_is_found_behind_a_hundred_other_mutexes(self):
         program = self.start_ready(workload("futexes"), "crowd")

@@ -226,6 +226,8 @@ TEST(each_power_of_two_has_two_buckets)
 TEST(names_cannot_steer_the_terminal_in_any_report)
 {
 	for (const Report *const *report = reports; *report; report++) {
+		if (*report == &report_incidents)
+			continue; // It is built from a store, and so tested in test_incident.c.
 		Story story = story_begin();
 		story.thread = add_thread(story.profile, "a\033[2Jb\n", 1, 1);
 		block(&story, 5, "re\033ad",

@@ -67,11 +67,11 @@ class Host(LiveTest):
         return port
 
     def load(self, port, path, clients=4):
-        self.launch("wrk", "-t1", f"-c{clients}", "-d1h", "--timeout", 20,
-                    f"http://127.0.0.1:{port}/{path}")
+        return self.launch("wrk", "-t1", f"-c{clients}", "-d1h", "--timeout", 20,
+                           f"http://127.0.0.1:{port}/{path}")
 
     def repeat(self, command, pause=0.2):
-        self.launch("sh", "-c", f"while :; do {command}; sleep {pause}; done")
+        return self.launch("sh", "-c", f"while :; do {command}; sleep {pause}; done")
 
     def store(self, *arguments, **options):
         return self.listen(sys.executable, "-S", SOURCES / "store.py", "{port}", "{folder}",

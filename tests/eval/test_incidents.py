@@ -54,11 +54,14 @@ class Incidents(Host):
             time.sleep(random.Random(name).randint(5, 60))
         end = time.time()
         time.sleep(CALM_SECONDS)
+        self.results[name] = self.result_of(name, start, end, kinds, cause)
+
+    def result_of(self, name, start, end, kinds, cause):
         answer = self.daemon.api(f"incidents?since={int(start) - 10}")
         (ANSWERS / f"incident-{name}.json").write_text(json.dumps(answer))
         found = answer["incidents"]
-        self.results[name] = ([each["cause"] for each in found] if len(found) != 1 else
-                              self.judge(found[0], start, end, kinds, cause))
+        return ([each["cause"] for each in found] if len(found) != 1 else
+                self.judge(found[0], start, end, kinds, cause))
 
     @staticmethod
     def judge(incident, start, end, kinds, cause):

@@ -24,15 +24,20 @@ __noinline int visible_number(__u64 pid_address)
 // To the verifier, any pointer that a global function gets may be NULL.
 __noinline int plan_stack(struct event *e, struct bounds *bounds)
 {
-	if (e && bounds && !(e->flags & EVENT_NO_USER) && plan_regions(e->plan, bounds))
+	if (!e || !bounds || e->flags & EVENT_NO_USER)
+		return 0;
+	const struct interpreter *interpreter = interpreter_of(e);
+	if (interpreter)
+		find_lent_stack(interpreter, bounds->thread_pointer, &bounds->lent);
+	if (plan_regions(e->plan, bounds))
 		e->flags |= EVENT_CAPPED;
 	return 0;
 }
 
 __noinline int list_heap_frames(const struct interpreter *interpreter, struct heap_stack *out,
-				__u64 thread_pointer)
+				const struct stack *stack)
 {
-	if (interpreter && out)
-		walk_heap_stack(interpreter, out, thread_pointer);
+	if (interpreter && out && stack)
+		walk_heap_stack(interpreter, out, stack);
 	return 0;
 }

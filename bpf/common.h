@@ -7,4 +7,4 @@ int visible_number(__u64 pid_address);
 // Sets e's plan, and its flag if the limit cuts the stack.
 int plan_stack(struct event *e, struct bounds *bounds);
 int list_heap_frames(const struct interpreter *interpreter, struct heap_stack *out,
-		     __u64 thread_pointer);
+		     const struct stack *stack);

@@ -193,6 +193,5 @@ struct pcpu_hot {
 
 #pragma clang attribute pop
 
-// Stops the compiler from moving memory accesses, or from outsmarting the verifier about x.
+// Stops the compiler from moving memory accesses.
 #define fence() asm volatile("" ::: "memory")
-#define opaque(x) asm volatile("" : "+r"(x))

@@ -113,19 +113,6 @@ static __always_inline void fill_stack(void *ctx, struct stack *stack, const str
 	arch_copy_regs(stack->regs, user_regs(task));
 }
 
-static __always_inline const struct interpreter *interpreter_of(const struct event *e)
-{
-	const struct interpreter *interpreter =
-		bpf_task_storage_get(&interpreters, bpf_get_current_task_btf()->group_leader, 0, 0);
-
-	if (!interpreter || e->flags & EVENT_NO_USER)
-		return NULL;
-	return interpreter->process_id == e->who.process_id &&
-			       interpreter->exec_id == e->who.exec_id ?
-		       interpreter :
-		       NULL;
-}
-
 static __always_inline void add_heap_stack(struct copy *copy, struct stack_record *record,
 					   const struct interpreter *interpreter)
 {
@@ -134,7 +121,7 @@ static __always_inline void add_heap_stack(struct copy *copy, struct stack_recor
 
 	if (!out)
 		return;
-	list_heap_frames(interpreter, out, record->stack.bounds.thread_pointer);
+	list_heap_frames(interpreter, out, &record->stack);
 	record->event.flags |= EVENT_HEAP_STACK;
 }
 

@@ -54,6 +54,17 @@ static long sigframe_step(__u32 step, struct sigframe_search *search)
 	return 1;
 }
 
+SHARED bool plan_own_stack(struct region regions[2], const struct bounds *bounds)
+{
+	__u64 sp = bounds->sp, top = find_top(bounds, sp);
+	__u64 above = bounds->lent.address + bounds->lent.bytes;
+
+	if (!bounds->lent.bytes || bounds->lent.address <= sp || above >= top)
+		return set_region(&regions[0], sp, top, bounds->limit);
+	return set_region(&regions[0], sp, bounds->lent.address, bounds->limit) |
+	       (int)set_region(&regions[1], above, top, bounds->limit);
+}
+
 // Chooses what to copy of a thread's stack. On an alternate signal stack that
 // includes the stack that the signal interrupted. Returns whether the limit cut it.
 SHARED bool plan_regions(struct region regions[2], struct bounds *bounds)
@@ -63,8 +74,7 @@ SHARED bool plan_regions(struct region regions[2], struct bounds *bounds)
 
 	if (sp - search.base >= search.size) {
 		int is_cut = plan_task_stacks(regions, bounds);
-		return is_cut >= 0 ? is_cut :
-				     set_region(&regions[0], sp, find_top(bounds, sp), limit);
+		return is_cut >= 0 ? is_cut : plan_own_stack(regions, bounds);
 	}
 
 	bool capped = set_region(&regions[0], sp, search.base + search.size, limit);

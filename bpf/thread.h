@@ -158,11 +158,24 @@ static __always_inline void read_bounds(struct bounds *bounds, struct task_struc
 	bounds->clone_sp = thread->stack_top;
 	bounds->alternate_base = task->sas_ss_sp;
 	bounds->alternate_size = task->sas_ss_size;
-	bounds->resume_pc = 0;
+	bounds->resume_pc = bounds->lent.bytes = 0;
 #if MACHINE_IS_ARM64
 	bounds->task = user_regs(task)->regs[REG_TASK];
 #endif
 	bounds->watermark = thread->watermark;
+}
+
+static __always_inline const struct interpreter *interpreter_of(const struct event *e)
+{
+	const struct interpreter *interpreter =
+		bpf_task_storage_get(&interpreters, bpf_get_current_task_btf()->group_leader, 0, 0);
+
+	if (!interpreter || e->flags & EVENT_NO_USER)
+		return NULL;
+	return interpreter->process_id == e->who.process_id &&
+			       interpreter->exec_id == e->who.exec_id ?
+		       interpreter :
+		       NULL;
 }
 
 // A frame below the watermark has returned, even if the next stack shows its like again.

@@ -9,12 +9,12 @@ NPM = $(BUILD)/npm
 PYTEST = BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest --kernels=$(KERNELS)
 INSTALL_PACKAGES = scripts/packages install build guest test
 
-TEST_PROGRAMS = $(BUILD)/dwell $(addprefix $(BUILD)/tests/,tap unit dwell replay push fuzz) \
+TEST_PROGRAMS = $(BUILD)/dwell $(addprefix $(BUILD)/tests/,tap unit dwell replay sample push fuzz) \
 	$(NPM)/done $(BUILD)/speedscope/done
 include tests/workloads/workloads.mk
 
 .PHONY: test-programs test-packages guests test quick unit fuzz field-long soak check-threads eval eval-hosts \
-	check-servers check-clients arm64 check-arm64 bench bench-web
+	check-servers check-clients check-runtimes arm64 check-arm64 bench bench-web
 
 ## Running tests
 
@@ -88,7 +88,7 @@ eval: eval-hosts
 		$(EVAL_ENV) tests/guest -i -t 3600 -- env BUILD=$(abspath $(BUILD)) /usr/bin/python3 \
 		tests/eval/zoom.py handle handle_packed && exit $$judged
 
-# These two need micromamba, and downloads too large for `make check`.
+# These need micromamba, and downloads too large for `make check`.
 check-servers: $(CACHE)/mysql/done
 	@$(INSTALL_PACKAGES) servers
 	@$(MAKE) -s $(JOBS) $(BUILD)/dwell
@@ -99,10 +99,17 @@ check-clients: $(CACHE)/clients/done
 	@$(MAKE) -s $(JOBS) $(NPM)/done $(addprefix $(BUILD)/,dwell tests/dwell cases/lookup cases/fft)
 	@$(PYTEST) -v --long tests/clients
 
+RUNTIME_VERSIONS = $(addprefix openjdk-,11 21 23 25) $(addprefix nodejs-,20 22 24 26) \
+	$(addprefix ruby-,3.2 3.3 3.4 4.0) $(addprefix php-,8.1 8.5)
+check-runtimes: $(RUNTIME_VERSIONS:%=$(CACHE)/%/done)
+	@$(INSTALL_PACKAGES)
+	@$(MAKE) -s $(JOBS) test-programs
+	@$(PYTEST) -v --long $(addprefix tests/lib/runtime/,hotspot v8 ruby php)
+
 conda_mysql = mysql-server=9.6 mysql-client=9.6
 conda_clients = helix=25.07 code-server=4.114 py-spy=0.4 llama.cpp=9222=cpu* gguf=0.17
 $(CACHE)/%/done: tests/tests.mk
-	@micromamba create -q -y -p $(@D) -c conda-forge $(patsubst %,'%',$(conda_$*)) >/dev/null
+	@micromamba create -q -y -p $(@D) -c conda-forge $(patsubst %,'%',$(or $(conda_$*),$(subst -,=,$*))) >/dev/null
 	@touch $@
 
 # Builds for arm64, with signed return addresses, and runs the core of the guest's tests there.
@@ -216,9 +223,10 @@ $(BUILD)/asan/%.o: %.c | $(GENERATED)
 $(BUILD)/tests/unit: $(call objects,asan,$(UNIT_SOURCES) $(ALL_BUT_MAIN)) | $(WORKLOADS) $(ZOOM_PROGRAMS) \
 	$(BUILD)/linked/done $(BUILD)/split/done $(addprefix $(LANGUAGE_BUILD)/,go-lld go-stripped)
 $(BUILD)/tests/replay: $(call objects,asan,tests/tools/replay.c tests/tools/raw.c $(LIBRARY))
+$(BUILD)/tests/sample: $(call objects,asan,tests/tools/sample.c $(LIBRARY))
 $(BUILD)/tests/push: $(call objects,asan,tests/tools/push.c $(ALL_BUT_MAIN))
 $(BUILD)/tests/dwell: $(call objects,asan,$(DAEMON_SOURCES) $(LIBRARY))
-$(addprefix $(BUILD)/tests/,unit replay push dwell):
+$(addprefix $(BUILD)/tests/,unit replay sample push dwell):
 	@mkdir -p $(@D)
 	@$(CC) $(SANITIZE) -Wl,--as-needed -o $@ $^ $(DAEMON_LIBS)
 

@@ -3,6 +3,9 @@
 // tasks of its own keeps the current one.
 #pragma once
 
+// Hides from the compiler what it knows of a value.
+#define opaque(x) __asm__ volatile("" : "+r"(x))
+
 #define REG_BIT(reg) (1ULL << (reg))
 
 #if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)

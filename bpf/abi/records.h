@@ -169,6 +169,7 @@ struct bounds {
 	__u64 sp, limit;
 	__u64 thread_pointer, first_sp, clone_sp; // each may be the top of the stack
 	__u64 alternate_base, alternate_size;	  // the signal stack
+	struct region lent;	    // a part of the stack that an interpreter uses as its own
 	__u64 resume_pc, resume_sp; // a task that waits while its thread is on another stack
 #if MACHINE_IS_ARM64
 	__u64 task;	   // REG_TASK
@@ -202,16 +203,21 @@ static inline __u64 region_room(const struct region *region)
 struct interpreter {
 	__u64 process_id; // of the process that this is for
 	__u32 exec_id;
-	__u16 runtime;	  // a RuntimeId
-	__u16 walker;	  // see runtimes/dispatch.h; 0 for a version that we cannot read
-	__u64 root;	  // the address at which a walk starts
+	__u16 runtime; // a RuntimeId
+	__u16 walker;  // see runtimes/dispatch.h; 0 for a version that we cannot read
+	__u64 root;    // the address at which a walk starts
+	// From the root: the code of the interpreter's loop, or for V8 all of its file's code.
+	__s32 loop_offset;
+	__u32 loop_bytes;
 	__u32 layout[22]; // the walker's own
 };
 
-// With code 0, place is an address in the native frame that runs the frames before this one.
-// fingerprint tells a code object from a later one at its address.
+// code and fingerprint together say which function it is, and place where in it. The fingerprint
+// tells a code object from a later one at its address. context is whatever else helps to read it.
+// With code 0, place is an address in the native frame that runs the frames before this one, or 0
+// for the next native frame in the interpreter's loop.
 struct heap_frame {
-	__u64 code, place, fingerprint;
+	__u64 code, place, fingerprint, context;
 };
 
 #define HEAP_FRAMES 512
@@ -221,10 +227,12 @@ struct heap_stack {
 	__u64 count;
 	__u16 runtime;
 	__u8 is_whole;
-	__u8 is_cut;	   // its outermost frames are missing
-	__u8 is_too_deep;  // and that is why
-	__u8 is_unordered; // each native frame's are together, but those come in any order
-	__u64 cursor[6];   // the walker's own, as is scratch: BPF's stack has no room for them
+	__u8 is_cut;		  // its outermost frames are missing
+	__u8 is_too_deep;	  // and that is why
+	__u8 is_unordered;	  // each native frame's are together, but those come in any order
+	__u8 is_of_first_thread;  // whichever thread this is
+	struct region loop, lent; // see struct interpreter, and struct bounds
+	__u64 cursor[6]; // the walker's own, as is scratch: BPF's stack has no room for them
 	__u8 scratch[256];
 	struct heap_frame frames[HEAP_FRAMES]; // leaf first
 };

@@ -1,7 +1,7 @@
 // Walks CPython's frames, which live on the heap. The runtime lists its interpreters, each of those
 // its threads' states, and each state points to its innermost frame.
 #pragma once
-#include "shared/user.h"
+#include "shared/heap_stack.h"
 
 // One for each interpreter, thread state and frame.
 #define PYTHON_MAX_STEPS 4096
@@ -31,27 +31,13 @@ struct __attribute__((may_alias)) python_cursor {
 
 #define PYTHON_LAYOUT(interpreter) ((struct python_layout *)(interpreter)->layout)
 #define PYTHON_CURSOR(out) ((struct python_cursor *)(out)->cursor)
-_Static_assert(sizeof(struct python_layout) <= sizeof((struct interpreter){}.layout), "no room");
-_Static_assert(sizeof(struct python_cursor) <= sizeof((struct heap_stack){}.cursor), "no room");
-
-struct python_walk {
-	const struct python_layout *layout;
-	struct heap_stack *out;
-};
-
-// The masks are for the verifier.
-#define PYTHON_FIELD(out, offset) (*(__u64 *)((out)->scratch + ((offset)&0xf8)))
-
-SHARED __u64 python_word(struct heap_stack *out, __u64 address)
-{
-	return READ_USER(out->scratch, 8, address) ? PYTHON_FIELD(out, 0) : 0;
-}
+CHECK_WALKER(struct python_layout, struct python_cursor);
 
 // Tells a code object from a later one at its address. It must be in scratch.
 SHARED __u64 python_fingerprint(const struct python_layout *layout, struct heap_stack *out)
 {
-	return PYTHON_FIELD(out, 8) + PYTHON_FIELD(out, layout->code_name) * 3 +
-	       PYTHON_FIELD(out, layout->code_file) * 5 + PYTHON_FIELD(out, layout->code_lines) * 7;
+	return SCRATCH_WORD(out, 8) + SCRATCH_WORD(out, layout->code_name) * 3 +
+	       SCRATCH_WORD(out, layout->code_file) * 5 + SCRATCH_WORD(out, layout->code_lines) * 7;
 }
 
 // A thread state holds its pthread_t, which is at the thread pointer. So the GIL does not matter.
@@ -62,25 +48,21 @@ SHARED long python_try_state(const struct python_layout *layout, struct heap_sta
 
 	if (!READ_USER(out->scratch, (layout->state_thread & 0xf8) + 8, at->state))
 		return 1;
-	at->state = PYTHON_FIELD(out, 8);
-	if (at->thread_pointer - PYTHON_FIELD(out, layout->state_thread) > PTHREAD_MAX_BELOW)
+	at->state = SCRATCH_WORD(out, 8);
+	if (at->thread_pointer - SCRATCH_WORD(out, layout->state_thread) > PTHREAD_MAX_BELOW)
 		return 0;
-	at->cframe = PYTHON_FIELD(out, layout->state_cframe);
-	at->frame = PYTHON_FIELD(out, layout->state_frame);
+	at->cframe = SCRATCH_WORD(out, layout->state_cframe);
+	at->frame = SCRATCH_WORD(out, layout->state_frame);
 	if (layout->minor == 11 || layout->minor == 12)
-		at->frame = python_word(out, at->cframe + layout->cframe_frame);
+		at->frame = scratch_read_word(out, at->cframe + layout->cframe_frame);
 	return 0;
 }
 
 SHARED void python_add(struct heap_stack *out, __u64 code, __u64 place, __u64 fingerprint)
 {
 	struct python_cursor *at = PYTHON_CURSOR(out);
-	struct heap_frame *frame = &out->frames[out->count & (HEAP_FRAMES - 1)];
 
-	frame->code = code;
-	frame->place = place;
-	frame->fingerprint = fingerprint;
-	out->count++;
+	heap_stack_add(out, code, place, fingerprint);
 	// The thread's state in this interpreter is found, so the others need no look.
 	at->interpreters += !at->is_found;
 	at->is_found = 1;
@@ -97,11 +79,11 @@ SHARED long python_take_frame(const struct python_layout *layout, struct heap_st
 
 	if (!READ_USER(out->scratch, PYTHON_FRAME_BYTES, frame))
 		return 1;
-	__u64 code = PYTHON_FIELD(out, layout->frame_code) & ~3ULL; // 3.14 tags the low bits
-	__u64 place = PYTHON_FIELD(out, layout->frame_place);
+	__u64 code = SCRATCH_WORD(out, layout->frame_code) & ~3ULL; // 3.14 tags the low bits
+	__u64 place = SCRATCH_WORD(out, layout->frame_place);
 	__u8 mark = out->scratch[layout->frame_mark & 0xff];
 
-	at->frame = PYTHON_FIELD(out, layout->frame_previous);
+	at->frame = SCRATCH_WORD(out, layout->frame_previous);
 	if (layout->minor >= 15 && !at->frame) // Every list ends in a frame that runs nothing.
 		return 0;
 	if (layout->minor < 12 || mark < PYTHON_OWNED_BY_C) {
@@ -114,7 +96,7 @@ SHARED long python_take_frame(const struct python_layout *layout, struct heap_st
 		if (layout->minor >= 12 || (layout->minor == 11 && !mark))
 			return 0;
 		frame = at->cframe;
-		at->cframe = python_word(out, frame + layout->cframe_previous);
+		at->cframe = scratch_read_word(out, frame + layout->cframe_previous);
 	}
 	if (out->count < HEAP_FRAMES)
 		python_add(out, 0, frame, 0);
@@ -122,7 +104,7 @@ SHARED long python_take_frame(const struct python_layout *layout, struct heap_st
 }
 
 // A thread that has called from one interpreter into another has frames in both.
-static long python_step(__u32 step, struct python_walk *walk)
+static long python_step(__u32 step, struct heap_walk *walk)
 {
 	const struct python_layout *layout = walk->layout;
 	struct heap_stack *out = walk->out;
@@ -145,7 +127,7 @@ static long python_step(__u32 step, struct python_walk *walk)
 SHARED void python_walk(const struct interpreter *interpreter, struct heap_stack *out,
 			__u64 thread_pointer)
 {
-	struct python_walk walk = { PYTHON_LAYOUT(interpreter), out };
+	struct heap_walk walk = { PYTHON_LAYOUT(interpreter), out };
 	struct python_cursor *at = PYTHON_CURSOR(out);
 
 	*at = (struct python_cursor){ thread_pointer };

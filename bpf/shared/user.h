@@ -13,7 +13,7 @@
 #define READ_USER(to, bytes, address) (!bpf_probe_read_user(to, bytes, (void *)(address)))
 #define LOOP(limit, step, context) bpf_loop(limit, step, context, 0)
 #else
-// From the thread that remote_choose() has set. Stops at the first page that is not mapped, and is
+// From the process that proc/remote.h has set. Stops at the first page that is not mapped, and is
 // then false.
 bool remote_read(void *to, unsigned long bytes, __u64 address);
 #define READ_USER remote_read

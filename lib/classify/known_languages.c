@@ -92,16 +92,14 @@ static const LanguageTraits rust_traits = {
 
 const LanguageTraits *const *known_languages(void)
 {
-	static const LanguageTraits *all[2 + RUNTIME_COUNT * MAX_RUNTIME_LANGUAGES + 1] = {
-		&c_traits, &rust_traits
-	};
+	static const LanguageTraits *all[2 + RUNTIME_COUNT + 1] = { &c_traits, &rust_traits };
 	static gsize count;
 
 	if (g_once_init_enter(&count)) {
 		gsize end = 2;
 		for (RuntimeId id = 0; id < RUNTIME_COUNT; id++)
-			for (int i = 0; i < MAX_RUNTIME_LANGUAGES && runtimes[id]->traits[i]; i++)
-				all[end++] = runtimes[id]->traits[i];
+			if (runtimes[id]->traits)
+				all[end++] = runtimes[id]->traits;
 		g_once_init_leave(&count, end);
 	}
 	return all;

@@ -6,8 +6,10 @@
 #include "classify/syscall_kinds.h"
 
 const char *const wait_kind_names[WAIT_KINDS] = {
-	"other", "page fault", "condition", "child",  "lock",	 "pipe",   "network",
-	"disk",	 "sleep",      "event",	    "future", "stopped", "frozen", "memory",
+	"other",     "page fault", "condition", "child",  "lock",
+	"pipe",	     "network",	   "disk",	"sleep",  "event",
+	"future",    "stopped",	   "frozen",	"memory", "garbage collection",
+	"safepoint",
 };
 
 // IN_LANGUAGE stands for every language's own signs of that kind.
@@ -20,6 +22,8 @@ static const struct {
 	const char *patterns, *homes;
 } signs[] = {
 	{ WAIT_PAGE_FAULT, IN_KERNEL, "*exc_page_fault handle_mm_fault" },
+	{ WAIT_COLLECTION, IN_LANGUAGE },
+	{ WAIT_SAFEPOINT, IN_LANGUAGE },
 	{ WAIT_LOCK, IN_USER, "*pthread_mutex_*lock* *pthread_rwlock_*lock *lll_lock_wait*" },
 	{ WAIT_LOCK, IN_LANGUAGE },
 	{ WAIT_SLEEP, IN_LANGUAGE },
@@ -58,17 +62,28 @@ static const struct {
 	  "epoll_* poll ppoll select pselect6 pause rt_sig* io_uring_enter" },
 };
 
+// 0 if there is none.
+static uint32_t innermost_script(const Dict *dict, uint32_t stack)
+{
+	while (stack && !(dict_frame(dict, dict_stack(dict, stack)->frame)->flags & FRAME_MANAGED))
+		stack = dict_stack(dict, stack)->parent;
+	return dict_stack(dict, stack)->frame;
+}
+
 bool waits_for_gil(const Dict *dict, uint32_t stack)
 {
 	const Stack *call = dict_stack(dict, stack);
 	const char *function = dict_string(dict, dict_frame(dict, call->frame)->function);
 	uint32_t module = dict_frame(dict, dict_stack(dict, call->parent)->frame)->module;
 
-	each_language(traits)
-		if (traits->waits_for_gil && traits->waits_for_gil(function) &&
-		    language_run_by(dict_string(dict, dict_module(dict, module)->path)) == traits)
-			return true;
-	return false;
+	// What follows costs too much for every frame.
+	if (!g_str_has_suffix(function, "wait"))
+		return false;
+	const LanguageTraits *traits =
+		language_run_by(dict_string(dict, dict_module(dict, module)->path));
+	const Frame *script = dict_frame(dict, innermost_script(dict, stack));
+	FrameName name = { dict_string(dict, script->function), dict_string(dict, script->file) };
+	return traits && traits->waits_for_gil && traits->waits_for_gil(function, &name);
 }
 
 static bool has_gil_wait(const Dict *dict, uint32_t stack)
@@ -103,12 +118,20 @@ static bool has_frame(const Dict *dict, uint32_t stack, bool in_kernel, const ch
 	return false;
 }
 
+static bool has_wait_sign(const Dict *dict, uint32_t stack, const WaitSign *sign)
+{
+	if (!sign->is_innermost)
+		return has_frame(dict, stack, false, sign->functions, sign->homes);
+	const Frame *script = dict_frame(dict, innermost_script(dict, stack));
+	return is_at_home(dict, script, sign->homes) &&
+	       text_matches_glob(sign->functions, dict_string(dict, script->function));
+}
+
 static bool has_language_sign(const Dict *dict, uint32_t stack, WaitKind kind)
 {
 	each_language(traits)
 		for (const WaitSign *sign = traits->waits; sign && sign->functions; sign++)
-			if (sign->kind == kind &&
-			    has_frame(dict, stack, false, sign->functions, sign->homes))
+			if (sign->kind == kind && has_wait_sign(dict, stack, sign))
 				return true;
 	return false;
 }

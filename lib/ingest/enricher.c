@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MAX_FILE_KEYS 16384
@@ -275,6 +276,8 @@ static struct event *peek_stack(Enricher *enricher, KnownProcess *known, struct 
 	// First, so that the check below that the thread has not run holds for these too.
 	g_autofree struct heap_stack *heap = runtimes_walk(enricher->tracker, &known->runtimes,
 							   event);
+	if (heap)
+		((struct stack *)(event + 1))->bounds.lent = heap->lent;
 	GVariant *args = g_variant_new("(u@ayuu)", event->who.tid,
 				       bytes_value(event + 1, sizeof(struct stack)), event->runs,
 				       event->switches);
@@ -318,6 +321,20 @@ static uint32_t find_owner(Enricher *enricher, KnownProcess *known, const struct
 	g_hash_table_insert(enricher->owners, key, ID(tid));
 	enricher->owners_ns += monotonic_ns() - start_ns;
 	return tid;
+}
+
+// Each of its waiters sleeps on a futex of its own, so the lock takes the place of that.
+static void find_runtimes_lock(Enricher *enricher, KnownProcess *known, struct event *event)
+{
+	if (event->mutex_owner || (!event_stack(event) && enricher->owners_ns > MUTEXES_NS))
+		return;
+	int64_t start_ns = monotonic_ns();
+	HeldLock lock = runtimes_find_lock(enricher->tracker, &known->runtimes, event);
+
+	event->mutex_owner = lock.holder;
+	if (lock.address && event_stack(event))
+		((struct stack *)(event + 1))->regs[REG_FIRST] = lock.address;
+	enricher->owners_ns += monotonic_ns() - start_ns;
 }
 
 // Once for each wait, and not for the many readers of pipes that have nothing to do.
@@ -399,7 +416,9 @@ static void on_event(Enricher *enricher, struct event *event)
 	}
 	if (type == RECORD_SWEEP && event->mutex_at)
 		event->mutex_owner = find_owner(enricher, known, event);
-	runtimes_update(enricher->tracker, &known->runtimes, event);
+	if (type == RECORD_SWEEP && event->flags & EVENT_OPEN && event->syscall == SYS_futex)
+		find_runtimes_lock(enricher, known, event);
+	event = runtimes_update(enricher->tracker, &known->runtimes, event);
 	if (type == RECORD_EXIT && event->flags & EVENT_LAST)
 		g_hash_table_remove(enricher->processes, ID(event->who.pid));
 	emit(enricher, event);

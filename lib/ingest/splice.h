@@ -14,6 +14,14 @@ typedef struct {
 
 Splice splice_begin(const CodeObjects *codes, const struct event *event);
 
+// For an interpreter that keeps nothing on the native stack: gives each group of its frames, in the
+// event, the place of a native frame in its loop. builder has that many native frames.
+void splice_place(Splice *splice, const StackBuilder *builder, size_t count, bool is_whole);
+
+// Adds the frame's function, and those that are inlined there.
+void splice_add(Splice *splice, RuntimeId runtime, const struct heap_frame *frame,
+		StackBuilder *builder);
+
 // For a stack that lacks its outer part, native or interpreted: adds the interpreted frames that
 // lie beyond the native ones, and returns how many of those to show. sps are theirs, leaf first.
 size_t splice_cut(Splice *splice, const uint64_t *sps, size_t count, StackBuilder *builder);

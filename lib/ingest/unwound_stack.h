@@ -52,6 +52,7 @@ typedef struct {
 	size_t known_frames;
 	// Too large for a stack that is sampled.
 	uint64_t pcs[MAX_USER_FRAMES], sps[MAX_USER_FRAMES];
+	bool in_loop[MAX_USER_FRAMES]; // of an interpreter
 	UnwindKey key;
 } StackBuilder;
 

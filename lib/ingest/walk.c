@@ -1,6 +1,7 @@
 #include "ingest/walk.h"
 
-#include "records/stream.h"
+#include "ingest/made_frames.h"
+#include "records/snapshot.h"
 #include "runtime/rule_query.h"
 #include "unwind/unwind.h"
 
@@ -11,7 +12,9 @@ typedef struct {
 	WalkInputs inputs;
 	const Mapping *last; // consecutive frames are mostly in one file
 	RuleQuery query;
-	size_t depth; // the frames whose rules have been found
+	const struct made_frames *made; // or NULL
+	struct region loop;		// of an interpreter
+	size_t depth;			// the frames whose rules have been found
 } StackWalk;
 
 static const Mapping *find_mapping(StackWalk *walk, uint64_t pc)
@@ -39,17 +42,33 @@ static const Rule *find_rule(void *data, uint64_t pc)
 	if (!mapping->binary)
 		return &rule_frame_pointer;
 	return rule_cache_find(walk->inputs.rules, mapping->binary, pc - mapping->start + mapping->offset) ?:
-		       walk->inputs.code_map ? &rule_frame_pointer :
-					       NULL;
+		       walk->inputs.code_map || walk->made ? &rule_frame_pointer :
+							     NULL;
+}
+
+static const Rule *find_made_rule(StackWalk *walk, uint64_t pc, uint64_t sp)
+{
+	const struct made_frames *made = walk->made;
+
+	if (made && made_frame_rule(made_frame_at(made, pc, sp), &walk->query.found))
+		return &walk->query.found;
+	// A process that writes a perf map has been told to keep them.
+	if (made && runtimes[made->runtime]->lacks_frame_pointers && !walk->inputs.code_map)
+		return NULL;
+	return runtimes_find_rule(&walk->query, pc, sp);
 }
 
 static const Rule *find_next_rule(void *data, uint64_t pc)
 {
 	StackWalk *walk = data;
-	uint64_t sp = walk->inputs.builder->sps[walk->depth++];
+	StackBuilder *builder = walk->inputs.builder;
 	const Rule *rule = find_rule(walk, pc);
 
-	return rule == &rule_frame_pointer ? runtimes_find_rule(&walk->query, pc, sp) : rule;
+	walk->query.is_loop = pc - walk->loop.address < walk->loop.bytes;
+	if (rule == &rule_frame_pointer)
+		rule = find_made_rule(walk, pc, builder->sps[walk->depth]);
+	builder->in_loop[walk->depth++] = walk->query.is_loop;
+	return rule;
 }
 
 static bool has_own_rule(StackWalk *walk, uint64_t pc)
@@ -93,39 +112,30 @@ static void add_frame(StackWalk *walk, uint64_t pc)
 			->binary = mapping->binary;
 }
 
-// The stack of a thread that is older than we are lies just below its thread pointer.
-static uint64_t own_top(const struct event *event, const struct bounds *bounds)
+// Adds the functions of the native frame at that depth, if its runtime has named them.
+static bool add_made_frame(StackWalk *walk, Splice *splice, size_t depth, size_t count)
 {
-	return bounds->clone_sp				?:
-		       event->who.pid == event->who.tid ? bounds->first_sp :
-							  bounds->thread_pointer;
+	StackBuilder *builder = walk->inputs.builder;
+	const struct made_frame *frame = made_frame_at(walk->made, builder->pcs[depth],
+						       builder->sps[depth]);
+
+	if (!frame && depth + 1 < count)
+		frame = made_frame_below(walk->made, builder->sps[depth + 1]);
+	if (frame)
+		splice_add(splice, walk->made->runtime, &frame->code, builder);
+	return frame;
 }
 
-static Snapshot snapshot_of(const struct event *event, const struct stack *stack)
+// Compiled code that runs in the frame of the interpreter's loop shows as that, so that the
+// script's functions have one path whichever way they run.
+static uint64_t shown_pc(const StackWalk *walk, size_t depth)
 {
-	const uint8_t *bytes = (const uint8_t *)(stack + 1),
-		      *end = (const uint8_t *)event + event->head.size;
-	Snapshot snapshot = { .resume_pc = stack->bounds.resume_pc,
-			      .resume_sp = stack->bounds.resume_sp,
-			      .empty_sp = stack->bounds.clone_sp,
-			      .own_top = own_top(event, &stack->bounds),
-			      .alternate_base = stack->bounds.alternate_base,
-			      .alternate_size = stack->bounds.alternate_size,
-			      .is_capped = event->flags & EVENT_CAPPED };
+	const StackBuilder *builder = walk->inputs.builder;
+	uint64_t pc = builder->pcs[depth];
 
-#if MACHINE_IS_ARM64
-	snapshot.resume_link = stack->bounds.resume_link;
-#endif
-	for (int reg = 0; reg < REG_COUNT; reg++)
-		snapshot.regs[reg] = stack->regs[reg];
-	for (int i = 0; i < 2; i++) {
-		const struct region *region = &stack->regions[i];
-		if (region->bytes > (size_t)(end - bytes))
-			break;
-		snapshot.memory[i] = (Memory){ region->address, region->bytes, bytes };
-		bytes += region->bytes;
-	}
-	return snapshot;
+	return builder->in_loop[depth] && pc - walk->loop.address >= walk->loop.bytes ?
+		       walk->loop.address :
+		       pc;
 }
 
 // Returns whether the walk was complete.
@@ -138,10 +148,13 @@ static bool unwind_user(UnwoundStack *unwound, const struct event *event, const 
 
 	walk->query = (RuleQuery){ event, snapshot, walk->inputs.space, walk->inputs.rules,
 				   walk->inputs.code_map };
+	walk->loop = event_heap_stack(event) ? event_heap_stack(event)->loop : (struct region){};
 	UnwindEnd end = unwind(
 		snapshot, &(RuleSource){ is_code, find_next_rule, walk, sps, key, find_landing },
 		pcs, &count);
 	Splice splice = splice_begin(walk->inputs.codes, event);
+	size_t walked = count;
+	splice_place(&splice, builder, count, end == UNWIND_COMPLETE);
 	if (end != UNWIND_COMPLETE || splice.is_cut) {
 		bool too_large = (end == UNWIND_OUT_OF_BYTES &&
 				  (event->flags & EVENT_CAPPED || count == MAX_USER_FRAMES)) ||
@@ -160,7 +173,8 @@ static bool unwind_user(UnwoundStack *unwound, const struct event *event, const 
 		if (unwound->positions)
 			unwound->positions->at[i] = (FramePosition){ pcs[count], sps[count],
 								     builder->draft.count };
-		add_frame(walk, pcs[count]);
+		if (!walk->made || !add_made_frame(walk, &splice, count, walked))
+			add_frame(walk, shown_pc(walk, count));
 		if (splice.left)
 			splice_above(&splice, sps[count], builder);
 	}
@@ -194,7 +208,7 @@ static uint64_t bytes_past_end(StackWalk *walk, const struct event *event, uint6
 
 static void walk_user(UnwoundStack *unwound, const struct event *event, StackWalk *walk)
 {
-	Snapshot snapshot = snapshot_of(event, event_stack(event));
+	Snapshot snapshot = event_snapshot(event);
 	const WalkInputs *inputs = &walk->inputs;
 	// Outside a syscall a thread is seldom at the same instruction twice.
 	bool may_recur = event->syscall >= 0 && !inputs->code_map &&
@@ -246,7 +260,7 @@ static bool is_timer(const struct event *event, const struct stack *stack)
 UnwoundStack *walk_event(const struct event *event, WalkInputs inputs)
 {
 	const struct stack *stack = event_stack(event);
-	StackWalk walk = { inputs, NULL };
+	StackWalk walk = { inputs, .made = event_made_frames(event) };
 	StackBuilder *builder = inputs.builder;
 
 	if (!stack && event->flags & EVENT_FIRST_RUN)

@@ -18,6 +18,8 @@ typedef enum {
 	WAIT_STOPPED,
 	WAIT_FROZEN,
 	WAIT_MEMORY,
+	WAIT_COLLECTION, // of garbage
+	WAIT_SAFEPOINT,	 // the runtime has stopped all its threads, mostly for that
 	WAIT_KINDS,
 } WaitKind;
 

@@ -68,7 +68,7 @@ static void list_threads(uint32_t tid, GHashTable *outer_tids)
 }
 
 // A sweep asks about one process's mutexes in a row, so its threads are listed once for all.
-static uint32_t outer_tid(uint32_t tid, uint32_t inner)
+uint32_t outer_tid(uint32_t tid, uint32_t inner)
 {
 	static GHashTable *outer_tids;
 

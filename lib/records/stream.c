@@ -39,7 +39,7 @@ struct event *event_take(const struct event *event)
 
 	to = mempcpy(to, bytes + region_room(&regions[0]), regions[1].bytes);
 	if (heap_bytes)
-		memcpy(to, event_heap_stack(event), heap_bytes);
+		memcpy(to, event_heap_stack(event), heap_stack_bytes(event_heap_stack(event)));
 	copy->head.size = size;
 	return copy;
 }

@@ -23,6 +23,28 @@ enum {
 // And on those of one whose frames we can, whether or not they came with it.
 #define EVENT_INTERPRETED (1u << 28)
 
+// A struct made_frames follows the bytes of its stack, in place of a struct heap_stack.
+#define EVENT_MADE_FRAMES (1u << 27)
+
+// A frame of code that was made at run time, as its runtime has read it off the stack's copy. Some
+// are left from earlier calls, so one counts only if the unwinder comes to it.
+struct made_frame {
+	struct heap_frame code; // has no name if that is 0
+	uint64_t pc, sp;	// or 0, and then it is known by caller_sp
+	uint64_t caller_sp;	// or 0 if it is known by the first two, and left as any other frame
+	uint64_t return_at;	// with both: an address, or below REG_COUNT a register
+	uint64_t fp_at;		// 0 if the frame pointer is still in its register
+};
+
+#define MAX_MADE_FRAMES 4096
+
+struct made_frames {
+	uint32_t count;
+	uint16_t runtime;
+	uint16_t is_partial;	    // there may be others
+	struct made_frame frames[]; // by their places on the stack, the lowest first
+};
+
 struct map_record {
 	struct record head;
 	uint32_t pid, tid;
@@ -94,4 +116,24 @@ static inline const struct heap_stack *event_heap_stack(const struct event *even
 {
 	const char *end = (const char *)event + event->head.size;
 	return event->flags & EVENT_HEAP_STACK ? (const struct heap_stack *)end - 1 : NULL;
+}
+
+// As far as it is in use.
+static inline size_t heap_stack_bytes(const struct heap_stack *stack)
+{
+	return (const char *)&stack->frames[MIN(stack->count, HEAP_FRAMES)] - (const char *)stack;
+}
+
+// Of an event that has a stack and has been taken out of its ring: where the stack's bytes end.
+static inline size_t event_stack_end(const struct event *event)
+{
+	const struct region *regions = event_stack(event)->regions;
+	return sizeof(*event) + sizeof(struct stack) + regions[0].bytes + regions[1].bytes;
+}
+
+static inline const struct made_frames *event_made_frames(const struct event *event)
+{
+	return event->flags & EVENT_MADE_FRAMES ?
+		       (const void *)((const char *)event + event_stack_end(event)) :
+		       NULL;
 }

@@ -10,11 +10,60 @@
 #define MAX_MODULE_NOTES 3
 
 typedef struct {
+	uint64_t unknown, partial, too_deep;
+} ScriptWeaknesses;
+
+typedef struct {
+	const Dict *dict;
 	uint64_t *stacks; // the weight of each, and later of all that go through it
-	uint64_t capped, broken, astray, stackless, unknown_runtime;
-	uint64_t partial_script, deep_script; // the latter is a part of capped
-	uint32_t coarsest;		      // the thread with the highest threshold
+	uint64_t capped, broken, astray, stackless;
+	uint64_t deep_script;			     // a part of capped
+	ScriptWeaknesses scripts[RUNTIME_COUNT + 1]; // the last is for those that no stack names
+	uint8_t *module_runtimes;		     // 1 + that index, or 0 if not yet known
+	uint32_t coarsest;			     // the thread with the highest threshold
 } Weaknesses;
+
+static RuntimeId runtime_of_language(Language language)
+{
+	RuntimeId id = 0;
+
+	while (id < RUNTIME_COUNT && !(runtimes[id]->detect && runtimes[id]->language == language))
+		id++;
+	return id;
+}
+
+static RuntimeId runtime_of_frame(Weaknesses *weak, const Frame *frame)
+{
+	uint8_t *known = &weak->module_runtimes[frame->module];
+
+	if (frame->flags & FRAME_MANAGED)
+		return runtime_of_language(frame->language);
+	if (!*known) {
+		const LanguageTraits *traits = language_run_by(
+			dict_string(weak->dict, dict_module(weak->dict, frame->module)->path));
+		*known = 1 + runtime_of_language(traits ? traits->language : LANGUAGE_UNKNOWN);
+	}
+	return *known - 1;
+}
+
+static void count_script(Weaknesses *weak, const Sample *sample)
+{
+	RuntimeId id = RUNTIME_COUNT;
+
+	for (uint32_t at = sample->stack; at && id == RUNTIME_COUNT;
+	     at = dict_stack(weak->dict, at)->parent)
+		id = runtime_of_frame(weak,
+				      dict_frame(weak->dict, dict_stack(weak->dict, at)->frame));
+	if (sample->flags & SAMPLE_UNKNOWN_RUNTIME) {
+		weak->scripts[id].unknown += sample->weight;
+	} else if (sample->flags & SAMPLE_CAPPED &&
+		   (id == RUNTIME_COUNT || runtimes[id]->notes->too_deep)) {
+		weak->scripts[id].too_deep += sample->weight;
+		weak->deep_script += sample->weight;
+	} else {
+		weak->scripts[id].partial += sample->weight;
+	}
+}
 
 static void count_sample(Quality *quality, Weaknesses *weak, const Sample *sample)
 {
@@ -28,16 +77,22 @@ static void count_sample(Quality *quality, Weaknesses *weak, const Sample *sampl
 	weak->astray += sample->flags & SAMPLE_ASTRAY ? sample->weight : 0;
 	weak->stackless += sample->flags & SAMPLE_STACKLESS ? sample->weight : 0;
 
-	weak->unknown_runtime += sample->flags & SAMPLE_UNKNOWN_RUNTIME ? sample->weight : 0;
-	if (sample->flags & SAMPLE_PARTIAL_SCRIPT)
-		*(sample->flags & SAMPLE_CAPPED ? &weak->deep_script :
-						  &weak->partial_script) += sample->weight;
+	if (sample->flags & (SAMPLE_UNKNOWN_RUNTIME | SAMPLE_PARTIAL_SCRIPT))
+		count_script(weak, sample);
 
 	uint64_t threshold_ns = sample->threshold_us * (uint64_t)MICROSECOND;
 	if (threshold_ns > quality->threshold_ns && sample->kind == SAMPLE_BLOCKED) {
 		quality->threshold_ns = threshold_ns;
 		weak->coarsest = sample->thread;
 	}
+}
+
+// Debug symbols would only name more of the interpreter.
+static bool runs_unread_scripts(const char *path)
+{
+	return text_matches_glob(
+		"perl perl5* libperl* lua lua?.? luajit* liblua* beam.smp libcoreclr.so",
+		text_basename(path));
 }
 
 static void note_module(Profile *profile, const Module *module, double share)
@@ -47,7 +102,11 @@ static void note_module(Profile *profile, const Module *module, double share)
 	if (module->problem)
 		profile_note(profile, "Names are missing for %s: %s.", path,
 			     dict_string(profile->dict, module->problem));
-	else if (path[0] == '/')
+	else if (runs_unread_scripts(path))
+		profile_note(profile,
+			     "dwell does not show the functions of the language that %s runs.",
+			     path);
+	else if (path[0] == '/' && !language_run_by(path))
 		profile_note(
 			profile,
 			"%s of the frames are in %s and have no names; install its debug symbols.",
@@ -135,14 +194,6 @@ static void note_stacks(Profile *profile, const Quality *quality, const Weakness
 			dict_label(profile->dict, weak->coarsest, LABEL_COMM));
 }
 
-static bool has_runtime(const Dict *dict, const LanguageTraits *traits)
-{
-	for (uint32_t i = 1; i < dict->modules.count; i++)
-		if (language_run_by(dict_string(dict, dict_module(dict, i)->path)) == traits)
-			return true;
-	return false;
-}
-
 static bool is_run_by_script(const Dict *dict, uint32_t stack)
 {
 	// Between them may lie the way into that code.
@@ -169,37 +220,32 @@ static double unnamed_code_weight(const Dict *dict, const uint64_t *weights)
 	return weight;
 }
 
-// Returns whether any language in the profile has a note for that.
-static bool note_unnamed_languages(Profile *profile)
-{
-	bool has_noted = false;
-
-	each_language(traits) {
-		if (traits->unnamed_code_note && has_runtime(profile->dict, traits)) {
-			profile_note(profile, "%s", traits->unnamed_code_note);
-			has_noted = true;
-		}
-	}
-	return has_noted;
-}
-
 static void note_runtimes(Profile *profile, const Quality *quality, const Weaknesses *weak)
 {
+	static const RuntimeNotes embedded = {
+		.unknown_version = "An interpreter of an unknown version shows only native frames.",
+		.too_deep =
+			"has stacks deeper than dwell reads of an interpreter; their inner frames are under " MARKER_TRUNCATED
+			".",
+		.partial =
+			"lacks an interpreter's frames. The usual cause is a program that had only just started.",
+	};
 	double total = (double)quality->total;
-	bool needs_note = unnamed_code_weight(profile->dict, weak->stacks) > NOTEWORTHY * total &&
-			  !note_unnamed_languages(profile);
+	bool lacks_names = unnamed_code_weight(profile->dict, weak->stacks) > NOTEWORTHY * total;
 
-	for (RuntimeId id = 0; id < RUNTIME_COUNT && needs_note; id++)
-		if (runtimes[id]->notes && runtimes[id]->notes->unnamed_code)
-			profile_note(profile, "%s", runtimes[id]->notes->unnamed_code);
-	for (RuntimeId id = 0; id < RUNTIME_COUNT; id++) {
-		const RuntimeNotes *notes = runtimes[id]->notes;
+	for (RuntimeId id = 0; id <= RUNTIME_COUNT; id++) {
+		const RuntimeNotes *notes = id < RUNTIME_COUNT ? runtimes[id]->notes : &embedded;
 		if (!notes)
 			continue;
-		if (notes->unknown_version && (double)weak->unknown_runtime > NOTEWORTHY * total)
+		if (notes->unknown_version &&
+		    (double)weak->scripts[id].unknown > NOTEWORTHY * total) {
 			profile_note(profile, "%s", notes->unknown_version);
-		note_share(profile, weak->deep_script, total, notes->too_deep);
-		note_share(profile, weak->partial_script, total, notes->partial);
+			lacks_names = false;
+		}
+		note_share(profile, weak->scripts[id].too_deep, total, notes->too_deep);
+		note_share(profile, weak->scripts[id].partial, total, notes->partial);
+		if (notes->unnamed_code && lacks_names)
+			profile_note(profile, "%s", notes->unnamed_code);
 	}
 }
 
@@ -241,7 +287,8 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 {
 	g_autofree uint64_t *stacks = g_new0(uint64_t, profile->dict->stacks.count);
 	g_autoptr(GHashTable) threads = idmap_new(NULL);
-	Weaknesses weak = { .stacks = stacks };
+	g_autofree uint8_t *module_runtimes = g_malloc0(profile->dict->modules.count);
+	Weaknesses weak = { profile->dict, stacks, .module_runtimes = module_runtimes };
 	Quality quality = {};
 
 	array_each(const Sample, sample, profile->samples) {

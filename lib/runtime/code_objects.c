@@ -1,9 +1,11 @@
 #include "runtime/code_objects.h"
 
+#include "base/text.h"
+
 // The rows follow, and then the function and the file, each ended by a NUL.
 typedef struct {
 	uint64_t base;
-	uint32_t first_line, row_count;
+	uint32_t first_line, row_count, line, unused;
 } PackedHead;
 
 struct CodeObjects {
@@ -11,20 +13,30 @@ struct CodeObjects {
 	CodeObject unknown[RUNTIME_COUNT];
 };
 
-void code_object_pack(const CodeObject *code, GByteArray *decoded)
+static void pack_text(const char *text, GByteArray *packed)
 {
-	PackedHead head = { code->base, code->first_line, MIN(code->row_count, MAX_LINE_ROWS) };
+	g_autofree char *bounded = text_bounded(text, strlen(text), MAX_CODE_TEXT_BYTES);
 
-	g_byte_array_append(decoded, (const guint8 *)&head, sizeof(head));
-	g_byte_array_append(decoded, (const guint8 *)code->rows, head.row_count * sizeof(LineRow));
-	g_byte_array_append(decoded, (const guint8 *)code->function, strlen(code->function) + 1);
-	g_byte_array_append(decoded, (const guint8 *)code->file, strlen(code->file) + 1);
+	g_byte_array_append(packed, (const guint8 *)bounded, strlen(bounded) + 1);
+}
+
+void code_object_pack(const CodeObject *code, GByteArray *packed)
+{
+	PackedHead head = { code->base, code->first_line, MIN(code->row_count, MAX_LINE_ROWS),
+			    code->line };
+
+	g_byte_array_append(packed, (const guint8 *)&head, sizeof(head));
+	g_byte_array_append(packed, (const guint8 *)code->rows, head.row_count * sizeof(LineRow));
+	pack_text(code->function, packed);
+	pack_text(code->file, packed);
 }
 
 uint32_t code_object_line(const CodeObject *code, uint64_t place)
 {
 	uint32_t position = place - code->base, low = 0, high = code->row_count;
 
+	if (!code->row_count && code->line)
+		return code->line == LINE_IS_PLACE ? place : code->line;
 	if (position > INT32_MAX)
 		return code->first_line;
 	while (low < high) {
@@ -34,17 +46,18 @@ uint32_t code_object_line(const CodeObject *code, uint64_t place)
 		else
 			low = middle + 1;
 	}
-	return low < code->row_count ? code->rows[low].line : 0;
+	return low < code->row_count ? code->rows[low].line : code->line;
 }
 
 static void code_object_free(void *item)
 {
-	CodeObject *code = item;
-
-	g_ref_string_release(code->function);
-	g_ref_string_release(code->file);
-	g_free(code->rows);
-	g_free(code);
+	for (CodeObject *code = item, *next; code; code = next) {
+		next = code->inlined;
+		g_ref_string_release(code->function);
+		g_ref_string_release(code->file);
+		g_free(code->rows);
+		g_free(code);
+	}
 }
 
 CodeObjects *code_objects_new(void)
@@ -66,8 +79,10 @@ void code_objects_free(CodeObjects *codes)
 	g_free(codes);
 }
 
-void code_objects_add(CodeObjects *codes, uint64_t key, Bytes packed)
+// NULL unless it is whole and within the limits.
+static CodeObject *take_code(Bytes *rest)
 {
+	Bytes packed = *rest;
 	uint32_t row_count = bytes_u32(packed, offsetof(PackedHead, row_count));
 	size_t row_bytes = row_count * sizeof(LineRow), texts_at = sizeof(PackedHead) + row_bytes;
 	const char *function = bytes_string(packed, texts_at);
@@ -75,19 +90,32 @@ void code_objects_add(CodeObjects *codes, uint64_t key, Bytes packed)
 
 	if (!file || row_count > MAX_LINE_ROWS ||
 	    MAX(strlen(function), strlen(file)) > MAX_CODE_TEXT_BYTES)
-		return;
+		return NULL;
+	*rest = bytes_from(packed, texts_at + strlen(function) + strlen(file) + 2);
 	CodeObject code = { g_ref_string_new_intern(function),
 			    g_ref_string_new_intern(file),
 			    bytes_u64(packed, offsetof(PackedHead, base)),
 			    bytes_u32(packed, offsetof(PackedHead, first_line)),
 			    row_count,
-			    g_memdup2(packed.data + sizeof(PackedHead), row_bytes) };
+			    g_memdup2(packed.data + sizeof(PackedHead), row_bytes),
+			    bytes_u32(packed, offsetof(PackedHead, line)) };
+	return g_memdup2(&code, sizeof(code));
+}
+
+void code_objects_add(CodeObjects *codes, uint64_t key, Bytes packed)
+{
+	CodeObject *code = take_code(&packed), *last = code;
+
+	for (int depth = 0; last && packed.size && depth < MAX_INLINED_CALLS; depth++)
+		last = last->inlined = take_code(&packed);
+	if (!last)
+		return code_object_free(code);
 	if (g_hash_table_size(codes->recent) >= MAX_CODE_OBJECTS) {
 		g_hash_table_unref(codes->older);
 		codes->older = codes->recent;
 		codes->recent = idmap_new(code_object_free);
 	}
-	g_hash_table_insert(codes->recent, ID(key), g_memdup2(&code, sizeof(code)));
+	g_hash_table_insert(codes->recent, ID(key), code);
 }
 
 const CodeObject *code_objects_find(const CodeObjects *codes, uint64_t key, RuntimeId runtime)

@@ -1,5 +1,5 @@
 // What an interpreter's frames are called. Each frame points to a code object, which its runtime
-// fetches and decodes once, into a form that is the same for every language.
+// describes once, in a form that is the same for every language.
 #pragma once
 #include "runtime/runtime.h"
 
@@ -8,10 +8,9 @@
 #define MAX_CODE_TEXT_BYTES 4096
 #define MAX_LINE_ROWS 8192
 
-typedef struct {
-	struct interpreter interpreter;
-	struct heap_frame frame;
-} CodeRequest;
+#define MAX_INLINED_CALLS 64
+// For a runtime whose walker finds the line itself.
+#define LINE_IS_PLACE UINT32_MAX
 
 // A frame's position is its place less the base, in 32 bits. A row holds from the end of the row
 // before it. A frame whose position is negative has not started yet.
@@ -19,22 +18,27 @@ typedef struct {
 	uint32_t end, line; // line is 0 for code that has none
 } LineRow;
 
-typedef struct {
+typedef struct CodeObject {
 	char *function, *file; // in CodeObjects, GRefStrings; no file for one that is unknown
 	uint64_t base;
 	uint32_t first_line, row_count;
 	LineRow *rows;
+	uint32_t line;		    // beyond the rows
+	struct CodeObject *inlined; // what it calls there
 } CodeObject;
 
-// For a runtime's decode. Rows beyond MAX_LINE_ROWS are left out.
-void code_object_pack(const CodeObject *code, GByteArray *decoded);
+// For a runtime's describe. Rows beyond MAX_LINE_ROWS are left out, as is inlined, and long texts
+// are cut.
+void code_object_pack(const CodeObject *code, GByteArray *packed);
 uint32_t code_object_line(const CodeObject *code, uint64_t place);
 
-static inline uint64_t code_object_key(const struct identity *who, const struct heap_frame *frame)
+static inline uint64_t code_object_key(const struct identity *who, RuntimeId runtime,
+				       const struct heap_frame *frame)
 {
-	return ((who->process_id + who->exec_id) * 0x9e3779b97f4a7c15 ^ frame->code) *
-		       0xbf58476d1ce4e5b9 +
-	       frame->fingerprint;
+	uint64_t key = hash_mix(hash_mix(who->process_id + who->exec_id) ^ frame->code);
+
+	return hash_mix(key + frame->fingerprint) +
+	       (runtimes[runtime]->read_frames ? frame->place : 0);
 }
 
 // Those of all processes. For one thread only.

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
 	WaitKind kind;
 	const char *functions, *homes;
+	bool is_innermost; // it counts only as the last of the script's frames
 } WaitSign;
 
 typedef struct {
@@ -44,20 +45,18 @@ typedef struct {
 
 	// Its locks, sleeps, conditions and waits for the network. Ends with an empty one.
 	const WaitSign *waits;
-	// Whether its runtime calls this function only to wait for the interpreter's lock.
-	bool (*waits_for_gil)(const char *function);
+	// Whether its runtime calls this function only to wait for the interpreter's lock. script
+	// is the innermost of the script's frames, with empty names if there is none.
+	bool (*waits_for_gil)(const char *function, const FrameName *script);
 	// Lines for the three places that classify/idle.rules keeps for them.
 	const char *fact_rules, *busy_rules, *idle_rules;
 	// Whether a thread with this frame runs tasks, whose own waits no stack shows.
 	bool (*runs_tasks)(const FrameName *name);
-
-	// The note for a profile that has its runtime, and much code without names.
-	const char *unnamed_code_note;
 } LanguageTraits;
 
 // The sentences for the weaknesses of a runtime's frames. The last two follow a share, "12%".
 typedef struct {
-	const char *unnamed_code; // if no language has a note of its own for that
+	const char *unnamed_code;
 	const char *unknown_version;
 	const char *too_deep, *partial;
 } RuntimeNotes;

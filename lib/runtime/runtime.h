@@ -5,17 +5,31 @@
 #include "model/language.h"
 #include "records/stream.h"
 #include "runtime/language_traits.h"
+#include "unwind/unwind.h"
 
 // Where several could answer, the first is asked first.
 #define RUNTIMES(X)                         \
 	X(RUNTIME_GO, go_runtime)           \
 	X(RUNTIME_CPYTHON, cpython_runtime) \
+	X(RUNTIME_HOTSPOT, hotspot_runtime) \
+	X(RUNTIME_V8, v8_runtime)           \
+	X(RUNTIME_RUBY, ruby_runtime)       \
+	X(RUNTIME_PHP, php_runtime)         \
 	X(RUNTIME_JIT, jit_runtime)
-
-#define MAX_RUNTIME_LANGUAGES 2
 
 typedef struct RuntimeContext RuntimeContext; // runtime_workers.h
 typedef struct RuleQuery RuleQuery;	      // rule_query.h
+
+// A process whose memory a reader may look at, with remote_read().
+typedef struct {
+	struct interpreter interpreter;
+	void *state; // what open has returned
+} Subject;
+
+// A lock of the runtime's own. holder is as the process numbers its threads, or 0.
+typedef struct {
+	uint64_t address, holder;
+} HeldLock;
 
 typedef struct {
 	Language language; // of the frames that it names
@@ -23,16 +37,31 @@ typedef struct {
 	// For a compiled language with tables of its own. In a sandboxed worker.
 	OpenCodeTable *open_table;
 
-	// Whether a mapping may be the runtime's, by its record alone. For detect and attach.
-	bool (*matches)(const struct map_record *map);
-	// For an interpreter whose frames are on the heap, where its walker in bpf/runtimes finds
-	// them. False if the file does not hold it. Otherwise sets the walker, its layout, and the
-	// root as counted from where the code at code_offset is mapped; for an unknown version,
-	// none of them. In a sandboxed worker, so nothing that it sets is trusted.
-	bool (*detect)(const Image *image, uint64_t code_offset, struct interpreter *found);
+	// For an interpreter or a virtual machine. False if the file does not hold it. Otherwise
+	// sets its walker in bpf/runtimes, that walker's layout, and the root as the file's own
+	// address; for an unknown version, none of them. In a sandboxed worker, so nothing that it
+	// sets is trusted.
+	bool (*detect)(const Image *image, struct interpreter *found);
 	// What one of its frames is called when the code object could not be read.
 	const char *unnamed_frame;
 
+	// These run in a reader; see readers.h. open and close are for state of its own.
+	void *(*open)(const struct interpreter *interpreter);
+	void (*close)(void *state);
+	// Packs the frame's function with code_object_pack(), and then those that are inlined
+	// there. False if the code is gone.
+	bool (*describe)(Subject *subject, const struct heap_frame *frame, GByteArray *packed);
+	// For one whose frames are on the native stack: appends each struct made_frame. What
+	// describe packs then holds for that place alone.
+	void (*read_frames)(Subject *subject, const struct event *event, const Snapshot *snapshot,
+			    GArray *frames);
+	// Its code keeps other things in the frame pointer, so only a made_frame leads out of it.
+	bool lacks_frame_pointers;
+	// The lock that the sleeping thread with that stack pointer waits for, or zeroes.
+	HeldLock (*find_lock)(Subject *subject, uint64_t sp);
+
+	// For one that announces its code in files. matches goes by a mapping's record alone.
+	bool (*matches)(const struct map_record *map);
 	// State of its own for each process, which tracker.c owns; one with attach needs all four.
 	// attach sees each mapping that matches, at first with NULL, and returns the state.
 	void *(*attach)(void *state, const struct map_record *map);
@@ -40,12 +69,9 @@ typedef struct {
 	void (*detach)(void *state);
 	// Before each event that has a stack: emits the records that name its frames.
 	void (*update)(void *state, const RuntimeContext *context, const struct event *event);
-
-	// Names come in two steps. fetch is privileged: it copies from fd or with remote_read(),
-	// and looks at no more than it needs to find the bytes. decode parses them, in a sandboxed
-	// worker. Each leaves its output empty on failure. For an interpreter, request is a
-	// CodeRequest and decode ends in code_object_pack(); otherwise request is what update has
-	// passed.
+	// Those come in two steps. fetch is privileged, and only copies from a file. decode parses
+	// the copy, in a sandboxed worker. Each leaves its output empty on failure. request is what
+	// update has passed.
 	void (*fetch)(const void *request, int fd, GByteArray *fetched);
 	void (*decode)(const void *request, Bytes fetched, GByteArray *decoded);
 
@@ -53,8 +79,8 @@ typedef struct {
 	// cannot tell. Runs for each such frame of each sample, in the daemon.
 	const Rule *(*rule)(RuleQuery *query, uint64_t pc, uint64_t sp);
 
-	// For reports, from the folder's classify.c. Either can be NULL.
-	const LanguageTraits *traits[MAX_RUNTIME_LANGUAGES];
+	// For reports, from the folder's classify.c.
+	const LanguageTraits *traits;
 	const RuntimeNotes *notes;
 } Runtime;
 

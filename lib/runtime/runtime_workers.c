@@ -4,18 +4,22 @@
 #include "base/fd.h"
 #include "elf/object_reader.h"
 #include "elf/object_worker.h"
+#include "proc/files.h"
 #include "proc/host_helper.h"
-#include "proc/remote.h"
-#include "runtimes/dispatch.h"
+#include "proc/mutex.h"
+
+#include <fcntl.h>
 
 #define MAX_PLAIN_FILES 16384
 #define DECODER_IDLE_NS (30 * SECOND)
 
 enum {
-	// (runtime, tid, request) and perhaps a file -> what its fetch gives
+	// (runtime, request) and perhaps a file -> what its fetch gives
 	RUNTIME_OP_FETCH,
-	// (tid, thread pointer, a struct interpreter) -> a struct heap_stack
-	RUNTIME_OP_WALK,
+	// tid -> the ids of its user, and its memory
+	RUNTIME_OP_OPEN_MEMORY,
+	// (tid, another as its process numbers them) -> our number for that one
+	RUNTIME_OP_OUTER_TID,
 	// (id, offset of mapped code) -> a struct interpreter, or no bytes
 	RUNTIME_OP_DETECT = OBJECT_OPS,
 	// (runtime, request, fetched) -> what its decode gives
@@ -103,19 +107,14 @@ static GBytes *take_bytes(GVariant *taken)
 	return reply && g_variant_get_size(reply) ? g_variant_get_data_as_bytes(reply) : NULL;
 }
 
-static GBytes *ask_helper(const RuntimeContext *context, uint32_t op, GVariant *args, int fd)
+GBytes *runtime_fetch(const RuntimeContext *context, Bytes request, int fd)
 {
-	return take_bytes(worker_call_unless_hung(context->workers->helper,
-						  (Call){ op, args, fd, "ay" }, NULL,
-						  context->avoid_until_ns));
-}
-
-GBytes *runtime_fetch(const RuntimeContext *context, uint32_t tid, Bytes request, int fd)
-{
-	GVariant *args = g_variant_new("(uu@ay)", context->runtime, tid,
+	GVariant *args = g_variant_new("(u@ay)", context->runtime,
 				       bytes_value(request.data, request.size));
 
-	return ask_helper(context, RUNTIME_OP_FETCH, args, fd);
+	return take_bytes(worker_call_unless_hung(context->workers->helper,
+						  (Call){ RUNTIME_OP_FETCH, args, fd, "ay" }, NULL,
+						  context->avoid_until_ns));
 }
 
 GBytes *runtime_decode(const RuntimeContext *context, Bytes request, Bytes fetched)
@@ -129,17 +128,22 @@ GBytes *runtime_decode(const RuntimeContext *context, Bytes request, Bytes fetch
 						   context->avoid_until_ns));
 }
 
-struct heap_stack *runtime_walk(const RuntimeContext *context,
-				const struct interpreter *interpreter, const struct event *event)
+char *runtime_open_memory(const RuntimeContext *context, uint32_t tid, int *memory)
 {
-	GVariant *args = g_variant_new("(ut@ay)", event->who.tid,
-				       event_stack(event)->bounds.thread_pointer,
-				       bytes_value(interpreter, sizeof(*interpreter)));
-	g_autoptr(GBytes) reply = ask_helper(context, RUNTIME_OP_WALK, args, -1);
+	Call call = { RUNTIME_OP_OPEN_MEMORY, g_variant_new_uint32(tid), -1, "s" };
+	g_autoptr(GVariant) reply = worker_call_unless_hung(context->workers->helper, call, memory,
+							    context->avoid_until_ns);
 
-	return reply && g_bytes_get_size(reply) == sizeof(struct heap_stack) ?
-		       g_memdup2(bytes_in(reply).data, sizeof(struct heap_stack)) :
-		       NULL;
+	return reply && *memory >= 0 ? g_variant_dup_string(reply, NULL) : NULL;
+}
+
+uint32_t runtime_outer_tid(const RuntimeContext *context, uint32_t tid, uint32_t inner)
+{
+	Call call = { RUNTIME_OP_OUTER_TID, g_variant_new("(uu)", tid, inner), -1, "u" };
+	g_autoptr(GVariant) reply = worker_call_unless_hung(context->workers->helper, call, NULL,
+							    context->avoid_until_ns);
+
+	return reply ? g_variant_get_uint32(reply) : 0;
 }
 
 void runtime_emit(const RuntimeContext *context, int type, uint64_t key, Bytes decoded)
@@ -165,34 +169,46 @@ static void *copy_struct(GVariant *args, size_t index)
 static GVariant *serve_fetch(GVariant *args, int fd, int *reply_fd)
 {
 	g_autoptr(GByteArray) fetched = g_byte_array_new();
-	g_autofree void *request = copy_struct(args, 2);
+	g_autofree void *request = copy_struct(args, 1);
 	auto_fd file = fd;
-	guint32 runtime, tid;
+	guint32 runtime;
 
-	g_variant_get(args, "(uu@ay)", &runtime, &tid, NULL);
-	remote_choose(tid);
+	g_variant_get(args, "(u@ay)", &runtime, NULL);
 	runtimes[runtime]->fetch(request, file, fetched);
 	return bytes_value(fetched->data, fetched->len);
 }
 
-static GVariant *serve_walk(GVariant *args, int fd, int *reply_fd)
+// The user is read afterwards, and from the same process. So an exec in between, which could change
+// it, leaves a file of memory that is gone. A thread that has exited has none.
+static GVariant *serve_open_memory(GVariant *args, int fd, int *reply_fd)
 {
-	g_autofree struct interpreter *interpreter = copy_struct(args, 2);
-	struct heap_stack stack = {};
-	guint64 thread_pointer;
-	guint32 tid;
+	g_autofree char *path = g_strdup_printf("/proc/%u", g_variant_get_uint32(args));
+	auto_fd process = open(path, O_PATH | O_CLOEXEC);
+	auto_fd memory = openat(process, "mem", O_RDONLY | O_CLOEXEC);
+	auto_fd status_file = openat(process, "status", O_RDONLY | O_CLOEXEC);
+	g_autoptr(GString) status = status_file >= 0 ? read_up_to(status_file, 1 << 20) : NULL;
+	char *user = status ? strstr(status->str, "\nUid:") : NULL;
 
-	g_variant_get(args, "(ut@ay)", &tid, &thread_pointer, NULL);
-	remote_choose(tid);
-	walk_heap_stack(interpreter, &stack, thread_pointer);
-	return bytes_value(&stack, sizeof(stack));
+	if (!user || !strstr(user, "\nVmSize:"))
+		return g_variant_new_string("");
+	*reply_fd = g_steal_fd(&memory);
+	return g_variant_new_take_string(g_strndup(user + 1, strcspn(user + 1, "\n")));
+}
+
+static GVariant *serve_outer_tid(GVariant *args, int fd, int *reply_fd)
+{
+	guint32 tid, inner;
+
+	g_variant_get(args, "(uu)", &tid, &inner);
+	return g_variant_new_uint32(outer_tid(tid, inner));
 }
 
 void runtime_helper_main(void)
 {
 	static const Handler handlers[] = {
-		[RUNTIME_OP_FETCH] = { "(uuay)", serve_fetch },
-		[RUNTIME_OP_WALK] = { "(utay)", serve_walk },
+		[RUNTIME_OP_FETCH] = { "(uay)", serve_fetch },
+		[RUNTIME_OP_OPEN_MEMORY] = { "u", serve_open_memory },
+		[RUNTIME_OP_OUTER_TID] = { "(uu)", serve_outer_tid },
 	};
 
 	if (chdir("/"))
@@ -203,13 +219,19 @@ void runtime_helper_main(void)
 static GVariant *serve_detect(GVariant *args, int fd, int *reply_fd)
 {
 	guint64 id, offset;
+	uint64_t code_address = 0;
 
 	g_variant_get(args, "(tt)", &id, &offset);
+	const Image *image = object_image(worker_object(id));
 	for (RuntimeId runtime = 0; runtime < RUNTIME_COUNT; runtime++) {
 		struct interpreter found = { .runtime = runtime };
-		if (runtimes[runtime]->detect &&
-		    runtimes[runtime]->detect(object_image(worker_object(id)), offset, &found))
-			return bytes_value(&found, sizeof(found));
+		if (!runtimes[runtime]->detect || !runtimes[runtime]->detect(image, &found))
+			continue;
+		if (image->header.e_ident[EI_CLASS] != ELFCLASS64 ||
+		    !image_address(image, offset, &code_address))
+			found.walker = 0;
+		found.root -= code_address;
+		return bytes_value(&found, sizeof(found));
 	}
 	return bytes_value("", 0);
 }

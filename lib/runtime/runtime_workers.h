@@ -1,5 +1,5 @@
-// The two workers that run the runtimes' operations, and the daemon's side of them. The helper is
-// privileged and only copies bytes. The decoder is sandboxed and parses them; it keeps nothing from
+// The two workers that all runtimes share, and the daemon's side of them. The helper is privileged
+// and only opens and copies files. The decoder is sandboxed and parses them; it keeps nothing from
 // one call to the next. Each starts when it is first needed. For one thread only.
 #pragma once
 #include "runtime/runtime.h"
@@ -31,11 +31,12 @@ struct RuntimeContext {
 };
 
 // These return NULL on failure, and otherwise at least one byte. fd is lent, or -1.
-GBytes *runtime_fetch(const RuntimeContext *context, uint32_t tid, Bytes request, int fd);
+GBytes *runtime_fetch(const RuntimeContext *context, Bytes request, int fd);
 GBytes *runtime_decode(const RuntimeContext *context, Bytes request, Bytes fetched);
-// Walks the frames of a thread that is asleep. NULL on failure. Caller frees.
-struct heap_stack *runtime_walk(const RuntimeContext *context,
-				const struct interpreter *interpreter, const struct event *event);
+// Returns the ids of the thread's user, as text, or NULL. Caller frees that and closes memory.
+char *runtime_open_memory(const RuntimeContext *context, uint32_t tid, int *memory);
+// As outer_tid().
+uint32_t runtime_outer_tid(const RuntimeContext *context, uint32_t tid, uint32_t inner);
 // Adds a decoded_record to the stream.
 void runtime_emit(const RuntimeContext *context, int type, uint64_t key, Bytes decoded);
 

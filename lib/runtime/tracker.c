@@ -2,51 +2,58 @@
 
 #include "base/clock.h"
 #include "runtime/code_objects.h"
-#include "runtime/runtime_workers.h"
+#include "runtime/readers.h"
+#include "runtimes/dispatch.h"
 
 // Fewer than CodeObjects keeps, so that each is sent again before it is forgotten there.
 #define MAX_SENT_CODES (MAX_CODE_OBJECTS / 2)
 #define CODE_RETRY_NS (200 * MILLISECOND)
+// A file of any name can hold an interpreter. The smallest build of one is twice this.
+#define MIN_INTERPRETER_BYTES (1u << 20)
+#define MAX_LOCK_WAITS 4096
 
 struct RuntimeTracker {
 	RuntimeHooks hooks;
 	RuntimeWorkers *workers;
+	Readers *readers;
 	GHashTable *sent_codes; // ID(key) to ID(the time from which an event may ask for it again)
+	GHashTable *lock_waits; // ID(thread and wait) to ID(its stack pointer)
 };
 
 RuntimeTracker *runtime_tracker_new(Binaries *binaries, RuntimeHooks hooks)
 {
-	RuntimeTracker tracker = { hooks, runtime_workers_new(binaries), idmap_new(NULL) };
+	RuntimeWorkers *workers = runtime_workers_new(binaries);
+	RuntimeTracker tracker = { hooks, workers, readers_new(workers), idmap_new(NULL),
+				   idmap_new(NULL) };
 	return g_memdup2(&tracker, sizeof(tracker));
 }
 
 void runtime_tracker_free(RuntimeTracker *tracker)
 {
+	readers_free(tracker->readers);
 	runtime_workers_free(tracker->workers);
 	g_hash_table_unref(tracker->sent_codes);
+	g_hash_table_unref(tracker->lock_waits);
 	g_free(tracker);
 }
 
 void runtime_tracker_tidy(RuntimeTracker *tracker)
 {
 	runtime_workers_tidy(tracker->workers);
+	readers_tidy(tracker->readers);
 }
 
 bool runtimes_attach(RuntimeTracker *tracker, ProcessRuntimes *process,
 		     const struct map_record *map)
 {
-	bool may_be_interpreter = false;
 	struct interpreter found;
 
-	for (RuntimeId id = 0; id < RUNTIME_COUNT; id++) {
-		if (!runtimes[id]->matches || !runtimes[id]->matches(map))
-			continue;
-		may_be_interpreter |= runtimes[id]->detect && map->binary;
-		if (runtimes[id]->attach)
+	for (RuntimeId id = 0; id < RUNTIME_COUNT; id++)
+		if (runtimes[id]->matches && runtimes[id]->matches(map))
 			process->states[id] = runtimes[id]->attach(process->states[id], map);
-	}
 	// A process has one interpreter: the first whose frames can be read.
-	if (!may_be_interpreter || process->interpreter.walker)
+	if (!map->binary || map->binary->identity.size < MIN_INTERPRETER_BYTES ||
+	    process->interpreter.walker)
 		return true;
 	Detection detection = runtime_detect(tracker->workers, map, &found);
 	if (detection == DETECTED_INTERPRETER) {
@@ -83,52 +90,141 @@ static RuntimeContext context_of(RuntimeTracker *tracker, ProcessRuntimes *proce
 				 tracker->hooks.emit,	   tracker->hooks.sink };
 }
 
+static GBytes *ask(RuntimeTracker *tracker, ProcessRuntimes *process, const struct identity *who,
+		   ReaderOp op, Bytes request)
+{
+	ReadFrom from = { who, who->pid, &process->interpreter, &process->avoid_until_ns };
+	return readers_ask(tracker->readers, &from, op, request);
+}
+
+static bool has_walker(const ProcessRuntimes *process)
+{
+	return process->interpreter.walker && process->interpreter.walker != WALKER_NONE;
+}
+
 struct heap_stack *runtimes_walk(RuntimeTracker *tracker, ProcessRuntimes *process,
 				 const struct event *event)
 {
-	RuntimeContext context = context_of(tracker, process, process->interpreter.runtime);
+	g_autoptr(GBytes) reply = has_walker(process) ?
+					  ask(tracker, process, &event->who, READER_WALK,
+					      BYTES_OF(event_stack(event))) :
+					  NULL;
+	Bytes walked = reply ? bytes_in(reply) : (Bytes){};
 
-	return process->interpreter.walker ? runtime_walk(&context, &process->interpreter, event) :
-					     NULL;
+	if (!walked.size || walked.size > sizeof(struct heap_stack))
+		return NULL;
+	struct heap_stack *stack = memcpy(g_new0(struct heap_stack, 1), walked.data, walked.size);
+	stack->runtime = process->interpreter.runtime;
+	return stack;
 }
 
-// Through the process, unless its first thread has gone: the sampled one may have since. If the
-// whole process has, its parent holds the objects that it inherited.
-static bool send_code(RuntimeTracker *tracker, ProcessRuntimes *process, const struct identity *who,
-		      const struct heap_frame *frame)
+HeldLock runtimes_find_lock(RuntimeTracker *tracker, ProcessRuntimes *process,
+			    const struct event *event)
 {
-	const uint32_t tids[] = { who->pid, who->tid != who->pid ? who->tid : 0,
-				  process->parent_pid };
-	RuntimeContext context = context_of(tracker, process, process->interpreter.runtime);
-	CodeRequest request = { process->interpreter, *frame };
-	g_autoptr(GBytes) fetched = NULL;
+	uint64_t wait = hash_mix(event->who.id) + event->wait.seq;
+	HeldLock lock = {};
 
-	for (size_t i = 0; !fetched && i < G_N_ELEMENTS(tids); i++)
-		fetched = tids[i] ? runtime_fetch(&context, tids[i], BYTES_OF(&request), -1) : NULL;
-	g_autoptr(GBytes) code =
-		fetched ? runtime_decode(&context, BYTES_OF(&request), bytes_in(fetched)) : NULL;
-	if (code)
-		runtime_emit(&context, RECORD_CODE_OBJECT, code_object_key(who, frame),
-			     bytes_in(code));
-	return code;
+	if (!process->interpreter.walker || !runtimes[process->interpreter.runtime]->find_lock)
+		return lock;
+	// Only the first sweep of a wait has the registers.
+	uint64_t sp = event_stack(event) ? event_stack(event)->regs[REG_SP] :
+					   idmap_get(tracker->lock_waits, wait);
+	g_autoptr(GBytes) reply =
+		sp ? ask(tracker, process, &event->who, READER_FIND_LOCK, BYTES_OF(&sp)) : NULL;
+	if (reply)
+		lock = (HeldLock){ bytes_u64(bytes_in(reply), 0), bytes_u32(bytes_in(reply), 8) };
+	if (g_hash_table_size(tracker->lock_waits) >= MAX_LOCK_WAITS)
+		g_hash_table_remove_all(tracker->lock_waits);
+	if (lock.address)
+		g_hash_table_insert(tracker->lock_waits, ID(wait), ID(sp));
+	RuntimeContext context = context_of(tracker, process, process->interpreter.runtime);
+	lock.holder = lock.holder ? runtime_outer_tid(&context, event->who.tid, lock.holder) : 0;
+	return lock;
+}
+
+// Leaves in wanted those that it could not describe.
+static void describe_from(RuntimeTracker *tracker, ProcessRuntimes *process,
+			  const struct identity *who, uint32_t pid, GArray *wanted)
+{
+	RuntimeContext context = context_of(tracker, process, process->interpreter.runtime);
+	ReadFrom from = { who, pid, &process->interpreter, &process->avoid_until_ns };
+	Bytes request = { (uint8_t *)wanted->data, wanted->len * sizeof(struct heap_frame) };
+	g_autoptr(GBytes) reply = readers_ask(tracker->readers, &from, READER_DESCRIBE, request);
+	Bytes rest = reply ? bytes_in(reply) : (Bytes){};
+	guint failed = 0;
+
+	array_each(const struct heap_frame, frame, wanted) {
+		uint64_t key = code_object_key(who, context.runtime, frame);
+		size_t size = bytes_u32(rest, 0);
+		rest = bytes_from(rest, sizeof(uint32_t));
+		if (size && size <= rest.size) {
+			runtime_emit(&context, RECORD_CODE_OBJECT, key, (Bytes){ rest.data, size });
+			g_hash_table_insert(tracker->sent_codes, ID(key), ID(INT64_MAX));
+		} else {
+			g_array_index(wanted, struct heap_frame, failed++) = *frame;
+		}
+		rest = bytes_from(rest, size);
+	}
+	g_array_set_size(wanted, failed);
+}
+
+// Code that still runs after a failed read was not gone, so it gets another.
+static void want_code(RuntimeTracker *tracker, const struct event *event, RuntimeId runtime,
+		      const struct heap_frame *frame, GArray *wanted)
+{
+	uint64_t key = code_object_key(&event->who, runtime, frame);
+
+	if (!frame->code || event->head.time_ns < idmap_get(tracker->sent_codes, key))
+		return;
+	g_hash_table_insert(tracker->sent_codes, ID(key), ID(monotonic_ns() + CODE_RETRY_NS));
+	g_array_append_val(wanted, *frame);
 }
 
 static void send_codes(RuntimeTracker *tracker, ProcessRuntimes *process, const struct event *event)
 {
 	const struct heap_stack *stack = event_heap_stack(event);
+	const struct made_frames *made = event_made_frames(event);
+	RuntimeId runtime = process->interpreter.runtime;
 
+	if (!stack && !made)
+		return;
 	if (g_hash_table_size(tracker->sent_codes) >= MAX_SENT_CODES)
 		g_hash_table_remove_all(tracker->sent_codes);
-	for (size_t i = 0; stack && i < MIN(stack->count, HEAP_FRAMES); i++) {
-		const struct heap_frame *frame = &stack->frames[i];
-		uint64_t key = code_object_key(&event->who, frame);
-		if (!frame->code || event->head.time_ns < idmap_get(tracker->sent_codes, key))
-			continue;
-		// Code that still runs after a failed read was not gone, so it gets another.
-		bool is_sent = send_code(tracker, process, &event->who, frame);
-		g_hash_table_insert(tracker->sent_codes, ID(key),
-				    ID(is_sent ? INT64_MAX : monotonic_ns() + CODE_RETRY_NS));
-	}
+	g_autoptr(GArray) wanted = array_new(struct heap_frame);
+	for (size_t i = 0; stack && i < MIN(stack->count, HEAP_FRAMES); i++)
+		want_code(tracker, event, runtime, &stack->frames[i], wanted);
+	for (size_t i = 0; made && i < made->count; i++)
+		want_code(tracker, event, runtime, &made->frames[i].code, wanted);
+	if (wanted->len)
+		describe_from(tracker, process, &event->who, event->who.pid, wanted);
+	// If the process has gone, its parent holds the objects that it inherited.
+	if (wanted->len && process->parent_pid)
+		describe_from(tracker, process, &event->who, process->parent_pid, wanted);
+}
+
+// Returns the event, perhaps moved.
+static struct event *add_made_frames(RuntimeTracker *tracker, ProcessRuntimes *process,
+				     struct event *event)
+{
+	const struct heap_stack *heap = event_heap_stack(event);
+	bool has_none = has_walker(process) && heap && !heap->count &&
+			event->syscall >= 0; // Otherwise it may be about to make a frame.
+	g_autoptr(GBytes) reply = has_none ? g_bytes_new(NULL, 0) :
+					     ask(tracker, process, &event->who, READER_READ_FRAMES,
+						 (Bytes){ (uint8_t *)event, event->head.size });
+	Bytes frames = reply ? bytes_in(reply) : (Bytes){};
+	struct made_frames head = { MIN(frames.size / sizeof(struct made_frame), MAX_MADE_FRAMES),
+				    process->interpreter.runtime,
+				    !reply || (has_walker(process) && (!heap || !heap->is_whole)) };
+	size_t at = event_stack_end(event), bytes = head.count * sizeof(struct made_frame);
+
+	event = g_realloc(event, at + sizeof(head) + bytes);
+	char *to = mempcpy((char *)event + at, &head, sizeof(head));
+	if (bytes)
+		memcpy(to, frames.data, bytes);
+	event->head.size = at + sizeof(head) + bytes;
+	event->flags = (event->flags & ~EVENT_HEAP_STACK) | EVENT_MADE_FRAMES;
+	return event;
 }
 
 // The frames of one call of the interpreter. The last entry has their place on the native stack.
@@ -176,10 +272,11 @@ static void note_sample(const RuntimeHooks *hooks, const struct event *event)
 		g_atomic_int_set(hooks->saw_runtime, true);
 }
 
-void runtimes_update(RuntimeTracker *tracker, ProcessRuntimes *process, struct event *event)
+struct event *runtimes_update(RuntimeTracker *tracker, ProcessRuntimes *process,
+			      struct event *event)
 {
 	if (event->flags & EVENT_NO_USER)
-		return;
+		return event;
 	process->start_ns = MIN(process->start_ns ?: INT64_MAX, (int64_t)event->who.start_ns);
 	if (event_heap_stack(event))
 		order_frames((struct heap_stack *)event_heap_stack(event));
@@ -187,8 +284,10 @@ void runtimes_update(RuntimeTracker *tracker, ProcessRuntimes *process, struct e
 		event->flags |= process->interpreter.walker ? EVENT_INTERPRETED :
 							      EVENT_UNKNOWN_RUNTIME;
 	if (process->interpreter.walker) {
-		if (!process->has_told_kernel)
+		if (!process->has_told_kernel && has_walker(process))
 			tell_kernel(&tracker->hooks, process, &event->who);
+		if (event_stack(event) && runtimes[process->interpreter.runtime]->read_frames)
+			event = add_made_frames(tracker, process, event);
 		note_sample(&tracker->hooks, event);
 		send_codes(tracker, process, event);
 	}
@@ -199,4 +298,5 @@ void runtimes_update(RuntimeTracker *tracker, ProcessRuntimes *process, struct e
 		note_sample(&tracker->hooks, event);
 		runtimes[id]->update(process->states[id], &context, event);
 	}
+	return event;
 }

@@ -39,8 +39,13 @@ ProcessRuntimes runtimes_fork(const ProcessRuntimes *parent, uint32_t parent_pid
 // Leaves zeroes. The entry in BPF stops counting at an exec, and goes with the process.
 void runtimes_detach(ProcessRuntimes *process);
 
-// Emits the records that the event's frames need for their names, and completes the event.
-void runtimes_update(RuntimeTracker *tracker, ProcessRuntimes *process, struct event *event);
+// Emits the records that the event's frames need for their names, and completes the event. Returns
+// it, perhaps moved.
+struct event *runtimes_update(RuntimeTracker *tracker, ProcessRuntimes *process,
+			      struct event *event);
+// The runtime's own lock for which a swept thread waits, with our number for its holder; or zeroes.
+HeldLock runtimes_find_lock(RuntimeTracker *tracker, ProcessRuntimes *process,
+			    const struct event *event);
 // The interpreted frames of a thread that the sweep found asleep, or NULL. Caller frees.
 struct heap_stack *runtimes_walk(RuntimeTracker *tracker, ProcessRuntimes *process,
 				 const struct event *event);

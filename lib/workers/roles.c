@@ -1,7 +1,7 @@
 #include "workers/roles.h"
 
 #include "proc/host_helper.h"
-#include "runtime/runtime_workers.h"
+#include "runtime/readers.h"
 #include "zoom/zoom_worker.h"
 
 #include <string.h>
@@ -15,6 +15,7 @@ static const struct {
 	{ RUNTIME_HELPER_ROLE, runtime_helper_main },
 	// These parse, in a sandbox. So does any other role, which reads binaries and no more.
 	{ RUNTIME_DECODER_ROLE, runtime_decoder_main },
+	{ READER_ROLE, reader_main },
 	{ ZOOM_ROLE, zoom_worker_main },
 };
 

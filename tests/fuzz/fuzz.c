@@ -3,15 +3,17 @@
 #include "convert/import.h"
 #include "elf/lines.h"
 #include "elf/scan.h"
+#include "proc/remote.h"
 #include "runtime/code_map.h"
 #include "runtime/code_objects.h"
-#include "runtime/cpython/cpython.h"
 #include "runtime/go/gotab.h"
 #include "runtime/jit/leaf.h"
 #include "runtime/jit/parse.h"
-#include "runtimes/cpython.h"
 #include "sourcecode/describe.h"
 #include "unwind/unwind.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -140,14 +142,28 @@ static bool fuzz_decoder_reply(Bytes bytes)
 	return code->file;
 }
 
-static void fuzz_python_code(Bytes bytes)
+// The bytes are a process's memory from address 0 on. They start with a layout and a frame.
+static void fuzz_reader(Bytes bytes)
 {
-	g_autoptr(GByteArray) decoded = g_byte_array_new();
-	CodeRequest request = {};
+	static int memory = -1;
+	struct {
+		struct interpreter interpreter;
+		struct heap_frame frame;
+	} start;
+	g_autoptr(GByteArray) packed = g_byte_array_new();
 
-	PYTHON_LAYOUT(&request.interpreter)->minor = 10 + bytes.size % 2;
-	cpython_decode(&request, bytes, decoded);
-	g_assert_true(!decoded->len || fuzz_decoder_reply((Bytes){ decoded->data, decoded->len }));
+	memory = memory < 0 ? memfd_create("memory", 0) : memory;
+	g_assert_true(!ftruncate(memory, 0) && pwrite(memory, bytes.data, bytes.size, 0) >= 0);
+	remote_choose_file(memory);
+	if (!remote_read(&start, sizeof(start), 0))
+		return;
+	const Runtime *runtime = runtimes[start.interpreter.runtime % RUNTIME_COUNT];
+	Subject subject = { start.interpreter,
+			    runtime->open ? runtime->open(&start.interpreter) : NULL };
+	if (runtime->describe && runtime->describe(&subject, &start.frame, packed))
+		g_assert_true(fuzz_decoder_reply((Bytes){ packed->data, packed->len }));
+	if (subject.state)
+		runtime->close(subject.state);
 }
 
 static void fuzz_import(Bytes bytes)
@@ -218,7 +234,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fuzz_source(bytes);
 		break;
 	default:
-		fuzz_python_code(bytes);
+		fuzz_reader(bytes);
 	}
 	return 0;
 }

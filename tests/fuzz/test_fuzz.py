@@ -23,6 +23,16 @@ def jitdump():
     return header + load + struct.pack("<2IQ2I5Q", 1, 64, 0, 1, 1, 100, 16, 100, 32, 0)
 
 
+def python_memory():
+    """Python 3.12's layout, a frame, its code object, a string and a table of lines."""
+    code, text, table = 152, 336, 384
+    layout = struct.pack("<22I", 12, *[0] * 11, 16, 24, 32, 40, 0, 40, *[0] * 4)
+    return b"".join([
+        struct.pack("<12x2H16x", 1, 1), layout, struct.pack("<4Q", code, 0, text * 8 + table * 7, 0),
+        struct.pack("<6Q136x", 1, 0, text, text, 7, table), struct.pack("<5Q8s", 1, 0, 1, 0, 0x64, b"f"),
+        struct.pack("<4Q", 1, 0, 12, 0), b"\xf0\x03\x01\x01\x01\xd8\x04\x05\xe8\x42\x01\xf8"])
+
+
 def unwinder_input():
     rule = struct.pack("<I2Hi2H88xi4B128x", 0, 1, 1, 16, 0x92, 7, -8, 16, 17, 1, 0)
     return bytes(range(8, 25)) + rule * 3
@@ -79,11 +89,10 @@ class TestFuzz(Case):
         self.fuzz(b"l\x48\x83\xec\x18\x77\x02\xff\xe1\x41\x5a\x48\x89\xe5\x41\x52\xc3")
 
     def test_python_code_objects(self):
-        self.fuzz(b"p" + struct.pack("<3I1s2I2s2I", 7, 1, 1, b"f", 2, 1, b"\xac\x20", 1, 12) +
-                  b"\xf0\x03\x01\x01\x01\xd8\x04\x05\xe8\x42\x01\xf8")
+        self.fuzz(b"p" + python_memory())
 
-    def test_what_the_decoder_answers(self):
-        self.fuzz(b"r" + struct.pack("<Q4I", 16, 7, 1, 40, 8) + b"f\0f.py\0")
+    def test_what_a_worker_answers(self):
+        self.fuzz(b"r" + struct.pack("<Q6I", 16, 7, 1, 0, 0, 40, 8) + b"f\0f.py\0")
 
     def test_pprof(self):
         self.fuzz(b"i" + pprof())

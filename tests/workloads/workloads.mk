@@ -172,7 +172,7 @@ go_command = $(if $(filter newgo,$*),$(NEW_GO_CACHE)/bin/go,go)
 GO_BUILD = $(GO_ENV) CC=gcc $(go_command) build -o $@
 
 TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,$(filter-out %-plain,$(GO_PROGRAMS)) \
-	go-lld $(GO_CALLBACKS) toy_jit embed Calls.class Spin.class Waits.class waits pythons)
+	go-lld $(GO_CALLBACKS) toy_jit embed Calls.class Spin.class Store.class Waits.class waits pythons)
 
 $(LANGUAGE_BUILD)/%-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) $^
@@ -200,7 +200,7 @@ $(LANGUAGE_BUILD)/embed: $(LANGUAGES)/embed.c
 		$$(/usr/bin/python3-config --configdir)/libpython3*[0-9].a -lexpat -lz -lm
 
 $(LANGUAGE_BUILD)/%.class: $(LANGUAGES)/%.java
-	@javac -Xlint:all -Werror -d $(@D) $<
+	@javac --release 11 -Xlint:all -Werror -d $(@D) $<
 
 $(LANGUAGE_BUILD)/waits: $(LANGUAGES)/waits.rs
 	@$(RUSTC) -O -g -D warnings -o $@ $<
@@ -229,4 +229,4 @@ $(BUILD)/hosts/tickets: tests/workloads/hosts/tickets.rs
 $(BUILD)/hosts/gateway: tests/workloads/hosts/gateway.go
 	@CGO_ENABLED=0 $(GO_ENV) go build -o $@ $<
 $(BUILD)/hosts/Ledger.class: tests/workloads/hosts/Ledger.java
-	@javac -Xlint:all -Werror -d $(@D) $<
+	@javac --release 11 -Xlint:all -Werror -d $(@D) $<

@@ -17,7 +17,7 @@ static bool is_dependency(const FrameName *name)
 }
 
 // Distributions strip the name take_gil. The interpreter has no other condition variable.
-static bool waits_for_gil(const char *function)
+static bool waits_for_gil(const char *function, const FrameName *script)
 {
 	return g_str_has_prefix(function, "pthread_cond_") && g_str_has_suffix(function, "wait");
 }

@@ -2,12 +2,10 @@
 
 const Runtime cpython_runtime = {
 	.language = LANGUAGE_PYTHON,
-	.matches = cpython_matches,
 	.detect = cpython_detect,
 	.unnamed_frame = "[python]",
-	.fetch = cpython_fetch,
-	.decode = cpython_decode,
+	.describe = cpython_describe,
 	.rule = cpython_rule,
-	.traits = { &python_traits },
+	.traits = &python_traits,
 	.notes = &cpython_notes,
 };

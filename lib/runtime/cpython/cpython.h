@@ -5,12 +5,10 @@
 #include "runtime/runtime.h"
 
 // detect.c
-bool cpython_matches(const struct map_record *map);
-bool cpython_detect(const Image *image, uint64_t code_offset, struct interpreter *found);
+bool cpython_detect(const Image *image, struct interpreter *found);
 
 // code_object.c
-void cpython_fetch(const void *request, int fd, GByteArray *fetched);
-void cpython_decode(const void *request, Bytes fetched, GByteArray *decoded);
+bool cpython_describe(Subject *subject, const struct heap_frame *frame, GByteArray *packed);
 
 // rule.c
 const Rule *cpython_rule(RuleQuery *query, uint64_t pc, uint64_t sp);

@@ -1,8 +1,7 @@
 #include "runtime/cpython/cpython.h"
+#include "runtime/exports.h"
 #include "runtimes/dispatch.h"
 
-// The smallest build of CPython is twice this.
-#define MIN_FILE_BYTES (1u << 20)
 #define FIRST_MINOR 10
 #define FIRST_WITH_OFFSETS 13
 
@@ -65,36 +64,14 @@ static const OffsetWords offset_words[] = {
 	{ 22, 30, 39, 47, 92 }, // 3.15
 };
 
-static uint64_t find_export(const Image *image, const char *name)
-{
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	Elf_Data *data = elf_getdata(image_section(image, ".dynsym", &header), NULL);
-
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-		if (symbol.st_shndx != SHN_UNDEF &&
-		    !g_strcmp0(elf_strptr(image->elf, header.sh_link, symbol.st_name), name))
-			return symbol.st_value;
-	return 0;
-}
-
 // From the tag that names its bytecode files, such as "cpython-311". 0 if there are several.
 static uint32_t minor_of_tag(const Image *image)
 {
-	static const char tag[] = "cpython-3";
-	GElf_Shdr section;
 	uint32_t found = 0;
 
-	if (!image_section(image, ".rodata", &section))
-		return 0;
-	Bytes rest = image_rest(image, section.sh_addr);
-	rest.size = MIN(rest.size, section.sh_size);
-	for (const uint8_t *at;
-	     rest.size && (at = memmem(rest.data, rest.size, tag, strlen(tag)));) {
-		rest = bytes_from(rest, at - rest.data + strlen(tag));
-		guint64 minor;
-		if (!g_ascii_string_to_unsigned(bytes_string(rest, 0) ?: "", 10, 1, 99, &minor,
-						NULL))
+	for (Bytes rest = constants_of(image); (rest = bytes_after_text(rest, "cpython-3")).size;) {
+		uint32_t minor = bytes_take_decimal(&rest);
+		if (!minor || minor > 99 || bytes_take(&rest))
 			continue;
 		if (found && found != minor)
 			return 0;
@@ -108,7 +85,7 @@ static uint32_t find_version(const Image *image, Bytes runtime)
 {
 	if (runtime.size >= 16 && !memcmp(runtime.data, "xdebugpy", 8))
 		return bytes_u32(runtime, 8);
-	uint64_t address = find_export(image, "Py_Version");
+	uint64_t address = export_address(image, "Py_Version");
 	return (address ? image_u32(image, address) : 0) ?: 3 << 24 | minor_of_tag(image) << 16;
 }
 
@@ -171,29 +148,21 @@ static uint32_t root_offset(uint32_t minor, Bytes runtime)
 	return minor >= FIRST_WITH_OFFSETS ? word(runtime, 5) : minor == 10 ? 32 : 40;
 }
 
-// A file of any name can hold CPython, so each that is large enough is examined.
-bool cpython_matches(const struct map_record *map)
-{
-	return map->binary && map->binary->identity.size >= MIN_FILE_BYTES;
-}
-
 // Since 3.10 the runtime has a section to itself, which stripping leaves.
-bool cpython_detect(const Image *image, uint64_t code_offset, struct interpreter *found)
+bool cpython_detect(const Image *image, struct interpreter *found)
 {
 	GElf_Shdr section;
 	uint64_t address = image_section(image, ".PyRuntime", &section) ? section.sh_addr : 0;
-	uint64_t code_address;
 
-	if (!address && !find_export(image, "PyEval_EvalCode"))
+	if (!address && !export_address(image, "PyEval_EvalCode"))
 		return false;
-	address = address ?: find_export(image, "_PyRuntime");
-	if (!address || image->header.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    !image_address(image, code_offset, &code_address))
+	address = address ?: export_address(image, "_PyRuntime");
+	if (!address)
 		return true;
 	Bytes runtime = image_rest(image, address);
 	struct python_layout *layout = PYTHON_LAYOUT(found);
 	*layout = find_layout(find_version(image, runtime), runtime);
 	found->walker = layout->minor ? WALKER_CPYTHON : 0;
-	found->root = address - code_address + root_offset(layout->minor, runtime);
+	found->root = address + root_offset(layout->minor, runtime);
 	return true;
 }

@@ -7,5 +7,5 @@
 const Runtime go_runtime = {
 	.language = LANGUAGE_GO,
 	.open_table = go_module_open,
-	.traits = { &go_traits },
+	.traits = &go_traits,
 };

@@ -146,7 +146,7 @@ static PieceResult read_piece(JitProcess *process, const RuntimeContext *context
 	PieceRequest request = { who->tid, who->uid,
 				 clock_ns(CLOCK_REALTIME) - monotonic_ns() + context->start_ns,
 				 file->offset - (int64_t)overlap };
-	g_autoptr(GBytes) fetched = runtime_fetch(context, who->tid, BYTES_OF(&request),
+	g_autoptr(GBytes) fetched = runtime_fetch(context, BYTES_OF(&request),
 						  format == JIT_DUMP ? process->dump->fd : -1);
 	if (!fetched)
 		return PIECE_LAST;

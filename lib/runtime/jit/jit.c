@@ -1,5 +1,10 @@
 #include "runtime/jit/jit.h"
 
+static const RuntimeNotes notes = {
+	.unnamed_code =
+		"Code made at run time has no names; have its runtime write a perf map or a jitdump.",
+};
+
 const Runtime jit_runtime = {
 	.language = LANGUAGE_UNKNOWN,
 	.matches = jit_matches,
@@ -10,6 +15,5 @@ const Runtime jit_runtime = {
 	.fetch = jit_fetch,
 	.decode = jit_decode,
 	.rule = jit_rule,
-	.traits = { &jvm_traits, &javascript_traits },
-	.notes = &jit_notes,
+	.notes = &notes,
 };

@@ -14,6 +14,3 @@ void jit_decode(const void *request, Bytes fetched, GByteArray *decoded);
 
 // rule.c
 const Rule *jit_rule(RuleQuery *query, uint64_t pc, uint64_t sp);
-
-extern const LanguageTraits jvm_traits, javascript_traits;
-extern const RuntimeNotes jit_notes;

@@ -61,7 +61,7 @@ TEST(a_layout_that_the_kernel_refused_is_given_again)
 	ProcessRuntimes process = python_process;
 
 	for (int i = 0; i < 4; i++)
-		runtimes_update(tracker, &process, event);
+		g_assert_true(runtimes_update(tracker, &process, event) == event);
 	g_assert_cmpint(seen.layouts, ==, 1);
 }
 
@@ -87,7 +87,7 @@ TEST(a_code_object_that_could_not_be_read_is_read_again_and_then_no_more)
 	event->flags = EVENT_HEAP_STACK;
 	// While its count of references is 0, it does not pass for a code object.
 	for (code[0] = 0; code[0] < 3; code[0]++) {
-		runtimes_update(tracker, &process, event);
+		g_assert_true(runtimes_update(tracker, &process, event) == event);
 		g_assert_cmpint(seen.records[RECORD_CODE_OBJECT], ==, code[0] > 0);
 		event->head.time_ns = monotonic_ns() + SECOND;
 	}

@@ -26,12 +26,19 @@ TEST(each_weakness_gets_the_one_note_of_its_runtime)
 		uint32_t flags;
 		const char *note;
 	} cases[] = {
-		{ "/jdk/lib/libjvm.so`call_stub", true, 0, "Java code has no names" },
-		{ "/usr/bin/node`main", true, 0, "JavaScript code has no names" },
+		{ "/jdk/lib/libjvm.so`call_stub", true, SAMPLE_UNKNOWN_RUNTIME,
+		  "A Java of an unknown" },
+		{ "/usr/bin/node`main", true, SAMPLE_UNKNOWN_RUNTIME, "A Node of an unknown" },
+		{ "/usr/bin/ruby3.1`main", false, SAMPLE_PARTIAL_SCRIPT, "100% lacks Ruby frames" },
+		{ "/usr/sbin/php-fpm8.2`main", false, SAMPLE_PARTIAL_SCRIPT,
+		  "100% lacks PHP frames" },
+		{ "main", false, SAMPLE_PARTIAL_SCRIPT, "100% lacks an interpreter's frames" },
 		{ "main", true, 0, "Code made at run time has no names" },
-		{ "main", false, SAMPLE_UNKNOWN_RUNTIME, "A Python of an unknown version" },
-		{ "main", false, SAMPLE_PARTIAL_SCRIPT, "100% lacks Python frames" },
-		{ "main", false, SAMPLE_PARTIAL_SCRIPT | SAMPLE_CAPPED,
+		{ "/usr/bin/python3`main", false, SAMPLE_UNKNOWN_RUNTIME,
+		  "A Python of an unknown version" },
+		{ "/usr/bin/python3`main", false, SAMPLE_PARTIAL_SCRIPT,
+		  "100% lacks Python frames" },
+		{ "/usr/bin/python3`main", false, SAMPLE_PARTIAL_SCRIPT | SAMPLE_CAPPED,
 		  "100% has Python stacks deeper" },
 		{ "main", false, SAMPLE_CAPPED, "100% has stacks too large" },
 	};

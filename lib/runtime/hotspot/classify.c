@@ -1,7 +1,6 @@
-// The names, libraries and waits of the two languages whose perf maps we know: the JVM's and
-// Node's.
+// The JVM's names, its library, and where it waits.
 #include "base/text.h"
-#include "runtime/jit/jit.h"
+#include "runtime/hotspot/hotspot.h"
 
 #include <string.h>
 
@@ -35,6 +34,8 @@ static bool has_jvm_name(const char *function)
 // A method has a class, and the code that the JVM makes for itself has none.
 static bool is_jvm_library(const FrameName *name)
 {
+	if (!strcmp(name->file, HOTSPOT_OWN_FILE))
+		return true;
 	if (strpbrk(name->function, ".:"))
 		return text_matches_glob(
 			"java.* javax.* jdk.* sun.* com.sun.* java/* javax/* jdk/* sun/* com/sun/*",
@@ -45,6 +46,12 @@ static bool is_jvm_library(const FrameName *name)
 		       "UncommonTrapBlob SafepointBlob *?adapters *throw_exception vtable?chunks "
 		       "jni_fast_* resolve_*_call g1_*_slow InlineCacheBuffer",
 		       name->function);
+}
+
+// Only such a jar is named in a frame's file.
+static bool is_in_library_jar(const FrameName *name)
+{
+	return strstr(name->file, ".jar!/");
 }
 
 // "shop/Cart.java" for "shop.Cart$Line.total", and from perf maps for "Lshop/Cart;::total" and
@@ -73,11 +80,17 @@ static char *java_source_path(const char *function, const char *given)
 }
 
 static const WaitSign jvm_waits[] = {
+	// A thread that has run out of memory asks for the pause, and the others are stopped.
+	{ WAIT_COLLECTION,
+	  "*Heap::*ollect* *Heap::mem_allocate* *Heap::attempt_allocation* ZPageAlloc*",
+	  "libjvm.so" },
+	{ WAIT_SAFEPOINT, "SafepointSynchronize::block", "libjvm.so" },
 	{ WAIT_LOCK, "*java.util.concurrent.locks.Reentrant*Lock*.lock*" },
-	{ WAIT_LOCK, "ObjectMonitor::enter ObjectMonitor::EnterI", "libjvm.so" },
+	{ WAIT_LOCK, "ObjectMonitor::enter* ObjectMonitor::EnterI", "libjvm.so" },
 	{ WAIT_SLEEP, "JVM_Sleep*", "libjvm.so" },
 	{ WAIT_FUTURE,
-	  "*java.util.concurrent.FutureTask.get(* *java.util.concurrent.CompletableFuture.waitingGet(*" },
+	  "*java.util.concurrent.FutureTask.get* *java.util.concurrent.CompletableFuture.waitingGet*" },
+	{ WAIT_CHILD, "java.lang.Thread.join" },
 	{ WAIT_CONDITION, "*::park*", "libjvm.so" },
 	{ WAIT_NETWORK, "*sun.nio.ch.NioSocketImpl.*" },
 	{},
@@ -92,63 +105,17 @@ const LanguageTraits jvm_traits = {
 	.is_library = is_jvm_library,
 	.source_path = java_source_path,
 	.waits = jvm_waits,
-	.fact_rules = "busy frame=libjvm.so!ObjectMonitor::enter,libjvm.so!ObjectMonitor::EnterI\n"
+	.fact_rules = "busy frame=libjvm.so!ObjectMonitor::enter*,libjvm.so!ObjectMonitor::EnterI\n"
 		      "busy function=*java.util.concurrent.locks.Reentrant*Lock*.lock*\n",
-	.busy_rules = "busy function=JVM_Sleep*,*sun.nio.ch.NioSocketImpl.*ead(*\n",
+	.busy_rules = "busy function=JVM_Sleep*,*sun.nio.ch.NioSocketImpl.*ead*\n",
 	.idle_rules = "idle frame=libjvm.so!os::*::park,libjvm.so!PlatformEvent::park,"
 		      "libjvm.so!PosixSemaphore::wait\n",
-	.unnamed_code_note =
-		"Java code has no names; run java with -XX:+PreserveFramePointer, and `jcmd PID Compiler.perfmap` from time to time.",
+	.is_dependency = is_in_library_jar,
 };
 
-static bool has_v8_name(const char *function)
-{
-	return text_matches_glob("v8::* Builtins_JSEntry* Builtins_InterpreterEntryTrampoline",
-				 function);
-}
-
-static bool is_v8_builtin(const FrameName *name)
-{
-	return g_str_has_prefix(name->function, "Builtins_");
-}
-
-// V8 writes KIND:NAME PATH, and Node's own paths begin with node:. C++ has its colons in pairs.
-static bool is_from_node(const FrameName *name)
-{
-	const char *path = strstr(name->function, " node:");
-
-	return name->may_be_jitted &&
-	       ((path && path[strlen(" node:")] != ':') ||
-		(text_matches_glob("Builtin:* BytecodeHandler:* RegExp:* Stub:*", name->function) &&
-		 strchr(name->function, ':')[1] != ':'));
-}
-
-// A JIT's name holds its path.
-static bool is_node_module(const FrameName *name)
-{
-	return strstr(name->file, "/node_modules/") || strstr(name->function, "/node_modules/");
-}
-
-static bool runs_promises(const FrameName *name)
-{
-	return g_str_has_prefix(name->function, "node::SpinEventLoop");
-}
-
-const LanguageTraits javascript_traits = {
-	.language = LANGUAGE_JAVASCRIPT,
-	.endings = ".js .mjs .cjs .ts",
-	.has_name = has_v8_name,
-	.libraries = "libnode",
-	.programs = "node nodejs",
-	.runs_tasks = runs_promises,
-	.is_library = is_v8_builtin,
-	.is_surely_library = is_from_node,
-	.is_dependency = is_node_module,
-	.unnamed_code_note =
-		"JavaScript code has no names; run node with --perf-basic-prof and --interpreted-frames-native-stack.",
-};
-
-const RuntimeNotes jit_notes = {
-	.unnamed_code =
-		"Code made at run time has no names; have its runtime write a perf map or a jitdump (java: -XX:+PreserveFramePointer and `jcmd PID Compiler.perfmap`; node: --perf-basic-prof).",
+const RuntimeNotes hotspot_notes = {
+	.unknown_version =
+		"A Java of an unknown version shows only native frames; dwell knows HotSpot 11 to 25. For others, run java with -XX:+PreserveFramePointer, and `jcmd PID Compiler.perfmap` from time to time.",
+	.partial =
+		"lacks Java frames, or shows them as [java]. The usual causes are a program that had only just started or was about to end, and code that was unloaded at once.",
 };

@@ -1,0 +1,218 @@
+#include "runtime/hotspot/blob.h"
+
+#include "base/clock.h"
+#include "runtime/code_objects.h"
+#include "runtime/hotspot/hotspot.h"
+#include "runtime/hotspot/method.h"
+
+// About 3 MB. Then all are forgotten.
+#define MAX_BLOBS 16384
+#define MAX_HEAPS 8
+#define MAX_HOPS 4096
+#define MAX_HEADER_BYTES 512
+#define MAX_FRAME_WORDS (1 << 17)
+
+// A heap has a byte for each of its segments: 0 for a block's first, and otherwise how many to go
+// back.
+static uint64_t block_in_heap(const Jvm *jvm, uint64_t heap, uint64_t pc)
+{
+	enum { FREE = 0xff };
+	const JvmLayout *at = &jvm->at;
+	AddressRange memory = { remote_word(heap + at->heap_memory + at->space_low),
+				remote_word(heap + at->heap_memory + at->space_high) };
+
+	if (!range_has(memory, pc))
+		return 0;
+	uint64_t map = remote_word(heap + at->heap_map + at->space_low);
+	uint64_t bits = remote_number(heap + at->heap_segment_bits, 1) % 32;
+	uint64_t segment = (pc - memory.start) >> bits;
+	for (int hops = 0; hops < MAX_HOPS; hops++) {
+		uint64_t back = remote_number(map + segment, 1);
+		if (!back || back == FREE || back > segment)
+			return back ? 0 : memory.start + (segment << bits);
+		segment -= back;
+	}
+	return 0;
+}
+
+static uint64_t find_blob(const Jvm *jvm, uint64_t pc)
+{
+	uint64_t heaps = remote_word(jvm->at.code_heaps), block = 0;
+	uint64_t items = remote_word(heaps + jvm->at.list_items), count = remote_number(heaps, 4);
+
+	for (uint64_t i = 0; !block && i < MIN(count, MAX_HEAPS); i++)
+		block = block_in_heap(jvm, remote_word(items + 8 * i), pc);
+	return block ? block + jvm->at.block_bytes : 0;
+}
+
+// From Java 23 on, the points and scopes lie apart from the code, and from 25 on the methods too.
+static void take_compiled(const Jvm *jvm, Bytes header, Blob *blob)
+{
+	const JvmLayout *at = &jvm->at;
+	uint64_t start = blob->whole.start;
+	uint64_t data = at->compiled_immutable ? bytes_u64(header, at->compiled_immutable) : start;
+
+	blob->method = bytes_u64(header, at->compiled_method);
+	blob->id = bytes_u32(header, at->compiled_id);
+	blob->stubs = start + bytes_u32(header, at->compiled_stubs);
+	blob->original_pc = bytes_u32(header, at->compiled_original_pc);
+	blob->points.start = data + bytes_u32(header, at->compiled_points);
+	if (!at->compiled_immutable) {
+		blob->points.end = start + bytes_u32(header, at->compiled_points_end);
+		blob->scopes = bytes_u64(header, at->compiled_scopes);
+		blob->methods = start + bytes_u32(header, at->compiled_methods);
+		return;
+	}
+	blob->points.end = blob->scopes = data + bytes_u32(header, at->compiled_scopes);
+	blob->methods = at->blob_mutable ? bytes_u64(header, at->blob_mutable) +
+						   bytes_u32(header, at->blob_relocation_bytes) :
+					   start + bytes_u32(header, at->blob_data) +
+						   bytes_number(header, at->compiled_methods, 2);
+}
+
+static bool is_compiled(const Blob *known, uint64_t name)
+{
+	char text[32];
+
+	if (known && known->name == name)
+		return known->stubs;
+	return g_str_has_suffix(remote_string(text, sizeof(text), name), "nmethod");
+}
+
+static bool read_blob(const Jvm *jvm, uint64_t start, const Blob *known, Blob *blob)
+{
+	const JvmLayout *at = &jvm->at;
+	uint8_t copy[MAX_HEADER_BYTES] = {};
+	Bytes block = { copy, MIN(at->block_bytes + at->compiled_bytes, sizeof(copy)) };
+	Bytes header = bytes_from(block, at->block_bytes);
+
+	// A small one may end the heap, and then leaves the rest as zeroes.
+	remote_read(copy, block.size, start - at->block_bytes);
+	if (!bytes_number(block, at->block_is_used, 1))
+		return false;
+	bool has_offsets = at->compiled_immutable;
+	int32_t complete = has_offsets ? (int16_t)bytes_number(header, at->blob_frame_complete, 2) :
+					 (int32_t)bytes_u32(header, at->blob_frame_complete);
+	uint32_t words = bytes_u32(header, at->blob_frame_words);
+	*blob = (Blob){ { start, start + bytes_u32(header, at->blob_bytes) },
+			has_offsets ? start + bytes_u32(header, at->blob_code) :
+				      bytes_u64(header, at->blob_code),
+			.frame_bytes = words < MAX_FRAME_WORDS ? 8 * words : 0,
+			.name = bytes_u64(header, at->blob_name) };
+	blob->frame_complete = complete < 0 ? 0 : blob->code + complete;
+	if (is_compiled(known, blob->name))
+		take_compiled(jvm, header, blob);
+	blob->fingerprint = hash_mix(blob->name + blob->whole.end) + blob->id;
+	return true;
+}
+
+static Blob *known_blob(const Jvm *jvm, uint64_t pc)
+{
+	GTreeNode *after = g_tree_upper_bound(jvm->blobs, ID(pc));
+	GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(jvm->blobs);
+	Blob *blob = node ? g_tree_node_value(node) : NULL;
+
+	return blob && pc < blob->whole.end ? blob : NULL;
+}
+
+// Before Java 20, code is freed between collections too. So one that has replaced another is sure
+// only from now on.
+const Blob *blob_at(Jvm *jvm, uint64_t pc, int64_t time_ns)
+{
+	Blob *known = known_blob(jvm, pc), now;
+
+	if (known && known->checked_ns >= time_ns)
+		return known;
+	int64_t now_ns = monotonic_ns();
+	if (known && read_blob(jvm, known->whole.start, known, &now) &&
+	    now.fingerprint == known->fingerprint) {
+		known->checked_ns = now_ns;
+		return known;
+	}
+	if (known)
+		g_tree_remove(jvm->blobs, ID(known->whole.start));
+	uint64_t start = find_blob(jvm, pc);
+	if (!start || !read_blob(jvm, start, NULL, &now) || !range_has(now.whole, pc))
+		return NULL;
+	if (g_tree_nnodes(jvm->blobs) >= MAX_BLOBS)
+		g_tree_remove_all(jvm->blobs);
+	jvm_read_era(jvm);
+	now.since_ns = known ? now_ns : jvm->era_ns;
+	now.checked_ns = now_ns;
+	g_tree_insert(jvm->blobs, ID(start), known = g_memdup2(&now, sizeof(now)));
+	return known;
+}
+
+typedef struct {
+	int32_t offset;
+	uint32_t scope, objects, flags;
+} Point;
+
+// The first and the last only mark the ends, and have no scope.
+static Point find_point(const Blob *blob, uint64_t pc)
+{
+	uint64_t low = 0, high = (blob->points.end - blob->points.start) / sizeof(Point);
+	Point point, before = {}, after = {};
+
+	while (low < high) {
+		uint64_t middle = low + (high - low) / 2;
+		if (!remote_read(&point, sizeof(point),
+				 blob->points.start + middle * sizeof(point)))
+			return (Point){};
+		if (point.offset < (int64_t)(pc - blob->code)) {
+			before = point;
+			low = middle + 1;
+		} else {
+			after = point;
+			high = middle;
+		}
+	}
+	return after.scope ? after : before;
+}
+
+uint64_t blob_next_point(const Blob *blob, uint64_t pc)
+{
+	Point point = find_point(blob, pc);
+
+	return point.scope ? blob->code + point.offset : 0;
+}
+
+// A scope has where its caller's is, the number of its method, and its bytecode's index. Each
+// counts from 1.
+static bool pack_scopes(Jvm *jvm, const Blob *blob, uint32_t scope, GByteArray *packed)
+{
+	uint64_t methods[MAX_INLINED_CALLS + 1];
+	int32_t indexes[MAX_INLINED_CALLS + 1];
+	size_t depth = 0;
+
+	for (; scope && depth <= MAX_INLINED_CALLS; depth++) {
+		uint8_t copy[15] = {};
+		Bytes rest = { copy, sizeof(copy) };
+		remote_read(copy, sizeof(copy), blob->scopes + scope);
+		scope = jvm_take_number(jvm, &rest);
+		methods[depth] =
+			remote_word(blob->methods + 8 * (jvm_take_number(jvm, &rest) - 1ULL));
+		indexes[depth] = (int32_t)(jvm_take_number(jvm, &rest) - 1);
+	}
+	bool is_whole = !scope;
+	while (is_whole && depth--)
+		is_whole = java_method_pack(jvm, java_method_at(jvm, methods[depth]),
+					    indexes[depth], packed);
+	return is_whole;
+}
+
+bool blob_pack(Jvm *jvm, const Blob *blob, uint64_t pc, GByteArray *packed)
+{
+	char name[128];
+
+	if (!blob)
+		return false;
+	if (!blob->stubs) {
+		remote_string(name, sizeof(name), blob->name);
+		code_object_pack(&(CodeObject){ name, HOTSPOT_OWN_FILE }, packed);
+		return *name;
+	}
+	uint32_t scope = pc ? find_point(blob, pc).scope : 0;
+	return scope ? pack_scopes(jvm, blob, scope, packed) :
+		       java_method_pack(jvm, java_method_at(jvm, blob->method), -1, packed);
+}

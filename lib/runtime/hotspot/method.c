@@ -1,0 +1,140 @@
+#include "runtime/hotspot/method.h"
+
+#include "runtime/code_objects.h"
+#include "runtime/hotspot/objects.h"
+
+// About 6 MB. Then all are forgotten.
+#define MAX_METHODS 32768
+#define MAX_LINE_TABLE_BYTES 65536
+
+void java_method_free(void *method)
+{
+	g_free(((JavaMethod *)method)->function);
+	g_free(method);
+}
+
+// With slashes. A class that was made for a lambda has an address or a number at its end.
+static char *read_class_name(const Jvm *jvm, uint64_t pool)
+{
+	uint64_t class = remote_word(pool + jvm->at.pool_class);
+	char *name = jvm_read_symbol(jvm, remote_word(class + jvm->at.class_name));
+	char *address = name ? strstr(name, "+0x") : NULL;
+
+	if (address)
+		*address = '\0';
+	return name;
+}
+
+static bool read_method(const Jvm *jvm, uint64_t address, JavaMethod *method)
+{
+	const JvmLayout *at = &jvm->at;
+	uint64_t constant = remote_word(address + at->method_constant);
+	uint8_t copy[64];
+	Bytes fields = { copy, sizeof(copy) };
+
+	if (!remote_read(copy, sizeof(copy), constant))
+		return false;
+	uint64_t pool = bytes_u64(fields, at->constant_pool), code = constant + at->constant_bytes;
+	g_autofree char *name = jvm_read_constant(jvm, pool,
+						  bytes_number(fields, at->constant_name, 2));
+	g_autofree char *class = name ? read_class_name(jvm, pool) : NULL;
+	if (!class)
+		return false;
+	*method = (JavaMethod){ constant,
+				pool,
+				remote_word(pool + at->pool_cache),
+				{ code, code + bytes_number(fields, at->constant_code_bytes, 2) },
+				g_strconcat(g_strdelimit(class, "/", '.'), ".", name, NULL),
+				.era = jvm->era };
+	method->fingerprint = hash_mix(method->bytecode.end);
+	for (const char *c = method->function; *c; c++)
+		method->fingerprint = hash_mix(method->fingerprint + *c);
+	return true;
+}
+
+const JavaMethod *java_method_reread(Jvm *jvm, uint64_t address)
+{
+	const JavaMethod *known = g_hash_table_lookup(jvm->methods, ID(address));
+	JavaMethod now, *kept;
+
+	if (!read_method(jvm, address, &now))
+		return NULL;
+	if (known && known->fingerprint == now.fingerprint) {
+		now.since_ns = known->since_ns;
+	} else {
+		jvm_read_era(jvm);
+		now.since_ns = jvm->era_ns;
+	}
+	if (g_hash_table_size(jvm->methods) >= MAX_METHODS)
+		g_hash_table_remove_all(jvm->methods);
+	g_hash_table_insert(jvm->methods, ID(address), kept = g_memdup2(&now, sizeof(now)));
+	return kept;
+}
+
+const JavaMethod *java_method_at(Jvm *jvm, uint64_t address)
+{
+	const JavaMethod *known = g_hash_table_lookup(jvm->methods, ID(address));
+
+	return known && known->era == jvm->era ? known : java_method_reread(jvm, address);
+}
+
+static int32_t take_signed(const Jvm *jvm, Bytes *bytes)
+{
+	uint32_t number = jvm_take_number(jvm, bytes);
+
+	return (int32_t)(number >> 1 ^ -(number & 1));
+}
+
+// The table follows the bytecode. Each entry has how far it is from the one before, in bytecode and
+// in lines: both in one byte, or as two numbers after an escape. They can come in any order.
+static void read_lines(const Jvm *jvm, const JavaMethod *method, int32_t index, CodeObject *code)
+{
+	enum { HAS_LINES = 1, ESCAPE = 0xff };
+	uint64_t end = method->constant +
+		       8 * remote_number(method->constant + jvm->at.constant_words, 4);
+	size_t size = MIN(end - method->bytecode.end, MAX_LINE_TABLE_BYTES);
+	bool has_lines = remote_number(method->constant + jvm->at.constant_flags, 1) & HAS_LINES;
+	g_autofree uint8_t *table = has_lines ? remote_copy(method->bytecode.end, size, size) :
+						NULL;
+	Bytes rest = { table, table ? size : 0 };
+	int64_t at = 0, line = 0, best = -1;
+
+	for (int byte; (byte = bytes_take(&rest));) {
+		at += byte == ESCAPE ? take_signed(jvm, &rest) : byte >> 3;
+		line += byte == ESCAPE ? take_signed(jvm, &rest) : byte & 7;
+		code->first_line = MIN(code->first_line ?: UINT16_MAX, (uint16_t)line);
+		if (at <= MAX(index, 0) && at >= best) {
+			best = at;
+			code->line = (uint16_t)line;
+		}
+	}
+}
+
+// "Cart.java", or for a library's class "/lib/shop.jar!/shop/Cart.java". Caller frees.
+static char *read_file(Jvm *jvm, const JavaMethod *method)
+{
+	uint64_t class = remote_word(method->pool + jvm->at.pool_class);
+	uint32_t index = remote_number(jvm->at.pool_source ? method->pool + jvm->at.pool_source :
+							     class + jvm->at.class_source,
+				       2);
+	g_autofree char *source = index ? jvm_read_constant(jvm, method->pool, index) : NULL;
+	const char *jar = java_library_jar(jvm, class);
+
+	if (!jar)
+		return g_strdup(source ?: "");
+	g_autofree char *name = read_class_name(jvm, method->pool) ?: g_strdup("");
+	int package_bytes = strchr(name, '/') ? (int)(strrchr(name, '/') + 1 - name) : 0;
+	return g_strdup_printf("%s!/%.*s%s", jar, package_bytes, name, source ?: "");
+}
+
+bool java_method_pack(Jvm *jvm, const JavaMethod *method, int32_t index, GByteArray *packed)
+{
+	if (!method)
+		return false;
+	g_autofree char *file = read_file(jvm, method);
+	CodeObject code = { method->function, file };
+
+	read_lines(jvm, method, index, &code);
+	code_object_pack(&code, packed);
+	return true;
+}

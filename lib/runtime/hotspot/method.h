@@ -1,0 +1,22 @@
+// Java's methods: their names, files and lines.
+#pragma once
+#include "runtime/hotspot/layout.h"
+
+typedef struct {
+	uint64_t constant;    // the part that has the bytecode
+	uint64_t pool, cache; // its class's constants, and what an interpreted frame has of those
+	AddressRange bytecode;
+	char *function;
+	uint64_t fingerprint;
+	uint64_t era;	  // in which it was last read
+	int64_t since_ns; // it has been at its address since then
+} JavaMethod;
+
+void java_method_free(void *method);
+
+// NULL if there is none. Borrowed until the next call.
+const JavaMethod *java_method_at(Jvm *jvm, uint64_t address);
+// The same, read anew: a class that is redefined gets other methods without a collection.
+const JavaMethod *java_method_reread(Jvm *jvm, uint64_t address);
+// With code_object_pack(). index is that of a bytecode, and negative for the method's start.
+bool java_method_pack(Jvm *jvm, const JavaMethod *method, int32_t index, GByteArray *packed);

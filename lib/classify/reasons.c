@@ -16,6 +16,7 @@ static const char *const texts[REASON_COUNT] = {
 	[REASON_FUTURE] = "it needs the result of other work",
 	[REASON_COMMAND] = "it is part of the recorded command",
 	[REASON_STOPPED_SERVER] = "it has clients, or is there to accept them",
+	[REASON_PAUSED] = "its runtime holds it until the pause is over",
 	[REASON_HANDED_OVER] = "its event loop answers a client once another thread has finished",
 
 	[REASON_PARKED] = "its runtime or the kernel parks it there",

@@ -136,6 +136,15 @@ static bool has_language_sign(const Dict *dict, uint32_t stack, WaitKind kind)
 	return false;
 }
 
+bool waits_in_script_lock(const Dict *dict, uint32_t stack)
+{
+	each_language(traits)
+		for (const WaitSign *sign = traits->waits; sign && sign->functions; sign++)
+			if (sign->kind == WAIT_LOCK && sign->is_innermost && has_wait_sign(dict, stack, sign))
+				return true;
+	return false;
+}
+
 // A thread that waits for all its clients at once waits for an event.
 static WaitKind kind_of_target(const Sample *sample)
 {

@@ -17,6 +17,7 @@ static Act act_by_form(const Wait *wait)
 	case FORM_KERNEL:
 	case FORM_OUTPUT:
 	case FORM_LOCK:
+	case FORM_PAUSED:
 	case FORM_UPSTREAM:
 		return ACT_WORK;
 	case FORM_LISTEN:

@@ -135,6 +135,8 @@ static Reason decide_alone(const Judge *judge, const Wait *wait)
 		return REASON_OUTPUT;
 	case FORM_LOCK:
 		return decide_lock(judge, wait);
+	case FORM_PAUSED:
+		return REASON_PAUSED;
 	case FORM_PARKED:
 		return REASON_PARKED;
 	case FORM_LISTEN:

@@ -105,7 +105,9 @@ static Form form_of(Describer *describer, const Wait *wait, StackSays says)
 		return FORM_KERNEL;
 	if (says == SAYS_IDLE || thread_is_ours(describer->dict, sample->thread))
 		return FORM_PARKED;
-	if (says == SAYS_BUSY)
+	if (kind == WAIT_COLLECTION || kind == WAIT_SAFEPOINT)
+		return FORM_PAUSED;
+	if (says == SAYS_BUSY || (kind == WAIT_LOCK && waits_in_script_lock(describer->dict, sample->stack)))
 		return wait->thread.flags & THREAD_KERNEL ? FORM_KERNEL : FORM_LOCK;
 	if (kind == WAIT_SLEEP)
 		return FORM_SLEEP;

@@ -12,6 +12,7 @@ typedef enum {
 	FORM_KERNEL,
 	FORM_OUTPUT,
 	FORM_LOCK,
+	FORM_PAUSED,
 	FORM_PARKED,
 	FORM_LISTEN,   // for a client, a signal, a terminal or the like
 	FORM_UPSTREAM, // the same in an event loop that owes an answer and may await one

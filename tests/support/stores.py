@@ -58,11 +58,11 @@ class Sampled(Stores):
     """With ptrace in place of BPF. A subclass has a fixture `runtime`, which gives a command."""
     sleeper = "doze"
 
-    def sample(self, runtime, mode, seconds, with_damage=False):
+    def sample(self, runtime, mode, rounds, with_damage=False):
         folder = self.scratch()
         if with_damage:
             (folder / "damage").touch()
-        done = run(BUILD / "tests/sample", "store.dwell", seconds, *self.command(runtime), mode,
+        done = run(BUILD / "tests/sample", "store.dwell", rounds, *self.command(runtime), mode,
                    cwd=folder)
         assert (folder / "reader.log").read_text() == ""
         return folder / "store.dwell", done.stdout
@@ -74,10 +74,11 @@ class Sampled(Stores):
         last = max(index for index, frame in enumerate(frames)
                    if short_name(frame["function"]) == chain[-1])
         return [frame for frame in frames[:last + 1] if (file := frame.get("file", "")) and
-                (file.endswith(self.source.suffix) or file.startswith("node:"))]
+                (file.endswith(self.source.suffix) or file.startswith("node:")) and
+                frame["function"] != "java.lang.Thread.runWith"]  # which Java hides
 
     def test_stacks_are_whole_and_as_the_runtime_has_them(self, runtime):
-        path, said = self.sample(runtime, "shapes", 3)
+        path, said = self.sample(runtime, "shapes", 1000)
         chains = self.assert_whole_and_in_order(folded(path))
         assert {("serve", "price"), ("serve", "rest")} <= {chain[:2] for chain in chains}
         assert ("serve", "arrange", "compare") in {chain[:3] for chain in chains}
@@ -91,7 +92,7 @@ class Sampled(Stores):
         assert price["file"].endswith(self.source.name)
 
     def test_no_name_is_wrong_while_code_comes_and_goes(self, runtime):
-        path, _ = self.sample(runtime, "churn", 3)
+        path, _ = self.sample(runtime, "churn", 1000)
         pairs = {(int(found[1]), int(found[2])) for stack in folded(path)
                  if (found := re.search(r"slot(\d).*made(\d{5})", ";".join(stack)))}
         assert len(pairs) >= 2
@@ -99,7 +100,7 @@ class Sampled(Stores):
 
     def test_its_reader_survives_damaged_memory(self, runtime):
         """It is built with sanitizers, whose reports `sample` looks for."""
-        path, _ = self.sample(runtime, "churn", 1, with_damage=True)
+        path, _ = self.sample(runtime, "churn", 300, with_damage=True)
         assert folded(path).total() > 0
 
 

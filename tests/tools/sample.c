@@ -1,7 +1,7 @@
 // Samples a command with ptrace in place of BPF, and runs that through the real pipeline. So the
 // runtimes' walkers and readers are tested at full speed, without a guest or root:
 //
-//     sample RECORDING SECONDS COMMAND...
+//     sample RECORDING ROUNDS COMMAND...
 //
 // It begins once the command has printed a line. Each sample of a thread counts as running time.
 // Readers leave their errors in the file reader.log. If there is a file `damage`, a tenth of what
@@ -27,10 +27,10 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#define PERIOD_NS (4 * MILLISECOND)
+#define PERIOD_NS (2 * MILLISECOND)
 // As long as the daemon leaves an event in its ring.
 #define DELAY_NS (50 * MILLISECOND)
-#define CHUNK_NS (500 * MILLISECOND)
+#define CHUNK_ROUNDS 100
 
 typedef struct {
 	pid_t pid;
@@ -39,6 +39,7 @@ typedef struct {
 	GHashTable *mappings;	       // the lines of /proc that have been announced
 	Binaries *binaries;
 	Store *store;
+	int pending; // records that the enricher has yet to finish
 } Sampler;
 
 static struct record last;
@@ -76,9 +77,10 @@ static void *enrich(void *context)
 		(EnricherOptions){ true, .hooks = { emit, sampler, set_interpreter, sampler } });
 
 	for (struct record *record; (record = g_async_queue_pop(sampler->taken)) != &last;) {
-		g_usleep(MAX((int64_t)record->time_ns + DELAY_NS - monotonic_ns(), 0) /
-			 MICROSECOND);
+		int64_t early_ns = (int64_t)record->time_ns + DELAY_NS - monotonic_ns();
+		g_usleep(MAX(early_ns, 0) / MICROSECOND);
 		enricher_record(enricher, record);
+		g_atomic_int_add(&sampler->pending, -1);
 	}
 	enricher_free(enricher);
 	emit(sampler, &last);
@@ -110,13 +112,19 @@ static void *store_all(void *context)
 	return NULL;
 }
 
+static void pass_on(Sampler *sampler, void *record)
+{
+	g_atomic_int_inc(&sampler->pending);
+	g_async_queue_push(sampler->taken, record);
+}
+
 static void end_chunk(Sampler *sampler, bool is_warm_up)
 {
 	struct swept_record *swept = RECORD_NEW(swept_record, RECORD_SWEPT, monotonic_ns(), 0);
 
 	*swept = (struct swept_record){ swept->head, monotonic_ns(), .period_ns = PERIOD_NS,
 					.ends_chunk = true, .is_warm_up = is_warm_up };
-	g_async_queue_push(sampler->taken, swept);
+	pass_on(sampler, swept);
 }
 
 // A JIT's memory grows. Returns where the first thread's stack ends.
@@ -137,7 +145,7 @@ static uint64_t announce_mappings(Sampler *sampler)
 		struct map_record *map = RECORD_NEW(map_record, RECORD_MAP, monotonic_ns(), 1);
 		*map = (struct map_record){ map->head, sampler->pid, sampler->pid, start,
 					    end - start };
-		g_async_queue_push(sampler->taken, map);
+		pass_on(sampler, map);
 	}
 	return top;
 }
@@ -208,19 +216,33 @@ static void sample_thread(Sampler *sampler, pid_t tid, uint64_t first_sp)
 	event->who = (struct identity){ tid, sampler->pid, .pid = sampler->pid, .tid = tid,
 					.comm = "sampled" };
 	g_strlcpy(event->who.thread, g_strchomp(name->str), NAME_BYTES);
-	g_async_queue_push(sampler->taken, event);
+	pass_on(sampler, event);
 }
 
-static void sample_for(Sampler *sampler, int64_t length_ns)
+static bool is_running(pid_t tid)
 {
+	g_autoptr(GString) status = read_proc(tid, "stat", 256);
+
+	return status && strstr(status->str, ") R ");
+}
+
+// It goes by counts and waits for the enricher, so that a busy machine only makes it slower.
+static void sample_rounds(Sampler *sampler, int rounds, int most_pending)
+{
+	enum { SLEEPER_ROUNDS = 4 };
 	g_autofree char *path = g_strdup_printf("/proc/%d/task", sampler->pid);
 
-	for (int64_t end_ns = monotonic_ns() + length_ns; monotonic_ns() < end_ns;) {
+	while (rounds--) {
 		g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
 		uint64_t top = announce_mappings(sampler);
-		for (const char *name; threads && (name = g_dir_read_name(threads));)
-			sample_thread(sampler, (pid_t)g_ascii_strtoull(name, NULL, 10), top);
-		g_usleep(g_random_int_range(0, 2 * PERIOD_NS / MICROSECOND));
+		for (const char *name; threads && (name = g_dir_read_name(threads));) {
+			pid_t tid = (pid_t)g_ascii_strtoull(name, NULL, 10);
+			if ((rounds + tid) % SLEEPER_ROUNDS == 0 || is_running(tid))
+				sample_thread(sampler, tid, top);
+		}
+		do
+			g_usleep(g_random_int_range(0, 2 * PERIOD_NS / MICROSECOND));
+		while (g_atomic_int_get(&sampler->pending) > most_pending);
 	}
 }
 
@@ -260,15 +282,12 @@ int main(int argc, char **argv)
 	GThread *enricher = g_thread_new("enrich", enrich, &sampler);
 	GThread *storer = g_thread_new("store", store_all, &sampler);
 
-	// Until the runtime is known, and the workers have caught up.
-	do
-		sample_for(&sampler, CHUNK_NS);
-	while (g_async_queue_length(taken) > 100 * (int)(DELAY_NS / PERIOD_NS));
+	// Until the runtime is known.
+	sample_rounds(&sampler, 8, 0);
 	end_chunk(&sampler, true);
 	end_chunk(&sampler, false);
-	for (int64_t left = g_ascii_strtoll(argv[2], NULL, 10) * SECOND; left > 0;
-	     left -= CHUNK_NS) {
-		sample_for(&sampler, CHUNK_NS);
+	for (int64_t left = g_ascii_strtoll(argv[2], NULL, 10); left > 0; left -= CHUNK_ROUNDS) {
+		sample_rounds(&sampler, CHUNK_ROUNDS, 100);
 		end_chunk(&sampler, false);
 	}
 	g_async_queue_push(taken, &last);

@@ -20,6 +20,8 @@ static const char *const kinds[][3] = {
 	{ "stopped", NULL, "is stopped by a signal" },
 	{ "frozen", NULL, "is frozen with its cgroup" },
 	{ "memory", "is slowed by the memory limit of ", "is slowed by a memory limit" },
+	{ "garbage collection", NULL, "waits for a garbage collection" },
+	{ "safepoint", NULL, "is paused by its runtime" },
 	{ "cpu quota", "is held back by the CPU quota of ", "is held back by a CPU quota" },
 	{ "cpu", NULL, "waits for a CPU" },
 	{ NULL, "waits on ", "waits" },

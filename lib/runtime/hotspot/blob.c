@@ -196,7 +196,7 @@ static bool pack_scopes(Jvm *jvm, const Blob *blob, uint32_t scope, GByteArray *
 	}
 	bool is_whole = !scope;
 	while (is_whole && depth--)
-		is_whole = java_method_pack(jvm, java_method_at(jvm, methods[depth]),
+		is_whole = java_method_pack(jvm, java_method_at(jvm, methods[depth], 0),
 					    indexes[depth], packed);
 	return is_whole;
 }
@@ -214,5 +214,5 @@ bool blob_pack(Jvm *jvm, const Blob *blob, uint64_t pc, GByteArray *packed)
 	}
 	uint32_t scope = pc ? find_point(blob, pc).scope : 0;
 	return scope ? pack_scopes(jvm, blob, scope, packed) :
-		       java_method_pack(jvm, java_method_at(jvm, blob->method), -1, packed);
+		       java_method_pack(jvm, java_method_at(jvm, blob->method, 0), -1, packed);
 }

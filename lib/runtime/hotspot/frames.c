@@ -86,9 +86,9 @@ static bool read_interpreted(const Reading *reading, Place place, bool is_leaf,
 	made->caller_sp = frame_word(reading, fp, FRAME_CALLER_SP);
 	made->return_at = fp + 8;
 	made->fp_at = fp;
-	const JavaMethod *method = java_method_at(reading->jvm, address);
+	const JavaMethod *method = java_method_at(reading->jvm, address, reading->time_ns);
 	if (method && method->cache != cache)
-		method = java_method_reread(reading->jvm, address);
+		method = java_method_reread(reading->jvm, address, reading->time_ns);
 	if (!method || method->cache != cache || method->since_ns > reading->named_ns)
 		return true;
 	uint64_t live = reading->snapshot->regs[REG_BYTECODE];
@@ -276,7 +276,7 @@ void hotspot_read_frames(Subject *subject, const struct event *event, const Snap
 static bool is_same(Jvm *jvm, const struct heap_frame *frame)
 {
 	const JavaMethod *method = frame->context == CODE_METHOD ?
-					   java_method_reread(jvm, frame->code) :
+					   java_method_reread(jvm, frame->code, 0) :
 					   NULL;
 	const Blob *blob = frame->context == CODE_BLOB ? blob_at(jvm, frame->code, monotonic_ns()) :
 							 NULL;
@@ -300,7 +300,7 @@ bool hotspot_describe(Subject *subject, const struct heap_frame *frame, GByteArr
 	if (!jvm_update(subject, monotonic_ns()) || !is_same(jvm, frame))
 		return false;
 	bool is_packed = frame->context == CODE_METHOD ?
-				 java_method_pack(jvm, java_method_at(jvm, frame->code),
+				 java_method_pack(jvm, java_method_at(jvm, frame->code, 0),
 						  (int32_t)frame->place, packed) :
 				 blob_pack(jvm, blob_at(jvm, frame->code, 0), frame->place, packed);
 	return is_packed && is_same(jvm, frame);

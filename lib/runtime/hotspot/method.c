@@ -44,15 +44,14 @@ static bool read_method(const Jvm *jvm, uint64_t address, JavaMethod *method)
 				pool,
 				remote_word(pool + at->pool_cache),
 				{ code, code + bytes_number(fields, at->constant_code_bytes, 2) },
-				g_strconcat(g_strdelimit(class, "/", '.'), ".", name, NULL),
-				.era = jvm->era };
+				g_strconcat(g_strdelimit(class, "/", '.'), ".", name, NULL) };
 	method->fingerprint = hash_mix(method->bytecode.end);
 	for (const char *c = method->function; *c; c++)
 		method->fingerprint = hash_mix(method->fingerprint + *c);
 	return true;
 }
 
-const JavaMethod *java_method_reread(Jvm *jvm, uint64_t address)
+const JavaMethod *java_method_reread(Jvm *jvm, uint64_t address, int64_t seen_ns)
 {
 	const JavaMethod *known = g_hash_table_lookup(jvm->methods, ID(address));
 	JavaMethod now, *kept;
@@ -61,21 +60,24 @@ const JavaMethod *java_method_reread(Jvm *jvm, uint64_t address)
 		return NULL;
 	if (known && known->fingerprint == now.fingerprint) {
 		now.since_ns = known->since_ns;
+		now.live_era = known->live_era;
 	} else {
 		jvm_read_era(jvm);
 		now.since_ns = jvm->era_ns;
 	}
+	if (seen_ns > jvm->era_ns)
+		now.live_era = 1 + jvm->era;
 	if (g_hash_table_size(jvm->methods) >= MAX_METHODS)
 		g_hash_table_remove_all(jvm->methods);
 	g_hash_table_insert(jvm->methods, ID(address), kept = g_memdup2(&now, sizeof(now)));
 	return kept;
 }
 
-const JavaMethod *java_method_at(Jvm *jvm, uint64_t address)
+const JavaMethod *java_method_at(Jvm *jvm, uint64_t address, int64_t seen_ns)
 {
 	const JavaMethod *known = g_hash_table_lookup(jvm->methods, ID(address));
 
-	return known && known->era == jvm->era ? known : java_method_reread(jvm, address);
+	return known && known->live_era == 1 + jvm->era ? known : java_method_reread(jvm, address, seen_ns);
 }
 
 static int32_t take_signed(const Jvm *jvm, Bytes *bytes)

@@ -21,6 +21,7 @@ public class Store {
   }
 
   static int compare(Long a, Long b) {
+    for (int i = 0; i < 50; i++) sink = weigh(sink + i);
     return Long.compare(weigh(a * a), weigh(b * b));
   }
 

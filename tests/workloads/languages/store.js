@@ -19,6 +19,7 @@ function price(ms) {
 }
 
 function compare(a, b) {
+  for (let i = 0; i < 50; i++) sink = weigh(sink + i);
   return weigh(a * a) - weigh(b * b);
 }
 

@@ -35,4 +35,4 @@ class TestCaptured(Java, Captured):
             for waiter in waiters:
                 assert (waiter["wait_kind"], waiter["idle"]) == ("lock", False)
                 assert waiter["owner_tid"] == threads[f"{lock} holder"]["tid"]
-                assert waiter["frames"][waiter["culprit"]]["function"] == f"Store.{lock}"
+                assert waiter["stack"][waiter["culprit"]]["function"] == f"Store.{lock}"

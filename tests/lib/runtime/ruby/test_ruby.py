@@ -20,7 +20,7 @@ class TestCaptured(Captured):
 
     def test_the_gvl_and_a_mutex_are_locks(self):
         ruby = self.start_ready(*self.runtime, self.source, "locks")
-        kinds = {thread["frames"][thread["culprit"]]["function"]: thread["wait_kind"]
+        kinds = {thread["stack"][thread["culprit"]]["function"]: thread["wait_kind"]
                  for thread in self.stuck(ruby)}
         assert kinds["Store.rest"] == "sleep"
         assert [kind for name, kind in kinds.items() if name.startswith("block")] == ["lock"]

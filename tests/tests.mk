@@ -76,7 +76,7 @@ eval-hosts:
 	@$(INSTALL_PACKAGES) servers hosts
 	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(HOST_PROGRAMS) $(BUILD)/eval/shop
 	@$(PYTEST) -v --long --kernels=6.12 $(addprefix tests/eval/test_,faults.py more_faults.py rest.py lengths.py \
-		incidents.py switched_faults.py)
+		frameworks.py incidents.py switched_faults.py)
 
 # Records programs with known faults in a guest, and judges the answers outside it.
 EVAL_ENV = BUILD=$(abspath $(BUILD)) OUT=$(BUILD)/guest-out/eval

@@ -43,11 +43,12 @@ char *source_name(const char *function)
 
 	cut_compilers_suffix(plain);
 	char *name = strchr(plain, '\0');
+	name -= name > plain && strchr("?!", name[-1]); // as Ruby's may end
 	while (name > plain && (strchr(WORD "~", name[-1]) || name[-1] & 0x80))
 		name--;
 	bool is_made_up =
 		strstr(function, "::operator") || g_str_has_prefix(function, "operator(") ||
-		g_str_has_prefix(name, "lambda$") ||
+		g_str_has_prefix(name, "lambda$") || g_str_has_prefix(function, "block ") ||
 		(name > plain && g_str_has_prefix(name, "func") && g_ascii_isdigit(name[4]));
 	return *name && !g_ascii_isdigit(*name) && !is_made_up ? g_strdup(name) : NULL;
 }

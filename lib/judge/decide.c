@@ -142,9 +142,9 @@ static Reason decide_alone(const Judge *judge, const Wait *wait)
 	case FORM_LISTEN:
 		return REASON_LISTENS;
 	case FORM_FUTURE:
-		return wait->site->ended || wait->is_in_request || judge->is_command ?
-			       REASON_FUTURE :
-			       REASON_NEVER_ENDED;
+		return wait->is_in_request			? REASON_IN_REQUEST :
+		       wait->site->ended || judge->is_command ? REASON_FUTURE :
+								REASON_NEVER_ENDED;
 	case FORM_SLEEP:
 	case FORM_CHILD:
 		return holds_request(wait) ?

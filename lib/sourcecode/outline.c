@@ -15,9 +15,15 @@ static Syntax syntax_of(const char *path)
 {
 	static const Syntax syntaxes[LANGUAGE_COUNT] = { [LANGUAGE_GO] = SYNTAX_GO,
 							 [LANGUAGE_RUST] = SYNTAX_RUST,
-							 [LANGUAGE_PYTHON] = SYNTAX_PYTHON };
+							 [LANGUAGE_PYTHON] = SYNTAX_PYTHON, [LANGUAGE_RUBY] = SYNTAX_RUBY, [LANGUAGE_PHP] = SYNTAX_PHP };
 
 	return syntaxes[language_of_file(path)];
+}
+
+// Ruby ends a method with a word, but so much else too that its layout says more.
+static bool goes_by_indent(Syntax syntax)
+{
+	return syntax == SYNTAX_PYTHON || syntax == SYNTAX_RUBY;
 }
 
 // After the closing quote. A quote that its line does not close is none: a lifetime in Rust, or
@@ -40,9 +46,11 @@ static const char *string_end(const char *at, Syntax syntax)
 
 static const char *comment_end(const char *at, Syntax syntax)
 {
-	if (syntax == SYNTAX_PYTHON ? *at == '#' : at[0] == '/' && at[1] == '/')
+	bool is_hash = *at == '#' && (goes_by_indent(syntax) || (syntax == SYNTAX_PHP && at[1] != '['));
+
+	if (is_hash || (!goes_by_indent(syntax) && at[0] == '/' && at[1] == '/'))
 		return strchrnul(at, '\n');
-	if (syntax == SYNTAX_PYTHON || at[0] != '/' || at[1] != '*')
+	if (goes_by_indent(syntax) || at[0] != '/' || at[1] != '*')
 		return NULL;
 	for (at += 2; *at; at++)
 		if (at[0] == '*' && at[1] == '/')
@@ -159,11 +167,36 @@ static const char *find_body(const char *at, Syntax syntax)
 	return at && *at == opener ? at : NULL;
 }
 
+// JavaScript often gives a function its name by `f = async (a) => {` or `f: function (a) {`. Returns
+// where the parameters would be.
+static const char *after_assignment(const char *at)
+{
+	static const char *const words[] = { "async", "function" };
+
+	at += strspn(at, " \t");
+	if ((*at != '=' && *at != ':') || (at[1] != ' ' && at[1] != '('))
+		return at;
+	at++;
+	for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+		at += strspn(at, " \t");
+		at += g_str_has_prefix(at, words[i]) ? strlen(words[i]) : 0;
+	}
+	return at;
+}
+
+static const char *body_after_name(const char *at, Syntax syntax)
+{
+	if (syntax == SYNTAX_RUBY)
+		return after_parameters(at) ?: at;
+	const char *rest = after_parameters(syntax == SYNTAX_BRACES ? after_assignment(at) : at);
+	return rest ? find_body(rest + (g_str_has_prefix(rest, " => {") ? strlen(" =>") : 0), syntax) : NULL;
+}
+
 // What stands before a name on its line tells a definition from a call.
 static bool may_define(const Outline *outline, uint32_t line, const char *name)
 {
 	static const char *const keywords[] = {
-		[SYNTAX_GO] = "func", [SYNTAX_RUST] = "fn", [SYNTAX_PYTHON] = "def"
+		[SYNTAX_GO] = "func", [SYNTAX_RUST] = "fn", [SYNTAX_PYTHON] = "def", [SYNTAX_RUBY] = "def", [SYNTAX_PHP] = "function"
 	};
 	const char *start = MAX(outline->code + outline_start(outline, line),
 				name - MAX_HEAD_BYTES);
@@ -171,6 +204,8 @@ static bool may_define(const Outline *outline, uint32_t line, const char *name)
 
 	if (outline->syntax == SYNTAX_GO && g_str_has_prefix(before, "func ("))
 		return !*(skip_group(before + strlen("func "), "()", MAX_HEAD_BYTES) ?: "open");
+	if (outline->syntax == SYNTAX_RUBY && g_str_has_suffix(before, "def self."))
+		return true;
 	if (outline->syntax != SYNTAX_BRACES)
 		return g_str_has_suffix(before, keywords[outline->syntax]);
 	return !*before || !(strchr(".=(,!?~", strchr(before, '\0')[-1]) ||
@@ -183,11 +218,16 @@ static size_t indent_of(const Outline *outline, uint32_t line)
 	return strspn(outline->code + outline_start(outline, line), " \t");
 }
 
+static bool starts_with_word(const char *code, const char *word)
+{
+	return !strncmp(code, word, strlen(word)) && !is_letter(code[strlen(word)]);
+}
+
 static uint32_t last_line(const Outline *outline, uint32_t line, const char *body)
 {
 	uint32_t last = line_at(outline, body);
 
-	if (outline->syntax != SYNTAX_PYTHON) {
+	if (!goes_by_indent(outline->syntax)) {
 		const char *end = skip_group(body, "{}", SIZE_MAX);
 		return end ? line_at(outline, end - 1) : outline_length(outline);
 	}
@@ -195,7 +235,12 @@ static uint32_t last_line(const Outline *outline, uint32_t line, const char *bod
 		size_t indent = indent_of(outline, next);
 		if (strchr("\n", outline->code[outline_start(outline, next) + indent]))
 			continue;
-		if (indent <= indent_of(outline, line))
+		const char *code = outline->code + outline_start(outline, next) + indent;
+		bool is_rubys = outline->syntax == SYNTAX_RUBY && indent == indent_of(outline, line);
+		if (is_rubys && starts_with_word(code, "end"))
+			return next;
+		if (indent <= indent_of(outline, line) &&
+		    !(is_rubys && (starts_with_word(code, "rescue") || starts_with_word(code, "ensure"))))
 			break;
 		last = next;
 	}
@@ -228,8 +273,7 @@ GArray *outline_definitions(const Outline *outline, const char *name)
 	     at += length) {
 		if ((at > code && is_letter(at[-1])) || is_letter(at[length]))
 			continue;
-		const char *rest = after_parameters(at + length);
-		const char *body = rest ? find_body(rest, outline->syntax) : NULL;
+		const char *body = body_after_name(at + length, outline->syntax);
 		uint32_t line = body ? line_at(outline, at) : 0;
 		if (!body || !may_define(outline, line, at))
 			continue;

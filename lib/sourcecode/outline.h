@@ -1,11 +1,11 @@
 // A source file's lines, and the functions that it defines. It goes by the shape of the text, for
-// Python and for the languages with braces, and is no parser.
+// Python, Ruby and the languages with braces, and is no parser.
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { SYNTAX_BRACES, SYNTAX_GO, SYNTAX_RUST, SYNTAX_PYTHON } Syntax;
+typedef enum { SYNTAX_BRACES, SYNTAX_GO, SYNTAX_RUST, SYNTAX_PYTHON, SYNTAX_RUBY, SYNTAX_PHP } Syntax;
 
 typedef struct {
 	char *text;

@@ -9,7 +9,9 @@ from eval import test_faults, test_more_faults
 from eval.host import stop_family
 from eval.test_incidents import CALM_SECONDS, LEARNING_SECONDS, Incidents
 
-NO_CLIENT = ("stuck_follows_a_row_that_is_never_released", "redis_waits_for_its_disk",
+# Nor does the end of its client end a wait for a full pipe.
+NO_CLIENT = ("python_logs_to_a_pipe_that_nobody_reads", "a_log_socket_is_full",
+             "stuck_follows_a_row_that_is_never_released", "redis_waits_for_its_disk",
              "redis_is_stopped", "a_memory_limit", "a_frozen_server", "memcached_is_stopped",
              "perl_feeds_a_slow_compressor", "rsync_is_throttled")
 ANY_KIND = "slowdown|hang|more load"

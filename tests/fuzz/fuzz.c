@@ -192,7 +192,7 @@ static void fuzz_outline(const char *text, const char *path)
 
 static void fuzz_source(Bytes bytes)
 {
-	static const char *const paths[] = { "a.c", "a.go", "a.rs", "a.py" };
+	static const char *const paths[] = { "a.c", "a.go", "a.rs", "a.py", "a.rb", "a.php" };
 	g_autofree char *raw = bytes.size ? text_decode((const char *)bytes.data, bytes.size) :
 					    NULL;
 	g_autofree char *text = raw ? g_utf8_make_valid(raw, -1) : NULL;

@@ -217,7 +217,7 @@ $(LANGUAGE_BUILD)/pythons:
 	@ln -sfn $(PYTHON_CACHE) $@
 
 ## hosts/: services with faults to find, for tests/eval.
-HOST_PROGRAMS = $(addprefix $(BUILD)/hosts/,workers clocked gateway Ledger.class quotes tickets)
+HOST_PROGRAMS = $(addprefix $(BUILD)/hosts/,workers clocked gateway Ledger.class Orders.class quotes tickets)
 TEST_PROGRAMS += $(BUILD)/hosts/workers
 
 $(BUILD)/hosts/workers $(BUILD)/hosts/clocked: $(BUILD)/hosts/%: tests/workloads/hosts/%.c
@@ -230,3 +230,5 @@ $(BUILD)/hosts/gateway: tests/workloads/hosts/gateway.go
 	@CGO_ENABLED=0 $(GO_ENV) go build -o $@ $<
 $(BUILD)/hosts/Ledger.class: tests/workloads/hosts/Ledger.java
 	@javac --release 11 -Xlint:all -Werror -d $(@D) $<
+$(BUILD)/hosts/Orders.class: tests/workloads/hosts/Orders.java
+	@javac -cp /usr/share/java/tomcat10-embed-core.jar -d $(@D) $<

@@ -102,7 +102,8 @@ static bool read_blob(const Jvm *jvm, uint64_t start, const Blob *known, Blob *b
 	blob->frame_complete = complete < 0 ? 0 : blob->code + complete;
 	if (is_compiled(known, blob->name))
 		take_compiled(jvm, header, blob);
-	blob->fingerprint = hash_mix(blob->name + blob->whole.end) + blob->id;
+	// Code can outlast its classes, whose memory then goes to others. It loses its method first.
+	blob->fingerprint = hash_mix(blob->name + blob->whole.end + blob->method) + blob->id;
 	return true;
 }
 
@@ -205,7 +206,7 @@ bool blob_pack(Jvm *jvm, const Blob *blob, uint64_t pc, GByteArray *packed)
 {
 	char name[128];
 
-	if (!blob)
+	if (!blob || (blob->stubs && !blob->method))
 		return false;
 	if (!blob->stubs) {
 		remote_string(name, sizeof(name), blob->name);

@@ -9,7 +9,9 @@ class Java:
     source = SOURCES / "Store.java"
 
     def command(self, runtime):
-        return (*runtime, "-cp", BUILD / "field/languages", "Store")
+        """Of code that it has inlined, the JVM describes only the calls and the safepoints."""
+        return (*runtime, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Store::compare",
+                "-cp", BUILD / "field/languages", "Store")
 
 
 class TestSampled(Java, Sampled):

@@ -136,14 +136,14 @@ check-arm64: arm64
 # HERE=1 it loads BPF programs into this machine's own kernel, through sudo, instead of a guest's.
 BENCH_OUT = $(abspath $(BUILD))/guest-out/bench
 BENCH_PROGRAMS = $(BUILD)/dwell $(BUILD)/tests/tap $(addprefix $(BUILD)/bench/,loads speed)
-BENCH_PARTS = bench-overhead bench-growth bench-host bench-native
+BENCH_PARTS = bench-overhead bench-growth bench-host bench-native bench-runtimes
 ON_THIS_KERNEL = $(if $(HERE),sudo $(1) env DWELL_TEST_GUEST=1)
-bench-overhead: BENCH_PREFIX = $(call ON_THIS_KERNEL,taskset -c 0)
+bench-overhead bench-runtimes: BENCH_PREFIX = $(call ON_THIS_KERNEL,taskset -c 0)
 bench-growth bench-host: BENCH_PREFIX = $(call ON_THIS_KERNEL)
 
 bench:
-	@$(INSTALL_PACKAGES) bench
-	@$(MAKE) -s $(JOBS) $(BENCH_PROGRAMS)
+	@$(INSTALL_PACKAGES) bench servers hosts
+	@$(MAKE) -s $(JOBS) $(BENCH_PROGRAMS) $(BUILD)/hosts/Orders.class
 	@$(MAKE) -sk -j1 $(BENCH_PARTS)
 
 .PHONY: $(BENCH_PARTS)

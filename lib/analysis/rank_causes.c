@@ -95,14 +95,17 @@ static bool is_halted(WaitKind kind)
 	return kind == WAIT_STOPPED || kind == WAIT_FROZEN;
 }
 
-// A limit holds a whole cgroup back wherever its threads are, and a stop a process. 0 for any other
-// sample.
+// A limit holds a whole cgroup back wherever its threads are, and a stop or a collector a process.
+// 0 for any other sample.
 static uint64_t hold_key(const Profile *profile, const Sample *sample, WaitKind kind)
 {
 	const Thread *thread = dict_thread(profile->dict, sample ? sample->thread : 0);
 
 	if (sample && (sample->flags & SAMPLE_THROTTLED || kind == WAIT_MEMORY))
 		return hash_mix(1 + thread->labels[LABEL_CGROUP]);
+	if (sample && (kind == WAIT_COLLECTION || kind == WAIT_SAFEPOINT ||
+		       stack_collects_garbage(profile->dict, sample->stack)))
+		return hash_mix(~thread->process_id);
 	return sample && is_halted(kind) ? hash_mix(thread->process_id) : 0;
 }
 
@@ -136,9 +139,11 @@ static uint64_t cause_key(const Merger *merger, const Finding *finding)
 }
 
 // A victim tells the whole story, and its cause only the end of it. Where a stopped thread
-// stood says nothing.
+// stood says nothing, and of a pause only the thread that asked for it tells the reason.
 static double head_merit(const Finding *finding)
 {
+	if (finding->causes.typical_kind == WAIT_COLLECTION)
+		return (double)finding->cost * VICTIM_PREFERENCE * VICTIM_PREFERENCE;
 	return (double)finding->cost * (finding->chain ? VICTIM_PREFERENCE :
 					is_halted(finding->causes.typical_kind) ? 0 :
 										  1);

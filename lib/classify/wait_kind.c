@@ -140,8 +140,22 @@ bool waits_in_script_lock(const Dict *dict, uint32_t stack)
 {
 	each_language(traits)
 		for (const WaitSign *sign = traits->waits; sign && sign->functions; sign++)
-			if (sign->kind == WAIT_LOCK && sign->is_innermost && has_wait_sign(dict, stack, sign))
+			if (sign->kind == WAIT_LOCK && sign->is_innermost &&
+			    has_wait_sign(dict, stack, sign))
 				return true;
+	return false;
+}
+
+bool stack_collects_garbage(const Dict *dict, uint32_t stack)
+{
+	for (; stack; stack = dict_stack(dict, stack)->parent) {
+		const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
+		each_language(traits)
+			if (traits->collector_functions && !(frame->flags & FRAME_MANAGED) &&
+			    text_matches_glob(traits->collector_functions,
+					      dict_string(dict, frame->function)))
+				return true;
+	}
 	return false;
 }
 

@@ -7,8 +7,11 @@ extern const char *const wait_kind_names[WAIT_KINDS];
 
 // Whether the stack ends in an interpreter's call to wait for its global lock.
 bool waits_for_gil(const Dict *dict, uint32_t stack);
-// Whether the last of the script's frames takes a lock. No rule can say that, since the frame stays.
+// Whether the last of the script's frames takes a lock. No rule can say that, since the frame
+// stays.
 bool waits_in_script_lock(const Dict *dict, uint32_t stack);
+// Whether it is of a thread that does that for the others.
+bool stack_collects_garbage(const Dict *dict, uint32_t stack);
 
 WaitKind wait_kind(const Dict *dict, const Sample *sample);
 

@@ -142,7 +142,7 @@ static Reason decide_alone(const Judge *judge, const Wait *wait)
 	case FORM_LISTEN:
 		return REASON_LISTENS;
 	case FORM_FUTURE:
-		return wait->is_in_request			? REASON_IN_REQUEST :
+		return wait->is_in_request		      ? REASON_IN_REQUEST :
 		       wait->site->ended || judge->is_command ? REASON_FUTURE :
 								REASON_NEVER_ENDED;
 	case FORM_SLEEP:

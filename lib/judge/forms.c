@@ -107,7 +107,8 @@ static Form form_of(Describer *describer, const Wait *wait, StackSays says)
 		return FORM_PARKED;
 	if (kind == WAIT_COLLECTION || kind == WAIT_SAFEPOINT)
 		return FORM_PAUSED;
-	if (says == SAYS_BUSY || (kind == WAIT_LOCK && waits_in_script_lock(describer->dict, sample->stack)))
+	if (says == SAYS_BUSY ||
+	    (kind == WAIT_LOCK && waits_in_script_lock(describer->dict, sample->stack)))
 		return wait->thread.flags & THREAD_KERNEL ? FORM_KERNEL : FORM_LOCK;
 	if (kind == WAIT_SLEEP)
 		return FORM_SLEEP;

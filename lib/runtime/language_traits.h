@@ -48,6 +48,8 @@ typedef struct {
 	// Whether its runtime calls this function only to wait for the interpreter's lock. script
 	// is the innermost of the script's frames, with empty names if there is none.
 	bool (*waits_for_gil)(const char *function, const FrameName *script);
+	// What the threads that collect garbage for the others run.
+	const char *collector_functions;
 	// Lines for the three places that classify/idle.rules keeps for them.
 	const char *fact_rules, *busy_rules, *idle_rules;
 	// Whether a thread with this frame runs tasks, whose own waits no stack shows.

@@ -15,7 +15,9 @@ static Syntax syntax_of(const char *path)
 {
 	static const Syntax syntaxes[LANGUAGE_COUNT] = { [LANGUAGE_GO] = SYNTAX_GO,
 							 [LANGUAGE_RUST] = SYNTAX_RUST,
-							 [LANGUAGE_PYTHON] = SYNTAX_PYTHON, [LANGUAGE_RUBY] = SYNTAX_RUBY, [LANGUAGE_PHP] = SYNTAX_PHP };
+							 [LANGUAGE_PYTHON] = SYNTAX_PYTHON,
+							 [LANGUAGE_RUBY] = SYNTAX_RUBY,
+							 [LANGUAGE_PHP] = SYNTAX_PHP };
 
 	return syntaxes[language_of_file(path)];
 }
@@ -46,7 +48,8 @@ static const char *string_end(const char *at, Syntax syntax)
 
 static const char *comment_end(const char *at, Syntax syntax)
 {
-	bool is_hash = *at == '#' && (goes_by_indent(syntax) || (syntax == SYNTAX_PHP && at[1] != '['));
+	bool is_hash = *at == '#' &&
+		       (goes_by_indent(syntax) || (syntax == SYNTAX_PHP && at[1] != '['));
 
 	if (is_hash || (!goes_by_indent(syntax) && at[0] == '/' && at[1] == '/'))
 		return strchrnul(at, '\n');
@@ -167,8 +170,8 @@ static const char *find_body(const char *at, Syntax syntax)
 	return at && *at == opener ? at : NULL;
 }
 
-// JavaScript often gives a function its name by `f = async (a) => {` or `f: function (a) {`. Returns
-// where the parameters would be.
+// JavaScript often gives a function its name by `f = async (a) => {` or `f: function (a) {`.
+// Returns where the parameters would be.
 static const char *after_assignment(const char *at)
 {
 	static const char *const words[] = { "async", "function" };
@@ -189,15 +192,19 @@ static const char *body_after_name(const char *at, Syntax syntax)
 	if (syntax == SYNTAX_RUBY)
 		return after_parameters(at) ?: at;
 	const char *rest = after_parameters(syntax == SYNTAX_BRACES ? after_assignment(at) : at);
-	return rest ? find_body(rest + (g_str_has_prefix(rest, " => {") ? strlen(" =>") : 0), syntax) : NULL;
+	return rest ? find_body(rest + (g_str_has_prefix(rest, " => {") ? strlen(" =>") : 0),
+				syntax) :
+		      NULL;
 }
 
 // What stands before a name on its line tells a definition from a call.
 static bool may_define(const Outline *outline, uint32_t line, const char *name)
 {
-	static const char *const keywords[] = {
-		[SYNTAX_GO] = "func", [SYNTAX_RUST] = "fn", [SYNTAX_PYTHON] = "def", [SYNTAX_RUBY] = "def", [SYNTAX_PHP] = "function"
-	};
+	static const char *const keywords[] = { [SYNTAX_GO] = "func",
+						[SYNTAX_RUST] = "fn",
+						[SYNTAX_PYTHON] = "def",
+						[SYNTAX_RUBY] = "def",
+						[SYNTAX_PHP] = "function" };
 	const char *start = MAX(outline->code + outline_start(outline, line),
 				name - MAX_HEAD_BYTES);
 	g_autofree char *before = g_strstrip(g_strndup(start, name - start));
@@ -236,11 +243,13 @@ static uint32_t last_line(const Outline *outline, uint32_t line, const char *bod
 		if (strchr("\n", outline->code[outline_start(outline, next) + indent]))
 			continue;
 		const char *code = outline->code + outline_start(outline, next) + indent;
-		bool is_rubys = outline->syntax == SYNTAX_RUBY && indent == indent_of(outline, line);
+		bool is_rubys = outline->syntax == SYNTAX_RUBY &&
+				indent == indent_of(outline, line);
 		if (is_rubys && starts_with_word(code, "end"))
 			return next;
 		if (indent <= indent_of(outline, line) &&
-		    !(is_rubys && (starts_with_word(code, "rescue") || starts_with_word(code, "ensure"))))
+		    !(is_rubys &&
+		      (starts_with_word(code, "rescue") || starts_with_word(code, "ensure"))))
 			break;
 		last = next;
 	}

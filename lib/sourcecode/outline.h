@@ -5,7 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { SYNTAX_BRACES, SYNTAX_GO, SYNTAX_RUST, SYNTAX_PYTHON, SYNTAX_RUBY, SYNTAX_PHP } Syntax;
+typedef enum {
+	SYNTAX_BRACES,
+	SYNTAX_GO,
+	SYNTAX_RUST,
+	SYNTAX_PYTHON,
+	SYNTAX_RUBY,
+	SYNTAX_PHP
+} Syntax;
 
 typedef struct {
 	char *text;

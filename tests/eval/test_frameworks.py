@@ -20,5 +20,5 @@ class TestFrameworks(Frameworks, Faults):
 
     def test_tomcat_waits_for_its_collector(self):
         self.load(self.tomcat(), "collect")
-        finding = self.assert_cause("garbage collection", "VMThread::run")
+        finding = self.assert_cause("garbage collection", "thread_native_entry")
         assert finding["frames"][finding["culprit"]]["function"] == "Orders.tidyUp"

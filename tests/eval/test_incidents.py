@@ -172,6 +172,14 @@ class TestFaults(Incidents):
                         lambda: (LIMITED / "cpu.max").write_text("max"))
         self.assert_all_found()
 
+    def test_postgresql_scans(self):
+        self.postgres()
+        self.launch("sh", "-c", f"while echo 'TABLE stock;'; do sleep 0.05; done | {self.psql}")
+        time.sleep(LEARNING_SECONDS)
+        with self.fault("scan", "slowdown", "standard_ExecutorRun"):
+            self.repeat(f"{self.psql} -c 'SELECT count(*) FROM generate_series(1, 1000000)'", 0)
+        self.assert_all_found()
+
     def test_go_node_and_a_deadlock(self):
         backend = self.visit(self.shop())
         go = self.visit(self.listen(PROGRAMS / "gateway", "{port}", backend), rate=30)

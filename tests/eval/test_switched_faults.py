@@ -14,6 +14,8 @@ NO_CLIENT = ("python_logs_to_a_pipe_that_nobody_reads", "a_log_socket_is_full",
              "stuck_follows_a_row_that_is_never_released", "redis_waits_for_its_disk",
              "redis_is_stopped", "a_memory_limit", "a_frozen_server", "memcached_is_stopped",
              "perl_feeds_a_slow_compressor", "rsync_is_throttled")
+# A service at rest that starts to compute is no incident. test_incidents.py has these under a load.
+ONLY_COMPUTE = ("postgresql_scans", "go-hot")
 ANY_KIND = "slowdown|hang|more load"
 
 
@@ -51,7 +53,9 @@ def cases(*classes):
                      if mark.name == "parametrize"]
             for each in lists[0] if lists else [()]:
                 values = getattr(each, "values", each if isinstance(each, tuple) else (each,))
-                yield pytest.param(test, values, id="-".join((name[5:], *values[:1])))
+                label = "-".join((name.removeprefix("test_"), *values[:1]))
+                if label not in ONLY_COMPUTE:
+                    yield pytest.param(test, values, id=label)
 
 
 @pytest.mark.long

@@ -172,7 +172,7 @@ go_command = $(if $(filter newgo,$*),$(NEW_GO_CACHE)/bin/go,go)
 GO_BUILD = $(GO_ENV) CC=gcc $(go_command) build -o $@
 
 TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,$(filter-out %-plain,$(GO_PROGRAMS)) \
-	go-lld $(GO_CALLBACKS) toy_jit embed Calls.class Spin.class Store.class Waits.class waits pythons)
+	go-lld $(GO_CALLBACKS) toy_jit embed Calls.class Store.class Waits.class waits pythons)
 
 $(LANGUAGE_BUILD)/%-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) $^

@@ -77,6 +77,13 @@ bool frame_has_name(const json_t *frame)
 	       !g_str_has_prefix(function + strlen(module), "+0x");
 }
 
+bool frame_name_has_file(const json_t *frame)
+{
+	const char *file = text_basename(field_text(frame, "file"));
+
+	return strchr(file, '.') && strstr(field_text(frame, "function"), file);
+}
+
 // A program's file can have another name, as when one link to it among several was started.
 void append_place(GString *line, const json_t *frame, const char *process)
 {
@@ -87,7 +94,9 @@ void append_place(GString *line, const json_t *frame, const char *process)
 	g_autofree char *name = text_safe(function + (is_renamed ? strlen(module) : 0), NAME_WIDTH);
 
 	g_string_append(g_string_append(line, is_renamed ? process : ""), name);
-	if (field_number(frame, "line"))
+	if (field_number(frame, "line") && frame_name_has_file(frame))
+		g_string_append_printf(line, ", line %d", (int)field_number(frame, "line"));
+	else if (field_number(frame, "line"))
 		g_string_append_printf(line, " (%s:%d)", text_basename(field_text(frame, "file")),
 				       (int)field_number(frame, "line"));
 }

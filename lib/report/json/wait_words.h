@@ -12,3 +12,5 @@ const json_t *culprit_frame(const json_t *object);
 bool place_matters(const json_t *waiting_on, const json_t *frame);
 bool chain_ends_in(const json_t *victim, const char *end);
 bool frame_has_name(const json_t *frame);
+// As that of a block or a closure does, since it has no other.
+bool frame_name_has_file(const json_t *frame);

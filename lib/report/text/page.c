@@ -1,5 +1,6 @@
 #include "report/text/page.h"
 
+#include "report/json/wait_words.h"
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -84,7 +85,9 @@ void page_frame(Page *page, TextStyle style, const json_t *frame, int width)
 	const char *module = text_basename(field_text(frame, "module"));
 	g_autofree char *place = NULL;
 
-	if (field_number(frame, "line"))
+	if (field_number(frame, "line") && frame_name_has_file(frame))
+		place = g_strdup_printf(", line %" PRId64, field_number(frame, "line"));
+	else if (field_number(frame, "line"))
 		place = g_strdup_printf(" (%s:%" PRId64 ")",
 					text_basename(field_text(frame, "file")),
 					field_number(frame, "line"));

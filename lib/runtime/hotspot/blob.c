@@ -102,7 +102,8 @@ static bool read_blob(const Jvm *jvm, uint64_t start, const Blob *known, Blob *b
 	blob->frame_complete = complete < 0 ? 0 : blob->code + complete;
 	if (is_compiled(known, blob->name))
 		take_compiled(jvm, header, blob);
-	// Code can outlast its classes, whose memory then goes to others. It loses its method first.
+	// Code can outlast its classes, whose memory then goes to others. It loses its method
+	// first.
 	blob->fingerprint = hash_mix(blob->name + blob->whole.end + blob->method) + blob->id;
 	return true;
 }

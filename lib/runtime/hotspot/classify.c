@@ -82,7 +82,7 @@ static char *java_source_path(const char *function, const char *given)
 static const WaitSign jvm_waits[] = {
 	// A thread that has run out of memory asks for the pause, and the others are stopped.
 	{ WAIT_COLLECTION,
-	  "*Heap::*ollect* *Heap::mem_allocate* *Heap::attempt_allocation* ZPageAlloc*",
+	  "*Heap::collect *Heap::try_collect* *Heap::do_collection_pause *Heap::mem_allocate* ZPageAlloc*",
 	  "libjvm.so" },
 	{ WAIT_SAFEPOINT, "SafepointSynchronize::block", "libjvm.so" },
 	{ WAIT_LOCK, "*java.util.concurrent.locks.Reentrant*Lock*.lock*" },
@@ -105,6 +105,8 @@ const LanguageTraits jvm_traits = {
 	.is_library = is_jvm_library,
 	.source_path = java_source_path,
 	.waits = jvm_waits,
+	.collector_functions =
+		"GangWorker::run WorkerThread::run GCTaskThread::run VM_G1*::doit VM_*Collect*::doit VM_*GC*::doit",
 	.fact_rules = "busy frame=libjvm.so!ObjectMonitor::enter*,libjvm.so!ObjectMonitor::EnterI\n"
 		      "busy function=*java.util.concurrent.locks.Reentrant*Lock*.lock*\n",
 	.busy_rules = "busy function=JVM_Sleep*,*sun.nio.ch.NioSocketImpl.*ead*\n",

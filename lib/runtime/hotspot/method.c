@@ -77,7 +77,8 @@ const JavaMethod *java_method_at(Jvm *jvm, uint64_t address, int64_t seen_ns)
 {
 	const JavaMethod *known = g_hash_table_lookup(jvm->methods, ID(address));
 
-	return known && known->live_era == 1 + jvm->era ? known : java_method_reread(jvm, address, seen_ns);
+	return known && known->live_era == 1 + jvm->era ? known :
+							  java_method_reread(jvm, address, seen_ns);
 }
 
 static int32_t take_signed(const Jvm *jvm, Bytes *bytes)

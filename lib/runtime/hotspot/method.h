@@ -8,14 +8,16 @@ typedef struct {
 	AddressRange bytecode;
 	char *function;
 	uint64_t fingerprint;
-	// 1 + the era in which a stack has had it. A method that has not can be unloaded within the era.
+	// 1 + the era in which a stack has had it. A method that has not can be unloaded within the
+	// era.
 	uint64_t live_era;
 	int64_t since_ns; // it has been at its address since then
 } JavaMethod;
 
 void java_method_free(void *method);
 
-// NULL if there is none. Borrowed until the next call. seen_ns is when a stack had that address, or 0.
+// NULL if there is none. Borrowed until the next call. seen_ns is when a stack had that address, or
+// 0.
 const JavaMethod *java_method_at(Jvm *jvm, uint64_t address, int64_t seen_ns);
 // The same, read anew: a class that is redefined gets other methods without a collection.
 const JavaMethod *java_method_reread(Jvm *jvm, uint64_t address, int64_t seen_ns);

@@ -191,23 +191,30 @@ static uint64_t find_origin(Jvm *jvm, uint64_t class)
 	return 0;
 }
 
+// A jar can lie within another, and a URL goes on after it. Caller frees.
+static char *library_jar_of(const char *url)
+{
+	static const char folders[] = "*/lib */.m2/repository/* */.gradle/* */.ivy2/* */coursier/* "
+				      "*/share/java */share/java/* */maven-repo/*";
+	const char *end = url ? g_strrstr(url, ".jar") : NULL;
+
+	if (!end)
+		return NULL;
+	g_autofree char *jar = g_strndup(url, end + strlen(".jar") - url);
+	g_autofree char *folder = g_path_get_dirname(jar);
+	return text_matches_glob(folders, folder) ? g_steal_pointer(&jar) : NULL;
+}
+
 const char *java_library_jar(Jvm *jvm, uint64_t class)
 {
-	static const char places[] =
-		"*/.m2/repository/* */.gradle/* */.ivy2/* */coursier/* */lib/*.jar* "
-		"*/share/java/* */maven-repo/*";
 	void *jar;
 
 	if (g_hash_table_lookup_extended(jvm->jars, ID(class), NULL, &jar))
 		return jar;
 	uint64_t url = java_field(jvm, find_origin(jvm, class), "location");
 	g_autofree char *path = read_string(jvm, java_field(jvm, url, "path"));
-	char *end = path ? g_strrstr(path, ".jar") : NULL;
 	if (g_hash_table_size(jvm->jars) >= MAX_REMEMBERED)
 		g_hash_table_remove_all(jvm->jars);
-	jar = end && text_matches_glob(places, path) ?
-		      g_strndup(path, end + strlen(".jar") - path) :
-		      NULL;
-	g_hash_table_insert(jvm->jars, ID(class), jar);
+	g_hash_table_insert(jvm->jars, ID(class), jar = library_jar_of(path));
 	return jar;
 }

@@ -18,10 +18,10 @@ static bool is_library(const FrameName *name)
 
 // A method's name may lack its class.
 #define METHOD(class, name) class "#" name " " name " "
-#define LOCKS                                                            \
-	METHOD("Thread::Mutex", "synchronize")                           \
-	METHOD("Thread::Mutex", "lock") METHOD("Monitor", "synchronize") \
-		METHOD("Monitor", "enter") "Monitor#mon_*"
+#define LOCKS                                  \
+	METHOD("Thread::Mutex", "synchronize") \
+	METHOD("Thread::Mutex", "lock")        \
+	METHOD("Monitor", "synchronize") METHOD("Monitor", "enter") "Monitor#mon_*"
 #define CONDITIONS                                                             \
 	"Thread::*Queue#* Thread::ConditionVariable#wait Thread::Mutex#sleep " \
 	"Monitor#wait_for_cond pop shift deq push enq << wait wait_for_cond"

@@ -22,12 +22,7 @@ def job_of(thread):
 class TestWaits(LiveTest):
     @classmethod
     def setup_class(cls):
-        # Only compiled methods have names.
-        cls.java = cls.start(
-            "java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xcomp", "-XX:TieredStopAtLevel=1",
-            "-XX:CompileCommand=compileonly,java.util.concurrent.locks.*::*",
-            "-XX:CompileCommand=compileonly,sun.nio.ch.NioSocketImpl::*", "-XX:+UseG1GC",
-            "-cp", PROGRAMS, "Waits")
+        cls.java = cls.start("java", "-Xint", "-XX:+UseG1GC", "-cp", PROGRAMS, "Waits")
         cls.pythons = {version: cls.start_ready(PYTHONS[version], "-S", SCRIPT)
                        for version in ("3.10", "debian") if PYTHONS[version].exists()}
         cls.rust = cls.start_ready(PROGRAMS / "waits")
@@ -37,7 +32,6 @@ class TestWaits(LiveTest):
                                       "poll = select.poll(); poll.register(0); poll.poll(3600000)")
         cls.filter = cls.start("grep", "x")
         read_until(cls.java.stdout, "ready")
-        run("jcmd", "-J-Xint", cls.java.pid, "Compiler.perfmap")
         cls.stopped.send_signal(signal.SIGSTOP)
         wait_until(lambda: "stopped" in Path(f"/proc/{cls.stopped.pid}/status").read_text(),
                    "it has stopped")

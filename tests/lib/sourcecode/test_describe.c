@@ -51,9 +51,12 @@ TEST(definitions_and_their_summaries_in_each_language)
 		{ "a.py",
 		  "@cache\nasync def f(a,\n  b):\n    \'\'\'Waits.\n\n    Long.\'\'\'\n    pass\n\nf()\n",
 		  2, 7, "Waits." },
-		{ "a.rb", "  # Counts.\n  def self.f a\n    f(1) if a\n  rescue\n    0\n  end\n  f(2)\n", 2, 6, "Counts." },
+		{ "a.rb",
+		  "  # Counts.\n  def self.f a\n    f(1) if a\n  rescue\n    0\n  end\n  f(2)\n", 2,
+		  6, "Counts." },
 		{ "a.rb", "def f(a) = a\nf(1)\n", 1, 1, "def f(a)" },
-		{ "a.php", "<?php\n# Don't.\nfunction f($a): ?int\n{\n\tf(1);\n}\n", 3, 6, "Don't." },
+		{ "a.php", "<?php\n# Don't.\nfunction f($a): ?int\n{\n\tf(1);\n}\n", 3, 6,
+		  "Don't." },
 		{ "a.js", "// Sends.\nconst f = async (a) => {\n  f(1);\n};\n", 2, 4, "Sends." },
 	};
 

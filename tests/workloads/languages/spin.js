@@ -1,8 +1,8 @@
-// Keeps one function hot.
+// Keeps one function hot, and a regular expression in it.
 function innerLoop(rounds) {
   let sum = 0;
   for (let i = 0; i < rounds; i++) sum = (sum * 31 + i) % 1000003;
-  return sum;
+  return sum + /(a|b)+c/.test("ab".repeat(400));
 }
 
 function outerLoop() {

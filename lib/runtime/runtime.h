@@ -45,7 +45,7 @@ typedef struct {
 	// What one of its frames is called when the code object could not be read.
 	const char *unnamed_frame;
 
-	// These run in a reader; see readers.h. open and close are for state of its own.
+	// These run in a reader; see memory_readers.h. open and close are for state of its own.
 	void *(*open)(const struct interpreter *interpreter);
 	void (*close)(void *state);
 	// Packs the frame's function with code_object_pack(), and then those that are inlined

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "runtime/code_objects.h"
-#include "runtime/readers.h"
+#include "runtime/memory_readers.h"
 #include "runtimes/dispatch.h"
 
 // Fewer than CodeObjects keeps, so that each is sent again before it is forgotten there.

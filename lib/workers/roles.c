@@ -1,7 +1,7 @@
 #include "workers/roles.h"
 
 #include "proc/host_helper.h"
-#include "runtime/readers.h"
+#include "runtime/memory_readers.h"
 #include "zoom/zoom_worker.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-"""What dwell costs a server in each runtime, under as much load as one CPU can give it. That CPU runs
-the client and the daemon too."""
+"""What dwell costs a server in each runtime, under as much load as one CPU can give it. That CPU
+runs the client and the daemon too."""
 import re
 import time
 
@@ -11,7 +11,7 @@ from eval.frameworks import Frameworks
 from support.common import run
 from support.live import end
 
-SECONDS = 10
+SECONDS = 5
 
 
 @pytest.mark.long

@@ -1,4 +1,4 @@
-"""The "orders" workloads, each in a real server. Every method returns the port that it serves HTTP on."""
+"""The "orders" workloads, each in a real server. A method returns its port for HTTP."""
 import os
 from pathlib import Path
 
@@ -20,7 +20,8 @@ class Frameworks(Host):
                            env={**os.environ, "NODE_PATH": "/usr/share/nodejs"})
 
     def puma(self):
-        return self.listen("puma", "-b", "tcp://127.0.0.1:{port}", "-t", "4:4", SOURCES / "orders.ru")
+        return self.listen("puma", "-b", "tcp://127.0.0.1:{port}", "-t", "4:4",
+                           SOURCES / "orders.ru")
 
     def php_fpm(self):
         folder = self.scratch()

@@ -28,8 +28,10 @@ def python_memory():
     code, text, table = 152, 336, 384
     layout = struct.pack("<22I", 12, *[0] * 11, 16, 24, 32, 40, 0, 40, *[0] * 4)
     return b"".join([
-        struct.pack("<12x2H16x", 1, 1), layout, struct.pack("<4Q", code, 0, text * 8 + table * 7, 0),
-        struct.pack("<6Q136x", 1, 0, text, text, 7, table), struct.pack("<5Q8s", 1, 0, 1, 0, 0x64, b"f"),
+        struct.pack("<12x2H16x", 1, 1), layout,
+        struct.pack("<4Q", code, 0, text * 8 + table * 7, 0),
+        struct.pack("<6Q136x", 1, 0, text, text, 7, table),
+        struct.pack("<5Q8s", 1, 0, 1, 0, 0x64, b"f"),
         struct.pack("<4Q", 1, 0, 12, 0), b"\xf0\x03\x01\x01\x01\xd8\x04\x05\xe8\x42\x01\xf8"])
 
 

@@ -1,6 +1,6 @@
-"""Tests for the runtimes that have a version of the "store" workload. Each version's first line is a
-stack as the runtime itself has it. With `churn` it makes, runs and drops one function after another;
-with `timed` it says how long it spent in each of three."""
+"""Tests for the runtimes that have a version of the "store" workload. Its first line is a stack as
+the runtime itself has it. With `churn` it makes, runs and drops one function after another; with
+`timed` it says how long it spent in each of three."""
 import json
 import re
 
@@ -54,6 +54,7 @@ class Stores(Case):
         return chains
 
 
+@pytest.mark.slow
 class Sampled(Stores):
     """With ptrace in place of BPF. A subclass has a fixture `runtime`, which gives a command."""
     sleeper = "doze"

@@ -13,7 +13,7 @@
 #include "ingest/naming.h"
 #include "proc/files.h"
 #include "proc/remote.h"
-#include "runtime/readers.h"
+#include "runtime/memory_readers.h"
 #include "stack.h"
 #include "store/store.h"
 #include "workers/roles.h"

@@ -129,6 +129,7 @@ typedef struct {
 	GHashTable *jars;    // ID(class) to its jar's path, in this era
 	GHashTable *fields;  // "class name" to ID(offset), likewise
 	GArray *threads;     // JavaThread
+	uint64_t listed;     // the address of the JVM's list when those were read, and the time
 	int64_t threads_ns;
 	struct {
 		bool is_known, short_objects, short_classes, compact_headers;

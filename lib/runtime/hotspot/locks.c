@@ -3,7 +3,7 @@
 #include "runtime/hotspot/objects.h"
 
 #define MAX_THREADS 16384
-// A sweep asks about one process's threads in a row.
+// A sweep asks about one process's threads in a row. A new thread changes the list's address.
 #define THREADS_NS (500 * MILLISECOND)
 #define MAX_STACK_LOCKS 8
 
@@ -22,6 +22,7 @@ static void list_threads(Jvm *jvm)
 	uint64_t list = remote_word(at->thread_list);
 
 	jvm->threads_ns = monotonic_ns();
+	jvm->listed = list;
 	g_array_set_size(jvm->threads, 0);
 	if (at->thread_next) {
 		for (; list && jvm->threads->len < MAX_THREADS;
@@ -98,7 +99,8 @@ HeldLock hotspot_find_lock(Subject *subject, uint64_t sp)
 
 	if (!jvm_update(subject, monotonic_ns()))
 		return (HeldLock){};
-	if (monotonic_ns() - jvm->threads_ns > THREADS_NS)
+	if (remote_word(jvm->at.thread_list) != jvm->listed ||
+	    monotonic_ns() - jvm->threads_ns > THREADS_NS)
 		list_threads(jvm);
 	uint64_t thread = find_thread(jvm, sp);
 	if (!thread)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.common import BUILD, ROOT, functions, read_until, run, wait_until
+from support.common import BUILD, ROOT, functions, read_until, wait_until
 from support.live import LiveTest
 from support.pythons import PYTHONS
 

@@ -8,7 +8,10 @@ function innerLoop(rounds) {
 function outerLoop() {
   for (let round = 0; ; round++) {
     innerLoop(200000);
-    if (round === 30) require("fs").writeSync(1, "ready\n");
+    if (round !== 30) continue;
+    // V8 writes its jitdump through a buffer, which other code has to fill.
+    for (let i = 0; i < 50; i++) new RegExp(`x{${i}}y`).test("x".repeat(2000));
+    require("fs").writeSync(1, "ready\n");
   }
 }
 

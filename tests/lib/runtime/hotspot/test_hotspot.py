@@ -10,8 +10,9 @@ class Java:
 
     def command(self, runtime):
         """Of code that it has inlined, the JVM describes only the calls and the safepoints."""
-        return (*runtime, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Store::compare",
-                "-cp", BUILD / "field/languages", "Store")
+        return (*runtime, "-XX:CompileCommand=quiet",
+                "-XX:CompileCommand=dontinline,Store::compare", "-cp", BUILD / "field/languages",
+                "Store")
 
 
 class TestSampled(Java, Sampled):

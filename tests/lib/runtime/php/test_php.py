@@ -15,7 +15,8 @@ class TestSampled(Sampled):
         pytest.param(("php", "-dopcache.jit=function", *JIT), id="debian-function",
                      marks=pytest.mark.long),
         other_version("php", "8.1", "php"), other_version("php", "8.5", "php"),
-        other_version("php", "8.1", "php", "-dopcache.jit=tracing", "-dzend_extension=opcache", *JIT),
+        other_version("php", "8.1", "php", "-dopcache.jit=tracing", "-dzend_extension=opcache",
+                      *JIT),
         other_version("php", "8.5", "php", "-dopcache.jit=tracing", *JIT)])
     def runtime(self, request):
         return request.param

@@ -1,7 +1,7 @@
 #include "base/sandbox.h"
 #include "proc/remote.h"
 #include "records/snapshot.h"
-#include "runtime/readers.h"
+#include "runtime/memory_readers.h"
 #include "runtimes/dispatch.h"
 
 #include <unistd.h>

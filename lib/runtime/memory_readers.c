@@ -1,4 +1,4 @@
-#include "runtime/readers.h"
+#include "runtime/memory_readers.h"
 
 #include "base/clock.h"
 #include "base/fd.h"

@@ -7,4 +7,4 @@ const struct made_frame *made_frame_at(const struct made_frames *made, uint64_t 
 // The one that is known by its caller's sp alone, or NULL.
 const struct made_frame *made_frame_below(const struct made_frames *made, uint64_t caller_sp);
 // False unless the frame says how to leave it.
-bool made_frame_rule(const struct made_frame *frame, Rule *rule);
+bool made_frame_rule(const struct made_frame *frame, uint64_t sp, Rule *rule);

@@ -50,7 +50,7 @@ static const Rule *find_made_rule(StackWalk *walk, uint64_t pc, uint64_t sp)
 {
 	const struct made_frames *made = walk->made;
 
-	if (made && made_frame_rule(made_frame_at(made, pc, sp), &walk->query.found))
+	if (made && made_frame_rule(made_frame_at(made, pc, sp), sp, &walk->query.found))
 		return &walk->query.found;
 	// A process that writes a perf map has been told to keep them.
 	if (made && runtimes[made->runtime]->lacks_frame_pointers && !walk->inputs.code_map)

@@ -34,6 +34,9 @@ struct made_frame {
 	uint64_t caller_sp;	// or 0 if it is known by the first two, and left as any other frame
 	uint64_t return_at;	// with both: an address, or below REG_COUNT a register
 	uint64_t fp_at;		// 0 if the frame pointer is still in its register
+	// A native function on arm64 keeps its return address anywhere in its frame, so its
+	// caller's sp can be higher than this says. Whether the last three then move with it.
+	uint64_t is_sized;
 };
 
 #define MAX_MADE_FRAMES 4096

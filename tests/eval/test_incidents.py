@@ -174,7 +174,8 @@ class TestFaults(Incidents):
 
     def test_postgresql_scans(self):
         self.postgres()
-        self.launch("sh", "-c", f"while echo 'TABLE stock;'; do sleep 0.05; done | {self.psql}")
+        self.launch("sh", "-c", "while echo 'SELECT count(*) FROM generate_series(1, 2000);'; "
+                    f"do sleep 0.1; done | {self.psql}")
         time.sleep(LEARNING_SECONDS)
         with self.fault("scan", "slowdown", "standard_ExecutorRun"):
             self.repeat(f"{self.psql} -c 'SELECT count(*) FROM generate_series(1, 1000000)'", 0)

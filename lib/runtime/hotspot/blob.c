@@ -138,8 +138,8 @@ const Blob *blob_at(Jvm *jvm, uint64_t pc, int64_t time_ns)
 		return NULL;
 	if (g_tree_nnodes(jvm->blobs) >= MAX_BLOBS)
 		g_tree_remove_all(jvm->blobs);
-	jvm_read_era(jvm);
-	now.since_ns = known ? now_ns : jvm->era_ns;
+	jvm_read_era(jvm, &jvm->compiled);
+	now.since_ns = known ? now_ns : jvm->compiled.since_ns;
 	now.checked_ns = now_ns;
 	g_tree_insert(jvm->blobs, ID(start), known = g_memdup2(&now, sizeof(now)));
 	return known;
@@ -198,7 +198,8 @@ static bool pack_scopes(Jvm *jvm, const Blob *blob, uint32_t scope, GByteArray *
 	}
 	bool is_whole = !scope;
 	while (is_whole && depth--)
-		is_whole = java_method_pack(jvm, java_method_at(jvm, methods[depth], 0),
+		is_whole = java_method_pack(jvm,
+					    java_method_at(jvm, methods[depth], blob->checked_ns),
 					    indexes[depth], packed);
 	return is_whole;
 }
@@ -207,7 +208,7 @@ bool blob_pack(Jvm *jvm, const Blob *blob, uint64_t pc, GByteArray *packed)
 {
 	char name[128];
 
-	if (!blob || (blob->stubs && !blob->method))
+	if (blob->stubs && !blob->method)
 		return false;
 	if (!blob->stubs) {
 		remote_string(name, sizeof(name), blob->name);
@@ -216,5 +217,6 @@ bool blob_pack(Jvm *jvm, const Blob *blob, uint64_t pc, GByteArray *packed)
 	}
 	uint32_t scope = pc ? find_point(blob, pc).scope : 0;
 	return scope ? pack_scopes(jvm, blob, scope, packed) :
-		       java_method_pack(jvm, java_method_at(jvm, blob->method, 0), -1, packed);
+		       java_method_pack(jvm, java_method_at(jvm, blob->method, blob->checked_ns),
+					-1, packed);
 }

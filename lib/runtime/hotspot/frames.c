@@ -55,8 +55,10 @@ static bool is_interpreted_frame(const Reading *reading, uint64_t fp, uint64_t s
 	uint64_t last = fp + 8LL * FRAME_MONITORS, monitors = stack_word(reading, last);
 
 	monitors = (int64_t)monitors < 0 ? fp + 8 * monitors : monitors;
+	// On arm64 the caller's sp includes room for values, which this frame may lie in.
+	uint64_t lowest = fp + 1 - (MACHINE_IS_ARM64 ? MAX_VARIABLE_BYTES / 2 : 0);
 	return last >= sp && monitors <= last && monitors >= sp &&
-	       frame_word(reading, fp, FRAME_CALLER_SP) - fp - 1 < MAX_VARIABLE_BYTES &&
+	       frame_word(reading, fp, FRAME_CALLER_SP) - lowest < MAX_VARIABLE_BYTES &&
 	       range_has(reading->jvm->code, return_address(reading, fp + 8));
 }
 
@@ -66,6 +68,8 @@ static uint64_t find_interpreted_frame(const Reading *reading, Place place)
 {
 	uint64_t word;
 
+	if (MACHINE_IS_ARM64 && is_interpreted_frame(reading, place.fp, place.sp))
+		return place.fp;
 	for (uint64_t fp = place.sp - 8LL * FRAME_MONITORS;
 	     fp - place.sp < MAX_VARIABLE_BYTES && snapshot_word(reading->snapshot, fp, &word);
 	     fp += 8)
@@ -83,7 +87,8 @@ static bool read_interpreted(const Reading *reading, Place place, bool is_leaf,
 
 	if (!fp || (is_leaf && fp != place.fp))
 		return false;
-	made->caller_sp = frame_word(reading, fp, FRAME_CALLER_SP);
+	uint64_t caller_sp = frame_word(reading, fp, FRAME_CALLER_SP);
+	made->caller_sp = MAX(caller_sp, fp + 16);
 	made->return_at = fp + 8;
 	made->fp_at = fp;
 	const JavaMethod *method = java_method_at(reading->jvm, address, reading->time_ns);
@@ -113,6 +118,7 @@ static void name_blob(const Reading *reading, const Blob *blob, uint64_t pc,
 
 static void leave_by_size(struct made_frame *made, PartialFrame frame)
 {
+	made->is_sized = true;
 	made->caller_sp = made->sp + frame.bytes;
 	made->return_at = frame.has_return_address ? made->caller_sp - 8 : REG_RETURN;
 	made->fp_at = frame.has_saved_fp ? made->caller_sp - 16 : 0;
@@ -120,6 +126,7 @@ static void leave_by_size(struct made_frame *made, PartialFrame frame)
 
 static bool leave_by_frame_pointer(struct made_frame *made, Place place)
 {
+	made->is_sized = false;
 	made->caller_sp = place.fp + 16;
 	made->return_at = place.fp + 8;
 	made->fp_at = place.fp;
@@ -176,10 +183,15 @@ static bool read_entering(const Reading *reading, Place place, struct made_frame
 	uint64_t caller_sp = reading->snapshot->regs[REG_CALLER_SP(reading->jvm->version)];
 	uint64_t places[] = { place.sp, REG_ENTRY_RETURN, place.fp + 8, place.sp + 8 };
 
-	if (caller_sp - place.sp > MAX_VARIABLE_BYTES)
+	if (caller_sp - place.sp > MAX_VARIABLE_BYTES ||
+	    (place.fp < caller_sp && is_interpreted_frame(reading, place.fp, place.sp)))
 		return false;
 	for (size_t i = MACHINE_IS_ARM64; i < G_N_ELEMENTS(places); i++) {
-		if (places[i] >= caller_sp || !is_return(reading, places[i]))
+		// The link register still has the last return into the interpreter.
+		bool is_old = MACHINE_IS_ARM64 && places[i] == REG_RETURN &&
+			      range_has(reading->jvm->interpreter,
+					return_address(reading, REG_RETURN));
+		if (is_old || places[i] >= caller_sp || !is_return(reading, places[i]))
 			continue;
 		made->caller_sp = caller_sp;
 		made->return_at = places[i];
@@ -261,6 +273,10 @@ void hotspot_read_frames(Subject *subject, const struct event *event, const Snap
 	if (!jvm_update(subject, time_ns))
 		return;
 	follow(&reading, (Place){ regs[REG_PC], regs[REG_SP], regs[REG_FP] }, true);
+	if (MACHINE_IS_ARM64 && !range_has(reading.jvm->code, regs[REG_PC]))
+		follow(&reading,
+		       (Place){ return_address(&reading, REG_RETURN), regs[REG_SP], regs[REG_FP] },
+		       false);
 	for (const Memory *memory = snapshot->memory; memory < snapshot->memory + 2; memory++) {
 		uint64_t end = memory->address + memory->size;
 		for (uint64_t at = memory->address; at + 8 <= end; at += 8)
@@ -273,22 +289,31 @@ void hotspot_read_frames(Subject *subject, const struct event *event, const Snap
 	g_array_sort(frames, by_sp);
 }
 
-static bool is_same(Jvm *jvm, const struct heap_frame *frame)
+static bool describe_method(Jvm *jvm, const struct heap_frame *frame, GByteArray *packed)
 {
-	const JavaMethod *method = frame->context == CODE_METHOD ?
-					   java_method_reread(jvm, frame->code, 0) :
-					   NULL;
-	const Blob *blob = frame->context == CODE_BLOB ? blob_at(jvm, frame->code, monotonic_ns()) :
-							 NULL;
+	JavaMethod *method = java_method_at(jvm, frame->code, 0);
 
-	return (method && method->fingerprint == frame->fingerprint) ||
-	       (blob && blob->fingerprint == frame->fingerprint);
+	return method && method->fingerprint == frame->fingerprint &&
+	       java_method_pack(jvm, method, (int32_t)frame->place, packed);
 }
 
-// The code is looked at before and after, since it can be freed at any time.
+// It is looked at before and after, since it can be freed at any time.
+static bool describe_blob(Jvm *jvm, const struct heap_frame *frame, GByteArray *packed)
+{
+	const Blob *blob = blob_at(jvm, frame->code, jvm->updated_ns);
+
+	if (!blob || blob->fingerprint != frame->fingerprint ||
+	    !blob_pack(jvm, blob, frame->place, packed))
+		return false;
+	blob = blob_at(jvm, frame->code, monotonic_ns());
+	return blob && blob->fingerprint == frame->fingerprint;
+}
+
+// It follows the reading of the frames, so a class that has been unloaded since shows afterwards.
 bool hotspot_describe(Subject *subject, const struct heap_frame *frame, GByteArray *packed)
 {
 	Jvm *jvm = subject->state;
+	uint64_t era = jvm->classes.number;
 
 	if (frame->context == CODE_ENTRY || frame->context == CODE_INTERPRETER) {
 		code_object_pack(&(CodeObject){ frame->context == CODE_ENTRY ? "call_stub" :
@@ -297,11 +322,10 @@ bool hotspot_describe(Subject *subject, const struct heap_frame *frame, GByteArr
 				 packed);
 		return true;
 	}
-	if (!jvm_update(subject, monotonic_ns()) || !is_same(jvm, frame))
+	if (!jvm_update(subject, 1))
 		return false;
-	bool is_packed = frame->context == CODE_METHOD ?
-				 java_method_pack(jvm, java_method_at(jvm, frame->code, 0),
-						  (int32_t)frame->place, packed) :
-				 blob_pack(jvm, blob_at(jvm, frame->code, 0), frame->place, packed);
-	return is_packed && is_same(jvm, frame);
+	bool is_packed = (frame->context == CODE_METHOD ? describe_method :
+							  describe_blob)(jvm, frame, packed);
+	jvm_read_era(jvm, &jvm->classes);
+	return is_packed && era == jvm->classes.number;
 }

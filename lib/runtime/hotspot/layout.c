@@ -103,56 +103,59 @@ static bool read_tables(const struct interpreter *interpreter, JvmLayout *layout
 	return layout->call_return && layout->thread_list && layout->compiled_bytes;
 }
 
-// They are those that jstat shows. Without them, every collection ends an era.
+// They are those that jstat shows: of unloaded classes, and of major collections. Without them,
+// every collection ends an era.
 static void find_counters(Jvm *jvm)
 {
 	enum { USED = 8, FIRST = 24, LENGTH = 0, NAME = 4, VALUE = 16 };
 	uint64_t start = remote_word(jvm->at.counters);
+	uint64_t collections = remote_word(jvm->at.heap) + jvm->at.heap_collections;
 	size_t size = remote_number(start + USED, 4), count = 0;
 	g_autofree uint8_t *copy = remote_copy(start, size, MAX_COUNTER_BYTES);
 	Bytes all = { copy, copy ? size : 0 };
 
-	for (uint64_t at = bytes_u32(all, FIRST);
-	     count < JVM_COUNTERS && bytes_u32(all, at + LENGTH); at += bytes_u32(all, at + LENGTH))
-		if (text_matches_glob("java.cls.unloadedClasses sun.gc.collector.1.invocations "
-				      "sun.gc.collector.2.invocations",
-				      bytes_string(all, at + bytes_u32(all, at + NAME)) ?: ""))
-			jvm->counters[count++] = start + at + bytes_u32(all, at + VALUE);
-	if (!count)
-		jvm->counters[0] = remote_word(jvm->at.heap) + jvm->at.heap_collections;
+	jvm->classes.counters[0] = jvm->compiled.counters[0] = collections;
+	for (uint64_t at = bytes_u32(all, FIRST); bytes_u32(all, at + LENGTH);
+	     at += bytes_u32(all, at + LENGTH)) {
+		const char *name = bytes_string(all, at + bytes_u32(all, at + NAME)) ?: "";
+		uint64_t value = start + at + bytes_u32(all, at + VALUE);
+		bool is_unloads = !strcmp(name, "java.cls.unloadedClasses");
+		if (is_unloads)
+			jvm->classes.counters[0] = value;
+		if (count < ERA_COUNTERS &&
+		    (is_unloads ||
+		     text_matches_glob(
+			     "sun.gc.collector.1.invocations sun.gc.collector.2.invocations",
+			     name)))
+			jvm->compiled.counters[count++] = value;
+	}
 }
 
-// Once it has listed a thread, it has made its interpreter. The count of unloaded classes comes
-// soon after, and grows only along with the others.
+// Its counters are older than its interpreter, but for a collector's that come a moment later.
 static bool find_code(Jvm *jvm)
 {
-	uint64_t queue = remote_word(jvm->at.interpreter), list = remote_word(jvm->at.thread_list);
-
-	if (!queue || !list ||
-	    (!jvm->at.thread_next && !remote_number(list + jvm->at.list_length, 4)))
-		return false;
-	jvm->call_return = remote_word(jvm->at.call_return);
+	jvm->queue = remote_word(jvm->at.interpreter);
+	jvm->interpreter.start = remote_word(jvm->queue + jvm->at.queue_start);
+	jvm->call_return = jvm->interpreter.start ? remote_word(jvm->at.call_return) : 0;
 	jvm->code = (AddressRange){ remote_word(jvm->at.code_low), remote_word(jvm->at.code_high) };
-	jvm->interpreter.start = remote_word(queue + jvm->at.queue_start);
-	jvm->interpreter.end = jvm->interpreter.start +
-			       remote_number(queue + jvm->at.queue_bytes, 4);
 	find_counters(jvm);
-	return true;
+	return jvm->call_return;
 }
 
-void jvm_read_era(Jvm *jvm)
+void jvm_read_era(Jvm *jvm, Era *era)
 {
-	int64_t now_ns = jvm->era_checked_ns = monotonic_ns();
-	uint64_t era = 0;
+	uint64_t number = 0;
 
-	for (size_t i = 0; i < JVM_COUNTERS && jvm->counters[i]; i++)
-		era += remote_number(jvm->counters[i], 4);
-	if (era == jvm->era)
+	for (size_t i = 0; i < ERA_COUNTERS && era->counters[i]; i++)
+		number += remote_number(era->counters[i], 4);
+	if (number == era->number)
 		return;
-	jvm->era = era;
-	jvm->era_ns = now_ns;
-	g_hash_table_remove_all(jvm->jars);
-	g_hash_table_remove_all(jvm->fields);
+	era->number = number;
+	era->since_ns = monotonic_ns();
+	if (era == &jvm->classes) {
+		g_hash_table_remove_all(jvm->jars);
+		g_hash_table_remove_all(jvm->fields);
+	}
 }
 
 bool jvm_update(Subject *subject, int64_t time_ns)
@@ -162,8 +165,14 @@ bool jvm_update(Subject *subject, int64_t time_ns)
 	jvm->has_layout = jvm->has_layout || read_tables(&subject->interpreter, &jvm->at);
 	if (!jvm->has_layout || (!jvm->call_return && !find_code(jvm)))
 		return false;
-	if (jvm->era_checked_ns < time_ns)
-		jvm_read_era(jvm);
+	if (jvm->updated_ns >= time_ns)
+		return true;
+	jvm->updated_ns = monotonic_ns();
+	// The interpreter gives back what it does not need, once it has been made.
+	jvm->interpreter.end = jvm->interpreter.start +
+			       remote_number(jvm->queue + jvm->at.queue_bytes, 4);
+	jvm_read_era(jvm, &jvm->classes);
+	jvm_read_era(jvm, &jvm->compiled);
 	return true;
 }
 

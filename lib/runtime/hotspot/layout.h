@@ -110,23 +110,29 @@ static inline bool range_has(AddressRange range, uint64_t address)
 	return address >= range.start && address < range.end;
 }
 
-#define JVM_COUNTERS 3
+#define ERA_COUNTERS 3
+
+// A time in which memory of some kind has gone to nothing new. It ends when one of these grows.
+typedef struct {
+	uint64_t counters[ERA_COUNTERS]; // their addresses
+	uint64_t number;		 // their sum
+	int64_t since_ns;		 // when that was first seen
+} Era;
 
 typedef struct {
 	uint32_t version; // 17
 	JvmLayout at;
 	bool has_layout;
 	AddressRange code, interpreter; // both empty until it has started
+	uint64_t queue;			// that holds the interpreter
 	uint64_t call_return;		// where Java code that C has called returns to
 
-	// Memory goes to other classes only after one of these has grown. Their sum is an "era".
-	uint64_t counters[JVM_COUNTERS];
-	uint64_t era;
-	int64_t era_ns, era_checked_ns; // when that was first and last seen
+	Era classes, compiled;
+	int64_t updated_ns;
 
 	GHashTable *methods; // ID(address) to JavaMethod
 	GTree *blobs;	     // ID(address) to Blob
-	GHashTable *jars;    // ID(class) to its jar's path, in this era
+	GHashTable *jars;    // ID(class) to its jar's path, in this era of classes
 	GHashTable *fields;  // "class name" to ID(offset), likewise
 	GArray *threads;     // JavaThread
 	uint64_t listed;     // the address of the JVM's list when those were read, and the time
@@ -136,11 +142,11 @@ typedef struct {
 	} pointers;
 } Jvm;
 
-// Reads what it does not know yet, and the era unless that has been read since time_ns. False until
-// the JVM has started.
+// Reads what it does not know yet, and the eras unless those have been read since time_ns. False
+// until the JVM has started.
 bool jvm_update(Subject *subject, int64_t time_ns);
-// What has been read before this call has been at its address since era_ns.
-void jvm_read_era(Jvm *jvm);
+// What has been read before this call has been at its address since since_ns.
+void jvm_read_era(Jvm *jvm, Era *era);
 
 // A JVM's own kind of string. NULL on failure. Caller frees.
 char *jvm_read_symbol(const Jvm *jvm, uint64_t symbol);

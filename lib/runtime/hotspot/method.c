@@ -2,14 +2,19 @@
 
 #include "runtime/code_objects.h"
 #include "runtime/hotspot/objects.h"
+#include "runtime/runtime_workers.h"
 
-// About 6 MB. Then all are forgotten.
-#define MAX_METHODS 32768
+// About 8 MB. Then all are forgotten.
+#define MAX_METHODS 16384
 #define MAX_LINE_TABLE_BYTES 65536
 
-void java_method_free(void *method)
+void java_method_free(void *item)
 {
-	g_free(((JavaMethod *)method)->function);
+	JavaMethod *method = item;
+
+	g_free(method->function);
+	g_free(method->file);
+	g_clear_pointer(&method->lines, g_bytes_unref);
 	g_free(method);
 }
 
@@ -51,9 +56,9 @@ static bool read_method(const Jvm *jvm, uint64_t address, JavaMethod *method)
 	return true;
 }
 
-const JavaMethod *java_method_reread(Jvm *jvm, uint64_t address, int64_t seen_ns)
+JavaMethod *java_method_reread(Jvm *jvm, uint64_t address, int64_t seen_ns)
 {
-	const JavaMethod *known = g_hash_table_lookup(jvm->methods, ID(address));
+	JavaMethod *known = g_hash_table_lookup(jvm->methods, ID(address));
 	JavaMethod now, *kept;
 
 	if (!read_method(jvm, address, &now))
@@ -62,23 +67,24 @@ const JavaMethod *java_method_reread(Jvm *jvm, uint64_t address, int64_t seen_ns
 		now.since_ns = known->since_ns;
 		now.live_era = known->live_era;
 	} else {
-		jvm_read_era(jvm);
-		now.since_ns = jvm->era_ns;
+		jvm_read_era(jvm, &jvm->classes);
+		now.since_ns = jvm->classes.since_ns;
 	}
-	if (seen_ns > jvm->era_ns)
-		now.live_era = 1 + jvm->era;
+	if (seen_ns > jvm->classes.since_ns)
+		now.live_era = 1 + jvm->classes.number;
 	if (g_hash_table_size(jvm->methods) >= MAX_METHODS)
 		g_hash_table_remove_all(jvm->methods);
 	g_hash_table_insert(jvm->methods, ID(address), kept = g_memdup2(&now, sizeof(now)));
 	return kept;
 }
 
-const JavaMethod *java_method_at(Jvm *jvm, uint64_t address, int64_t seen_ns)
+JavaMethod *java_method_at(Jvm *jvm, uint64_t address, int64_t seen_ns)
 {
-	const JavaMethod *known = g_hash_table_lookup(jvm->methods, ID(address));
+	JavaMethod *known = g_hash_table_lookup(jvm->methods, ID(address));
 
-	return known && known->live_era == 1 + jvm->era ? known :
-							  java_method_reread(jvm, address, seen_ns);
+	return known && known->live_era == 1 + jvm->classes.number ?
+		       known :
+		       java_method_reread(jvm, address, seen_ns);
 }
 
 static int32_t take_signed(const Jvm *jvm, Bytes *bytes)
@@ -88,18 +94,24 @@ static int32_t take_signed(const Jvm *jvm, Bytes *bytes)
 	return (int32_t)(number >> 1 ^ -(number & 1));
 }
 
-// The table follows the bytecode. Each entry has how far it is from the one before, in bytecode and
-// in lines: both in one byte, or as two numbers after an escape. They can come in any order.
-static void read_lines(const Jvm *jvm, const JavaMethod *method, int32_t index, CodeObject *code)
+// The table follows the bytecode. Its end is marked.
+static GBytes *read_lines(const Jvm *jvm, const JavaMethod *method)
 {
-	enum { HAS_LINES = 1, ESCAPE = 0xff };
+	enum { HAS_LINES = 1 };
 	uint64_t end = method->constant +
 		       8 * remote_number(method->constant + jvm->at.constant_words, 4);
 	size_t size = MIN(end - method->bytecode.end, MAX_LINE_TABLE_BYTES);
 	bool has_lines = remote_number(method->constant + jvm->at.constant_flags, 1) & HAS_LINES;
-	g_autofree uint8_t *table = has_lines ? remote_copy(method->bytecode.end, size, size) :
-						NULL;
-	Bytes rest = { table, table ? size : 0 };
+	uint8_t *table = has_lines ? remote_copy(method->bytecode.end, size, size) : NULL;
+
+	return g_bytes_new_take(table, table ? size : 0);
+}
+
+// Each entry has how far it is from the one before, in bytecode and in lines: both in one byte, or
+// as two numbers after an escape. They can come in any order.
+static void find_lines(const Jvm *jvm, Bytes rest, int32_t index, CodeObject *code)
+{
+	enum { ESCAPE = 0xff };
 	int64_t at = 0, line = 0, best = -1;
 
 	for (int byte; (byte = bytes_take(&rest));) {
@@ -130,14 +142,15 @@ static char *read_file(Jvm *jvm, const JavaMethod *method)
 	return g_strdup_printf("%s!/%.*s%s", jar, package_bytes, name, source ?: "");
 }
 
-bool java_method_pack(Jvm *jvm, const JavaMethod *method, int32_t index, GByteArray *packed)
+bool java_method_pack(Jvm *jvm, JavaMethod *method, int32_t index, GByteArray *packed)
 {
 	if (!method)
 		return false;
-	g_autofree char *file = read_file(jvm, method);
-	CodeObject code = { method->function, file };
+	method->file = method->file ?: read_file(jvm, method);
+	method->lines = method->lines ?: read_lines(jvm, method);
+	CodeObject code = { method->function, method->file };
 
-	read_lines(jvm, method, index, &code);
+	find_lines(jvm, bytes_in(method->lines), index, &code);
 	code_object_pack(&code, packed);
 	return true;
 }

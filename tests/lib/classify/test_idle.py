@@ -38,8 +38,8 @@ class TestWaits(LiveTest):
         cls.stopped.send_signal(signal.SIGCONT)
         cls.daemon = cls.serve()
 
-    def assert_verdicts(self, process, name_of, kinds):
-        """No client awaits any of these, so only the waits for locks are delays."""
+    def assert_verdicts(self, process, name_of, kinds, holders=()):
+        """No client awaits any of these, so only locks make delays: of waiters, and of holders."""
         def list_threads():
             threads = self.daemon.api(f"stuck?limit=100&pid={process.pid}")["threads"]
             return set(kinds) <= set(map(name_of, threads)) and threads
@@ -48,12 +48,13 @@ class TestWaits(LiveTest):
         found = {name_of(thread): thread["wait_kind"] for thread in threads}
         assert {name: kinds[name] and found[name] for name in kinds} == kinds
         assert ({name_of(thread) for thread in threads if not thread["idle"]} ==
-                {name for name, kind in kinds.items() if kind == "lock"})
+                {name for name, kind in kinds.items() if kind == "lock"} | set(holders))
 
     def test_java(self):
         self.assert_verdicts(self.java, itemgetter("thread"), {
             "monitor": "lock", "lock": "lock", "sleep": "sleep", "read": "network",
-            "signal": ANY, "queue": ANY, "Signal Dispatch": ANY, "GC Thread#0": ANY})
+            "signal": ANY, "queue": ANY, "Signal Dispatch": ANY, "GC Thread#0": ANY},
+            holders=["java"])
 
     def test_rust(self):
         self.assert_verdicts(self.rust, itemgetter("thread"), {

@@ -118,7 +118,8 @@ ARM_BUILD = $(abspath $(BUILD))/arm64
 ARM_FLAGS = --sysroot=$(ARM_ROOT) -mbranch-protection=standard
 ARM_ENV = PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) GOARCH=arm64 \
 	PKG_CONFIG_LIBDIR=$(ARM_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM_ROOT)/usr/share/pkgconfig
-ARM_PROGRAMS = $(patsubst $(BUILD)/%,$(ARM_BUILD)/%,$(BUILD)/dwell $(WORKLOADS) $(ZOOM_PROGRAMS))
+ARM_PROGRAMS = $(patsubst $(BUILD)/%,$(ARM_BUILD)/%,$(BUILD)/dwell $(WORKLOADS) $(ZOOM_PROGRAMS) \
+	$(LANGUAGE_BUILD)/Store.class)
 
 arm64:
 	@$(INSTALL_PACKAGES) arm64
@@ -130,7 +131,8 @@ arm64:
 
 check-arm64: arm64
 	@BUILD=$(ARM_BUILD) /usr/bin/python3 -m pytest -v --long --arm64=$(ARM_ROOT) --kernels=6.12 \
-		tests/bpf/test_accounting.py tests/lib/unwind/test_ends.py tests/daemon/zoom tests/arm64
+		tests/bpf/test_accounting.py tests/lib/unwind/test_ends.py tests/daemon/zoom tests/arm64 \
+		tests/lib/runtime/hotspot/test_hotspot.py::TestCaptured
 
 # make bench measures dwell beside its peers; docs/internals/performance.md has the results. With
 # HERE=1 it loads BPF programs into this machine's own kernel, through sudo, instead of a guest's.

@@ -34,12 +34,22 @@ bool past_is_enough(const Past *past)
 	       past->slots * (double)past->pace.slot_ns >= MIN_PAST_NS;
 }
 
+// One new process after another is at work there, for longer than any of them is young.
+static bool outlasts_a_start(const Past *past, const Place *place, int64_t slot)
+{
+	int64_t slots = MAX(YOUNG_NS / past->pace.slot_ns + 2, MIN_PAST_SLOTS), busy = 0;
+
+	while (busy < MIN(slots, past->pace.ring) && place_at(past, place, slot - busy) > 0)
+		busy++;
+	return busy == slots;
+}
+
 // An idle service may wake up to do a job, and a new process to start up.
-static bool can_be_judged(const Past *past, const Place *place, bool is_server)
+static bool can_be_judged(const Past *past, const Place *place, int64_t slot, bool is_server)
 {
 	return place->flags & PLACE_HOLDS_CLIENT ||
 	       (is_server && past->busy_slots >= STEADY_SHARE * past->slots &&
-		(!(place->flags & PLACE_YOUNG) ||
+		(!(place->flags & PLACE_YOUNG) || outlasts_a_start(past, place, slot) ||
 		 past->young_slots >= USUALLY_YOUNG_SHARE * past->slots));
 }
 
@@ -74,7 +84,7 @@ bool place_is_unusual(const Past *past, const Place *place, int64_t slot, bool i
 	double rate = place_rate(past, place, slot);
 	double unseen = UNSEEN_NS / (past->slots * (double)past->pace.slot_ns);
 
-	if (!is_above_peak(past, place, rate) || !can_be_judged(past, place, is_server))
+	if (!is_above_peak(past, place, rate) || !can_be_judged(past, place, slot, is_server))
 		return false;
 	if (place->flags & PLACE_LOAD)
 		return true;

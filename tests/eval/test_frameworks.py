@@ -3,7 +3,9 @@ fault, and not in the framework's or the runtime's."""
 import pytest
 
 from eval.frameworks import Frameworks
+from eval.host import ANSWERS
 from eval.test_faults import Faults
+from support.common import report
 
 
 @pytest.mark.long
@@ -22,3 +24,5 @@ class TestFrameworks(Frameworks, Faults):
         self.load(self.tomcat(), "collect")
         finding = self.assert_cause("garbage collection", "thread_native_entry")
         assert finding["frames"][finding["culprit"]]["function"] == "Orders.tidyUp"
+        assert "waits for a garbage collection" in report("rank", ANSWERS / f"{self.name}.dwell")[
+            "verdict"]

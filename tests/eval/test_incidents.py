@@ -178,7 +178,7 @@ class TestFaults(Incidents):
                     f"do sleep 0.1; done | {self.psql}")
         time.sleep(LEARNING_SECONDS)
         with self.fault("scan", "slowdown", "standard_ExecutorRun"):
-            self.repeat(f"{self.psql} -c 'SELECT count(*) FROM generate_series(1, 1000000)'", 0)
+            self.repeat(f"{self.psql} -c 'SELECT count(*) FROM generate_series(1, 200000)'", 0)
         self.assert_all_found()
 
     def test_go_node_and_a_deadlock(self):

@@ -16,7 +16,8 @@ void verdict_append_held(GString *line, const char *process, const json_t *waiti
 	const json_t *chain = json_object_get(victim, "chain");
 	const json_t *end = json_array_get(chain, json_array_size(chain) - 1);
 
-	if (!end) {
+	// Which of the collector's functions runs is of no help.
+	if (!end || !strcmp(field_text(waiting_on, "kind"), "garbage collection")) {
 		g_string_append_printf(line, "%s ", process);
 		return append_doing(line, waiting_on, victim, process);
 	}

@@ -3,7 +3,7 @@
 #include "runtime/hotspot/objects.h"
 
 #define MAX_THREADS 16384
-// A sweep asks about one process's threads in a row. A new thread changes the list's address.
+// A sweep asks about one process's threads in a row.
 #define THREADS_NS (500 * MILLISECOND)
 #define MAX_STACK_LOCKS 8
 
@@ -35,6 +35,16 @@ static void list_threads(Jvm *jvm)
 					       SIZE_MAX);
 	for (size_t i = 0; all && i < count; i++)
 		add_thread(jvm, all[i]);
+}
+
+// Each change makes a new list, which can get the address of an earlier one.
+static bool has_other_threads(const Jvm *jvm)
+{
+	uint64_t list = remote_word(jvm->at.thread_list);
+
+	return list != jvm->listed ||
+	       (!jvm->at.thread_next &&
+		remote_number(list + jvm->at.list_length, 4) != jvm->threads->len);
 }
 
 // Either its address, or one on its stack.
@@ -99,8 +109,7 @@ HeldLock hotspot_find_lock(Subject *subject, uint64_t sp)
 
 	if (!jvm_update(subject, monotonic_ns()))
 		return (HeldLock){};
-	if (remote_word(jvm->at.thread_list) != jvm->listed ||
-	    monotonic_ns() - jvm->threads_ns > THREADS_NS)
+	if (has_other_threads(jvm) || monotonic_ns() - jvm->threads_ns > THREADS_NS)
 		list_threads(jvm);
 	uint64_t thread = find_thread(jvm, sp);
 	if (!thread)

@@ -37,5 +37,5 @@ class TestCaptured(Java, Captured):
             assert waiters
             for waiter in waiters:
                 assert (waiter["wait_kind"], waiter["idle"]) == ("lock", False)
-                assert waiter["owner_tid"] == threads[f"{lock} holder"]["tid"]
+                assert waiter["owner_tid"] == threads[f"{lock} holder"]["tid"], waiter["thread"]
                 assert waiter["stack"][waiter["culprit"]]["function"] == f"Store.{lock}"

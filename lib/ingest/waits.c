@@ -154,11 +154,24 @@ static UnwoundStack *take_open_stack(OpenWait *open, const struct event *event)
 	return g_steal_pointer(&open->unwound);
 }
 
+// A wait for a lock that times out, as Java's do each second, has no waker to name the holder.
+static void keep_holder(GArray *samples, guint first, uint32_t holder)
+{
+	for (guint i = first; holder && i < samples->len; i++) {
+		Sample *sample = &g_array_index(samples, Sample, i);
+		if (sample->kind != SAMPLE_BLOCKED || !(sample->flags & SAMPLE_BY_INTERRUPT))
+			continue;
+		sample->peer.tid = holder;
+		sample->flags |= SAMPLE_OWN_PEER;
+	}
+}
+
 void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *event)
 {
 	OpenWait *open = &tracked->open;
 	g_autoptr(UnwoundStack) unwound = NULL;
 	bool was_open = is_open(tracked, event), was_swept = was_open && open->seen_ns;
+	uint32_t holder = was_swept ? open->event.mutex_owner : 0;
 
 	// The parts of one wait keep one stack, unless the later one is better. Otherwise the
 	// resume hook's is preferred: the kernel leaves its scheduling functions out of the
@@ -187,6 +200,7 @@ void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *even
 		emit_exact(ingest, tracked, event, unwound, event->wait.end_ns, 0);
 	else
 		emit_sampled(ingest, tracked, event, unwound);
+	keep_holder(samples, first, holder);
 	if (unwound->positions && first < samples->len)
 		take_news(ingest, tracked, &g_array_index(samples, Sample, first));
 }

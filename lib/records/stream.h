@@ -130,7 +130,7 @@ static inline size_t heap_stack_bytes(const struct heap_stack *stack)
 // Of an event that has a stack and has been taken out of its ring: where the stack's bytes end.
 static inline size_t event_stack_end(const struct event *event)
 {
-	const struct region *regions = event_stack(event)->regions;
+	const struct region *regions = ((const struct stack *)(event + 1))->regions;
 	return sizeof(*event) + sizeof(struct stack) + regions[0].bytes + regions[1].bytes;
 }
 

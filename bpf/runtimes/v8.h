@@ -14,6 +14,8 @@ enum { V8_FRAME_CONTEXT = -8, V8_FRAME_CLOSURE = -16, V8_FRAME_ARGUMENT_COUNT = 
 enum { V8_FRAME_BYTECODE = -32, V8_FRAME_BYTECODE_OFFSET = -40 };
 enum { V8_MAP_TYPE = 12, V8_SCRIPT_SOURCE = 8, V8_SCRIPT_ID = 64, V8_STRING_LENGTH = 12 };
 #define V8_FUNCTION_BYTES 64
+#define V8_FRAME_TYPES 128
+#define V8_MAX_EXIT_BYTES 256
 // A pointer to an object is one more than its address.
 #define V8_IS_OBJECT(word) (((word)&7) == 1)
 
@@ -68,6 +70,13 @@ SHARED void v8_add_frame(const struct v8_layout *layout, struct heap_stack *out,
 	out->count += frame->fingerprint != 0;
 }
 
+// The frame by which V8 calls C++ has its type, and then its own stack pointer. Where that C++ has
+// no frame pointers, it is the first to be found, and may return to a copy of V8's code.
+SHARED bool v8_is_exit(__u64 type, __u64 sp, __u64 fp)
+{
+	return type - 1 < V8_FRAME_TYPES && fp - sp < V8_MAX_EXIT_BYTES;
+}
+
 static long v8_step(__u32 step, struct heap_walk *walk)
 {
 	enum { CLOSURE = 0, CONTEXT = 8, CALLER = 16, RETURN = 24 };
@@ -80,8 +89,9 @@ static long v8_step(__u32 step, struct heap_walk *walk)
 	if (fp >= at->top || !scratch_read(out, 32, fp + V8_FRAME_CLOSURE))
 		return 1;
 	__u64 caller = SCRATCH_WORD(out, CALLER);
-	bool is_in_file = SCRATCH_WORD(out, RETURN) - out->loop.address < out->loop.bytes;
-	if (caller <= fp || caller >= at->top || caller & 7 || (at->searched && !is_in_file)) {
+	bool is_likely = SCRATCH_WORD(out, RETURN) - out->loop.address < out->loop.bytes ||
+			 v8_is_exit(SCRATCH_WORD(out, CONTEXT), SCRATCH_WORD(out, CLOSURE), fp);
+	if (caller <= fp || caller >= at->top || caller & 7 || (at->searched && !is_likely)) {
 		// The register held something else, or the frames end.
 		at->at = step ? fp + 8 : at->sp;
 		return ++at->searched > V8_MAX_SEARCHED_WORDS || (step && at->top - fp < 1024);

@@ -89,7 +89,9 @@ Detection runtime_detect(RuntimeWorkers *workers, const struct map_record *map,
 						       (Call){ RUNTIME_OP_DETECT, args, -1, "ay" });
 	if (take_interpreter(reply, found)) {
 		found->root += map->start + middle;
-		return DETECTED_INTERPRETER;
+		// V8 maps a part of its code a second time, where its variables are not.
+		bool is_copy = found->loop_bytes && found->root + found->loop_offset < map->start;
+		return is_copy ? DETECTED_NONE : DETECTED_INTERPRETER;
 	}
 	if (!reply && object_reader_may_succeed(decoder, binary))
 		return DETECTION_FAILED;

@@ -55,6 +55,11 @@ static __always_inline bool arch_in_futex(const struct pt_regs *regs)
 	return arch_syscall(regs) == 98;
 }
 
+static __always_inline bool arch_has_signal(const struct task_struct *task)
+{
+	return task->thread_info.flags & 1 << 0; // TIF_SIGPENDING
+}
+
 static __always_inline bool arch_in_compat_syscall(struct task_struct *task)
 {
 	return task->thread_info.flags >> TIF_32BIT & 1;

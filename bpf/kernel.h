@@ -48,6 +48,7 @@ struct pt_regs {
 };
 
 struct thread_info {
+	unsigned long flags;
 	__u32 status;
 	__u32 cpu;
 };

@@ -84,7 +84,7 @@ static __noinline bool take_pending(struct event *e, struct task_struct *task,
 	__u32 flags = e->flags;
 	weight = e->weight_ns;
 	event_init(e, task, thread, RECORD_WAIT, bpf_ktime_get_ns());
-	e->flags |= flags;
+	e->flags |= flags | (arch_has_signal(task) ? EVENT_SIGNALLED : 0);
 	e->site = site;
 	e->threshold_ns = threshold;
 	e->weight_ns = weight;

@@ -64,6 +64,11 @@ static __always_inline bool arch_in_futex(const struct pt_regs *regs)
 	return arch_syscall(regs) == 202;
 }
 
+static __always_inline bool arch_has_signal(const struct task_struct *task)
+{
+	return task->thread_info.flags & 1 << 2; // TIF_SIGPENDING
+}
+
 static __always_inline bool arch_in_compat_syscall(struct task_struct *task)
 {
 	return task->thread_info.status & TS_COMPAT;

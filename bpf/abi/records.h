@@ -90,6 +90,7 @@ enum event_flags {
 	EVENT_BY_STRANGER = 1 << 16,  // a thread that is not in scope did
 	EVENT_OWN_RIVAL = 1 << 17,    // the rival belongs to the same user
 	EVENT_WAITED = 1 << 18,	      // its stack says what it waited for
+	EVENT_SIGNALLED = 1 << 19,    // a signal is pending as the wait ends
 };
 
 struct region {

@@ -154,16 +154,13 @@ static UnwoundStack *take_open_stack(OpenWait *open, const struct event *event)
 	return g_steal_pointer(&open->unwound);
 }
 
-// A wait for a lock that times out, as Java's do each second, has no waker to name the holder.
-static void keep_holder(GArray *samples, guint first, uint32_t holder)
+// The lock was not released if a wait for it timed out, as Java's do each second, or if a signal
+// ended it, as one does a deadlock. It is then still with the holder that the sweep saw.
+static void keep_holder(Sample *sample, uint32_t holder, uint64_t lock)
 {
-	for (guint i = first; holder && i < samples->len; i++) {
-		Sample *sample = &g_array_index(samples, Sample, i);
-		if (sample->kind != SAMPLE_BLOCKED || !(sample->flags & SAMPLE_BY_INTERRUPT))
-			continue;
-		sample->peer.tid = holder;
-		sample->flags |= SAMPLE_OWN_PEER;
-	}
+	sample->peer = (SamplePeer){ .tid = holder };
+	sample->object = lock;
+	sample->flags |= SAMPLE_OWN_PEER | (lock ? SAMPLE_HAS_OBJECT : 0);
 }
 
 void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *event)
@@ -171,7 +168,9 @@ void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *even
 	OpenWait *open = &tracked->open;
 	g_autoptr(UnwoundStack) unwound = NULL;
 	bool was_open = is_open(tracked, event), was_swept = was_open && open->seen_ns;
-	uint32_t holder = was_swept ? open->event.mutex_owner : 0;
+	bool is_cut_short = was_swept && event->flags & (EVENT_BY_INTERRUPT | EVENT_SIGNALLED);
+	uint32_t holder = is_cut_short ? open->event.mutex_owner : 0;
+	uint64_t lock = holder ? open->unwound->object : 0;
 
 	// The parts of one wait keep one stack, unless the later one is better. Otherwise the
 	// resume hook's is preferred: the kernel leaves its scheduling functions out of the
@@ -200,9 +199,13 @@ void wait_ended(Ingest *ingest, TrackedThread *tracked, const struct event *even
 		emit_exact(ingest, tracked, event, unwound, event->wait.end_ns, 0);
 	else
 		emit_sampled(ingest, tracked, event, unwound);
-	keep_holder(samples, first, holder);
-	if (unwound->positions && first < samples->len)
-		take_news(ingest, tracked, &g_array_index(samples, Sample, first));
+	if (first == samples->len)
+		return;
+	Sample *sample = &g_array_index(samples, Sample, first);
+	if (holder && sample->kind == SAMPLE_BLOCKED)
+		keep_holder(sample, holder, lock);
+	if (unwound->positions)
+		take_news(ingest, tracked, sample);
 }
 
 void wait_began(Ingest *ingest, TrackedThread *tracked, const struct event *event)

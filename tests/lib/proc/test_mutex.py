@@ -1,4 +1,6 @@
 """Which waits on a futex are hidden, and whose mutex it is."""
+import time
+
 from support.common import workload
 from support.live import LiveTest, end
 
@@ -28,3 +30,14 @@ class TestFutexes(LiveTest):
                 ["cross", "cross"])
         assert [thread["owner_tid"] for thread in answer["threads"]
                 if thread["thread"] == "crowd"] == [program.pid] * 100
+
+    def test_a_deadlock_that_a_signal_ended_is_found_afterwards(self):
+        program = self.start_ready(workload("futexes"))
+        self.daemon.now()
+        time.sleep(0.5)
+        later = time.time()
+        time.sleep(1)
+        end(program)
+        answer = self.daemon.api(f"stuck?pid={program.pid}&until={later}")
+        deadlocked = [thread for thread in answer["threads"] if thread["deadlocked"]]
+        assert [thread["thread"] for thread in deadlocked] == ["cross", "cross"]

@@ -15,10 +15,12 @@
 #define LATE_NS SECOND
 // Until then a quiet run leaves no file, and what it captured is searched when asked for.
 #define FIRST_SAVE_NS (10 * MINUTE)
+// A crash loses at most so much of what was learnt.
+#define SAVE_EVERY_NS HOUR
 
 struct Watcher {
 	Store *history;
-	char *folder, *journal;
+	char *folder, *journal, *learnt;
 	uint64_t max_bytes;
 	GThread *thread;
 
@@ -27,7 +29,7 @@ struct Watcher {
 	Detector *detector;
 	GArray *episodes;
 	GHashTable *unkept; // ID(the id) of those whose detail is still to be kept
-	int64_t since_ns;
+	int64_t since_ns, saved_ns;
 	bool is_unsaved, has_saved, is_stopping;
 };
 
@@ -62,11 +64,14 @@ static GArray *take_unkept(Watcher *watcher)
 	return windows;
 }
 
-static bool save(Watcher *watcher, GKeyFile *journal, const GArray *windows, GError **err)
+static bool save(Watcher *watcher, GKeyFile *journal, GBytes *learnt, const GArray *windows,
+		 GError **err)
 {
 	if (g_mkdir_with_parents(watcher->folder, 0700))
 		return fail(err, ERROR_FAILED, "%s", g_strerror(errno));
-	bool good = g_key_file_save_to_file(journal, watcher->journal, err);
+	bool good = g_key_file_save_to_file(journal, watcher->journal, err) &&
+		    g_file_set_contents(watcher->learnt, g_bytes_get_data(learnt, NULL),
+					(gssize)g_bytes_get_size(learnt), err);
 	array_each(const Span, window, windows)
 		good = good && kept_add(watcher->folder, watcher->history, *window, err);
 	history_leave_room(watcher->history, kept_trim(watcher->folder, watcher->max_bytes));
@@ -85,18 +90,34 @@ static void *run(void *context)
 			continue;
 		}
 		g_autoptr(GKeyFile) journal = journal_format(watcher->episodes, watcher->since_ns);
+		g_autoptr(GBytes) learnt = detector_save(watcher->detector,
+							 store_unix_ns(watcher->history, 0));
 		g_autoptr(GArray) windows = take_unkept(watcher);
 		g_autoptr(GError) error = NULL;
 		watcher->is_unsaved = false;
 		watcher->has_saved = true;
+		watcher->saved_ns = monotonic_ns();
 		g_mutex_unlock(&watcher->lock);
-		if (!save(watcher, journal, windows, &error))
+		if (!save(watcher, journal, learnt, windows, &error))
 			say("warning: cannot keep incidents in %s: %s", watcher->folder,
 			    error->message);
 		g_mutex_lock(&watcher->lock);
 	}
 	g_mutex_unlock(&watcher->lock);
 	return NULL;
+}
+
+static void restore_learnt(Watcher *watcher)
+{
+	g_autoptr(GMappedFile) file = g_mapped_file_new(watcher->learnt, FALSE, NULL);
+	g_autoptr(GBytes) saved = file ? g_mapped_file_get_bytes(file) : NULL;
+	int64_t now_ns = monotonic_ns();
+
+	watcher->saved_ns = now_ns;
+	if (saved &&
+	    !detector_restore(watcher->detector, saved, now_ns, now_ns - clock_ns(CLOCK_REALTIME)))
+		say("warning: %s is damaged, so what is usual for each service is learnt anew",
+		    watcher->learnt);
 }
 
 Watcher *watcher_start(Store *history, const char *state_dir, uint64_t history_bytes)
@@ -107,6 +128,7 @@ Watcher *watcher_start(Store *history, const char *state_dir, uint64_t history_b
 	watcher->history = history;
 	watcher->folder = g_build_filename(state_dir, "incidents", NULL);
 	watcher->journal = g_build_filename(watcher->folder, "journal", NULL);
+	watcher->learnt = g_build_filename(watcher->folder, "usual", NULL);
 	watcher->max_bytes = history_bytes / INCIDENTS_PART;
 	watcher->detector = detector_new(store_idle_rules(history), false);
 	watcher->episodes = episodes_new();
@@ -117,6 +139,7 @@ Watcher *watcher_start(Store *history, const char *state_dir, uint64_t history_b
 	if (error && !g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
 		say("warning: cannot read %s, so earlier incidents are looked for in history: %s",
 		    watcher->journal, error->message);
+	restore_learnt(watcher);
 	history_leave_room(history, kept_trim(watcher->folder, watcher->max_bytes));
 	watcher->thread = g_thread_new("dwell-incidents", run, watcher);
 	return watcher;
@@ -126,8 +149,7 @@ void watcher_stop(Watcher *watcher)
 {
 	g_mutex_lock(&watcher->lock);
 	watcher->is_stopping = true;
-	array_each(const Episode, episode, watcher->episodes)
-		watcher->is_unsaved |= episode->is_open;
+	watcher->is_unsaved |= detector_count(watcher->detector, EVERYONE) > 0;
 	g_cond_signal(&watcher->changed);
 	g_mutex_unlock(&watcher->lock);
 	g_thread_join(watcher->thread);
@@ -136,6 +158,7 @@ void watcher_stop(Watcher *watcher)
 	g_hash_table_unref(watcher->unkept);
 	g_free(watcher->folder);
 	g_free(watcher->journal);
+	g_free(watcher->learnt);
 	g_free(watcher);
 }
 
@@ -185,6 +208,7 @@ void watcher_add(Watcher *watcher, const Profile *chunk)
 		update(watcher, episode);
 	watcher->is_unsaved |= !watcher->has_saved &&
 			       chunk->window.end_ns + shift_ns - watcher->since_ns > FIRST_SAVE_NS;
+	watcher->is_unsaved |= chunk->window.end_ns - watcher->saved_ns > SAVE_EVERY_NS;
 	if (watcher->is_unsaved)
 		g_cond_signal(&watcher->changed);
 }

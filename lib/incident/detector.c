@@ -5,6 +5,9 @@
 
 // One that comes after these is watched once another is gone.
 #define MAX_SERVICES 10000
+// Its checksum, and each service by its hash.
+#define SERVICES_TYPE "a{t" SAVED_SERVICE_TYPE "}"
+#define SAVED_TYPE "(s" SERVICES_TYPE ")"
 
 struct Detector {
 	Pace pace;
@@ -29,6 +32,50 @@ void detector_free(Detector *detector)
 	g_hash_table_unref(detector->services);
 	g_array_unref(detector->ended);
 	g_free(detector);
+}
+
+static char *checksum(GVariant *services)
+{
+	return g_compute_checksum_for_data(G_CHECKSUM_MD5, g_variant_get_data(services),
+					   g_variant_get_size(services));
+}
+
+GBytes *detector_save(const Detector *detector, int64_t shift_ns)
+{
+	GVariantBuilder builder = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(SERVICES_TYPE));
+	GHashTableIter at;
+	void *key, *service;
+
+	for (g_hash_table_iter_init(&at, detector->services);
+	     g_hash_table_iter_next(&at, &key, &service);) {
+		GVariant *one = service_save(service, shift_ns);
+		if (one)
+			g_variant_builder_add(&builder, "{t@*}", GPOINTER_TO_SIZE(key), one);
+	}
+	GVariant *services = g_variant_builder_end(&builder);
+	g_autofree char *sum = checksum(services);
+	g_autoptr(GVariant) saved = g_variant_ref_sink(g_variant_new("(s@*)", sum, services));
+	return g_variant_get_data_as_bytes(saved);
+}
+
+bool detector_restore(Detector *detector, GBytes *bytes, int64_t start_ns, int64_t shift_ns)
+{
+	g_autoptr(GVariant) saved = g_variant_ref_sink(
+		g_variant_new_from_bytes(G_VARIANT_TYPE(SAVED_TYPE), bytes, FALSE));
+	g_autoptr(GVariant) services = NULL;
+	const char *saved_sum;
+	GVariantIter at;
+	GVariant *one;
+	uint64_t key;
+
+	g_variant_get(saved, "(&s@*)", &saved_sum, &services);
+	g_autofree char *sum = checksum(services);
+	if (!g_str_equal(sum, saved_sum))
+		return false;
+	for (g_variant_iter_init(&at, services); g_variant_iter_loop(&at, "{t@*}", &key, &one);)
+		g_hash_table_insert(detector->services, ID(key),
+				    service_restore(one, detector->pace, start_ns, shift_ns));
+	return true;
 }
 
 static void add_reading(void *context, const Dict *dict, const Reading *reading)

@@ -38,12 +38,16 @@ double place_mean(const Past *past, const Place *place)
 	return place->sum / MAX(past->slots, 1);
 }
 
+static double highest_peak(const Place *place)
+{
+	return MAX(place->peak, MAX(place->newer_peaks[0], place->newer_peaks[1]));
+}
+
 double place_peak(const Past *past, const Place *place)
 {
 	bool is_new = past->slots * (double)past->pace.slot_ns < NEW_PAST_NS;
 
-	return is_new ? MAX(place->peak, MAX(place->newer_peaks[0], place->newer_peaks[1])) :
-			place->peak;
+	return is_new ? highest_peak(place) : place->peak;
 }
 
 void past_begin_slot(Past *past, int64_t slot)
@@ -154,4 +158,58 @@ void past_learn(Past *past, int64_t slot)
 		return;
 	past->tidied_slot = slot;
 	age(past);
+}
+
+static int64_t move_start(int64_t start, int64_t shift)
+{
+	return start ? start + shift : 0;
+}
+
+static GVariant *save_place(const Place *place, int64_t shift)
+{
+	return g_variant_new(SAVED_PLACE_TYPE, place->key, place->flags, place->builds[0],
+			     place->builds[1], place->sum, highest_peak(place),
+			     move_start(place->starts[0], shift),
+			     move_start(place->starts[1], shift), (double)place->episode_peak);
+}
+
+GVariant *past_save(const Past *past, int64_t shift)
+{
+	g_autoptr(GList) all = g_hash_table_get_values(past->places);
+	GVariantBuilder places = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" SAVED_PLACE_TYPE));
+
+	for (GList *at = all; at; at = at->next)
+		if (highest_peak(at->data) >= LEAST_PEAK || ((Place *)at->data)->starts[0])
+			g_variant_builder_add_value(&places, save_place(at->data, shift));
+	return g_variant_new("(ddd@*@*)", past->slots, past->busy_slots, past->young_slots,
+			     save_place(&past->running, shift), g_variant_builder_end(&places));
+}
+
+static Place restore_place(GVariant *saved, int64_t shift)
+{
+	Place place = {};
+	double peak, episode_peak;
+
+	g_variant_get(saved, SAVED_PLACE_TYPE, &place.key, &place.flags, &place.builds[0],
+		      &place.builds[1], &place.sum, &peak, &place.starts[0], &place.starts[1],
+		      &episode_peak);
+	place.peak = (float)peak;
+	place.episode_peak = (float)episode_peak;
+	for (int i = 0; i < 2; i++)
+		place.starts[i] = move_start(place.starts[i], shift);
+	return place;
+}
+
+void past_restore(Past *past, GVariant *saved, int64_t shift)
+{
+	g_autoptr(GVariant) running = NULL;
+	g_autoptr(GVariantIter) places = NULL;
+
+	g_variant_get(saved, "(ddd@*a*)", &past->slots, &past->busy_slots, &past->young_slots,
+		      &running, &places);
+	past->running = restore_place(running, shift);
+	for (GVariant *entry; (entry = g_variant_iter_next_value(places)); g_variant_unref(entry)) {
+		Place place = restore_place(entry, shift);
+		g_hash_table_insert(past->places, ID(place.key), g_memdup2(&place, sizeof(place)));
+	}
 }

@@ -50,6 +50,12 @@ void past_add(Past *past, int64_t slot, uint64_t place, uint32_t flags, uint32_t
 // Learns that the window which is about to leave the ring is usual.
 void past_learn(Past *past, int64_t slot);
 
+// What it has learnt, and back into a new one. Each moves the slots on by shift.
+#define SAVED_PLACE_TYPE "(tuuuddxxd)"
+#define SAVED_PAST_TYPE "(ddd" SAVED_PLACE_TYPE "a" SAVED_PLACE_TYPE ")"
+GVariant *past_save(const Past *past, int64_t shift);
+void past_restore(Past *past, GVariant *saved, int64_t shift);
+
 static inline float place_at(const Past *past, const Place *place, int64_t slot)
 {
 	return place->recent[slot % past->pace.ring];

@@ -54,7 +54,7 @@ struct WatchedService {
 	int64_t erratic_slot; // each episode that holds up no client moves this on
 };
 
-WatchedService *service_new(const Dict *dict, uint32_t thread, Pace pace, int64_t start_ns)
+static WatchedService *new_unnamed(Pace pace, int64_t start_ns)
 {
 	WatchedService *service = g_new0(WatchedService, 1);
 
@@ -63,6 +63,13 @@ WatchedService *service_new(const Dict *dict, uint32_t thread, Pace pace, int64_
 	service->risen = array_new(Risen);
 	service->next_slot = service->calm_slot = service->present_slot =
 		MAX(start_ns / pace.slot_ns, MAX_RING);
+	return service;
+}
+
+WatchedService *service_new(const Dict *dict, uint32_t thread, Pace pace, int64_t start_ns)
+{
+	WatchedService *service = new_unnamed(pace, start_ns);
+
 	service->episode =
 		(Episode){ .service = g_strdup(dict_label(dict, thread, LABEL_SERVICE_NAME)),
 			   .host = g_strdup(dict_label(dict, thread, LABEL_HOST)),
@@ -130,7 +137,18 @@ static int64_t find_start(const WatchedService *service, const Place *place, int
 	return start;
 }
 
-// If the last episode ended only just now, its baseline is the better one.
+// For an episode that starts in the slot. If the last one ended only just now, or the daemon was
+// restarted, the baseline from before is the better one.
+static Span find_baseline(const WatchedService *service, int64_t slot)
+{
+	int64_t end_ns = to_ns(service, slot) - 2 * SECOND;
+	Span calm = { MAX(to_ns(service, service->calm_slot), end_ns - BASELINE_NS), end_ns };
+
+	if (span_length(calm) < MIN_BASELINE_NS && service->episode.baseline.end_ns)
+		return service->episode.baseline;
+	return (Span){ MIN(calm.start_ns, end_ns - MIN_BASELINE_NS), end_ns };
+}
+
 static void begin_episode(WatchedService *service, int64_t start)
 {
 	Episode *episode = &service->episode;
@@ -140,10 +158,7 @@ static void begin_episode(WatchedService *service, int64_t start)
 	service->load_votes = 0;
 	episode->is_after_new_build = built && to_ns(service, ABS(start - built)) <= NEW_BUILD_NS;
 	service->start_slot = episode->is_after_new_build ? MIN(start, built) : start;
-	int64_t end_ns = to_ns(service, service->start_slot) - 2 * SECOND;
-	Span calm = { MAX(to_ns(service, service->calm_slot), end_ns - BASELINE_NS), end_ns };
-	if (span_length(calm) >= MIN_BASELINE_NS || !episode->baseline.end_ns)
-		episode->baseline = (Span){ MIN(calm.start_ns, end_ns - MIN_BASELINE_NS), end_ns };
+	episode->baseline = find_baseline(service, service->start_slot);
 }
 
 static Risen *find_in_episode(const WatchedService *service, const Place *place)
@@ -353,4 +368,41 @@ bool service_is_gone(const WatchedService *service)
 	return !service->risen->len && !service->parts->len &&
 	       to_ns(service, service->next_slot - service->present_slot) >
 		       (past_is_enough(&service->past) ? DAY : MINUTE);
+}
+
+GVariant *service_save(const WatchedService *service, int64_t shift_ns)
+{
+	const Episode *episode = &service->episode;
+	int64_t shift = shift_ns / service->past.pace.slot_ns;
+
+	if (!past_is_enough(&service->past))
+		return NULL;
+	Span baseline = span_shift(service->risen->len ? episode->baseline :
+							 find_baseline(service, service->next_slot),
+				   shift_ns);
+	return g_variant_new("(^ay^ayub(xx)(xx)xx@*)", episode->service, episode->host,
+			     episode->owner, service->listens, baseline.start_ns, baseline.end_ns,
+			     service->rested_slots, service->present_slots,
+			     service->erratic_slot + shift, service->present_slot + shift,
+			     past_save(&service->past, shift));
+}
+
+WatchedService *service_restore(GVariant *saved, Pace pace, int64_t start_ns, int64_t shift_ns)
+{
+	WatchedService *service = new_unnamed(pace, start_ns);
+	Episode *episode = &service->episode;
+	g_autoptr(GVariant) past = NULL;
+	int64_t shift = shift_ns / pace.slot_ns;
+	gboolean listens;
+
+	g_variant_get(saved, "(^ay^ayub(xx)(xx)xx@*)", &episode->service, &episode->host,
+		      &episode->owner, &listens, &episode->baseline.start_ns,
+		      &episode->baseline.end_ns, &service->rested_slots, &service->present_slots,
+		      &service->erratic_slot, &service->present_slot, &past);
+	episode->baseline = span_shift(episode->baseline, shift_ns);
+	service->listens = listens;
+	service->erratic_slot += shift;
+	service->present_slot = MIN(service->present_slot + shift, service->next_slot);
+	past_restore(&service->past, past, shift);
+	return service;
 }

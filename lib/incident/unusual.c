@@ -27,6 +27,10 @@
 #define USUALLY_YOUNG_SHARE 0.5
 #define SCHEDULE_SLACK 0.05
 #define SCHEDULE_SLACK_NS (5 * SECOND)
+// Timers are set to multiples of this. A fault comes back that punctually once in sixty times.
+#define ROUND_PERIOD_NS (5 * MINUTE)
+#define MIN_ROUND_SLOTS 60
+#define ROUND_SLACK_NS (2 * SECOND)
 
 bool past_is_enough(const Past *past)
 {
@@ -112,12 +116,28 @@ bool past_has_more_load(const Past *past, int64_t slot)
 	return grown > LOAD_FACTOR * place_mean(past, &past->running);
 }
 
-bool place_is_on_schedule(const Past *past, const Place *place, int64_t slot, int64_t start_slot)
+static bool keeps_its_period(const Past *past, const Place *place, int64_t start_slot)
 {
 	double period = (double)(place->starts[0] - place->starts[1]);
 	double slack = SCHEDULE_SLACK * period +
 		       MAX((double)SCHEDULE_SLACK_NS / (double)past->pace.slot_ns, 1);
 
-	return place->starts[1] && ABS((double)(start_slot - place->starts[0]) - period) <= slack &&
+	return place->starts[1] && ABS((double)(start_slot - place->starts[0]) - period) <= slack;
+}
+
+// One interval is weaker evidence than two, and so not enough where clients are held up.
+static bool has_round_period(const Past *past, const Place *place, int64_t start_slot)
+{
+	int64_t unit = MAX(ROUND_PERIOD_NS / past->pace.slot_ns, MIN_ROUND_SLOTS);
+	int64_t slack = ROUND_SLACK_NS / past->pace.slot_ns, period = start_slot - place->starts[0];
+
+	return place->starts[0] && !(place->flags & PLACE_HOLDS_CLIENT) && period > slack &&
+	       (period + slack) % unit <= 2 * slack;
+}
+
+bool place_is_on_schedule(const Past *past, const Place *place, int64_t slot, int64_t start_slot)
+{
+	return (keeps_its_period(past, place, start_slot) ||
+		has_round_period(past, place, start_slot)) &&
 	       place_rate(past, place, slot) <= WAITING_FACTOR * place->episode_peak;
 }

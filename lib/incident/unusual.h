@@ -10,5 +10,5 @@ bool past_is_enough(const Past *past);
 bool place_is_unusual(const Past *past, const Place *place, int64_t slot, bool is_server);
 // Whether the code that it usually runs has all grown, rather than some of it or other code.
 bool past_has_more_load(const Past *past, int64_t slot);
-// Whether this is its third rise at a regular interval, and no higher than the others.
+// Whether it rises again when a timer would have it do so, and no higher than before.
 bool place_is_on_schedule(const Past *past, const Place *place, int64_t slot, int64_t start_slot);

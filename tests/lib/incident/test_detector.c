@@ -2,6 +2,7 @@
 #include "made_up_host.h"
 
 #include "incident/detector.h"
+#include "model/query.h"
 
 #include <math.h>
 
@@ -13,17 +14,23 @@ typedef struct {
 	Second during;
 } Fault;
 
-static GArray *watch(GRand *random, int64_t seconds, Plan *plan, void *context)
+static void feed(Detector *detector, GRand *random, int64_t from, int64_t to, Plan *plan,
+		 void *context)
 {
-	g_autoptr(Detector) detector = detector_new(NULL, false);
-	GArray *episodes = episodes_new();
-
-	for (int64_t second = FIRST; second < FIRST + seconds; second += 5) {
+	for (int64_t second = FIRST + from; second < FIRST + to; second += 5) {
 		g_autoptr(Profile) chunk = made_up_chunk(second);
 		made_up_add(chunk, random, "shop", 7, second, plan, context);
 		detector_add(detector, chunk);
 		detector_advance(detector, chunk->window.end_ns);
 	}
+}
+
+static GArray *watch(GRand *random, int64_t seconds, Plan *plan, void *context)
+{
+	g_autoptr(Detector) detector = detector_new(NULL, false);
+	GArray *episodes = episodes_new();
+
+	feed(detector, random, 0, seconds, plan, context);
 	detector_take(detector, -FIRST * SECOND, episodes);
 	return episodes;
 }
@@ -82,6 +89,66 @@ TEST(a_job_on_a_schedule_is_no_news_the_third_time)
 	g_assert_cmpuint(episodes->len, ==, 2);
 }
 
+TEST(a_job_is_no_news_the_second_time_only_after_a_round_interval)
+{
+	g_autoptr(GRand) random = seeded_random();
+	g_autoptr(GArray) round = watch(random, 1500, plan_fault,
+					&(Fault){ 100, 20, 600, { 1, .hot = 0.8 } });
+	g_autoptr(GArray) odd = watch(random, 1500, plan_fault,
+				      &(Fault){ 100, 20, 620, { 1, .hot = 0.8 } });
+
+	g_assert_cmpuint(round->len, ==, 1);
+	g_assert_cmpuint(odd->len, ==, 2);
+}
+
+// The episodes of the 30 s after a stop from second 200 to 230.
+static GArray *watch_after_restart(Fault fault)
+{
+	const int64_t boot_ns = 1800000000 * SECOND;
+	g_autoptr(GRand) random = seeded_random();
+	g_autoptr(Detector) first = detector_new(NULL, false), second = detector_new(NULL, false);
+	GArray *episodes = episodes_new();
+
+	feed(first, random, 0, 200, plan_fault, &fault);
+	g_autoptr(GBytes) saved = detector_save(first, boot_ns);
+	g_assert_true(detector_restore(second, saved, (FIRST + 230) * SECOND, -boot_ns));
+	feed(second, random, 230, 260, plan_fault, &fault);
+	detector_take(second, -FIRST * SECOND, episodes);
+	return episodes;
+}
+
+TEST(what_was_learnt_outlasts_a_restart)
+{
+	g_autoptr(GArray) healthy = watch_after_restart((Fault){});
+
+	g_assert_cmpuint(healthy->len, ==, 0);
+	for (int64_t start = 150; start < 260; start += 90) {
+		g_autoptr(GArray) found =
+			watch_after_restart((Fault){ start, 999, 0, { 1, .slow = 4 } });
+		g_assert_cmpuint(found->len, ==, 1);
+		const Episode *episode = (const Episode *)found->data;
+		g_assert_cmpstr(episode->service, ==, "shop");
+		g_assert_cmpint(ABS(episode->span.start_ns / SECOND - MAX(start, 230)), <=, 5);
+		g_assert_cmpint(episode->baseline.end_ns, <=, MIN(start, 200) * SECOND);
+		g_assert_cmpint(span_length(episode->baseline), ==, MINUTE);
+	}
+}
+
+TEST(a_damaged_copy_of_what_was_learnt_is_refused)
+{
+	g_autoptr(GRand) random = seeded_random();
+	g_autoptr(Detector) first = detector_new(NULL, false), second = detector_new(NULL, false);
+
+	feed(first, random, 0, 100, plan_fault, &(Fault){});
+	g_autoptr(GBytes) saved = detector_save(first, 0);
+	size_t size = g_bytes_get_size(saved);
+	for (size_t cut = 0; cut < size; cut++) {
+		g_autoptr(GBytes) part = g_bytes_new_from_bytes(saved, 0, cut);
+		g_assert_false(detector_restore(second, part, 0, 0));
+	}
+	g_assert_cmpuint(detector_count(second, EVERYONE), ==, 0);
+}
+
 TEST(a_batch_jobs_next_phase_is_no_incident)
 {
 	g_autoptr(GRand) random = seeded_random();
@@ -129,12 +196,12 @@ static void plan_healthy_day(int64_t second, Second *out, void *context)
 	out->hot = age < 6 || second % 3600 < 40 ? 0.8 : 0;
 }
 
-TEST(a_healthy_day_has_only_the_first_two_runs_of_its_job)
+TEST(a_healthy_day_has_only_the_first_run_of_its_job)
 {
 	g_autoptr(GRand) random = seeded_random();
 	g_autoptr(GArray) episodes = watch(random, DAY_SECONDS, plan_healthy_day, NULL);
 
-	g_assert_cmpuint(episodes->len, ==, 2);
+	g_assert_cmpuint(episodes->len, ==, 1);
 	array_each(const Episode, episode, episodes)
 		g_assert_cmpint(ABS((episode->span.start_ns / SECOND + FIRST + 5) % 3600 - 5), <=,
 				5);

@@ -127,23 +127,19 @@ static bool has_wait_sign(const Dict *dict, uint32_t stack, const WaitSign *sign
 	       text_matches_glob(sign->functions, dict_string(dict, script->function));
 }
 
-static bool has_language_sign(const Dict *dict, uint32_t stack, WaitKind kind)
+static bool has_language_sign(const Dict *dict, uint32_t stack, WaitKind kind, bool only_innermost)
 {
 	each_language(traits)
 		for (const WaitSign *sign = traits->waits; sign && sign->functions; sign++)
-			if (sign->kind == kind && has_wait_sign(dict, stack, sign))
+			if (sign->kind == kind && (sign->is_innermost || !only_innermost) &&
+			    has_wait_sign(dict, stack, sign))
 				return true;
 	return false;
 }
 
 bool waits_in_script_lock(const Dict *dict, uint32_t stack)
 {
-	each_language(traits)
-		for (const WaitSign *sign = traits->waits; sign && sign->functions; sign++)
-			if (sign->kind == WAIT_LOCK && sign->is_innermost &&
-			    has_wait_sign(dict, stack, sign))
-				return true;
-	return false;
+	return has_language_sign(dict, stack, WAIT_LOCK, true);
 }
 
 bool stack_collects_garbage(const Dict *dict, uint32_t stack)
@@ -175,7 +171,7 @@ static bool has_sign(const Dict *dict, const Sample *sample, size_t i)
 	if (signs[i].place == IN_TARGET)
 		return kind_of_target(sample) == signs[i].kind;
 	if (signs[i].place == IN_LANGUAGE)
-		return has_language_sign(dict, sample->stack, signs[i].kind);
+		return has_language_sign(dict, sample->stack, signs[i].kind, false);
 	return has_frame(dict, sample->stack, signs[i].place == IN_KERNEL, signs[i].patterns,
 			 signs[i].homes);
 }

@@ -557,5 +557,20 @@ class TestLive(Case):
     def test_the_alert_fires_for_as_long_as_an_incident_lasts(self):
         run("promtool", "test", "rules", ROOT / "tests/daemon/push/alerts_test.yml")
 
+    def test_the_dashboards_annotation_marks_the_chosen_services_incident(self):
+        dashboard = json.loads((ROOT / "packaging/grafana/dashboard.json").read_text())
+        annotation, = dashboard["annotations"]["list"]
+        shop = 'dwell_incident_start_timestamp_seconds{instance="db1",service_name="shop"}'
+        marked = [{"labels": shop, "value": 7}]
+        cases = [{"expr": annotation["expr"].replace("$service", chosen), "eval_time": time,
+                  "exp_samples": expected} for chosen, time, expected in (
+                      (".*", "30s", []), (".*", "2m", marked), ("(a|shop)", "2m", marked),
+                      ("a", "2m", []), (".*", "4m30s", []))]
+        (path := self.scratch() / "test.yml").write_text(json.dumps({"tests": [{
+            "interval": "15s", "input_series": [{"series": shop, "values": "_x4 7x11 stale"}],
+            "promql_expr_test": cases}]}))
+        run("promtool", "test", "rules", path)
+        assert set(re.findall(r"{{(\w+)}}", json.dumps(annotation))) == {"instance", "service_name"}
+
     def test_promtool_passes_the_shipped_configuration(self):
         run("promtool", "check", "config", "--syntax-only", ROOT / "packaging/fleet/prometheus.yml")

@@ -199,18 +199,35 @@ const char *text_basename(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+// GLib would compile the pattern at each call, and these are asked about every frame.
+static bool matches_one(const char *at, const char *end, const char *name)
+{
+	const char *after_star = NULL, *tried = NULL;
+
+	while (*name) {
+		if (at < end && *at == '*') {
+			after_star = ++at;
+			tried = name;
+		} else if (at < end && (*at == *name || *at == '?')) {
+			at++;
+			name++;
+		} else if (after_star) {
+			at = after_star;
+			name = ++tried;
+		} else {
+			return false;
+		}
+	}
+	while (at < end && *at == '*')
+		at++;
+	return at == end;
+}
+
 bool text_matches_glob(const char *patterns, const char *name)
 {
-	for (const char *at = patterns; *at; at += strspn(at, " ")) {
-		const char *start = at;
-		size_t length = strcspn(at, " ");
-		at += length;
-		// Most differ at once, and compiling a pattern is slow.
-		if (*start != *name && *start != '*' && *start != '?')
-			continue;
-		char pattern[64] = "";
-		memcpy(pattern, start, MIN(length, sizeof(pattern) - 1));
-		if (g_pattern_match_simple(pattern, name))
+	for (const char *at = patterns, *end; *at; at = end + (*end == ' ')) {
+		end = strchrnul(at, ' ');
+		if (end > at && matches_one(at, end, name))
 			return true;
 	}
 	return false;

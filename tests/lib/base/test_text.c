@@ -324,3 +324,19 @@ TEST(text_reads_alike_however_it_was_saved)
 		g_assert_cmpstr(text, ==, c->text);
 	}
 }
+
+TEST(a_glob_matches_what_glibs_does)
+{
+	g_autoptr(GRand) random = seeded_random();
+
+	for (int trial = 0; trial < 20000; trial++) {
+		char pattern[8] = "", name[8] = "";
+		for (int i = g_rand_int_range(random, 1, 7); i-- > 0;)
+			pattern[i] = "ab*?"[g_rand_int_range(random, 0, 4)];
+		for (int i = g_rand_int_range(random, 0, 7); i-- > 0;)
+			name[i] = "ab"[g_rand_int_range(random, 0, 2)];
+		g_autofree char *list = g_strconcat("c* ", pattern, " *d", NULL);
+		g_assert_cmpint(text_matches_glob(list, name), ==,
+				g_pattern_match_simple(pattern, name));
+	}
+}

@@ -139,15 +139,6 @@ static __always_inline bool worth_reporting(const struct event *e, const struct 
 	return age >= e->threshold_ns;
 }
 
-// To the verifier, a pointer stays one until it has been copied.
-static __always_inline __u64 address_of(struct task_struct *task)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &task);
-	return address;
-}
-
 // Without the user stack's bytes: a helper reads those from outside.
 static __always_inline void add_stack(struct sweep_record *record, struct task_struct *task,
 				      const struct thread *thread)

@@ -158,7 +158,7 @@ static __always_inline void read_bounds(struct bounds *bounds, struct task_struc
 	bounds->clone_sp = thread->stack_top;
 	bounds->alternate_base = task->sas_ss_sp;
 	bounds->alternate_size = task->sas_ss_size;
-	bounds->resume_pc = bounds->lent.bytes = 0;
+	bounds->resume_pc = bounds->lent.bytes = bounds->task_id = 0;
 #if MACHINE_IS_ARM64
 	bounds->task = user_regs(task)->regs[REG_TASK];
 #endif

@@ -5,7 +5,6 @@
 
 // Of a larger table, each wait looks at another part.
 #define MAX_SLOTS 512
-#define MAX_SOCKETS 64
 #define MAX_PATH_STEPS 32
 #define MAX_COMPONENT_BYTES 128
 
@@ -93,15 +92,15 @@ static long slot_step(__u32 step, struct search **context)
 }
 
 // A table's size is a power of two.
-static __always_inline int look_at_table(struct search *search)
+static __always_inline int look_at_table(struct search *search, __u32 first_slot)
 {
-	search->first_slot = bpf_get_prandom_u32();
+	search->first_slot = first_slot;
 	search->sockets_left = MAX_SOCKETS;
 	bpf_loop(search->slots < MAX_SLOTS ? search->slots : MAX_SLOTS, slot_step, &search, 0);
 	return 0;
 }
 
-static __always_inline void begin_search(struct search *search, const struct event *e,
+static __always_inline void begin_search(struct search *search, __u64 start_ns,
 					 struct task_struct *task)
 {
 	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
@@ -111,7 +110,7 @@ static __always_inline void begin_search(struct search *search, const struct eve
 	search->task = (__u64)task;
 	search->table = (__u64)BPF_CORE_READ(table, fd);
 	search->slots = BPF_CORE_READ(table, max_fds);
-	search->start_ns = e->wait.start_ns;
+	search->start_ns = start_ns;
 	search->now_ns = bpf_ktime_get_ns();
 	search->now_ticks = bpf_jiffies64();
 	// TCP copies what a thread sends into a page that the thread keeps.
@@ -141,7 +140,7 @@ __noinline int find_waited(struct search *search, const struct event *e, __u64 t
 {
 	if (!search || !e)
 		return 0;
-	begin_search(search, e, (void *)task);
+	begin_search(search, e->wait.start_ns, (void *)task);
 	if (e->flags & EVENT_THROTTLED)
 		read_quota(&search->found.quota, task);
 	if (e->flags & EVENT_KERNEL_THREAD || e->wait.wake_ns == e->wait.start_ns)
@@ -152,5 +151,14 @@ __noinline int find_waited(struct search *search, const struct event *e, __u64 t
 	if (number < SYSCALL_NUMBERS && !(e->flags & EVENT_COMPAT))
 		look_at_argument(search, settings.first_arguments[number], first_argument);
 	return e->flags & EVENT_UNINTERRUPTIBLE ? read_memory_limit(&search->found.memory, task) :
-						  look_at_table(search);
+						  look_at_table(search, bpf_get_prandom_u32());
+}
+
+__noinline int find_described(struct search *search, __u64 task, __s32 descriptor)
+{
+	if (!search)
+		return 0;
+	begin_search(search, bpf_ktime_get_ns(), (void *)task);
+	return descriptor < 0 ? look_at_table(search, ~descriptor) :
+				look_at_argument(search, FIRST_DESCRIPTOR, descriptor);
 }

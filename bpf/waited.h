@@ -23,7 +23,7 @@ struct search {
 	__u64 dentry, mount, root, name_bytes;
 };
 
-enum { SEARCH_AT_RESUME, SEARCH_IN_SWEEP, SEARCHES };
+enum { SEARCH_AT_RESUME, SEARCH_IN_SWEEP, SEARCH_FOR_TASKS, SEARCHES };
 
 // No program runs twice at once on a CPU, so each has a slot.
 struct {
@@ -35,9 +35,20 @@ struct {
 
 // The global functions of waited.bpf.c, sockets.bpf.c and limits.bpf.c.
 int find_waited(struct search *search, const struct event *e, __u64 task, __u64 first_argument);
+// A negative descriptor stands for the process's sockets, from the slot that is its complement.
+int find_described(struct search *search, __u64 task, __s32 descriptor);
 int look_at_socket(struct search *search, __u64 file);
 int read_quota(struct limit *limit, __u64 task);
 int read_memory_limit(struct limit *limit, __u64 task);
+
+// To the verifier, a pointer stays one until it has been copied.
+static __always_inline __u64 address_of(struct task_struct *task)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &task);
+	return address;
+}
 
 static __always_inline struct search *search_in(__u32 slot)
 {

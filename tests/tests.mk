@@ -76,7 +76,7 @@ eval-hosts:
 	@$(INSTALL_PACKAGES) servers hosts
 	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(HOST_PROGRAMS) $(BUILD)/eval/shop
 	@$(PYTEST) -v --long --kernels=6.12 $(addprefix tests/eval/test_,faults.py more_faults.py rest.py lengths.py \
-		frameworks.py incidents.py switched_faults.py)
+		frameworks.py tasks.py incidents.py switched_faults.py)
 
 # Records programs with known faults in a guest, and judges the answers outside it.
 EVAL_ENV = BUILD=$(abspath $(BUILD)) OUT=$(BUILD)/guest-out/eval
@@ -137,7 +137,8 @@ check-arm64: arm64
 # make bench measures dwell beside its peers; docs/internals/performance.md has the results. With
 # HERE=1 it loads BPF programs into this machine's own kernel, through sudo, instead of a guest's.
 BENCH_OUT = $(abspath $(BUILD))/guest-out/bench
-BENCH_PROGRAMS = $(BUILD)/dwell $(BUILD)/tests/tap $(addprefix $(BUILD)/bench/,loads speed)
+BENCH_PROGRAMS = $(BUILD)/dwell $(BUILD)/tests/tap $(addprefix $(BUILD)/bench/,loads speed) \
+	$(LANGUAGE_BUILD)/go-parked
 BENCH_PARTS = bench-overhead bench-growth bench-host bench-native bench-runtimes
 ON_THIS_KERNEL = $(if $(HERE),sudo $(1) env DWELL_TEST_GUEST=1)
 bench-overhead bench-runtimes: BENCH_PREFIX = $(call ON_THIS_KERNEL,taskset -c 0)
@@ -187,6 +188,7 @@ lint-go:
 	@! gofmt -l tests | grep .
 	@CGO_ENABLED=0 $(GO_ENV) go vet $(addprefix $(LANGUAGES)/,service.go without_c.go)
 	@CGO_ENABLED=0 $(GO_ENV) go vet tests/workloads/profiled.go
+	@CGO_ENABLED=0 $(GO_ENV) go vet $(LANGUAGES)/parked.go
 	@CGO_ENABLED=0 $(GO_ENV) go vet tests/workloads/hosts/gateway.go
 # The editor's extension is checked where its libraries are.
 lint-javascript: $(NPM)/done

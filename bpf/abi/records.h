@@ -171,6 +171,7 @@ struct bounds {
 	__u64 thread_pointer, first_sp, clone_sp; // each may be the top of the stack
 	__u64 alternate_base, alternate_size;	  // the signal stack
 	struct region lent;	    // a part of the stack that an interpreter uses as its own
+	__u64 task_id;		    // of the goroutine that it works for, or 0
 	__u64 resume_pc, resume_sp; // a task that waits while its thread is on another stack
 #if MACHINE_IS_ARM64
 	__u64 task;	   // REG_TASK
@@ -232,6 +233,7 @@ struct heap_stack {
 	__u8 is_too_deep;	  // and that is why
 	__u8 is_unordered;	  // each native frame's are together, but those come in any order
 	__u8 is_of_first_thread;  // whichever thread this is
+	__u64 task_id;		  // of the coroutine that it runs, or 0
 	struct region loop, lent; // see struct interpreter, and struct bounds
 	__u64 cursor[6]; // the walker's own, as is scratch: BPF's stack has no room for them
 	__u8 scratch[256];

@@ -4,6 +4,9 @@
 
 #define WAITED_NAME_BYTES 192
 #define SYSCALL_NUMBERS 512
+#define ASKED_DESCRIPTORS 64
+// One look at a process's table of descriptors covers so many sockets.
+#define MAX_SOCKETS 64
 
 // What a syscall's first argument is.
 enum first_argument { FIRST_OTHER, FIRST_DESCRIPTOR, FIRST_EPOLL };
@@ -19,7 +22,7 @@ enum target {
 	TARGET_CLIENT,	 // a socket that was accepted
 	TARGET_SERVER,	 // one that was connected
 	TARGET_DATAGRAM, // one that is neither
-	TARGET_COUNT,
+	TARGET_TASK,	 // which another task awaits
 };
 
 enum waited_flags {

@@ -6,6 +6,7 @@
 // One for each interpreter, thread state and frame.
 #define PYTHON_MAX_STEPS 4096
 
+#define PYTHON_STATE_BYTES 248
 #define PYTHON_FRAME_BYTES 104
 #define PYTHON_OBJECT_BYTES 184 // as much of a code object as we need
 #define PYTHON_OWNED_BY_C 3
@@ -15,7 +16,7 @@
 struct __attribute__((may_alias)) python_layout {
 	__u32 minor;
 	__u32 interpreter_next, interpreter_threads;
-	__u32 state_thread, state_frame, state_cframe;
+	__u32 state_thread, state_frame, state_cframe, state_context;
 	__u32 cframe_frame, cframe_previous;
 	__u32 frame_previous, frame_code, frame_place, frame_mark;
 	__u32 code_name, code_file, code_first_line, code_lines, code_start;
@@ -46,13 +47,18 @@ SHARED long python_try_state(const struct python_layout *layout, struct heap_sta
 {
 	struct python_cursor *at = PYTHON_CURSOR(out);
 
-	if (!READ_USER(out->scratch, (layout->state_thread & 0xf8) + 8, at->state))
+	if (!READ_USER(out->scratch, PYTHON_STATE_BYTES, at->state))
 		return 1;
 	at->state = SCRATCH_WORD(out, 8);
 	if (at->thread_pointer - SCRATCH_WORD(out, layout->state_thread) > PTHREAD_MAX_BELOW)
 		return 0;
 	at->cframe = SCRATCH_WORD(out, layout->state_cframe);
 	at->frame = SCRATCH_WORD(out, layout->state_frame);
+	// Each step of a task enters a context, and the state counts that. Without tasks, a thread
+	// makes one at most.
+	if (layout->state_context && SCRATCH_WORD(out, layout->state_context) &&
+	    SCRATCH_WORD(out, layout->state_context + 8) > 2)
+		out->task_id = SCRATCH_WORD(out, layout->state_context + 8);
 	if (layout->minor == 11 || layout->minor == 12)
 		at->frame = scratch_read_word(out, at->cframe + layout->cframe_frame);
 	return 0;

@@ -14,7 +14,7 @@ enum walker { WALKER_CPYTHON = 1, WALKER_PHP, WALKER_RUBY, WALKER_V8, WALKER_NON
 SHARED void walk_heap_stack(const struct interpreter *interpreter, struct heap_stack *out,
 			    const struct stack *stack)
 {
-	out->count = 0;
+	out->count = out->task_id = 0;
 	out->runtime = interpreter->runtime;
 	out->is_whole = out->is_cut = out->is_too_deep = out->is_unordered = false;
 	out->is_of_first_thread = interpreter->walker == WALKER_PHP;

@@ -8,6 +8,7 @@
 #define G_SCHED 56
 #define G_SCHED_LINK 96
 #define M_CURG 192
+#define G_STATUS 144
 // From the thread pointer to the goroutine. On arm64 it is there only in programs with cgo.
 #define GO_TLS_OFFSET (MACHINE_IS_ARM64 ? 16 : -8)
 // Copied of one of Go's stacks when nothing says how much of it is in use.
@@ -54,6 +55,14 @@ SHARED __u64 go_current(__u64 m)
 	return user_word(g + G_M) == m ? g : 0;
 }
 
+// The id follows the status, which Go 1.23 and 1.24 keep a word further on, after a pointer.
+SHARED __u64 go_id(__u64 g)
+{
+	__u64 status = user_word(g + G_STATUS);
+
+	return user_word(g + G_STATUS + (status && status < 0x2000 ? 8 : 16));
+}
+
 // While C has called back into Go: where on the thread's own stack, and otherwise 0. cgocallback
 // leaves the place of the call before at the bottom of its frame.
 SHARED __u64 go_callback_sp(__u64 m, __u64 max_bytes)
@@ -79,6 +88,7 @@ SHARED bool plan_go(struct region regions[2], struct bounds *bounds, __u64 m)
 	// Go knows little of the stack of a thread that C started.
 	__u64 c_top = callback_sp ? stack_top(bounds, callback_sp) : 0;
 
+	bounds->task_id = g ? go_id(g) : 0;
 	if (sp >= own.first && sp < own.second) {
 		bool capped = c_top && set_region(&regions[1], callback_sp, c_top, limit);
 		return set_region(&regions[0], sp, own.second, limit) || capped;

@@ -23,6 +23,7 @@ static const PprofRoute pprof_routes[] = {
 	{ "wall", METRIC_WALL, "all of each thread's time" },
 	{ "syscalls", METRIC_SYSCALL, "time inside syscalls" },
 	{ "spawns", METRIC_SPAWN, "where processes and threads are started" },
+	{ "tasks", METRIC_TASK, "time for which goroutines and asyncio tasks are parked" },
 };
 
 static bool read_query(const ProfileRequest *asked, unsigned command, Query *query, GError **err)
@@ -42,7 +43,7 @@ bool missing_route(Request *request, Answer *answer, GError **err)
 {
 	return fail(err, ERROR_NOT_FOUND, "there is nothing at %.100s; %s", request->path,
 		    g_str_has_prefix(request->path, PPROF_PREFIX) ?
-			    "the profiles are profile, offcpu, wall, syscalls and spawns" :
+			    "the profiles are profile, offcpu, wall, syscalls, spawns and tasks" :
 			    PPROF_PREFIX " lists the routes");
 }
 

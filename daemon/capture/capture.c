@@ -65,6 +65,13 @@ static void add_pending(void *context, struct record *record)
 		send_pending(pending);
 }
 
+static GPtrArray *await_records(Capture *capture, Enricher *enricher)
+{
+	while (!queue_await(capture->ordered, enricher_look_at_tasks(enricher)))
+		;
+	return queue_pop(capture->ordered);
+}
+
 static void *run_enricher(void *context)
 {
 	Capture *capture = context;
@@ -75,9 +82,11 @@ static void *run_enricher(void *context)
 				   capture->options.pid,
 				   capture->options.keep_argv,
 				   { add_pending, &pending, programs_set_interpreter,
-				     capture->programs, &capture->programs->saw_runtime } });
+				     capture->programs, &capture->programs->saw_runtime,
+				     programs_describe_descriptors,
+				     capture_period_ns(&capture->options) } });
 
-	for (GPtrArray *records; (records = queue_pop(capture->ordered));
+	for (GPtrArray *records; (records = await_records(capture, enricher));
 	     g_ptr_array_unref(records)) {
 		for (guint i = 0; i < records->len; i++)
 			enricher_record(enricher, records->pdata[i]);
@@ -183,7 +192,7 @@ static void *run_naming(void *context)
 	for (Batch *batch; (batch = queue_pop(capture->batches));) {
 		kernel_names_refresh(&kernel);
 		namer_name(namer, batch, kernel.kallsyms);
-		judge_chunk(judge, batch->profile, batch->waits);
+		judge_chunk(judge, batch->profile, batch->waits, batch->tasks);
 		teach_idle_sites(capture, matcher, batch);
 		unstored = store_batch(capture, batch, unstored,
 				       kallsyms_is_usable(kernel.kallsyms));

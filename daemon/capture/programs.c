@@ -252,3 +252,25 @@ bool programs_set_interpreter(void *programs, uint32_t pid, const struct interpr
 	       !bpf_map_update_elem(bpf_map__fd(((Programs *)programs)->bpf->maps.interpreters),
 				    &pidfd, interpreter, BPF_ANY);
 }
+
+void programs_describe_descriptors(void *programs, uint32_t tid, const int32_t *descriptors,
+				   size_t count, struct waited *found)
+{
+	struct dwell_bpf *bpf = ((Programs *)programs)->bpf;
+	union bpf_iter_link_info only = { .task.tid = tid };
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &only,
+		    .iter_info_len = sizeof(only));
+	auto_fd link = bpf_link_create(bpf_program__fd(bpf->progs.describe_descriptors), 0,
+				       BPF_TRACE_ITER, &options);
+
+	for (size_t first = 0; first < count; first += ASKED_DESCRIPTORS) {
+		size_t asked = bpf->bss->asked_count = MIN(count - first, ASKED_DESCRIPTORS);
+		auto_fd iterator = bpf_iter_create(link);
+		char none;
+		memcpy(bpf->bss->asked_descriptors, descriptors + first,
+		       asked * sizeof(*descriptors));
+		memset(bpf->bss->described, 0, asked * sizeof(*found));
+		if (!read(iterator, &none, 1))
+			memcpy(found + first, bpf->bss->described, asked * sizeof(*found));
+	}
+}

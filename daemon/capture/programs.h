@@ -29,4 +29,7 @@ void programs_read_losses(const Programs *programs, uint64_t lost[LOSS_COUNT]);
 
 void programs_set_thresholds(void *programs, uint32_t pid, const struct thresholds *thresholds);
 void programs_set_idle_site(const Programs *programs, uint64_t site, bool is_idle);
+// As in RuntimeHooks. For one thread only.
+void programs_describe_descriptors(void *programs, uint32_t tid, const int32_t *descriptors,
+				   size_t count, struct waited *found);
 bool programs_set_interpreter(void *programs, uint32_t pid, const struct interpreter *interpreter);

@@ -13,6 +13,7 @@ const ProfileType profile_types[TYPE_COUNT] = {
 	{ "wall:wall:nanoseconds:wall:nanoseconds", "wall", METRIC_WALL },
 	{ "syscall:syscall:nanoseconds:syscall:nanoseconds", "syscall", METRIC_SYSCALL },
 	{ "spawn:spawn:count:spawn:count", "spawn", METRIC_SPAWN },
+	{ "task:task:nanoseconds:task:nanoseconds", "task", METRIC_TASK },
 };
 
 const ProfileType *profile_type_find(const char *id, GError **err)

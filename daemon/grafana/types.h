@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "model/profile.h"
 
-#define TYPE_COUNT 5
+#define TYPE_COUNT 6
 
 typedef struct {
 	const char *id; // name:sample type:unit:period type:period unit

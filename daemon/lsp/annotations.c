@@ -198,7 +198,9 @@ json_t *lsp_hover(Workspace *workspace, const json_t *parameters)
 	append_calls(text, workspace, "called by", function->callers, 0);
 	append_calls(text, workspace, "calls", function->callees, 0);
 	g_string_append_printf(text, "\nOf %s (%s). ",
-			       cost_text(report, field_number(report, "total")).s,
+			       cost_text(report, field_number(report, "total") +
+							 field_number(report, "task_total"))
+				       .s,
 			       field_text(report, "metric"));
 	append_window(text, json_object_get(report, "window"));
 	return json_pack("{s{ss ss} so}", "contents", "kind", "plaintext", "value", text->str,

@@ -12,7 +12,7 @@ export const verdict = (report) => el("p", { class: `verdict ${/^(Held up|Stuck)
 /** The cause can lie outside the filter, so its link goes to its own process. @param {Hop} hop @param {string} ending @param {Parameters} more */
 function hopLine(hop, ending, more) {
   const { process, pid, waiting_on: waitingOn } = hop;
-  return el("li", {}, `${process} ${pid} ${waitingOn?.text ?? "runs"} in `, placeLink(process, hop, isExported ? more : { ...more, select: `{pid="${pid}"}` }),
+  return el("li", {}, `${process} ${pid}${hop.task ? " (a task)" : ""} ${waitingOn?.text ?? "runs"} in `, placeLink(process, hop, isExported ? more : { ...more, select: `{pid="${pid}"}` }),
     ending && el("b", {}, ending));
 }
 

@@ -17,6 +17,7 @@ const MEANINGS = [
   [/^offcpu$/, "Time spent blocked or waiting for a CPU."],
   [/^syscall$/, "Time inside syscalls, running or waiting."],
   [/^spawn$/, "Threads and processes that were started."],
+  [/^task$/, "Time for which goroutines and asyncio tasks were parked."],
   [/^cycles$/, "Ticks of the core’s clock while it ran this code. They follow its frequency, and go on while it waits for memory."],
   [/^(ref|bus)-cycles$/, "Ticks of a clock that does not follow the core’s frequency."],
   [/^instructions$/, "Instructions completed. The same work takes about as many wherever it runs; spinning adds more."],

@@ -19,7 +19,7 @@ const RECENT = [["1m", "Last minute"], ["", "Last 5 minutes"], ["15m", "Last 15 
 /** @type {Record<string, string>} */
 const METRIC_TITLES = {
   wall: "Wall clock", cpu: "On a CPU", runnable: "Waiting for a CPU", blocked: "Blocked", offcpu: "Off the CPU",
-  syscall: "In syscalls", spawn: "Spawns",
+  syscall: "In syscalls", spawn: "Spawns", task: "Parked tasks",
 };
 
 /** @param {string} metric */

@@ -1,7 +1,7 @@
 // The selected call path, with a line on what each function does.
 import { button, el, fill, later } from "./dom.js";
 import { sourceLink } from "./links.js";
-import { percent } from "./format.js";
+import { percent, wholeOf } from "./format.js";
 import { otherNotes } from "./summary.js";
 
 /** @typedef {import("./bundle.js").Bundle} Bundle */
@@ -18,7 +18,7 @@ function entry(report, frame, ...more) {
   const { summary, summary_from: from } = frame, isCode = from === "signature" || from === "line";
   return el("li", {},
     el("div", {}, el(frame.line ? "a" : "span", { class: "name", href: !!frame.line && sourceLink(frame, frame.line), title: frame.function }, frame.function),
-      el("span", { class: "place" }, percent(frame.cost / report.total))),
+      el("span", { class: "place" }, percent(frame.cost / wholeOf(report)))),
     el("p", { class: isCode ? "name place" : from === "kind" || !summary ? "place" : null, title: ORIGINS[from ?? ""] },
       from === "model" && el("span", { class: "badge" }, "model-written"), summary ?? "no source"), ...more);
 }

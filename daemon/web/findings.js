@@ -2,8 +2,8 @@
 import { isExported } from "./api.js";
 import { chainList, verdict } from "./chain.js";
 import { copyButton, el, empty, facts } from "./dom.js";
-import { amount, basename, clock, count, counted, duration, instant, latency, parseInstant, percent, place } from "./format.js";
-import { profileLink, sourceLink } from "./links.js";
+import { amount, basename, clock, count, counted, duration, instant, latency, parseInstant, percent, place, wholeOf } from "./format.js";
+import { profileLink, sourceLink, withMetric } from "./links.js";
 import { frameLabel, stateBar, statesOf, statesText } from "./parts.js";
 import { link, narrowed } from "./state.js";
 import { otherNotes, reasons } from "./summary.js";
@@ -103,16 +103,16 @@ export function finding(report, path, sign = "", more = {}) {
   const margin = path.error && path.error > path.cost / 100 ? ` ± ${amount(path.error, report.unit)}` : "";
   const shown = culprit && { ...culprit, module: basename(culprit.module).includes(".so") ? culprit.module : null };
   return el("details", { class: "finding", open: path.rank <= OPEN_FINDINGS },
-    el("summary", {}, el("b", { class: "share" }, sign, path.error === null ? amount(path.cost, report.unit) : percent(path.cost / report.total)),
+    el("summary", {}, el("b", { class: "share" }, sign, path.error === null ? amount(path.cost, report.unit) : percent(path.cost / wholeOf(report))),
       el("span", { class: "what" }, shown && frameLabel(shown)), el("span", { class: "process" }, path.process),
-      stateBar(states, path.cost, report.total)),
-    drawPath(path, more),
+      stateBar(states, path.cost, wholeOf(report))),
+    drawPath(path, withMetric(path, more)),
     facts([
-      ["cost", [amount(path.cost, report.unit) + margin, statesText(states)].filter(Boolean).join(": ")], ["why", causes(path)],
+      ["cost", [amount(path.cost, report.unit) + margin, path.task ? "tasks that are parked, with no thread" : statesText(states)].filter(Boolean).join(": ")], ["why", causes(path)],
       ["while", chainList(path, more)],
       ["also", path.joined?.map(({ frame, process, cost }) => `${frame.function} in ${process} ${amount(cost, report.unit)}`).join(", ")],
       path.slow_runs ? ["slow", slowRuns(path)] : ["runs", culprit && runsText(culprit)],
-      ["source", !isExported && !!culprit?.line && el("a", { href: sourceLink(culprit, culprit.line, more) }, place(culprit))],
+      ["source", !isExported && !!culprit?.line && el("a", { href: sourceLink(culprit, culprit.line, withMetric(path, more)) }, place(culprit))],
       ["check", zoom && [el("code", {}, zoom), " ", copyButton("Copy", () => zoom)]],
     ]));
 }

@@ -109,3 +109,6 @@ export function hash(text) {
   for (let i = 0; i < text.length; i++) value = Math.imul(value ^ text.charCodeAt(i), 0x01000193);
   return value >>> 0;
 }
+
+/** What a report's costs are shares of. @param {import("./types.js").Report} report */
+export const wholeOf = (report) => report.total + (report.task_total ?? 0);

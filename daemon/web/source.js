@@ -3,7 +3,7 @@ import { isExported } from "./api.js";
 import { el, empty, later } from "./dom.js";
 import { runsText } from "./findings.js";
 import { sourceLink } from "./links.js";
-import { amount, percent, place } from "./format.js";
+import { amount, percent, place, wholeOf } from "./format.js";
 import { stateBar, statesOf } from "./parts.js";
 import { otherNotes, reasons } from "./summary.js";
 
@@ -16,12 +16,12 @@ const MAX_LINES = 4000, MAX_COLUMNS = 500, SHOWN_LINKS = 4, HOT = 0.05;
 /** @param {SourceReport} report @param {import("./types.js").Neighbour[]} some @param {boolean} areCallers */
 function links(report, some, areCallers) {
   return some.filter((other) => !other.function.startsWith("[")).slice(0, SHOWN_LINKS).map((other) => el("a", { href: sourceLink(other, areCallers ? other.line : null), title: `${other.function} ${place(other)}` },
-    `${areCallers ? "←" : "→"} ${other.function}`, el("span", { class: "place" }, ` ${percent(other.cost / report.total)}`)));
+    `${areCallers ? "←" : "→"} ${other.function}`, el("span", { class: "place" }, ` ${percent(other.cost / wholeOf(report))}`)));
 }
 
 /** @param {SourceReport} report @param {ListedFunction} func */
 function lens(report, func) {
-  const runs = runsText(func), shares = `${percent(func.total / report.total)} in all, ${percent(func.own / report.total)} own`;
+  const runs = runsText(func), shares = `${percent(func.total / wholeOf(report))} in all, ${percent(func.own / wholeOf(report))} own`;
   return el("tr", { class: "lens" }, el("td", { colspan: 4 }),
     el("td", {}, el("b", {}, func.function), ` ${shares}`, links(report, func.callers, true), runs && el("div", {}, `runs: ${runs}`)));
 }
@@ -39,9 +39,9 @@ function table(report, listing, marked) {
   const costs = new Map(listing.lines.map((cost) => [cost.line, cost])), most = listing.lines.reduce((max, { total }) => Math.max(max, total), 1);
   const calls = listing.functions.flatMap(({ callees }) => callees);
   const start = (/** @type {ListedFunction} */ func) => (texts && func.definition?.first) || func.line;
-  const number = (value = 0) => el("td", { class: "number" }, value > 0 && [amount(value, report.unit), el("span", { class: "percent place" }, percent(value / report.total))]);
+  const number = (value = 0) => el("td", { class: "number" }, value > 0 && [amount(value, report.unit), el("span", { class: "percent place" }, percent(value / wholeOf(report)))]);
   const rows = shownLines(listing, texts, marked).flatMap((line) => {
-    const cost = costs.get(line), isHot = !!cost && cost.total >= HOT * report.total;
+    const cost = costs.get(line), isHot = !!cost && cost.total >= HOT * wholeOf(report);
     return [...listing.functions.filter((func) => start(func) === line).map((func) => lens(report, func)),
       el("tr", { "class": isHot && "hot", "aria-selected": String(line === marked) }, number(cost?.own), number(cost?.total),
         el("td", { class: "bar" }, cost && stateBar(statesOf(cost.total_states), cost.total, most)), el("td", { class: "number place" }, String(line)),

@@ -1,4 +1,4 @@
-// The threads that wait at the window's end, by stack.
+// The threads and tasks that wait at the window's end, by stack.
 import { isExported } from "./api.js";
 import { chainList, verdict } from "./chain.js";
 import { el, empty } from "./dom.js";
@@ -39,6 +39,18 @@ function group(bundle, waiters, index) {
     stackList(first.stack, linkTo));
 }
 
+/** @param {import("./types.js").ParkedTasks} tasks @param {number} index */
+function taskGroup(tasks, index) {
+  const { comm, count, stack, culprit, idle, unclear } = tasks;
+  const own = { ...(!isExported && { select: narrowed("pid", String(tasks.pid)) }), ...(idle && { idle: "1" }) };
+  const linkTo = (/** @type {number} */ frame) => placeLink(comm, { frames: stack, culprit: frame, task: true }, own);
+  return el("details", { class: "finding", open: index < OPEN_GROUPS && !idle },
+    el("summary", {}, el("b", { class: "share" }, duration(tasks.waiting_ns)), el("span", { class: "what" }, frameLabel(stack[culprit])),
+      el("span", { class: "process" }, `${counted(count, "task")} of ${comm}${idle ? ", idle" : unclear ? ", unclear" : ""}`)),
+    el("div", { class: "place" }, `${count === 1 ? "It" : "Each"} ${tasks.target.text} in `, linkTo(culprit), `; ${tasks.because}.`), chainList(tasks),
+    stackList(stack, linkTo));
+}
+
 /** Only the server can tell that nobody waits from not knowing who does. @param {StuckReport} report */
 function nobody(report) {
   const title = report.all_clear ? "Nobody is stuck" : report.as_of ? "No stuck thread was found" : "Nothing is known of this moment";
@@ -61,8 +73,11 @@ export async function stuck(context) {
   /** @type {Waiter[][]} */
   const groups = [];
   for (const waiter of threads) (groups[waiter.group - 1] ??= []).push(waiter);
+  const waiting = [hidden && counted(hidden, "thread"), report.idle_tasks_hidden && counted(report.idle_tasks_hidden, "task")].filter(Boolean).join(" and ");
   const footer = [asOf && `As of ${clock(parseInstant(asOf))}.`, omitted && `${counted(omitted, "thread")} left out.`,
-    hidden && `“Idle waits” shows ${counted(hidden, "thread")} waiting for work.`].filter(Boolean).join(" ");
-  return [!!asOf && verdict(report), ...deadlocks.map(deadlock), ...(threads.length ? [otherNotes(bundle, report), ...groups.map((waiters, index) => group(bundle, waiters, index))] : [nobody(report)]),
+    waiting && `“Idle waits” shows ${waiting} waiting for work.`].filter(Boolean).join(" ");
+  const tasks = (/** @type {boolean} */ idle) => report.tasks.filter((each) => each.idle === idle).map(taskGroup);
+  const all = [...tasks(false), ...groups.map((waiters, index) => group(bundle, waiters, index)), ...tasks(true)];
+  return [!!asOf && verdict(report), ...deadlocks.map(deadlock), ...(all.length ? [otherNotes(bundle, report), ...all] : [nobody(report)]),
     footer && el("p", { class: "place" }, footer)];
 }

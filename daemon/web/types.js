@@ -18,6 +18,7 @@
  * @property {string} metric
  * @property {string} unit
  * @property {number} total
+ * @property {number} [task_total]
  * @property {States} states
  * @property {number} thread_count
  * @property {string | null} selection
@@ -40,12 +41,12 @@
  * @typedef {{function: string, tid: number, thread: string, start: string, ns: Estimates,
  *   usual_ns: number}} SlowRun
  * @typedef {{kind: string, name: string | null, text: string}} WaitingOn
- * @typedef {{process: string, pid: number, frames: Frame[], culprit: number, waiting_on: WaitingOn | null}} Hop
+ * @typedef {{process: string, pid: number, frames: Frame[], culprit: number, waiting_on: WaitingOn | null, task: boolean}} Hop
  * @typedef {States & {rank: number, process: string, cost: number, error: number | null,
  *   syscall: string | null, culprit: number, frames: (Frame & Latency & {cost: number})[],
  *   zoom?: string | null, wait_kind?: string | null, throttled_ns?: number, wakers?: Party[],
  *   rivals?: Party[], slow_runs?: SlowRun[], slow_run_count?: number, waiting_on?: WaitingOn | null, because?: string | null,
- *   judged?: boolean, chain?: Hop[], chain_end?: string | null, joined?: {process: string, frame: Frame, cost: number}[]}} Finding
+ *   judged?: boolean, task?: boolean, chain?: Hop[], chain_end?: string | null, joined?: {process: string, frame: Frame, cost: number}[]}} Finding
  * @typedef {Report & {paths: Finding[], unclear: Finding[], verdict: string, all_clear: boolean, baseline?: {window: Span}}} RankReport
  * @typedef {{start: string, end: string | null, kind: string, services: string[], cost_ns: number, paths: Finding[], command: string, link: string}} Incident
  * @typedef {Report & {incidents: Incident[], verdict: string}} IncidentsReport
@@ -77,7 +78,9 @@
  *   syscall: string | null, waiting_on: string | null, owner_tid: number | null, waiting_ns: number,
  *   at_least: boolean, deadlocked: boolean, group: number, stack: Frame[], target: WaitingOn, because: string, unclear: boolean,
  *   chain: Hop[], chain_end: string | null}} Waiter
- * @typedef {Report & {threads: Waiter[], deadlocks: number[][], idle_threads_hidden: number,
+ * @typedef {{comm: string, pid: number, count: number, waiting_ns: number, idle: boolean, unclear: boolean, stack: Frame[], culprit: number,
+ *   target: WaitingOn, because: string, chain: Hop[], chain_end: string | null}} ParkedTasks
+ * @typedef {Report & {threads: Waiter[], deadlocks: number[][], idle_threads_hidden: number, tasks: ParkedTasks[], idle_tasks_hidden: number,
  *   as_of: string | null, all_clear: boolean, verdict: string}} StuckReport
  */
 

@@ -68,7 +68,8 @@ static Shortfall find_shortfall(const Baseline *baseline, const Profile *profile
 Baseline *baseline_new(const Query *query, Tree *after, LeastChange least)
 {
 	const Profile *profile = after->profile;
-	Tree *before = tree_new(query->baseline, query->metric, query->idle);
+	Tree *before = after->has_tasks ? tree_with_tasks(query->baseline) :
+					  tree_new(query->baseline, query->metric, query->idle);
 	Baseline baseline = { before,
 			      tree_node(before, 0)->cost,
 			      { captured_ns(query->baseline), captured_ns(profile) },

@@ -69,7 +69,7 @@ static void add_blocked(Finder *finder, Causes *causes, CauseSums *sums, const S
 
 	sums->kinds[wait_kinds_get(finder->kinds, sample)] += cost;
 	causes->unclear_ns += sample->flags & SAMPLE_UNCLEAR ? cost : 0;
-	causes->single_waits_ns += sample->flags & SAMPLE_SUM ? 0 : cost;
+	causes->single_waits_ns += chain_can_begin_at(sample) ? cost : 0;
 	if (has_waker)
 		add_party(finder, causes->wakers, sums->wakers, sample,
 			  whole_wait(profile, sample, cost));
@@ -86,9 +86,11 @@ static void add_sample(Finder *finder, Causes *causes, CauseSums *sums, const Sa
 	if (sample->flags & SAMPLE_SPAN)
 		causes->longest_wait_ns = MAX(causes->longest_wait_ns,
 					      whole_wait(finder->profile, sample, cost));
+	causes->longest_wait_ns = MAX(causes->longest_wait_ns,
+				      MIN(sample->age_ms * (uint64_t)MILLISECOND, causes->ns));
 	if (sample->kind == SAMPLE_RUNNABLE && sample->peer.name)
 		add_party(finder, causes->rivals, sums->rivals, sample, cost);
-	if (sample->kind == SAMPLE_BLOCKED)
+	if (sample_is_blocked(sample))
 		add_blocked(finder, causes, sums, sample, cost);
 }
 
@@ -129,7 +131,9 @@ static void conclude(const Dict *dict, Finding *finding, CauseSums *sums)
 	for (SampleKind kind = 0; kind < SAMPLE_KINDS; kind++)
 		most = sums->by_kind[kind] > sums->by_kind[most] ? kind : most;
 	causes->typical = sums->typical[most];
-	causes->typical_kind = most == SAMPLE_BLOCKED ? wait_kind(dict, causes->typical) : 0;
+	causes->typical_kind = causes->typical && sample_is_blocked(causes->typical) ?
+				       wait_kind(dict, causes->typical) :
+				       0;
 	sort_parties(causes->wakers);
 	sort_parties(causes->rivals);
 	g_hash_table_unref(sums->pids);

@@ -1,6 +1,7 @@
 #include "analysis/chain.h"
 
 #include "abi/waited.h"
+#include "analysis/task_blockers.h"
 #include "analysis/thresholds.h"
 #include "analysis/timelines.h"
 #include "classify/owner.h"
@@ -71,7 +72,7 @@ uint64_t chains_place(Chains *chains, const Sample *sample)
 // All the code that a program runs is one thing to do, and each way to wait is another.
 static uint64_t doing_of(Chains *chains, const Sample *sample)
 {
-	if (sample->kind != SAMPLE_BLOCKED)
+	if (!sample_is_blocked(sample))
 		return program_of(chains->dict, sample) | sample->kind;
 	return hash_mix(chains_place(chains, sample)) + wait_kinds_get(chains->kinds, sample);
 }
@@ -87,7 +88,7 @@ static bool was_interrupted(Chains *chains, const Sample *sample)
 // A timer, a disk or a signal that ends a wait is not what that waited for.
 static bool leads_on(Chains *chains, const Sample *sample)
 {
-	if (sample->kind != SAMPLE_BLOCKED || was_interrupted(chains, sample))
+	if (!sample_is_blocked(sample) || was_interrupted(chains, sample))
 		return false;
 	WaitKind kind = wait_kinds_get(chains->kinds, sample);
 
@@ -135,10 +136,24 @@ static bool awaits_unknown_holder(Chains *chains, const Sample *wait)
 	       thread->pid == thread->tid && wait_kinds_get(chains->kinds, wait) == WAIT_LOCK;
 }
 
+// A server's threads all rest while a task of its holds the request.
+static void add_busy_tasks(Chains *chains, uint32_t pid, Span span, GArray *overlaps)
+{
+	g_autoptr(GArray) tasks = array_new(Overlap);
+
+	timelines_of_tasks(chains->timelines, pid, span, tasks);
+	array_each(const Overlap, task, tasks)
+		if (!(task->sample->flags & SAMPLE_IDLE))
+			g_array_append_vals(overlaps, task, 1);
+}
+
 static void find_overlaps(Chains *chains, const Sample *wait, Span span, GArray *overlaps)
 {
 	g_array_set_size(overlaps, 0);
-	if (wait->peer.id || wait->peer.tid || wait->peer.pid)
+	if (wait->kind == SAMPLE_TASK && wait->target != TARGET_SERVER)
+		task_blockers_find(chains->timelines, chains->dict, chains->owners, chains->kinds,
+				   wait, span, overlaps);
+	else if (wait->peer.id || wait->peer.tid || wait->peer.pid)
 		timelines_of_peer(chains->timelines, wait->peer, span, overlaps);
 	else if (awaits_unknown_holder(chains, wait))
 		timelines_of_peer(chains->timelines,
@@ -148,6 +163,8 @@ static void find_overlaps(Chains *chains, const Sample *wait, Span span, GArray 
 		 !g_str_equal(dict_string(chains->dict, wait->syscall), "futex"))
 		timelines_of_children(chains->timelines, dict_thread(chains->dict, wait->thread),
 				      span, overlaps);
+	if (wait->target == TARGET_SERVER && wait->peer.pid)
+		add_busy_tasks(chains, wait->peer.pid, span, overlaps);
 }
 
 // The largest part of what took the most time, or NULL. A wait for work explains little, and wins
@@ -182,6 +199,8 @@ static const Overlap *choose_overlap(Chains *chains, const GArray *overlaps, uin
 
 static Span whole_span(const Sample *last)
 {
+	if (last->kind == SAMPLE_TASK)
+		return (Span){ last->time_ns, sample_end(last) };
 	if (last->flags & SAMPLE_SPAN)
 		return (Span){ last->time_ns - (int64_t)last->waited_ns, sample_end(last) };
 	return (Span){ last->time_ns - SHORT_WAIT_REACH_NS, last->time_ns + SHORT_WAIT_REACH_NS };
@@ -226,7 +245,7 @@ static void drop_idle(Walk *walk)
 
 	array_each(const Overlap, overlap, walk->overlaps)
 		busy_ns += overlap->sample->flags & SAMPLE_IDLE ? 0 : overlap->ns;
-	if (walk->wait->flags & SAMPLE_SPAN &&
+	if ((walk->wait->flags & SAMPLE_SPAN || walk->wait->kind == SAMPLE_TASK) &&
 	    (double)busy_ns < IDLE_HOP_WORTH * (double)span_length(walk->span))
 		return;
 	array_each(const Overlap, overlap, walk->overlaps)
@@ -239,11 +258,11 @@ static void add_hop(Walk *walk, const Sample *sample)
 {
 	Chains *chains = walk->chains;
 	Hop hop = { sample, sample->stack, own_part(chains, sample->stack),
-		    sample->kind == SAMPLE_BLOCKED ? wait_kinds_get(chains->kinds, sample) : 0 };
+		    sample_is_blocked(sample) ? wait_kinds_get(chains->kinds, sample) : 0 };
 
 	g_array_append_val(walk->chain->hops, hop);
 	array_each(const Overlap, overlap, walk->overlaps)
-		if (sample->kind != SAMPLE_BLOCKED &&
+		if (!sample_is_blocked(sample) &&
 		    doing_of(chains, overlap->sample) == doing_of(chains, sample))
 			g_ptr_array_add(walk->chain->ran, (void *)overlap->sample);
 }
@@ -255,7 +274,7 @@ static bool can_follow(const Walk *walk)
 	const Sample *wait = walk->wait;
 
 	return leads_on(walk->chains, wait) &&
-	       (wait->flags & SAMPLE_SPAN ||
+	       (wait->flags & SAMPLE_SPAN || wait->kind == SAMPLE_TASK ||
 		wait->peer.pid != dict_thread(walk->chains->dict, wait->thread)->pid);
 }
 
@@ -274,8 +293,12 @@ static bool take_step(Walk *walk, bool may_queue)
 		return false;
 	Span whole;
 	const Sample *next = find_end(chains, overlap->sample, &whole);
-	if (next->flags & SAMPLE_OPEN && !g_hash_table_add(walk->passed, (void *)next)) {
-		walk->chain->is_cycle = true;
+	if ((next->flags & SAMPLE_OPEN || next->kind == SAMPLE_TASK) &&
+	    !g_hash_table_add(walk->passed, (void *)next)) {
+		// Tasks that keep changing places can be on both sides.
+		walk->chain->is_cycle = next->kind != SAMPLE_TASK ||
+					(next->peer.stack &&
+					 next->age_ms * MILLISECOND >= MIN_NOTABLE_WAIT_NS);
 		return false;
 	}
 	bool is_in_line = doing_of(chains, next) == queue && next->peer.id &&
@@ -289,7 +312,7 @@ static bool take_step(Walk *walk, bool may_queue)
 	walk->span = span_clip(whole, walk->span);
 	return !walk->chain->is_unseen &&
 	       (!(next->flags & SAMPLE_IDLE) || next->target == TARGET_CLIENT ||
-		wait_kinds_get(chains->kinds, next) == WAIT_CHILD);
+		next->kind == SAMPLE_TASK || wait_kinds_get(chains->kinds, next) == WAIT_CHILD);
 }
 
 static Chain *follow(Chains *chains, const Sample *victim)

@@ -26,6 +26,13 @@ Chains *chains_new(const Profile *profile);
 void chains_free(Chains *chains);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chains, chains_free)
 
+// A rollup's sum of a thread's waits has no times to go by.
+static inline bool chain_can_begin_at(const Sample *sample)
+{
+	return sample->kind == SAMPLE_TASK ||
+	       (sample->kind == SAMPLE_BLOCKED && !(sample->flags & SAMPLE_SUM));
+}
+
 // The chain that most of the victims (blocked samples) have, or NULL.
 Chain *chain_find(Chains *chains, const GPtrArray *victims);
 // Where it stops at a wait that says no more, goes on as that thread's other waits at that place

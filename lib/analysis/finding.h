@@ -30,7 +30,7 @@ typedef struct {
 	const Sample *typical; // of what costs most; NULL if it has no sample
 	WaitKind typical_kind;
 	uint64_t ns, unclear_ns;  // the cost of its own samples, and of those that are unclear
-	uint64_t single_waits_ns; // and of the blocked ones that are no sums
+	uint64_t single_waits_ns; // and of those that a chain can begin at
 	uint64_t longest_wait_ns;
 } Causes;
 
@@ -91,6 +91,11 @@ Finding *ranking_finding_of(const Ranking *ranking, guint sample);
 static inline const Sample *finding_typical(const Finding *finding)
 {
 	return finding->causes.typical;
+}
+
+static inline bool finding_is_of_tasks(const Finding *finding)
+{
+	return finding_typical(finding) && finding_typical(finding)->kind == SAMPLE_TASK;
 }
 
 static inline bool finding_is_unclear(const Finding *finding)

@@ -33,8 +33,7 @@ static GPtrArray **choose_victims(const Merger *merger, guint count)
 	for (guint i = 0; i < merger->profile->samples->len; i++) {
 		Sample *sample = &g_array_index(merger->profile->samples, Sample, i);
 		const Finding *finding = ranking_finding_of(ranking, i);
-		if (!finding || finding->rank > count || sample->kind != SAMPLE_BLOCKED ||
-		    sample->flags & SAMPLE_SUM)
+		if (!finding || finding->rank > count || !chain_can_begin_at(sample))
 			continue;
 		GPtrArray *chosen = victims[finding->rank];
 		double step = (double)finding->causes.single_waits_ns / VICTIMS_EACH;
@@ -123,7 +122,7 @@ static uint64_t cause_key(const Merger *merger, const Finding *finding)
 	if (limit_key(merger->profile, finding))
 		return limit_key(merger->profile, finding);
 	if (!chain || chain->share < MOST_OF_COST)
-		return typical && typical->kind == SAMPLE_BLOCKED && !chain ?
+		return typical && sample_is_blocked(typical) && !chain ?
 			       chains_place(merger->chains, typical) :
 			       finding->rank;
 	Sample end = *chain_end(chain)->sample;
@@ -139,10 +138,12 @@ static uint64_t cause_key(const Merger *merger, const Finding *finding)
 }
 
 // A victim tells the whole story, and its cause only the end of it. Where a stopped thread
-// stood says nothing, and of a pause only the thread that asked for it tells the reason.
+// stood says nothing, and of a pause only the thread that asked for it tells the reason. A task
+// shows the code that waits, and its event loop's thread only that something does.
 static double head_merit(const Finding *finding)
 {
-	if (finding->causes.typical_kind == WAIT_COLLECTION)
+	if (finding->causes.typical_kind == WAIT_COLLECTION ||
+	    (finding_is_of_tasks(finding) && finding->chain))
 		return (double)finding->cost * VICTIM_PREFERENCE * VICTIM_PREFERENCE;
 	return (double)finding->cost * (finding->chain ? VICTIM_PREFERENCE :
 					is_halted(finding->causes.typical_kind) ? 0 :

@@ -40,7 +40,7 @@ static uint64_t whole_latency(const Tree *tree)
 RankResult *rank_result_new(const Profile *profile, const Query *query, size_t limit)
 {
 	RankResult *result = g_new0(RankResult, 1);
-	const Tree *tree = result->tree = tree_new(profile, query->metric, query->idle);
+	const Tree *tree = result->tree = tree_to_rank(profile, query);
 
 	result->latency_ns = whole_latency(tree);
 	if (query->slow) {

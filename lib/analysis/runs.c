@@ -25,7 +25,8 @@ typedef struct {
 typedef struct {
 	GArray *runs;
 	int64_t last_ns;
-	int64_t unsure_ns;	 // the sum of the gaps that held a wait at an unknown place
+	int64_t unsure_ns; // the sum of the gaps that held a wait at an unknown place
+	uint64_t task_id;
 	guint from_start, idled; // so many of the outermost are RUN_AT_START, and RUN_IDLE
 } OpenRuns;
 
@@ -48,7 +49,7 @@ typedef struct {
 	uint64_t stretch;     // counts up whenever a thread blocks, and from one thread to the next
 } Inference;
 
-// A single wait is one call's. Beyond that, nothing parts one task's calls from another's, and a
+// A single wait is one call's. Beyond that, a task's call can be parked and go on elsewhere, and a
 // run whose ends were not seen may be a loop's.
 static bool may_be_joined(const OpenRun *open, int64_t length_ns, uint32_t flags)
 {
@@ -107,17 +108,41 @@ static guint blocking_call(const Inference *inference, const Sample *sample)
 											  user;
 }
 
+static bool runs_tasks(const Inference *inference, uint32_t node)
+{
+	uint32_t frame = tree_node(inference->tree, node)->frame;
+	uint8_t *known = &inference->task_frames[frame];
+
+	*known = *known ?: 1 + frame_runs_tasks(inference->tree->profile->dict, frame);
+	return *known > 1;
+}
+
+// The place in the path where the task's own frames begin: after its scheduler's, and for a script
+// after the interpreter's among those.
+static guint task_start(const Inference *inference)
+{
+	const uint32_t *path = (const uint32_t *)inference->path->data;
+	guint at = 0, end = inference->path->len;
+
+	while (at < end && !runs_tasks(inference, path[at]))
+		at++;
+	uint16_t managed = at < end ? tree_frame(inference->tree, path[at])->flags & FRAME_MANAGED :
+				      0;
+	while (at < end &&
+	       (runs_tasks(inference, path[at]) ||
+		(tree_frame(inference->tree, path[at])->flags & FRAME_MANAGED) != managed))
+		at++;
+	return at;
+}
+
 static void open_run(Inference *inference, OpenRuns *opened, uint32_t node, const Sample *sample,
 		     int64_t now_ns)
 {
 	const Profile *profile = inference->tree->profile;
 	const LastSeen *last = &inference->last_seen[node];
-	uint32_t frame = tree_node(inference->tree, node)->frame;
-	uint8_t *runs_tasks = &inference->task_frames[frame];
 	OpenRun run = { node, false, now_ns, opened->unsure_ns };
 
-	*runs_tasks = *runs_tasks ?: 1 + frame_runs_tasks(profile->dict, frame);
-	run.is_in_task = *runs_tasks > 1 ||
+	run.is_in_task = runs_tasks(inference, node) ||
 			 (opened->runs->len &&
 			  g_array_index(opened->runs, OpenRun, opened->runs->len - 1).is_in_task);
 	run.repeats = last->stretch == inference->stretch && now_ns > last->closed_ns &&
@@ -158,6 +183,9 @@ static void observe(Inference *inference, OpenRuns *opened, const Sample *sample
 
 	if (sample->kept && !(sample->flags & SAMPLE_CONTINUES))
 		most = MIN(most, sample->kept);
+	if (sample->task_id != opened->task_id && !(sample->flags & SAMPLE_CONTINUES))
+		most = MIN(most, task_start(inference));
+	opened->task_id = sample->task_id;
 	for (; common < most; common++) {
 		const OpenRun *run = &g_array_index(opened->runs, OpenRun, common);
 		// Two waits never share a run of the blocking call.
@@ -234,7 +262,8 @@ static GArray *sorted_events(const Profile *profile)
 				i };
 		// The stack of a context switch would fall inside its wait, and split the run.
 		bool is_beside_waits = sample->kind == SAMPLE_EXTRA && has_waits;
-		if (!(sample->flags & SAMPLE_ROLLED) && !is_beside_waits)
+		if (!(sample->flags & SAMPLE_ROLLED) && !is_beside_waits &&
+		    sample->kind != SAMPLE_TASK)
 			g_array_append_val(events, event);
 	}
 	g_array_sort(events, by_thread_and_time); // Stable, so the parts of a wait stay in order.

@@ -203,8 +203,10 @@ Stuck *stuck_new(const Profile *profile, const Query *query, size_t limit)
 			.waiters = array_new(Waiter),
 			.blind_spots = blind_spots_find(profile),
 			.chains = g_ptr_array_new_with_free_func((GDestroyNotify)chain_free),
-			.deadlocks = find_deadlocks(waiters) };
+			.deadlocks = find_deadlocks(waiters),
+			.tasks = stuck_tasks_find(profile, time_ns, shows_idle, limit) };
 
+	stuck.has_data |= stuck.tasks.groups->len || stuck.tasks.idle_hidden > 0;
 	stuck.blind_spots.has_gaps = false; // It is about one moment, which was captured.
 	array_each(const Account, account, profile->accounts)
 		stuck.last_seen_ns = MAX(stuck.last_seen_ns, account->span.end_ns);
@@ -219,5 +221,6 @@ void stuck_free(Stuck *stuck)
 	g_array_unref(stuck->waiters);
 	g_ptr_array_unref(stuck->deadlocks);
 	g_ptr_array_unref(stuck->chains);
+	stuck_tasks_clear(&stuck->tasks);
 	g_free(stuck);
 }

@@ -1,5 +1,6 @@
 // The threads that are waiting at the window's last moment with data, and the deadlocks among them.
 #pragma once
+#include "analysis/stuck_tasks.h"
 #include "analysis/verdict.h"
 #include "model/query.h"
 
@@ -36,6 +37,7 @@ typedef struct {
 	bool has_unclear;      // for that long
 	BlindSpots blind_spots;
 	GPtrArray *chains; // owns the waiters'
+	StuckTasks tasks;
 } Stuck;
 
 // Borrows profile. The limit is on groups.

@@ -49,6 +49,9 @@
 #define MIN_FOLLOWED_SHARE 0.25
 // Of those that do, this share must end alike. With less there is no one cause.
 #define MIN_CHAIN_SHARE 0.4
+// While tasks queue for a lock, its holder is in the code after it for at least this share of the
+// time. Code that is seldom busy cannot be what they wait for.
+#define MIN_HOLDER_SHARE 0.5
 // A victim stands for its cause unless that costs this many times as much.
 #define VICTIM_PREFERENCE 2
 // A healthy host has no path that takes this share of one thread's time,
@@ -57,6 +60,8 @@
 #define MIN_NOTABLE_NS (30.0 * SECOND)
 // nor a single delay this long, which a person would feel.
 #define MIN_NOTABLE_WAIT_NS (500 * MILLISECOND)
+// Pools of spare tasks are mostly smaller than this, so `stuck` shows idle ones from here on.
+#define MIN_LEAKED_TASKS 100
 
 // Runs that may be several calls.
 

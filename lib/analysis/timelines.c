@@ -3,6 +3,7 @@
 // Of one thread in one span. The latest speak for the rest.
 #define MAX_OVERLAPS 256
 #define MAX_THREADS 256
+#define MAX_TASK_SAMPLES 4096
 
 typedef struct {
 	const Thread *thread;
@@ -14,11 +15,18 @@ struct Timelines {
 	const Profile *profile;
 	GHashTable *by_id;				   // to Timeline; NULL until asked
 	GHashTable *by_tid, *by_pid, *by_parent, *by_comm; // each to a GPtrArray of those
+	GHashTable *tasks;				   // ID(pid) to Timeline
 };
 
 Timelines *timelines_new(const Profile *profile)
 {
 	return g_memdup2(&(Timelines){ profile }, sizeof(Timelines));
+}
+
+static Timeline *timeline_new(const Thread *thread)
+{
+	return g_memdup2(&(Timeline){ thread, g_ptr_array_new(), g_ptr_array_new() },
+			 sizeof(Timeline));
 }
 
 static void timeline_free(void *item)
@@ -37,6 +45,7 @@ void timelines_free(Timelines *timelines)
 	g_clear_pointer(&timelines->by_pid, g_hash_table_unref);
 	g_clear_pointer(&timelines->by_parent, g_hash_table_unref);
 	g_clear_pointer(&timelines->by_comm, g_hash_table_unref);
+	g_clear_pointer(&timelines->tasks, g_hash_table_unref);
 	g_free(timelines);
 }
 
@@ -55,8 +64,7 @@ static Timeline *timeline_of(Timelines *timelines, const Thread *thread)
 
 	if (timeline)
 		return timeline;
-	timeline = g_memdup2(&(Timeline){ thread, g_ptr_array_new(), g_ptr_array_new() },
-			     sizeof(Timeline));
+	timeline = timeline_new(thread);
 	g_hash_table_insert(timelines->by_id, ID(thread->id), timeline);
 	list_under(timelines->by_tid, thread->tid, timeline);
 	list_under(timelines->by_pid, thread->pid, timeline);
@@ -65,9 +73,22 @@ static Timeline *timeline_of(Timelines *timelines, const Thread *thread)
 	return timeline;
 }
 
+static void add_task(Timelines *timelines, const Sample *sample)
+{
+	const Thread *thread = dict_thread(timelines->profile->dict, sample->thread);
+	Timeline *timeline = g_hash_table_lookup(timelines->tasks, ID(thread->pid));
+
+	if (!timeline)
+		g_hash_table_insert(timelines->tasks, ID(thread->pid),
+				    timeline = timeline_new(thread));
+	g_ptr_array_add(timeline->samples, (void *)sample);
+}
+
 static void add_samples(Timelines *timelines, const GArray *samples, Timeline **known)
 {
 	array_each(const Sample, sample, samples) {
+		if (sample->kind == SAMPLE_TASK)
+			add_task(timelines, sample);
 		if (sample->kind > SAMPLE_BLOCKED || sample->flags & SAMPLE_LOST)
 			continue;
 		Timeline **timeline = &known[sample->thread];
@@ -88,6 +109,7 @@ static void prepare(Timelines *timelines)
 		return;
 	g_autofree Timeline **known = g_new0(Timeline *, profile->dict->threads.count);
 	timelines->by_id = idmap_new(timeline_free);
+	timelines->tasks = idmap_new(timeline_free);
 	timelines->by_tid = idmap_new((GDestroyNotify)g_ptr_array_unref);
 	timelines->by_pid = idmap_new((GDestroyNotify)g_ptr_array_unref);
 	timelines->by_parent = idmap_new((GDestroyNotify)g_ptr_array_unref);
@@ -171,6 +193,17 @@ void timelines_of_peer(Timelines *timelines, SamplePeer peer, Span span, GArray 
 	else if (!peer.id && (peer.tid || peer.pid))
 		add_listed(peer.tid ? timelines->by_tid : timelines->by_pid, peer.tid ?: peer.pid,
 			   span, overlaps);
+}
+
+void timelines_of_tasks(Timelines *timelines, uint32_t pid, Span span, GArray *overlaps)
+{
+	prepare(timelines);
+	Timeline *timeline = g_hash_table_lookup(timelines->tasks, ID(pid));
+	guint first = timeline ? first_ending_after(timeline, span.start_ns) : 0;
+
+	for (guint i = first; timeline && i < MIN(timeline->samples->len, first + MAX_TASK_SAMPLES);
+	     i++)
+		add_overlap(timeline->samples->pdata[i], span, overlaps);
 }
 
 void timelines_of_children(Timelines *timelines, const Thread *parent, Span span, GArray *overlaps)

@@ -18,6 +18,8 @@ typedef struct {
 // Each appends to overlaps (Overlap) what lies in the span. The first takes the peer's thread, or
 // all of its process if that is all that is known.
 void timelines_of_peer(Timelines *timelines, SamplePeer peer, Span span, GArray *overlaps);
+// What that process's parked tasks did.
+void timelines_of_tasks(Timelines *timelines, uint32_t pid, Span span, GArray *overlaps);
 // What the threads and processes did that this thread's process made.
 void timelines_of_children(Timelines *timelines, const Thread *parent, Span span, GArray *overlaps);
 

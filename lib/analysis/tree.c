@@ -119,8 +119,8 @@ static void add_cost(Builder *builder, Context *context, const Sample *sample, u
 	context->own_weight += cost;
 	node->own_cost += cost;
 	node->own_samples += sample_count(sample);
-	if (sample->kind <= SAMPLE_BLOCKED)
-		node->own_cost_by_state[sample->kind] += cost;
+	if (sample_state(sample) < STATE_COUNT)
+		node->own_cost_by_state[sample_state(sample)] += cost;
 	node->own_variance += sample_variance(sample);
 	node->own_run_variance += run_variance(sample);
 	if (cost > *heaviest) {
@@ -131,6 +131,8 @@ static void add_cost(Builder *builder, Context *context, const Sample *sample, u
 
 static uint32_t add_sample(Builder *builder, const Sample *sample, uint64_t cost, bool show_idle)
 {
+	if (sample->kind == SAMPLE_TASK && !cost)
+		return 0;
 	uint32_t process = dict_thread(builder->dict, sample->thread)->labels[LABEL_COMM];
 	uint32_t index = find_context(builder, process, sample->stack);
 	Context *context = context_at(builder, index);
@@ -140,8 +142,8 @@ static uint32_t add_sample(Builder *builder, const Sample *sample, uint64_t cost
 		node->own_idle_ns += sample->weight;
 		return context->node;
 	}
-	if (sample->kind <= SAMPLE_BLOCKED)
-		node->state_ns[sample->kind] += sample->weight;
+	if (sample_state(sample) < STATE_COUNT)
+		node->state_ns[sample_state(sample)] += sample->weight;
 	if (cost)
 		add_cost(builder, context, sample, cost);
 	return context->node;
@@ -356,6 +358,27 @@ static Tree *build_nodes(const Profile *profile, bool show_idle, uint64_t *costs
 Tree *tree_new(const Profile *profile, Metric metric, bool show_idle)
 {
 	return tree_with_costs(profile, show_idle, costs_of(profile, metric, show_idle));
+}
+
+Tree *tree_with_tasks(const Profile *profile)
+{
+	uint64_t *costs = costs_of(profile, METRIC_WALL, false), task_ns = 0;
+
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const Sample *sample = &g_array_index(profile->samples, Sample, i);
+		if (sample->kind == SAMPLE_TASK && !(sample->flags & SAMPLE_IDLE))
+			task_ns += costs[i] = sample->weight;
+	}
+	Tree *tree = tree_with_costs(profile, false, costs);
+	tree->has_tasks = true;
+	tree->task_ns = task_ns;
+	return tree;
+}
+
+Tree *tree_to_rank(const Profile *profile, const Query *query)
+{
+	return query_adds_tasks(query) ? tree_with_tasks(profile) :
+					 tree_new(profile, query->metric, query->idle);
 }
 
 Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs)

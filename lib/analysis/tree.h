@@ -2,6 +2,7 @@
 #pragma once
 #include "analysis/histogram.h"
 #include "analysis/thresholds.h"
+#include "model/query.h"
 
 // Node 0 is the root, its children are processes by name, and below those come functions.
 // A parent's index is below its children's.
@@ -48,10 +49,16 @@ typedef struct {
 	uint32_t *run_nodes;	// each stored run's
 	uint64_t *sample_costs; // what each sample adds to its leaf
 	GArray *run_lengths;
+	bool has_tasks;	  // beside the threads' wall-clock time
+	uint64_t task_ns; // their part of its cost, as it was built
 } Tree;
 
 // Borrows profile, whose idle waits must have been marked.
 Tree *tree_new(const Profile *profile, Metric metric, bool show_idle);
+// The threads' wall-clock time and the tasks' delays.
+Tree *tree_with_tasks(const Profile *profile);
+// One of those two, as the query asks.
+Tree *tree_to_rank(const Profile *profile, const Query *query);
 // The same nodes, but each sample costs what is given. Takes costs.
 Tree *tree_with_costs(const Profile *profile, bool show_idle, uint64_t *costs);
 // Only the nodes and their wall-clock costs, in much less memory: no runs, and any line for each.

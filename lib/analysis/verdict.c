@@ -8,9 +8,15 @@ static uint32_t find_task_process(const Profile *profile)
 	const Dict *dict = profile->dict;
 	g_autofree bool *seen_stacks = g_new0(bool, dict->stacks.count);
 	g_autofree bool *seen_frames = g_new0(bool, dict->frames.count);
+	g_autoptr(GHashTable) read = idmap_new(NULL);
 
+	array_each(const Sample, sample, profile->samples)
+		if (sample->kind == SAMPLE_TASK)
+			g_hash_table_add(read, ID(dict_thread(dict, sample->thread)->pid));
 	array_each(const Sample, sample, profile->samples) {
-		for (uint32_t at = sample->kind == SAMPLE_BLOCKED ? sample->stack : 0;
+		bool is_read = g_hash_table_contains(read,
+						     ID(dict_thread(dict, sample->thread)->pid));
+		for (uint32_t at = sample->kind == SAMPLE_BLOCKED && !is_read ? sample->stack : 0;
 		     at && !seen_stacks[at]; at = dict_stack(dict, at)->parent) {
 			uint32_t frame = dict_stack(dict, at)->frame;
 			if (!seen_frames[frame] && frame_runs_tasks(dict, frame))

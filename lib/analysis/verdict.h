@@ -4,7 +4,7 @@
 
 // Why an all-clear cannot be given.
 typedef struct {
-	uint32_t task_process; // the name of one whose runtime has tasks
+	uint32_t task_process; // the name of one whose tasks were not read
 	bool has_losses, has_gaps;
 } BlindSpots;
 

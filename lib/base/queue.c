@@ -1,5 +1,7 @@
 #include "base/queue.h"
 
+#include "base/clock.h"
+
 typedef struct {
 	void *item;
 	size_t weight;
@@ -54,6 +56,16 @@ void *queue_pop(Queue *queue)
 	queue->weight -= entry->weight;
 	g_cond_broadcast(&queue->changed);
 	return entry->item;
+}
+
+bool queue_await(Queue *queue, int64_t until_ns)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
+
+	while (g_queue_is_empty(&queue->entries) && !queue->closed)
+		if (!g_cond_wait_until(&queue->changed, &queue->lock, until_ns / MICROSECOND + 1))
+			return false;
+	return true;
 }
 
 void queue_close(Queue *queue)

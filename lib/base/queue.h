@@ -2,6 +2,7 @@
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct Queue Queue;
 
@@ -13,4 +14,6 @@ void queue_free(Queue *queue);
 void queue_push(Queue *queue, void *item, size_t weight);
 // Waits for an item. NULL once the queue is closed and empty.
 void *queue_pop(Queue *queue);
+// Waits until queue_pop() would not, or until that time on the monotonic clock. Returns which.
+bool queue_await(Queue *queue, int64_t until_ns);
 void queue_close(Queue *queue);

@@ -382,6 +382,8 @@ static void mark_all(IdleMatcher *matcher, Dict *dict, GArray *samples)
 
 	for (guint i = samples->len; i-- > 0;) {
 		Sample *sample = &g_array_index(samples, Sample, i);
+		if (sample->kind == SAMPLE_TASK)
+			sample->flags |= marks_of(matcher, dict, sample);
 		if (sample->kind != SAMPLE_BLOCKED)
 			continue;
 		void *thread = ID(dict_thread(dict, sample->thread)->id);

@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdleRules, idle_rules_free)
 // An uninterruptible wait is for the disk or a kernel lock, whatever the call.
 static inline bool sample_may_be_idle(const Sample *sample)
 {
-	return sample->kind == SAMPLE_BLOCKED && !(sample->flags & SAMPLE_UNINTERRUPTIBLE);
+	return sample_is_blocked(sample) && !(sample->flags & SAMPLE_UNINTERRUPTIBLE);
 }
 
 // Sets SAMPLE_MARKS on the blocked samples.

@@ -26,6 +26,7 @@ static const char *const texts[REASON_COUNT] = {
 	[REASON_NO_WORK] = "no work is known to be unfinished because of it",
 	[REASON_RESTING_PEER] = "the other end has nothing for it, and is at rest too",
 	[REASON_TAKES_TURNS] = "it waits for its turn to listen",
+	[REASON_OTHER_TASK_COUNTS] = "another task waits for the same thing, and counts for both",
 
 	[REASON_REMOTE] = "another host has not answered, which may be a long poll",
 	[REASON_UNSEEN_WORK] =
@@ -37,13 +38,15 @@ static const char *const texts[REASON_COUNT] = {
 	[REASON_NEVER_ENDED] = "it usually waits elsewhere, and nothing has ended this wait yet",
 	[REASON_STOPPED] = "it is stopped, and nobody is known to wait for it",
 	[REASON_SOME_THREAD_RUNS] = "the other end is busy, but perhaps with other clients",
+	[REASON_LIKE_LONG_POLL] =
+		"a client awaits its answer, but for as long as a long poll lasts",
 };
 
 const char *reason_text(const Sample *sample)
 {
 	bool is_idle = sample->flags & SAMPLE_IDLE;
 
-	if (sample->kind != SAMPLE_BLOCKED)
+	if (!sample_is_blocked(sample))
 		return sample->kind == SAMPLE_CPU	? "it runs" :
 		       sample->flags & SAMPLE_THROTTLED ? "its cgroup has used up its CPU quota" :
 							  "it is ready to run, and has no CPU";

@@ -9,7 +9,7 @@ const char *const wait_kind_names[WAIT_KINDS] = {
 	"other",     "page fault", "condition", "child",  "lock",
 	"pipe",	     "network",	   "disk",	"sleep",  "event",
 	"future",    "stopped",	   "frozen",	"memory", "garbage collection",
-	"safepoint",
+	"safepoint", "queue",	   "task",
 };
 
 // IN_LANGUAGE stands for every language's own signs of that kind.
@@ -176,8 +176,23 @@ static bool has_sign(const Dict *dict, const Sample *sample, size_t i)
 			 signs[i].homes);
 }
 
+static WaitKind kind_of_task(const Dict *dict, const Sample *sample)
+{
+	if (sample->target == TARGET_TASK)
+		return WAIT_TASK;
+	if (sample->target)
+		return kind_of_target(sample) ?: WAIT_EVENT;
+	each_language(traits)
+		for (const WaitSign *sign = traits->task_waits; sign && sign->functions; sign++)
+			if (has_wait_sign(dict, sample->stack, sign))
+				return sign->kind;
+	return WAIT_OTHER;
+}
+
 WaitKind wait_kind(const Dict *dict, const Sample *sample)
 {
+	if (sample->kind == SAMPLE_TASK)
+		return kind_of_task(dict, sample);
 	// These come in the middle of any call, whose frames are still there.
 	if (has_frame(dict, sample->stack, true, "do_signal_stop ptrace_stop", NULL))
 		return WAIT_STOPPED;

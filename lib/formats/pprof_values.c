@@ -18,6 +18,8 @@ int pprof_kind_of(PprofReader *reader, const Pprof__Sample *sample, Metric metri
 {
 	if (metric >= METRIC_COUNT)
 		return SAMPLE_EXTRA;
+	if (metric == METRIC_TASK)
+		return SAMPLE_TASK;
 	if (metric == METRIC_CPU || metric == METRIC_SPAWN)
 		return metric == METRIC_CPU ? SAMPLE_CPU : SAMPLE_SPAWN;
 	int state = find_name(state_names, STATE_COUNT, label_of(reader, sample, "state"));

@@ -128,7 +128,7 @@ static uint32_t flags_of(const Dict *dict, const Sample *sample)
 	bool is_young = thread->flags & THREAD_MERGED ||
 			(thread->start_ns && sample->time_ns - thread->start_ns < YOUNG_NS);
 
-	if (sample->kind == SAMPLE_BLOCKED && holds_client(sample->reason))
+	if (sample_is_blocked(sample) && holds_client(sample->reason))
 		return PLACE_HOLDS_CLIENT;
 	return (sample->kind == SAMPLE_CPU ? PLACE_RUNS : 0) |
 	       (sample->kind == SAMPLE_RUNNABLE ? PLACE_RUNNABLE : 0) |
@@ -147,8 +147,29 @@ static bool read_rest(const Sample *sample, Reading *reading)
 	return reading->kind == READING_LISTENS || !(sample->flags & SAMPLE_OPEN);
 }
 
+// All of a language's tasks are parked by one function, so their place is the whole stack.
+static bool read_tasks(Reader *reader, const Sample *sample, Reading *reading)
+{
+	Dict *dict = reader->dict;
+
+	if (idle_matcher_test(reader->matcher, dict, sample) ||
+	    sample->reason >= REASON_FIRST_UNCLEAR)
+		return false;
+	reading->ns = sample->weight;
+	reading->is_sampled = sample->noise_us && !(sample->flags & SAMPLE_ROLLED);
+	reading->place = reading->flags = flags_of(dict, sample);
+	for (uint32_t at = sample->stack; at; at = dict_stack(dict, at)->parent)
+		reading->place = hash_text(
+			reading->place,
+			dict_string(dict, dict_frame(dict, dict_stack(dict, at)->frame)->function));
+	reading->build = own_of(reader, sample->stack).build;
+	return true;
+}
+
 static bool read_sample(Reader *reader, const Sample *sample, Reading *reading)
 {
+	if (sample->kind == SAMPLE_TASK)
+		return read_tasks(reader, sample, reading);
 	if (sample->kind == SAMPLE_BLOCKED &&
 	    idle_matcher_test(reader->matcher, reader->dict, sample))
 		return read_rest(sample, reading);

@@ -32,6 +32,7 @@ typedef struct {
 	uint64_t place;	 // a hash of the function, the state and the flags
 	uint64_t caller; // if it ran, the same for that function's caller; or 0
 	uint32_t flags;
+	bool is_sampled;
 	uint32_t build; // a hash of that function's file's build id, or 0
 } Reading;
 

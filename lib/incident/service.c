@@ -115,7 +115,7 @@ void service_add(WatchedService *service, const Reading *reading)
 			      .flags = reading->flags,
 			      .build = reading->build,
 			      .kind = reading->kind,
-			      .is_sampled = !length_ns };
+			      .is_sampled = !length_ns || reading->is_sampled };
 		g_array_append_val(service->parts, part);
 	}
 }

@@ -13,6 +13,7 @@ Batch *batch_new(uint64_t number)
 	intern_init(&batch->links, sizeof(KernelLink));
 	intern_init(&batch->wholes, sizeof(RawStack));
 	batch->waits = array_new(WaitEvidence);
+	batch->tasks = array_new(TaskEvidence);
 	return batch;
 }
 
@@ -26,6 +27,7 @@ void batch_free(Batch *batch)
 	intern_clear(&batch->links);
 	intern_clear(&batch->wholes);
 	g_array_unref(batch->waits);
+	g_array_unref(batch->tasks);
 	g_free(batch);
 }
 

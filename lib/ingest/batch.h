@@ -29,6 +29,7 @@ typedef struct {
 	uint64_t number;
 	bool is_warm_up; // to be named, but not stored
 	GArray *waits;	 // WaitEvidence
+	GArray *tasks;	 // TaskEvidence
 } Batch;
 
 // Each needs another number, and not 0.

@@ -463,10 +463,18 @@ static gboolean is_gone(void *mount_ns, void *tid, void *enricher)
 	return !g_hash_table_contains(((Enricher *)enricher)->processes, tid);
 }
 
+int64_t enricher_look_at_tasks(Enricher *enricher)
+{
+	return task_watch_look(runtime_tracker_tasks(enricher->tracker));
+}
+
 void enricher_record(Enricher *enricher, struct record *record)
 {
 	if ((int64_t)record->time_ns > enricher->held_until_ns || record->type == RECORD_SWEPT)
 		release_held(enricher);
+	if (!enricher->held)
+		task_watch_emit_until(runtime_tracker_tasks(enricher->tracker),
+				      (int64_t)record->time_ns);
 	if (record_is_event(record))
 		return on_event(enricher, (void *)record);
 	if (record->type == RECORD_CLEAR)

@@ -16,5 +16,8 @@ Enricher *enricher_new(Binaries *binaries, EnricherOptions options);
 // May emit a last record.
 void enricher_free(Enricher *enricher);
 
+// Looks at the tasks of the processes whose turn it is. Returns when to call it again, or
+// INT64_MAX.
+int64_t enricher_look_at_tasks(Enricher *enricher);
 // Takes the record.
 void enricher_record(Enricher *enricher, struct record *record);

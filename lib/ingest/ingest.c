@@ -38,6 +38,7 @@ Ingest *ingest_new(Binaries *binaries, const char *host, int64_t grain_ns)
 	ingest->processes = idmap_new(process_free);
 	ingest->threads = idmap_new(tracked_free);
 	ingest->wakings = wakings_new();
+	ingest->parked = parked_new();
 	ingest->batch = batch_new(1);
 	ingest->cache = unwind_cache_new();
 	stack_builder_init(&ingest->builder);
@@ -49,6 +50,7 @@ void ingest_free(Ingest *ingest)
 	g_hash_table_unref(ingest->processes);
 	g_hash_table_unref(ingest->threads);
 	g_hash_table_unref(ingest->wakings);
+	g_hash_table_unref(ingest->parked);
 	batch_free(ingest->batch);
 	unwind_cache_free(ingest->cache);
 	stack_builder_clear(&ingest->builder);
@@ -196,11 +198,15 @@ static TrackedThread *track(Ingest *ingest, const struct event *event)
 	return tracked;
 }
 
+WalkInputs ingest_walk_inputs(Ingest *ingest, const Process *process)
+{
+	return (WalkInputs){ process->space, ingest->rules,    process->code_map,
+			     ingest->codes,  &ingest->builder, ingest->cache };
+}
+
 UnwoundStack *ingest_unwind(Ingest *ingest, const struct event *event)
 {
-	const Process *process = ingest->process;
-	return walk_event(event, (WalkInputs){ process->space, ingest->rules, process->code_map,
-					       ingest->codes, &ingest->builder, ingest->cache });
+	return walk_event(event, ingest_walk_inputs(ingest, ingest->process));
 }
 
 Sample ingest_sample(Ingest *ingest, TrackedThread *tracked, const struct event *event,
@@ -210,6 +216,7 @@ Sample ingest_sample(Ingest *ingest, TrackedThread *tracked, const struct event 
 		.time_ns = coarse_ns(ingest, event->head.time_ns),
 		.thread = tracked_index(ingest, tracked),
 		.stack = batch_add_stack(ingest->batch, unwound),
+		.task_id = unwound->task_id,
 		.cpu = event->head.cpu,
 		.flags = unwound->flags,
 	};
@@ -266,6 +273,10 @@ static void on_event(Ingest *ingest, const struct event *event)
 		on_fork(ingest, event);
 	if (event->head.type == RECORD_EXEC)
 		on_exec(ingest, event);
+
+	if (event->head.type == RECORD_EXEC ||
+	    (event->head.type == RECORD_EXIT && event->flags & EVENT_LAST))
+		parked_end(ingest, event->who.process_id, (int64_t)event->head.time_ns);
 
 	TrackedThread *tracked = track(ingest, event);
 	switch (event->head.type) {
@@ -363,6 +374,7 @@ static Batch *cut(Ingest *ingest, const struct swept_record *record)
 	Batch *batch = ingest->batch;
 
 	g_hash_table_foreach(ingest->threads, flush_wait, ingest);
+	parked_flush(ingest, record->start_ns);
 	if (!ingest->first_ns)
 		ingest->cut_ns = record->start_ns;
 	if (!ingest->first_ns && !record->is_warm_up)
@@ -409,6 +421,8 @@ Batch *ingest_record(Ingest *ingest, const struct record *record)
 		on_decoded(ingest, (const void *)record);
 	else if (record->type == RECORD_CALLS)
 		on_calls(ingest, (const void *)record);
+	else if (record->type == RECORD_TASKS)
+		parked_replace(ingest, (const void *)record);
 	else if (record->type == RECORD_SWEPT)
 		return on_swept(ingest, (const void *)record);
 	return NULL;

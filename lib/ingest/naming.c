@@ -299,17 +299,24 @@ static void name_sample(Naming *naming, Sample *sample)
 	}
 }
 
-// Its stacks are there already.
-static void move_to(Profile *profile, Dict *dict)
+static void move_sample(Sample *sample, DictMap *map)
 {
+	sample->thread = dictmap_thread(map, sample->thread);
+	sample_map_strings(sample, map);
+}
+
+// Its stacks are there already.
+static void move_to(Batch *batch, Dict *dict)
+{
+	Profile *profile = batch->profile;
 	g_autoptr(Dict) own = profile->dict;
 	g_autoptr(DictMap) map = dictmap_new(own, dict, 0);
 
 	profile->dict = dict_ref(dict);
-	array_each(Sample, sample, profile->samples) {
-		sample->thread = dictmap_thread(map, sample->thread);
-		sample_map_strings(sample, map);
-	}
+	array_each(Sample, sample, profile->samples)
+		move_sample(sample, map);
+	array_each(TaskEvidence, task, batch->tasks)
+		move_sample(&task->sample, map);
 	array_each(Account, account, profile->accounts)
 		account->thread = dictmap_thread(map, account->thread);
 	array_each(Exit, exit, profile->exits)
@@ -342,7 +349,9 @@ void namer_name(Namer *namer, Batch *batch, const Kallsyms *kallsyms)
 	find_places(&naming);
 	array_each(Sample, sample, batch->profile->samples)
 		name_sample(&naming, sample);
-	move_to(batch->profile, namer->dict);
+	array_each(TaskEvidence, task, batch->tasks)
+		name_sample(&naming, &task->sample);
+	move_to(batch, namer->dict);
 	bound_memory(namer);
 	if (!kallsyms_is_usable(kallsyms))
 		profile_note(

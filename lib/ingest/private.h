@@ -50,6 +50,7 @@ struct Ingest {
 	GHashTable *processes; // ID(pid)
 	GHashTable *threads;   // ID(id) to TrackedThread
 	GHashTable *wakings;   // ID(time and thread) to the stack of a recent wake-up
+	GHashTable *parked;    // ID(process id) to what the last look at its tasks found
 	uint64_t sweeps;
 	const Process *process; // of the event at hand
 
@@ -78,6 +79,7 @@ static inline int64_t coarse_amount_ns(const Ingest *ingest, uint64_t ns, uint64
 // ingest.c
 LabelledThread *tracked_labels(const TrackedThread *tracked);
 uint32_t tracked_index(Ingest *ingest, TrackedThread *tracked);
+WalkInputs ingest_walk_inputs(Ingest *ingest, const Process *process);
 // Of the event at hand.
 UnwoundStack *ingest_unwind(Ingest *ingest, const struct event *event);
 // A sample with everything that does not depend on its kind.
@@ -98,6 +100,14 @@ void wakings_add(Ingest *ingest, const struct event *event, UnwoundStack *unwoun
 void wakings_tidy(Ingest *ingest);
 // Sets the peer of a wait's blocked or runnable part, and the flags that go with it.
 void peer_describe(Ingest *ingest, const struct event *event, Sample *sample);
+
+// parked.c
+GHashTable *parked_new(void);
+void parked_replace(Ingest *ingest, const struct tasks_record *record);
+// Both emit what is known up to that time: the first for all processes, the second for one whose
+// tasks are gone.
+void parked_flush(Ingest *ingest, int64_t until_ns);
+void parked_end(Ingest *ingest, uint64_t process_id, int64_t time_ns);
 
 // accounts.c
 void account_update(Ingest *ingest, TrackedThread *tracked, uint32_t thread,

@@ -6,10 +6,10 @@ Splice splice_begin(const CodeObjects *codes, const struct event *event)
 	const struct made_frames *made = event_made_frames(event);
 
 	if (!stack)
-		return (Splice){ codes, event,
+		return (Splice){ codes, &event->who,
 				 .is_partial = made ? made->is_partial :
 						      event->flags & EVENT_INTERPRETED };
-	return (Splice){ codes,		event,		 stack, MIN(stack->count, HEAP_FRAMES),
+	return (Splice){ codes,		&event->who,	 stack, MIN(stack->count, HEAP_FRAMES),
 			 stack->is_cut, !stack->is_whole };
 }
 
@@ -45,7 +45,7 @@ static void place_from_leaf(struct heap_stack *stack, size_t count, const StackB
 void splice_place(Splice *splice, const StackBuilder *builder, size_t count, bool is_whole)
 {
 	struct heap_stack *stack = (struct heap_stack *)splice->stack;
-	const struct identity *who = &splice->event->who;
+	const struct identity *who = splice->who;
 
 	if (!stack || !stack->loop.bytes)
 		return;
@@ -61,7 +61,7 @@ void splice_add(Splice *splice, RuntimeId runtime, const struct heap_frame *fram
 		StackBuilder *builder)
 {
 	const CodeObject *code = code_objects_find(
-		splice->codes, code_object_key(&splice->event->who, runtime, frame), runtime);
+		splice->codes, code_object_key(splice->who, runtime, frame), runtime);
 
 	splice->is_partial |= !code->file;
 	for (; code; code = code->inlined) {

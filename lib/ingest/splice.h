@@ -5,7 +5,7 @@
 
 typedef struct {
 	const CodeObjects *codes;
-	const struct event *event;
+	const struct identity *who;
 	const struct heap_stack *stack; // NULL if the event has none
 	size_t left;			// frames not yet added
 	bool is_cut;			// its outermost frames are missing

@@ -113,7 +113,8 @@ typedef struct {
 	struct watermark watermark;
 	WaitTarget *target; // NULL unless that is known
 	uint64_t object;    // the first argument of its syscall
-	bool from_hook;	    // the kernel's part ends in our own frames
+	uint64_t task_id;
+	bool from_hook; // the kernel's part ends in our own frames
 	uint32_t kernel_depth;
 	uint64_t kernel[]; // leaf first
 } UnwoundStack;

@@ -101,7 +101,7 @@ void wait_target_describe(const WaitTarget *target, Dict *dict, Sample *sample)
 {
 	if (sample->flags & SAMPLE_THROTTLED)
 		return describe_quota(target ? &target->quota : &(struct limit){}, dict, sample);
-	if (!target || sample->kind != SAMPLE_BLOCKED)
+	if (!target || !sample_is_blocked(sample))
 		return;
 	// A file that it waits for is the nearer cause, even in a cgroup that is short of memory.
 	if (target->memory.amount && !target->target)

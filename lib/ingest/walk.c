@@ -274,6 +274,8 @@ UnwoundStack *walk_event(const struct event *event, WalkInputs inputs)
 	else if (event->flags & EVENT_THROTTLED)
 		unwound->user = user_stack_of_marker(builder, MARKER_QUOTA);
 	unwound->watermark = stack->bounds.watermark;
+	unwound->task_id = event_heap_stack(event) ? event_heap_stack(event)->task_id :
+						     stack->bounds.task_id;
 	unwound->target = event->flags & EVENT_WAITED ? wait_target_new(&stack->waited) : NULL;
 	unwound->object = stack->regs[event->flags & EVENT_COMPAT ? REG_COMPAT_FIRST : REG_FIRST];
 	unwound->from_hook = event->head.type != RECORD_CPU && event->head.type != RECORD_EVENT;
@@ -281,5 +283,29 @@ UnwoundStack *walk_event(const struct event *event, WalkInputs inputs)
 			  (is_join(event, stack) ? SAMPLE_JOIN : 0) |
 			  (is_timer(event, stack) ? SAMPLE_TIMER : 0) |
 			  (event->flags & EVENT_UNKNOWN_RUNTIME ? SAMPLE_UNKNOWN_RUNTIME : 0);
+	return unwound;
+}
+
+UnwoundStack *walk_task(const struct tasks_record *record, const struct parked_task *task,
+			WalkInputs inputs)
+{
+	const struct heap_frame *frames = record_task_frames(record) + task->first_frame;
+	UnwoundStack *unwound = unwound_new(NULL, 0);
+	Splice splice = { inputs.codes, &record->who };
+	StackWalk walk = { inputs };
+
+	for (const struct heap_frame *frame = frames + task->frame_count; frame-- > frames;) {
+		if (frame->code && runtimes[record->runtime]->describe)
+			splice_add(&splice, record->runtime, frame, inputs.builder);
+		else if (frame->place)
+			add_frame(&walk, frame->place);
+		else
+			stack_builder_add_marker(inputs.builder, MARKER_TASK);
+		if (!frame->code && !frame->place && task->flags & TASK_CUT)
+			stack_builder_add_marker(inputs.builder, MARKER_TRUNCATED);
+	}
+	unwound->user = stack_builder_finish(inputs.builder);
+	unwound->flags = (task->flags & TASK_CUT ? SAMPLE_BROKEN : 0) |
+			 (splice.is_partial ? SAMPLE_PARTIAL_SCRIPT : 0);
 	return unwound;
 }

@@ -4,6 +4,7 @@
 #include "ingest/batch.h"
 #include "ingest/splice.h"
 #include "ingest/unwind_cache.h"
+#include "records/tasks.h"
 #include "runtime/code_map.h"
 
 typedef struct {
@@ -17,3 +18,5 @@ typedef struct {
 
 // Never NULL: what could not be had is a marker.
 UnwoundStack *walk_event(const struct event *event, WalkInputs inputs);
+UnwoundStack *walk_task(const struct tasks_record *record, const struct parked_task *task,
+			WalkInputs inputs);

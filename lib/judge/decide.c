@@ -14,8 +14,6 @@
 #define MAX_PEER_REST 0.1
 // Long polls time out after a second or more.
 #define LONG_POLL_NS (900 * MILLISECOND)
-// After this time with nobody working on it, a request is more likely one of those.
-#define UNSEEN_WORK_NS (5 * SECOND)
 #define LATE_ANSWER_FACTOR 4
 #define QUICK_ANSWER_NS (20 * MILLISECOND)
 #define NEW_THREAD_NS SECOND
@@ -163,6 +161,15 @@ static Reason decide_alone(const Judge *judge, const Wait *wait)
 
 typedef enum { PEER_UNKNOWN, PEER_BUSY, PEER_MAY_BE_BUSY, PEER_RESTS, PEER_POLLS } PeerState;
 
+// Whose request a task works on is not known.
+static PeerState state_of_tasks(const Judge *judge, uint32_t pid)
+{
+	return most((double)idmap_get(judge->tasks_held, pid),
+		    (double)span_length(judge->chunk->window)) ?
+		       PEER_MAY_BE_BUSY :
+		       PEER_RESTS;
+}
+
 // A broker's threads can all run for other clients than the one that asks.
 static PeerState process_state(const Judge *judge, uint32_t pid)
 {
@@ -171,8 +178,9 @@ static PeerState process_state(const Judge *judge, uint32_t pid)
 
 	if (most(held_ns, window_ns))
 		return PEER_BUSY;
-	return most(held_ns + (double)idmap_get(judge->ran, pid), window_ns) ? PEER_MAY_BE_BUSY :
-									       PEER_RESTS;
+	return most(held_ns + (double)idmap_get(judge->ran, pid), window_ns) ?
+		       PEER_MAY_BE_BUSY :
+		       state_of_tasks(judge, pid);
 }
 
 static PeerState peer_state(const Judge *judge, const Wait *wait)
@@ -192,7 +200,7 @@ static PeerState peer_state(const Judge *judge, const Wait *wait)
 	if (most(did[ACT_WORK], 1) || (most(did[ACT_WORK] + did[ACT_RUN], 1) &&
 				       did[ACT_LISTEN] + did[ACT_SESSION] < MAX_PEER_REST))
 		return PEER_BUSY;
-	return most(did[ACT_LONG_POLL], 1) ? PEER_POLLS : PEER_RESTS;
+	return most(did[ACT_LONG_POLL], 1) ? PEER_POLLS : state_of_tasks(judge, pid);
 }
 
 // Some protocols end an exchange with a word that needs no answer. So where nobody is seen working
@@ -302,6 +310,7 @@ void decide_all(Judge *judge)
 		if (reason_is_delay(wait->sample->reason))
 			idmap_add(judge->held, wait->thread.pid, wait->sample->weight);
 	}
+	tasks_decide(judge);
 	activities_revise(judge);
 	// First those that answer to others, so that their own clients can see that they are busy.
 	array_each(Wait, wait, judge->waits)

@@ -9,6 +9,8 @@ Judge *judge_new(bool is_command)
 	recent_init(&judge->sites, sizeof(Site));
 	recent_init(&judge->threads, sizeof(KnownThread));
 	recent_init(&judge->ends, sizeof(OtherEnd));
+	recent_init(&judge->task_sites, sizeof(TaskSite));
+	recent_init(&judge->acceptors, sizeof(uint32_t));
 	judge->activities = array_new(Activity);
 	return judge;
 }
@@ -19,6 +21,8 @@ void judge_free(Judge *judge)
 	recent_clear(&judge->sites);
 	recent_clear(&judge->threads);
 	recent_clear(&judge->ends);
+	recent_clear(&judge->task_sites);
+	recent_clear(&judge->acceptors);
 	g_array_unref(judge->activities);
 	g_free(judge);
 }
@@ -31,16 +35,20 @@ static void forget_old(Judge *judge)
 	recent_age(&judge->sites, now_ns);
 	recent_age(&judge->threads, now_ns);
 	recent_age(&judge->ends, now_ns);
+	recent_age(&judge->task_sites, now_ns);
+	recent_age(&judge->acceptors, now_ns);
 }
 
-void judge_chunk(Judge *judge, Profile *chunk, const GArray *evidence)
+void judge_chunk(Judge *judge, Profile *chunk, const GArray *evidence, GArray *tasks)
 {
 	g_autoptr(GArray) waits = judge->waits = array_new(Wait);
 	g_autoptr(GHashTable) tids = judge->tids = idmap_new(NULL);
 	g_autoptr(GHashTable) ran = judge->ran = idmap_new(NULL);
 	g_autoptr(GHashTable) held = judge->held = idmap_new(NULL);
+	g_autoptr(GHashTable) tasks_held = judge->tasks_held = idmap_new(NULL);
 
 	judge->chunk = chunk;
+	judge->tasks = tasks;
 	array_each(const Account, account, chunk->accounts)
 		g_hash_table_insert(tids, ID(dict_thread(chunk->dict, account->thread)->tid),
 				    ID(account->thread));
@@ -50,5 +58,6 @@ void judge_chunk(Judge *judge, Profile *chunk, const GArray *evidence)
 	other_ends_find(judge);
 	habits_learn(judge);
 	decide_all(judge);
+	task_samples_add(chunk, tasks);
 	forget_old(judge);
 }

@@ -13,5 +13,5 @@ void judge_free(Judge *judge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Judge, judge_free)
 
 // Sets the reason of each sample that the evidence (WaitEvidence) is about, and the other end of
-// those that have no waker. Chunks must come in order.
-void judge_chunk(Judge *judge, Profile *chunk, const GArray *evidence);
+// those that have no waker. Adds samples for the tasks (TaskEvidence). Chunks must come in order.
+void judge_chunk(Judge *judge, Profile *chunk, const GArray *evidence, GArray *tasks);

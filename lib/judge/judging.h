@@ -40,6 +40,12 @@ typedef struct {
 	uint16_t reason;     // the latest
 } Site;
 
+// The same for the tasks with one stack.
+typedef struct TaskSite {
+	double ns, in_request_ns;
+	double long_ns; // in a request, for as long as a long poll lasts
+} TaskSite;
+
 #define AWAY_SITES 3
 #define RECENT_SITES 6
 
@@ -103,6 +109,8 @@ static inline bool wait_is_for_one_client(const Wait *wait)
 
 // The times of sockets are rounded to the kernel's tick.
 #define TICKS_NS (20 * MILLISECOND)
+// After this time with nobody working on it, a request is more likely a long poll.
+#define UNSEEN_WORK_NS (5 * SECOND)
 
 typedef enum {
 	ACT_RUN, // or wait for a CPU
@@ -133,7 +141,9 @@ struct Judge {
 	bool is_command;
 	IdleMatcher *matcher;
 	Recent sites, threads;
-	Recent ends;	    // of connections, and those that offer a service
+	Recent ends; // of connections, and those that offer a service
+	Recent task_sites;
+	Recent acceptors;   // functions that accept connections, each to the line at which it does
 	GArray *activities; // Activity, by thread and end; of this chunk and the seconds before
 
 	// Of the chunk at hand.
@@ -141,6 +151,8 @@ struct Judge {
 	GArray *waits;		// Wait, by thread and time
 	GHashTable *tids;	// to the thread's index
 	GHashTable *ran, *held; // ID(pid) to the time for which it ran, and was held up
+	GArray *tasks;		// TaskEvidence
+	GHashTable *tasks_held; // as held
 };
 
 // forms.c
@@ -170,6 +182,8 @@ typedef struct {
 
 void other_ends_find(Judge *judge);
 void wait_set_other_end(const Judge *judge, Wait *wait, OtherEnd end);
+// For a task that waits for a server.
+void task_find_other_end(Judge *judge, TaskEvidence *task);
 // The id of the thread that ended the wait or that it waits for, or 0.
 uint64_t wait_blocker(const Judge *judge, const Wait *wait);
 
@@ -183,6 +197,13 @@ void habits_learn(Judge *judge);
 // waited_for.c
 // Whoever that wait is for is not idle.
 void holders_promote(const Judge *judge, const Wait *victim);
+
+// tasks.c
+void tasks_decide(Judge *judge);
+
+// task_samples.c
+// Sums the tasks that wait alike.
+void task_samples_add(Profile *chunk, const GArray *tasks);
 
 // decide.c
 void decide_all(Judge *judge);

@@ -43,19 +43,42 @@ static void learn_ends(Judge *judge, const Wait *wait)
 		note_end(judge, facts->id, sample->peer.pid, 0);
 }
 
-void wait_set_other_end(const Judge *judge, Wait *wait, OtherEnd end)
+static void set_other_end(const Judge *judge, Sample *sample, OtherEnd end)
 {
+	const Dict *dict = judge->chunk->dict;
 	uint32_t index = idmap_get(judge->tids, end.tid ?: end.pid);
-	const Thread *other = dict_thread(judge->chunk->dict, index);
-	Sample *sample = wait->sample;
+	const Thread *other = dict_thread(dict, index);
 
 	if (!index || other->pid != end.pid)
 		return;
 	sample->peer =
 		(SamplePeer){ .pid = end.pid, .tid = end.tid, .name = other->labels[LABEL_COMM] };
 	sample->flags &= ~(SAMPLE_OWN_PEER | SAMPLE_BY_INTERRUPT);
-	sample->flags |= SAMPLE_OTHER_END |
-			 (other->owner == wait->thread.owner ? SAMPLE_OWN_PEER : 0);
+	sample->flags |=
+		SAMPLE_OTHER_END |
+		(other->owner == dict_thread(dict, sample->thread)->owner ? SAMPLE_OWN_PEER : 0);
+}
+
+void wait_set_other_end(const Judge *judge, Wait *wait, OtherEnd end)
+{
+	set_other_end(judge, wait->sample, end);
+}
+
+static const OtherEnd *find_server(Judge *judge, const SocketFacts *facts)
+{
+	const OtherEnd *end = recent_find(&judge->ends, facts->id);
+
+	return end || !(facts->flags & WAITED_LOCAL) ?
+		       end :
+		       recent_find(&judge->ends, service_key(facts->service));
+}
+
+void task_find_other_end(Judge *judge, TaskEvidence *task)
+{
+	const OtherEnd *end = find_server(judge, &task->facts);
+
+	if (end)
+		set_other_end(judge, &task->sample, *end);
 }
 
 // An event loop is woken by many things other than the server that it awaits.
@@ -74,9 +97,7 @@ static void find_end(Judge *judge, Wait *wait)
 	if (!is_on_server || (wait->sample->peer.id &&
 			      (wait_has(wait, WAITED_ANSWERED) || wait->form != FORM_UPSTREAM)))
 		return;
-	const OtherEnd *end = recent_find(&judge->ends, facts->id);
-	if (!end && wait_has(wait, WAITED_LOCAL))
-		end = recent_find(&judge->ends, service_key(facts->service));
+	const OtherEnd *end = find_server(judge, facts);
 	if (end)
 		wait_set_other_end(judge, wait, *end);
 	else if (wait->sample->peer.id)

@@ -26,6 +26,7 @@ enum {
 #define MARKER_NO_STACK "[no stack]"
 #define MARKER_LOST "[lost]"
 #define MARKER_NEW_THREAD "[new thread]"
+#define MARKER_TASK "[task]"
 #define MARKER_SOFTIRQ "[softirq]"
 #define ANONYMOUS_CODE "[anonymous code]"
 #define MARKER_QUOTA "[cpu quota]"

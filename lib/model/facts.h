@@ -19,7 +19,7 @@ enum {
 // clang-format off
 #define SAMPLE_FACTS(OWN, PEER)                                                                    \
 	/* The goroutine or coroutine that the thread ran; unique within its process. */           \
-	OWN(uint64_t, task_id,    FACT_NUMBER, FACT_IN_PPROF | FACT_IN_PAGE)                       \
+	OWN(uint64_t, task_id,    FACT_NUMBER, FACT_IN_PPROF)                                      \
 	/* For an open wait, its syscall's first argument. */                                      \
 	OWN(uint64_t, object,     FACT_NUMBER, 0)                                                  \
 	OWN(uint32_t, syscall,    FACT_STRING, FACT_IN_SUMS | FACT_IN_PPROF)                       \
@@ -27,6 +27,8 @@ enum {
 	OWN(uint32_t, waiting_on, FACT_STRING, FACT_IN_SUMS | FACT_IN_PPROF | FACT_IN_PAGE)        \
 	/* Of that cgroup, as in "cpu.max 50000 100000". */                                        \
 	OWN(uint32_t, limit,      FACT_STRING, FACT_IN_SUMS | FACT_IN_PPROF)                       \
+	/* For tasks: the longest that one of them was seen to have waited. */                     \
+	OWN(uint32_t, age_ms,     FACT_NUMBER, 0)                                                  \
 	/* What kind of thing it waited on: an enum target. */                                     \
 	OWN(uint16_t, target,     FACT_NUMBER, FACT_IN_SUMS)                                       \
 	/* Why a wait is a delay, idle or unclear: a Reason. */                                    \

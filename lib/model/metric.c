@@ -5,7 +5,7 @@
 #include <string.h>
 
 const char *const metric_names[METRIC_COUNT + 1] = { "wall",   "cpu",	  "runnable", "blocked",
-						     "offcpu", "syscall", "spawn" };
+						     "offcpu", "syscall", "spawn",    "task" };
 
 const char *metric_unit(Metric metric)
 {
@@ -76,6 +76,8 @@ bool metric_counts(Metric metric, const Sample *sample)
 		return sample->kind <= SAMPLE_BLOCKED && sample->syscall;
 	case METRIC_SPAWN:
 		return sample->kind == SAMPLE_SPAWN;
+	case METRIC_TASK:
+		return sample->kind == SAMPLE_TASK;
 	default:
 		return sample->kind == SAMPLE_EXTRA && sample->metric == metric;
 	}

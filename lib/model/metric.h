@@ -26,6 +26,7 @@ typedef enum {
 	METRIC_OFFCPU,
 	METRIC_SYSCALL,
 	METRIC_SPAWN,
+	METRIC_TASK,
 	METRIC_COUNT, // of the built-in ones
 	METRIC_FIRST_EXTRA = 1 << 30,
 } Metric;

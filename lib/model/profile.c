@@ -27,6 +27,8 @@ const LossCause loss_causes[LOSS_COUNT] = {
 	  "see the daemon's log and free some space" },
 	{ "sweep_failed", "readings of all threads' totals failed",
 	  "the next one made up for them; raise the limit on open files" },
+	{ "task_moved", "stacks of tasks changed while they were read",
+	  "those tasks were about to run anyway" },
 	{ "other", "events were lost for a cause that a later release names", "upgrade dwell" },
 };
 
@@ -139,7 +141,7 @@ double sample_variance(const Sample *sample)
 	if (sample->kind == SAMPLE_EXTRA && !(sample->flags & SAMPLE_LOST))
 		return (double)sample->weight * (double)sample->weight /
 		       MAX(sample_count(sample), 1);
-	if (sample->kind > SAMPLE_BLOCKED || sample->flags & (SAMPLE_SPAN | SAMPLE_LOST))
+	if (sample_state(sample) == STATE_COUNT || sample->flags & (SAMPLE_SPAN | SAMPLE_LOST))
 		return 0;
 	double deviation = sample->flags & SAMPLE_SUM ? (double)sample->noise_us * MICROSECOND :
 							(double)sample->weight;
@@ -167,6 +169,7 @@ static bool sum_clip(Sample *sample, Span window)
 	sample->count = share_of(sample->count, whole, part);
 	sample->noise_us = (uint32_t)(sample->noise_us *
 				      sqrt((double)span_length(part) / (double)span_length(whole)));
+	sample->age_ms -= MIN(sample->age_ms, (whole.end_ns - part.end_ns) / MILLISECOND);
 	sample->time_ns = part.start_ns;
 	sample->waited_ns = span_length(part);
 	return sample->weight;

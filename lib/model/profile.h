@@ -13,6 +13,9 @@ typedef enum {
 	SAMPLE_SPAWN, // weighs 1
 	SAMPLE_POINT, // weighs nothing; only says where the thread was
 	SAMPLE_EXTRA, // weighs so many of its metric's unit
+	// Parked goroutines or coroutines of its thread's process. Always a SAMPLE_SUM, so their
+	// number is its weight over its length.
+	SAMPLE_TASK,
 	SAMPLE_KINDS,
 } SampleKind;
 
@@ -53,8 +56,8 @@ enum {
 #define SAMPLE_INCOMPLETE (SAMPLE_TRUNCATED | SAMPLE_STACKLESS)
 
 // The other party: the thread that a spawn made; for the last part of a wait, the one that woke it
-// or had its CPU; for an open wait, the one that holds its lock or is at its other end. Any of
-// this can be unknown, and 0.
+// or had its CPU; for an open wait, the one that holds its lock or is at its other end; for tasks,
+// that process, or the stack of the task that they wait for. Any of this can be unknown, and 0.
 typedef struct {
 	SAMPLE_FACTS(FACT_SKIP, FACT_FIELD)
 } SamplePeer;
@@ -155,6 +158,7 @@ typedef enum {
 	LOSS_NESTED_HOOK,
 	LOSS_STORE,
 	LOSS_SWEEP,
+	LOSS_TASKS,
 	LOSS_OTHER, // a cause that only a later release knows
 	LOSS_COUNT,
 } Loss;
@@ -229,6 +233,18 @@ static inline Span span_shift(Span span, int64_t by_ns)
 static inline bool span_holds(Span span, int64_t time_ns)
 {
 	return time_ns >= span.start_ns && time_ns < span.end_ns;
+}
+
+// Of a thread or of tasks.
+static inline bool sample_is_blocked(const Sample *sample)
+{
+	return sample->kind == SAMPLE_BLOCKED || sample->kind == SAMPLE_TASK;
+}
+
+// STATE_COUNT for a sample that is no time.
+static inline ThreadState sample_state(const Sample *sample)
+{
+	return sample->kind == SAMPLE_TASK ? STATE_BLOCKED : MIN(sample->kind, STATE_COUNT);
 }
 
 static inline int64_t sample_end(const Sample *sample)

@@ -84,6 +84,11 @@ bool query_choose_metric(Query *query, Profile *profile, GError **err)
 		    info.unit, before.unit);
 }
 
+bool query_adds_tasks(const Query *query)
+{
+	return query->metric == METRIC_WALL && !query->idle && !query->slow && !query->estimate;
+}
+
 bool query_names_baseline(const Query *query)
 {
 	return query->baseline_since_ns >= 0 || query->baseline_until_ns >= 0 ||

@@ -91,6 +91,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 bool query_choose_metric(Query *query, Profile *profile, GError **err);
 
 // Whether it names a time or a selection to compare with.
+// Whether a ranking also takes in the delays of tasks, beside the threads' time.
+bool query_adds_tasks(const Query *query);
 bool query_names_baseline(const Query *query);
 // The query for the other side, which borrows from this one. window is what this side covered. In
 // the same source, a baseline that is not named is the time just before.

@@ -20,6 +20,8 @@ typedef enum {
 	WAIT_MEMORY,
 	WAIT_COLLECTION, // of garbage
 	WAIT_SAFEPOINT,	 // the runtime has stopped all its threads, mostly for that
+	WAIT_QUEUE,	 // a task's, on a channel too
+	WAIT_TASK,	 // for another one
 	WAIT_KINDS,
 } WaitKind;
 
@@ -53,6 +55,7 @@ typedef enum {
 	REASON_NO_WORK,
 	REASON_RESTING_PEER,
 	REASON_TAKES_TURNS,
+	REASON_OTHER_TASK_COUNTS,
 
 	REASON_FIRST_UNCLEAR = 128,
 	REASON_REMOTE = REASON_FIRST_UNCLEAR,
@@ -63,6 +66,7 @@ typedef enum {
 	REASON_NEVER_ENDED,
 	REASON_STOPPED,
 	REASON_SOME_THREAD_RUNS,
+	REASON_LIKE_LONG_POLL,
 	REASON_COUNT,
 } Reason;
 

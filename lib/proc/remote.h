@@ -11,6 +11,12 @@ void remote_choose(uint32_t tid);
 // The same for a sandbox, which is handed the process's /proc/PID/mem. The memory says how much
 // there is to read, so reads fail after a great many, until the next choice.
 void remote_choose_file(int fd);
+// While it is on, small reads of a file come from whole pages, each read once. That suits many
+// neighbouring objects that need not be fresh. remote_forget_pages() makes them fresh again.
+void remote_use_pages(bool is_on);
+void remote_forget_pages(void);
+// For work that needs more reads.
+void remote_allow(int reads);
 
 // Little-endian, of up to 8 bytes. 0 if it cannot be read.
 uint64_t remote_number(uint64_t address, size_t width);

@@ -212,8 +212,9 @@ static bool set_fail_above(Query *query, void *field, const char *value, GError 
 }
 
 const Parameter query_parameters[] = {
-	{ "metric", "NAME", "wall (default), cpu, runnable, blocked, offcpu, syscall or spawn",
-	  FOR_ALL, set_metric },
+	{ "metric", "NAME",
+	  "wall (default), cpu, runnable, blocked, offcpu, syscall, spawn or task", FOR_ALL,
+	  set_metric },
 	{ "seconds", "N", "the next N seconds", FOR_ALL, set_seconds },
 	{ "since", "TIME", "from 10m (ago), 03:10, an RFC 3339 or a Unix time",
 	  FOR_ALL | FOR_INCIDENTS, set_instant, FIELD(since_ns) },
@@ -364,7 +365,7 @@ bool query_check(const Query *query, GError **err)
 	if (query->seconds_ns && query->metric >= METRIC_COUNT)
 		return fail(
 			err, ERROR_USAGE,
-			"metric: a daemon captures no \"%s\"; use wall, cpu, runnable, blocked, offcpu, syscall or spawn",
+			"metric: a daemon captures no \"%s\"; use wall, cpu, runnable, blocked, offcpu, syscall, spawn or task",
 			query->metric_name);
 	if (query->keep_argv && !format_of(query)->is_whole)
 		return fail(err, ERROR_USAGE, "keep-argv: only %s can hold arguments; leave it out",

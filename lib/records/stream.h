@@ -13,6 +13,7 @@ enum {
 	RECORD_SWEPT,			// struct swept_record: follows a sweep's last thread
 	RECORD_CODE_OBJECT,		// struct decoded_record, by code_object_key()
 	RECORD_CODE_RANGES,		// struct decoded_record, by pid
+	RECORD_TASKS,			// struct tasks_record, in tasks.h
 };
 
 // Set on a swept event if the thread resumed before its stack could be read from outside. The

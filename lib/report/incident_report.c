@@ -70,8 +70,8 @@ static json_t *cause_json(const json_t *paths)
 
 static void add_incident(void *list, const Incident *incident)
 {
-	static const char *const shared[] = { "window",	  "metric", "unit",   "total",
-					      "baseline", "paths",  "quality" };
+	static const char *const shared[] = { "window",	    "metric",	"unit",	 "total",
+					      "task_total", "baseline", "paths", "quality" };
 	g_autoptr(json_t) rank = report_of_ranking(incident->profile, incident->query,
 						   incident->result);
 	json_t *json = outline_json(incident), *paths = json_object_get(rank, "paths");

@@ -27,7 +27,8 @@ static RuntimeId runtime_of_language(Language language)
 {
 	RuntimeId id = 0;
 
-	while (id < RUNTIME_COUNT && !(runtimes[id]->detect && runtimes[id]->language == language))
+	while (id < RUNTIME_COUNT &&
+	       !(runtimes[id]->describe && runtimes[id]->language == language))
 		id++;
 	return id;
 }
@@ -69,8 +70,8 @@ static void count_sample(Quality *quality, Weaknesses *weak, const Sample *sampl
 {
 	quality->samples += sample->flags & SAMPLE_LOST ? 0 : sample_count(sample);
 	quality->total += sample->weight;
-	if (sample->kind <= SAMPLE_BLOCKED)
-		quality->by_state[sample->kind] += sample->weight;
+	if (sample_state(sample) < STATE_COUNT)
+		quality->by_state[sample_state(sample)] += sample->weight;
 	weak->stacks[sample->stack] += sample->weight;
 	weak->capped += sample->flags & SAMPLE_CAPPED ? sample->weight : 0;
 	weak->broken += sample->flags & SAMPLE_BROKEN ? sample->weight : 0;
@@ -292,6 +293,8 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 	Quality quality = {};
 
 	array_each(const Sample, sample, profile->samples) {
+		if (sample->kind == SAMPLE_TASK && !(sample->flags & SAMPLE_IDLE))
+			quality.task_ns += sample->weight;
 		if (!metric_counts(query->metric, sample))
 			continue;
 		if (sample->flags & SAMPLE_IDLE && !show_idle)
@@ -305,7 +308,7 @@ Quality quality_assess(Profile *profile, const Query *query, bool show_idle)
 	quality.complete_stacks = 1 - (double)(weak.capped + weak.broken + weak.stackless) /
 					      (double)MAX(quality.total, 1);
 
-	if (!quality.total &&
+	if (!quality.total && !(quality.task_ns && query_adds_tasks(query)) &&
 	    !(query->estimate && profile->samples->len && profile_is_imported(profile)))
 		note_emptiness(profile, query, &quality);
 	if (profile->own_only)

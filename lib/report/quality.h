@@ -9,6 +9,7 @@ typedef struct {
 	double complete_stacks, named_frames; // shares, by weight
 	uint64_t threshold_ns;		      // the highest that a shown wait was sampled at
 	size_t threads;
+	uint64_t task_ns; // for which tasks were held up, whatever the metric
 } Quality;
 
 // Also adds to the profile a note for each loss, each weakness, and an empty answer.

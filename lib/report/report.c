@@ -13,6 +13,7 @@ const Report report_rank = {
 	.print = rank_print,
 	.rows = 20,
 	.text_rows = 3,
+	.adds_tasks = true,
 };
 // incident_report.h builds it.
 const Report report_incidents = {
@@ -29,6 +30,7 @@ const Report report_explain = {
 	.command = FOR_EXPLAIN,
 	.build = explain_build,
 	.print = explain_print,
+	.adds_tasks = true,
 };
 const Report report_tree = {
 	.name = "tree",
@@ -70,7 +72,7 @@ const Report report_syscalls = {
 };
 const Report report_stuck = {
 	.name = "stuck",
-	.summary = "the threads that are waiting now: where, on what, and for how long",
+	.summary = "the threads and tasks that wait now: where, on what, and for how long",
 	.command = FOR_STUCK,
 	.build = stuck_build,
 	.print = stuck_print,
@@ -111,6 +113,7 @@ const Report report_source = {
 	.summary = "a function's file, with the cost of each line",
 	.command = FOR_SOURCE,
 	.build = source_build,
+	.adds_tasks = true,
 };
 
 const Report *const reports[] = { &report_incidents, &report_rank,  &report_explain,
@@ -147,12 +150,14 @@ static json_t *begin(const Report *report, Profile *profile, const Query *query,
 	g_autofree char *selection = query_selection(query);
 	MetricInfo metric = profile_metric(profile, query->metric);
 	json_t *states = json_object();
+	bool has_tasks = report->adds_tasks && query_adds_tasks(query);
 
 	*quality = quality_assess(profile, query, query->idle || report->is_instant);
 	json_set_states(states, quality->by_state);
 	if (!report->is_instant && report->metric == METRIC_WALL)
 		import_gaps_note_metrics(profile, query);
-	return json_pack("{so ss ss ss ss? so so so so}", "window", window_json(profile), "scope",
+	return json_pack("{so so ss ss ss ss? so so so so}", "window", window_json(profile),
+			 "task_total", json_count(has_tasks ? quality->task_ns : 0), "scope",
 			 profile->own_only ? "own" : "all", "metric", metric.name, "unit",
 			 metric.unit, "selection", selection, "total", json_count(quality->total),
 			 "states", states, "thread_count", json_count(quality->threads), "metrics",

@@ -16,6 +16,7 @@ typedef struct {
 	bool counts_syscalls;	  // a daemon attaches the syscall hooks for it
 	bool is_instant; // it is about the window's last moment, and decides itself what to hide
 	bool needs_baseline;
+	bool adds_tasks; // to wall-clock time, if the query allows that
 } Report;
 
 extern const Report report_rank, report_tree, report_top, report_threads, report_syscalls,

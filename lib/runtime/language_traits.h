@@ -45,6 +45,8 @@ typedef struct {
 
 	// Its locks, sleeps, conditions and waits for the network. Ends with an empty one.
 	const WaitSign *waits;
+	// The same for its parked tasks. The first that fits decides.
+	const WaitSign *task_waits;
 	// Whether its runtime calls this function only to wait for the interpreter's lock. script
 	// is the innermost of the script's frames, with empty names if there is none.
 	bool (*waits_for_gil)(const char *function, const FrameName *script);
@@ -52,7 +54,7 @@ typedef struct {
 	const char *collector_functions;
 	// Lines for the three places that classify/idle.rules keeps for them.
 	const char *fact_rules, *busy_rules, *idle_rules;
-	// Whether a thread with this frame runs tasks, whose own waits no stack shows.
+	// Whether a thread with this frame runs tasks, whose waits are not that thread's.
 	bool (*runs_tasks)(const FrameName *name);
 } LanguageTraits;
 

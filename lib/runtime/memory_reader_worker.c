@@ -2,6 +2,7 @@
 #include "proc/remote.h"
 #include "records/snapshot.h"
 #include "runtime/memory_readers.h"
+#include "runtime/task_sampler.h"
 #include "runtimes/dispatch.h"
 
 #include <unistd.h>
@@ -9,8 +10,9 @@
 #define MEMORY_LIMIT (1ULL << 30)
 
 typedef struct {
-	Subject subject;
+	Subject subject; // first, so that an answer can get at the rest
 	int memory;
+	TaskSampler *tasks;
 } OpenSubject;
 
 static GHashTable *subjects; // ID(number) to OpenSubject
@@ -21,6 +23,7 @@ static void subject_close(void *item)
 
 	if (open->subject.state)
 		runtimes[open->subject.interpreter.runtime]->close(open->subject.state);
+	g_clear_pointer(&open->tasks, task_sampler_free);
 	close(open->memory);
 	g_free(open);
 }
@@ -108,6 +111,15 @@ static void find_lock(Subject *subject, Bytes request, GByteArray *reply)
 	g_byte_array_append(reply, (const guint8 *)&lock, sizeof(lock));
 }
 
+static void look_at_tasks(Subject *subject, Bytes request, GByteArray *reply)
+{
+	OpenSubject *open = (OpenSubject *)subject;
+
+	if (!open->tasks)
+		open->tasks = task_sampler_new(runtimes[subject->interpreter.runtime], subject);
+	task_sampler_look(open->tasks, reply);
+}
+
 #define HANDLER(answer)                                                        \
 	static GVariant *serve_##answer(GVariant *args, int fd, int *reply_fd) \
 	{                                                                      \
@@ -117,6 +129,7 @@ HANDLER(walk)
 HANDLER(describe)
 HANDLER(read_frames)
 HANDLER(find_lock)
+HANDLER(look_at_tasks)
 
 void reader_main(void)
 {
@@ -126,6 +139,7 @@ void reader_main(void)
 		[READER_DESCRIBE] = { "(tay)", serve_describe },
 		[READER_READ_FRAMES] = { "(tay)", serve_read_frames },
 		[READER_FIND_LOCK] = { "(tay)", serve_find_lock },
+		[READER_LOOK_AT_TASKS] = { "(tay)", serve_look_at_tasks },
 	};
 
 	subjects = idmap_new(subject_close);

@@ -150,6 +150,7 @@ GBytes *readers_ask(Readers *readers, const ReadFrom *from, ReaderOp op, Bytes r
 	const struct identity *who = from->who;
 	// A process that changes its user goes to that user's reader.
 	uint64_t number = hash_mix(hash_mix(who->process_id + who->exec_id) +
+				   from->interpreter->root +
 				   ((uint64_t)who->uid << 32 | from->pid));
 	Reader *reader = g_hash_table_find(readers->by_user, has_subject, ID(number)) ?:
 				 open_subject(readers, from, number);

@@ -20,6 +20,8 @@ typedef enum {
 	READER_READ_FRAMES,
 	// a stack pointer -> a HeldLock
 	READER_FIND_LOCK,
+	// no bytes -> a TaskLook
+	READER_LOOK_AT_TASKS,
 	READER_OPS,
 } ReaderOp;
 

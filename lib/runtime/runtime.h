@@ -3,7 +3,7 @@
 #pragma once
 #include "elf/code_table.h"
 #include "model/language.h"
-#include "records/stream.h"
+#include "records/tasks.h"
 #include "runtime/language_traits.h"
 #include "unwind/unwind.h"
 
@@ -31,13 +31,19 @@ typedef struct {
 	uint64_t address, holder;
 } HeldLock;
 
+// What a quick look at a task says. id and mark are 0 if it is gone, and mark if it is not parked.
+typedef struct {
+	uint64_t id;   // tells it from a later one with its handle
+	uint64_t mark; // changes when it runs
+} TaskGlance;
+
 typedef struct {
 	Language language; // of the frames that it names
 
 	// For a compiled language with tables of its own. In a sandboxed worker.
 	OpenCodeTable *open_table;
 
-	// For an interpreter or a virtual machine. False if the file does not hold it. Otherwise
+	// For one that has a reader. False if the file does not hold it. Otherwise
 	// sets its walker in bpf/runtimes, that walker's layout, and the root as the file's own
 	// address; for an unknown version, none of them. In a sandboxed worker, so nothing that it
 	// sets is trusted.
@@ -59,6 +65,14 @@ typedef struct {
 	bool lacks_frame_pointers;
 	// The lock that the sleeping thread with that stack pointer waits for, or zeroes.
 	HeldLock (*find_lock)(Subject *subject, uint64_t sp);
+
+	// For one that parks tasks; task_sampler.h calls these. The first appends the handles
+	// (uint64_t) of all, the newest last if it can tell, and is false if there can be none.
+	bool (*list_tasks)(Subject *subject, GArray *handles);
+	TaskGlance (*glance_at_task)(Subject *subject, uint64_t handle);
+	// Fills in what it knows of the task that was glanced at last, and appends each struct
+	// heap_frame. awaited is a handle. False if the stack makes no sense.
+	bool (*read_task)(Subject *subject, struct parked_task *task, GArray *frames);
 
 	// For one that announces its code in files. matches goes by a mapping's record alone.
 	bool (*matches)(const struct map_record *map);

@@ -1,13 +1,15 @@
 #include "runtime/tracker.h"
 
 #include "base/clock.h"
-#include "runtime/code_objects.h"
-#include "runtime/memory_readers.h"
 #include "runtimes/dispatch.h"
 
-// Fewer than CodeObjects keeps, so that each is sent again before it is forgotten there.
-#define MAX_SENT_CODES (MAX_CODE_OBJECTS / 2)
-#define CODE_RETRY_NS (200 * MILLISECOND)
+#include <sys/syscall.h>
+
+#ifdef SYS_epoll_wait
+#define SYS_EPOLL_WAIT SYS_epoll_wait
+#else
+#define SYS_EPOLL_WAIT SYS_epoll_pwait
+#endif
 // A file of any name can hold an interpreter. The smallest build of one is twice this.
 #define MIN_INTERPRETER_BYTES (1u << 20)
 #define MAX_LOCK_WAITS 4096
@@ -16,23 +18,30 @@ struct RuntimeTracker {
 	RuntimeHooks hooks;
 	RuntimeWorkers *workers;
 	Readers *readers;
-	GHashTable *sent_codes; // ID(key) to ID(the time from which an event may ask for it again)
+	CodeSender *codes;
+	TaskWatch *tasks;
 	GHashTable *lock_waits; // ID(thread and wait) to ID(its stack pointer)
 };
 
 RuntimeTracker *runtime_tracker_new(Binaries *binaries, RuntimeHooks hooks)
 {
-	RuntimeWorkers *workers = runtime_workers_new(binaries);
-	RuntimeTracker tracker = { hooks, workers, readers_new(workers), idmap_new(NULL),
-				   idmap_new(NULL) };
-	return g_memdup2(&tracker, sizeof(tracker));
+	RuntimeTracker *tracker = g_new0(RuntimeTracker, 1);
+
+	tracker->hooks = hooks;
+	tracker->workers = runtime_workers_new(binaries);
+	tracker->readers = readers_new(tracker->workers);
+	tracker->codes = code_sender_new(tracker->readers, &tracker->hooks);
+	tracker->tasks = task_watch_new(tracker->readers, tracker->codes, &tracker->hooks);
+	tracker->lock_waits = idmap_new(NULL);
+	return tracker;
 }
 
 void runtime_tracker_free(RuntimeTracker *tracker)
 {
+	task_watch_free(tracker->tasks);
+	code_sender_free(tracker->codes);
 	readers_free(tracker->readers);
 	runtime_workers_free(tracker->workers);
-	g_hash_table_unref(tracker->sent_codes);
 	g_hash_table_unref(tracker->lock_waits);
 	g_free(tracker);
 }
@@ -41,6 +50,12 @@ void runtime_tracker_tidy(RuntimeTracker *tracker)
 {
 	runtime_workers_tidy(tracker->workers);
 	readers_tidy(tracker->readers);
+	task_watch_tidy(tracker->tasks);
+}
+
+TaskWatch *runtime_tracker_tasks(RuntimeTracker *tracker)
+{
+	return tracker->tasks;
 }
 
 bool runtimes_attach(RuntimeTracker *tracker, ProcessRuntimes *process,
@@ -56,7 +71,9 @@ bool runtimes_attach(RuntimeTracker *tracker, ProcessRuntimes *process,
 	    process->interpreter.walker)
 		return true;
 	Detection detection = runtime_detect(tracker->workers, map, &found);
-	if (detection == DETECTED_INTERPRETER) {
+	if (detection == DETECTED_INTERPRETER && !runtimes[found.runtime]->describe) {
+		process->compiled = found;
+	} else if (detection == DETECTED_INTERPRETER) {
 		process->interpreter = found;
 		process->has_interpreter = true;
 	}
@@ -67,6 +84,7 @@ ProcessRuntimes runtimes_fork(const ProcessRuntimes *parent, uint32_t parent_pid
 {
 	ProcessRuntimes child = { .has_interpreter = parent->has_interpreter,
 				  .interpreter = parent->interpreter,
+				  .compiled = parent->compiled,
 				  .parent_pid = parent_pid };
 
 	for (RuntimeId id = 0; id < RUNTIME_COUNT; id++)
@@ -142,64 +160,20 @@ HeldLock runtimes_find_lock(RuntimeTracker *tracker, ProcessRuntimes *process,
 	return lock;
 }
 
-// Leaves in wanted those that it could not describe.
-static void describe_from(RuntimeTracker *tracker, ProcessRuntimes *process,
-			  const struct identity *who, uint32_t pid, GArray *wanted)
-{
-	RuntimeContext context = context_of(tracker, process, process->interpreter.runtime);
-	ReadFrom from = { who, pid, &process->interpreter, &process->avoid_until_ns };
-	Bytes request = { (uint8_t *)wanted->data, wanted->len * sizeof(struct heap_frame) };
-	g_autoptr(GBytes) reply = readers_ask(tracker->readers, &from, READER_DESCRIBE, request);
-	Bytes rest = reply ? bytes_in(reply) : (Bytes){};
-	guint failed = 0;
-
-	array_each(const struct heap_frame, frame, wanted) {
-		uint64_t key = code_object_key(who, context.runtime, frame);
-		size_t size = bytes_u32(rest, 0);
-		rest = bytes_from(rest, sizeof(uint32_t));
-		if (size && size <= rest.size) {
-			runtime_emit(&context, RECORD_CODE_OBJECT, key, (Bytes){ rest.data, size });
-			g_hash_table_insert(tracker->sent_codes, ID(key), ID(INT64_MAX));
-		} else {
-			g_array_index(wanted, struct heap_frame, failed++) = *frame;
-		}
-		rest = bytes_from(rest, size);
-	}
-	g_array_set_size(wanted, failed);
-}
-
-// Code that still runs after a failed read was not gone, so it gets another.
-static void want_code(RuntimeTracker *tracker, const struct event *event, RuntimeId runtime,
-		      const struct heap_frame *frame, GArray *wanted)
-{
-	uint64_t key = code_object_key(&event->who, runtime, frame);
-
-	if (!frame->code || event->head.time_ns < idmap_get(tracker->sent_codes, key))
-		return;
-	g_hash_table_insert(tracker->sent_codes, ID(key), ID(monotonic_ns() + CODE_RETRY_NS));
-	g_array_append_val(wanted, *frame);
-}
-
 static void send_codes(RuntimeTracker *tracker, ProcessRuntimes *process, const struct event *event)
 {
 	const struct heap_stack *stack = event_heap_stack(event);
 	const struct made_frames *made = event_made_frames(event);
-	RuntimeId runtime = process->interpreter.runtime;
+	CodeRequest request = { { &event->who, event->who.pid, &process->interpreter,
+				  &process->avoid_until_ns },
+				(int64_t)event->head.time_ns,
+				process->parent_pid };
 
-	if (!stack && !made)
-		return;
-	if (g_hash_table_size(tracker->sent_codes) >= MAX_SENT_CODES)
-		g_hash_table_remove_all(tracker->sent_codes);
-	g_autoptr(GArray) wanted = array_new(struct heap_frame);
 	for (size_t i = 0; stack && i < MIN(stack->count, HEAP_FRAMES); i++)
-		want_code(tracker, event, runtime, &stack->frames[i], wanted);
+		code_sender_want(tracker->codes, &request, &stack->frames[i]);
 	for (size_t i = 0; made && i < made->count; i++)
-		want_code(tracker, event, runtime, &made->frames[i].code, wanted);
-	if (wanted->len)
-		describe_from(tracker, process, &event->who, event->who.pid, wanted);
-	// If the process has gone, its parent holds the objects that it inherited.
-	if (wanted->len && process->parent_pid)
-		describe_from(tracker, process, &event->who, process->parent_pid, wanted);
+		code_sender_want(tracker->codes, &request, &made->frames[i].code);
+	code_sender_send(tracker->codes, &request);
 }
 
 // Returns the event, perhaps moved.
@@ -272,9 +246,22 @@ static void note_sample(const RuntimeHooks *hooks, const struct event *event)
 		g_atomic_int_set(hooks->saw_runtime, true);
 }
 
+// Most scripts have no event loop, and those that have one wait in epoll.
+static void watch_tasks(RuntimeTracker *tracker, const ProcessRuntimes *process,
+			const struct event *event)
+{
+	bool is_in_epoll = event->syscall == SYS_epoll_pwait || event->syscall == SYS_EPOLL_WAIT;
+
+	if (process->compiled.walker)
+		task_watch_see(tracker->tasks, event, &process->compiled, true);
+	else if (process->interpreter.walker && runtimes[process->interpreter.runtime]->list_tasks)
+		task_watch_see(tracker->tasks, event, &process->interpreter, is_in_epoll);
+}
+
 struct event *runtimes_update(RuntimeTracker *tracker, ProcessRuntimes *process,
 			      struct event *event)
 {
+	watch_tasks(tracker, process, event);
 	if (event->flags & EVENT_NO_USER)
 		return event;
 	process->start_ns = MIN(process->start_ns ?: INT64_MAX, (int64_t)event->who.start_ns);

@@ -2,17 +2,7 @@
 // and of the process's entry in BPF, and sees that the names of an event's frames are in the stream
 // before the event is. For one thread only.
 #pragma once
-#include "runtime/runtime.h"
-
-typedef struct {
-	// Gets each record that is added to the stream, and owns it.
-	void (*emit)(void *sink, struct record *record);
-	void *sink;
-	// Tells the kernel side how to find a process's interpreted frames. False on failure.
-	bool (*set_interpreter)(void *kernel, uint32_t pid, const struct interpreter *interpreter);
-	void *kernel;
-	int *saw_runtime; // if not NULL, set at each sample whose names must be read soon
-} RuntimeHooks;
+#include "runtime/task_watch.h"
 
 typedef struct RuntimeTracker RuntimeTracker;
 
@@ -20,11 +10,14 @@ RuntimeTracker *runtime_tracker_new(Binaries *binaries, RuntimeHooks hooks);
 void runtime_tracker_free(RuntimeTracker *tracker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RuntimeTracker, runtime_tracker_free)
 void runtime_tracker_tidy(RuntimeTracker *tracker);
+// Borrowed.
+TaskWatch *runtime_tracker_tasks(RuntimeTracker *tracker);
 
 // What is known of one process. Starts as zeroes.
 typedef struct {
 	bool has_interpreter, has_told_kernel;
 	struct interpreter interpreter;
+	struct interpreter compiled; // a runtime that has tasks and no frames of its own, or zeroes
 	uint32_t parent_pid;	     // if it has been forked
 	void *states[RUNTIME_COUNT]; // NULL for those that have not attached
 	int64_t start_ns;	     // of its oldest thread

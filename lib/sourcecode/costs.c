@@ -119,8 +119,8 @@ static Amount *stack_amounts(const Tree *tree, uint32_t node)
 		const Sample *sample = &g_array_index(tree->profile->samples, Sample, i);
 		uint64_t cost = is_below[tree->sample_nodes[i]] ? tree->sample_costs[i] : 0;
 		amounts[sample->stack].all += cost;
-		if (sample->kind <= SAMPLE_BLOCKED)
-			amounts[sample->stack].by_state[sample->kind] += cost;
+		if (sample_state(sample) < STATE_COUNT)
+			amounts[sample->stack].by_state[sample_state(sample)] += cost;
 	}
 	return amounts;
 }

@@ -204,7 +204,7 @@ static void choose_path(Explanation *explanation, const Query *query)
 Explanation *explanation_new(Profile *profile, const Query *query)
 {
 	Explanation *explanation = g_new0(Explanation, 1);
-	const Tree *tree = explanation->tree = tree_new(profile, query->metric, query->idle);
+	const Tree *tree = explanation->tree = tree_to_rank(profile, query);
 	SourceMap *map = explanation->map = source_map_new(profile, query->roots);
 	g_autoptr(GArray) nodes = array_new(uint32_t);
 	g_autoptr(Languages) languages = languages_new(profile->dict);

@@ -52,7 +52,7 @@ static void feed(Pipeline *pipeline, const struct record *record)
 	if (!batch)
 		return;
 	namer_name(pipeline->namer, batch, pipeline->kallsyms);
-	judge_chunk(pipeline->judge, batch->profile, batch->waits);
+	judge_chunk(pipeline->judge, batch->profile, batch->waits, batch->tasks);
 	watch(pipeline, batch->profile);
 	if (pipeline->store)
 		store_append(pipeline->store, batch->profile, pipeline->clocks, &error);

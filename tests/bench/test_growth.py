@@ -2,6 +2,7 @@
 import re
 import resource
 import shutil
+import sys
 import time
 from collections import Counter, namedtuple
 
@@ -9,7 +10,7 @@ import pytest
 
 from bench.figures import MB
 from bench.live import LOADS, Benchmark, memory_bytes
-from support.common import MS, SECOND, run
+from support.common import BUILD, MS, ROOT, SECOND, run
 from support.live import end
 
 SECONDS = 10
@@ -65,6 +66,20 @@ class TestGrowth(Benchmark):
                  MOST_GROWTH, "{:.1f}x")
         self.aim(f"{what}, growth of memory", large.memory / small.memory, MOST_GROWTH, "{:.1f}x")
         return small.quality, large.quality
+
+    @pytest.mark.parametrize("command", [
+        [BUILD / "field/languages/go-parked"],
+        [sys.executable, ROOT / "tests/workloads/languages/parked.py"]], ids=["go", "asyncio"])
+    def test_parked_tasks(self, command):
+        program = self.start(*command, 100_000)
+        self.add_cleanup(end, program)
+        program.stdout.readline()
+        cost = self.cost_of(time.sleep)
+        self.show_cost("100,000 tasks", cost)
+        self.aim("100,000 tasks, share of a CPU", cost.share, 0.01, "{:.2%}")
+        self.aim("100,000 tasks, more memory", (cost.memory - self.idle.memory) / MB, 20,
+                 "{:.1f} MB")
+        assert any("a random part" in note for note in cost.quality["notes"])
 
     def test_idle_threads(self):
         resource.setrlimit(resource.RLIMIT_NPROC, (resource.RLIM_INFINITY,) * 2)

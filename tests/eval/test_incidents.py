@@ -181,6 +181,16 @@ class TestFaults(Incidents):
             self.repeat(f"{self.psql} -c 'SELECT count(*) FROM generate_series(1, 200000)'", 0)
         self.assert_all_found()
 
+    def test_goroutines_and_asyncio_tasks(self):
+        go = self.visit(self.listen(PROGRAMS / "gateway", "{port}"))
+        aiohttp = self.visit(self.listen(sys.executable, SOURCES / "gateway.py", "{port}"))
+        time.sleep(LEARNING_SECONDS)
+        with self.fault("go-lock", "slowdown", "main.writeLedger"):
+            self.load(go, "lock")
+        with self.fault("aiohttp-lock", "slowdown", "write_ledger"):
+            self.load(aiohttp, "lock")
+        self.assert_all_found()
+
     def test_go_node_and_a_deadlock(self):
         backend = self.visit(self.shop())
         go = self.visit(self.listen(PROGRAMS / "gateway", "{port}", backend), rate=30)

@@ -33,7 +33,7 @@ int main(int argc, char **argv)
 		if (!batch || batch->is_warm_up)
 			continue;
 		namer_name(namer, batch, kallsyms);
-		judge_chunk(judge, batch->profile, batch->waits);
+		judge_chunk(judge, batch->profile, batch->waits, batch->tasks);
 		store_append(store, batch->profile, clocks_read(), &error);
 		g_assert_no_error(error);
 		binaries_close_unused(binaries);

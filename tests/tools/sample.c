@@ -11,6 +11,7 @@
 #include "ingest/enricher.h"
 #include "ingest/ingest.h"
 #include "ingest/naming.h"
+#include "judge/judge.h"
 #include "proc/files.h"
 #include "proc/remote.h"
 #include "runtime/memory_readers.h"
@@ -74,11 +75,13 @@ static void *enrich(void *context)
 	Sampler *sampler = context;
 	Enricher *enricher = enricher_new(
 		sampler->binaries,
-		(EnricherOptions){ true, .hooks = { emit, sampler, set_interpreter, sampler } });
+		(EnricherOptions){ true, .hooks = { emit, sampler, set_interpreter, sampler,
+						    .period_ns = PERIOD_NS } });
 
 	for (struct record *record; (record = g_async_queue_pop(sampler->taken)) != &last;) {
 		int64_t early_ns = (int64_t)record->time_ns + DELAY_NS - monotonic_ns();
 		g_usleep(MAX(early_ns, 0) / MICROSECOND);
+		enricher_look_at_tasks(enricher);
 		enricher_record(enricher, record);
 		g_atomic_int_add(&sampler->pending, -1);
 	}
@@ -99,6 +102,7 @@ static void *store_all(void *context)
 	g_autoptr(Kallsyms) kallsyms = kallsyms_parse(no_symbols, "");
 	g_autoptr(Symbolizer) symbolizer = symbolizer_new(sampler->binaries, open_debug, NULL);
 	g_autoptr(Namer) namer = namer_new(symbolizer);
+	g_autoptr(Judge) judge = judge_new(false);
 	g_autoptr(Ingest) ingest = ingest_new(sampler->binaries, "sample", MICROSECOND);
 
 	for (struct record *record; (record = g_async_queue_pop(sampler->enriched)) != &last;
@@ -107,6 +111,7 @@ static void *store_all(void *context)
 		if (!batch || batch->is_warm_up || !span_length(batch->profile->window))
 			continue;
 		namer_name(namer, batch, kallsyms);
+		judge_chunk(judge, batch->profile, batch->waits, batch->tasks);
 		g_assert_true(store_append(sampler->store, batch->profile, clocks_read(), NULL));
 	}
 	return NULL;
@@ -122,8 +127,9 @@ static void end_chunk(Sampler *sampler, bool is_warm_up)
 {
 	struct swept_record *swept = RECORD_NEW(swept_record, RECORD_SWEPT, monotonic_ns(), 0);
 
-	*swept = (struct swept_record){ swept->head, monotonic_ns(), .period_ns = PERIOD_NS,
-					.ends_chunk = true, .is_warm_up = is_warm_up };
+	*swept = (struct swept_record){ swept->head, monotonic_ns() / MICROSECOND * MICROSECOND,
+					.period_ns = PERIOD_NS, .ends_chunk = true,
+					.is_warm_up = is_warm_up };
 	pass_on(sampler, swept);
 }
 

@@ -172,7 +172,7 @@ go_command = $(if $(filter newgo,$*),$(NEW_GO_CACHE)/bin/go,go)
 GO_BUILD = $(GO_ENV) CC=gcc $(go_command) build -o $@
 
 TEST_PROGRAMS += $(addprefix $(LANGUAGE_BUILD)/,$(filter-out %-plain,$(GO_PROGRAMS)) \
-	go-lld $(GO_CALLBACKS) toy_jit embed Calls.class Store.class Waits.class waits pythons)
+	go-lld $(GO_CALLBACKS) $(GO_CALLBACKS:callbacks=parked) toy_jit embed Calls.class Store.class Waits.class waits pythons)
 
 $(LANGUAGE_BUILD)/%-plain: $(LANGUAGES)/service.go $(LANGUAGES)/without_c.go
 	@CGO_ENABLED=0 $(GO_BUILD) $^
@@ -182,11 +182,13 @@ $(LANGUAGE_BUILD)/%-cgo: $(LANGUAGES)/service.go $(LANGUAGES)/with_c.go
 	@CGO_ENABLED=1 $(GO_BUILD) $^
 $(LANGUAGE_BUILD)/%-callbacks: $(wildcard $(LANGUAGES)/callbacks/*)
 	@CGO_ENABLED=1 $(GO_BUILD) ./$(LANGUAGES)/callbacks
+$(LANGUAGE_BUILD)/%-parked: $(LANGUAGES)/parked.go
+	@CGO_ENABLED=0 $(GO_BUILD) -buildmode=pie -ldflags='-s -w' $^
 $(LANGUAGE_BUILD)/%-lld: $(LANGUAGES)/service.go $(LANGUAGES)/with_c.go
 	@CGO_ENABLED=1 $(GO_BUILD) -buildmode=pie -ldflags='-s -w -linkmode=external -extldflags=-fuse-ld=lld' $^
 
 # Without micromamba, the tests of a current Go count as skipped.
-$(addprefix $(LANGUAGE_BUILD)/newgo-,plain stripped cgo callbacks): | $(NEW_GO_CACHE)/bin/go
+$(addprefix $(LANGUAGE_BUILD)/newgo-,plain stripped cgo callbacks parked): | $(NEW_GO_CACHE)/bin/go
 $(NEW_GO_CACHE)/bin/go:
 	@echo "Installing Go $(NEW_GO) from conda-forge in $(NEW_GO_CACHE)"
 	@micromamba create -q -y -p $(NEW_GO_CACHE) -c conda-forge go-nocgo=$(NEW_GO) >/dev/null
@@ -218,7 +220,7 @@ $(LANGUAGE_BUILD)/pythons:
 
 ## hosts/: services with faults to find, for tests/eval.
 HOST_PROGRAMS = $(addprefix $(BUILD)/hosts/,workers clocked gateway Ledger.class Orders.class quotes tickets)
-TEST_PROGRAMS += $(BUILD)/hosts/workers
+TEST_PROGRAMS += $(BUILD)/hosts/workers $(BUILD)/hosts/gateway
 
 $(BUILD)/hosts/workers $(BUILD)/hosts/clocked: $(BUILD)/hosts/%: tests/workloads/hosts/%.c
 	$(call build_workload,$(CC))

@@ -34,7 +34,7 @@ void baseline_add(json_t *report, Profile *profile, const Baseline *baseline)
 	json_object_set_new(
 		report, "baseline",
 		json_pack("{so so ss so}", "window", window_json(baseline->tree->profile), "total",
-			  json_count(baseline->total), "normalize",
+			  json_count(baseline->total - baseline->tree->task_ns), "normalize",
 			  normalize_names[baseline->normalize], "scale",
 			  baseline->comparison ? json_real(baseline->scale) : json_null()));
 	if (baseline->comparison)

@@ -74,7 +74,7 @@ static json_t *zoom_command_json(const Tree *tree, const Finding *finding)
 {
 	const Frame *frame = finding_zoom_frame(tree, finding);
 
-	if (!finding->causes.pid || !frame)
+	if (!finding->causes.pid || !frame || finding_is_of_tasks(finding))
 		return json_null();
 	const char *name = dict_string(tree->profile->dict, frame->function);
 	bool is_plain = name[0] != '-' &&
@@ -116,14 +116,14 @@ static json_t *joined_json(const Dict *dict, const GArray *joined)
 static void add_chain(json_t *json, const Dict *dict, const Finding *finding)
 {
 	const Sample *typical = finding_typical(finding);
-	bool is_time = typical && typical->kind <= SAMPLE_BLOCKED;
+	bool is_time = typical && sample_state(typical) < STATE_COUNT;
 
 	json_object_update_new(
-		json,
-		json_pack("{sb so ss? so}", "judged", typical && typical->reason, "waiting_on",
-			  waiting_on_json(dict, typical, finding->causes.typical_kind), "because",
-			  is_time ? reason_text(typical) : NULL, "joined",
-			  joined_json(dict, finding->joined)));
+		json, json_pack("{sb sb so ss? so}", "task", finding_is_of_tasks(finding), "judged",
+				typical && typical->reason, "waiting_on",
+				waiting_on_json(dict, typical, finding->causes.typical_kind),
+				"because", is_time ? reason_text(typical) : NULL, "joined",
+				joined_json(dict, finding->joined)));
 	json_set_chain(json, dict, finding->chain);
 }
 

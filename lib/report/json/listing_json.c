@@ -138,7 +138,7 @@ static void add_listing(json_t *report, const Tree *tree, Profile *profile, cons
 
 void source_build(json_t *report, Profile *profile, const Query *query, size_t limit)
 {
-	g_autoptr(Tree) tree = tree_new(profile, query->metric, query->idle);
+	g_autoptr(Tree) tree = tree_to_rank(profile, query);
 	add_listing(report, tree, profile, query, false);
 }
 

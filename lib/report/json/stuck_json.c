@@ -4,6 +4,7 @@
 #include "classify/reasons.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static json_t *object_json(const Dict *dict, const Waiter *waiter)
 {
@@ -47,6 +48,36 @@ static json_t *waiter_json(const Dict *dict, const Waiter *waiter)
 	return json;
 }
 
+static json_t *group_json(const Dict *dict, const ParkedGroup *group)
+{
+	const Sample *sample = group->sample;
+	json_t *json = json_pack("{so ss so so sb sb ss ss so so so}", "pid",
+				 json_count(dict_thread(dict, sample->thread)->pid), "comm",
+				 dict_label(dict, sample->thread, LABEL_COMM), "count",
+				 json_count(MAX(llround(group->count), 1)), "waiting_ns",
+				 json_count(group->age_ns), "idle", !!(sample->flags & SAMPLE_IDLE),
+				 "unclear", !!(sample->flags & SAMPLE_UNCLEAR), "wait_kind",
+				 wait_kind_names[group->kind], "because", reason_text(sample),
+				 "target", waiting_on_json(dict, sample, group->kind), "stack",
+				 json_stack(dict, sample->stack), "culprit",
+				 json_last_index(dict, group->own));
+
+	json_set_chain(json, dict, group->chain);
+	return json;
+}
+
+static void add_tasks(json_t *report, const Dict *dict, const StuckTasks *tasks)
+{
+	json_t *groups = json_array();
+
+	array_each(const ParkedGroup, group, tasks->groups)
+		json_array_append_new(groups, group_json(dict, group));
+	json_object_update_new(report,
+			       json_pack("{so so so}", "tasks", groups, "idle_tasks_hidden",
+					 json_count(llround(tasks->idle_hidden)), "omitted_tasks",
+					 json_count(llround(tasks->omitted))));
+}
+
 static json_t *deadlocks_json(const GPtrArray *deadlocks)
 {
 	json_t *cycles = json_array();
@@ -87,6 +118,14 @@ static void note_moment(Profile *profile, const Stuck *stuck)
 			     missing[stuck->missing]);
 }
 
+static void append_worst(GString *line, const json_t *worst, bool is_at_least)
+{
+	g_string_append_printf(line, "Stuck for %s%s: ", is_at_least ? "at least " : "",
+			       text_duration(field_number(worst, "waiting_ns")).s);
+	verdict_append_held(line, field_text(worst, "comm"), json_object_get(worst, "target"),
+			    worst);
+}
+
 // Returns whether it is an all-clear.
 static bool append_verdict(GString *line, const Profile *profile, const Query *query,
 			   const Stuck *stuck)
@@ -95,17 +134,19 @@ static bool append_verdict(GString *line, const Profile *profile, const Query *q
 		g_string_append(line, "There is no data to tell who is stuck");
 	} else if (query->waiting_on && !profile->samples->len) {
 		g_string_append_printf(line, NO_SUCH_WAIT, query->waiting_on);
+	} else if (stuck->tasks.worst &&
+		   (!stuck->worst || stuck->worst->sample->reason == REASON_UPSTREAM ||
+		    stuck->tasks.worst->age_ns > stuck->worst->age_ns)) {
+		g_autoptr(json_t) worst = group_json(profile->dict, stuck->tasks.worst);
+		append_worst(line, worst, true);
 	} else if (stuck->worst) {
 		g_autoptr(json_t) worst = waiter_json(profile->dict, stuck->worst);
-		g_string_append_printf(line, "Stuck for %s%s: ",
-				       field_is_set(worst, "at_least") ? "at least " : "",
-				       text_duration((int64_t)stuck->worst->age_ns).s);
-		verdict_append_held(line, field_text(worst, "comm"),
-				    json_object_get(worst, "target"), worst);
+		append_worst(line, worst, field_is_set(worst, "at_least"));
 	} else if (stuck->missing || stuck->omitted) {
 		g_string_append(line, "No thread was seen stuck, but some are missing");
 	} else {
-		return verdict_append_quiet(line, profile, &stuck->blind_spots, stuck->has_unclear,
+		return verdict_append_quiet(line, profile, &stuck->blind_spots,
+					    stuck->has_unclear || stuck->tasks.has_unclear,
 					    "stuck");
 	}
 	return false;
@@ -129,6 +170,7 @@ void stuck_build(json_t *report, Profile *profile, const Query *query, size_t li
 			  stuck->has_data ? json_instant(stuck->time_ns) : json_null(), "all_clear",
 			  is_all_clear));
 	json_object_set_new(report, "idle", json_boolean(query->idle));
+	add_tasks(report, profile->dict, &stuck->tasks);
 	note_moment(profile, stuck);
 	if (stuck->unknown_owners)
 		profile_note(

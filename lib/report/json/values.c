@@ -177,5 +177,7 @@ Short cost_text(const json_t *report, int64_t cost)
 
 Short share_text(const json_t *report, int64_t cost)
 {
-	return text_percent((double)cost / (double)MAX(field_number(report, "total"), 1));
+	return text_percent(
+		(double)cost /
+		(double)MAX(field_number(report, "total") + field_number(report, "task_total"), 1));
 }

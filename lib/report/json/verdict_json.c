@@ -25,7 +25,9 @@ void verdict_append_held(GString *line, const char *process, const json_t *waiti
 		g_string_append_printf(line, "%s is in a deadlock in ", process);
 		return append_place(line, culprit_frame(victim), process);
 	}
-	if (field_number(end, "pid") == field_number(victim, "pid"))
+	if (field_number(end, "pid") == field_number(victim, "pid") && field_is_set(end, "task"))
+		g_string_append_printf(line, "%s waits while one of its tasks ", process);
+	else if (field_number(end, "pid") == field_number(victim, "pid"))
 		g_string_append_printf(line, "%s waits while its thread %d ", process,
 				       (int)field_number(end, "tid"));
 	else

@@ -7,7 +7,7 @@
 
 static const char *kind_name(const Sample *sample, WaitKind kind)
 {
-	if (sample->kind != SAMPLE_BLOCKED)
+	if (!sample_is_blocked(sample))
 		return sample->flags & SAMPLE_THROTTLED ? "cpu quota" : "cpu";
 	return kind == WAIT_LOCK && sample->target == TARGET_FILE ? "file lock" :
 								    wait_kind_names[kind];
@@ -22,9 +22,9 @@ static const char *role_name(const Sample *sample)
 
 json_t *waiting_on_json(const Dict *dict, const Sample *sample, WaitKind kind)
 {
-	if (!sample || sample->kind == SAMPLE_CPU || sample->kind > SAMPLE_BLOCKED)
+	if (!sample || sample->kind == SAMPLE_CPU || sample_state(sample) == STATE_COUNT)
 		return json_null();
-	bool has_peer = sample->kind == SAMPLE_BLOCKED && kind != WAIT_SLEEP && kind != WAIT_DISK &&
+	bool has_peer = sample_is_blocked(sample) && kind != WAIT_SLEEP && kind != WAIT_DISK &&
 			!sample_was_interrupted(dict, sample);
 	SamplePeer peer = has_peer && (sample->peer.pid || sample->peer.tid) ? sample->peer :
 									       (SamplePeer){};
@@ -45,13 +45,14 @@ static json_t *hop_json(const Dict *dict, const Hop *hop)
 {
 	const Sample *sample = hop->sample;
 	const Thread *thread = dict_thread(dict, sample->thread);
+	bool is_task = sample->kind == SAMPLE_TASK;
 
-	return json_pack("{ss so so ss so so so ss}", "process",
+	return json_pack("{sb ss so so ss so so so ss}", "task", is_task, "process",
 			 dict_string(dict, thread->labels[LABEL_COMM]), "pid", json_id(thread->pid),
-			 "tid", json_id(thread->tid), "state", state_names[sample->kind], "frames",
-			 json_stack(dict, hop->stack), "culprit", json_last_index(dict, hop->own),
-			 "waiting_on", waiting_on_json(dict, sample, hop->kind), "because",
-			 reason_text(sample));
+			 "tid", json_id(is_task ? 0 : thread->tid), "state",
+			 state_names[sample_state(sample)], "frames", json_stack(dict, hop->stack),
+			 "culprit", json_last_index(dict, hop->own), "waiting_on",
+			 waiting_on_json(dict, sample, hop->kind), "because", reason_text(sample));
 }
 
 void json_set_chain(json_t *object, const Dict *dict, const Chain *chain)

@@ -15,6 +15,8 @@ static const char *const kinds[][3] = {
 	{ "page fault", "waits in a page fault, in cgroup ", "waits in a page fault" },
 	{ "child", NULL, "waits for a child" },
 	{ "condition", NULL, "waits for a condition" },
+	{ "queue", NULL, "waits on a channel or queue" },
+	{ "task", NULL, "waits for another task" },
 	{ "future", NULL, "waits for a future" },
 	{ "event", "waits for an event on ", "waits for an event" },
 	{ "stopped", NULL, "is stopped by a signal" },

@@ -14,6 +14,8 @@ static void append_frames(GString *line, const json_t *hop)
 	for (size_t i = MIN((size_t)field_number(hop, "culprit"), json_array_size(frames));
 	     i-- > 1;) {
 		const json_t *caller = json_array_get(frames, i);
+		if (!strcmp(field_text(caller, "function"), MARKER_TASK))
+			break;
 		if (!frame_has_name(caller) || strcmp(field_text(caller, "module"), module) != 0 ||
 		    field_is_set(caller, "managed") != field_is_set(culprit, "managed"))
 			continue;
@@ -29,7 +31,9 @@ static void append_hop(GString *line, const json_t *hop)
 	int pid = (int)field_number(hop, "pid"), tid = (int)field_number(hop, "tid");
 
 	g_string_append_printf(line, "%s %d ", field_text(hop, "process"), pid);
-	if (tid != pid)
+	if (field_is_set(hop, "task"))
+		g_string_append(line, "(a task) ");
+	else if (tid != pid)
 		g_string_append_printf(line, "(thread %d) ", tid);
 	append_waiting(line, json_object_get(hop, "waiting_on"));
 	if (place_matters(json_object_get(hop, "waiting_on"), culprit_frame(hop)))

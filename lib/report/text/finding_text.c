@@ -50,7 +50,9 @@ static void print_cost(Page *page, const json_t *report, const json_t *path)
 	if (error > field_number(path, "cost") / 2 && samples < FEW_SAMPLES)
 		g_string_append_printf(line, " (only %d sample%s)", (int)samples,
 				       samples == 1 ? "" : "s");
-	if (*states)
+	if (field_is_set(path, "task"))
+		g_string_append(line, ": tasks that are parked, with no thread");
+	else if (*states)
 		g_string_append_printf(line, ": %s", states);
 	if (field_is_set(path, "syscall") &&
 	    2 * field_number(path, "blocked_ns") > field_number(path, "cost"))

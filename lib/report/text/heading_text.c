@@ -58,7 +58,7 @@ static const char *metric_words(const char *metric)
 {
 	static const char *const words[METRIC_COUNT] = {
 		"of thread time", "on a CPU", "waiting for a CPU", "blocked", "off the CPU",
-		"in syscalls",	  "spawns",
+		"in syscalls",	  "spawns",   "of tasks' waiting",
 	};
 	int index = text_parse_choice(metric, metric_names, NULL);
 	return index < 0 ? metric : words[index];
@@ -82,13 +82,17 @@ static void print_summary(Page *page, const json_t *json)
 	g_string_printf(line, "%s %s%s", cost_text(json, field_number(json, "total")).s,
 			is_extra_amount(json) ? "of " : "",
 			metric_words(field_text(json, "metric")));
-	if (field_is_set(json, "thread_count"))
+	if (field_is_set(json, "thread_count") &&
+	    metric_id(field_text(json, "metric")) != METRIC_TASK)
 		g_string_append_printf(line, " in %s thread%s", text_count(threads).s,
 				       threads == 1 ? "" : "s");
 	if (strchr(states, ',') || (*states && !strcmp(field_text(json, "metric"), "wall")))
 		g_string_append_printf(line, ": %s", states);
 	g_string_append_c(line, '.');
 	page_wrap(page, STYLE_PLAIN, line->str, 0);
+	if (field_number(json, "task_total"))
+		page_printf(page, STYLE_PLAIN, "Parked tasks were held up for %s more.\n",
+			    text_duration(field_number(json, "task_total")).s);
 	if (idle)
 		page_printf(page, STYLE_DIM,
 			    "Another %s of waiting for work is hidden; --idle shows it.\n",

@@ -115,6 +115,48 @@ static void print_group(Page *page, const json_t *threads, size_t first, size_t 
 	page_printf(page, STYLE_PLAIN, "\n");
 }
 
+static void print_tasks(Page *page, const json_t *group, bool is_brief)
+{
+	int64_t count = field_number(group, "count"), age_ns = field_number(group, "waiting_ns");
+	bool is_idle = field_is_set(group, "idle");
+	g_autoptr(GString) line = g_string_new(is_brief ? "Idle: " : "");
+
+	g_string_append_printf(line, "%s task%s of %s (pid %d)", text_count(count).s,
+			       count == 1 ? "" : "s", field_text(group, "comm"),
+			       (int)field_number(group, "pid"));
+	if (age_ns)
+		g_string_append_printf(line, ", %sfor at least %s", count == 1 ? "" : "the oldest ",
+				       text_duration(age_ns).s);
+	append_waiting(g_string_append(line, count == 1 ? ": it " : ": each "),
+		       json_object_get(group, "target"));
+	append_place(g_string_append(line, " in "), culprit_frame(group),
+		     field_text(group, "comm"));
+	if (!is_brief && (is_idle || field_is_set(group, "unclear")))
+		g_string_append_printf(line, "; %s, since %s", is_idle ? "idle" : "unclear",
+				       field_text(group, "because"));
+	page_wrap(page, is_brief ? STYLE_DIM : STYLE_BOLD, line->str, 2);
+	if (is_brief)
+		return;
+	chain_print(page, group);
+	print_stack(page, group);
+	page_printf(page, STYLE_PLAIN, "\n");
+}
+
+static void print_all_tasks(Page *page, const json_t *report, bool idle)
+{
+	json_each(group, json_object_get(report, "tasks"))
+		if (field_is_set(group, "idle") == idle)
+			print_tasks(page, group, idle && !field_is_set(report, "idle"));
+}
+
+static void print_hidden(Page *page, const json_t *report, const char *key, const char *what)
+{
+	if (field_number(report, key))
+		page_printf(page, STYLE_DIM,
+			    "%s more %s wait for work; --idle or a selection shows them.\n",
+			    text_count(field_number(report, key)).s, what);
+}
+
 void stuck_print(Page *page, const json_t *report)
 {
 	const json_t *threads = json_object_get(report, "threads");
@@ -125,6 +167,7 @@ void stuck_print(Page *page, const json_t *report)
 			    clock_text(field_text(report, "as_of")).s);
 	json_each(tids, json_object_get(report, "deadlocks"))
 		print_deadlock(page, tids);
+	print_all_tasks(page, report, false);
 	for (size_t first = 0, end = 0; first < json_array_size(threads); first = end) {
 		while (end < json_array_size(threads) &&
 		       field_number(json_array_get(threads, end), "group") ==
@@ -136,9 +179,11 @@ void stuck_print(Page *page, const json_t *report)
 		else
 			print_group(page, threads, first, end - first);
 	}
+	print_all_tasks(page, report, true);
 	page_omitted(page, report, "threads");
-	if (field_number(report, "idle_threads_hidden"))
-		page_printf(page, STYLE_DIM,
-			    "%s more threads wait for work; --idle or a selection shows them.\n",
-			    text_count(field_number(report, "idle_threads_hidden")).s);
+	if (field_number(report, "omitted_tasks"))
+		page_printf(page, STYLE_DIM, "%s more tasks; a higher --limit shows them.\n",
+			    text_count(field_number(report, "omitted_tasks")).s);
+	print_hidden(page, report, "idle_threads_hidden", "threads");
+	print_hidden(page, report, "idle_tasks_hidden", "tasks");
 }

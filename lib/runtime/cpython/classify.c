@@ -40,6 +40,16 @@ static const WaitSign waits[] = {
 	{},
 };
 
+static const WaitSign task_waits[] = {
+	{ WAIT_LOCK, "Lock.acquire Semaphore.acquire", "locks.py", true },
+	{ WAIT_SLEEP, "sleep", "tasks.py", true },
+	{ WAIT_QUEUE, "Queue.get Queue.put", "queues.py", true },
+	{ WAIT_CONDITION, "Event.wait Condition.wait", "locks.py", true },
+	{ WAIT_CHILD, "BaseSubprocessTransport._wait", "base_subprocess.py", true },
+	{ WAIT_FUTURE, "*", "*.py", true },
+	{},
+};
+
 static const char busy_rules[] =
 	"busy frame=*.py!Semaphore.acquire,_base.py!Future.result\n"
 	// Before 3.11, Python sleeps in select(), from a function that may have no name.
@@ -69,6 +79,7 @@ const LanguageTraits python_traits = {
 	.is_surely_library = is_surely_library,
 	.is_dependency = is_dependency,
 	.waits = waits,
+	.task_waits = task_waits,
 	.waits_for_gil = waits_for_gil,
 	.runs_tasks = runs_tasks,
 	.fact_rules = "busy function=take_gil\n",

@@ -9,8 +9,7 @@
 #define MAX_TABLE_BYTES 16384
 
 // A compact string: its length, a word that gives the width of a character, and then its text.
-// NULL on failure. Caller frees.
-static char *read_text(const struct python_layout *layout, uint64_t address)
+char *cpython_read_text(const struct python_layout *layout, uint64_t address)
 {
 	enum { LENGTH = 2, STATE = 4, COMPACT = 1 << 5, ASCII = 1 << 6 };
 	uint64_t words[STATE + 1];
@@ -61,8 +60,9 @@ bool cpython_describe(Subject *subject, const struct heap_frame *frame, GByteArr
 	if (!is_same_code(layout, &room, frame))
 		return false;
 	uint32_t first_line = SCRATCH_U32(&room, layout->code_first_line);
-	g_autofree char *function = read_text(layout, SCRATCH_WORD(&room, layout->code_name));
-	g_autofree char *file = read_text(layout, SCRATCH_WORD(&room, layout->code_file));
+	g_autofree char *function = cpython_read_text(layout,
+						      SCRATCH_WORD(&room, layout->code_name));
+	g_autofree char *file = cpython_read_text(layout, SCRATCH_WORD(&room, layout->code_file));
 	g_autoptr(GArray) rows = read_rows(layout, SCRATCH_WORD(&room, layout->code_lines),
 					   first_line);
 	if (!function || !*function || !file || !rows)

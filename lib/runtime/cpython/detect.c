@@ -24,6 +24,7 @@ static const struct python_layout fixed_layouts[] = {
 	{ .minor = 11,
 	  .interpreter_threads = 16,
 	  .state_thread = 152,
+	  .state_context = 224,
 	  .state_cframe = 56,
 	  .cframe_frame = 8,
 	  .cframe_previous = 16,
@@ -40,6 +41,7 @@ static const struct python_layout fixed_layouts[] = {
 	{ .minor = 12,
 	  .interpreter_threads = 72,
 	  .state_thread = 136,
+	  .state_context = 208,
 	  .state_cframe = 56,
 	  .frame_previous = 8,
 	  .frame_place = 56,
@@ -56,12 +58,13 @@ static const struct python_layout fixed_layouts[] = {
 // layout is fixed for a minor version. These are the words that vary.
 typedef struct {
 	int thread, thread_id, frame, code, text_start;
+	uint32_t context; // in bytes, from the headers: the table lacks it
 } OffsetWords;
 
 static const OffsetWords offset_words[] = {
-	{ 19, 24, 28, 34, 70 }, // 3.13
-	{ 22, 27, 31, 39, 80 }, // 3.14
-	{ 22, 30, 39, 47, 92 }, // 3.15
+	{ 19, 24, 28, 34, 70, 208 }, // 3.13
+	{ 22, 27, 31, 39, 80, 208 }, // 3.14
+	{ 22, 30, 39, 47, 92, 232 }, // 3.15
 };
 
 // From the tag that names its bytecode files, such as "cpython-311". 0 if there are several.
@@ -103,6 +106,7 @@ static struct python_layout read_offsets(Bytes offsets, uint32_t minor)
 				       .interpreter_threads = word(offsets, 9),
 				       .state_frame = word(offsets, words->thread + 4),
 				       .state_thread = word(offsets, words->thread_id),
+				       .state_context = words->context,
 				       .frame_previous = word(offsets, words->frame + 1),
 				       .frame_code = word(offsets, words->frame + 2),
 				       .frame_place = word(offsets, words->frame + 3),
@@ -119,7 +123,7 @@ static struct python_layout read_offsets(Bytes offsets, uint32_t minor)
 static bool is_readable(const struct python_layout *layout)
 {
 	return layout->state_frame < layout->state_thread &&
-	       layout->state_thread < sizeof(((struct heap_stack *)NULL)->scratch) &&
+	       layout->state_thread < PYTHON_STATE_BYTES &&
 	       layout->frame_previous < layout->frame_place &&
 	       layout->frame_code < layout->frame_place &&
 	       layout->frame_place < layout->frame_mark &&

@@ -65,6 +65,17 @@ static bool runs_tasks(const FrameName *name)
 
 static const WaitSign waits[] = { { WAIT_CONDITION, "runtime.note*sleep*" }, {} };
 
+static const WaitSign task_waits[] = {
+	{ WAIT_NETWORK, "runtime.netpollblock" },
+	{ WAIT_SLEEP, "time.Sleep" },
+	{ WAIT_COLLECTION, "runtime.gcParkAssist" },
+	{ WAIT_QUEUE, "runtime.chansend runtime.chanrecv runtime.selectgo" },
+	{ WAIT_LOCK, "*sync.(?Mutex).lockSlow sync.(?RWMutex).*Lock" },
+	{ WAIT_TASK, "sync.(?WaitGroup).Wait" },
+	{ WAIT_CONDITION, "sync.(?Cond).Wait" },
+	{},
+};
+
 const LanguageTraits go_traits = {
 	.language = LANGUAGE_GO,
 	.endings = ".go",
@@ -74,6 +85,7 @@ const LanguageTraits go_traits = {
 	.is_library = is_go_library,
 	.is_dependency = is_dependency,
 	.waits = waits,
+	.task_waits = task_waits,
 	.runs_tasks = runs_tasks,
 	.fact_rules =
 		"idle function=runtime.stopm,runtime.sysmon,runtime.notesleep,runtime.notetsleep*\n",

@@ -1,6 +1,7 @@
 #include "store/chunk/chunk_filter.h"
 
 #include "model/job.h"
+#include "model/wait.h"
 
 #define MAX_GENERATIONS 4096
 #define MAX_DESCRIPTOR (1 << 20)
@@ -133,7 +134,8 @@ static bool is_selected(const ChunkFilter *filter, const Sample *sample)
 
 static bool may_be_in_chain(const ChunkFilter *filter, const Sample *sample)
 {
-	if (!filter->wants_others || sample->kind > SAMPLE_BLOCKED ||
+	if (!filter->wants_others || sample_state(sample) == STATE_COUNT ||
+	    (sample->kind == SAMPLE_TASK && reason_is_idle(sample->reason)) ||
 	    dict_thread(filter->shared, sample->thread)->flags & THREAD_KERNEL)
 		return false;
 	if (filter->answer->others->len == MAX_OTHERS - 1)

@@ -223,3 +223,18 @@ TEST(loss_exec_gaps_and_other_threads_cut_runs)
 	assert_runs(tree, "main", 5, 50, 50);
 	g_assert_cmpuint(find(tree, "main")->cut_runs, ==, 5);
 }
+
+TEST(calls_of_two_tasks_on_one_thread_are_two_runs)
+{
+	g_autoptr(Profile) profile = profile_new();
+	uint32_t thread = add_thread(profile, "app", 1, 1);
+
+	for (int i = 0; i < 6; i++)
+		add_sample(profile, thread, SAMPLE_CPU, SECOND + i * MILLISECOND, MILLISECOND,
+			   "runtime.goexit main.handle")
+			->task_id = 1 + i / 2;
+	g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
+	g_assert_cmpstr(node_name(tree, 3), ==, "main.handle");
+	g_assert_cmpuint(tree_node(tree, 2)->runs, ==, 1);
+	g_assert_cmpuint(tree_node(tree, 3)->runs, ==, 3);
+}

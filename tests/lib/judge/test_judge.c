@@ -63,7 +63,8 @@ static void assert_story(const Told *story, size_t count, bool is_command)
 	chunk->window = (Span){ START_NS, START_NS + 5 * SECOND };
 	for (size_t i = 0; i < count; i++)
 		add_told(chunk, evidence, &story[i]);
-	judge_chunk(judge, chunk, evidence);
+	g_autoptr(GArray) tasks = array_new(TaskEvidence);
+	judge_chunk(judge, chunk, evidence, tasks);
 	for (size_t i = 0; i < count; i++)
 		if (g_array_index(chunk->samples, Sample, i).reason != story[i].expected)
 			g_error("wait %zu has reason %d", i,

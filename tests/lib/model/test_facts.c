@@ -125,13 +125,12 @@ TEST(the_page_gets_a_column_only_for_what_is_known)
 	g_autoptr(json_t) with = report_build(&report_samples, profile, query);
 	const json_t *samples = json_object_get(with, "samples");
 	size_t first = strtoul(field_text(samples, "waiting_on"), NULL, 10);
-	g_assert_cmpstr(field_text(samples, "task_id"), ==, "824634913792,0");
 	g_assert_cmpstr(json_string_value(json_array_get(json_object_get(with, "strings"), first)),
 			==, "10.0.0.1:5432");
 
 	g_array_remove_index(profile->samples, 0);
 	g_autoptr(json_t) without = report_build(&report_samples, profile, query);
-	g_assert_null(json_object_get(json_object_get(without, "samples"), "task_id"));
+	g_assert_null(json_object_get(json_object_get(without, "samples"), "waiting_on"));
 }
 
 TEST(an_unused_fact_takes_no_room)

@@ -1,0 +1,54 @@
+#include "analysis/task_blockers.h"
+
+#include "analysis/thresholds.h"
+
+// In that function, or 0 if the stack does not pass through it.
+static uint32_t line_in(const Dict *dict, uint32_t stack, const Frame *function)
+{
+	for (; stack; stack = dict_stack(dict, stack)->parent) {
+		const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
+		if (frame->flags & FRAME_MARKER &&
+		    g_str_equal(dict_string(dict, frame->function), MARKER_TASK))
+			break;
+		if (frame->function == function->function && frame->file == function->file)
+			return frame->line;
+	}
+	return 0;
+}
+
+static void add_after_lock(const Dict *dict, const Frame *locker, Span span, const GArray *all,
+			   GArray *overlaps)
+{
+	g_autoptr(GHashTable) busy = idmap_new(NULL); // ID(line) to the time there
+	uint32_t first = UINT32_MAX;
+
+	array_each(const Overlap, other, all) {
+		uint32_t line = line_in(dict, other->sample->stack, locker);
+		idmap_add(busy, line, other->ns);
+		if (line > locker->line &&
+		    (double)idmap_get(busy, line) >= MIN_HOLDER_SHARE * (double)span_length(span))
+			first = MIN(first, line);
+	}
+	array_each(const Overlap, other, all)
+		if (line_in(dict, other->sample->stack, locker) == first)
+			g_array_append_vals(overlaps, other, 1);
+}
+
+void task_blockers_find(Timelines *timelines, const Dict *dict, Owners *owners, WaitKinds *kinds,
+			const Sample *wait, Span span, GArray *overlaps)
+{
+	uint32_t pid = dict_thread(dict, wait->thread)->pid;
+	g_autoptr(GArray) all = array_new(Overlap);
+
+	timelines_of_tasks(timelines, pid, span, all);
+	array_each(const Overlap, other, all)
+		if (wait->peer.stack && other->sample->stack == wait->peer.stack)
+			g_array_append_vals(overlaps, other, 1);
+	if (wait->peer.stack || wait_kinds_get(kinds, wait) != WAIT_LOCK)
+		return;
+	timelines_of_peer(timelines, (SamplePeer){ .pid = pid }, span, all);
+	add_after_lock(dict,
+		       dict_frame(dict,
+				  dict_stack(dict, owners_find_own(owners, wait->stack))->frame),
+		       span, all, overlaps);
+}

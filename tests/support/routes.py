@@ -3,7 +3,7 @@ import os
 
 REPORTS = ("rank", "tree", "top", "threads", "syscalls", "labels", "stuck", "diff", "cpus",
            "explain")
-PROFILES = ("profile", "offcpu", "wall", "syscalls", "spawns")
+PROFILES = ("profile", "offcpu", "wall", "syscalls", "spawns", "tasks")
 CALLS = ("ProfileTypes", "LabelNames", "LabelValues", "Series", "SelectMergeStacktraces",
          "SelectMergeProfile", "SelectSeries", "Diff", "GetProfileStats")
 

@@ -26,6 +26,7 @@ TYPES = {
     "wall": "wall:wall:nanoseconds:wall:nanoseconds",
     "syscall": "syscall:syscall:nanoseconds:syscall:nanoseconds",
     "spawn": "spawn:spawn:count:spawn:count",
+    "task": "task:task:nanoseconds:task:nanoseconds",
 }
 ALL = '{idle=~".*"}'
 TOKEN = "a-token-that-only-this-test-knows"

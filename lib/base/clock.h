@@ -22,3 +22,14 @@ static inline int64_t monotonic_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
 }
+
+// Of a whole process; 0 if it is gone.
+static inline int64_t cpu_time_ns(pid_t pid)
+{
+	struct timespec used = {};
+	clockid_t clock;
+
+	if (!clock_getcpuclockid(pid, &clock))
+		clock_gettime(clock, &used);
+	return used.tv_sec * SECOND + used.tv_nsec;
+}

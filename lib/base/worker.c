@@ -290,16 +290,6 @@ void worker_check(Worker *worker)
 	reap(worker);
 }
 
-static int64_t cpu_time_ns(pid_t pid)
-{
-	struct timespec used = {};
-	clockid_t clock;
-
-	if (!clock_getcpuclockid(pid, &clock))
-		clock_gettime(clock, &used);
-	return used.tv_sec * SECOND + used.tv_nsec;
-}
-
 static bool is_runnable(pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);

@@ -28,13 +28,13 @@ static void subject_close(void *item)
 	g_free(open);
 }
 
-// A variant does not align its bytes, so they are copied.
+// They follow a 64-bit number, and so are aligned.
 static GBytes *request_of(GVariant *args, guint64 *number)
 {
 	g_autoptr(GVariant) bytes = NULL;
 
 	g_variant_get(args, "(t@ay)", number, &bytes);
-	return g_bytes_new(g_variant_get_data(bytes), g_variant_get_size(bytes));
+	return g_variant_get_data_as_bytes(bytes);
 }
 
 static GVariant *serve_open(GVariant *args, int fd, int *reply_fd)

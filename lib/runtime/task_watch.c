@@ -205,13 +205,9 @@ static void pass_on(TaskWatch *watch, const Watched *watched, struct tasks_recor
 static bool repeat_look(TaskWatch *watch, Watched *watched)
 {
 	int64_t now_ns = monotonic_ns(), ran_ns = watched->ran_ns;
-	struct timespec time;
-	clockid_t clock;
 
-	if (clock_getcpuclockid((pid_t)watched->who.pid, &clock) || clock_gettime(clock, &time))
-		return false;
-	watched->ran_ns = time.tv_sec * SECOND + time.tv_nsec;
-	if (watched->ran_ns != ran_ns || !watched->has_tasks ||
+	watched->ran_ns = cpu_time_ns((pid_t)watched->who.pid);
+	if (!ran_ns || watched->ran_ns != ran_ns || !watched->has_tasks ||
 	    now_ns - watched->read_ns > MAX_UNREAD_NS)
 		return false;
 	struct tasks_record *record = RECORD_NEW(tasks_record, RECORD_TASKS, now_ns, 0);

@@ -255,6 +255,21 @@ static int by_sp(const void *a, const void *b)
 // Only the unwinder can get through native frames. So each address of Java code on the stack is
 // taken for a return address that they may lead to, unless it is that of a frame that has been
 // read.
+static void follow_all(const Reading *reading, const Memory *memory)
+{
+	AddressRange code = reading->jvm->code;
+
+	for (size_t at = 0; at + 8 <= memory->size; at += 8) {
+		uint64_t word, address = memory->address + at;
+		memcpy(&word, memory->bytes + at, sizeof(word));
+		if (range_has(code, word & ADDRESS_MASK))
+			follow(reading,
+			       (Place){ word & ADDRESS_MASK, address + 8,
+					stack_word(reading, address - 8) },
+			       false);
+	}
+}
+
 void hotspot_read_frames(Subject *subject, const struct event *event, const Snapshot *snapshot,
 			 GArray *frames)
 {
@@ -277,15 +292,8 @@ void hotspot_read_frames(Subject *subject, const struct event *event, const Snap
 		follow(&reading,
 		       (Place){ return_address(&reading, REG_RETURN), regs[REG_SP], regs[REG_FP] },
 		       false);
-	for (const Memory *memory = snapshot->memory; memory < snapshot->memory + 2; memory++) {
-		uint64_t end = memory->address + memory->size;
-		for (uint64_t at = memory->address; at + 8 <= end; at += 8)
-			if (range_has(reading.jvm->code, return_address(&reading, at)))
-				follow(&reading,
-				       (Place){ return_address(&reading, at), at + 8,
-						stack_word(&reading, at - 8) },
-				       false);
-	}
+	follow_all(&reading, &snapshot->memory[0]);
+	follow_all(&reading, &snapshot->memory[1]);
 	g_array_sort(frames, by_sp);
 }
 

@@ -23,9 +23,3 @@ static __always_inline bool arch_may_wait_for_mutex(const struct pt_regs *regs)
 				       ((operation == WAIT || operation == WAIT_BITSET) &&
 					(expected == CONTENDED || expected >> 31)));
 }
-
-static __always_inline bool arch_in_softirq(void)
-{
-	int count = arch_preempt_count();
-	return count > 0 && count & SOFTIRQ_SERVING;
-}

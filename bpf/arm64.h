@@ -78,7 +78,7 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 }
 
 // The upper half is a flag.
-static __always_inline int arch_preempt_count(void)
+static __always_inline int arch_preempt_count(__s64 offset_from_run_queue)
 {
 	return (int)bpf_get_current_task_btf()->thread_info.preempt_count;
 }

@@ -106,8 +106,15 @@ struct kernfs_node {
 };
 
 struct cgroup {
+	int level;
 	struct kernfs_node *kn;
 };
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+};
+
+enum cgroup_subsys_id { memory_cgrp_id, pids_cgrp_id };
 
 struct css_set {
 	struct cgroup *dfl_cgrp;
@@ -129,6 +136,7 @@ struct sched_info {
 
 struct rq {
 	__u64 clock;
+	__u64 prev_steal_time; // only in a kernel that can be a guest
 };
 
 struct cfs_rq {
@@ -173,6 +181,7 @@ struct task_struct {
 	struct fs_struct *fs;
 	struct files_struct *files;
 	struct page_frag task_frag;
+	int softirq_disable_cnt; // only with PREEMPT_RT
 	struct thread_struct thread;
 };
 
@@ -185,11 +194,6 @@ struct bpf_iter_meta {
 struct bpf_iter__task {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;
-};
-
-// From 6.2 to 6.14 the preempt count lives in here.
-struct pcpu_hot {
-	int preempt_count;
 };
 
 #pragma clang attribute pop

@@ -193,5 +193,3 @@ struct mem_cgroup {
 };
 
 #pragma clang attribute pop
-
-enum cgroup_subsys_id { memory_cgrp_id };

@@ -1,4 +1,5 @@
 // The limits of a thread's cgroups. One that is set further up holds as well.
+#include "cgroup.h"
 #include "kernel_files.h"
 #include "waited.h"
 
@@ -31,10 +32,8 @@ __noinline int read_memory_limit(struct limit *limit, __u64 task)
 {
 	if (!limit || !bpf_core_enum_value_exists(enum cgroup_subsys_id, memory_cgrp_id))
 		return 0;
-	struct css_set *set = BPF_CORE_READ((struct task_struct *)task, cgroups);
-	__u64 index = bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id), group = 0;
-	bpf_probe_read_kernel(&group, sizeof(group),
-			      (char *)set + bpf_core_field_offset(set->subsys) + 8 * index);
+	char *group = controller_state(BPF_CORE_READ((struct task_struct *)task, cgroups),
+				       bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id));
 	struct page_counter *counter =
 		(void *)(group + bpf_core_field_offset(((struct mem_cgroup *)0)->memory));
 

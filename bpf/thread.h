@@ -1,8 +1,8 @@
 // A thread's identity and storage.
 #pragma once
 #include "arch.h"
+#include "cgroup.h"
 #include "common.h"
-#include "maps.h"
 
 static __always_inline struct thread *thread_find(struct task_struct *task)
 {
@@ -86,7 +86,7 @@ static __always_inline void describe_task(struct identity *who, struct task_stru
 	who->uid = uid;
 	who->owner = is_plain ? uid : 0;
 	who->exec_id = task->self_exec_id;
-	who->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	who->cgroup_id = cgroup_id_of(task);
 	who->mount_ns = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
 	bpf_probe_read_kernel(who->thread, NAME_BYTES, task->comm);
 	bpf_probe_read_kernel(who->comm, NAME_BYTES, BPF_CORE_READ(task, group_leader)->comm);

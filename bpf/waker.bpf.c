@@ -1,4 +1,5 @@
 // Who ends a wait, and from where. Only for the waits that sampling is about to keep.
+#include "context.h"
 #include "send.h"
 #include "wait.h"
 
@@ -28,13 +29,13 @@ static __always_inline bool is_relay(const struct thread *waker, const struct th
 // With the sleeper's lock held, so the copy is small. The waits themselves have first call on the
 // budget.
 static __always_inline __u64 send_waking(void *ctx, struct event *e, struct thread *waker,
-					 __u32 sleeper_pid, __u64 now)
+					 __u32 sleeper_pid, __u64 now, bool is_soft)
 {
 	if (budget_debt_ns(now) > BURST_NS / 2 || !budget_take(now))
 		return 0;
 	event_init(e, bpf_get_current_task_btf(), waker, RECORD_WAKING, now);
 	e->peer_pid = sleeper_pid;
-	if (arch_in_softirq())
+	if (is_soft)
 		e->flags |= EVENT_SOFTIRQ;
 	return send_stack(ctx, e, waker, LOCKED_STACK_BYTES) ? now : 0;
 }
@@ -51,7 +52,7 @@ static __noinline void find_waker(void *ctx, struct task_struct *task)
 	if (length < settings.threshold_ns && (__s64)length <= sleeper->gap_ns)
 		return;
 
-	int context = arch_preempt_count();
+	int context = interrupt_context();
 	struct event e;
 	e.flags = 0;
 	classify_wait(&e, task, sleeper);
@@ -75,7 +76,7 @@ static __noinline void find_waker(void *ctx, struct task_struct *task)
 	}
 	sleeper->waker.waking_ns = e.flags & EVENT_IDLE_SITE ?
 					   0 :
-					   send_waking(ctx, &e, waker, sleeper->pid, now);
+					   send_waking(ctx, &e, waker, sleeper->pid, now, is_soft);
 	sleeper->waker.id = is_soft && !sleeper->waker.waking_ns ? 0 : waker->id;
 	sleeper->waker.flags = 0;
 }

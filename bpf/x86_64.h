@@ -85,18 +85,19 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 	return task->thread.fsbase;
 }
 
-extern const int __preempt_count __ksym __weak;
-extern const struct pcpu_hot pcpu_hot __ksym __weak;
-
-// -1 if the kernel does not tell.
-static __always_inline int arch_preempt_count(void)
+// -1 if the kernel does not tell. A symbol for the variable would need CONFIG_KALLSYMS_ALL, so it
+// is found by its distance from another of this CPU's.
+static __always_inline int arch_preempt_count(__s64 offset_from_run_queue)
 {
-	if (&pcpu_hot)
-		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count &
-		       ~NEED_RESCHED;
-	if (&__preempt_count)
-		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & ~NEED_RESCHED;
-	return -1;
+	struct task_struct *task = (void *)bpf_get_current_task();
+	int count;
+
+	if (!offset_from_run_queue || !bpf_core_field_exists(task->se.cfs_rq))
+		return -1;
+	char *queue = (char *)BPF_CORE_READ(task, se.cfs_rq, rq);
+	return bpf_probe_read_kernel(&count, sizeof(count), queue + offset_from_run_queue) ?
+		       -1 :
+		       (int)(count & ~NEED_RESCHED);
 }
 
 // Of a condition in a jump's opcode. The even ones are listed, and each odd one is the opposite of

@@ -10,7 +10,7 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 # The program looks here, whatever the prefix.
 CONFIG = /etc/dwell/dwell.conf
 
-VERSION := $(shell sed -n 's/^.define DWELL_VERSION "\(.*\)"/\1/p' daemon/common/log.h)
+VERSION := $(shell sed -n 's/^.define DWELL_VERSION "\(.*\)"/\1/p' lib/base/version.h)
 DEB_VERSION ?= $(VERSION)
 DEB_MAINTAINER ?= The dwell authors <dwell@dwell.invalid>
 DEB = $(BUILD)/dwell_$(DEB_VERSION)_$(ARCH:x86_64=amd64).deb

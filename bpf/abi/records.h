@@ -11,7 +11,9 @@
 #define PAGE_BYTES 4096
 #define STACK_BYTES_MAX (256 * 1024)
 #define ARGV_BYTES 4096
-#define MAX_RINGS 8
+#define MAX_RINGS 64
+// In a cgroup's id: it is one of the pids controller, in a hierarchy of version 1.
+#define CGROUP_V1 (1ull << 63)
 #define MAX_EVENTS 16
 
 enum thread_state { SCHED_RUNNING, SCHED_RUNNABLE, SCHED_BLOCKED, SCHED_KINDS };
@@ -91,6 +93,7 @@ enum event_flags {
 	EVENT_OWN_RIVAL = 1 << 17,    // the rival belongs to the same user
 	EVENT_WAITED = 1 << 18,	      // its stack says what it waited for
 	EVENT_SIGNALLED = 1 << 19,    // a signal is pending as the wait ends
+	EVENT_STOLEN = 1 << 20,	      // the hypervisor ran something else for this tick's time
 };
 
 struct region {
@@ -283,6 +286,7 @@ struct cpu_state {
 	__u64 drops[DROP_COUNT];
 	__u64 spent_until_ns; // the token bucket
 	__u64 tick_ns;
+	__u64 stolen_ns;      // how much of the CPU's stolen time has been put down to ticks
 	struct holder ticked; // who had the CPU then
 	__u64 has_pending;    // the current thread may have a wait to send
 	struct held_call call;
@@ -310,7 +314,9 @@ struct settings {
 	__u32 resume_locked;   // it holds the run-queue lock
 	__u32 keep_argv;
 	__u32 syscall_stacks;
-	__u32 pad;
+	__u32 has_cgroup_v1;
+	// From a CPU's run queue to its preempt count; 0 if unknown. Only x86-64 needs it.
+	__s64 preempt_count_offset;
 	__u8 first_arguments[SYSCALL_NUMBERS]; // first_argument, for each native syscall
 };
 

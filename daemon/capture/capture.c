@@ -11,6 +11,7 @@
 #include "ingest/naming.h"
 #include "judge/judge.h"
 #include "proc/cpus.h"
+#include "proc/host.h"
 
 #include <malloc.h>
 
@@ -27,7 +28,7 @@ struct Capture {
 	Sink sink;
 	Programs *programs;
 	EventMeters *meters;
-	Profile *setting; // the metrics and the topology, which every chunk repeats
+	Profile *setting; // the metrics, the topology and notes, which every chunk repeats
 	Binaries *binaries;
 	RingReader *reader;
 	Queue *ordered, *enriched, *batches;
@@ -101,7 +102,7 @@ static void *run_enricher(void *context)
 static void *run_ingest(void *context)
 {
 	Capture *capture = context;
-	g_autoptr(Ingest) ingest = ingest_new(capture->binaries, g_get_host_name(),
+	g_autoptr(Ingest) ingest = ingest_new(capture->binaries, host_name(),
 					      capture_grain_ns(&capture->options));
 
 	for (GPtrArray *records; (records = queue_pop(capture->enriched));
@@ -167,6 +168,8 @@ static uint64_t store_batch(Capture *capture, Batch *batch, uint64_t unstored,
 
 	profile_inherit(chunk, capture->setting);
 	event_meters_note(capture->meters, chunk);
+	for (guint i = 0; i < capture->setting->notes->len; i++)
+		profile_note(chunk, "%s", (char *)capture->setting->notes->pdata[i]);
 	chunk->lost[LOSS_STORE] = unstored;
 	bool is_stored = batch->is_warm_up ||
 			 store_append(capture->sink.store, chunk, clocks_read(), &error);
@@ -211,8 +214,13 @@ static void *run_naming(void *context)
 
 static Profile *describe_setting(const CaptureOptions *options)
 {
+	g_autoptr(GArray) isolated = cpus_isolated(CPU_FOLDER);
 	Profile *setting = profile_new();
 
+	if (isolated->len && !options->samples_isolated)
+		profile_note(
+			setting,
+			"Isolated CPUs are not sampled, so running on them counts in the totals but has no stacks; --sample-isolated changes that.");
 	cpus_read_topology(CPU_FOLDER, setting->cpus);
 	for (uint32_t i = 0; i < options->event_count; i++)
 		profile_add_metric(setting, &options->events[i].metric, NULL);

@@ -2,7 +2,9 @@
 
 #include "abi/records.h"
 #include "base/intern.h"
+#include "capture/per_cpu.h"
 #include "common/log.h"
+#include "proc/host.h"
 #include "proc/kernel_version.h"
 
 #include <bpf/btf.h>
@@ -67,7 +69,8 @@ static void check_privileges(GArray *checks)
 	if (!is_admin && !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
 		checks_add(checks, "privileges", CHECK_FAILED,
 			   "tracing needs root, or the capabilities CAP_BPF and CAP_PERFMON; %s",
-			   geteuid() ? "run it with sudo" : "in a container, run it privileged");
+			   geteuid() ? "run it with sudo" :
+				       "in a container, grant it CAP_SYS_ADMIN");
 	else if (in_user_namespace())
 		checks_add(
 			checks, "privileges", CHECK_FAILED,
@@ -168,12 +171,43 @@ static void check_stacks(GArray *checks)
 			"NUMA balancing makes pages unreadable for a moment, which truncates some stacks; if many are, set the sysctl kernel.numa_balancing to 0");
 }
 
+static void check_host(GArray *checks)
+{
+	if (!host_shares_pids())
+		checks_add(
+			checks, "host", CHECK_WARNING,
+			"this is not the host's pid namespace, so only processes within it are seen; in a container use hostPID: true, or --pid=host");
+	else if (!host_is_open() && has_capability(CAP_SYS_PTRACE))
+		checks_add(
+			checks, "host", CHECK_WARNING,
+			"/proc/1/root cannot be opened, so users and containers may have no names; in a container turn off its AppArmor or SELinux confinement");
+	else if (!host_can_be_joined())
+		checks_add(
+			checks, "host", CHECK_WARNING,
+			"the host's name and cgroup paths may be a container's own; grant CAP_SYS_ADMIN, and allow setns");
+	else if (!host_cgroups() && !host_cgroups_v1())
+		checks_add(
+			checks, "host", CHECK_WARNING,
+			"services and containers may have no names; on the host, mount cgroup2 at /sys/fs/cgroup, or the pids controller at /sys/fs/cgroup/pids");
+	else
+		checks_add(checks, "host", CHECK_OK, "%s, with cgroup v%d", host_name(),
+			   host_cgroups_v1() ? 1 : 2);
+}
+
+static void check_interrupts(GArray *checks, const struct btf *btf)
+{
+	if (btf && !MACHINE_IS_ARM64 && !preempt_count_offset(btf))
+		checks_add(
+			checks, "wakers", CHECK_WARNING,
+			"this kernel's BTF lacks its per-CPU variables, so wakers and softirqs are unknown; build it with pahole 1.24 or later");
+}
+
 static void clear_check(void *check)
 {
 	g_free(((Check *)check)->text);
 }
 
-GArray *checks_run(bool allow_unsafe_kernel)
+GArray *checks_run(const CaptureOptions *options)
 {
 	GArray *checks = array_new(Check);
 	struct utsname names;
@@ -183,17 +217,20 @@ GArray *checks_run(bool allow_unsafe_kernel)
 	uname(&names);
 	g_array_set_clear_func(checks, clear_check);
 	check_privileges(checks);
+	if (options->scope == SCOPE_HOST)
+		check_host(checks);
 	check_features(checks, btf, names.release);
-	check_freeze(checks, btf, &names, allow_unsafe_kernel);
+	check_freeze(checks, btf, &names, options->allow_unsafe_kernel);
 	check_kernel_names(checks);
 	check_stacks(checks);
+	check_interrupts(checks, btf);
 	btf__free(btf);
 	return checks;
 }
 
-bool checks_require(bool allow_unsafe_kernel, GError **err)
+bool checks_require(const CaptureOptions *options, GError **err)
 {
-	g_autoptr(GArray) checks = checks_run(allow_unsafe_kernel);
+	g_autoptr(GArray) checks = checks_run(options);
 
 	array_each(const Check, check, checks)
 		if (check->verdict == CHECK_FAILED)

@@ -1,6 +1,7 @@
 // What can be said about a host before anything is loaded into its kernel.
 #pragma once
 #include "base/error.h"
+#include "capture/options.h"
 
 typedef enum { CHECK_OK, CHECK_WARNING, CHECK_FAILED } CheckResult;
 
@@ -11,9 +12,9 @@ typedef struct {
 } Check;
 
 // An array of Check that frees their texts.
-GArray *checks_run(bool allow_unsafe_kernel);
+GArray *checks_run(const CaptureOptions *options);
 void checks_add(GArray *checks, const char *name, CheckResult verdict, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
 
 // Fails with the first check that does, and logs the warnings otherwise.
-bool checks_require(bool allow_unsafe_kernel, GError **err);
+bool checks_require(const CaptureOptions *options, GError **err);

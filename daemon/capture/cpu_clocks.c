@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "proc/kernel_version.h"
+#include "proc/cpus.h"
 #include "records/stream.h"
 
 #include <errno.h>
@@ -28,6 +28,9 @@ typedef struct {
 
 struct CpuClocks {
 	Clock *cpus;
+	// These get an event that never fires, for its notices of mapped code. Any use of an event
+	// interrupts its CPU, so theirs are left alone.
+	GArray *spared;
 	int count, program_fd, epoll_fd;
 	uint64_t period_ns, lost;
 	size_t buffer_bytes;
@@ -68,10 +71,11 @@ static void close_clock(const CpuClocks *clocks, Clock *clock)
 // other perf users. And never PERF_EVENT_IOC_REFRESH, which freezes 6.16 to 6.17.7.
 static bool open_clock(CpuClocks *clocks, int cpu)
 {
+	bool is_spared = cpus_has(clocks->spared, cpu);
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attributes),
-		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.config = is_spared ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = clocks->period_ns,
 		.sample_type = PERF_SAMPLE_TIME,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
@@ -108,18 +112,15 @@ static bool open_clock(CpuClocks *clocks, int cpu)
 
 static GArray *online_cpus(void)
 {
-	g_autofree char *text = NULL;
-	return g_file_get_contents("/sys/devices/system/cpu/online", &text, NULL, NULL) ?
-		       parse_cpu_list(text) :
-		       NULL;
+	return cpus_read_list(CPU_FOLDER, "online");
 }
 
 static bool is_online(const GArray *online, int cpu)
 {
-	return !online || ((guint)cpu < online->len && g_array_index(online, bool, cpu));
+	return !online || cpus_has(online, cpu);
 }
 
-CpuClocks *cpu_clocks_start(const Programs *programs, uint64_t period_ns, int epoll_fd,
+CpuClocks *cpu_clocks_start(const Programs *programs, const CaptureOptions *options, int epoll_fd,
 			    GError **err)
 {
 	g_autoptr(GArray) online = online_cpus();
@@ -131,7 +132,8 @@ CpuClocks *cpu_clocks_start(const Programs *programs, uint64_t period_ns, int ep
 	clocks->cpus = g_new0(Clock, programs->cpu_count);
 	clocks->program_fd = bpf_program__fd(programs->bpf->progs.on_tick);
 	clocks->epoll_fd = epoll_fd;
-	clocks->period_ns = period_ns;
+	clocks->period_ns = capture_period_ns(options);
+	clocks->spared = options->samples_isolated ? array_new(bool) : cpus_isolated(CPU_FOLDER);
 	clocks->buffer_bytes = CLAMP(share, MIN_BUFFER_BYTES, MAX_BUFFER_BYTES);
 	for (int cpu = 0; cpu < programs->cpu_count; cpu++) {
 		clocks->cpus[clocks->count++].fd = -1;
@@ -151,6 +153,7 @@ void cpu_clocks_free(CpuClocks *clocks)
 {
 	for (int cpu = 0; cpu < clocks->count; cpu++)
 		close_clock(clocks, &clocks->cpus[cpu]);
+	g_array_unref(clocks->spared);
 	g_free(clocks->cpus);
 	g_free(clocks);
 }
@@ -240,7 +243,7 @@ void cpu_clocks_tend(CpuClocks *clocks, GPtrArray *records)
 
 	for (int cpu = 0; cpu < clocks->count; cpu++) {
 		Clock *clock = &clocks->cpus[cpu];
-		if (clock->fd >= 0 && is_running(clock))
+		if (clock->fd >= 0 && (cpus_has(clocks->spared, cpu) || is_running(clock)))
 			continue;
 		if (clock->fd >= 0)
 			drain(clocks, clock, records);
@@ -257,7 +260,7 @@ void cpu_clocks_vary(const CpuClocks *clocks)
 	for (int cpu = 0; cpu < clocks->count; cpu++) {
 		uint64_t period = (uint64_t)((double)clocks->period_ns *
 					     g_random_double_range(1 - JITTER, 1 + JITTER));
-		if (clocks->cpus[cpu].fd >= 0)
+		if (clocks->cpus[cpu].fd >= 0 && !cpus_has(clocks->spared, cpu))
 			ioctl(clocks->cpus[cpu].fd, PERF_EVENT_IOC_PERIOD, &period);
 	}
 }

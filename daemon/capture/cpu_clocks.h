@@ -6,7 +6,7 @@
 typedef struct CpuClocks CpuClocks;
 
 // The events' descriptors join epoll_fd.
-CpuClocks *cpu_clocks_start(const Programs *programs, uint64_t period_ns, int epoll_fd,
+CpuClocks *cpu_clocks_start(const Programs *programs, const CaptureOptions *options, int epoll_fd,
 			    GError **err);
 void cpu_clocks_free(CpuClocks *clocks);
 

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <unistd.h>
 
 typedef enum { RESUME_AUTO, RESUME_TRACEPOINT, RESUME_FEXIT, RESUME_KPROBE } ResumeHook;
 
@@ -30,7 +31,18 @@ typedef struct {
 	bool syscall_stacks;
 	bool keep_argv;
 	bool allow_unsafe_kernel;
+	bool samples_isolated; // CPUs
 } CaptureOptions;
+
+#define CPUS_PER_RING 16
+#define MAX_BUFFER_MB 1024
+
+// The size of the buffers if each ring is to have so much.
+static inline uint32_t capture_buffer_mb(uint32_t ring_mb)
+{
+	return MIN(ring_mb * ((sysconf(_SC_NPROCESSORS_ONLN) + CPUS_PER_RING - 1) / CPUS_PER_RING),
+		   MAX_BUFFER_MB);
+}
 
 static inline uint32_t capture_budget(const CaptureOptions *options)
 {

@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "capture/per_cpu.h"
 #include "classify/syscall_kinds.h"
 #include "ingest/syscall_names.h"
+#include "proc/host.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -12,7 +14,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#define CPUS_PER_RING 16
 #define MIN_RING_BYTES (1u << 20)
 #define SYSCALL_TABLE_BYTES (32u << 20)
 
@@ -39,6 +40,7 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 {
 	uint64_t total_bytes = (uint64_t)options->buffer_mb << 20;
 	uint32_t rings = MIN((programs->cpu_count + CPUS_PER_RING - 1) / CPUS_PER_RING, MAX_RINGS);
+	g_autoptr(Btf) btf = btf__load_vmlinux_btf();
 	struct stat pid_ns = {};
 	struct timespec tick = { 1 };
 
@@ -60,6 +62,8 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 		.resume_locked = programs->resume_hook == RESUME_KPROBE,
 		.keep_argv = options->keep_argv,
 		.syscall_stacks = options->syscall_stacks,
+		.has_cgroup_v1 = host_cgroups_v1() != NULL,
+		.preempt_count_offset = btf ? preempt_count_offset(btf) : 0,
 	};
 	for (uint32_t number = 0; number < SYSCALL_NUMBERS; number++)
 		settings.first_arguments[number] =

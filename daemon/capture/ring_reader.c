@@ -336,8 +336,7 @@ RingReader *ring_reader_start(Programs *programs, EventMeters *meters,
 	g_mutex_init(&reader->lock);
 	g_cond_init(&reader->changed);
 	if (!open_rings(reader, err) ||
-	    !(reader->clocks = cpu_clocks_start(programs, reader->period_ns, reader->epoll_fd,
-						err))) {
+	    !(reader->clocks = cpu_clocks_start(programs, options, reader->epoll_fd, err))) {
 		ring_reader_free(reader);
 		return NULL;
 	}

@@ -83,22 +83,31 @@ static size_t take_body(char *bytes, size_t one, size_t count, void *body)
 	return append_body(body, bytes, count, MAX_ANSWER_BYTES);
 }
 
-static size_t take_header(char *line, size_t one, size_t count, void *notes)
-{
-	size_t length = strlen(NOTE_HEADER ":");
+// What an answer's header says.
+typedef struct {
+	GPtrArray *notes; // or NULL
+	bool has_plain_error;
+} Head;
 
-	if (notes && count > length && !g_ascii_strncasecmp(line, NOTE_HEADER ":", length))
-		g_ptr_array_add(notes, g_strstrip(g_strndup(line + length, count - length)));
+static size_t take_header(char *line, size_t one, size_t count, void *context)
+{
+	g_autofree char *note = header_value(line, count, NOTE_HEADER);
+	g_autofree char *from_pprof = header_value(line, count, "X-Go-Pprof");
+	Head *head = context;
+
+	if (head->notes && note)
+		g_ptr_array_add(head->notes, g_steal_pointer(&note));
+	head->has_plain_error |= from_pprof != NULL;
 	return count;
 }
 
-static bool relay_error(CURL *curl, const char *address, long status, GString *body, GError **err)
+static bool relay_error(const Head *head, const char *address, long status, GString *body,
+			GError **err)
 {
 	g_autoptr(json_t) json = json_loads(body->str, 0, NULL);
 	const char *message = field_text(json_object_get(json, "error"), "message");
-	struct curl_header *header;
 
-	if (!*message && !curl_easy_header(curl, "X-Go-Pprof", 0, CURLH_HEADER, -1, &header))
+	if (!*message && head->has_plain_error)
 		message = g_strstrip(body->str);
 	ErrorCode code = status == 400			? ERROR_USAGE :
 			 status >= 500 || status == 429 ? ERROR_UNAVAILABLE :
@@ -130,7 +139,7 @@ static bool explain_failure(const Client *client, CURLcode result, GError **err)
 static void set_connection(CURL *curl, const Client *client)
 {
 	curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket_path(client->address));
-	curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+	set_http_options(curl);
 	// Through a proxy, the daemon would see the proxy's user.
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
@@ -166,6 +175,7 @@ GBytes *client_ask(const Client *client, ClientRequest ask, GError **err)
 	g_autoptr(CURL) curl = curl_easy_init();
 	g_autofree char *url = make_url(client->address, ask.path, ask.parameters);
 	g_autoptr(GString) body = g_string_new(NULL);
+	Head head = { ask.notes };
 	long status = 0;
 
 	set_connection(curl, client);
@@ -176,7 +186,7 @@ GBytes *client_ask(const Client *client, ClientRequest ask, GError **err)
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, body);
 	curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
-	curl_easy_setopt(curl, CURLOPT_HEADERDATA, ask.notes);
+	curl_easy_setopt(curl, CURLOPT_HEADERDATA, &head);
 	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_stop);
 	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, ask.stop);
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, (long)!ask.stop);
@@ -186,6 +196,6 @@ GBytes *client_ask(const Client *client, ClientRequest ask, GError **err)
 		return explain_failure(client, result, err), NULL;
 	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
 	if (status != 200)
-		return relay_error(curl, client->address, status, body, err), NULL;
+		return relay_error(&head, client->address, status, body, err), NULL;
 	return g_string_free_to_bytes(g_steal_pointer(&body));
 }

@@ -186,7 +186,8 @@ int doctor_main(int argc, char **argv)
 							"doctor takes no \"%.64s\"", *operands)))
 		return exit_for(error);
 
-	g_autoptr(GArray) checks = checks_run(capture.allow_unsafe_kernel);
+	g_autoptr(GArray) checks = checks_run(&(CaptureOptions){
+		SCOPE_HOST, .allow_unsafe_kernel = capture.allow_unsafe_kernel });
 	if (!has_failed(checks))
 		check_capture(checks, &capture);
 	check_loopback(checks);

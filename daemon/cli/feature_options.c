@@ -12,7 +12,7 @@ void options_add_capture(Options *options, CaptureOptions *capture)
 		  "stacks of waits a second for each CPU (default 100; from 50 Hz on, 4 x HZ)",
 		  OPTION_NUMBER, &capture->budget, 1, 100000 },
 		{ "buffer-mb", 0, "MB", "size of the kernel's buffers for events", OPTION_NUMBER,
-		  &capture->buffer_mb, 1, 1024 },
+		  &capture->buffer_mb, 1, MAX_BUFFER_MB },
 		{ "stack-kb", 0, "KB", "the most that is copied of one stack", OPTION_NUMBER,
 		  &capture->stack_kb, 1, STACK_BYTES_MAX / 1024 },
 		{ "syscall-entries", 0, "N",
@@ -22,6 +22,9 @@ void options_add_capture(Options *options, CaptureOptions *capture)
 		  &capture->resume_hook, .choices = resume_hook_names },
 		{ "debuginfod", 0, URL_VALUE, "fetch missing debug files from this server",
 		  OPTION_TEXT, &capture->debuginfod },
+		{ "sample-isolated", 0, NULL,
+		  "interrupt isolated and nohz_full CPUs for samples too", OPTION_SWITCH,
+		  &capture->samples_isolated },
 		{ "allow-unsafe-kernel", 0, NULL,
 		  "run even on a kernel version that is known to freeze", OPTION_SWITCH,
 		  &capture->allow_unsafe_kernel },
@@ -33,8 +36,6 @@ void options_add_capture(Options *options, CaptureOptions *capture)
 void options_add_push(Options *options, PushSettings *push)
 {
 	const Option all[] = {
-		{ "push-url", 0, "BASE", "send profiles to the Pyroscope at this URL", OPTION_TEXT,
-		  &push->url },
 		{ "push-tenant", 0, "ID", "its tenant, sent as X-Scope-OrgID", OPTION_TEXT,
 		  &push->tenant },
 		{ "push-auth-file", 0, "FILE",
@@ -51,7 +52,10 @@ void options_add_push(Options *options, PushSettings *push)
 	};
 
 	push->services = DEFAULT_PUSH_SERVICES;
-	push->target = push_targets[0];
+	for (int i = 0; i < PUSH_TARGETS; i++)
+		options_add(options,
+			    (Option){ push_targets[i]->option, 0, "BASE", push_targets[i]->help,
+				      OPTION_TEXT, &push->urls[i] });
 	OPTIONS_ADD_ALL(options, all);
 }
 

@@ -367,7 +367,7 @@ static int record_command(Recording *recording, void (*tap)(const struct record 
 	g_autoptr(GError) error = NULL;
 	g_auto(Watch) watch = { -1, -1, 0 };
 
-	if (checks_require(recording->capture.allow_unsafe_kernel, &error) &&
+	if (checks_require(&recording->capture, &error) &&
 	    launch_prepare(&recording->launch, recording->command, recording->caller, &error) &&
 	    keep_apart(recording, &error) &&
 	    watch_start(&watch, recording->launch.pid, true, &error)) {
@@ -387,7 +387,7 @@ int record_with_tap(int argc, char **argv, void (*tap)(const struct record *reco
 {
 	g_auto(Recording) recording = {
 		.capture = { .frequency_hz = 997,
-			     .buffer_mb = 64,
+			     .buffer_mb = MAX(capture_buffer_mb(16), 64),
 			     .stack_kb = STACK_BYTES_MAX / 1024,
 			     .count_syscalls = true,
 			     .syscall_stacks = true,
@@ -401,8 +401,7 @@ int record_with_tap(int argc, char **argv, void (*tap)(const struct record *reco
 		return exit_for(error);
 	if (recording.command)
 		return record_command(&recording, tap);
-	return checks_require(recording.capture.allow_unsafe_kernel, &error) &&
-			       keep_apart(&recording, &error) &&
+	return checks_require(&recording.capture, &error) && keep_apart(&recording, &error) &&
 			       watch_start(&watch, (pid_t)recording.capture.pid, false, &error) &&
 			       capture_to_file(&recording, &watch, tap, &error) ?
 		       EXIT_SUCCESS :

@@ -5,6 +5,7 @@
 #include "cli/http_setup.h"
 #include "common/log.h"
 #include "http/listen.h"
+#include "proc/cpus.h"
 #include "store/history/upkeep.h"
 
 #include <errno.h>
@@ -155,10 +156,12 @@ static bool serve(const Settings *settings, HttpSetup *http, GError **err)
 	g_autoptr(IdleRules) rules = idle_rules_load(settings->idle_rules, err);
 
 	if (!rules || !prepare_http(http, settings, err) ||
-	    !(settings->no_capture || checks_require(settings->capture.allow_unsafe_kernel, err)) ||
+	    !(settings->no_capture || checks_require(&settings->capture, err)) ||
 	    !http_setup_listen(http, err))
 		return false;
 
+	g_autoptr(GArray) isolated = cpus_isolated(CPU_FOLDER);
+	cpus_avoid(isolated);
 	umask(0077); // History shows what every user's programs do.
 	auto_fd lock = lock_state_dir(settings->state_dir, err);
 	if (lock < 0)
@@ -183,7 +186,7 @@ int serve_main(int argc, char **argv)
 	g_auto(HttpSetup) http = {};
 	Settings settings = {
 		.capture = { .frequency_hz = 49,
-			     .buffer_mb = 8,
+			     .buffer_mb = capture_buffer_mb(8),
 			     .stack_kb = STACK_BYTES_MAX / 1024,
 			     .is_always_on = true },
 		.state_dir = DEFAULT_STATE_DIR,

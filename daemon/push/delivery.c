@@ -91,6 +91,9 @@ static void take_reply(void *context, guint index, const Reply *reply)
 		pusher_warn(pusher,
 			    outcome == OUTCOME_AGAIN ? CANNOT_PUSH : "pushed profiles were refused",
 			    wrong_clock ?: reply->problem, reply->message);
+	else if (*reply->message)
+		pusher_warn(pusher, "the server warns", "it took the profile all the same",
+			    reply->message);
 	if (outcome != OUTCOME_AGAIN && !cursor_add_done(&pusher->cursor, upload->id, &error))
 		pusher_warn(pusher, CANNOT_NOTE, error->message, "");
 	batch->done += outcome != OUTCOME_AGAIN;

@@ -3,6 +3,7 @@
 
 #include "base/fd.h"
 #include "common/log.h"
+#include "proc/host.h"
 #include "push/settings.h"
 #include "report/report.h"
 
@@ -181,8 +182,7 @@ static int64_t report_unread(Pusher *pusher, const Profile *profile)
 static bool push_window(Pusher *pusher, Span window, GError **err)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Profile) profile = store_load_own(pusher->store, window, g_get_host_name(),
-						    &error);
+	g_autoptr(Profile) profile = store_load_own(pusher->store, window, host_name(), &error);
 	Bookmark after;
 
 	if (!profile && error_code(error) == ERROR_UNAVAILABLE)
@@ -306,8 +306,6 @@ static void *run(void *context)
 
 Pusher *push_start(const PushSettings *settings, Store *store, const char *state_dir, GError **err)
 {
-	if (!push_check(settings, err))
-		return NULL;
 	int stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (stop_fd < 0)
 		return fail_null(err, ERROR_FAILED,

@@ -12,15 +12,18 @@ typedef struct Pusher Pusher;
 
 // The text is borrowed.
 typedef struct {
-	const PushTarget *target;
-	const char *url, *tenant, *auth_file, *ca_file;
+	const char *urls[PUSH_TARGETS]; // for each of push_targets; at most one is not NULL
+	const char *tenant, *auth_file, *ca_file;
 	const char *metrics, *labels; // separated by commas
 	uint32_t services;
+	// Set by push_check(); NULL if nothing is pushed.
+	const PushTarget *target;
+	const char *url;
 } PushSettings;
 
-bool push_check(const PushSettings *settings, GError **err);
+bool push_check(PushSettings *settings, GError **err);
 
-// The settings must have a URL. Borrows them and the store until push_stop().
+// The settings must be checked, and have a URL. Borrows them and the store until push_stop().
 Pusher *push_start(const PushSettings *settings, Store *store, const char *state_dir, GError **err);
 // What is not sent yet goes after the next start.
 void push_stop(Pusher *pusher);

@@ -1,7 +1,6 @@
 // Grafana Pyroscope's push API, within that server's default limits.
 #include "push/target.h"
 
-#include "base/clock.h"
 #include "formats/writers.h"
 
 #include "push.pb-c.h"
@@ -53,21 +52,17 @@ static GBytes *pack_request(const UploadPart *part, char *id, GBytes *pprof)
 	return g_bytes_new_take(packed, push__request__pack(&request, packed));
 }
 
-// It takes profiles of one series and one millisecond for copies of each other, so each part is
-// dated a millisecond after the last.
 static void encode(const UploadPart *part, Upload *upload)
 {
 	g_autoptr(GPtrArray) notes = g_ptr_array_new();
-	Profile dated = *part->profile;
-
-	dated.window.start_ns += part->index * MILLISECOND;
+	Profile dated = upload_part_dated(part);
 	g_autoptr(GBytes) pprof = pprof_write_weights(&dated, part->metric, notes);
 	upload->plain_bytes = unpacked_size(pprof);
 	upload->body = pack_request(part, upload->id, pprof);
 }
 
 // Some limits hold for a few services only, and to wait for them would hold up all the others.
-static Complaint read_complaint(const GString *body)
+static Complaint read_complaint(long status, const GString *body)
 {
 	json_t *error = json_loadb(body->str, body->len, 0, NULL);
 	char *message = g_strdup(json_string_value(json_object_get(error, "message")) ?: "");
@@ -83,22 +78,15 @@ static Complaint read_complaint(const GString *body)
 
 const PushTarget pyroscope_target = {
 	.name = "Pyroscope",
+	.option = "push-url",
+	.help = "send profiles to the Pyroscope at this URL",
+	.example_url = "http://HOST:4040",
 	.path = "/push.v1.PusherService/Push",
 	.content_type = "application/proto",
 	.header = "Connect-Protocol-Version: 1",
 	.tenant_header = "X-Scope-OrgID",
-	.max_age_ns = 58 * MINUTE,
 	.max_age_reason = "Pyroscope takes only the last hour",
-	.max_ahead_ns = 5 * MINUTE,
-	.max_behind_ns = 55 * MINUTE,
-	.active_ns = 10 * MINUTE,
-	// A quarter of its rate, which all hosts of a tenant share.
-	.bytes_per_second = 1000000,
-	// The bytes are half of its burst.
-	.format = { .max_bytes = 1000000,
-		    .max_stacks = 16000,
-		    .max_depth = 1000,
-		    .encode = encode },
+	PYROSCOPE_LIMITS(encode),
 	.has_label = has_label,
 	.read_complaint = read_complaint,
 };

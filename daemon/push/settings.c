@@ -1,6 +1,7 @@
 #include "push/settings.h"
 
 #include "base/text.h"
+#include "proc/host.h"
 
 #include <curl/curl.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
-const PushTarget *const push_targets[] = { &pyroscope_target, NULL };
+const PushTarget *const push_targets[PUSH_TARGETS] = { &pyroscope_target, &otlp_target };
 
 static bool matches(const char *pattern, const char *text)
 {
@@ -81,7 +82,7 @@ GPtrArray *push_read_labels(const PushSettings *settings, GError **err)
 			return NULL;
 	if (!has_label(labels, label_names[LABEL_HOST])) {
 		g_ptr_array_add(labels, g_strdup(label_names[LABEL_HOST]));
-		g_ptr_array_add(labels, g_utf8_make_valid(g_get_host_name(), -1));
+		g_ptr_array_add(labels, g_utf8_make_valid(host_name(), -1));
 	}
 	return g_steal_pointer(&labels);
 }
@@ -111,20 +112,20 @@ char *push_read_auth(const char *path, GError **err)
 }
 
 // No error quotes the URL, in case it has a secret after all.
-static bool check_url(const char *text, GError **err)
+static bool check_url(const PushTarget *target, const char *text, GError **err)
 {
 	g_autoptr(CURLU) url = curl_url();
 
 	if (matches("^[^/]*//[^/]*@|[?#]", text))
 		return fail(
 			err, ERROR_USAGE,
-			"--push-url: takes no user, password or query, because others can see it; use --push-auth-file");
+			"--%s: takes no user, password or query, because others can see it; use --push-auth-file",
+			target->option);
 	if (strlen(text) > MAX_URL_BYTES || !matches("^https?://[^/][!-~]*$", text) ||
 	    curl_url_set(url, CURLUPART_URL, text, 0))
-		return fail(
-			err, ERROR_USAGE,
-			"--push-url: expected a URL such as http://HOST:4040, of at most %d bytes",
-			MAX_URL_BYTES);
+		return fail(err, ERROR_USAGE,
+			    "--%s: expected a URL such as %s, of at most %d bytes", target->option,
+			    target->example_url, MAX_URL_BYTES);
 	return true;
 }
 
@@ -139,19 +140,38 @@ static bool check_ca_file(const char *path, GError **err)
 		    path);
 }
 
-bool push_check(const PushSettings *settings, GError **err)
+static bool choose_target(PushSettings *settings, GError **err)
+{
+	for (int i = 0; i < PUSH_TARGETS; i++) {
+		if (!settings->urls[i])
+			continue;
+		if (settings->target)
+			return fail(
+				err, ERROR_USAGE,
+				"--%s and --%s exclude each other; a collector can pass profiles on to several servers",
+				settings->target->option, push_targets[i]->option);
+		settings->target = push_targets[i];
+		settings->url = settings->urls[i];
+	}
+	return true;
+}
+
+bool push_check(PushSettings *settings, GError **err)
 {
 	bool metrics[METRIC_COUNT];
 
+	if (!choose_target(settings, err))
+		return false;
 	if (!settings->url)
 		return !(settings->tenant || settings->auth_file || settings->ca_file ||
 			 settings->metrics || settings->labels) ||
 		       fail(err, ERROR_USAGE,
-			    "there are --push options but nowhere to push to; add --push-url");
+			    "there are --push options but nowhere to push to; add --push-url or --otlp-url");
 	if (settings->tenant && !matches("^[\\w!.*'()-]{1,150}$", settings->tenant))
 		return fail(err, ERROR_USAGE,
 			    "--push-tenant: expected at most 150 letters, digits and !-_.*'()");
-	if (!check_url(settings->url, err) || !push_read_metrics(settings, metrics, err) ||
+	if (!check_url(settings->target, settings->url, err) ||
+	    !push_read_metrics(settings, metrics, err) ||
 	    (settings->ca_file && !check_ca_file(settings->ca_file, err)))
 		return false;
 	g_autoptr(GPtrArray) labels = push_read_labels(settings, err);

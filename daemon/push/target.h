@@ -13,6 +13,8 @@ typedef struct {
 
 typedef struct {
 	const char *name;	   // for messages
+	const char *option, *help; // that takes its URL
+	const char *example_url;
 	const char *path;	   // added to the URL, unless that ends with it
 	const char *content_type;  // of requests, and of the answer to one that it takes
 	const char *header;	   // a line for each request, or NULL
@@ -28,10 +30,19 @@ typedef struct {
 	UploadFormat format;
 	// Whether its profiles can have a label of this name, besides a service's.
 	bool (*has_label)(const char *name);
-	Complaint (*read_complaint)(const GString *body);
+	Complaint (*read_complaint)(long status, const GString *body);
 } PushTarget;
 
-extern const PushTarget pyroscope_target;
+// Its defaults. Its rate is four times this one, and shared by all hosts of a tenant, and its burst
+// is twice a request's most.
+#define PYROSCOPE_LIMITS(encoder)                                                               \
+	.max_age_ns = 58 * MINUTE, .max_ahead_ns = 5 * MINUTE, .max_behind_ns = 55 * MINUTE,    \
+	.active_ns = 10 * MINUTE, .bytes_per_second = 1000000,                                  \
+	.format = {                                                                             \
+		.max_bytes = 1000000, .max_stacks = 16000, .max_depth = 1000, .encode = encoder \
+	}
 
-// NULL-terminated. The first is the default.
-extern const PushTarget *const push_targets[];
+extern const PushTarget pyroscope_target, otlp_target;
+
+enum { PUSH_TARGETS = 2 };
+extern const PushTarget *const push_targets[PUSH_TARGETS];

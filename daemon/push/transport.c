@@ -22,6 +22,7 @@ struct Transport {
 typedef struct {
 	CURL *curl; // NULL once it has ended
 	GString *answer;
+	int64_t date_ns; // by the server's clock, or 0
 } Transfer;
 
 static void reply_clear(Reply *reply)
@@ -76,24 +77,35 @@ static size_t take_body(char *bytes, size_t one, size_t count, void *body)
 	return append_body(body, bytes, count, MAX_REPLY_BYTES);
 }
 
+static size_t take_header(char *line, size_t one, size_t count, void *transfer)
+{
+	g_autofree char *date = header_value(line, count, "Date");
+	time_t seconds = date ? curl_getdate(date, NULL) : 0;
+
+	if (seconds > 0 && seconds < INT64_MAX / 2 / SECOND)
+		((Transfer *)transfer)->date_ns = seconds * SECOND;
+	return count;
+}
+
 // Redirects are not followed: they could take the profiles anywhere.
 static CURL *make_request(const Transport *transport, Headers *headers, GBytes *body,
-			  GString *answer)
+			  Transfer *transfer)
 {
 	CURL *curl = curl_easy_init();
 
 	curl_easy_setopt(curl, CURLOPT_URL, transport->url);
-	curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+	set_http_options(curl);
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "dwell/" DWELL_VERSION);
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(curl, CURLOPT_POSTFIELDS, g_bytes_get_data(body, NULL));
 	curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)g_bytes_get_size(body));
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, answer);
+	curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer->answer);
+	curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+	curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
 	curl_easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_SECONDS);
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); // Do not wait for a name lookup that hangs.
 	if (transport->settings->ca_file) {
 		curl_easy_setopt(curl, CURLOPT_CAINFO, transport->settings->ca_file);
 		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -113,28 +125,30 @@ static const char *remedy_for(long status, bool is_invalid)
 	return status >= 500 || status == 408 ? "see the server's log" : NULL;
 }
 
-static int64_t read_date(CURL *curl)
+static char *describe_failure(const PushTarget *target, long status, const Complaint *complaint)
 {
-	struct curl_header *date;
+	const char *remedy = remedy_for(status, complaint->is_invalid);
+	g_autofree char *wrong_server = g_strdup_printf("check that --%s names a %s",
+							target->option, target->name);
 
-	if (curl_easy_header(curl, "Date", 0, CURLH_HEADER, -1, &date))
-		return 0;
-	time_t seconds = curl_getdate(date->value, NULL);
-	return seconds > 0 && seconds < INT64_MAX / 2 / SECOND ? seconds * SECOND : 0;
+	return g_strdup_printf("the server answered with HTTP status %ld%s; %s", status,
+			       status != 200	   ? "" :
+			       complaint->is_final ? " but refused it" :
+						     " and a page",
+			       remedy ?: wrong_server);
 }
 
-static Reply read_reply(const PushTarget *target, CURL *curl, const GString *body)
+static Reply read_reply(const PushTarget *target, const Transfer *transfer)
 {
-	Complaint complaint = target->read_complaint(body);
+	Reply reply = { .outcome = OUTCOME_TAKEN, .date_ns = transfer->date_ns };
 	const char *type = NULL;
 	curl_off_t seconds = 0;
-	Reply reply = { .message = complaint.message,
-			.outcome = OUTCOME_TAKEN,
-			.date_ns = read_date(curl) };
 
-	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
-	curl_easy_getinfo(curl, CURLINFO_CONTENT_TYPE, &type);
-	curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+	curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &reply.status);
+	curl_easy_getinfo(transfer->curl, CURLINFO_CONTENT_TYPE, &type);
+	curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &seconds);
+	Complaint complaint = target->read_complaint(reply.status, transfer->answer);
+	reply.message = complaint.message;
 	// A complaint about credentials may quote them.
 	if (reply.status == 401 || reply.status == 403)
 		*reply.message = '\0';
@@ -146,16 +160,13 @@ static Reply read_reply(const PushTarget *target, CURL *curl, const GString *bod
 	reply.is_misdated = complaint.is_misdated;
 	reply.is_in_doubt = reply.status == 500 || reply.status == 502 || reply.status == 504;
 	reply.retry_after_ns = CLAMP(seconds, 0, HOUR / SECOND) * SECOND;
-	const char *remedy = remedy_for(reply.status, complaint.is_invalid);
-	reply.problem = g_strdup_printf("the server answered with HTTP status %ld%s; %s%s",
-					reply.status, reply.status == 200 ? " and a page" : "",
-					remedy ?: "check that --push-url names a ",
-					remedy ? "" : target->name);
+	reply.problem = describe_failure(target, reply.status, &complaint);
 	return reply;
 }
 
-static Reply no_reply(CURL *curl, CURLcode result)
+static Reply no_reply(const PushTarget *target, CURL *curl, CURLcode result)
 {
+	g_autofree char *check = g_strdup_printf("check --%s and that it runs", target->option);
 	curl_off_t sent = 0;
 
 	curl_easy_getinfo(curl, CURLINFO_SIZE_UPLOAD_T, &sent);
@@ -163,7 +174,7 @@ static Reply no_reply(CURL *curl, CURLcode result)
 				"no answer from the server (%s); %s", curl_easy_strerror(result),
 				result == CURLE_PEER_FAILED_VERIFICATION ?
 					"name its authority with --push-ca-file" :
-					"check --push-url and that it runs"),
+					check),
 			.message = g_strdup(""),
 			.outcome = OUTCOME_AGAIN,
 			.is_in_doubt = sent > 0 };
@@ -180,9 +191,9 @@ typedef struct {
 static void end_transfer(const Round *round, guint index, CURLcode result)
 {
 	Transfer *transfer = &round->transfers[index];
-	g_auto(Reply) reply = result ? no_reply(transfer->curl, result) :
-				       read_reply(round->transport->settings->target,
-						  transfer->curl, transfer->answer);
+	const PushTarget *target = round->transport->settings->target;
+	g_auto(Reply) reply = result ? no_reply(target, transfer->curl, result) :
+				       read_reply(target, transfer);
 
 	curl_multi_remove_handle(round->transport->multi, transfer->curl);
 	g_clear_pointer(&transfer->curl, curl_easy_cleanup);
@@ -238,7 +249,7 @@ void transport_post(Transport *transport, const GPtrArray *bodies, ReplyTaker *t
 	for (guint i = 0; i < bodies->len; i++) {
 		transfers[i].answer = g_string_new(NULL);
 		transfers[i].curl = make_request(transport, headers, bodies->pdata[i],
-						 transfers[i].answer);
+						 &transfers[i]);
 		curl_multi_add_handle(transport->multi, transfers[i].curl);
 	}
 	perform(&(Round){ transport, transfers, bodies->len, take, context });

@@ -10,6 +10,7 @@
 	X(speedscope) \
 	X(trace)      \
 	X(dot)        \
+	X(otlp)       \
 	X(html)       \
 	X(dwell)
 

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-const Label service_labels[SERVICE_LABELS] = { LABEL_SERVICE_NAME, LABEL_NAMESPACE, LABEL_POD };
+const Label service_labels[SERVICE_LABELS] = { LABEL_SERVICE_NAME, LABEL_NAMESPACE, LABEL_POD,
+					       LABEL_WORKLOAD };
 
 struct ServiceTable {
 	unsigned places;
@@ -80,7 +81,7 @@ static Service *add_member(ServiceTable *services, const char *const values[SERV
 Service *services_join(ServiceTable *services, const char *const values[SERVICE_LABELS],
 		       bool is_declared, int64_t now_ns)
 {
-	static const char *const other[SERVICE_LABELS] = { SERVICE_OTHER, "", "" };
+	static const char *const other[SERVICE_LABELS] = { SERVICE_OTHER, "", "", "" };
 	g_autofree char *selector = make_selector(values);
 	Service *member = g_hash_table_lookup(services->members, selector);
 

@@ -7,7 +7,7 @@
 #define SERVICE_KERNEL "[kernel]"
 #define MAX_SERVICE_VALUE_BYTES 256
 
-enum { SERVICE_LABELS = 3 };
+enum { SERVICE_LABELS = 4 };
 
 // The labels that tell services apart; the name comes first.
 extern const Label service_labels[SERVICE_LABELS];

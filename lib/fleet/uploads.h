@@ -1,6 +1,7 @@
 // Divides a window of history into requests that a server takes: one for each service and metric,
 // or more if that is too large.
 #pragma once
+#include "base/clock.h"
 #include "fleet/service_table.h"
 
 typedef struct {
@@ -16,6 +17,16 @@ typedef struct {
 	const GPtrArray *labels; // name, value, name, value...
 	int index;		 // among that service's parts
 } UploadPart;
+
+// Pyroscope takes profiles of one series and one millisecond for copies of each other, so each part
+// is dated a millisecond after the last. The result borrows all that the part's profile holds.
+static inline Profile upload_part_dated(const UploadPart *part)
+{
+	Profile dated = *part->profile;
+
+	dated.window.start_ns += part->index * MILLISECOND;
+	return dated;
+}
 
 typedef struct {
 	size_t max_bytes;

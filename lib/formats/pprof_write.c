@@ -2,11 +2,12 @@
 // in pieces, and protobuf-c is slow on one large nested message.
 #include "formats/writers.h"
 
+#include "base/protobuf.h"
 #include "base/text.h"
+#include "formats/gzip.h"
+#include "formats/inlined.h"
 #include "model/origin.h"
 #include "pprof.pb-c.h"
-
-#include <zlib.h>
 
 #define MAX_LABELS (LABEL_COUNT + FACT_COUNT + 3)
 
@@ -40,22 +41,8 @@ typedef struct {
 	bool weights_only; // no count of samples before each weight
 } Writer;
 
-static void put(Writer *writer, const Pprof__Profile *part)
-{
-	guint at = writer->out->len;
-
-	g_byte_array_set_size(writer->out, at + pprof__profile__get_packed_size(part));
-	pprof__profile__pack(part, writer->out->data + at);
-}
-
-#define PUT_ONE(writer, field, message)                     \
-	do {                                                \
-		Pprof__Profile part = PPROF__PROFILE__INIT; \
-		typeof(message) *one[] = { &(message) };    \
-		part.n_##field = 1;                         \
-		part.field = one;                           \
-		put(writer, &part);                         \
-	} while (0)
+#define PUT_ONE(writer, field, message) \
+	APPEND_ONE((writer)->out, (Pprof__Profile)PPROF__PROFILE__INIT, field, message)
 
 static int64_t text(Writer *writer, const char *string)
 {
@@ -118,22 +105,14 @@ static void write_location(Writer *writer, uint64_t id, const uint32_t *frames, 
 static void list_locations(Writer *writer, uint32_t stack, GArray *ids)
 {
 	g_autoptr(GArray) frames = array_new(uint32_t);
-	uint32_t chain = 0;
 
 	do {
-		const Stack *node = dict_stack(writer->dict, stack);
-		g_array_append_val(frames, node->frame);
-		chain = intern_add(&writer->locations, &(Stack){ chain, node->frame + 1 });
-		stack = node->parent;
-		if (stack && dict_frame(writer->dict, node->frame)->flags & FRAME_INLINED)
-			continue;
+		uint32_t chain = inlined_frames(writer->dict, &stack, &writer->locations, frames);
 		uint64_t *id = array_slot(writer->location_ids, uint64_t, chain);
 		if (!*id)
 			write_location(writer, *id = ++writer->location_count,
 				       (uint32_t *)frames->data, frames->len);
 		g_array_append_val(ids, *id);
-		g_array_set_size(frames, 0);
-		chain = 0;
 	} while (stack);
 }
 
@@ -306,22 +285,7 @@ static void write_header(Writer *writer, const Profile *profile, Metric metric,
 	g_autoptr(GPtrArray) strings = safe_strings(writer->strings);
 	header.n_string_table = strings->len;
 	header.string_table = (char **)strings->pdata;
-	put(writer, &header);
-}
-
-static GBytes *gzip(const GByteArray *plain)
-{
-	enum { GZIP_WINDOW_BITS = 15 + 16, MEMORY_LEVEL = 8 };
-	z_stream stream = { .next_in = plain->data, .avail_in = plain->len };
-
-	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		g_error("zlib is out of memory");
-	stream.avail_out = deflateBound(&stream, plain->len);
-	void *packed = stream.next_out = g_malloc(stream.avail_out);
-	deflate(&stream, Z_FINISH);
-	deflateEnd(&stream);
-	return g_bytes_new_take(packed, stream.total_out);
+	append_message(writer->out, &header.base);
 }
 
 static GByteArray *write_profile(const Profile *profile, Metric metric, const GPtrArray *notes,

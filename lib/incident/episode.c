@@ -2,19 +2,20 @@
 
 #include "model/query.h"
 
-static void clear_episode(void *item)
-{
-	Episode *episode = item;
+const Label episode_labels[EPISODE_NAMES] = { LABEL_SERVICE_NAME, LABEL_HOST, LABEL_NAMESPACE,
+					      LABEL_WORKLOAD };
 
-	g_free(episode->service);
-	g_free(episode->host);
+void episode_clear(Episode *episode)
+{
+	for (int i = 0; i < EPISODE_NAMES; i++)
+		g_free(episode->names[i]);
 }
 
 GArray *episodes_new(void)
 {
 	GArray *episodes = array_new(Episode);
 
-	g_array_set_clear_func(episodes, clear_episode);
+	g_array_set_clear_func(episodes, (GDestroyNotify)episode_clear);
 	return episodes;
 }
 
@@ -28,8 +29,8 @@ void episodes_add(GArray *episodes, const Episode *episode, int64_t shift_ns)
 {
 	Episode copy = *episode;
 
-	copy.service = g_strdup(episode->service);
-	copy.host = g_strdup(episode->host);
+	for (int i = 0; i < EPISODE_NAMES; i++)
+		copy.names[i] = g_strdup(episode->names[i] ?: "");
 	copy.span = to_seconds(span_shift(episode->span, shift_ns));
 	copy.baseline = to_seconds(span_shift(episode->baseline, shift_ns));
 	g_array_append_val(episodes, copy);
@@ -44,9 +45,10 @@ bool episode_is_shown(const Episode *episode, Span window, int64_t viewer)
 
 bool episode_has_thread(const Episode *episode, const Dict *dict, uint32_t thread)
 {
-	return dict_thread(dict, thread)->owner == episode->owner &&
-	       g_str_equal(dict_label(dict, thread, LABEL_SERVICE_NAME), episode->service) &&
-	       g_str_equal(dict_label(dict, thread, LABEL_HOST), episode->host);
+	for (int i = 0; i < EPISODE_NAMES; i++)
+		if (!g_str_equal(dict_label(dict, thread, episode_labels[i]), episode->names[i]))
+			return false;
+	return dict_thread(dict, thread)->owner == episode->owner;
 }
 
 bool episode_is_in(const Episode *episode, const Profile *profile)

@@ -7,9 +7,18 @@
 #define EXPLAINED_NS (5 * MINUTE)
 #define BASELINE_NS MINUTE
 
+// What tells services apart, besides their owner. A redeploy changes none of it.
+enum { EPISODE_NAMES = 4 };
+extern const Label episode_labels[EPISODE_NAMES];
+
 typedef struct {
 	uint64_t id; // the same in each copy, within one run of a detector
-	char *service, *host;
+	union {
+		char *names[EPISODE_NAMES];
+		struct {
+			char *service, *host, *namespace, *workload;
+		};
+	};
 	uint32_t owner; // the uid that may see it
 	Span span;	// while it is open, as far as it has been seen
 	Span baseline;	// a calm time before it
@@ -19,6 +28,7 @@ typedef struct {
 	bool is_after_new_build;
 } Episode;
 
+void episode_clear(Episode *episode);
 // An empty list that clears its items.
 GArray *episodes_new(void);
 // Appends a copy, moved by so much and rounded to seconds.

@@ -79,32 +79,40 @@ GPtrArray *incidents_by_time(GArray *episodes)
 	return incidents;
 }
 
-GPtrArray *incident_services(const Incident *incident)
+GPtrArray *incident_names(const Incident *incident, Label label)
 {
 	GPtrArray *names = g_ptr_array_new();
 
 	for (guint i = 0; i < incident->episodes->len; i++)
-		if (!g_ptr_array_find_with_equal_func(names, episode_at(incident, i)->service,
-						      g_str_equal, NULL))
-			g_ptr_array_add(names, episode_at(incident, i)->service);
+		for (int which = 0; which < EPISODE_NAMES; which++) {
+			char *name = episode_at(incident, i)->names[which];
+			if (episode_labels[which] == label &&
+			    !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+				g_ptr_array_add(names, name);
+		}
 	return names;
 }
 
-// So many services that they do not fit a selector are as good as the whole host.
-static void select_services(Selector *selector, const Incident *incident, bool names_host)
+// So many names that they do not fit a selector are as good as all.
+static void select_names(Selector *selector, const Incident *incident, Label label)
 {
-	g_autoptr(GPtrArray) names = incident_services(incident);
+	g_autoptr(GPtrArray) names = incident_names(incident, label);
 	g_autoptr(GString) pattern = g_string_new(NULL);
 
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *name = g_regex_escape_string(names->pdata[i], -1);
 		g_string_append_printf(pattern, "%s%s", i ? "|" : "", name);
 	}
-	if (pattern->len < MAX_SELECTOR_BYTES / 4)
-		selector_add(selector, LABEL_SERVICE_NAME,
-			     names->len > 1 ? pattern->str : names->pdata[0], names->len > 1, NULL);
-	if (names_host)
-		selector_add(selector, LABEL_HOST, episode_at(incident, 0)->host, false, NULL);
+	if (pattern->len && pattern->len < MAX_SELECTOR_BYTES / 4)
+		selector_add(selector, label, names->len > 1 ? pattern->str : names->pdata[0],
+			     names->len > 1, NULL);
+}
+
+static void select_services(Selector *selector, const Incident *incident, bool names_host)
+{
+	for (int i = 0; i < EPISODE_NAMES; i++)
+		if (names_host || episode_labels[i] != LABEL_HOST)
+			select_names(selector, incident, episode_labels[i]);
 }
 
 static IncidentKind kind_of_finding(const Incident *incident, const Finding *finding)

@@ -43,5 +43,6 @@ typedef void (*IncidentVisitor)(void *context, const Incident *incident);
 bool incidents_each(GArray *episodes, const Query *query, size_t limit, WindowLoader loader,
 		    IncidentVisitor visit, void *context, size_t *omitted, GError **err);
 
-// The names of its services, each once. Caller frees the array, and the names are borrowed.
-GPtrArray *incident_services(const Incident *incident);
+// Its services' values of one of episode_labels, each once. Caller frees the array, and the names
+// are borrowed.
+GPtrArray *incident_names(const Incident *incident, Label label);

@@ -2,6 +2,8 @@
 
 #define HEAD "watched"
 
+static const char *const name_keys[EPISODE_NAMES] = { "service", "host", "namespace", "workload" };
+
 static Span get_span(GKeyFile *file, const char *group, const char *start, const char *end)
 {
 	return (Span){ g_key_file_get_int64(file, group, start, NULL),
@@ -16,11 +18,7 @@ static bool is_sane(Span span)
 // One that is incomplete is left out.
 static void read_episode(GKeyFile *file, const char *group, GArray *episodes)
 {
-	g_autofree char *service = g_key_file_get_string(file, group, "service", NULL);
-	g_autofree char *host = g_key_file_get_string(file, group, "host", NULL);
 	Episode episode = {
-		.service = service,
-		.host = host,
 		.owner = g_key_file_get_uint64(file, group, "owner", NULL),
 		.span = get_span(file, group, "start_ns", "end_ns"),
 		.baseline = get_span(file, group, "baseline_start_ns", "baseline_end_ns"),
@@ -29,8 +27,11 @@ static void read_episode(GKeyFile *file, const char *group, GArray *episodes)
 		.is_after_new_build = g_key_file_get_boolean(file, group, "new_build", NULL),
 	};
 
-	if (service && host && is_sane(episode.span) && is_sane(episode.baseline))
+	for (int i = 0; i < EPISODE_NAMES; i++)
+		episode.names[i] = g_key_file_get_string(file, group, name_keys[i], NULL);
+	if (episode.service && episode.host && is_sane(episode.span) && is_sane(episode.baseline))
 		episodes_add(episodes, &episode, 0);
+	episode_clear(&episode);
 }
 
 bool journal_read(const char *path, GArray *episodes, int64_t *since_ns, GError **err)
@@ -54,8 +55,8 @@ GKeyFile *journal_format(const GArray *episodes, int64_t since_ns)
 	for (guint i = 0; i < episodes->len; i++) {
 		const Episode *episode = &g_array_index(episodes, Episode, i);
 		g_autofree char *group = g_strdup_printf("episode %u", i + 1);
-		g_key_file_set_string(file, group, "service", episode->service);
-		g_key_file_set_string(file, group, "host", episode->host);
+		for (int name = 0; name < EPISODE_NAMES; name++)
+			g_key_file_set_string(file, group, name_keys[name], episode->names[name]);
 		g_key_file_set_uint64(file, group, "owner", episode->owner);
 		g_key_file_set_int64(file, group, "start_ns", episode->span.start_ns);
 		g_key_file_set_int64(file, group, "end_ns", episode->span.end_ns);

@@ -1,6 +1,7 @@
 #include "incident/readings.h"
 
 #include "classify/owner.h"
+#include "incident/episode.h"
 #include "model/wait.h"
 
 typedef struct {
@@ -107,10 +108,12 @@ static uint64_t service_of(Reader *reader, uint32_t index)
 	KnownThread *known = array_slot(reader->threads, KnownThread, index);
 
 	if (!known->is_known && thread->labels[LABEL_SERVICE_NAME] &&
-	    !thread_is_kernels_own(thread) && !thread_is_ours(dict, index))
-		known->service = hash_text(hash_text(hash_mix(thread->owner),
-						     dict_label(dict, index, LABEL_HOST)),
-					   dict_label(dict, index, LABEL_SERVICE_NAME));
+	    !thread_is_kernels_own(thread) && !thread_is_ours(dict, index)) {
+		known->service = hash_mix(thread->owner);
+		for (int i = 0; i < EPISODE_NAMES; i++)
+			known->service = hash_text(known->service,
+						   dict_label(dict, index, episode_labels[i]));
+	}
 	known->is_known = true;
 	return known->service;
 }

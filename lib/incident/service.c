@@ -70,10 +70,9 @@ WatchedService *service_new(const Dict *dict, uint32_t thread, Pace pace, int64_
 {
 	WatchedService *service = new_unnamed(pace, start_ns);
 
-	service->episode =
-		(Episode){ .service = g_strdup(dict_label(dict, thread, LABEL_SERVICE_NAME)),
-			   .host = g_strdup(dict_label(dict, thread, LABEL_HOST)),
-			   .owner = dict_thread(dict, thread)->owner };
+	service->episode.owner = dict_thread(dict, thread)->owner;
+	for (int i = 0; i < EPISODE_NAMES; i++)
+		service->episode.names[i] = g_strdup(dict_label(dict, thread, episode_labels[i]));
 	return service;
 }
 
@@ -82,8 +81,7 @@ void service_free(WatchedService *service)
 	past_clear(&service->past);
 	g_array_unref(service->parts);
 	g_array_unref(service->risen);
-	g_free(service->episode.service);
-	g_free(service->episode.host);
+	episode_clear(&service->episode);
 	g_free(service);
 }
 
@@ -380,8 +378,9 @@ GVariant *service_save(const WatchedService *service, int64_t shift_ns)
 	Span baseline = span_shift(service->risen->len ? episode->baseline :
 							 find_baseline(service, service->next_slot),
 				   shift_ns);
-	return g_variant_new("(^ay^ayub(xx)(xx)xx@*)", episode->service, episode->host,
-			     episode->owner, service->listens, baseline.start_ns, baseline.end_ns,
+	return g_variant_new("(^ay^ay^ay^ayub(xx)(xx)xx@*)", episode->service, episode->host,
+			     episode->namespace, episode->workload, episode->owner,
+			     service->listens, baseline.start_ns, baseline.end_ns,
 			     service->rested_slots, service->present_slots,
 			     service->erratic_slot + shift, service->present_slot + shift,
 			     past_save(&service->past, shift));
@@ -395,10 +394,11 @@ WatchedService *service_restore(GVariant *saved, Pace pace, int64_t start_ns, in
 	int64_t shift = shift_ns / pace.slot_ns;
 	gboolean listens;
 
-	g_variant_get(saved, "(^ay^ayub(xx)(xx)xx@*)", &episode->service, &episode->host,
-		      &episode->owner, &listens, &episode->baseline.start_ns,
-		      &episode->baseline.end_ns, &service->rested_slots, &service->present_slots,
-		      &service->erratic_slot, &service->present_slot, &past);
+	g_variant_get(saved, "(^ay^ay^ay^ayub(xx)(xx)xx@*)", &episode->service, &episode->host,
+		      &episode->namespace, &episode->workload, &episode->owner, &listens,
+		      &episode->baseline.start_ns, &episode->baseline.end_ns,
+		      &service->rested_slots, &service->present_slots, &service->erratic_slot,
+		      &service->present_slot, &past);
 	episode->baseline = span_shift(episode->baseline, shift_ns);
 	service->listens = listens;
 	service->erratic_slot += shift;

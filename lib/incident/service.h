@@ -10,7 +10,7 @@ WatchedService *service_new(const Dict *dict, uint32_t thread, Pace pace, int64_
 void service_free(WatchedService *service);
 
 // Its names and what it has learnt, with times moved on by shift_ns; NULL if that is too little.
-#define SAVED_SERVICE_TYPE "(ayayub(xx)(xx)xx" SAVED_PAST_TYPE ")"
+#define SAVED_SERVICE_TYPE "(ayayayayub(xx)(xx)xx" SAVED_PAST_TYPE ")"
 GVariant *service_save(const WatchedService *service, int64_t shift_ns);
 WatchedService *service_restore(GVariant *saved, Pace pace, int64_t start_ns, int64_t shift_ns);
 

@@ -62,6 +62,16 @@ static void settle_rounding(Account *account, int64_t unit_ns)
 		account->ns[most] += missing_ns;
 }
 
+// To the scheduler a thread runs while the hypervisor has its CPU.
+static void move_stolen(TrackedThread *tracked, Account *account)
+{
+	uint64_t moved_ns = MIN(tracked->stolen_ns, account->ns[STATE_RUNNING]);
+
+	account->ns[STATE_RUNNING] -= moved_ns;
+	account->ns[STATE_RUNNABLE] += moved_ns;
+	tracked->stolen_ns -= moved_ns;
+}
+
 void account_update(Ingest *ingest, TrackedThread *tracked, uint32_t thread,
 		    const struct event *event)
 {
@@ -87,6 +97,7 @@ void account_update(Ingest *ingest, TrackedThread *tracked, uint32_t thread,
 				  account.span.start_ns + span_length(account.span) / 2, lost);
 	}
 	settle_rounding(&account, unit_ns);
+	move_stolen(tracked, &account);
 	if (extend_last(ingest, tracked, &account))
 		return;
 	tracked->account_batch = ingest->batch->number;

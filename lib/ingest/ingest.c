@@ -246,6 +246,11 @@ static void add_sample(Ingest *ingest, TrackedThread *tracked, const struct even
 	sample.weight = weight;
 	sample.metric = kind == SAMPLE_EXTRA ? event->metric : 0;
 	sample.peer.id = kind == SAMPLE_SPAWN ? event->peer_id : 0;
+	if (event->flags & EVENT_STOLEN) {
+		sample.peer.name = dict_add_string(ingest->batch->profile->dict, PEER_HYPERVISOR);
+		sample.flags |= SAMPLE_OWN_PEER;
+		tracked->stolen_ns += weight;
+	}
 	if (sample.kept) {
 		tracked->news.batch = ingest->batch->number;
 		tracked->news.index = ingest->batch->profile->samples->len;
@@ -281,7 +286,8 @@ static void on_event(Ingest *ingest, const struct event *event)
 	TrackedThread *tracked = track(ingest, event);
 	switch (event->head.type) {
 	case RECORD_CPU:
-		return add_sample(ingest, tracked, event, SAMPLE_CPU,
+		return add_sample(ingest, tracked, event,
+				  event->flags & EVENT_STOLEN ? SAMPLE_RUNNABLE : SAMPLE_CPU,
 				  coarse_ns(ingest, event->weight_ns + ingest->grain_ns / 2));
 	case RECORD_SYSCALL:
 	case RECORD_WAKING:

@@ -28,6 +28,7 @@ typedef struct {
 
 	struct totals totals; // as last reported
 	int64_t totals_ns;
+	uint64_t stolen_ns;	// of its running time, and not yet in an account
 	uint64_t account_batch; // where its last account is
 	guint account_index;
 

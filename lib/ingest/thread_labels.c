@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "model/workload.h"
 #include "proc/cgroup_path.h"
+#include "proc/files.h"
+#include "proc/host.h"
 
 #include <pwd.h>
 #include <string.h>
@@ -101,6 +104,8 @@ void labeller_add_cgroup(Labeller *labeller, const struct cgroup_record *record)
 	g_autofree char *service = unit && g_str_has_suffix(unit, ".service") && !container ?
 					   g_strndup(unit, strlen(unit) - strlen(".service")) :
 					   NULL;
+	g_autofree char *workload = pod_workload(cgroup->labels[LABEL_POD] ?: "", NULL);
+	cgroup->labels[LABEL_WORKLOAD] = share(workload);
 	cgroup->labels[LABEL_UNIT] = share(unit);
 	cgroup->labels[LABEL_CONTAINER] = share(container);
 	cgroup->labels[LABEL_POD_UID] = share(pod_uid);
@@ -118,7 +123,7 @@ void labeller_add_cgroup(Labeller *labeller, const struct cgroup_record *record)
 // Not getpwuid, which may ask a directory server and hold up capture.
 static char *read_user_name(uint32_t uid)
 {
-	g_autoptr(FILE) file = fopen("/etc/passwd", "re");
+	g_autoptr(FILE) file = fdopen(open_beneath(host_root(), "/etc/passwd"), "r");
 	struct passwd entry, *found;
 	char room[4096];
 

@@ -5,9 +5,9 @@
 #include <string.h>
 
 const char *const label_names[LABEL_COUNT + 1] = {
-	"comm",	     "thread",	       "user",	"exe", "unit",	  "cgroup",
-	"container", "container_name", "image", "pod", "pod_uid", "namespace",
-	"host",	     "service_name",   "pid",	"tid",
+	"comm",	     "thread",	       "user",	       "exe", "unit",	 "cgroup",
+	"container", "container_name", "image",	       "pod", "pod_uid", "namespace",
+	"workload",  "host",	       "service_name", "pid", "tid",
 };
 
 Dict *dict_new(void)

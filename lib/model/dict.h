@@ -76,6 +76,7 @@ typedef enum {
 	LABEL_POD,
 	LABEL_POD_UID,
 	LABEL_NAMESPACE,
+	LABEL_WORKLOAD,
 	LABEL_HOST,
 	LABEL_SERVICE_NAME,
 	LABEL_STRINGS, // the ones below are numbers, kept in fields of their own
@@ -105,6 +106,7 @@ typedef struct {
 	uint32_t argv; // each argument followed by ARGV_SEPARATOR
 	uint32_t exec_id;
 	uint32_t labels[LABEL_STRINGS];
+	uint32_t zero; // in place of padding, so that it can be interned
 } Thread;
 
 // Not one of the threads that the kernel runs within a process, such as io_uring's.

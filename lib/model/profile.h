@@ -63,6 +63,7 @@ typedef struct {
 } SamplePeer;
 
 #define PEER_IDLE_CPU "[idle CPU]"
+#define PEER_HYPERVISOR "[hypervisor]"
 #define PEER_STRANGER "[not recorded]"
 
 typedef struct {

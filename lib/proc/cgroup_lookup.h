@@ -8,4 +8,4 @@ char *cgroup_path(uint64_t id, uint32_t tid);
 
 // Whether only root could have made the last part of path that holds name. A user with a cgroup
 // of their own could otherwise take the id of any container, and so learn and wear its labels.
-bool cgroup_is_named_by_root(const char *path, const char *name);
+bool cgroup_is_named_by_root(uint64_t id, const char *path, const char *name);

@@ -9,7 +9,7 @@
 
 #define MAX_STATE_BYTES (8u << 20)
 #define MAX_FIELD_BYTES 512
-#define MAX_NAMESPACES 64
+#define MAX_FOLDERS 64
 
 // The labels and annotations that hold each field, best first.
 static const char *const keys[CONTAINER_FIELDS][4] = {
@@ -67,12 +67,27 @@ static void offer_labels(Search *search, const json_t *labels)
 			offer(search, field, text_at(labels, *key));
 }
 
+// With userns-remap it keeps all of its state in a folder named UID.GID.
+static json_t *read_docker_state(const Search *search, const char *data)
+{
+	json_t *state = read_state(search, "%s/containers/%s/config.v2.json", data, search->id);
+	g_autofree char *path = g_build_filename(search->root, data, NULL);
+	g_autoptr(GDir) folders = state ? NULL : g_dir_open(path, 0, NULL);
+	const char *name;
+
+	for (int i = 0; folders && !state && i < MAX_FOLDERS && (name = g_dir_read_name(folders));
+	     i++)
+		if (g_ascii_isdigit(*name))
+			state = read_state(search, "%s/%s/containers/%s/config.v2.json", data, name,
+					   search->id);
+	return state;
+}
+
 static bool find_in_docker(Search *search)
 {
 	json_auto_t *settings = read_state(search, "/etc/docker/daemon.json");
-	json_auto_t *state = read_state(search, "%s/containers/%s/config.v2.json",
-					text_at(settings, "data-root") ?: "/var/lib/docker",
-					search->id);
+	json_auto_t *state = read_docker_state(search,
+					       text_at(settings, "data-root") ?: "/var/lib/docker");
 	const json_t *config = json_object_get(state, "Config");
 	const json_t *labels = json_object_get(config, "Labels");
 	const char *name = text_at(state, "Name") ?: "";
@@ -93,7 +108,7 @@ static bool find_in_containerd(Search *search, const char *state)
 	g_autoptr(GDir) namespaces = g_dir_open(path, 0, NULL);
 	const char *name;
 
-	for (int i = 0; namespaces && i < MAX_NAMESPACES && (name = g_dir_read_name(namespaces));
+	for (int i = 0; namespaces && i < MAX_FOLDERS && (name = g_dir_read_name(namespaces));
 	     i++) {
 		json_auto_t *spec = read_state(search, "%s/%s/%s/config.json", tasks, name,
 					       search->id);

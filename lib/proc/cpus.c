@@ -21,13 +21,39 @@ static uint32_t read_place(const char *folder, guint cpu, const char *name, uint
 		       otherwise;
 }
 
+GArray *cpus_read_list(const char *folder, const char *name)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	g_autofree char *text = NULL;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? parse_cpu_list(text) : NULL;
+}
+
+GArray *cpus_isolated(const char *folder)
+{
+	GArray *all = cpus_read_list(folder, "isolated") ?: array_new(bool);
+	g_autoptr(GArray) tickless = cpus_read_list(folder, "nohz_full");
+
+	for (guint cpu = 0; tickless && cpu < tickless->len; cpu++)
+		*array_slot(all, bool, cpu) |= cpus_has(tickless, cpu);
+	return all;
+}
+
+void cpus_avoid(const GArray *cpus)
+{
+	CpuSet own = {};
+
+	sched_getaffinity(0, sizeof(own), own.parts);
+	for (guint cpu = 0; cpu < cpus->len; cpu++)
+		if (cpus_has(cpus, cpu))
+			CPU_CLR_S(cpu, sizeof(own), own.parts);
+	if (cpus->len)
+		sched_setaffinity(0, sizeof(own), own.parts);
+}
+
 void cpus_read_topology(const char *folder, GArray *places)
 {
-	g_autofree char *path = g_build_filename(folder, "online", NULL);
-	g_autofree char *text = NULL;
-	g_autoptr(GArray) online = g_file_get_contents(path, &text, NULL, NULL) ?
-					   parse_cpu_list(text) :
-					   NULL;
+	g_autoptr(GArray) online = cpus_read_list(folder, "online");
 
 	for (guint cpu = 0; online && cpu < online->len; cpu++) {
 		if (!g_array_index(online, bool, cpu))

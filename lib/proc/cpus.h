@@ -6,6 +6,19 @@
 
 #define CPU_FOLDER "/sys/devices/system/cpu"
 
+// The list in that file, as a bool for each CPU up to the last one in it. NULL if it is no list.
+GArray *cpus_read_list(const char *folder, const char *name);
+// The same for those that isolcpus or nohz_full keeps free of the kernel's own work. Never NULL.
+GArray *cpus_isolated(const char *folder);
+
+static inline bool cpus_has(const GArray *cpus, guint cpu)
+{
+	return cpu < cpus->len && g_array_index(cpus, bool, cpu);
+}
+
+// Keeps this thread, and all that it starts from now on, off them, unless it has no others.
+void cpus_avoid(const GArray *cpus);
+
 // Appends a CpuPlace for each CPU that is online.
 void cpus_read_topology(const char *folder, GArray *places);
 

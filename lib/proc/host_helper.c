@@ -8,6 +8,7 @@
 #include "proc/download.h"
 #include "proc/files.h"
 #include "proc/holders.h"
+#include "proc/host.h"
 #include "proc/moved_text.h"
 #include "proc/mutex.h"
 #include "proc/remote.h"
@@ -156,8 +157,8 @@ static GVariant *read_cgroup(GVariant *args, int fd, int *reply_fd)
 	g_autofree char *path = cgroup_path(id, tid);
 	g_autofree char *container = path ? cgroup_container(path) : NULL;
 	g_autoptr(GString) text = g_string_new(path);
-	if (container && cgroup_is_named_by_root(path, container))
-		container_append_fields(text, "/", container);
+	if (container && cgroup_is_named_by_root(id, path, container))
+		container_append_fields(text, host_root(), container);
 	return bytes_value(text->str, text->len);
 }
 
@@ -206,6 +207,7 @@ void helper_main(void)
 		[HELPER_DOWNLOAD] = { "(aystu)", serve_download },
 	};
 
+	host_join("cgroup");
 	if (chdir("/"))
 		_exit(1);
 	worker_serve(handlers, G_N_ELEMENTS(handlers));

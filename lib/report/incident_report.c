@@ -44,16 +44,23 @@ static void add_ways_to_open(json_t *json, const Incident *incident)
 			       json_pack("{ss ss}", "command", command->str, "link", link->str));
 }
 
-static json_t *outline_json(const Incident *incident)
+static json_t *names_json(const Incident *incident, Label label)
 {
-	g_autoptr(GPtrArray) names = incident_services(incident);
-	json_t *services = json_array();
+	g_autoptr(GPtrArray) names = incident_names(incident, label);
+	json_t *list = json_array();
 
 	for (guint i = 0; i < names->len; i++)
-		json_array_append_new(services, json_string(names->pdata[i]));
-	return json_pack("{so so so}", "start", json_instant(incident->span.start_ns), "end",
+		if (*(char *)names->pdata[i])
+			json_array_append_new(list, json_string(names->pdata[i]));
+	return list;
+}
+
+static json_t *outline_json(const Incident *incident)
+{
+	return json_pack("{so so so so}", "start", json_instant(incident->span.start_ns), "end",
 			 incident->is_open ? json_null() : json_instant(incident->span.end_ns),
-			 "services", services);
+			 "services", names_json(incident, LABEL_SERVICE_NAME), "workloads",
+			 names_json(incident, LABEL_WORKLOAD));
 }
 
 static json_t *cause_json(const json_t *paths)

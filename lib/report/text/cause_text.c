@@ -20,8 +20,9 @@ static void append_party(GString *line, const json_t *party)
 	g_string_append_printf(line, "%s%s", frame ? " in " : "",
 			       field_is_set(party, "interrupt") ? "an interrupt" :
 			       !strcmp(process, PEER_STRANGER)	? "a thread that was not recorded" :
-			       !strcmp(process, PEER_IDLE_CPU)	? "nobody (it was waking up)" :
-								  process);
+			       !strcmp(process, PEER_HYPERVISOR) ? "the hypervisor (stolen time)" :
+			       !strcmp(process, PEER_IDLE_CPU)	 ? "nobody (it was waking up)" :
+								   process);
 }
 
 static void append_parties(GString *line, const char *lead, const json_t *parties)

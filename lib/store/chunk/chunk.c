@@ -58,6 +58,7 @@ static const Column thread_columns[] = {
 	LABEL_COLUMN("pod", LABEL_POD),
 	LABEL_COLUMN("pod_uid", LABEL_POD_UID),
 	LABEL_COLUMN("namespace", LABEL_NAMESPACE),
+	LABEL_COLUMN("workload", LABEL_WORKLOAD),
 	LABEL_COLUMN("host", LABEL_HOST),
 	LABEL_COLUMN("service_name", LABEL_SERVICE_NAME),
 	{ NULL },

@@ -161,7 +161,8 @@ TEST(the_journal_gives_back_any_name)
 	g_autofree char *path = scratch_path("journal");
 	int64_t since_ns = 0;
 
-	episodes_add(written, &(Episode){ 1, " a\n[b]=\\\x1b", "", 7, FAULT, FAULT, 5, true, true },
+	episodes_add(written,
+		     &(Episode){ 1, { { " a\n[b]=\\\x1b", "" } }, 7, FAULT, FAULT, 5, true, true },
 		     0);
 	g_autoptr(GKeyFile) file = journal_format(written, EPOCH_NS);
 	g_assert_true(g_key_file_save_to_file(file, path, NULL) &&

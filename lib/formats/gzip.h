@@ -1,0 +1,5 @@
+// Compresses as gzip does, at its fastest.
+#pragma once
+#include <glib.h>
+
+GBytes *gzip(const GByteArray *plain);

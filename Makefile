@@ -6,7 +6,7 @@
 
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
+BPFTOOL ?= $(shell scripts/find-bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -20,7 +20,9 @@ LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma 
 	libdebuginfod
 DAEMON_PACKAGES = libbpf libmicrohttpd libcurl libsystemd
 pkg = $(shell pkg-config --silence-errors $(1) $(LIB_PACKAGES) $(2))
-INCLUDES = -D_GNU_SOURCE -iquote lib -iquote bpf -isystem $(GEN) \
+# RHEL 9 has the oldest one. Use of anything newer is a warning.
+GLIB = $(foreach bound,MIN_REQUIRED MAX_ALLOWED,-DGLIB_VERSION_$(bound)=GLIB_VERSION_2_68)
+INCLUDES = -D_GNU_SOURCE $(GLIB) -iquote lib -iquote bpf -isystem $(GEN) \
 	$(patsubst -I%,-isystem %,$(call pkg,--cflags,$(DAEMON_PACKAGES) capstone))
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)

@@ -1,4 +1,4 @@
-# make install, make uninstall and make deb. Included by the Makefile.
+# make install, uninstall, deb, rpm and image. Included by the Makefile.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -38,7 +38,7 @@ define install_entry
 
 endef
 
-.PHONY: install install-files uninstall deb
+.PHONY: install install-files uninstall deb rpm image
 
 install: all
 	@$(MAKE) -s install-files
@@ -74,6 +74,26 @@ $(DEB): $(PACKAGING)/debian.tar packaging/build-deb $(wildcard packaging/debian/
 	@echo "  DEB   $@"
 	@packaging/build-deb $< '$(DEB_VERSION)' '$(DEB_MAINTAINER)' $(@D)
 
+# It packs what `make` has built in this folder.
+rpm: all
+	@rpmbuild -bb --quiet --build-in-place $(RPM_FLAGS) --define 'dwell_version $(VERSION)' \
+		--define '_topdir $(abspath $(PACKAGING))/rpm' --define '_rpmdir $(abspath $(BUILD))' \
+		--define '_build_name_fmt %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm' packaging/dwell.spec
+	@echo 'Install it with: sudo dnf install $(abspath $(BUILD))/dwell-$(VERSION)-*.rpm'
+
+image: all
+	@$(MAKE) -s -W packaging/build-image $(BUILD)/dwell-image.tar
+	@echo 'Load $(IMAGE) with: docker load -i $(BUILD)/dwell-image.tar'
+
+# What the program opens as it runs: two libraries, the reader of UTF-16, and certificates.
+IMAGE ?= localhost/dwell:$(VERSION)
+LIBRARY_DIR = $(dir $(realpath $(shell $(CC) -print-file-name=libc.so.6)))
+IMAGE_FILES = $(wildcard $(addprefix $(LIBRARY_DIR),libcapstone.so.? libpfm.so.4 gconv/UTF-16.so gconv/gconv-modules) \
+	/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt)
+$(BUILD)/dwell-image.tar: $(BUILD)/dwell packaging/build-image
+	@echo "  IMAGE $@"
+	@packaging/build-image '$(IMAGE)' $@ $< $(IMAGE_FILES)
+
 # The installed files, as Debian lays them out and as `make install` does.
 layout_debian = PREFIX=/usr ZSHDIR=/usr/share/zsh/vendor-completions
 layout_local = PREFIX=/usr/local
@@ -82,7 +102,7 @@ $(PACKAGING)/%.tar: $(PACKAGE_INPUTS)
 		$(MAKE) -s install-files $(layout_$*) DESTDIR="$$root" && \
 		tar -C "$$root" --owner=0 --group=0 -cf $@ $$(ls "$$root")
 
-test-programs: $(PACKAGING)/dwell.deb $(PACKAGING)/local.tar
+test-programs: $(PACKAGING)/dwell.deb $(PACKAGING)/local.tar $(BUILD)/dwell-image.tar
 
 $(PACKAGING)/dwell.deb: $(DEB)
 	@cp $< $@

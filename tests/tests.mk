@@ -14,7 +14,7 @@ TEST_PROGRAMS = $(BUILD)/dwell $(addprefix $(BUILD)/tests/,tap unit dwell replay
 include tests/workloads/workloads.mk
 
 .PHONY: test-programs test-packages guests test quick unit fuzz field-long soak check-threads eval eval-hosts \
-	check-servers check-clients check-runtimes arm64 check-arm64 bench bench-web
+	check-servers check-clients check-fleet check-runtimes arm64 check-arm64 bench bench-web
 
 ## Running tests
 
@@ -99,6 +99,14 @@ check-clients: $(CACHE)/clients/done
 	@$(MAKE) -s $(JOBS) $(NPM)/done $(addprefix $(BUILD)/,dwell tests/dwell cases/lookup cases/fft)
 	@$(PYTEST) -v --long tests/clients
 
+# Docker, a kubelet, OpenTelemetry's classes, other distributions' libraries, and a real-time kernel.
+check-fleet: $(CACHE)/fleet/done $(CACHE)/old-libraries/done
+	@$(INSTALL_PACKAGES) fleet
+	@$(MAKE) -s $(JOBS) test-programs
+	@$(PYTEST) -v --long $(addprefix tests/package/test_,docker.py kubernetes.py distributions.py) \
+		tests/lib/formats/test_otlp_write.py
+	@$(PYTEST) -v --kernels=rt -m each_kernel tests/bpf tests/lib/analysis/test_causes.py
+
 RUNTIME_VERSIONS = $(addprefix openjdk-,11 21 23 25) $(addprefix nodejs-,20 22 24 26) \
 	$(addprefix ruby-,3.2 3.3 3.4 4.0) $(addprefix php-,8.1 8.5)
 check-runtimes: $(RUNTIME_VERSIONS:%=$(CACHE)/%/done)
@@ -107,6 +115,8 @@ check-runtimes: $(RUNTIME_VERSIONS:%=$(CACHE)/%/done)
 	@$(PYTEST) -v --long $(addprefix tests/lib/runtime/,hotspot v8 ruby php)
 
 conda_mysql = mysql-server=9.6 mysql-client=9.6
+conda_fleet = kubernetes-node=1.34 opentelemetry-proto=1.45
+conda_old-libraries = glib=2.68 libcurl=7.76
 conda_clients = helix=25.07 code-server=4.114 py-spy=0.4 llama.cpp=9222=cpu* gguf=0.17
 $(CACHE)/%/done: tests/tests.mk
 	@micromamba create -q -y -p $(@D) -c conda-forge $(patsubst %,'%',$(or $(conda_$*),$(subst -,=,$*))) >/dev/null
@@ -162,9 +172,9 @@ bench-web:
 ## Linters
 
 C_FILES = $(shell find bpf lib daemon docs tests -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES = .ci/run scripts/packages $(addprefix tests/,guest demo arm64/sysroot daemon/web/host \
+SHELL_FILES = .ci/run scripts/packages scripts/find-bpftool $(addprefix tests/,guest demo arm64/sysroot daemon/web/host \
 	workloads/linked/build workloads/split/build) \
-	$(addprefix packaging/,dwell.bash man-commands build-deb debian/postrm)
+	$(addprefix packaging/,dwell.bash man-commands build-deb build-image debian/postrm)
 PYTHON_SOURCES = $(shell grep -l '^.!.*python' scripts/*)
 LINTERS = $(addprefix lint-,tidy format layers python shell go javascript)
 

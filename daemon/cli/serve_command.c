@@ -93,7 +93,7 @@ static int lock_state_dir(const char *path, GError **err)
 			     open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB))
-		return g_steal_fd(&fd);
+		return fd_steal(&fd);
 	g_set_error(err, DWELL_ERROR, ERROR_FAILED,
 		    "cannot keep history in %s: %s; choose another with --state-dir", path,
 		    errno == EWOULDBLOCK ? "another dwell is using it" : g_strerror(errno));

@@ -158,7 +158,7 @@ static Listener *listener_open(const char *text, ListenMeans means, GError **err
 			      .path = is_unix ? g_strdup(address.local.sun_path) : NULL,
 			      .is_local = is_unix || address_is_loopback(&address.storage),
 			      .uses_tls = uses_tls };
-	listener.fd = g_steal_fd(&fd);
+	listener.fd = fd_steal(&fd);
 	return g_memdup2(&listener, sizeof(listener));
 }
 

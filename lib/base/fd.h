@@ -12,6 +12,14 @@ static inline void fd_clear(int *fd)
 	*fd = -1;
 }
 
+static inline int fd_steal(int *fd)
+{
+	int stolen = *fd;
+
+	*fd = -1;
+	return stolen;
+}
+
 // Raises this process's limit on descriptors as far as it may.
 static inline void fd_allow_many(void)
 {

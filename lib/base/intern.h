@@ -81,6 +81,12 @@ static inline void idmap_add(GHashTable *table, uint64_t key, uint64_t amount)
 // Its keys, the one with the highest number first. Caller frees the list.
 GList *idmap_by_value(GHashTable *table);
 
+// g_tree_remove_all(), which GLib 2.68 lacks.
+static inline void tree_clear(GTree *tree)
+{
+	g_tree_destroy(g_tree_ref(tree));
+}
+
 // An array that grows with zeroes. Returns the element, borrowed until the next call.
 #define array_slot(array, type, index) ((type *)array_grow_to(array, index) + (index))
 #define array_new(type) g_array_new(FALSE, TRUE, sizeof(type))

@@ -352,7 +352,7 @@ GVariant *worker_call(Worker *worker, Call call, int *reply_fd, GError **err)
 				 worker->role, late ? "ran out of time" : "died");
 	}
 	if (reply_fd)
-		*reply_fd = g_steal_fd(&fd);
+		*reply_fd = fd_steal(&fd);
 	return reply;
 }
 
@@ -422,7 +422,7 @@ static bool serve_one(const Handler *handlers, size_t count)
 
 	alarm(ORPHAN_SECONDS);
 	g_autoptr(GVariant) reply =
-		g_variant_ref_sink(handler->run(args, g_steal_fd(&fd), &reply_fd));
+		g_variant_ref_sink(handler->run(args, fd_steal(&fd), &reply_fd));
 	alarm(0);
 	return send_message(STDIN_FILENO, header.op, reply, reply_fd, NEVER);
 }

@@ -164,7 +164,7 @@ static Bits match(const IdleRules *rules, Key key, const char *text)
 	for (size_t i = 0; i < rules->condition_count; i++) {
 		const Condition *condition = &rules->conditions[i];
 		for (guint p = 0; condition->key == key && p < condition->patterns->len; p++)
-			if (g_pattern_spec_match(condition->patterns->pdata[p], length, text, NULL))
+			if (g_pattern_match(condition->patterns->pdata[p], length, text, NULL))
 				bits |= (Bits)1 << i;
 	}
 	return bits;

@@ -159,5 +159,5 @@ int vdso_open(void)
 	// The section headers are the last thing in it.
 	ssize_t size = (ssize_t)header->e_shoff + (ssize_t)header->e_shnum * header->e_shentsize;
 	auto_fd fd = memfd_create("vdso", MFD_CLOEXEC);
-	return fd >= 0 && write(fd, header, size) == size ? g_steal_fd(&fd) : -1;
+	return fd >= 0 && write(fd, header, size) == size ? fd_steal(&fd) : -1;
 }

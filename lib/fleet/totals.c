@@ -58,7 +58,7 @@ static gboolean forget_in(void *uid, void *services, void *before_ns)
 // Threads that agree in this are credited to the same members.
 typedef struct {
 	uint32_t labels[SERVICE_LABELS], unit, container, owner;
-	uint64_t kind; // not 0
+	uint32_t kind; // not 0
 } Group;
 
 static Group group_of(const Thread *thread)

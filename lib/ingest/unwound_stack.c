@@ -138,7 +138,8 @@ UnwoundStack *unwound_new(const __u64 *kernel, size_t depth)
 	UnwoundStack *unwound = g_malloc(sizeof(UnwoundStack) + depth * sizeof(uint64_t));
 
 	*unwound = (UnwoundStack){ .kernel_depth = depth };
-	memcpy(unwound->kernel, kernel, depth * sizeof(uint64_t));
+	if (depth)
+		memcpy(unwound->kernel, kernel, depth * sizeof(uint64_t));
 	return unwound;
 }
 

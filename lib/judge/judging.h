@@ -198,7 +198,7 @@ void habits_learn(Judge *judge);
 // Whoever that wait is for is not idle.
 void holders_promote(const Judge *judge, const Wait *victim);
 
-// tasks.c
+// task_waits.c
 void tasks_decide(Judge *judge);
 
 // task_samples.c

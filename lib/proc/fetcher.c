@@ -66,7 +66,7 @@ static int download(const Fetcher *fetcher, Worker *worker, const char *build_id
 	    (uint64_t)status.st_size > options->max_file_bytes)
 		return -EFBIG;
 	*bytes = status.st_size;
-	return g_steal_fd(&fd);
+	return fd_steal(&fd);
 }
 
 static void drop_oldest_file(Fetcher *fetcher)

@@ -88,7 +88,7 @@ static int open_link(const char *link, const MappedFile *file)
 		return -1;
 	strip_deleted(target);
 	auto_fd fd = reopen_if_regular(open(link, O_PATH | O_CLOEXEC));
-	return is_same_inode(fd, file, g_str_has_suffix(target, file->path)) ? g_steal_fd(&fd) : -1;
+	return is_same_inode(fd, file, g_str_has_suffix(target, file->path)) ? fd_steal(&fd) : -1;
 }
 
 // The links are named by exact range, and a loader trims its first mapping of a file.
@@ -136,7 +136,7 @@ static int open_by_path(const MappedFile *file, uint32_t pid)
 	if (!is_same_inode(fd, file, is_in_namespace(pid, file->mount_ns)) || fstat(fd, &status) ||
 	    changed_since(&status, file->mapped_ns))
 		return -1;
-	return g_steal_fd(&fd);
+	return fd_steal(&fd);
 }
 
 int open_mapped(const MappedFile *file)
@@ -178,7 +178,7 @@ int open_for_owner(uint32_t pid, uint32_t owner, const char *path)
 		if (fd >= 0 && !fstat(fd, &status) &&
 		    (!owner || status.st_uid == owner ||
 		     (status.st_mode & S_IROTH && can_reach(fd, owner))))
-			return g_steal_fd(&fd);
+			return fd_steal(&fd);
 	}
 	return -1;
 }

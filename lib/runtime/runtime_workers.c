@@ -193,7 +193,7 @@ static GVariant *serve_open_memory(GVariant *args, int fd, int *reply_fd)
 
 	if (!user || !strstr(user, "\nVmSize:"))
 		return g_variant_new_string("");
-	*reply_fd = g_steal_fd(&memory);
+	*reply_fd = fd_steal(&memory);
 	return g_variant_new_take_string(g_strndup(user + 1, strcspn(user + 1, "\n")));
 }
 

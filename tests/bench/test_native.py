@@ -7,6 +7,8 @@ import sqlite3
 import subprocess
 import time
 
+import pytest
+
 from bench.figures import MB, Figures
 from support.common import BUILD, OUT, SECOND, run
 
@@ -14,7 +16,7 @@ RAW = OUT / "raw"
 HOUR = 3600
 # The last hour is then half in a finished segment, and the last rollup is some minutes old.
 QUERIED_SECONDS = HOUR + HOUR // 2 + 100
-GUEST_CPUS, LARGE_CPUS = 2, 128
+GUEST_CPUS = 2
 
 
 def cpu_seconds(*command):
@@ -73,14 +75,14 @@ class TestNative(Figures):
         self.show("dwell", f"{ours:,.0f} stacks a second, {ours / peer:.1f} times as many")
         self.aim("time for a stack, of perf script's", peer / ours, 1 / 20, "{:.1%}")
 
-    def test_a_host_with_128_cpus(self):
-        played, _ = self.play(30, LARGE_CPUS // GUEST_CPUS)
+    @pytest.mark.parametrize("cpus", [128, 512])
+    def test_a_large_host(self, cpus):
+        played, _ = self.play(30, cpus // GUEST_CPUS)
         seconds = played["played_ns"] / SECOND
-        self.show(f"{LARGE_CPUS} CPUs", f"{played['stacks'] / seconds:,.0f} stacks and "
+        self.show(f"{cpus} CPUs", f"{played['stacks'] / seconds:,.0f} stacks and "
                   f"{played['bytes'] / seconds / MB:.0f} MB a second; "
                   f"{played['resident_bytes'] / MB:.0f} MB resident, with the saved records")
-        self.aim(f"{LARGE_CPUS} CPUs, share of one", played["cpu_ns"] / played["played_ns"], 1,
-                 "{:.0%}")
+        self.aim(f"{cpus} CPUs, share of one", played["cpu_ns"] / played["played_ns"], 1, "{:.0%}")
 
     def test_queries(self):
         played, path = self.play(QUERIED_SECONDS, 1)

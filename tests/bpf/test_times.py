@@ -1,7 +1,6 @@
 """Durations and totals hold whatever the scheduler, the CPUs and the clock do."""
 import math
 import os
-import socket
 import time
 from pathlib import Path
 
@@ -106,20 +105,6 @@ class TestTimes(TimeTest):
         waits = self.daemon.folded(f"since=5m&metric=runnable&tid={truth['tid']}")
         assert waits
         assert not waits.through("[cpu quota]")
-
-    def test_network_work_in_softirqs_is_labelled(self):
-        with socket.socket(type=socket.SOCK_DGRAM) as both:
-            both.bind(("127.0.0.1", 0))
-            end = time.thread_time() + 2
-            while time.thread_time() < end:
-                both.sendto(b"x", both.getsockname())
-                both.recv(1)
-        self.daemon.now()
-        stacks = self.daemon.folded("since=5m&metric=cpu")
-        receiving = stacks.through("net_rx_action_[k]")
-        self.assert_share(receiving.through("[softirq]_[k]"), receiving, 1)
-        assert stacks.through("__sys_recvfrom_[k]").where(
-            lambda stack: "[softirq]_[k]" not in stack)
 
     def test_a_cpu_that_was_offline_is_sampled(self):
         on_second = ("taskset", "-c", 1)

@@ -29,8 +29,11 @@ def fields(data):
     found, at = defaultdict(list), 0
     while at < len(data):
         key, at = varint(data, at)
-        value, at = varint(data, at)
-        if key & 7:
+        if key & 7 == 1:
+            value, at = int.from_bytes(data[at:at + 8], "little"), at + 8
+        else:
+            value, at = varint(data, at)
+        if key & 7 > 1:
             require(key & 7 == 2 and at + value <= len(data), "not protobuf")
             value, at = data[at:at + value], at + value
         found[key >> 3].append(value)

@@ -7,6 +7,7 @@
 static void append_outline(GString *line, const json_t *incident, const char *format)
 {
 	const json_t *services = json_object_get(incident, "services");
+	const json_t *workloads = json_object_get(incident, "workloads");
 	g_autofree char *start = local_time_text(field_text(incident, "start"), format);
 	g_autofree char *end = local_time_text(field_text(incident, "end"), "%T");
 
@@ -16,6 +17,9 @@ static void append_outline(GString *line, const json_t *incident, const char *fo
 	if (json_array_size(services) > SHOWN_SERVICES)
 		g_string_append_printf(line, " and %zu more",
 				       json_array_size(services) - SHOWN_SERVICES);
+	for (size_t i = 0; i < MIN(json_array_size(workloads), SHOWN_SERVICES); i++)
+		g_string_append_printf(line, "%s%s", i ? ", " : " of ",
+				       json_string_value(json_array_get(workloads, i)) ?: "");
 	if (field_is_set(incident, "end"))
 		g_string_append_printf(line, ", from %s to %s", start, end);
 	else

@@ -14,7 +14,7 @@ bool cpython_describe(Subject *subject, const struct heap_frame *frame, GByteArr
 // NULL on failure. Caller frees.
 char *cpython_read_text(const struct python_layout *layout, uint64_t address);
 
-// tasks.c
+// asyncio.c
 void *cpython_open(const struct interpreter *interpreter);
 void cpython_close(void *state);
 bool cpython_list_tasks(Subject *subject, GArray *handles);

@@ -137,7 +137,7 @@ const Blob *blob_at(Jvm *jvm, uint64_t pc, int64_t time_ns)
 	if (!start || !read_blob(jvm, start, NULL, &now) || !range_has(now.whole, pc))
 		return NULL;
 	if (g_tree_nnodes(jvm->blobs) >= MAX_BLOBS)
-		g_tree_remove_all(jvm->blobs);
+		tree_clear(jvm->blobs);
 	jvm_read_era(jvm, &jvm->compiled);
 	now.since_ns = known ? now_ns : jvm->compiled.since_ns;
 	now.checked_ns = now_ns;

@@ -101,7 +101,7 @@ static int open_perf_map(uint32_t tid, uint32_t uid, int64_t start_ns)
 	    (file.st_uid != uid && (file.st_uid || !(file.st_mode & S_IROTH))) ||
 	    file.st_mtim.tv_sec * SECOND + file.st_mtim.tv_nsec < start_ns - 20 * MILLISECOND)
 		return -1;
-	return g_steal_fd(&fd);
+	return fd_steal(&fd);
 }
 
 void jit_fetch(const void *request, int fd, GByteArray *fetched)

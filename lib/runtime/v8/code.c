@@ -90,7 +90,7 @@ const V8Code *v8_code_at(V8 *v8, uint64_t pc, int64_t time_ns)
 	if (g_hash_table_contains(v8->no_code, ID(pc >> 16)))
 		return NULL;
 	if (g_tree_nnodes(v8->codes) + g_hash_table_size(v8->no_code) >= MAX_CODES) {
-		g_tree_remove_all(v8->codes);
+		tree_clear(v8->codes);
 		g_hash_table_remove_all(v8->no_code);
 	}
 	uint64_t object = find_object_before(v8, pc);

@@ -85,7 +85,7 @@ bool folder_restore(HistoryFolder *folder, GError **err)
 			return true;
 		if (!flock(fd, LOCK_EX | LOCK_NB)) {
 			fd_clear(&folder->lock_fd);
-			folder->lock_fd = g_steal_fd(&fd);
+			folder->lock_fd = fd_steal(&fd);
 			folder->device = status.st_dev;
 			folder->inode = status.st_ino;
 			return true;

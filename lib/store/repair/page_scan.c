@@ -181,7 +181,7 @@ static Pages *open_as(const char *path, bool (*is_wanted)(const PageRow *), uint
 	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode))
 		return NULL;
 	Pages *pages = g_new(Pages, 1);
-	*pages = (Pages){ g_steal_fd(&fd), wal_open(path, page_bytes), page_bytes,
+	*pages = (Pages){ fd_steal(&fd), wal_open(path, page_bytes), page_bytes,
 			  .is_wanted = is_wanted };
 	pages->in_file = MIN((status.st_size + page_bytes - 1) / page_bytes, INT32_MAX);
 	uint64_t in_log = g_hash_table_size(pages->wal.offsets);

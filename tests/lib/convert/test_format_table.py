@@ -12,6 +12,7 @@ FILES = {
     "speedscope": ("application/json", "wall.speedscope.json"),
     "trace": ("application/json", "wall.trace.json"),
     "dot": ("text/vnd.graphviz; charset=utf-8", "wall.dot"),
+    "otlp": ("application/x-protobuf", "wall.otlp.pb"),
     "html": ("application/octet-stream", "wall.html"),
     "dwell": ("application/octet-stream", "wall.dwell"),
 }
@@ -40,5 +41,5 @@ class TestFormatTable(Viewing):
         page = self.ask("GET", "/", {}).body.decode()
         menu = json.loads(html.unescape(re.search('data-formats="(.*?)"', page)[1]))
         assert [entry["name"] for entry in menu] == [
-            "html", "dwell", "pprof", "folded", "speedscope", "trace", "dot"]
+            "html", "dwell", "pprof", "folded", "speedscope", "trace", "dot", "otlp"]
         assert [entry["name"] for entry in menu if entry["needs_runs"]] == ["trace"]

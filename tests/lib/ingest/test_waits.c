@@ -69,6 +69,30 @@ static void run_end(Trial *run, uint64_t blocked, uint64_t runnable, int waits)
 	binaries_free(run->binaries);
 }
 
+TEST(time_that_a_hypervisor_took_is_a_wait_for_the_cpu)
+{
+	Trial run = run_begin(1000);
+	struct event tick = event_at(RECORD_CPU, 2000, (struct wait){}, EVENT_STOLEN);
+	struct event sweep = event_at(RECORD_SWEEP, 11000, (struct wait){}, 0);
+	struct swept_record swept = { { RECORD_SWEPT }, 11000 * MICROSECOND, .ends_chunk = true };
+
+	tick.weight_ns = 3 * MILLISECOND;
+	sweep.totals.first_ns = MILLISECOND;
+	sweep.totals.ns[STATE_RUNNING] = 10 * MILLISECOND;
+	feed(&run, tick);
+	feed(&run, sweep);
+	g_autoptr(Batch) batch = ingest_record(run.ingest, &swept.head);
+	const Sample *sample = &g_array_index(batch->profile->samples, Sample, 0);
+	const Account *account = &g_array_index(batch->profile->accounts, Account, 0);
+	g_assert_cmpint(sample->kind, ==, SAMPLE_RUNNABLE);
+	g_assert_cmpuint(sample->weight, ==, 3 * MILLISECOND);
+	g_assert_cmpstr(dict_string(batch->profile->dict, sample->peer.name), ==, PEER_HYPERVISOR);
+	g_assert_cmpuint(account->ns[STATE_RUNNING], ==, 7 * MILLISECOND);
+	g_assert_cmpuint(account->ns[STATE_RUNNABLE], ==, 3 * MILLISECOND);
+	g_clear_pointer(&batch, batch_free);
+	run_end(&run, 0, 0, 0);
+}
+
 TEST(a_wait_counts_once_however_sweeps_and_cuts_fall)
 {
 	g_autoptr(GRand) random = seeded_random();

@@ -63,6 +63,9 @@ TEST(each_runtime_gives_its_names)
 		  { { DOCKER, "{'Name':'/k8s_api_api-0','Config':{'Image':'api:7',"
 			      "'Labels':{" KUBERNETES "}}}" } } },
 		{ "|web|||",
+		  { { "var/lib/docker/165536.165536/containers/" CID "/config.v2.json",
+		      "{'Name':'/web'}" } } },
+		{ "|web|||",
 		  { { DOCKER, "{'Name':'/web','Config':{'Labels':{" KUBERNETES "}}}" } } },
 		{ "|api|api:7|api-0|shop", { { "run/" TASK("k8s.io"), CRI } } },
 		{ "|api|api:7|api-0|shop", { { "run/k3s/" TASK("k8s.io"), CRI } } },

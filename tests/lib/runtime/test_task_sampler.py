@@ -64,7 +64,8 @@ class TestParked(Case):
         own = Counter()
         for goroutine in self.sample(command).split("\n\n")[1:]:
             calls, _, start = goroutine.partition("created by")
-            lines = [[(file, int(line)) for file, line in re.findall(r"([\w.]+):(\d+)\s", part + " ")]
+            lines = [[(file, int(line))
+                      for file, line in re.findall(r"([\w.]+):(\d+)\s", part + " ")]
                      for part in (calls, start)]
             own[tuple(dict.fromkeys(places(lines[0] + lines[1])))] += 1
         groups, seen = self.groups(), Counter()
@@ -126,7 +127,8 @@ class TestParked(Case):
         assert b"task_id" in gzip.decompress(pprof.read_bytes())
         options = ("--metric", "task", "--idle")
         dwell("export", self.path, *options, "-o", pprof)
-        assert report("top", pprof, "--idle")["total"] == report("top", self.path, *options)["total"]
+        assert (report("top", pprof, "--idle")["total"] ==
+                report("top", self.path, *options)["total"])
 
     @each({**USUAL, "3.14": ASYNCIOS["3.14"]})
     def test_of_many_a_part_is_read_and_that_is_said(self, command):

@@ -4,8 +4,8 @@
 #include "maps.h"
 
 // The preempt count, or -1. With PREEMPT_RT a softirq can be preempted, and so its part of the
-// count is kept in the task.
-static __always_inline int interrupt_context(void)
+// count is kept in the task. Not inlined, because its callers have no stack to spare.
+static __noinline int interrupt_context(void)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
 	int count = arch_preempt_count(settings.preempt_count_offset);

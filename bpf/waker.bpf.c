@@ -29,13 +29,13 @@ static __always_inline bool is_relay(const struct thread *waker, const struct th
 // With the sleeper's lock held, so the copy is small. The waits themselves have first call on the
 // budget.
 static __always_inline __u64 send_waking(void *ctx, struct event *e, struct thread *waker,
-					 __u32 sleeper_pid, __u64 now, bool is_soft)
+					 __u32 sleeper_pid, __u64 now)
 {
 	if (budget_debt_ns(now) > BURST_NS / 2 || !budget_take(now))
 		return 0;
 	event_init(e, bpf_get_current_task_btf(), waker, RECORD_WAKING, now);
 	e->peer_pid = sleeper_pid;
-	if (is_soft)
+	if (is_softirq(interrupt_context()))
 		e->flags |= EVENT_SOFTIRQ;
 	return send_stack(ctx, e, waker, LOCKED_STACK_BYTES) ? now : 0;
 }
@@ -76,7 +76,7 @@ static __noinline void find_waker(void *ctx, struct task_struct *task)
 	}
 	sleeper->waker.waking_ns = e.flags & EVENT_IDLE_SITE ?
 					   0 :
-					   send_waking(ctx, &e, waker, sleeper->pid, now, is_soft);
+					   send_waking(ctx, &e, waker, sleeper->pid, now);
 	sleeper->waker.id = is_soft && !sleeper->waker.waking_ns ? 0 : waker->id;
 	sleeper->waker.flags = 0;
 }

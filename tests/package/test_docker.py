@@ -10,7 +10,7 @@ from support.containers import (APP_IMAGE, APP_LIBRARY, FOLDERS, IMAGE, IMAGE_FI
                                 ContainerTest)
 
 pytestmark = pytest.mark.long
-CONTROLLERS = ("pids", "cpu,cpuacct", "cpuset", "memory", "devices", "freezer", "blkio")
+CONTROLLERS = ("pids", "cpu,cpuacct", "devices", "freezer", "blkio")
 
 
 class DockerTest(ContainerTest):

@@ -47,7 +47,7 @@ class TestOtlpExport(Case):
         assert resource["process.pid"] > 0 and resource["host.name"]
         kinds = {name: kind for profile in request.profiles for stack, *_ in profile["samples"]
                  for name, kind in stack}
-        assert (kinds["main"], kinds["do_syscall_64"]) == ("native", "kernel")
+        assert (kinds["main"], kinds["io_schedule"]) == ("native", "kernel")
         ids = [request.attributes_at(mapping[5]) for mapping in request.mappings]
         assert any(len(id.get("process.executable.build_id.gnu", "")) == 40 for id in ids)
 

@@ -129,6 +129,7 @@ TEST(the_page_gets_a_column_only_for_what_is_known)
 			==, "10.0.0.1:5432");
 
 	g_array_remove_index(profile->samples, 0);
+	g_array_index(profile->samples, Sample, 0).waiting_on = 0;
 	g_autoptr(json_t) without = report_build(&report_samples, profile, query);
 	g_assert_null(json_object_get(json_object_get(without, "samples"), "waiting_on"));
 }

@@ -123,10 +123,10 @@ class TestParked(Case):
     def test_a_running_task_has_its_identity_and_pprof_the_tasks_time(self, command):
         self.sample(command, "churn")
         pprof = self.path.with_suffix(".pb.gz")
-        dwell("export", self.path, "-o", pprof)
+        dwell("export", self.path, "--format", "pprof", "-o", pprof)
         assert b"task_id" in gzip.decompress(pprof.read_bytes())
         options = ("--metric", "task", "--idle")
-        dwell("export", self.path, *options, "-o", pprof)
+        dwell("export", self.path, *options, "--format", "pprof", "-o", pprof)
         assert (report("top", pprof, "--idle")["total"] ==
                 report("top", self.path, *options)["total"])
 

@@ -5,6 +5,7 @@
 #define MAX_ANCESTORS 64
 // A preempted thread soon resumes and brings its own stack, unless it is being starved.
 #define STARVED_NS 500000000ULL
+#define LONG_ASLEEP_NS 5000000000ULL
 
 // Set by user space before each sweep.
 bool sweep_ends_chunk;
@@ -157,6 +158,20 @@ static __always_inline void add_stack(struct sweep_record *record, struct task_s
 	record->event.head.size = sizeof(*record);
 }
 
+// Most threads sleep for hours, and only the end of a chunk needs to hear that they still do. A
+// program's first thread is always reported, since that keeps its process known.
+static __always_inline bool has_nothing_new(struct task_struct *task, const struct thread *thread)
+{
+	if (sweep_ends_chunk || thread->state != SCHED_BLOCKED || !task->__state ||
+	    thread->swept_seq != thread->wait.seq ||
+	    hint_has_woken(hint_of(task->pid), task->pid, thread))
+		return false;
+	if (thread->swept_ns - thread->wait.start_ns < LONG_ASLEEP_NS)
+		return false;
+	return task->flags & PF_KTHREAD ||
+	       (task->pid != task->tgid && !BPF_CORE_READ(task, group_leader, exit_state));
+}
+
 SEC("iter/task")
 int sweep(struct bpf_iter__task *ctx)
 {
@@ -166,7 +181,7 @@ int sweep(struct bpf_iter__task *ctx)
 	if (!task || !record)
 		return 0;
 	struct thread *thread = thread_find(task) ?: adopt(task);
-	if (!thread || !thread->since_ns)
+	if (!thread || !thread->since_ns || has_nothing_new(task, thread))
 		return 0;
 
 	struct event *e = &record->event;

@@ -72,10 +72,33 @@ static void move_stolen(TrackedThread *tracked, Account *account)
 	tracked->stolen_ns -= moved_ns;
 }
 
+static void add_account(Ingest *ingest, TrackedThread *tracked, const Account *account)
+{
+	GArray *accounts = ingest->batch->profile->accounts;
+
+	if (extend_last(ingest, tracked, account))
+		return;
+	tracked->account_batch = ingest->batch->number;
+	tracked->account_index = accounts->len;
+	g_array_append_val(accounts, *account);
+}
+
+// A sweep that passed over the thread found it asleep, so whatever else it did came after that.
+static void split_off_sleep(Ingest *ingest, TrackedThread *tracked, Account *account)
+{
+	Account sleep = { { account->span.start_ns, ingest->swept_ns }, .thread = account->thread };
+	uint64_t ns = sleep.ns[STATE_BLOCKED] = span_length(sleep.span);
+
+	if (!ns || ns > account->ns[STATE_BLOCKED] || sleep.span.end_ns >= account->span.end_ns)
+		return;
+	add_account(ingest, tracked, &sleep);
+	account->span.start_ns = sleep.span.end_ns;
+	account->ns[STATE_BLOCKED] -= ns;
+}
+
 void account_update(Ingest *ingest, TrackedThread *tracked, uint32_t thread,
 		    const struct event *event)
 {
-	GArray *accounts = ingest->batch->profile->accounts;
 	// Where samples give up digits to keep a history small, so do accounts.
 	int64_t unit_ns = ingest->grain_ns > MICROSECOND ? MICROSECOND : 1;
 	Account account = {
@@ -98,9 +121,6 @@ void account_update(Ingest *ingest, TrackedThread *tracked, uint32_t thread,
 	}
 	settle_rounding(&account, unit_ns);
 	move_stolen(tracked, &account);
-	if (extend_last(ingest, tracked, &account))
-		return;
-	tracked->account_batch = ingest->batch->number;
-	tracked->account_index = accounts->len;
-	g_array_append_val(accounts, account);
+	split_off_sleep(ingest, tracked, &account);
+	add_account(ingest, tracked, &account);
 }

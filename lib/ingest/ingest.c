@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-// A thread that this many sweeps have not seen is gone, even if its exit was lost.
+// What this many sweeps have not seen is gone, even if its exit was lost. For a thread only those
+// count that end a chunk, since the others pass over long sleepers.
 #define SWEEPS_TO_FORGET 3
 
 static void process_free(void *item)
@@ -180,7 +181,7 @@ static TrackedThread *track(Ingest *ingest, const struct event *event)
 		tracked->start_ns = (int64_t)event->who.start_ns;
 		g_hash_table_insert(ingest->threads, ID(event->who.id), tracked);
 	}
-	tracked->seen_sweep = ingest->sweeps;
+	tracked->seen_cut = ingest->cuts;
 
 	// Until an exec is complete, the thread's time still goes to the old program.
 	LabelledThread *known = tracked_labels(tracked);
@@ -343,7 +344,7 @@ static gboolean tidy_thread(void *id, void *item, void *context)
 
 	if (count > KEPT_DESCRIPTIONS)
 		g_ptr_array_remove_range(tracked->labelled, 0, count - KEPT_DESCRIPTIONS);
-	if (ingest->sweeps - tracked->seen_sweep < SWEEPS_TO_FORGET)
+	if (ingest->cuts - tracked->seen_cut < SWEEPS_TO_FORGET)
 		return FALSE;
 	wait_flush(ingest, tracked);
 	return TRUE;
@@ -406,7 +407,10 @@ static Batch *on_swept(Ingest *ingest, const struct swept_record *record)
 		g_array_append_val(profile->counted, record->counted);
 
 	ingest->sweeps += !record->failed;
-	g_hash_table_foreach_remove(ingest->threads, tidy_thread, ingest);
+	ingest->cuts += !record->failed && record->ends_chunk;
+	ingest->swept_ns = record->failed ? ingest->swept_ns : record->start_ns;
+	if (record->ends_chunk)
+		g_hash_table_foreach_remove(ingest->threads, tidy_thread, ingest);
 	g_hash_table_foreach_remove(ingest->processes, is_stale_process, ingest);
 	wakings_tidy(ingest);
 	rule_cache_tidy(ingest->rules);

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
 	GPtrArray *labelled; // the last is current; earlier ones serve late syscall counts
 	int64_t start_ns;    // of its life, or of its program after an exec
-	uint64_t seen_sweep;
+	uint64_t seen_cut;
 
 	struct totals totals; // as last reported
 	int64_t totals_ns;
@@ -48,11 +48,12 @@ struct Ingest {
 	CodeObjects *codes;
 	StackBuilder builder;
 	UnwindCache *cache;
-	GHashTable *processes; // ID(pid)
-	GHashTable *threads;   // ID(id) to TrackedThread
-	GHashTable *wakings;   // ID(time and thread) to the stack of a recent wake-up
-	GHashTable *parked;    // ID(process id) to what the last look at its tasks found
-	uint64_t sweeps;
+	GHashTable *processes;	// ID(pid)
+	GHashTable *threads;	// ID(id) to TrackedThread
+	GHashTable *wakings;	// ID(time and thread) to the stack of a recent wake-up
+	GHashTable *parked;	// ID(process id) to what the last look at its tasks found
+	uint64_t sweeps, cuts;	// that did not fail
+	int64_t swept_ns;	// when the last such sweep began
 	const Process *process; // of the event at hand
 
 	Batch *batch;

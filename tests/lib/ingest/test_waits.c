@@ -93,6 +93,32 @@ TEST(time_that_a_hypervisor_took_is_a_wait_for_the_cpu)
 	run_end(&run, 0, 0, 0);
 }
 
+TEST(a_thread_that_sweeps_passed_over_ran_only_after_them)
+{
+	Trial run = run_begin(1000);
+	struct event sweep = event_at(RECORD_SWEEP, 2000, (struct wait){}, 0);
+	struct swept_record swept = { { RECORD_SWEPT } };
+
+	sweep.totals = (struct totals){ .first_ns = MILLISECOND, .ns[STATE_BLOCKED] = MILLISECOND };
+	feed(&run, sweep);
+	for (swept.start_ns = 2 * MILLISECOND; swept.start_ns < 9 * MILLISECOND;
+	     swept.start_ns += MILLISECOND)
+		g_assert_null(ingest_record(run.ingest, &swept.head));
+	sweep.head.time_ns = 9 * MILLISECOND;
+	sweep.totals.ns[STATE_BLOCKED] = 7 * MILLISECOND;
+	sweep.totals.ns[STATE_RUNNING] = MILLISECOND;
+	feed(&run, sweep);
+	swept.ends_chunk = true;
+	g_autoptr(Batch) batch = ingest_record(run.ingest, &swept.head);
+	const Account *accounts = (const Account *)batch->profile->accounts->data;
+	g_assert_cmpuint(batch->profile->accounts->len, ==, 2);
+	g_assert_cmpuint(accounts[0].ns[STATE_BLOCKED], ==, 7 * MILLISECOND);
+	g_assert_cmpint(accounts[1].span.start_ns, ==, 8 * MILLISECOND);
+	g_assert_cmpuint(accounts[1].ns[STATE_RUNNING], ==, MILLISECOND);
+	g_clear_pointer(&batch, batch_free);
+	run_end(&run, 0, 0, 0);
+}
+
 TEST(a_wait_counts_once_however_sweeps_and_cuts_fall)
 {
 	g_autoptr(GRand) random = seeded_random();

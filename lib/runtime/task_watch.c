@@ -10,6 +10,8 @@
 #define SERVING_NS (30 * SECOND)
 // All looks together may take this much CPU time in each period: at 49 Hz, half a percent.
 #define BUDGET_NS (100 * MICROSECOND)
+// A look at a part of very many tasks brings so many stacks that half as many looks will do.
+#define PARTIAL_COST_FACTOR 2
 #define MAX_BUDGET_SHARE 0.1
 #define MAX_PAUSE_NS (30 * SECOND)
 // A process without tasks can still import what makes them.
@@ -238,7 +240,8 @@ static void look_at(TaskWatch *watch, Watched *watched)
 	send_codes(watch, from, record);
 	pass_on(watch, watched, record);
 	own_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - own_ns;
-	note_cost(watched, own_ns + (int64_t)MIN(look.cost_ns, SECOND));
+	int64_t cost_ns = own_ns + (int64_t)MIN(look.cost_ns, SECOND);
+	note_cost(watched, look.is_partial ? PARTIAL_COST_FACTOR * cost_ns : cost_ns);
 }
 
 int64_t task_watch_look(TaskWatch *watch)

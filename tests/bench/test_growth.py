@@ -14,6 +14,8 @@ from support.common import BUILD, MS, ROOT, SECOND, run
 from support.live import end
 
 SECONDS = 10
+# Long enough to hold rollups.
+ROLLED_SECONDS = 180
 # Hash tables and buffers grow by doubling.
 MOST_GROWTH = 10 * 1.2
 Cost = namedtuple("Cost", "share memory lost quality")
@@ -29,14 +31,14 @@ class TestGrowth(Benchmark):
         cls.show_cost("no load", cls.idle)
 
     @classmethod
-    def cost_of(cls, work):
+    def cost_of(cls, work, seconds=SECONDS):
         """The share of a CPU that the daemon takes meanwhile, its memory, what it lost, and what
         an answer says of its own quality."""
         daemon = cls.serve()
         work(SECONDS / 2)
         since = daemon.now()
         before = daemon.api("status")
-        work(SECONDS)
+        work(seconds)
         daemon.now()
         after = daemon.api("status")
         share = ((after["cost"]["cpu_ns"] - before["cost"]["cpu_ns"]) /
@@ -74,10 +76,11 @@ class TestGrowth(Benchmark):
         program = self.start(*command, 100_000)
         self.add_cleanup(end, program)
         program.stdout.readline()
-        cost = self.cost_of(time.sleep)
+        first, cost = self.cost_of(time.sleep), self.cost_of(time.sleep, ROLLED_SECONDS)
+        self.show_cost("100,000 tasks, at first", first)
         self.show_cost("100,000 tasks", cost)
         self.aim("100,000 tasks, share of a CPU", cost.share, 0.01, "{:.2%}")
-        self.aim("100,000 tasks, more memory", (cost.memory - self.idle.memory) / MB, 20,
+        self.aim("100,000 tasks, more memory", (first.memory - self.idle.memory) / MB, 20,
                  "{:.1f} MB")
         assert any("a random part" in note for note in cost.quality["notes"])
 

@@ -8,6 +8,7 @@ import pytest
 from support.common import read_until, run, wait_until
 from support.containers import (APP_IMAGE, APP_LIBRARY, FOLDERS, IMAGE, IMAGE_FILE, RIGHTS,
                                 ContainerTest)
+from support.live import keep_kernel_symbols
 
 pytestmark = pytest.mark.long
 CONTROLLERS = ("pids", "cpu,cpuacct", "devices", "freezer", "blkio")
@@ -49,6 +50,9 @@ class TestRemappedUsers(DockerTest):
 
     @classmethod
     def setup_class(cls):
+        # A user namespace gets a /proc only if nothing is mounted over a part of the host's.
+        run("umount", "/proc/kallsyms")
+        cls.add_class_cleanup(keep_kernel_symbols)
         for name in ("subuid", "subgid"):
             Path("/etc", name).write_text("daemon:200000:65536\n")
         super().setup_class()

@@ -71,6 +71,7 @@ const PushTarget otlp_target = {
 	.tenant_header = "X-Scope-OrgID",
 	.max_age_reason = "only the last hour is sent",
 	PYROSCOPE_LIMITS(encode),
+	.is_long_reply_final = true,
 	.has_label = has_label,
 	.read_complaint = read_complaint,
 };

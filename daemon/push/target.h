@@ -27,6 +27,8 @@ typedef struct {
 	int64_t active_ns; // for how long it counts a service as active
 	size_t bytes_per_second;
 
+	bool is_long_reply_final; // one past our limit counts as a refusal
+
 	UploadFormat format;
 	// Whether its profiles can have a label of this name, besides a service's.
 	bool (*has_label)(const char *name);

@@ -176,7 +176,9 @@ static Reply no_reply(const PushTarget *target, CURL *curl, CURLcode result)
 					"name its authority with --push-ca-file" :
 					check),
 			.message = g_strdup(""),
-			.outcome = OUTCOME_AGAIN,
+			.outcome = result == CURLE_WRITE_ERROR && target->is_long_reply_final ?
+					   OUTCOME_REFUSED :
+					   OUTCOME_AGAIN,
 			.is_in_doubt = sent > 0 };
 }
 

@@ -10,13 +10,12 @@ from support.common import BUILD, CACHE, ROOT, Case, make, run
 class TestDistributions(Case):
     def test_a_bpftool_that_only_complains_is_passed_over(self):
         folder = self.scratch()
-        real = folder / "linux-tools/6.8.0-31-generic/bpftool"
-        real.parent.mkdir(parents=True)
-        real.symlink_to(shutil.which("true"))
-        (folder / "bpftool").symlink_to(shutil.which("false"))
-        found = run(ROOT / "scripts/find-bpftool",
-                    env={"PATH": str(folder), "LINUX_TOOLS": str(folder)}).stdout.strip()
-        assert found in (str(real), "/usr/sbin/bpftool")
+        real, wrapper = folder / "lib/linux-tools/6.8.0-31-generic/bpftool", folder / "sbin/bpftool"
+        for path, program in ((real, "true"), (wrapper, "false")):
+            path.parent.mkdir(parents=True)
+            path.symlink_to(shutil.which(program))
+        found = run(ROOT / "scripts/find-bpftool", folder, env={"PATH": str(wrapper.parent)})
+        assert found.stdout == f"{real}\n"
 
     def test_the_programs_need_no_symbol_of_the_kernel(self):
         """Its variables have none without CONFIG_KALLSYMS_ALL."""
@@ -34,6 +33,18 @@ class TestDistributions(Case):
         (only_curl := self.scratch() / "curl").symlink_to(old / "include/curl")
         run("make", "-C", ROOT, f"-j{os.cpu_count()}", f"BUILD={self.scratch()}", "CFLAGS=-O0",
             "WERROR=-Werror", f"CPPFLAGS={' '.join(includes)} -I{only_curl.parent}", timeout=1800)
+
+    @pytest.mark.long
+    def test_it_builds_on_debian_13(self):
+        source = self.scratch() / "source.tar"
+        run("git", "-C", ROOT, "archive", "--prefix=dwell/", "-o", source, "HEAD")
+        mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian")
+        steps = (f"cd /dwell && scripts/packages install build && make -j{os.cpu_count()} "
+                 "WERROR=-Werror && build/dwell rank tests/data/format-1.dwell")
+        done = run("mmdebstrap", "--variant=apt", f"--customize-hook=tar-in {source} /",
+                   f"--customize-hook=chroot \"$1\" sh -c '{steps}'", "trixie", "/dev/null",
+                   mirror.stdout.split()[0], timeout=3600)
+        assert "of thread time" in done.stdout + done.stderr
 
     @pytest.mark.long
     def test_the_rpm_holds_the_program_and_keeps_its_settings(self):

@@ -62,6 +62,10 @@ class TestOtlp(PushTest):
         assert (found["sent"], found["refused"], len(self.server.requests)) == (1, 1, 2)
         assert "it said: no good" in log
 
+    def test_an_answer_that_is_too_long_is_not_asked_for_again(self):
+        found, _ = self.answer_first_with((503, {}, bytes(2 << 20)))
+        assert (found["sent"], found["refused"], len(self.server.requests)) == (1, 1, 2)
+
     def test_a_warning_is_logged(self):
         found, log = self.answer_first_with(partial_success(0, b"use gzip"))
         assert (found["sent"], found["refused"]) == (2, 0)

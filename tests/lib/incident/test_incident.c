@@ -17,6 +17,10 @@ static void plan_slow(int64_t second, Second *out, void *context)
 	out->slow = second >= 300 && second < 330 ? 3 : 0;
 }
 
+static void plan_calm(int64_t second, Second *out, void *context)
+{
+}
+
 static void plan_hot(int64_t second, Second *out, void *context)
 {
 	out->hot = second >= 302 && second < 325 ? 0.5 : 0;
@@ -104,6 +108,43 @@ TEST(one_cause_is_one_incident_and_another_at_that_time_is_another)
 	assert_contains(text,
 			"2 incidents; the latest: slowdown, in which it's|other runs in rehash.");
 	assert_contains(text, "dwell rank --select '{service_name=\"it'\\''s|other\"}' --since ");
+}
+
+// Gives the process's threads the labels of a container named "app" in that pod.
+static void put_in_pod(Profile *chunk, uint32_t pid, const char *workload, const char *pod)
+{
+	Dict *dict = chunk->dict;
+
+	for (uint32_t i = 1; i < dict->threads.count; i++) {
+		Thread *thread = (Thread *)dict_thread(dict, i);
+		if (thread->pid != pid)
+			continue;
+		thread->owner = 0;
+		thread->labels[LABEL_WORKLOAD] = dict_add_string(dict, workload);
+		thread->labels[LABEL_POD] = dict_add_string(dict, pod);
+	}
+}
+
+TEST(an_incident_is_of_one_workload_and_its_past_outlasts_a_pod)
+{
+	g_autofree char *path = scratch_path("pods.dwell");
+	g_autoptr(Store) store = store_open(path, STORE_RECORDING, NULL);
+	g_autoptr(GRand) random = seeded_random();
+
+	for (int64_t second = 20; second < 420; second += 5) {
+		g_autoptr(Profile) chunk = made_up_chunk(second);
+		uint32_t shop = second < 295 ? FRONT : BACK;
+		made_up_add(chunk, random, "app", shop, second, plan_slow, NULL);
+		made_up_add(chunk, random, "app", OTHER, second, plan_calm, NULL);
+		put_in_pod(chunk, shop, "shop", shop == FRONT ? "shop-old" : "shop-new");
+		put_in_pod(chunk, OTHER, "blog", "blog-0");
+		g_assert_true(store_append(store, chunk, EPOCH_CLOCKS, NULL));
+	}
+	g_autoptr(json_t) report = list(store, EVERYONE, NULL);
+	g_autofree char *text = text_of(&report_incidents, report);
+	assert_services(report, "app in query;");
+	assert_contains(text, "app of shop, from");
+	assert_contains(text, "--select '{service_name=\"app\",workload=\"shop\"}'");
 }
 
 TEST(a_user_sees_only_their_own)

@@ -3,7 +3,7 @@
 #pragma once
 #include "maps.h"
 
-#define HINTS 4096
+#define HINTS 16384
 #define HINT_TID_BITS 22
 #define HINT_TID_MASK ((1 << HINT_TID_BITS) - 1)
 #define HINT_NS_SHIFT 10

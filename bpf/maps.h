@@ -82,16 +82,15 @@ struct {
 	__type(value, struct cpu_state);
 } cpus SEC(".maps") __weak;
 
+// User space sizes this and the next.
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 4096);
 	__type(key, __u32);
 	__type(value, struct thresholds);
 } thresholds SEC(".maps") __weak;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 16384);
 	__type(key, __u64);
 	__type(value, __u8);
 } idle_sites SEC(".maps") __weak;

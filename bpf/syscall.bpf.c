@@ -3,8 +3,8 @@
 #include "call.h"
 #include "send.h"
 
-// Holds the per-CPU hash in use. Swapping it waits for running programs, which lets user
-// space read the old one exactly.
+// Holds the hash in use, in which only its own thread writes to an entry. Swapping it waits for
+// running programs, which lets user space read the old one exactly.
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 	__uint(max_entries, 1);

@@ -15,7 +15,11 @@
 #include <sys/syscall.h>
 
 #define MIN_RING_BYTES (1u << 20)
-#define SYSCALL_TABLE_BYTES (32u << 20)
+// The tables by thread or process follow the host's size: 512 CPUs have room for 100,000 threads.
+#define SYSCALL_ENTRIES_PER_CPU 512
+#define IDLE_SITES_PER_CPU 512
+#define RAISED_PROCESSES_PER_CPU 256
+#define MIN_SIZED_CPUS 32
 
 const char *const resume_hook_names[] = { "auto", "sched_exit_tp", "fexit", "kprobe", NULL };
 
@@ -71,9 +75,14 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 	return settings;
 }
 
+static uint32_t table_entries(uint32_t per_cpu)
+{
+	return per_cpu * MAX(sysconf(_SC_NPROCESSORS_ONLN), MIN_SIZED_CPUS);
+}
+
 int programs_new_syscall_table(uint32_t entries)
 {
-	int fd = bpf_map_create(BPF_MAP_TYPE_PERCPU_HASH, "dwell_syscalls", sizeof(uint64_t),
+	int fd = bpf_map_create(BPF_MAP_TYPE_HASH, "dwell_syscalls", sizeof(uint64_t),
 				sizeof(struct syscall_entry), entries, NULL);
 	return MAX(fd, -1);
 }
@@ -99,6 +108,8 @@ static bool load(Programs *programs, const CaptureOptions *options, GError **err
 	bpf_program__set_autoload(bpf->progs.perf_sys_exit, programs->may_be_preempted);
 	bpf_program__set_autoload(bpf->progs.on_perf_event, options->event_count);
 	bpf_map__set_autocreate(bpf->maps.meters, options->event_count);
+	bpf_map__set_max_entries(bpf->maps.idle_sites, table_entries(IDLE_SITES_PER_CPU));
+	bpf_map__set_max_entries(bpf->maps.thresholds, table_entries(RAISED_PROCESSES_PER_CPU));
 	for (uint32_t i = 0; i < settings.ring_count; i++) {
 		programs->ring_fds[i] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dwell_ring", 0, 0,
 						       settings.ring_bytes, NULL);
@@ -174,8 +185,7 @@ static Programs *start_with(const CaptureOptions *options, ResumeHook hook, bool
 	if (programs->cpu_count < 1)
 		return fail_null(err, ERROR_FAILED,
 				 "cannot read /sys/devices/system/cpu/possible; mount /sys");
-	size_t fitting = SYSCALL_TABLE_BYTES / sizeof(struct syscall_entry) / programs->cpu_count;
-	programs->syscall_entries = options->syscall_entries ?: CLAMP(fitting, 1024, 16384);
+	programs->syscall_entries = options->syscall_entries ?: table_entries(SYSCALL_ENTRIES_PER_CPU);
 	return load(programs, options, err) && attach(programs, err) ? g_steal_pointer(&programs) :
 								       NULL;
 }

@@ -74,28 +74,26 @@ void syscall_counter_free(SyscallCounter *counter)
 	g_free(counter);
 }
 
-// A CPU that counted nothing has no key.
-static void add_entry(struct calls_record *calls, const struct syscall_entry *entry)
+static struct calls_record *calls_of(const struct syscall_entry *entry, Span span)
 {
-	CallCounts *sum = &calls->counts;
-	const struct syscall_counts *part = &entry->counts;
+	struct calls_record *calls = RECORD_NEW(calls_record, RECORD_CALLS, monotonic_ns(), 0);
+	const struct syscall_counts *counts = &entry->counts;
 
-	if (!entry->key.id)
-		return;
+	calls->span = span;
 	calls->key = entry->key;
-	sum->count += part->count;
-	sum->errors += part->errors;
-	sum->total_ns += part->total_ns;
-	sum->max_ns = MAX(sum->max_ns, part->max_ns);
+	calls->counts.count = counts->count;
+	calls->counts.errors = counts->errors;
+	calls->counts.total_ns = counts->total_ns;
+	calls->counts.max_ns = counts->max_ns;
 	for (int i = 0; i < LATENCY_BUCKETS; i++)
-		sum->buckets[i] += part->buckets[i];
+		calls->counts.buckets[i] = counts->buckets[i];
+	return calls;
 }
 
-static void empty_table(const SyscallCounter *counter, int table, Span span, GPtrArray *records)
+static void empty_table(int table, Span span, GPtrArray *records)
 {
 	enum { BATCH = 128 };
-	size_t cpus = counter->programs->cpu_count;
-	g_autofree struct syscall_entry *values = g_new(struct syscall_entry, BATCH * cpus);
+	g_autofree struct syscall_entry *values = g_new(struct syscall_entry, BATCH);
 	uint64_t keys[BATCH];
 	uint32_t position = 0;
 
@@ -105,14 +103,8 @@ static void empty_table(const SyscallCounter *counter, int table, Span span, GPt
 							&count, NULL);
 		if (!more && errno != ENOENT)
 			return;
-		for (uint32_t i = 0; i < count; i++) {
-			struct calls_record *calls = RECORD_NEW(calls_record, RECORD_CALLS,
-								monotonic_ns(), 0);
-			calls->span = span;
-			for (size_t cpu = 0; cpu < cpus; cpu++)
-				add_entry(calls, &values[i * cpus + cpu]);
-			g_ptr_array_add(records, calls);
-		}
+		for (uint32_t i = 0; i < count; i++)
+			g_ptr_array_add(records, calls_of(&values[i], span));
 	}
 }
 
@@ -126,6 +118,6 @@ Span syscall_counter_collect(SyscallCounter *counter, GPtrArray *records)
 	counter->tables[0] = counter->tables[1];
 	counter->tables[1] = full;
 	counter->since_ns = span.end_ns;
-	empty_table(counter, full, span, records);
+	empty_table(full, span, records);
 	return span;
 }

@@ -98,6 +98,13 @@ static void advance_totals(struct totals *totals, const Ends *ends, int64_t by_n
 	totals->ns[most] += by_ns;
 }
 
+bool loop_sleeps_through(const Loop *loop, const struct event *event)
+{
+	const Ends *ends = ends_of(loop, event);
+
+	return ends->last.wait.seq == ends->first.wait.seq;
+}
+
 static void advance_event(struct event *event, const Ends *ends, int64_t by_ns)
 {
 	uint64_t waits = ends->last.wait.seq - ends->first.wait.seq;

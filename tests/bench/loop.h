@@ -17,5 +17,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loop, loop_free)
 void loop_add(Loop *loop, struct record *record);
 void loop_close(Loop *loop);
 
+bool loop_sleeps_through(const Loop *loop, const struct event *event);
 // Moves a record on by one turn of the loop. Borrowed.
 struct record *loop_next_turn(Loop *loop, guint index);

@@ -1,7 +1,8 @@
 // Plays saved records again and again into a daemon's history, as if from a host that goes on for
-// SECONDS and has COPIES of each thread. Prints what that took, once the caches were warm.
+// SECONDS and has COPIES of each thread, or SLEEPERS of one that never wakes. Prints what that took,
+// once the caches were warm.
 //
-//     speed DIRECTORY STATE_DIRECTORY SECONDS COPIES
+//     speed DIRECTORY STATE_DIRECTORY SECONDS COPIES SLEEPERS
 #include "../tools/raw.h"
 #include "loop.h"
 
@@ -29,6 +30,7 @@ typedef struct {
 	Store *store; // NULL while warming up
 	Clocks clocks;
 	uint64_t stacks, bytes, watch_ns;
+	uint32_t threads; // in the last chunk
 } Pipeline;
 
 static void watch(Pipeline *pipeline, const Profile *chunk)
@@ -54,6 +56,7 @@ static void feed(Pipeline *pipeline, const struct record *record)
 	namer_name(pipeline->namer, batch, pipeline->kallsyms);
 	judge_chunk(pipeline->judge, batch->profile, batch->waits, batch->tasks);
 	watch(pipeline, batch->profile);
+	pipeline->threads = batch->profile->dict->threads.count - 1;
 	if (pipeline->store)
 		store_append(pipeline->store, batch->profile, pipeline->clocks, &error);
 	g_assert_no_error(error);
@@ -66,7 +69,7 @@ static void renumber(struct event *event, int64_t by)
 		event->peer_id += by * ID_STEP;
 }
 
-static void play(Pipeline *pipeline, Loop *loop, long copies)
+static void play(Pipeline *pipeline, Loop *loop, long awake_copies, long sleeper_copies)
 {
 	for (guint i = 0; i < loop->records->len; i++) {
 		struct record *record = loop_next_turn(loop, i);
@@ -74,6 +77,8 @@ static void play(Pipeline *pipeline, Loop *loop, long copies)
 			feed(pipeline, record);
 			continue;
 		}
+		long copies = loop_sleeps_through(loop, (void *)record) ? sleeper_copies :
+									  awake_copies;
 		for (long copy = 0; copy < copies; copy++, renumber((void *)record, 1))
 			feed(pipeline, record);
 		renumber((void *)record, -copies);
@@ -103,7 +108,7 @@ static void say(const char *message)
 int main(int argc, char **argv)
 {
 	run_if_worker(argc, argv);
-	g_assert_cmpint(argc, ==, 5);
+	g_assert_cmpint(argc, ==, 6);
 	g_assert_cmpint(chdir(argv[1]), ==, 0);
 	int64_t wanted_ns = strtol(argv[3], NULL, 10) * SECOND, played_ns = 0;
 	Pipeline pipeline = { .binaries = binaries_new(), .kallsyms = raw_kallsyms() };
@@ -123,7 +128,7 @@ int main(int argc, char **argv)
 	uint64_t cpu_ns = 0, rollup_ns = 0;
 	while (played_ns < wanted_ns) {
 		uint64_t before_ns = workers_cost().cpu_ns;
-		play(&pipeline, loop, strtol(argv[4], NULL, 10));
+		play(&pipeline, loop, strtol(argv[4], NULL, 10), strtol(argv[5], NULL, 10));
 		played_ns += span_length(loop->span);
 		uint64_t between_ns = workers_cost().cpu_ns;
 		while (history_maintain(store, loop->span.end_ns + played_ns, &(int){ 0 }))
@@ -133,8 +138,8 @@ int main(int argc, char **argv)
 	}
 	printf("{\"played_ns\": %" PRId64 ", \"stacks\": %" PRIu64 ", \"bytes\": %" PRIu64
 	       ", \"cpu_ns\": %" PRIu64 ", \"rollup_ns\": %" PRIu64 ", \"resident_bytes\": %" PRIu64
-	       ", \"watch_ns\": %" PRIu64 "}\n",
+	       ", \"watch_ns\": %" PRIu64 ", \"threads\": %u}\n",
 	       played_ns, pipeline.stacks, pipeline.bytes, cpu_ns, rollup_ns,
-	       workers_cost().resident_bytes, pipeline.watch_ns);
+	       workers_cost().resident_bytes, pipeline.watch_ns, pipeline.threads);
 	return 0;
 }

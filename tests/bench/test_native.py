@@ -2,6 +2,7 @@
 time, which a busy machine changes least."""
 import contextlib
 import json
+import math
 import resource
 import sqlite3
 import subprocess
@@ -59,9 +60,10 @@ def last(path, seconds):
 
 
 class TestNative(Figures):
-    def play(self, seconds, copies):
+    def play(self, seconds, copies, sleepers=None):
         folder = self.scratch()
-        done = run(BUILD / "bench/speed", RAW, folder, seconds, copies, timeout=3600)
+        done = run(BUILD / "bench/speed", RAW, folder, seconds, copies, sleepers or copies,
+                   timeout=3600)
         return json.loads(done.stdout), folder / "history.dwell"
 
     def test_unwinding_naming_and_storing(self):
@@ -75,14 +77,23 @@ class TestNative(Figures):
         self.show("dwell", f"{ours:,.0f} stacks a second, {ours / peer:.1f} times as many")
         self.aim("time for a stack, of perf script's", peer / ours, 1 / 20, "{:.1%}")
 
-    @pytest.mark.parametrize("cpus", [128, 512])
-    def test_a_large_host(self, cpus):
-        played, _ = self.play(30, cpus // GUEST_CPUS)
+    def sleepers_for(self, threads, copies):
+        """The copies of each sleeping thread that bring the host to so many."""
+        one, two = (self.play(1, 1, sleepers)[0]["threads"] for sleepers in (1, 2))
+        asleep = two - one
+        return math.ceil((threads - (one - asleep) * copies) / asleep)
+
+    @pytest.mark.parametrize("cpus, threads", [(128, 25_000), (512, 100_000)])
+    def test_a_large_host(self, cpus, threads):
+        copies = cpus // GUEST_CPUS
+        played, _ = self.play(60, copies, self.sleepers_for(threads, copies))
         seconds = played["played_ns"] / SECOND
-        self.show(f"{cpus} CPUs", f"{played['stacks'] / seconds:,.0f} stacks and "
+        self.show(f"{cpus} CPUs", f"{played['threads']:,} threads; "
+                  f"{played['stacks'] / seconds:,.0f} stacks and "
                   f"{played['bytes'] / seconds / MB:.0f} MB a second; "
                   f"{played['resident_bytes'] / MB:.0f} MB resident, with the saved records")
-        self.aim(f"{cpus} CPUs, share of one", played["cpu_ns"] / played["played_ns"], 1, "{:.0%}")
+        self.aim(f"{cpus} CPUs, share of one",
+                 (played["cpu_ns"] + played["rollup_ns"]) / played["played_ns"], 1, "{:.0%}")
 
     def test_queries(self):
         played, path = self.play(QUERIED_SECONDS, 1)

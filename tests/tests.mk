@@ -147,9 +147,9 @@ check-arm64: arm64
 # make bench measures dwell beside its peers; docs/internals/performance.md has the results. With
 # HERE=1 it loads BPF programs into this machine's own kernel, through sudo, instead of a guest's.
 BENCH_OUT = $(abspath $(BUILD))/guest-out/bench
-BENCH_PROGRAMS = $(BUILD)/dwell $(BUILD)/tests/tap $(addprefix $(BUILD)/bench/,loads speed) \
+BENCH_PROGRAMS = $(BUILD)/dwell $(BUILD)/tests/tap $(BUILD)/tests/huge $(addprefix $(BUILD)/bench/,loads speed) \
 	$(LANGUAGE_BUILD)/go-parked
-BENCH_PARTS = bench-overhead bench-growth bench-host bench-native bench-runtimes
+BENCH_PARTS = bench-overhead bench-growth bench-host bench-native bench-files bench-runtimes
 ON_THIS_KERNEL = $(if $(HERE),sudo $(1) env DWELL_TEST_GUEST=1)
 bench-overhead bench-runtimes: BENCH_PREFIX = $(call ON_THIS_KERNEL,taskset -c 0)
 bench-growth bench-host: BENCH_PREFIX = $(call ON_THIS_KERNEL)

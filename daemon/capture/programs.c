@@ -185,7 +185,8 @@ static Programs *start_with(const CaptureOptions *options, ResumeHook hook, bool
 	if (programs->cpu_count < 1)
 		return fail_null(err, ERROR_FAILED,
 				 "cannot read /sys/devices/system/cpu/possible; mount /sys");
-	programs->syscall_entries = options->syscall_entries ?: table_entries(SYSCALL_ENTRIES_PER_CPU);
+	programs->syscall_entries = options->syscall_entries ?:
+							       table_entries(SYSCALL_ENTRIES_PER_CPU);
 	return load(programs, options, err) && attach(programs, err) ? g_steal_pointer(&programs) :
 								       NULL;
 }

@@ -6,6 +6,7 @@ struct Comparison {
 	Tree *trees[SIDES];
 	double scales[SIDES];
 	Dict *names;
+	DictMap *name_maps[SIDES];
 	GArray *pairs;
 	LeastChange least;
 	uint32_t *pair_of[SIDES]; // for each node
@@ -38,10 +39,8 @@ static uint32_t name_of(const Comparison *comparison, int side, uint32_t index)
 	const Tree *tree = comparison->trees[side];
 	const Node *node = tree_node(tree, index);
 
-	return dict_add_string(comparison->names,
-			       dict_string(tree->profile->dict,
-					   node->depth == 1 ? node->process :
-							      tree_frame(tree, index)->function));
+	return dictmap_string(comparison->name_maps[side],
+			      node->depth == 1 ? node->process : tree_frame(tree, index)->function);
 }
 
 static bool has_one_process(const Tree *tree)
@@ -58,11 +57,12 @@ static void add_side(Comparison *comparison, Intern *keys, int side)
 			      has_one_process(comparison->trees[AFTER]);
 	uint32_t *pair_of = comparison->pair_of[side] = g_new0(uint32_t, tree->nodes->len);
 
+	comparison->name_maps[side] = dictmap_new(tree->profile->dict, comparison->names, 0);
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		const Node *node = tree_node(tree, i);
 		uint32_t name = is_one_program && node->depth == 1 ? 0 :
 								     name_of(comparison, side, i);
-		pair_of[i] = intern_add(keys, (uint32_t[]){ pair_of[node->parent] + 1, name });
+		pair_of[i] = intern_add(keys, (uint32_t[]){ pair_of[node->parent], name + 1 });
 		ContextChange *pair = array_slot(comparison->pairs, ContextChange, pair_of[i]);
 		pair->parent = pair_of[node->parent];
 		pair->name = dict_string(comparison->names, name);
@@ -75,12 +75,12 @@ Comparison *comparison_new(Tree *before, Tree *after, double scale, LeastChange 
 	Comparison *comparison = g_memdup2(&(Comparison){ { before, after },
 							  { scale, 1 },
 							  dict_new(),
-							  array_new(ContextChange),
+							  .pairs = array_new(ContextChange),
 							  least },
 					   sizeof(Comparison));
 	Intern keys;
 
-	intern_init(&keys, 2 * sizeof(uint32_t));
+	intern_init_tree(&keys, 2 * sizeof(uint32_t));
 	g_array_append_vals(comparison->pairs, &(ContextChange){ .name = "" }, 1);
 	for (int side = 0; side < SIDES; side++)
 		add_side(comparison, &keys, side);
@@ -97,8 +97,10 @@ void comparison_free(Comparison *comparison)
 {
 	dict_unref(comparison->names);
 	g_array_unref(comparison->pairs);
-	for (int side = 0; side < SIDES; side++)
+	for (int side = 0; side < SIDES; side++) {
+		dictmap_free(comparison->name_maps[side]);
 		g_free(comparison->pair_of[side]);
+	}
 	g_free(comparison);
 }
 

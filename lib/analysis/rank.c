@@ -64,15 +64,15 @@ static bool is_mostly_blocked(const Node *node)
 static bool is_operation(const Node *node, const Node *root)
 {
 	return !node->idle_ns && node_returns(node) &&
-	       (double)node->longest_ns[AGGRESSIVE] <
-		       MAX_OPERATION_SHARE * (double)root->longest_ns[AGGRESSIVE];
+	       (double)node_timing(node)->longest_ns[AGGRESSIVE] <
+		       MAX_OPERATION_SHARE * (double)node_timing(root)->longest_ns[AGGRESSIVE];
 }
 
 static bool is_step_of(const Node *child, const Node *parent)
 {
 	return (double)child->cost < MOST_OF_COST * (double)parent->cost &&
 	       LOOP_STEP_RATIO * node_typical_ns(child) < node_typical_ns(parent) &&
-	       child->runs > LOOP_STEP_RATIO * parent->runs &&
+	       node_timing(child)->runs > LOOP_STEP_RATIO * node_timing(parent)->runs &&
 	       is_mostly_blocked(child) == is_mostly_blocked(parent);
 }
 

@@ -33,7 +33,7 @@ static uint64_t whole_latency(const Tree *tree)
 
 	for (uint32_t at = tree_node(tree, 0)->first_child; at;
 	     at = tree_node(tree, at)->next_sibling)
-		ns += tree_node(tree, at)->latency_ns[AGGRESSIVE];
+		ns += node_timing(tree_node(tree, at))->latency_ns[AGGRESSIVE];
 	return ns;
 }
 

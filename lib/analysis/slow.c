@@ -28,7 +28,8 @@ static bool is_user_call(const Tree *tree, uint32_t node)
 
 static bool could_be_slow(const SlowFinder *finder, uint32_t node)
 {
-	return tree_node(finder->tree, node)->longest_ns[CONSERVATIVE] >= finder->floor_ns;
+	return node_timing(tree_node(finder->tree, node))->longest_ns[CONSERVATIVE] >=
+	       finder->floor_ns;
 }
 
 // Its waits can show a run twice within microseconds, which says nothing of its tail.
@@ -239,7 +240,7 @@ bool slow_can_judge(const Tree *tree, const bool *wanted)
 
 	for (guint i = 1; i < tree->nodes->len; i++)
 		if (tree_node(tree, i)->cost && is_user_call(tree, i))
-			steps[tree_node(tree, i)->parent] += tree_node(tree, i)->runs;
+			steps[tree_node(tree, i)->parent] += node_timing(tree_node(tree, i))->runs;
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		uint32_t caller = tree_node(tree, i)->parent;
 		if (steps[caller] > MIN_USUAL_RUNS && (!wanted || wanted[i] || wanted[caller]))

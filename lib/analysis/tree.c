@@ -4,18 +4,21 @@
 
 // A stack within a process. Several belong to one node when they differ only in lines.
 typedef struct {
-	uint32_t parent, node, frame;
+	uint32_t parent, node, frame, process;
 	uint64_t weight, own_weight;
 } Context;
 
 typedef struct {
 	Tree *tree;
 	const Dict *dict;
-	Intern node_keys;    // (parent, function)
-	Intern context_keys; // (process, stack)
+	Intern node_keys; // (parent, function)
+	// Most stacks are of one process, whose context is here. The others are in the table.
+	uint32_t *first_contexts;
+	GHashTable *more_contexts; // by context_key()
 	GArray *contexts;
 	GArray *path;
-	GArray *heaviest; // for each node, the weight of the sample that gave it its syscall
+	GArray *heaviest;   // for each node, the weight of the sample that gave it its syscall
+	bool costs_nothing; // so sums, which have no runs either, need no nodes
 } Builder;
 
 uint64_t function_key(const Dict *dict, const Frame *frame)
@@ -46,7 +49,7 @@ static uint32_t find_node(Builder *builder, uint32_t parent, uint64_t key, uint3
 			  uint32_t stack)
 {
 	Tree *tree = builder->tree;
-	uint32_t index = intern_add(&builder->node_keys, (uint64_t[]){ parent + 1, key });
+	uint32_t index = intern_add(&builder->node_keys, (uint64_t[]){ 1ULL << 32 | parent, key });
 
 	if (index == tree->nodes->len) {
 		Node *above = tree_node(tree, parent);
@@ -67,6 +70,11 @@ static Context *context_at(const Builder *builder, uint32_t index)
 	return &g_array_index(builder->contexts, Context, index);
 }
 
+static uint64_t context_key(uint32_t process, uint32_t stack)
+{
+	return (uint64_t)process << 32 | stack;
+}
+
 static uint32_t add_context(Builder *builder, uint32_t parent, uint32_t process, uint32_t stack)
 {
 	uint32_t frame = dict_stack(builder->dict, stack)->frame;
@@ -75,18 +83,34 @@ static uint32_t add_context(Builder *builder, uint32_t parent, uint32_t process,
 	Context context = { .parent = parent,
 			    .node = find_node(builder, context_at(builder, parent)->node, key,
 					      process, stack),
-			    .frame = frame };
+			    .frame = frame,
+			    .process = process };
+	uint32_t index = builder->contexts->len;
 
 	g_array_append_val(builder->contexts, context);
-	return intern_add(&builder->context_keys, (uint32_t[]){ process + 1, stack });
+	if (builder->first_contexts[stack])
+		g_hash_table_insert(builder->more_contexts, ID(context_key(process, stack)),
+				    ID(index));
+	else
+		builder->first_contexts[stack] = index;
+	return index;
+}
+
+// 0 if there is none yet.
+static uint32_t known_context(const Builder *builder, uint32_t process, uint32_t stack)
+{
+	uint32_t first = builder->first_contexts[stack];
+
+	return !first || context_at(builder, first)->process == process ?
+		       first :
+		       idmap_get(builder->more_contexts, context_key(process, stack));
 }
 
 static uint32_t find_context(Builder *builder, uint32_t process, uint32_t stack)
 {
 	uint32_t context;
 
-	while (!(context = intern_find(&builder->context_keys,
-				       (uint32_t[]){ process + 1, stack }))) {
+	while (!(context = known_context(builder, process, stack))) {
 		g_array_append_val(builder->path, stack);
 		if (!stack)
 			break;
@@ -131,7 +155,8 @@ static void add_cost(Builder *builder, Context *context, const Sample *sample, u
 
 static uint32_t add_sample(Builder *builder, const Sample *sample, uint64_t cost, bool show_idle)
 {
-	if (sample->kind == SAMPLE_TASK && !cost)
+	if (!cost &&
+	    (sample->kind == SAMPLE_TASK || (builder->costs_nothing && sample->flags & SAMPLE_SUM)))
 		return 0;
 	uint32_t process = dict_thread(builder->dict, sample->thread)->labels[LABEL_COMM];
 	uint32_t index = find_context(builder, process, sample->stack);
@@ -161,8 +186,9 @@ static uint32_t add_stored_run(Builder *builder, const Run *run)
 typedef struct {
 	const Dict *dict;
 	Intern lines;
-	GArray *weights; // for each line
-	uint64_t *best;	 // for each node and role
+	GArray *weights;   // for each line
+	uint64_t *best;	   // for each node and role
+	uint8_t *contexts; // of each node, counted up to 2
 } LineChooser;
 
 enum { ROLE_FRAME, ROLE_OWN, ROLE_CALL, ROLES };
@@ -170,6 +196,8 @@ enum { ROLE_FRAME, ROLE_OWN, ROLE_CALL, ROLES };
 static void weigh_line(LineChooser *chooser, uint32_t node, int role, uint32_t frame,
 		       uint64_t weight, uint32_t *chosen)
 {
+	if (chooser->contexts[node] == 1)
+		return (void)(*chosen = frame);
 	const Frame *place = dict_frame(chooser->dict, frame);
 	uint32_t line = intern_add(&chooser->lines,
 				   (uint32_t[]){ node, role, place->file, place->line });
@@ -186,8 +214,11 @@ static void choose_lines(Builder *builder)
 {
 	g_autoptr(GArray) weights = array_new(uint64_t);
 	g_autofree uint64_t *best = g_new0(uint64_t, (size_t)builder->tree->nodes->len * ROLES);
-	LineChooser chooser = { .dict = builder->dict, .weights = weights, .best = best };
+	g_autofree uint8_t *contexts = g_malloc0(builder->tree->nodes->len);
+	LineChooser chooser = { builder->dict, {}, weights, best, contexts };
 
+	array_each(const Context, context, builder->contexts)
+		contexts[context->node] += contexts[context->node] < 2;
 	intern_init(&chooser.lines, 4 * sizeof(uint32_t));
 	for (guint i = builder->contexts->len - 1; i > 0; i--) {
 		Context *context = context_at(builder, i),
@@ -245,51 +276,53 @@ static void add_lengths(RunLengths *lengths, const uint64_t ns[ESTIMATES], uint6
 // Most nodes of a large tree have one run, and need no histogram.
 void tree_add_runs(Tree *tree, uint32_t index, const uint64_t ns[ESTIMATES], uint64_t count)
 {
-	Node *node = tree_node(tree, index);
+	Timing *timing = node_own_timing(tree_node(tree, index));
 
-	if (!node->lengths && node->runs + count > 1) {
-		node->lengths = MAX(tree->run_lengths->len, 1);
-		add_lengths(array_slot(tree->run_lengths, RunLengths, node->lengths),
-			    node->longest_ns, node->runs);
+	if (!timing->lengths && timing->runs + count > 1) {
+		timing->lengths = MAX(tree->run_lengths->len, 1);
+		add_lengths(array_slot(tree->run_lengths, RunLengths, timing->lengths),
+			    timing->longest_ns, timing->runs);
 	}
-	if (node->lengths)
-		add_lengths(&g_array_index(tree->run_lengths, RunLengths, node->lengths), ns,
+	if (timing->lengths)
+		add_lengths(&g_array_index(tree->run_lengths, RunLengths, timing->lengths), ns,
 			    count);
-	node->runs += count;
-	node->squared_latency += (double)count * (double)ns[AGGRESSIVE] * (double)ns[AGGRESSIVE];
+	timing->runs += count;
+	timing->squared_latency += (double)count * (double)ns[AGGRESSIVE] * (double)ns[AGGRESSIVE];
 	for (int estimate = 0; estimate < ESTIMATES; estimate++) {
-		node->latency_ns[estimate] += count * ns[estimate];
-		node->longest_ns[estimate] = MAX(node->longest_ns[estimate], ns[estimate]);
+		timing->latency_ns[estimate] += count * ns[estimate];
+		timing->longest_ns[estimate] = MAX(timing->longest_ns[estimate], ns[estimate]);
 	}
 }
 
 // The first bucket holds the runs that were seen only once.
 uint64_t node_percentile(const Tree *tree, const Node *node, int estimate, double share)
 {
-	if (!node->lengths)
-		return node->longest_ns[estimate];
+	const Timing *timing = node_timing(node);
+
+	if (!timing->lengths)
+		return timing->longest_ns[estimate];
 	uint64_t units = histogram_percentile(
-		&g_array_index(tree->run_lengths, RunLengths, node->lengths).by[estimate], share,
-		node->longest_ns[estimate] / LENGTH_UNIT_NS);
+		&g_array_index(tree->run_lengths, RunLengths, timing->lengths).by[estimate], share,
+		timing->longest_ns[estimate] / LENGTH_UNIT_NS);
 	return units <= bucket_start(1) ? 0 : units * LENGTH_UNIT_NS;
 }
 
 static void add_run(void *tree, uint32_t index, const Run *run)
 {
-	Node *node = tree_node(tree, index);
+	Timing *timing = node_own_timing(tree_node(tree, index));
 	uint64_t cut = run->flags & RUN_CUT ? run->count : 0;
 
-	node->cut_runs += cut;
-	node->cut_ns += cut * run->ns[AGGRESSIVE];
+	timing->cut_runs += cut;
+	timing->cut_ns += cut * run->ns[AGGRESSIVE];
 	if (!cut &&
 	    (run->flags & RUN_SUM || run->start_ns > ((Tree *)tree)->profile->window.start_ns)) {
-		node->whole_runs += run->count;
+		timing->whole_runs += run->count;
 		for (int estimate = 0; estimate < ESTIMATES; estimate++)
-			node->whole_ns[estimate] += run->count * run->ns[estimate];
+			timing->whole_ns[estimate] += run->count * run->ns[estimate];
 	}
-	node->joined_ns += run->flags & (RUN_MAY_BE_JOINED | RUN_IDLE) ?
-				   run->count * run->ns[AGGRESSIVE] :
-				   0;
+	timing->joined_ns += run->flags & (RUN_MAY_BE_JOINED | RUN_IDLE) ?
+				     run->count * run->ns[AGGRESSIVE] :
+				     0;
 	tree_add_runs(tree, index, run->ns, run->count);
 }
 
@@ -297,10 +330,11 @@ static void add_run(void *tree, uint32_t index, const Run *run)
 static void subtract_children(Tree *tree)
 {
 	for (guint i = 1; i < tree->nodes->len; i++) {
-		Node *node = tree_node(tree, i), *parent = tree_node(tree, node->parent);
-		for (int estimate = 0; estimate < ESTIMATES; estimate++) {
-			uint64_t ns = node->latency_ns[estimate];
-			node->own_latency_ns[estimate] = ns;
+		const Node *node = tree_node(tree, i);
+		for (int estimate = 0; node->timing && estimate < ESTIMATES; estimate++) {
+			Timing *parent = node_own_timing(tree_node(tree, node->parent));
+			uint64_t ns = node->timing->latency_ns[estimate];
+			node->timing->own_latency_ns[estimate] = ns;
 			parent->own_latency_ns[estimate] -= MIN(parent->own_latency_ns[estimate],
 								ns);
 			parent->latency_ns[estimate] += node->depth == 2 ? ns : 0;
@@ -327,8 +361,10 @@ static Tree *build_nodes(const Profile *profile, bool show_idle, uint64_t *costs
 	g_autoptr(GArray) contexts = array_new(Context);
 	g_autoptr(GArray) path = array_new(uint32_t);
 	g_autoptr(GArray) heaviest = array_new(uint64_t);
-	Builder builder = { tree, profile->dict, .contexts = contexts, .path = path,
-			    .heaviest = heaviest };
+	g_autofree uint32_t *first_contexts = g_new0(uint32_t, profile->dict->stacks.count);
+	g_autoptr(GHashTable) more_contexts = idmap_new(NULL);
+	Builder builder = { tree,     profile->dict, {},       first_contexts,	   more_contexts,
+			    contexts, path,	     heaviest, !profile->runs->len };
 
 	tree->profile = profile;
 	tree->sample_costs = costs;
@@ -336,8 +372,9 @@ static Tree *build_nodes(const Profile *profile, bool show_idle, uint64_t *costs
 	tree->nodes = g_array_set_size(array_new(Node), 1);
 	tree->sample_nodes = g_new(uint32_t, profile->samples->len);
 	g_array_set_size(contexts, 1);
-	intern_init(&builder.node_keys, 2 * sizeof(uint64_t));
-	intern_init(&builder.context_keys, 2 * sizeof(uint32_t));
+	intern_init_tree(&builder.node_keys, 2 * sizeof(uint64_t));
+	for (guint i = 0; i < profile->samples->len; i++)
+		builder.costs_nothing &= !costs[i];
 	for (guint i = 0; i < profile->samples->len; i++)
 		tree->sample_nodes[i] = add_sample(
 			&builder, &g_array_index(profile->samples, Sample, i), costs[i], show_idle);
@@ -346,7 +383,6 @@ static Tree *build_nodes(const Profile *profile, bool show_idle, uint64_t *costs
 		tree->run_nodes[i] =
 			add_stored_run(&builder, &g_array_index(profile->runs, StoredRun, i).run);
 	intern_clear(&builder.node_keys);
-	intern_clear(&builder.context_keys);
 
 	if (with_lines)
 		choose_lines(&builder);
@@ -397,6 +433,8 @@ Tree *tree_new_bare(const Profile *profile)
 
 void tree_free(Tree *tree)
 {
+	array_each(Node, node, tree->nodes)
+		g_free(node->timing);
 	g_array_unref(tree->nodes);
 	g_free(tree->sample_nodes);
 	g_free(tree->run_nodes);
@@ -405,23 +443,36 @@ void tree_free(Tree *tree)
 	g_free(tree);
 }
 
+// For each frame, a small number that those of one function share.
+static uint32_t *number_functions(const Dict *dict)
+{
+	uint32_t *numbers = g_new(uint32_t, dict->frames.count);
+	Intern keys;
+
+	intern_init(&keys, sizeof(uint64_t));
+	for (uint32_t i = 0; i < dict->frames.count; i++)
+		numbers[i] = intern_add(&keys,
+					&(uint64_t){ function_key(dict, dict_frame(dict, i)) });
+	intern_clear(&keys);
+	return numbers;
+}
+
 // Depth first, without recursion: a stack can be thousands deep.
 uint32_t *tree_outermost(const Tree *tree)
 {
-	uint32_t *outermost = g_new0(uint32_t, tree->nodes->len);
-	g_autoptr(GHashTable) on_path = idmap_new(NULL);
 	const Dict *dict = tree->profile->dict;
+	uint32_t *outermost = g_new0(uint32_t, tree->nodes->len);
+	g_autofree uint32_t *functions = number_functions(dict);
+	g_autofree uint32_t *on_path = g_new0(uint32_t, dict->frames.count + 1); // by function
 
 	for (uint32_t at = tree_node(tree, 0)->first_child; at;) {
-		void *key = ID(function_key(dict, tree_frame(tree, at)));
-		outermost[at] = GPOINTER_TO_UINT(g_hash_table_lookup(on_path, key)) ?: at;
-		g_hash_table_insert(on_path, key, ID(outermost[at]));
+		uint32_t *first = &on_path[functions[tree_node(tree, at)->frame]];
+		outermost[at] = *first = *first ?: at;
 
 		uint32_t next = tree_node(tree, at)->first_child;
 		for (; !next && at; at = tree_node(tree, at)->parent) {
 			if (outermost[at] == at)
-				g_hash_table_remove(on_path,
-						    ID(function_key(dict, tree_frame(tree, at))));
+				on_path[functions[tree_node(tree, at)->frame]] = 0;
 			next = tree_node(tree, at)->next_sibling;
 		}
 		at = next;

@@ -4,6 +4,18 @@
 #include "analysis/thresholds.h"
 #include "model/query.h"
 
+// What a node's runs add up to. Apart from it, since a file of sums has none for its million nodes.
+typedef struct {
+	uint64_t runs, cut_runs;
+	uint64_t latency_ns[ESTIMATES], own_latency_ns[ESTIMATES];
+	uint64_t longest_ns[ESTIMATES];
+	uint64_t cut_ns;			  // the part of the latency that is in cut runs
+	uint64_t whole_runs, whole_ns[ESTIMATES]; // those that were seen from start to end
+	uint64_t joined_ns; // the part of the latency that is in runs which may be several calls
+	double squared_latency; // aggressive, summed over runs
+	uint32_t lengths;	// in Tree.run_lengths; 0 while it has one run at most
+} Timing;
+
 // Node 0 is the root, its children are processes by name, and below those come functions.
 // A parent's index is below its children's.
 typedef struct {
@@ -26,14 +38,7 @@ typedef struct {
 	uint64_t state_ns[STATE_COUNT]; // whatever the metric, without hidden idle waits
 	uint64_t idle_ns, own_idle_ns;	// hidden
 
-	uint64_t runs, cut_runs;
-	uint64_t latency_ns[ESTIMATES], own_latency_ns[ESTIMATES];
-	uint64_t longest_ns[ESTIMATES];
-	uint64_t cut_ns;			  // the part of the latency that is in cut runs
-	uint64_t whole_runs, whole_ns[ESTIMATES]; // those that were seen from start to end
-	uint64_t joined_ns; // the part of the latency that is in runs which may be several calls
-	double squared_latency; // aggressive, summed over runs
-	uint32_t lengths;	// in Tree.run_lengths; 0 while it has one run at most
+	Timing *timing; // NULL while it has no runs; read it with node_timing()
 } Node;
 
 // The lengths of a node's runs, in units that let the buckets reach to hours.
@@ -76,6 +81,18 @@ static inline const Frame *tree_frame(const Tree *tree, uint32_t index)
 	return dict_frame(tree->profile->dict, tree_node(tree, index)->frame);
 }
 
+static inline const Timing *node_timing(const Node *node)
+{
+	static const Timing none;
+
+	return node->timing ?: &none;
+}
+
+static inline Timing *node_own_timing(Node *node)
+{
+	return node->timing = node->timing ?: g_new0(Timing, 1);
+}
+
 // Depth first, from 0 until it gives 0 again.
 static inline uint32_t tree_next(const Tree *tree, uint32_t at)
 {
@@ -116,25 +133,31 @@ void tree_path(const Tree *tree, uint32_t index, GArray *path);
 // A node's own latency, without hidden idle waits.
 static inline uint64_t node_shown_latency(const Node *node, int estimate)
 {
-	return node->own_latency_ns[estimate] -
-	       MIN(node->own_latency_ns[estimate], node->own_idle_ns);
+	uint64_t ns = node_timing(node)->own_latency_ns[estimate];
+
+	return ns - MIN(ns, node->own_idle_ns);
 }
 
 static inline bool node_returns(const Node *node)
 {
-	return (double)node->cut_ns < MAX_CUT_SHARE * (double)node->latency_ns[AGGRESSIVE];
+	const Timing *timing = node_timing(node);
+
+	return (double)timing->cut_ns < MAX_CUT_SHARE * (double)timing->latency_ns[AGGRESSIVE];
 }
 
 // Nor is a run that waits for work one call's latency.
 static inline bool node_may_join_calls(const Node *node)
 {
-	return (double)node->joined_ns > MAX_JOINED_SHARE * (double)node->latency_ns[AGGRESSIVE];
+	const Timing *timing = node_timing(node);
+
+	return (double)timing->joined_ns >
+	       MAX_JOINED_SHARE * (double)timing->latency_ns[AGGRESSIVE];
 }
 
 // The length of the run that a random moment of the node's time falls in.
 static inline double node_typical_ns(const Node *node)
 {
-	return node->latency_ns[AGGRESSIVE] ?
-		       node->squared_latency / (double)node->latency_ns[AGGRESSIVE] :
-		       0;
+	const Timing *timing = node_timing(node);
+
+	return timing->squared_latency / (double)MAX(timing->latency_ns[AGGRESSIVE], 1);
 }

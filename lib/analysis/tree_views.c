@@ -3,13 +3,10 @@
 // Turning deep recursion upside down multiplies nodes.
 #define MAX_INVERTED_NODES 1000000
 
-static void add_own_as_total(Node *to, const Node *from)
+static void add_timing(Timing *to, const Timing *from)
 {
-	to->cost += from->own_cost;
 	to->runs += from->runs;
 	to->cut_runs += from->cut_runs;
-	for (int state = 0; state < STATE_COUNT; state++)
-		to->state_ns[state] += from->own_cost_by_state[state];
 	for (int estimate = 0; estimate < ESTIMATES; estimate++) {
 		to->latency_ns[estimate] += from->latency_ns[estimate];
 		to->own_latency_ns[estimate] += from->own_latency_ns[estimate];
@@ -18,11 +15,20 @@ static void add_own_as_total(Node *to, const Node *from)
 	}
 }
 
+static void add_own_as_total(Node *to, const Node *from)
+{
+	to->cost += from->own_cost;
+	for (int state = 0; state < STATE_COUNT; state++)
+		to->state_ns[state] += from->own_cost_by_state[state];
+	if (from->timing)
+		add_timing(node_own_timing(to), from->timing);
+}
+
 static uint32_t inverted_child(Tree *inverted, Intern *keys, uint32_t parent, uint32_t process,
 			       uint32_t frame)
 {
 	const Dict *dict = inverted->profile->dict;
-	uint64_t key[] = { (uint64_t)process << 32 | (parent + 1),
+	uint64_t key[] = { (uint64_t)(process + 1) << 32 | parent,
 			   function_key(dict, dict_frame(dict, frame)) };
 	uint32_t index = keys->count < MAX_INVERTED_NODES ? intern_add(keys, key) :
 							    intern_find(keys, key);
@@ -43,7 +49,7 @@ Tree *tree_invert(const Tree *tree)
 		&(Tree){ tree->profile, g_array_set_size(array_new(Node), 1), NULL }, sizeof(Tree));
 	Intern keys;
 
-	intern_init(&keys, 2 * sizeof(uint64_t));
+	intern_init_tree(&keys, 2 * sizeof(uint64_t));
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		const Node *leaf = tree_node(tree, i);
 		uint32_t frame = 0;

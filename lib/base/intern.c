@@ -9,39 +9,70 @@ static uint32_t *find_slot(const Intern *table, const char *item)
 				   intern_slot(table, item, table->size);
 }
 
-// Keeps the table at most half full.
-static void resize(Intern *table, uint32_t slots)
+static void rehash(Intern *table, uint32_t slots)
 {
 	g_free(table->slots);
 	table->slots = g_new0(uint32_t, slots);
 	table->mask = slots - 1;
-	table->items = g_realloc_n(table->items, slots / 2, table->size);
 	for (uint32_t i = 0; i < table->count; i++)
 		*find_slot(table, intern_get(table, i)) = i + 1;
 }
 
-void intern_init(Intern *table, size_t item_size)
+static void make_room(Intern *table, uint32_t room, bool is_tree)
+{
+	table->items = g_realloc_n(table->items, room, table->size);
+	if (is_tree) {
+		table->first_children = g_renew(uint32_t, table->first_children, room);
+		memset(table->first_children + table->room, 0,
+		       (room - table->room) * sizeof(uint32_t));
+	}
+	table->room = room;
+}
+
+static void init(Intern *table, size_t item_size, bool is_tree)
 {
 	g_autofree void *zero = g_malloc0(item_size);
 
 	g_assert(item_size % 8 == 0);
 	*table = (Intern){ .size = item_size };
-	resize(table, FIRST_SLOTS);
+	make_room(table, FIRST_SLOTS / 2, is_tree);
+	rehash(table, FIRST_SLOTS);
 	intern_add(table, zero);
+}
+
+void intern_init(Intern *table, size_t item_size)
+{
+	init(table, item_size, false);
+}
+
+void intern_init_tree(Intern *table, size_t item_size)
+{
+	init(table, item_size, true);
 }
 
 void intern_clear(Intern *table)
 {
 	g_clear_pointer(&table->slots, g_free);
+	g_clear_pointer(&table->first_children, g_free);
 	g_clear_pointer(&table->items, g_free);
 }
 
+size_t intern_bytes(const Intern *table)
+{
+	return table->count * table->size +
+	       (table->mask + (table->first_children ? table->room : 0)) * sizeof(uint32_t);
+}
+
+// Keeps the slots at most half full.
 uint32_t intern_insert(Intern *table, uint32_t *slot, const void *item)
 {
 	memcpy(table->items + table->count * table->size, item, table->size);
+	table->hashed += (uintptr_t)slot - (uintptr_t)table->slots <= table->mask * sizeof(*slot);
 	*slot = ++table->count;
-	if (table->count == (table->mask + 1) / 2)
-		resize(table, 2 * (table->mask + 1));
+	if (table->count == table->room)
+		make_room(table, 2 * table->room, table->first_children);
+	if (table->hashed == (table->mask + 1) / 2)
+		rehash(table, 2 * (table->mask + 1));
 	return table->count - 1;
 }
 

@@ -1,6 +1,7 @@
 // Hash tables for numbers and for small records.
 #pragma once
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -8,14 +9,19 @@
 // padding, and a size that is a multiple of 8. Index 0 is the all-zero record.
 typedef struct {
 	size_t size;
-	uint32_t count;
-	uint32_t mask;
+	uint32_t count, room;
+	uint32_t hashed, mask;
 	uint32_t *slots;
+	uint32_t *first_children; // in a tree, a slot for each record
 	char *items;
 } Intern;
 
 void intern_init(Intern *table, size_t item_size);
+// For records that begin with their parent's index, in 32 bits. Most nodes of a call tree have one
+// child, which is then found beside them, with no hashing and no miss of the cache.
+void intern_init_tree(Intern *table, size_t item_size);
 void intern_clear(Intern *table);
+size_t intern_bytes(const Intern *table);
 uint32_t intern_add(Intern *table, const void *item);
 // 0 if it is not there.
 uint32_t intern_find(const Intern *table, const void *item);
@@ -29,11 +35,22 @@ static inline uint64_t hash_mix(uint64_t x)
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+static inline bool intern_slot_fits(const Intern *table, uint32_t slot, const void *item,
+				    size_t size)
+{
+	return !slot || !memcmp(table->items + (slot - 1) * size, item, size);
+}
+
 // The slot that holds 1 plus the item's index, or the empty one where that belongs.
 static inline uint32_t *intern_slot(const Intern *table, const void *item, size_t size)
 {
 	uint64_t hash = 0;
+	uint32_t parent;
 
+	memcpy(&parent, item, sizeof(parent));
+	if (table->first_children && parent <= table->count &&
+	    intern_slot_fits(table, table->first_children[parent], item, size))
+		return &table->first_children[parent];
 	for (size_t at = 0; at < size; at += 8) {
 		uint64_t word;
 		memcpy(&word, (const char *)item + at, 8);
@@ -42,7 +59,7 @@ static inline uint32_t *intern_slot(const Intern *table, const void *item, size_
 	// With one round, the stacks of a chain of new frames, (n, n + 1), crowd into few slots.
 	for (uint32_t i = hash_mix(hash);; i++) {
 		uint32_t *slot = &table->slots[i & table->mask];
-		if (!*slot || !memcmp(table->items + (*slot - 1) * size, item, size))
+		if (intern_slot_fits(table, *slot, item, size))
 			return slot;
 	}
 }

@@ -96,7 +96,7 @@ static bool add_frames(PprofReader *reader, const Pprof__Location *location, GAr
 		}
 		if (!frame.function)
 			name_by_address(reader, &frame);
-		g_array_append_val(frames, frame);
+		g_array_append_vals(frames, &(uint32_t){ import_frame(reader->import, frame) }, 1);
 	}
 	return true;
 }
@@ -113,7 +113,7 @@ static bool index_tables(PprofReader *reader, GError **err)
 		is_unique &= g_hash_table_insert(reader->mappings, ID(in->mapping[i]->id),
 						 mapping_frame(reader, in->mapping[i]));
 	for (size_t i = 0; is_unique && i < in->n_location; i++) {
-		GArray *frames = array_new(Frame);
+		GArray *frames = array_new(uint32_t);
 		is_unique = g_hash_table_insert(reader->locations, ID(in->location[i]->id), frames);
 		if (!add_frames(reader, in->location[i], frames, err))
 			return false;
@@ -244,15 +244,17 @@ static bool add_value(PprofReader *reader, const Pprof__Sample *in, size_t index
 static bool read_sample(PprofReader *reader, const Pprof__Sample *in, GError **err)
 {
 	Sample sample = { .flags = SAMPLE_SUM };
+	size_t depth = 0;
 
-	g_array_set_size(reader->frames, 0);
-	for (size_t i = 0; i < in->n_location_id && reader->frames->len <= MAX_IMPORT_DEPTH; i++) {
+	for (size_t i = 0; i < in->n_location_id && depth <= MAX_IMPORT_DEPTH; i++) {
 		const GArray *frames = g_hash_table_lookup(reader->locations,
 							   ID(in->location_id[i]));
-		g_array_append_vals(reader->frames, frames->data, frames->len);
+		for (guint at = 0; at < frames->len; at++, depth++)
+			*array_slot(reader->frames, uint32_t, depth) = g_array_index(frames,
+										     uint32_t, at);
 	}
 	read_labels(reader, in, &sample);
-	if (!import_stack(reader->import, reader->frames, &sample, err))
+	if (!import_calls(reader->import, (uint32_t *)reader->frames->data, depth, &sample, err))
 		return false;
 	for (size_t i = 0; i < in->n_value; i++)
 		if (!add_value(reader, in, i, sample, err))
@@ -306,7 +308,7 @@ static bool read_profile(Import *import, const Pprof__Profile *in, GError **err)
 				       idmap_new(NULL),
 				       idmap_new(g_free),
 				       idmap_new((GDestroyNotify)g_array_unref),
-				       array_new(Frame) };
+				       array_new(uint32_t) };
 
 	read_header(&reader);
 	if (!index_tables(&reader, err) || !check_samples(&reader, err) ||

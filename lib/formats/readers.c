@@ -9,19 +9,22 @@
 
 Import import_begin(const char *name)
 {
-	Import import = { profile_new(), name, .demangled = idmap_new(NULL),
-			  .limits = import_limits(), .leaves = array_new(bool) };
-
-	intern_init(&import.paths, 2 * sizeof(uint32_t));
-	return import;
+	return (Import){ profile_new(),
+			 name,
+			 .demangled = idmap_new(NULL),
+			 .limits = import_limits(),
+			 .first_paths = array_new(ImportPath),
+			 .more_paths = idmap_new(g_free),
+			 .calls = array_new(uint32_t) };
 }
 
 void import_clear(Import *import)
 {
 	g_clear_pointer(&import->profile, profile_free);
 	g_hash_table_unref(import->demangled);
-	intern_clear(&import->paths);
-	g_array_unref(import->leaves);
+	g_array_unref(import->first_paths);
+	g_hash_table_unref(import->more_paths);
+	g_array_unref(import->calls);
 }
 
 void import_set_error(const Import *import, GError **err, const char *format, ...)
@@ -133,29 +136,44 @@ static bool check_limit(Import *import, uint64_t amount, uint64_t limit, const c
 		       text_count(limit).s, what);
 }
 
+// Borrowed until the next call.
+static ImportPath *add_path(Import *import, uint32_t process, uint32_t stack)
+{
+	ImportPath *path = array_slot(import->first_paths, ImportPath, stack);
+	void *key = ID((uint64_t)process << 32 | stack);
+
+	if (path->is_known && path->process != process &&
+	    !(path = g_hash_table_lookup(import->more_paths, key)))
+		g_hash_table_insert(import->more_paths, key, path = g_new0(ImportPath, 1));
+	import->paths += !path->is_known;
+	path->is_known = true;
+	path->process = process;
+	return path;
+}
+
 // The call tree has a node for each process and path, and most exports write each stack in full.
 static void measure_stack(Import *import, const Sample *sample)
 {
 	const Dict *dict = import->profile->dict;
 	uint32_t process = dict_thread(dict, sample->thread)->labels[LABEL_COMM];
-	uint32_t path = intern_add(&import->paths, (uint32_t[]){ process, sample->stack });
-	bool *is_leaf = array_slot(import->leaves, bool, path);
+	ImportPath *leaf = add_path(import, process, sample->stack);
 
-	for (uint32_t at = sample->stack; !*is_leaf && at; at = dict_stack(dict, at)->parent) {
+	if (leaf->is_leaf)
+		return;
+	leaf->is_leaf = true;
+	for (uint32_t at = sample->stack; at; at = dict_stack(dict, at)->parent) {
 		const Frame *frame = dict_frame(dict, dict_stack(dict, at)->frame);
-		intern_add(&import->paths, (uint32_t[]){ process, at });
+		add_path(import, process, at);
 		import->frames++;
 		import->text_bytes += strlen(dict_string(dict, frame->function)) + 1;
 	}
-	*is_leaf = true;
 }
 
 static bool check_size(Import *import, GError **err)
 {
 	const ImportLimits *limits = &import->limits;
 
-	return check_limit(import, import->paths.count, limits->paths, "distinct call paths",
-			   err) &&
+	return check_limit(import, import->paths, limits->paths, "distinct call paths", err) &&
 	       check_limit(import, import->frames, limits->frames, "frames in distinct stacks",
 			   err) &&
 	       check_limit(import, import->text_bytes, limits->text_bytes,
@@ -164,25 +182,42 @@ static bool check_size(Import *import, GError **err)
 			   "bytes of distinct names and stacks", err);
 }
 
-bool import_stack(Import *import, const GArray *frames, Sample *sample, GError **err)
+uint32_t import_frame(Import *import, Frame frame)
+{
+	Dict *dict = import->profile->dict;
+	uint32_t flags = 0;
+
+	if (is_marker(dict_string(dict, frame.function), &flags))
+		frame.flags |= FRAME_MARKER | (flags & SAMPLE_SOFTIRQ ? FRAME_KERNEL : 0);
+	return intern_add_sized(&dict->frames, &frame, sizeof(frame));
+}
+
+bool import_calls(Import *import, const uint32_t *calls, size_t count, Sample *sample, GError **err)
 {
 	Dict *dict = import->profile->dict;
 
-	if (frames->len > MAX_IMPORT_DEPTH)
+	if (count > MAX_IMPORT_DEPTH)
 		return import_fail(import, err, "a stack has more than %s frames, the limit",
 				   text_count(MAX_IMPORT_DEPTH).s);
-	sample->stack = frames->len ? 0 : dict_add_marker(dict, 0, MARKER_NO_STACK, 0);
-	sample->flags |= frames->len ? 0 : SAMPLE_STACKLESS;
-	for (guint i = frames->len; i-- > 0;) {
-		Frame frame = g_array_index(frames, Frame, i);
-		if (is_marker(dict_string(dict, frame.function), &sample->flags))
-			frame.flags |= FRAME_MARKER;
-		if (!strcmp(dict_string(dict, frame.function), MARKER_SOFTIRQ))
-			frame.flags |= FRAME_KERNEL;
-		sample->stack = dict_add_call(dict, sample->stack, &frame);
+	sample->stack = count ? 0 : dict_add_marker(dict, 0, MARKER_NO_STACK, 0);
+	sample->flags |= count ? 0 : SAMPLE_STACKLESS;
+	while (count--) {
+		const Frame *frame = dict_frame(dict, calls[count]);
+		if (frame->flags & FRAME_MARKER)
+			is_marker(dict_string(dict, frame->function), &sample->flags);
+		sample->stack = stacks_add(&dict->stacks, sample->stack, calls[count]);
 	}
 	measure_stack(import, sample);
 	return check_size(import, err);
+}
+
+bool import_stack(Import *import, const GArray *frames, Sample *sample, GError **err)
+{
+	uint32_t *calls = array_grow_to(import->calls, frames->len);
+
+	for (guint i = 0; i < frames->len; i++)
+		calls[i] = import_frame(import, g_array_index(frames, Frame, i));
+	return import_calls(import, calls, frames->len, sample, err);
 }
 
 bool import_sample(Import *import, Sample sample, GError **err)

@@ -7,6 +7,12 @@
 #define NEGATIVE_VALUES \
 	"it has negative values, as a difference does; give both profiles to `dwell diff`"
 
+// A stack within a process.
+typedef struct {
+	uint32_t process;
+	bool is_known, is_leaf;
+} ImportPath;
+
 struct Import {
 	Profile *profile; // a reader sets its window, if the input gives one
 	const char *name;
@@ -15,9 +21,10 @@ struct Import {
 	GHashTable *demangled; // a symbol to its name, both as strings of the dictionary
 
 	ImportLimits limits;
-	uint64_t total, frames, text_bytes;
-	Intern paths;	// (process, stack)
-	GArray *leaves; // for each path, a bool for whether a sample ends there
+	uint64_t total, frames, text_bytes, paths;
+	GArray *first_paths;	// ImportPath, for each stack
+	GHashTable *more_paths; // those of further processes, by process and stack
+	GArray *calls;
 };
 
 Import import_begin(const char *name);
@@ -49,5 +56,9 @@ uint32_t import_module(Import *import, const char *path, const char *build_id);
 // frames (Frame) are leaf first. Sets the sample's stack, and the flags that follow from it. Its
 // thread must be set.
 bool import_stack(Import *import, const GArray *frames, Sample *sample, GError **err);
+// The same in two steps, for a file that lists each frame once.
+uint32_t import_frame(Import *import, Frame frame);
+bool import_calls(Import *import, const uint32_t *calls, size_t count, Sample *sample,
+		  GError **err);
 // With SAMPLE_SUM, the sample is at no known time.
 bool import_sample(Import *import, Sample sample, GError **err);

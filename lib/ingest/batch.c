@@ -9,7 +9,7 @@ Batch *batch_new(uint64_t number)
 	batch->number = number;
 	batch->profile = profile_new();
 	intern_init(&batch->frames, sizeof(RawFrame));
-	intern_init(&batch->stacks, sizeof(Stack));
+	intern_init_tree(&batch->stacks, sizeof(Stack));
 	intern_init(&batch->links, sizeof(KernelLink));
 	intern_init(&batch->wholes, sizeof(RawStack));
 	batch->waits = array_new(WaitEvidence);

@@ -20,7 +20,7 @@ Dict *dict_new(void)
 	g_ptr_array_add(dict->strings, "");
 	intern_init(&dict->modules, sizeof(Module));
 	intern_init(&dict->frames, sizeof(Frame));
-	intern_init(&dict->stacks, sizeof(Stack));
+	intern_init_tree(&dict->stacks, sizeof(Stack));
 	intern_init(&dict->threads, sizeof(Thread));
 	return dict;
 }
@@ -54,7 +54,7 @@ size_t dict_bytes(const Dict *dict)
 	size_t bytes = dict->text_bytes + dict->strings->len * 4 * sizeof(void *);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-		bytes += tables[i]->count * tables[i]->size + tables[i]->mask * sizeof(uint32_t);
+		bytes += intern_bytes(tables[i]);
 	return bytes;
 }
 

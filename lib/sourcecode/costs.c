@@ -135,12 +135,12 @@ static void count_runs(const Sums *functions, const Tree *tree)
 			continue;
 		CodeCost *row = &g_array_index(functions->rows, CodeCost,
 					       functions->of_frame[node->frame]);
-		row->runs += node->runs;
-		row->cut_runs += node->cut_runs;
+		row->runs += node_timing(node)->runs;
+		row->cut_runs += node_timing(node)->cut_runs;
 		for (int estimate = 0; estimate < ESTIMATES; estimate++) {
-			row->latency_ns[estimate] += node->latency_ns[estimate];
+			row->latency_ns[estimate] += node_timing(node)->latency_ns[estimate];
 			row->longest_ns[estimate] = MAX(row->longest_ns[estimate],
-							node->longest_ns[estimate]);
+							node_timing(node)->longest_ns[estimate]);
 		}
 	}
 }

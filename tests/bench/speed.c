@@ -1,6 +1,6 @@
 // Plays saved records again and again into a daemon's history, as if from a host that goes on for
-// SECONDS and has COPIES of each thread, or SLEEPERS of one that never wakes. Prints what that took,
-// once the caches were warm.
+// SECONDS and has COPIES of each thread, or SLEEPERS of one that never wakes. Prints what that
+// took, once the caches were warm.
 //
 //     speed DIRECTORY STATE_DIRECTORY SECONDS COPIES SLEEPERS
 #include "../tools/raw.h"

@@ -3,14 +3,12 @@ time, which a busy machine changes least."""
 import contextlib
 import json
 import math
-import resource
 import sqlite3
-import subprocess
 import time
 
 import pytest
 
-from bench.figures import MB, Figures
+from bench.figures import MB, Figures, usage_of
 from support.common import BUILD, OUT, SECOND, run
 
 RAW = OUT / "raw"
@@ -21,15 +19,7 @@ GUEST_CPUS = 2
 
 
 def cpu_seconds(*command):
-    """The least of three runs."""
-    def once():
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run(map(str, command), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                       check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-    return min(once() for _ in range(3))
+    return usage_of(*command).seconds
 
 
 def repeat_hour(path, times):

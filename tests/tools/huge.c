@@ -1,4 +1,4 @@
-// Makes up the recordings of the web UI's benchmark: huge profile|threads FILE
+// Makes up the benchmarks' large recordings: huge profile|threads|stacks FILE [SEED]
 #include "store/excerpt.h"
 
 #include <string.h>
@@ -8,6 +8,7 @@
 #define FUNCTIONS 10000
 #define MODULES 12
 #define MAX_DEPTH 60
+#define STACKS 100000
 
 static uint32_t add_thread(Profile *profile, uint32_t number)
 {
@@ -80,20 +81,54 @@ static void add_life(Profile *profile, GRand *random, uint32_t thread, uint32_t 
 	profile->window = span_join(profile->window, account.span);
 }
 
+// Each of so many stacks leaves an earlier one at a random depth, and goes on by itself.
+static void add_stacks(Profile *profile, GRand *weights)
+{
+	enum { FRAMES = 30, MOST_NEW = 20 };
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	Sample sample = { .time_ns = START_NS,
+			  .thread = add_thread(profile, 0),
+			  .kind = SAMPLE_CPU };
+
+	for (gint32 i = 0; i < STACKS; i++) {
+		int added = i ? g_rand_int_range(random, 1, MOST_NEW) : FRAMES;
+		sample.stack = i ? g_array_index(profile->samples, Sample,
+						 g_rand_int_range(random, 0, i))
+					       .stack :
+				   0;
+		for (int up = 0; i && up < added; up++)
+			sample.stack = dict_stack(profile->dict, sample.stack)->parent;
+		while (added--)
+			sample.stack = add_call(profile->dict, sample.stack,
+						g_rand_int_range(random, 0, FUNCTIONS));
+		sample.weight = PERIOD_NS * g_rand_int_range(weights, 1, 9);
+		g_array_append_val(profile->samples, sample);
+		sample.time_ns += (int64_t)sample.weight;
+	}
+	profile->window.end_ns = sample.time_ns;
+}
+
+static void add_lives(Profile *profile, GRand *random, bool are_few)
+{
+	grow_tree(profile->dict, random, are_few ? STACKS : 1000);
+	for (uint32_t i = 0; i < (are_few ? 20 : 2000); i++)
+		add_life(profile, random, add_thread(profile, i), are_few ? 5000 : 100);
+}
+
 int main(int argc, char **argv)
 {
-	g_assert_cmpint(argc, ==, 3);
-	bool is_profile = !strcmp(argv[1], "profile");
-	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_assert_cmpint(argc, >=, 3);
+	g_autoptr(GRand) random = g_rand_new_with_seed(argv[3] ? strtol(argv[3], NULL, 10) : 1);
 	g_autoptr(Profile) profile = profile_new();
 	g_autoptr(GError) error = NULL;
 	gsize size = 0;
 
 	profile->period_ns = PERIOD_NS;
 	profile->window = (Span){ START_NS, START_NS };
-	grow_tree(profile->dict, random, is_profile ? 100000 : 1000);
-	for (uint32_t i = 0; i < (is_profile ? 20 : 2000); i++)
-		add_life(profile, random, add_thread(profile, i), is_profile ? 5000 : 100);
+	if (!strcmp(argv[1], "stacks"))
+		add_stacks(profile, random);
+	else
+		add_lives(profile, random, !strcmp(argv[1], "profile"));
 	g_autoptr(GBytes) bytes = excerpt_write(profile);
 	const char *data = g_bytes_get_data(bytes, &size);
 	g_file_set_contents(argv[2], data, (gssize)size, &error);

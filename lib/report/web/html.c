@@ -17,6 +17,7 @@
 typedef struct {
 	Profile *profile;
 	json_t *answers;
+	bool has_waits; // or else one answer serves with and without the idle ones
 } Writer;
 
 // What a server would answer, which for an imported file can be a refusal.
@@ -48,15 +49,27 @@ static const char *switched(bool is_on)
 	return is_on ? "1" : "";
 }
 
+// Takes parameters.
+static void add_idle_and_not(Writer *writer, const Report *report, Query query, json_t *parameters)
+{
+	for (int idle = 0; idle <= writer->has_waits; idle++) {
+		json_t *own = json_copy(parameters);
+		if (writer->has_waits)
+			json_object_set_new(own, "idle", json_string(switched(idle)));
+		query.idle = idle;
+		add_answer(writer, report, &query, own);
+	}
+	json_decref(parameters);
+}
+
 static void add_rankings(Writer *writer, Query query, const MetricInfo *metric)
 {
 	query.metric = metric->id;
-	for (int choice = 0; choice < 4; choice++) {
-		query.idle = choice & 1;
-		query.slow = choice & 2;
-		add_answer(writer, &report_rank, &query,
-			   json_pack("{ss ss ss}", "metric", metric->name, "idle",
-				     switched(query.idle), "slow", switched(query.slow)));
+	for (int slow = 0; slow < 2; slow++) {
+		query.slow = slow;
+		add_idle_and_not(writer, &report_rank, query,
+				 json_pack("{ss ss}", "metric", metric->name, "slow",
+					   switched(slow)));
 	}
 }
 
@@ -74,17 +87,22 @@ static void add_metrics(Writer *writer, const Query *query, json_t *listed)
 	}
 }
 
-static void add_reports(Writer *writer, Query query, bool idle)
+static void add_reports(Writer *writer, Query query)
 {
-	g_autoptr(json_t) parameters = json_pack("{ss}", "idle", switched(idle));
-
-	query.idle = idle;
-	add_answer(writer, &report_stuck, &query, json_incref(parameters));
+	add_idle_and_not(writer, &report_stuck, query, json_object());
 	query.limit = MAX_TREE_NODES;
-	add_answer(writer, &report_tree, &query, json_incref(parameters));
+	add_idle_and_not(writer, &report_tree, query, json_object());
 	query.limit = 0;
 	query.metric = METRIC_SYSCALL;
-	add_answer(writer, &report_syscalls, &query, json_incref(parameters));
+	add_idle_and_not(writer, &report_syscalls, query, json_object());
+}
+
+static bool has_waits(const Profile *profile)
+{
+	array_each(const Sample, sample, profile->samples)
+		if (sample_is_blocked(sample) || sample->flags & SAMPLE_IDLE)
+			return true;
+	return false;
 }
 
 static void add_threads(Writer *writer, Query query, bool critical_path)
@@ -99,14 +117,13 @@ static void add_threads(Writer *writer, Query query, bool critical_path)
 static char *answers_text(Profile *profile, const Query *query)
 {
 	g_autoptr(json_t) answers = json_array();
-	Writer writer = { profile, answers };
+	Writer writer = { profile, answers, has_waits(profile) };
 	json_t *samples = add_answer(&writer, &report_samples, query, json_object());
 
 	add_metrics(&writer, query, json_object_get(samples, "metrics"));
-	for (int is_on = 0; is_on < 2; is_on++) {
-		add_reports(&writer, *query, is_on);
-		add_threads(&writer, *query, is_on);
-	}
+	add_reports(&writer, *query);
+	add_threads(&writer, *query, false);
+	add_threads(&writer, *query, true);
 	g_autofree char *text = json_dumps(answers, JSON_COMPACT | JSON_REAL_PRECISION(6));
 	uLongf size = compressBound(strlen(text));
 	g_autofree Bytef *packed = g_malloc(size);

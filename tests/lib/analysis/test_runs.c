@@ -24,9 +24,9 @@ static void assert_runs(const Tree *tree, const char *path, uint64_t runs, uint6
 {
 	const Node *node = find(tree, path);
 
-	g_assert_cmpuint(node->runs, ==, runs);
-	g_assert_cmpuint(node->latency_ns[CONSERVATIVE], ==, conservative);
-	g_assert_cmpuint(node->latency_ns[AGGRESSIVE], ==, aggressive);
+	g_assert_cmpuint(node_timing(node)->runs, ==, runs);
+	g_assert_cmpuint(node_timing(node)->latency_ns[CONSERVATIVE], ==, conservative);
+	g_assert_cmpuint(node_timing(node)->latency_ns[AGGRESSIVE], ==, aggressive);
 }
 
 static Profile *worked_example(void)
@@ -61,8 +61,9 @@ TEST(worked_example_has_the_published_runs)
 	each(row, rows) {
 		const Node *node = find(tree, row->path);
 		assert_runs(tree, row->path, row->runs, row->total[0], row->total[1]);
-		g_assert_cmpuint(node->cut_runs, ==, row->cut);
-		g_assert_cmpmem(node->own_latency_ns, sizeof(row->own), row->own, sizeof(row->own));
+		g_assert_cmpuint(node_timing(node)->cut_runs, ==, row->cut);
+		g_assert_cmpmem(node_timing(node)->own_latency_ns, sizeof(row->own), row->own,
+				sizeof(row->own));
 	}
 }
 
@@ -119,12 +120,12 @@ TEST(own_latencies_add_up_to_the_span_of_any_trace)
 		g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
 		uint64_t sums[ESTIMATES] = {};
 		array_each(const Node, node, tree->nodes) {
-			g_assert_cmpuint(node->latency_ns[CONSERVATIVE], <=,
-					 node->latency_ns[AGGRESSIVE]);
+			g_assert_cmpuint(node_timing(node)->latency_ns[CONSERVATIVE], <=,
+					 node_timing(node)->latency_ns[AGGRESSIVE]);
 			for (int estimate = 0; estimate < ESTIMATES; estimate++) {
-				g_assert_cmpuint(node->own_latency_ns[estimate], <=,
-						 node->latency_ns[estimate]);
-				sums[estimate] += node->own_latency_ns[estimate];
+				g_assert_cmpuint(node_timing(node)->own_latency_ns[estimate], <=,
+						 node_timing(node)->latency_ns[estimate]);
+				sums[estimate] += node_timing(node)->own_latency_ns[estimate];
 			}
 		}
 		g_assert_cmpint(sums[CONSERVATIVE], ==, span);
@@ -221,7 +222,7 @@ TEST(loss_exec_gaps_and_other_threads_cut_runs)
 	spans_add(profile->gaps, (Span){ 150, 160 });
 	g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
 	assert_runs(tree, "main", 5, 50, 50);
-	g_assert_cmpuint(find(tree, "main")->cut_runs, ==, 5);
+	g_assert_cmpuint(node_timing(find(tree, "main"))->cut_runs, ==, 5);
 }
 
 TEST(calls_of_two_tasks_on_one_thread_are_two_runs)
@@ -235,6 +236,6 @@ TEST(calls_of_two_tasks_on_one_thread_are_two_runs)
 			->task_id = 1 + i / 2;
 	g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
 	g_assert_cmpstr(node_name(tree, 3), ==, "main.handle");
-	g_assert_cmpuint(tree_node(tree, 2)->runs, ==, 1);
-	g_assert_cmpuint(tree_node(tree, 3)->runs, ==, 3);
+	g_assert_cmpuint(node_timing(tree_node(tree, 2))->runs, ==, 1);
+	g_assert_cmpuint(node_timing(tree_node(tree, 3))->runs, ==, 3);
 }

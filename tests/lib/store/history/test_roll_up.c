@@ -160,8 +160,8 @@ TEST(a_run_goes_on_from_a_rollup_into_the_detail)
 	g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, true);
 	const Node *leaf = tree_node(tree, tree->nodes->len - 1);
 	g_assert_cmpint(profile->resolution_ns, ==, MINUTE);
-	g_assert_cmpuint(leaf->runs, ==, 1);
-	g_assert_cmpuint(leaf->longest_ns[CONSERVATIVE], ==, host.now_ns);
+	g_assert_cmpuint(node_timing(leaf)->runs, ==, 1);
+	g_assert_cmpuint(node_timing(leaf)->longest_ns[CONSERVATIVE], ==, host.now_ns);
 }
 
 TEST(a_damaged_instalment_is_made_again)

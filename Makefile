@@ -16,14 +16,14 @@ ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -
 HOST_TRIPLE = $(shell cc -dumpmachine)
 
 # Expanded late, so that `make run` can install the packages first.
-LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma jansson libseccomp \
-	libdebuginfod
-DAEMON_PACKAGES = libbpf libmicrohttpd libcurl libsystemd
+LIB_PACKAGES = glib-2.0 libelf libdw libprotobuf-c sqlite3 libzstd zlib liblzma jansson libseccomp
+DAEMON_PACKAGES = libbpf libsystemd
+ON_DEMAND_PACKAGES = capstone libcurl libdebuginfod libmicrohttpd
 pkg = $(shell pkg-config --silence-errors $(1) $(LIB_PACKAGES) $(2))
 # RHEL 9 has the oldest one. Use of anything newer is a warning.
 GLIB = $(foreach bound,MIN_REQUIRED MAX_ALLOWED,-DGLIB_VERSION_$(bound)=GLIB_VERSION_2_68)
 INCLUDES = -D_GNU_SOURCE $(GLIB) -iquote lib -iquote bpf -isystem $(GEN) \
-	$(patsubst -I%,-isystem %,$(call pkg,--cflags,$(DAEMON_PACKAGES) capstone))
+	$(patsubst -I%,-isystem %,$(call pkg,--cflags,$(DAEMON_PACKAGES) $(ON_DEMAND_PACKAGES)))
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 HARDENING = -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2

@@ -85,10 +85,11 @@ image: all
 	@$(MAKE) -s -W packaging/build-image $(BUILD)/dwell-image.tar
 	@echo 'Load $(IMAGE) with: docker load -i $(BUILD)/dwell-image.tar'
 
-# What the program opens as it runs: two libraries, the reader of UTF-16, and certificates.
+# What the program opens as it runs: libraries, the reader of UTF-16, and certificates.
 IMAGE ?= localhost/dwell:$(VERSION)
 LIBRARY_DIR = $(dir $(realpath $(shell $(CC) -print-file-name=libc.so.6)))
-IMAGE_FILES = $(wildcard $(addprefix $(LIBRARY_DIR),libcapstone.so.? libpfm.so.4 gconv/UTF-16.so gconv/gconv-modules) \
+IMAGE_FILES = $(wildcard $(addprefix $(LIBRARY_DIR),libcapstone.so.? libpfm.so.4 libcurl.so.4 \
+	libdebuginfod.so.1 libmicrohttpd.so.12 gconv/UTF-16.so gconv/gconv-modules) \
 	/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt)
 $(BUILD)/dwell-image.tar: $(BUILD)/dwell packaging/build-image
 	@echo "  IMAGE $@"

@@ -1,6 +1,7 @@
 // What every user of libcurl needs.
 #pragma once
-#include <curl/curl.h>
+#include "common/libcurl.h"
+
 #include <glib.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)

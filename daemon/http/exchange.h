@@ -1,8 +1,7 @@
 // One request and its answer, between the HTTP library and the routes.
 #pragma once
+#include "http/libmicrohttpd.h"
 #include "http/server.h"
-
-#include <microhttpd.h>
 
 // What all exchanges of a server share.
 typedef struct {

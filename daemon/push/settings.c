@@ -1,9 +1,9 @@
 #include "push/settings.h"
 
 #include "base/text.h"
+#include "common/libcurl.h"
 #include "proc/host.h"
 
-#include <curl/curl.h>
 #include <string.h>
 
 #define MAX_LABELS 16

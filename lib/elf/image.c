@@ -6,6 +6,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 // Longer than any that we ask for.
@@ -129,6 +130,23 @@ void image_close_descriptor(Image *image)
 {
 	elf_cntl(image->elf, ELF_C_FDREAD);
 	fd_clear(&image->fd);
+}
+
+// Where libelf cannot map a file it reads it to the heap, whose pages would be lost.
+static bool can_be_mapped(int fd, size_t size)
+{
+	void *trial = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	return trial != MAP_FAILED && !munmap(trial, size);
+}
+
+void image_release_pages(const Image *image)
+{
+	size_t size = 0;
+	char *file = elf_rawfile(image->elf, &size);
+
+	if (file && can_be_mapped(image->fd, size))
+		madvise(file, size, MADV_DONTNEED);
 }
 
 void image_free(Image *image)

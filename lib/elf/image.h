@@ -26,6 +26,8 @@ Image *image_from_memory(void *memory, size_t size, GError **err);
 Image *image_of_sections(const char *const *names, const Bytes *contents, size_t count);
 // Its contents stay mapped.
 void image_close_descriptor(Image *image);
+// Gives back the pages of the file that have been read. They come again when they are needed.
+void image_release_pages(const Image *image);
 void image_free(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
 

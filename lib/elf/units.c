@@ -10,6 +10,8 @@
 #define MAX_LISTING_NS (2 * SECOND)
 // Each unit that uses an inline function describes the one copy that was kept.
 #define MAX_TWINS 8
+// A look at each unit's header would otherwise leave most of a large file mapped.
+#define RELEASE_EVERY_BYTES (8u << 20)
 
 typedef struct {
 	uint64_t start, end;
@@ -82,9 +84,14 @@ Units *units_new(const Image *image, Dwarf *dwarf)
 	Units units = { image, g_ptr_array_new_with_free_func(unit_free), array_new(Range),
 			g_ptr_array_new_with_free_func((GDestroyNotify)image_free) };
 	Dwarf_CU *each = NULL;
+	Dwarf_Off released = 0;
 	Dwarf_Die die;
 
 	while (!dwarf_get_units(dwarf, each, &each, NULL, NULL, &die, NULL)) {
+		if (dwarf_dieoffset(&die) - released > RELEASE_EVERY_BYTES) {
+			released = dwarf_dieoffset(&die);
+			image_release_pages(image);
+		}
 		Unit *unit = g_memdup2(&(Unit){ die }, sizeof(Unit));
 		g_ptr_array_add(units.all, unit);
 		add_ranges(units.ranges, unit, &die, (Range){ .unit = unit });

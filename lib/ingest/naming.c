@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-// Then it starts anew.
+// When it has grown by so much since its first batch, or by as much as that took, it starts anew.
 #define MAX_KNOWN_BYTES (2u << 20)
 #define BYTES_PER_PLACE 32
 
@@ -24,6 +24,7 @@ struct Namer {
 	Intern places;
 	GArray *first_uses; // for each place
 	KernelFrames *kernel_frames;
+	size_t first_bytes;
 };
 
 // The work on one batch.
@@ -41,6 +42,7 @@ typedef struct {
 static void start_cache(Namer *namer)
 {
 	namer->dict = dict_new();
+	namer->first_bytes = 0;
 	intern_init(&namer->places, sizeof(FileOffset));
 	namer->first_uses = array_new(FirstUse);
 	namer->kernel_frames = kernel_frames_new(namer->dict);
@@ -330,8 +332,10 @@ static void move_to(Batch *batch, Dict *dict)
 static void bound_memory(Namer *namer)
 {
 	size_t places = namer->places.count + kernel_frames_count(namer->kernel_frames);
+	size_t bytes = dict_bytes(namer->dict) + places * BYTES_PER_PLACE;
 
-	if (dict_bytes(namer->dict) + places * BYTES_PER_PLACE <= MAX_KNOWN_BYTES)
+	namer->first_bytes = namer->first_bytes ?: bytes;
+	if (bytes - namer->first_bytes <= MAX(MAX_KNOWN_BYTES, namer->first_bytes))
 		return;
 	clear_cache(namer);
 	start_cache(namer);

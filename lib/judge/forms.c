@@ -13,13 +13,6 @@
 
 enum { STACK_SEEN = 1, STACK_HAS_SCRIPT = 2, STACK_IS_VAGUE = 4, STACK_FLAGS = 7 };
 
-typedef struct {
-	Judge *judge;
-	const Dict *dict;
-	GHashTable *hashes; // ID(stack) to the hash of its user frames, with the flags above
-	WaitKinds *kinds;
-} Describer;
-
 static uint64_t hash_stack(const Dict *dict, uint32_t stack)
 {
 	uint64_t hash = 0, flags = STACK_SEEN;
@@ -38,24 +31,22 @@ static uint64_t hash_stack(const Dict *dict, uint32_t stack)
 
 // A place is shared by a process's threads, or by a program's processes if each has one thread.
 // Where names cannot tell places apart, the kernel's key does so for one thread.
-static void find_site(Describer *describer, Wait *wait)
+static void find_site(Judge *judge, Wait *wait)
 {
 	const Sample *sample = wait->sample;
 
-	if (!idmap_get(describer->hashes, sample->stack))
-		idmap_add(describer->hashes, sample->stack,
-			  hash_stack(describer->dict, sample->stack));
-	uint64_t hash = idmap_get(describer->hashes, sample->stack);
+	if (!idmap_get(judge->hashes, sample->stack))
+		idmap_add(judge->hashes, sample->stack, hash_stack(judge->dict, sample->stack));
+	uint64_t hash = idmap_get(judge->hashes, sample->stack);
 	bool is_vague = hash & STACK_IS_VAGUE || sample->flags & (SAMPLE_BROKEN | SAMPLE_STACKLESS);
 
-	uint64_t family =
-		wait_has(wait, WAITED_ONLY_THREAD) ?
-			g_str_hash(dict_label(describer->dict, sample->thread, LABEL_COMM)) :
-			wait->thread.process_id;
+	uint64_t family = wait_has(wait, WAITED_ONLY_THREAD) ?
+				  g_str_hash(dict_label(judge->dict, sample->thread, LABEL_COMM)) :
+				  wait->thread.process_id;
 
 	wait->has_script = hash & STACK_HAS_SCRIPT && !is_vague;
 	wait->site_key = hash_mix(is_vague ? wait->evidence->site : hash ^ family);
-	wait->site = recent_get(&describer->judge->sites, wait->site_key);
+	wait->site = recent_get(&judge->sites, wait->site_key);
 }
 
 bool wait_has_asked(const Wait *wait)
@@ -93,22 +84,22 @@ static Form form_by_target(const Wait *wait, const char *syscall)
 	return target == TARGET_SERVER ? FORM_ASK : FORM_OTHER;
 }
 
-static Form form_of(Describer *describer, const Wait *wait, StackSays says)
+static Form form_of(Judge *judge, const Wait *wait, StackSays says)
 {
 	const Sample *sample = wait->sample;
-	const char *syscall = dict_string(describer->dict, sample->syscall);
-	WaitKind kind = wait_kinds_get(describer->kinds, sample);
+	const char *syscall = dict_string(judge->dict, sample->syscall);
+	WaitKind kind = wait_kinds_get(judge->kinds, sample);
 
 	if (kind == WAIT_STOPPED || kind == WAIT_FROZEN)
 		return FORM_STOPPED;
 	if (sample->flags & SAMPLE_UNINTERRUPTIBLE || kind == WAIT_PAGE_FAULT)
 		return FORM_KERNEL;
-	if (says == SAYS_IDLE || thread_is_ours(describer->dict, sample->thread))
+	if (says == SAYS_IDLE || thread_is_ours(judge->dict, sample->thread))
 		return FORM_PARKED;
 	if (kind == WAIT_COLLECTION || kind == WAIT_SAFEPOINT)
 		return FORM_PAUSED;
 	if (says == SAYS_BUSY ||
-	    (kind == WAIT_LOCK && waits_in_script_lock(describer->dict, sample->stack)))
+	    (kind == WAIT_LOCK && waits_in_script_lock(judge->dict, sample->stack)))
 		return wait->thread.flags & THREAD_KERNEL ? FORM_KERNEL : FORM_LOCK;
 	if (kind == WAIT_SLEEP)
 		return FORM_SLEEP;
@@ -144,19 +135,18 @@ static void note_site(KnownThread *known, uint64_t site_key)
 	known->sites[0] = site_key;
 }
 
-static Wait describe(Describer *describer, const WaitEvidence *evidence)
+static Wait describe(Judge *judge, const WaitEvidence *evidence)
 {
-	Judge *judge = describer->judge;
 	Sample *sample = &g_array_index(judge->chunk->samples, Sample, evidence->sample);
-	Wait wait = { sample, evidence, *dict_thread(describer->dict, sample->thread) };
+	Wait wait = { sample, evidence, *dict_thread(judge->dict, sample->thread) };
 	StackSays says = idle_matcher_ask(judge->matcher, judge->chunk->dict, sample);
 
-	find_site(describer, &wait);
+	find_site(judge, &wait);
 	wait.known = recent_get(&judge->threads, wait.thread.id);
 	wait.known->listens |= wait_has(&wait, WAITED_ON_LISTENER | WAITED_ON_CLIENT);
 	wait.parks = says == SAYS_MAYBE_IDLE;
 	wait.is_in_request = is_in_request(&wait);
-	wait.form = form_of(describer, &wait, says);
+	wait.form = form_of(judge, &wait, says);
 	if (wait.form >= FORM_LISTEN)
 		note_site(wait.known, wait.site_key);
 	return wait;
@@ -171,14 +161,9 @@ static int by_thread_and_time(const void *left, const void *right)
 
 void waits_describe(Judge *judge, const GArray *evidence)
 {
-	g_autoptr(GHashTable) hashes = idmap_new(NULL);
-	g_autoptr(WaitKinds) kinds = wait_kinds_new(judge->chunk->dict);
-	Describer describer = { judge, judge->chunk->dict, hashes, kinds };
-
 	array_each(const WaitEvidence, each, evidence)
 		if (g_array_index(judge->chunk->samples, Sample, each->sample).kind ==
 		    SAMPLE_BLOCKED)
-			g_array_append_vals(judge->waits, (Wait[]){ describe(&describer, each) },
-					    1);
+			g_array_append_vals(judge->waits, (Wait[]){ describe(judge, each) }, 1);
 	g_array_sort(judge->waits, by_thread_and_time);
 }

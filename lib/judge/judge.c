@@ -15,8 +15,26 @@ Judge *judge_new(bool is_command)
 	return judge;
 }
 
+static void forget_stacks(Judge *judge)
+{
+	g_clear_pointer(&judge->kinds, wait_kinds_free);
+	g_clear_pointer(&judge->hashes, g_hash_table_unref);
+	g_clear_pointer(&judge->dict, dict_unref);
+}
+
+static void use_dict(Judge *judge, Dict *dict)
+{
+	if (dict == judge->dict)
+		return;
+	forget_stacks(judge);
+	judge->dict = dict_ref(dict);
+	judge->hashes = idmap_new(NULL);
+	judge->kinds = wait_kinds_new(dict);
+}
+
 void judge_free(Judge *judge)
 {
+	forget_stacks(judge);
 	idle_matcher_free(judge->matcher);
 	recent_clear(&judge->sites);
 	recent_clear(&judge->threads);
@@ -47,6 +65,7 @@ void judge_chunk(Judge *judge, Profile *chunk, const GArray *evidence, GArray *t
 	g_autoptr(GHashTable) held = judge->held = idmap_new(NULL);
 	g_autoptr(GHashTable) tasks_held = judge->tasks_held = idmap_new(NULL);
 
+	use_dict(judge, chunk->dict);
 	judge->chunk = chunk;
 	judge->tasks = tasks;
 	array_each(const Account, account, chunk->accounts)

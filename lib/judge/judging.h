@@ -146,6 +146,11 @@ struct Judge {
 	Recent acceptors;   // functions that accept connections, each to the line at which it does
 	GArray *activities; // Activity, by thread and end; of this chunk and the seconds before
 
+	// Most chunks share their dictionary, and most of their stacks, with the one before.
+	Dict *dict;
+	GHashTable *hashes; // ID(stack) to the hash of its user frames, with flags
+	WaitKinds *kinds;
+
 	// Of the chunk at hand.
 	Profile *chunk;
 	GArray *waits;		// Wait, by thread and time

@@ -1,6 +1,7 @@
 #include "proc/download.h"
 
 #include "base/clock.h"
+#include "base/on_demand.h"
 #include "base/sandbox.h"
 
 #include <elfutils/debuginfod.h>
@@ -17,6 +18,7 @@
 
 // For the first 100 KB. A server may have to unpack a package before it answers.
 #define STALL_SECONDS "30"
+#define DEBUGINFOD(name) LIBRARY_FUNCTION("libdebuginfod.so.1", debuginfod_##name)
 
 typedef struct {
 	int cancel_fd;
@@ -45,7 +47,7 @@ static void configure(const Download *download, const char *directory)
 // Called at least once a second, also while the server is silent.
 static int should_stop(debuginfod_client *client, long done, long total)
 {
-	const Progress *progress = debuginfod_get_user_data(client);
+	const Progress *progress = DEBUGINFOD(get_user_data)(client);
 	struct pollfd cancel = { progress->cancel_fd, POLLIN, 0 };
 
 	return monotonic_ns() > progress->deadline_ns || poll(&cancel, 1, 0) > 0;
@@ -55,19 +57,19 @@ static int request(const Download *download)
 {
 	Progress progress = { download->cancel_fd,
 			      monotonic_ns() + download->max_seconds * SECOND };
-	debuginfod_client *client = debuginfod_begin();
+	debuginfod_client *client = DEBUGINFOD(begin)();
 	if (!client)
 		return -ENOMEM;
 
-	debuginfod_set_user_data(client, &progress);
-	debuginfod_set_progressfn(client, should_stop);
-	int fd = debuginfod_find_debuginfo(client, (const unsigned char *)download->build_id, 0,
-					   NULL);
+	DEBUGINFOD(set_user_data)(client, &progress);
+	DEBUGINFOD(set_progressfn)(client, should_stop);
+	int fd = DEBUGINFOD(find_debuginfo)(client, (const unsigned char *)download->build_id, 0,
+					    NULL);
 	// The library reports a transfer that broke off as a miss, but has a URL once data has
 	// come.
-	if (fd == -ENOENT && debuginfod_get_url(client))
+	if (fd == -ENOENT && DEBUGINFOD(get_url)(client))
 		fd = -DOWNLOAD_CUT_OFF;
-	debuginfod_end(client);
+	DEBUGINFOD(end)(client);
 	return fd < 0 && monotonic_ns() > progress.deadline_ns ? -ETIME : fd;
 }
 

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from bench.figures import Figures
-from support.common import BUILD, DWELL, run
+from support.common import BUILD, DWELL, libraries_of, run
 from support.live import LiveTest, end
 
 LOADS = BUILD / "bench/loads"
@@ -47,7 +47,7 @@ class Benchmark(Figures, LiveTest):
     @classmethod
     def setup_class(cls):
         """A guest's first reading of a file is slow, and on its instruction clock seems endless."""
-        libraries = re.findall(r"=> (\S+)", run("ldd", DWELL).stdout)
+        libraries = libraries_of(DWELL)
         libc = next(path for path in libraries if "/libc.so" in path)
         build_id = re.search(r"Build ID: (..)(\w+)", run("readelf", "-n", libc).stdout)
         debug = Path(f"/usr/lib/debug/.build-id/{build_id[1]}/{build_id[2]}.debug")

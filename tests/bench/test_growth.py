@@ -67,7 +67,12 @@ class TestGrowth(Benchmark):
                  (large.share - self.idle.share) / (small.share - self.idle.share),
                  MOST_GROWTH, "{:.1f}x")
         self.aim(f"{what}, growth of memory", large.memory / small.memory, MOST_GROWTH, "{:.1f}x")
-        return small.quality, large.quality
+        return small, large
+
+    def test_a_quiet_host(self):
+        self.aim("no load, share of a CPU", self.cost_of(time.sleep, ROLLED_SECONDS).share, 0.0015,
+                 "{:.2%}")
+        self.aim("no load, memory", self.idle.memory / MB, 45, "{:.0f} MB")
 
     @pytest.mark.parametrize("command", [
         [BUILD / "field/languages/go-parked"],
@@ -86,11 +91,12 @@ class TestGrowth(Benchmark):
 
     def test_idle_threads(self):
         resource.setrlimit(resource.RLIMIT_NPROC, (resource.RLIM_INFINITY,) * 2)
-        self.compare("idle threads", 1000, lambda size: self.load("idle", size))
+        _, large = self.compare("idle threads", 1000, lambda size: self.load("idle", size))
+        self.aim("10,000 idle threads, share of a CPU", large.share, 0.015, "{:.2%}")
 
     def test_waking_threads_are_sampled_more_coarsely_and_it_says_so(self):
-        small, large = self.compare("threads that wake each second", 1000,
-                                    lambda size: self.load("waking", size))
+        small, large = (cost.quality for cost in self.compare(
+            "threads that wake each second", 1000, lambda size: self.load("waking", size)))
         assert large["wait_threshold_ns"] >= small["wait_threshold_ns"]
         assert large["wait_threshold_ns"] > SECOND
         assert re.search("were sampled .most coarsely in loads", " ".join(large["notes"]))
@@ -138,4 +144,5 @@ class TestGrowth(Benchmark):
                 time.sleep(seconds)
             return work
 
-        self.compare("MB of DWARF, first read", 20, make_work)
+        _, large = self.compare("MB of DWARF, first read", 20, make_work)
+        self.aim("200 MB of DWARF, memory", large.memory / MB, 200, "{:.0f} MB")

@@ -108,8 +108,8 @@ class TestHost(Benchmark, RedisTest):
         self.show("MB at the peak", {part: round(size / MB) for part, size
                                      in max(readings, key=Counter.total).items()})
         self.show("MB of memory, every ten seconds", " ".join(f"{mb:.0f}" for mb in memory))
-        self.aim("memory", max(memory), 100, "{:.0f} MB")
-        self.aim("history of a day", 24 * hour_bytes(folder / "history.dwell") / MB, 300,
+        self.aim("memory", max(memory), 80, "{:.0f} MB")
+        self.aim("history of a day", 24 * hour_bytes(folder / "history.dwell") / MB, 250,
                  "{:.0f} MB")
 
     def test_records_are_saved(self):

@@ -1,11 +1,9 @@
 """What dwell and its peers cost the programs that they watch. On one CPU, so that a load's own
 clock includes all that a profiler does in user space too."""
 import contextlib
-import math
 import os
-import re
 import signal
-import statistics
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -13,13 +11,13 @@ from pathlib import Path
 import pytest
 
 from bench.live import LOADS, Benchmark
-from support.common import read_until, run, wait_until
+from support.common import SECOND, read_until, run, wait_until
 from support.live import end
 from support.redis import CLI, PORT
 
-# The daemon stores a chunk every five seconds.
-CHUNK = 5
-BRIEF, SLICE, MAX_TRIES = 0.5, 0.25, 5
+# The daemon stores a chunk every five seconds, and is done with it soon after.
+CHUNK, LAG = 5, 0.5
+BRIEF = 0.5
 PERF = ("perf", "record", "-a", "-q", "-N", "-B", "-o", "/dev/null")
 CLOCK = ("-e", "cpu-clock", "-F", 49)
 UNTIL_STOPPED = ("--", "sh", "-c", "echo ready; exec sleep 1000000")
@@ -36,14 +34,6 @@ PEERS = {
          'interval:s:1 /!@said/ { printf("ready\\n"); @said = 1; }'), "ready"),
 }
 ON_CPU, OFF_CPU = list(PEERS)[:2], [name for name in list(PEERS)[2:] if "syscount" not in name]
-
-
-def count_switches(pids):
-    """Those in which the thread blocked, and all."""
-    counts = [re.findall(r"ctxt_switches:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-              for pid in pids]
-    blocked, preempted = (sum(map(int, column)) for column in zip(*counts))
-    return blocked, blocked + preempted
 
 
 @pytest.mark.cpus(1)
@@ -83,104 +73,82 @@ class TestOverhead(Benchmark):
             self.show(f"{what}, {name}", f"{added[name]:+.2%}")
         return added
 
-    def with_dwell(self, measure, bare, seconds, *options, settle=0):
-        """Once the daemon has read the load's files, and its thresholds have adjusted. While it
-        settles, it gets done with the samples of this script and of its requests."""
-        daemon = self.serve(*options)
-        for _ in range(2):
-            measure(seconds / 5)
-            daemon.now()
-        if settle:
-            measure(settle)
-        watched = measure(seconds)
-        assert daemon.api("status")["samples"] > 40 * seconds
+    def rollup_ns(self, folder):
+        """What it takes to roll that history up by the minute and by the hour."""
+        daemon = self.serve("--no-capture", state_dir=folder)
+        with contextlib.closing(sqlite3.connect(folder / "history.dwell")) as db:
+            wait_until(lambda: not db.execute("SELECT 1 FROM segments WHERE NOT resolution_ns"
+                                              " AND NOT rolled").fetchall(), "it is rolled up")
+        keeper, = (task for task in Path(f"/proc/{daemon.process.pid}/task").iterdir()
+                   if (task / "comm").read_text() == "dwell-keeper\n")
+        ns = int((keeper / "schedstat").read_text().split()[0])
         end(daemon.process)
+        return ns
+
+    def with_dwell(self, measure, bare, seconds, *options, windows=1):
+        """The added time in the worst of so many windows, from the moment that the daemon is
+        ready, with their share of the rollups that it would make later."""
+        folder = self.scratch()
+        daemon = self.serve(*options, state_dir=folder)
+        seconds += LAG / windows
+        watched = max(measure(seconds) for _ in range(windows))
+        assert daemon.api("status")["samples"] > 40 * (seconds * windows - CHUNK)
+        daemon.process.terminate()
+        daemon.process.wait()
+        rollups = self.rollup_ns(folder) / (seconds * windows * SECOND)
+        self.show("of the next figure, rollups", f"{rollups:.3%}")
         time.sleep(2)
         # Other work during the first bare run would otherwise count in dwell's favour.
-        return watched / min(bare, measure(min(seconds / 5, CHUNK))) - 1
-
-    def switches(self):
-        """Returns a function that gives a switch's nanoseconds, and the share that blocked."""
-        measure = self.load("switch")
-        pids = run("pgrep", "-f", f"^{LOADS} switch").stdout.split()
-
-        def with_mix(seconds, policy=os.SCHED_OTHER):
-            for pid in pids:
-                os.sched_setscheduler(int(pid), policy, os.sched_param(0))
-            before, ns = count_switches(pids), measure(seconds)
-            blocked, switches = (b - a for a, b in zip(before, count_switches(pids)))
-            return ns, blocked / switches
-
-        return with_mix
-
-    def usual_switches(self):
-        """Any third thread can tip the scheduler into a lasting state in which more switches
-        block, and those take longer bare too. Such slices are left out, and the load begun anew."""
-        load = self.switches()
-        _, usual = load(BRIEF)
-
-        def measure(seconds):
-            nonlocal load
-            slices = []
-            for _ in range(math.ceil(MAX_TRIES * seconds / SLICE)):
-                ns, mix = load(SLICE)
-                if mix < usual + 0.02:
-                    slices.append(ns)
-                else:
-                    self.show("left out", f"{ns:,.0f} ns; {mix:.0%} blocked, not {usual:.0%}")
-                    self.cleanups.close()
-                    load = self.switches()
-                if len(slices) * SLICE >= seconds:
-                    return statistics.harmonic_mean(slices)
-            pytest.fail("the scheduler does not settle")
-
-        return measure
+        return watched / min(bare, measure(min(seconds / 5, CHUNK))) - 1 + rollups
 
     def test_a_context_switch_that_blocks(self):
         """Under SCHED_BATCH each one does, and so has a wake-up: the worst case."""
-        what, load = "pipe ping-pong, always blocking", self.switches()
-
-        def measure(seconds):
-            return load(seconds, os.SCHED_BATCH)[0]
-
+        what, measure = "pipe ping-pong, always blocking", self.load("switch")
+        for pid in run("pgrep", "-f", f"^{LOADS} switch").stdout.split():
+            os.sched_setscheduler(int(pid), os.SCHED_BATCH, os.sched_param(0))
         bare = self.bare(what, measure)
-        added = self.with_dwell(measure, bare, CHUNK, settle=CHUNK + 1)
-        self.show(f"{what}, dwell", f"{added:+.2%}")
+        self.show(f"{what}, dwell", f"{self.with_dwell(measure, bare, 2 * CHUNK):+.2%}")
 
     def test_a_context_switch(self):
         what, measure = "pipe ping-pong", self.load("switch")
         bare = self.bare(what, measure)
-        self.with_peers(what, measure, bare, OFF_CPU)
-        self.show(f"{what}, dwell, with nothing left out",
-                  f"{self.with_dwell(measure, bare, CHUNK):+.2%}")
-        self.cleanups.close()
-        measure = self.usual_switches()
-        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, CHUNK, settle=CHUNK + 1), 0.18,
-                 "{:+.2%}")
+        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 2 * CHUNK), 0.14, "{:+.2%}")
+
+    @pytest.mark.parametrize("load, names", [("switch", OFF_CPU), ("spin", ON_CPU)],
+                             ids=["switch", "spin"])
+    def test_peers(self, load, names):
+        measure = self.load(load)
+        self.with_peers(load, measure, self.bare(load, measure), names)
 
     def test_a_null_syscall(self):
         what, measure = "null syscall", self.load("syscall")
         bare = self.bare(what, measure)
+        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 6 * CHUNK), 0.003, "{:+.2%}")
+
+    def test_exact_counts(self):
+        what, measure = "null syscall", self.load("syscall")
+        bare = self.bare(what, measure)
         peer, = self.with_peers(what, measure, bare, ["syscount -L"]).values()
-        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, CHUNK), 0.005, "{:+.2%}")
         self.aim(f"{what}, dwell --count-syscalls",
-                 self.with_dwell(measure, bare, 1, "--count-syscalls"), peer / 2, "{:+.2%}")
+                 self.with_dwell(measure, bare, CHUNK, "--count-syscalls"), peer / 2, "{:+.2%}")
 
     def test_a_cpu_bound_program(self):
         what, measure = "CPU-bound", self.load("spin")
         bare = self.bare(what, measure)
-        self.with_peers(what, measure, bare, ON_CPU)
-        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 12 * CHUNK, settle=2 * CHUNK),
-                 0.0025, "{:+.3%}")
+        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 12 * CHUNK), 0.0015, "{:+.3%}")
 
-    def test_forks_and_mappings(self):
-        for what, load in (("fork and exit", "fork"), ("mmap among 60,000 mappings", "mmap")):
-            measure = self.load(load)
-            bare = self.bare(what, measure)
-            self.show(f"{what}, dwell", f"{self.with_dwell(measure, bare, 2):+.2%}")
-            self.cleanups.close()
+    def test_forks(self):
+        what, measure = "fork and exit", self.load("fork")
+        bare = self.bare(what, measure)
+        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 2 * CHUNK), 0.05, "{:+.2%}")
 
-    def test_redis(self):
+    def test_mappings(self):
+        what, measure = "mmap among 60,000 mappings", self.load("mmap")
+        bare = self.bare(what, measure)
+        self.show(f"{what}, dwell", f"{self.with_dwell(measure, bare, CHUNK):+.2%}")
+
+    def start_redis(self):
+        """Returns a function that gives a request's nanoseconds."""
         self.add_cleanup(end, self.start("redis-server", "--port", PORT, "--bind", "127.0.0.1",
                                          "--save", "", stdout=subprocess.DEVNULL))
         wait_until(lambda: "PONG" in run(*CLI, "ping", check=False).stdout, "Redis answers")
@@ -203,10 +171,18 @@ class TestOverhead(Benchmark):
             client.send_signal(signal.SIGSTOP)
             return ns / calls
 
-        what = "Redis, time for a request"
         wait_until(lambda: "cmdstat_get" in run(*CLI, "info", "commandstats").stdout, "a load")
+        return measure
+
+    def test_peers_on_redis(self):
+        what, measure = "Redis, time for a request", self.start_redis()
+        self.with_peers(what, measure, self.bare(what, measure, CHUNK),
+                        ["perf record, DWARF", "offcputime"], CHUNK)
+
+    def test_redis(self):
+        measure = self.start_redis()
         # How many requests share a wake-up drifts, so half a second can be 2% off.
-        bare = self.bare(what, measure, 2 * CHUNK)
-        self.with_peers(what, measure, bare, ["perf record, DWARF", "offcputime"], CHUNK)
-        added = self.with_dwell(measure, bare, 6 * CHUNK)
-        self.aim("Redis, throughput lost to dwell", added / (1 + added), 0.015, "{:.2%}")
+        bare = self.bare("Redis, time for a request", measure, 2 * CHUNK)
+        added = self.with_dwell(measure, bare, 2 * CHUNK, windows=3)
+        self.aim("Redis, throughput lost to dwell in the worst 10 s", added / (1 + added), 0.008,
+                 "{:.2%}")

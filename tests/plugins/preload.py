@@ -1,15 +1,14 @@
 """Chooses the files that a guest copies into its memory before the tests begin.
 
 Each opening of one of this machine's files, and each symbolic link on the way, is a round trip
-through 9p. dwell has sixty libraries and starts five processes, so that would be much of a test's
+through 9p. dwell has thirty libraries and starts five processes, so that would be much of a test's
 time. On the instruction clock it would also be a wait whose length depends on this machine."""
 import os
-import re
 import shutil
 from functools import cache
 from pathlib import Path
 
-from support.common import BUILD, run
+from support.common import BUILD, libraries_of
 
 TOOLS = ("sh", "cp", "curl", "env", "setpriv", "sleep", "taskset", "true", "python3")
 WORKLOADS = ("workloads/*", "cases/*", "eval/shop", "zoom/*", "field/native/**/*")
@@ -30,7 +29,7 @@ def links_and_target(path):
 @cache
 def files_to_preload():
     programs = [BUILD / "dwell", *(shutil.which(name, path="/usr/bin") for name in TOOLS)]
-    libraries = re.findall(r"(/\S+) \(0x", run("ldd", *programs).stdout)
+    libraries = libraries_of(*programs)
     workloads = [path for pattern in WORKLOADS for path in BUILD.glob(pattern)
                  if path.is_file() and path.stat().st_size < MAX_WORKLOAD_BYTES]
     paths = map(Path, ["/bin/sh", "/etc/ld.so.cache", *programs, *libraries, *workloads])

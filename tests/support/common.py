@@ -1,6 +1,7 @@
 """Paths, the program and its answers, and the base of every class of tests."""
 import json
 import os
+import re
 import socket
 import subprocess
 import tempfile
@@ -152,3 +153,10 @@ class Case:
         assert whole.total() > 0
         assert part.total() / whole.total() >= least, [(stack[:3], stack[-12:], value)
                                                        for stack, value in rest.most_common(4)]
+
+
+def libraries_of(*programs):
+    """With those that the daemon loads once it runs."""
+    served = run("cc", "-print-file-name=libmicrohttpd.so.12").stdout.strip()
+    return [os.path.normpath(served),
+            *re.findall(r"(/\S+) \(0x", run("ldd", served, *programs).stdout)]

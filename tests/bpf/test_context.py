@@ -1,4 +1,5 @@
 """Each kernel keeps in another place whether it is serving a softirq."""
+import re
 import socket
 import time
 
@@ -21,5 +22,6 @@ class TestContext(LiveTest):
         stacks = daemon.folded("since=5m&metric=cpu")
         receiving = stacks.through("net_rx_action_[k]")
         self.assert_share(receiving.through("[softirq]_[k]"), receiving, 1)
-        assert stacks.through("__sys_recvfrom_[k]").where(
-            lambda stack: "[softirq]_[k]" not in stack)
+        sending = stacks.through("__sys_sendto_[k]").where(
+            lambda stack: not re.search("do_softirq|handle_softirqs|irq_exit", " ".join(stack)))
+        self.assert_share(sending.where(lambda stack: "[softirq]_[k]" not in stack), sending, 1)

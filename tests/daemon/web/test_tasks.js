@@ -18,7 +18,7 @@ test("a finding says that it is of tasks, and leads to their code in their own m
 });
 
 test("the stuck list has the tasks by stack, with their number", async () => {
-  const page = await open(`${await view(FILE)}#list=stuck`);
+  const page = await open(await view(FILE), { list: "stuck" });
   const titles = (await page.locator(".finding summary").allTextContents()).join("\n");
   assert.match(titles, /main\.reserveStock.*3 tasks of gateway/);
   assert.match(titles, /200 tasks of gateway, idle/);

@@ -6,7 +6,7 @@ import urllib.parse
 
 import pytest
 
-from support.common import MS, OUT, dwell, instant_ns, run, workload
+from support.common import BUILD, MS, OUT, dwell, instant_ns, run, workload
 from support.live import LiveTest, as_user
 
 ALICE, BOB = 4001, 4002
@@ -83,7 +83,8 @@ class TestGrafana(LiveTest):
 class TestRecording(LiveTest):
     def test_a_recording_with_every_profile_type_is_saved_for_the_native_tests(self):
         path = OUT / "grafana.dwell"
-        script = 'mkfifo "$1"; "$0" >"$1" & read -r _ <"$1"; sleep 1.5; kill $!'
+        script = ('mkfifo "$2"; "$1" >"$2" & read -r _ <"$2"; tasks=$!; '
+                  '"$0" >"$2" & read -r _ <"$2"; sleep 1.5; kill $! $tasks')
         dwell("record", "-F", 99, "-o", path, "--", "sh", "-c", script, workload("pool"),
-              self.scratch() / "ready")
+              BUILD / "field/languages/go-parked", self.scratch() / "ready")
         assert "handle_request" in dwell("export", path, "--format", "folded").stdout

@@ -217,8 +217,9 @@ class TestGrafana(common.Case):
         reply = self.call("Series", start=self.start_ms, end=self.end_ms,
                           labelNames=["service_name", "__profile_type__"])
         sets = list(map(labels, reply["labelsSet"]))
+        assert {found["__profile_type__"] for found in sets} == set(TYPES.values())
         assert {found["__profile_type__"] for found in sets
-                if found["service_name"] == "pool"} == set(TYPES.values())
+                if found["service_name"] == "pool"} == set(TYPES.values()) - {TYPES["task"]}
         for found in sets:
             selector = f'{{service_name="{found["service_name"]}",}}'
             assert self.graph("wall", selector,

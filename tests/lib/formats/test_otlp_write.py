@@ -1,9 +1,9 @@
-"""export --format otlp, on a real recording."""
+"""export --format otlp."""
 from collections import Counter
 
 import pytest
 
-from support.common import CACHE, Case, dwell, run
+from support.common import CACHE, OUT, Case, dwell, run
 from support.otlp import Request
 from support.pyroscope import Pprof
 from support.viewing import RECORDING
@@ -23,9 +23,9 @@ print(sum(sum(sample.values) for resource in request.resource_profiles
 
 
 class TestOtlpExport(Case):
-    def export(self, name, metric="wall"):
+    def export(self, name, metric="wall", source=RECORDING):
         path = self.scratch() / name
-        dwell("export", RECORDING, "--format", name, "--metric", metric, "-o", path)
+        dwell("export", source, "--format", name, "--metric", metric, "-o", path)
         return path
 
     @pytest.mark.parametrize("metric", ["wall", "cpu", "offcpu"])
@@ -39,7 +39,7 @@ class TestOtlpExport(Case):
                       attributes["thread.name"], attributes["dwell.idle"]] += value
         assert found == expected != {}
 
-    def test_processes_frames_and_files_follow_the_conventions(self):
+    def test_processes_and_frames_follow_the_conventions(self):
         request = Request(self.export("otlp").read_bytes())
         resource = request.profiles[0]["resource"]
         assert resource["process.executable.path"].endswith(
@@ -48,6 +48,10 @@ class TestOtlpExport(Case):
         kinds = {name: kind for profile in request.profiles for stack, *_ in profile["samples"]
                  for name, kind in stack}
         assert (kinds["main"], kinds["io_schedule"]) == ("native", "kernel")
+
+    @pytest.mark.reads("grafana.dwell")
+    def test_a_real_programs_files_have_their_build_ids(self):
+        request = Request(self.export("otlp", source=OUT / "grafana.dwell").read_bytes())
         ids = [request.attributes_at(mapping[5]) for mapping in request.mappings]
         assert any(len(id.get("process.executable.build_id.gnu", "")) == 40 for id in ids)
 

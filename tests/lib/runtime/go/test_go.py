@@ -83,7 +83,9 @@ class TestCallbacks(StackTest):
     def check(self, program):
         if program.startswith("new") and not (BUILD / "field/languages" / program).exists():
             pytest.skip("a current Go comes from conda-forge, which needs micromamba")
-        path, _ = self.record("-F", 99, "--", BUILD / "field/languages" / program)
+        # A signal's handler is on a third stack, and two are copied. Go sends one at our very rate.
+        path, _ = self.record("-F", 99, "--", "env", "GODEBUG=asyncpreemptoff=1",
+                              BUILD / "field/languages" / program)
         stacks = folded(path)
         down = ("call_down", "main.Down")
         for leaf, callers in (("main.work", ("main.main", *down, *down)),

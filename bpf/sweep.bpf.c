@@ -169,7 +169,7 @@ static __always_inline bool has_nothing_new(struct task_struct *task, const stru
 	if (thread->swept_ns - thread->wait.start_ns < LONG_ASLEEP_NS)
 		return false;
 	return task->flags & PF_KTHREAD ||
-	       (task->pid != task->tgid && !BPF_CORE_READ(task, group_leader, exit_state));
+	       (task->pid != task->tgid && !task->group_leader->exit_state);
 }
 
 SEC("iter/task")

@@ -55,10 +55,8 @@ static GArray *ranges_of(const Unit *unit, Dwarf_Die *die)
 }
 
 // The linker leaves the ranges of functions that it discarded at address 0 or 1.
-static void add_ranges(GArray *index, const Unit *unit, Dwarf_Die *die, Range entry)
+static void add_ranges(GArray *index, const GArray *ranges, Range entry)
 {
-	g_autoptr(GArray) ranges = ranges_of(unit, die);
-
 	array_each(const CodeRange, range, ranges) {
 		entry.start = range->start;
 		entry.end = range->end;
@@ -79,22 +77,56 @@ static Range *find_range(GArray *ranges, uint64_t address)
 	return range && address < range->end ? range : NULL;
 }
 
+// Reading a unit's own ranges makes libdw keep its abbreviations, a few kilobytes for each.
+// Returns, by the offset of a unit's entry, the CodeRanges that .debug_aranges has for it.
+static GHashTable *listed_ranges(Dwarf *dwarf)
+{
+	GHashTable *listed = idmap_new((GDestroyNotify)g_array_unref);
+	Dwarf_Aranges *all;
+	size_t count;
+
+	if (dwarf_getaranges(dwarf, &all, &count))
+		return listed;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Addr start;
+		Dwarf_Word length;
+		Dwarf_Off unit;
+		dwarf_getarangeinfo(dwarf_onearange(all, i), &start, &length, &unit);
+		if (!g_hash_table_contains(listed, ID(unit)))
+			g_hash_table_insert(listed, ID(unit), array_new(CodeRange));
+		g_array_append_vals(g_hash_table_lookup(listed, ID(unit)),
+				    &(CodeRange){ start, start + length }, 1);
+	}
+	return listed;
+}
+
+static void add_unit(Units *units, Dwarf_Die *die, const GArray *listed)
+{
+	Unit *unit = g_memdup2(&(Unit){ *die }, sizeof(Unit));
+	g_autoptr(GArray) own = listed ? NULL : ranges_of(unit, die);
+
+	g_ptr_array_add(units->all, unit);
+	add_ranges(units->ranges, listed ?: own, (Range){ .unit = unit });
+}
+
 Units *units_new(const Image *image, Dwarf *dwarf)
 {
 	Units units = { image, g_ptr_array_new_with_free_func(unit_free), array_new(Range),
 			g_ptr_array_new_with_free_func((GDestroyNotify)image_free) };
+	g_autoptr(GHashTable) listed = listed_ranges(dwarf);
 	Dwarf_CU *each = NULL;
 	Dwarf_Off released = 0;
 	Dwarf_Die die;
 
 	while (!dwarf_get_units(dwarf, each, &each, NULL, NULL, &die, NULL)) {
-		if (dwarf_dieoffset(&die) - released > RELEASE_EVERY_BYTES) {
-			released = dwarf_dieoffset(&die);
+		Dwarf_Off offset = dwarf_dieoffset(&die);
+		if (offset - released > RELEASE_EVERY_BYTES) {
+			released = offset;
 			image_release_pages(image);
 		}
-		Unit *unit = g_memdup2(&(Unit){ die }, sizeof(Unit));
-		g_ptr_array_add(units.all, unit);
-		add_ranges(units.ranges, unit, &die, (Range){ .unit = unit });
+		// Type units, in a section of their own, come last and count their offsets anew.
+		add_unit(&units, &die, g_hash_table_lookup(listed, ID(offset)));
+		g_hash_table_remove(listed, ID(offset));
 	}
 	g_array_sort(units.ranges, by_start);
 	return g_memdup2(&units, sizeof(units));
@@ -131,8 +163,10 @@ static void collect_functions(Unit *unit, Dwarf_Die *parent, int depth)
 		return;
 	do {
 		int tag = dwarf_tag(&die);
-		if (tag == DW_TAG_subprogram)
-			add_ranges(unit->functions, unit, &die, (Range){ .function = die });
+		if (tag == DW_TAG_subprogram) {
+			g_autoptr(GArray) ranges = ranges_of(unit, &die);
+			add_ranges(unit->functions, ranges, (Range){ .function = die });
+		}
 		if (can_hold_functions(tag))
 			collect_functions(unit, &die, depth + 1);
 	} while (!dwarf_siblingof(&die, &die));

@@ -41,7 +41,7 @@ typedef struct {
 struct WatchedService {
 	Past past;
 	GArray *parts; // not gone through yet
-	Span presence; // that was last added
+	Span presence; // the slots for which that was last added
 	int64_t next_slot, present_slot;
 	int64_t calm_slot; // since which it has been present, and in no episode
 	int64_t rested_slots, present_slots;
@@ -90,6 +90,20 @@ static int64_t to_ns(const WatchedService *service, int64_t slots)
 	return slots * service->past.pace.slot_ns;
 }
 
+// Returns whether that is news. Each of a service's threads says much the same.
+static bool note_presence(WatchedService *service, Span span)
+{
+	int64_t slot_ns = service->past.pace.slot_ns;
+	Span slots = { span.start_ns / slot_ns, (span.end_ns + slot_ns - 1) / slot_ns };
+
+	if (span_length(span_clip(slots, service->presence)) == span_length(slots))
+		return false;
+	bool touches = slots.start_ns <= service->presence.end_ns &&
+		       slots.end_ns >= service->presence.start_ns;
+	service->presence = touches ? span_join(service->presence, slots) : slots;
+	return true;
+}
+
 void service_add(WatchedService *service, const Reading *reading)
 {
 	Span span = reading->span;
@@ -97,11 +111,8 @@ void service_add(WatchedService *service, const Reading *reading)
 
 	if (reading->kind == READING_LISTENS)
 		return (void)(service->listens = true);
-	if (reading->kind == READING_PRESENT &&
-	    span_length(span_clip(span, service->presence)) == length_ns)
+	if (reading->kind == READING_PRESENT && !note_presence(service, span))
 		return;
-	if (reading->kind == READING_PRESENT)
-		service->presence = span;
 	for (int64_t slot = MAX(span.start_ns / slot_ns, service->next_slot);
 	     slot * slot_ns < span.end_ns + !length_ns; slot++) {
 		Span inside = span_clip(span, (Span){ slot * slot_ns, (slot + 1) * slot_ns });

@@ -150,7 +150,8 @@ LabelledThread *tracked_labels(const TrackedThread *tracked)
 
 static uint32_t index_of(Ingest *ingest, LabelledThread *labelled)
 {
-	return labelled_thread_index(labelled, ingest->batch->profile->dict, ingest->batch->number);
+	return labelled_thread_index(ingest->labeller, labelled, ingest->batch->profile->dict,
+				     ingest->batch->number);
 }
 
 uint32_t tracked_index(Ingest *ingest, TrackedThread *tracked)

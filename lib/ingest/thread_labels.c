@@ -21,12 +21,20 @@ typedef struct {
 	uint64_t edition;
 } CgroupLabels;
 
+// Threads that follow each other mostly agree in a label, which then needs no hashing.
+typedef struct {
+	char *text;
+	uint64_t batch; // in whose dictionary it has that index
+	uint32_t index;
+} LastValue;
+
 struct Labeller {
 	char *host;
 	GHashTable *cgroups, *old_cgroups; // ID(id) to CgroupLabels
 	GHashTable *users;		   // ID(uid) to name
 	uint64_t users_ns;		   // when that was emptied
 	uint64_t edition;		   // counts the cgroups that have been added
+	LastValue last[LABEL_STRINGS];
 };
 
 static char *share(const char *text)
@@ -81,6 +89,8 @@ Labeller *labeller_new(const char *host)
 
 void labeller_free(Labeller *labeller)
 {
+	for (int label = 0; label < LABEL_STRINGS; label++)
+		release_all(&labeller->last[label].text, 1);
 	g_free(labeller->host);
 	g_hash_table_unref(labeller->cgroups);
 	g_hash_table_unref(labeller->old_cgroups);
@@ -145,12 +155,29 @@ static const char *user_name(Labeller *labeller, uint32_t uid, uint64_t now_ns)
 	return g_hash_table_lookup(labeller->users, ID(uid));
 }
 
-static char *share_name(const char name[NAME_BYTES])
+// Makes text, which is not empty, the label's last value.
+static LastValue *remember(Labeller *labeller, Label label, const char *text)
+{
+	LastValue *last = &labeller->last[label];
+
+	if (last->text != text && g_strcmp0(last->text, text) != 0) {
+		release_all(&last->text, 1);
+		*last = (LastValue){ share(text) };
+	}
+	return last;
+}
+
+static char *share_label(Labeller *labeller, Label label, const char *text)
+{
+	return text && *text ? g_ref_string_acquire(remember(labeller, label, text)->text) : NULL;
+}
+
+static char *share_name(Labeller *labeller, Label label, const struct identity *who)
 {
 	char text[NAME_BYTES + 1] = "";
 
-	memcpy(text, name, NAME_BYTES);
-	return share(text);
+	memcpy(text, label == LABEL_COMM ? who->comm : who->thread, NAME_BYTES);
+	return share_label(labeller, label, who->id ? text : MARKER_SOFTIRQ);
 }
 
 static const CgroupLabels *find_cgroup(const Labeller *labeller, uint64_t id)
@@ -183,14 +210,16 @@ LabelledThread *labelled_thread_new(Labeller *labeller, const struct event *even
 	};
 	labelled->argv = share(program->argv);
 	for (int label = 0; cgroup && label < LABEL_STRINGS; label++)
-		labels[label] = share(cgroup->labels[label]);
-	labels[LABEL_COMM] = who->id ? share_name(who->comm) : share(MARKER_SOFTIRQ);
-	labels[LABEL_THREAD] = who->id ? share_name(who->thread) : share(MARKER_SOFTIRQ);
-	labels[LABEL_USER] = share(user_name(labeller, who->uid, event->head.time_ns));
-	labels[LABEL_EXE] = share(program->exe);
-	labels[LABEL_HOST] = share(labeller->host);
+		labels[label] = share_label(labeller, label, cgroup->labels[label]);
+	labels[LABEL_COMM] = share_name(labeller, LABEL_COMM, who);
+	labels[LABEL_THREAD] = share_name(labeller, LABEL_THREAD, who);
+	labels[LABEL_USER] = share_label(labeller, LABEL_USER,
+					 user_name(labeller, who->uid, event->head.time_ns));
+	labels[LABEL_EXE] = share_label(labeller, LABEL_EXE, program->exe);
+	labels[LABEL_HOST] = share_label(labeller, LABEL_HOST, labeller->host);
 	if (!labels[LABEL_SERVICE_NAME])
-		labels[LABEL_SERVICE_NAME] = share(labels[LABEL_COMM]);
+		labels[LABEL_SERVICE_NAME] = share_label(labeller, LABEL_SERVICE_NAME,
+							 labels[LABEL_COMM]);
 	return labelled;
 }
 
@@ -224,7 +253,16 @@ bool labelled_thread_fits(const Labeller *labeller, LabelledThread *labelled,
 	       !strncmp(a->thread, b->thread, NAME_BYTES) && has_newest_cgroup(labeller, labelled);
 }
 
-uint32_t labelled_thread_index(LabelledThread *labelled, Dict *dict, uint64_t batch)
+static uint32_t label_index(LastValue *last, Dict *dict, uint64_t batch)
+{
+	if (last->batch != batch)
+		last->index = dict_add_string(dict, last->text);
+	last->batch = batch;
+	return last->index;
+}
+
+uint32_t labelled_thread_index(Labeller *labeller, LabelledThread *labelled, Dict *dict,
+			       uint64_t batch)
 {
 	if (labelled->batch == batch)
 		return labelled->index;
@@ -232,7 +270,9 @@ uint32_t labelled_thread_index(LabelledThread *labelled, Dict *dict, uint64_t ba
 	Thread thread = labelled->thread;
 	thread.argv = dict_add_string(dict, labelled->argv);
 	for (int label = 0; label < LABEL_STRINGS; label++)
-		thread.labels[label] = dict_add_string(dict, labelled->labels[label]);
+		if (labelled->labels[label])
+			thread.labels[label] = label_index(
+				remember(labeller, label, labelled->labels[label]), dict, batch);
 	labelled->batch = batch;
 	return labelled->index = intern_add(&dict->threads, &thread);
 }

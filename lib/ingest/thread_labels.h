@@ -37,4 +37,5 @@ bool labelled_thread_fits(const Labeller *labeller, LabelledThread *labelled,
 			  const struct event *event);
 
 // Adds it to the dictionary of the batch with that number, once.
-uint32_t labelled_thread_index(LabelledThread *labelled, Dict *dict, uint64_t batch);
+uint32_t labelled_thread_index(Labeller *labeller, LabelledThread *labelled, Dict *dict,
+			       uint64_t batch);

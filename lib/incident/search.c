@@ -64,6 +64,7 @@ bool search_store(Search *search, Store *store, Span window, const Query *query,
 		return false;
 	search->hours_ns = span_length(span_clip(window, (Span){ all.start_ns, read.start_ns }));
 	read.start_ns -= is_coarse && !search->hours_ns ? COARSE_LEAD_NS : 0;
+	everything->without_runs = true;
 	everything->viewer = query->viewer;
 	everything->is_wanted = query->is_wanted;
 	everything->asker = query->asker;

@@ -32,6 +32,7 @@ typedef struct {
 	const void *asker;
 
 	bool count_syscalls; // exactly, during seconds_ns
+	bool without_runs;   // those that rollups store, which are most of their rows
 	bool only_end;	     // without since, the window's last moment will do
 	unsigned command;    // the FOR_ flag that its parameters were set with
 	bool idle, bottom_up, slow, critical_path, lines;

@@ -70,8 +70,9 @@ static bool read_chunk(Loader *loader, const ChosenSegment *choice, const Packed
 		       const Dict *shared, ChunkFilter *filter, GError **err)
 {
 	GError *error = NULL;
+	ChunkPart part = loader->query->without_runs ? CHUNK_WITHOUT_RUNS : CHUNK_WHOLE;
 	g_autoptr(Profile) chunk = segment_read_chunk(choice->db, &choice->segment, packed, shared,
-						      &error);
+						      part, &error);
 
 	if (!chunk)
 		return skip_damage(loader, span_shift(packed->window, choice->segment.clock_ns),

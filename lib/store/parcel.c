@@ -61,7 +61,7 @@ static Profile *read_chunk(ParcelReader *reader, const Segment *segment, const P
 		return NULL;
 	}
 	reader->last_read = packed->id;
-	return segment_read_chunk(db, segment, packed, reader->shared, err);
+	return segment_read_chunk(db, segment, packed, reader->shared, CHUNK_WHOLE, err);
 }
 
 static ProtobufCBinaryData binary_of(GBytes *bytes)
@@ -144,7 +144,7 @@ static Profile *unwrap(const Dwell__Parcel *parcel, GError **err)
 	g_autoptr(Dict) dict = dict_new();
 	g_autoptr(GError) cause = NULL;
 	Profile *chunk = chunk_decode_dictionary(dictionary, dict, &cause) ?
-				 chunk_decode(data, dict, &cause) :
+				 chunk_decode(data, dict, CHUNK_WHOLE, &cause) :
 				 NULL;
 	if (!chunk)
 		return fail_null(err, ERROR_USAGE, "the chunk is damaged: %s; send it again",

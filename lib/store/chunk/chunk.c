@@ -401,7 +401,7 @@ static bool decode_metrics(const Dwell__Chunk *chunk, Profile *profile, GError *
 	return true;
 }
 
-Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err)
+Profile *chunk_decode(GBytes *bytes, const Dict *shared, ChunkPart part, GError **err)
 {
 	g_autoptr(ProtobufCMessage) message = message_unpack(bytes, &dwell__chunk__descriptor, err);
 	if (!message)
@@ -412,6 +412,8 @@ Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err)
 	for (size_t i = 0; i < G_N_ELEMENTS(chunk_tables); i++) {
 		const Layout *layout = &chunk_tables[i].layout;
 		GArray *rows = G_STRUCT_MEMBER(GArray *, profile, chunk_tables[i].array);
+		if (part == CHUNK_WITHOUT_RUNS && rows == profile->runs)
+			continue;
 		if (!table_decode(layout, chunk->tables, chunk->n_tables, rows, err))
 			return NULL;
 		if (dict_has_lost_entries(shared))

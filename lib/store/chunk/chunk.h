@@ -21,5 +21,6 @@ bool chunk_decode_dictionary(GBytes *bytes, Dict *shared, GError **err);
 void chunk_join_dictionaries(const GPtrArray *parts, Dict *shared);
 // From a part of a dictionary. False if it has none.
 bool chunk_read_segment_info(GBytes *bytes, SegmentInfo *info);
+typedef enum { CHUNK_WHOLE, CHUNK_WITHOUT_RUNS } ChunkPart;
 // The result refers to shared; its own dictionary and its window are empty.
-Profile *chunk_decode(GBytes *bytes, const Dict *shared, GError **err);
+Profile *chunk_decode(GBytes *bytes, const Dict *shared, ChunkPart part, GError **err);

@@ -287,11 +287,11 @@ bool segment_read_all_names(Db *db, const Segment *segment, int64_t last, Dict *
 }
 
 Profile *segment_read_chunk(Db *db, const Segment *segment, const PackedChunk *chunk,
-			    const Dict *shared, GError **err)
+			    const Dict *shared, ChunkPart part, GError **err)
 {
 	g_autoptr(GBytes) data = read_blob(db, "data", segment->id, chunk->id, err);
 	g_autoptr(GError) cause = NULL;
-	Profile *profile = data ? chunk_decode(data, shared, &cause) : NULL;
+	Profile *profile = data ? chunk_decode(data, shared, part, &cause) : NULL;
 
 	if (cause)
 		damaged(db, "chunk", chunk->id, cause->message, err);

@@ -92,4 +92,4 @@ bool segment_read_all_names(Db *db, const Segment *segment, int64_t last, Dict *
 			    GError **err);
 // With its window, and references to shared.
 Profile *segment_read_chunk(Db *db, const Segment *segment, const PackedChunk *chunk,
-			    const Dict *shared, GError **err);
+			    const Dict *shared, ChunkPart part, GError **err);

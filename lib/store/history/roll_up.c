@@ -112,7 +112,7 @@ static bool resume(RollUp *job, GError **err)
 	for (guint i = 0; job->is_last && i < chunks->len; i++, job->minute_count++) {
 		g_autoptr(Profile) chunk = segment_read_chunk(
 			job->db, &packer->segment, &g_array_index(chunks, PackedChunk, i),
-			packer->shared, err);
+			packer->shared, CHUNK_WHOLE, err);
 		if (!chunk)
 			return false;
 		chunk_filter_add(filter, chunk);
@@ -145,7 +145,7 @@ static Profile *read_minute(const RollUp *job, Span minute, GError **err)
 			continue;
 		g_autoptr(GError) error = NULL;
 		g_autoptr(Profile) chunk = segment_read_chunk(job->db, job->segment, packed,
-							      job->shared, &error);
+							      job->shared, CHUNK_WHOLE, &error);
 		chunk_filter_start_at(filter, rest.start_ns);
 		if (chunk)
 			chunk_filter_add(filter, chunk);

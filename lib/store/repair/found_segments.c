@@ -154,7 +154,7 @@ static bool has_rolled_samples(const FoundSegments *all, const FoundSegment *fou
 
 	g_ptr_array_add(parts, packed.dictionary);
 	chunk_join_dictionaries(parts, shared);
-	g_autoptr(Profile) chunk = chunk_decode(packed.data, shared, NULL);
+	g_autoptr(Profile) chunk = chunk_decode(packed.data, shared, CHUNK_WHOLE, NULL);
 	return chunk && chunk->samples->len &&
 	       g_array_index(chunk->samples, Sample, 0).flags & SAMPLE_ROLLED;
 }

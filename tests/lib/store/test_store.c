@@ -252,7 +252,8 @@ TEST(a_chunk_that_decodes_at_all_is_safe_to_use)
 		g_autoptr(GBytes) bad_data = mutate(data, random);
 		g_autoptr(Dict) shared = dict_new();
 		g_autoptr(Profile) chunk = chunk_decode_dictionary(bad_dictionary, shared, NULL) ?
-						   chunk_decode(bad_data, shared, NULL) :
+						   chunk_decode(bad_data, shared, CHUNK_WHOLE,
+								NULL) :
 						   NULL;
 		refused += !chunk;
 		if (!chunk)

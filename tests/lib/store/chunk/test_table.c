@@ -80,7 +80,7 @@ TEST(any_rows_are_read_back_exactly)
 								       &(SegmentInfo){});
 
 		g_assert_true(chunk_decode_dictionary(dictionary, read, NULL));
-		g_autoptr(Profile) got = chunk_decode(data, read, NULL);
+		g_autoptr(Profile) got = chunk_decode(data, read, CHUNK_WHOLE, NULL);
 		g_assert_nonnull(got);
 		assert_same(got, read, put);
 	}

@@ -42,6 +42,18 @@ static void watch(Pipeline *pipeline, const Profile *chunk)
 	pipeline->watch_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
+static uint32_t count_threads(const Profile *chunk)
+{
+	g_autofree bool *seen = g_new0(bool, chunk->dict->threads.count);
+	uint32_t count = 0;
+
+	array_each(const Account, account, chunk->accounts) {
+		count += !seen[account->thread];
+		seen[account->thread] = true;
+	}
+	return count;
+}
+
 static void feed(Pipeline *pipeline, const struct record *record)
 {
 	// The daemon copies each record out of its ring.
@@ -56,7 +68,7 @@ static void feed(Pipeline *pipeline, const struct record *record)
 	namer_name(pipeline->namer, batch, pipeline->kallsyms);
 	judge_chunk(pipeline->judge, batch->profile, batch->waits, batch->tasks);
 	watch(pipeline, batch->profile);
-	pipeline->threads = batch->profile->dict->threads.count - 1;
+	pipeline->threads = count_threads(batch->profile);
 	if (pipeline->store)
 		store_append(pipeline->store, batch->profile, pipeline->clocks, &error);
 	g_assert_no_error(error);

@@ -62,6 +62,8 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	else if (spawner)
 		thread->stack_top = spawner->stack_top;
 	thread->parent_id = spawner ? spawner->id : task_id(parent);
+	if (child->pid == child->tgid && child->mm == parent->mm)
+		thread->memory_flag = EVENT_PARENTS_MEMORY;
 	thread->start_ns = now;
 	thread->flags = THREAD_FIRST_RUN | THREAD_NO_RESUME;
 	thread->queued_cpu = bpf_get_smp_processor_id();
@@ -131,7 +133,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 
 	// A thread that execs takes over its leader's tid.
 	thread_read_pids(thread, task);
-	thread->stack_top = 0;
+	thread->stack_top = thread->memory_flag = 0;
 	park_call(task, thread);
 
 	struct event e;

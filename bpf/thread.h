@@ -123,7 +123,7 @@ static __noinline void event_init(struct event *e, struct task_struct *task,
 	e->who.tid = thread->tid;
 	describe_task(&e->who, task);
 
-	e->flags = task_flags(task, thread);
+	e->flags = task_flags(task, thread) | thread->memory_flag;
 	e->syscall = e->flags & EVENT_KERNEL_THREAD ? -1 : arch_syscall(user_regs(task));
 	if (arch_in_compat_syscall(task))
 		e->flags |= EVENT_COMPAT;

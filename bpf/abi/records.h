@@ -83,17 +83,18 @@ enum event_flags {
 	EVENT_OPEN = 1 << 7,	  // swept in a wait long enough to report
 	EVENT_AT_LEAST = 1 << 8,  // the wait began before we watched
 	EVENT_UNINTERRUPTIBLE = 1 << 9,
-	EVENT_FIRST_RUN = 1 << 10,    // the wait of a new thread for its first CPU
-	EVENT_LAST = 1 << 11,	      // the exit that ends the process
-	EVENT_CAPPED = 1 << 12,	      // the stack or argv was larger than we copy
-	EVENT_HEAP_STACK = 1 << 13,   // the record ends with a struct heap_stack
-	EVENT_THROTTLED = 1 << 14,    // a cgroup's CPU quota held the thread back
-	EVENT_BY_INTERRUPT = 1 << 15, // which ended the wait
-	EVENT_BY_STRANGER = 1 << 16,  // a thread that is not in scope did
-	EVENT_OWN_RIVAL = 1 << 17,    // the rival belongs to the same user
-	EVENT_WAITED = 1 << 18,	      // its stack says what it waited for
-	EVENT_SIGNALLED = 1 << 19,    // a signal is pending as the wait ends
-	EVENT_STOLEN = 1 << 20,	      // the hypervisor ran something else for this tick's time
+	EVENT_FIRST_RUN = 1 << 10,	// the wait of a new thread for its first CPU
+	EVENT_LAST = 1 << 11,		// the exit that ends the process
+	EVENT_CAPPED = 1 << 12,		// the stack or argv was larger than we copy
+	EVENT_HEAP_STACK = 1 << 13,	// the record ends with a struct heap_stack
+	EVENT_THROTTLED = 1 << 14,	// a cgroup's CPU quota held the thread back
+	EVENT_BY_INTERRUPT = 1 << 15,	// which ended the wait
+	EVENT_BY_STRANGER = 1 << 16,	// a thread that is not in scope did
+	EVENT_OWN_RIVAL = 1 << 17,	// the rival belongs to the same user
+	EVENT_WAITED = 1 << 18,		// its stack says what it waited for
+	EVENT_SIGNALLED = 1 << 19,	// a signal is pending as the wait ends
+	EVENT_STOLEN = 1 << 20,		// the hypervisor ran something else for this tick's time
+	EVENT_PARENTS_MEMORY = 1 << 21, // it has no memory of its own, as after vfork
 };
 
 struct region {

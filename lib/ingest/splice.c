@@ -6,11 +6,16 @@ Splice splice_begin(const CodeObjects *codes, const struct event *event)
 	const struct made_frames *made = event_made_frames(event);
 
 	if (!stack)
-		return (Splice){ codes, &event->who,
+		return (Splice){ codes, &event->who, event->flags & EVENT_PARENTS_MEMORY,
 				 .is_partial = made ? made->is_partial :
 						      event->flags & EVENT_INTERPRETED };
-	return (Splice){ codes,		&event->who,	 stack, MIN(stack->count, HEAP_FRAMES),
-			 stack->is_cut, !stack->is_whole };
+	return (Splice){ codes,
+			 &event->who,
+			 event->flags & EVENT_PARENTS_MEMORY,
+			 stack,
+			 MIN(stack->count, HEAP_FRAMES),
+			 stack->is_cut,
+			 !stack->is_whole };
 }
 
 // A function gets its frame before the loop is called for it, and loses it before that returns. So
@@ -61,7 +66,8 @@ void splice_add(Splice *splice, RuntimeId runtime, const struct heap_frame *fram
 		StackBuilder *builder)
 {
 	const CodeObject *code = code_objects_find(
-		splice->codes, code_object_key(splice->who, runtime, frame), runtime);
+		splice->codes,
+		code_object_key(splice->who, splice->in_parents_memory, runtime, frame), runtime);
 
 	splice->is_partial |= !code->file;
 	for (; code; code = code->inlined) {

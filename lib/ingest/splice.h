@@ -6,6 +6,7 @@
 typedef struct {
 	const CodeObjects *codes;
 	const struct identity *who;
+	bool in_parents_memory;
 	const struct heap_stack *stack; // NULL if the event has none
 	size_t left;			// frames not yet added
 	bool is_cut;			// its outermost frames are missing

@@ -32,10 +32,13 @@ typedef struct CodeObject {
 void code_object_pack(const CodeObject *code, GByteArray *packed);
 uint32_t code_object_line(const CodeObject *code, uint64_t place);
 
-static inline uint64_t code_object_key(const struct identity *who, RuntimeId runtime,
-				       const struct heap_frame *frame)
+// A script may start hundreds of programs a second, each through a child that runs in its memory.
+// Those share their keys, so that their frames are read once.
+static inline uint64_t code_object_key(const struct identity *who, bool in_parents_memory,
+				       RuntimeId runtime, const struct heap_frame *frame)
 {
-	uint64_t key = hash_mix(hash_mix(who->process_id + who->exec_id) ^ frame->code);
+	uint64_t memory = in_parents_memory ? who->parent_id : who->process_id;
+	uint64_t key = hash_mix(hash_mix(memory + who->exec_id) ^ frame->code);
 
 	return hash_mix(key + frame->fingerprint) +
 	       (runtimes[runtime]->read_frames ? frame->place : 0);

@@ -27,16 +27,17 @@ void code_sender_free(CodeSender *sender)
 	g_free(sender);
 }
 
-static uint64_t key_of(const ReadFrom *from, const struct heap_frame *frame)
+static uint64_t key_of(const CodeRequest *request, const struct heap_frame *frame)
 {
-	return code_object_key(from->who, from->interpreter->runtime, frame);
+	return code_object_key(request->from.who, request->in_parents_memory,
+			       request->from.interpreter->runtime, frame);
 }
 
 // Code that still runs after a failed read was not gone, so it gets another.
 void code_sender_want(CodeSender *sender, const CodeRequest *request,
 		      const struct heap_frame *frame)
 {
-	uint64_t key = key_of(&request->from, frame);
+	uint64_t key = key_of(request, frame);
 
 	if (!frame->code || request->time_ns < (int64_t)idmap_get(sender->sent, key))
 		return;
@@ -45,17 +46,18 @@ void code_sender_want(CodeSender *sender, const CodeRequest *request,
 }
 
 // Leaves wanted those that it could not describe.
-static void describe_from(CodeSender *sender, const ReadFrom *from)
+static void describe_from(CodeSender *sender, const CodeRequest *codes)
 {
 	RuntimeContext context = { .emit = sender->hooks->emit, .sink = sender->hooks->sink };
 	GArray *wanted = sender->wanted;
 	Bytes request = { (uint8_t *)wanted->data, wanted->len * sizeof(struct heap_frame) };
-	g_autoptr(GBytes) reply = readers_ask(sender->readers, from, READER_DESCRIBE, request);
+	g_autoptr(GBytes) reply = readers_ask(sender->readers, &codes->from, READER_DESCRIBE,
+					      request);
 	Bytes rest = reply ? bytes_in(reply) : (Bytes){};
 	guint failed = 0;
 
 	array_each(const struct heap_frame, frame, wanted) {
-		uint64_t key = key_of(from, frame);
+		uint64_t key = key_of(codes, frame);
 		size_t size = bytes_u32(rest, 0);
 		rest = bytes_from(rest, sizeof(uint32_t));
 		if (size && size <= rest.size) {
@@ -71,14 +73,14 @@ static void describe_from(CodeSender *sender, const ReadFrom *from)
 
 void code_sender_send(CodeSender *sender, const CodeRequest *request)
 {
-	ReadFrom parent = request->from;
+	CodeRequest parent = *request;
 
 	if (!sender->wanted->len)
 		return;
-	describe_from(sender, &request->from);
+	describe_from(sender, request);
 	// If the process has gone, its parent holds the objects that it inherited.
-	parent.pid = request->parent_pid;
-	if (sender->wanted->len && parent.pid)
+	parent.from.pid = request->parent_pid;
+	if (sender->wanted->len && parent.from.pid)
 		describe_from(sender, &parent);
 	g_array_set_size(sender->wanted, 0);
 	if (g_hash_table_size(sender->sent) >= MAX_SENT_CODES)

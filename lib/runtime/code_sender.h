@@ -14,6 +14,7 @@ typedef struct {
 	ReadFrom from;
 	int64_t time_ns;     // at which the frames were seen
 	uint32_t parent_pid; // if the process has been forked
+	bool in_parents_memory;
 } CodeRequest;
 
 // First each frame, and then the request as a whole.

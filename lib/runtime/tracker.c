@@ -167,7 +167,8 @@ static void send_codes(RuntimeTracker *tracker, ProcessRuntimes *process, const 
 	CodeRequest request = { { &event->who, event->who.pid, &process->interpreter,
 				  &process->avoid_until_ns },
 				(int64_t)event->head.time_ns,
-				process->parent_pid };
+				process->parent_pid,
+				event->flags & EVENT_PARENTS_MEMORY };
 
 	for (size_t i = 0; stack && i < MIN(stack->count, HEAP_FRAMES); i++)
 		code_sender_want(tracker->codes, &request, &stack->frames[i]);

@@ -73,12 +73,13 @@ class TestOverhead(Benchmark):
             self.show(f"{what}, {name}", f"{added[name]:+.2%}")
         return added
 
-    def rollup_ns(self, folder):
-        """What it takes to roll that history up by the minute and by the hour."""
+    def upkeep_ns(self, folder):
+        """What it takes to check that history, and to roll up what is not, by minute and hour."""
         daemon = self.serve("--no-capture", state_dir=folder)
         with contextlib.closing(sqlite3.connect(folder / "history.dwell")) as db:
             wait_until(lambda: not db.execute("SELECT 1 FROM segments WHERE NOT resolution_ns"
                                               " AND NOT rolled").fetchall(), "it is rolled up")
+        time.sleep(LAG)
         keeper, = (task for task in Path(f"/proc/{daemon.process.pid}/task").iterdir()
                    if (task / "comm").read_text() == "dwell-keeper\n")
         ns = int((keeper / "schedstat").read_text().split()[0])
@@ -95,7 +96,8 @@ class TestOverhead(Benchmark):
         assert daemon.api("status")["samples"] > 40 * (seconds * windows - CHUNK)
         daemon.process.terminate()
         daemon.process.wait()
-        rollups = self.rollup_ns(folder) / (seconds * windows * SECOND)
+        with_rollups, without = self.upkeep_ns(folder), self.upkeep_ns(folder)
+        rollups = (with_rollups - without) / (seconds * windows * SECOND)
         self.show("of the next figure, rollups", f"{rollups:.3%}")
         time.sleep(2)
         # Other work during the first bare run would otherwise count in dwell's favour.

@@ -40,7 +40,7 @@ class TestDistributions(Case):
         run("git", "-C", ROOT, "archive", "--prefix=dwell/", "-o", source, "HEAD")
         mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian")
         steps = (f"cd /dwell && scripts/packages install build && make -j{os.cpu_count()} "
-                 "WERROR=-Werror && build/dwell rank tests/data/format-1.dwell")
+                 "BUILD=build WERROR=-Werror && build/dwell rank tests/data/format-1.dwell")
         done = run("mmdebstrap", "--variant=apt", f"--customize-hook=tar-in {source} /",
                    f"--customize-hook=chroot \"$1\" sh -c '{steps}'", "trixie", "/dev/null",
                    mirror.stdout.split()[0], timeout=3600)

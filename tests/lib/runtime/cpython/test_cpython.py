@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.common import ROOT, functions, read_until
+from support.common import ROOT, folded, functions, read_until
 from support.live import end
 from support.pythons import PYTHONS
 from support.stacks import StackTest
@@ -182,6 +182,17 @@ class TestPython(StackTest):
         stacks = self.daemon.folded(f"since=1m&pid={parent.pid}&children&metric=blocked&idle")
         sleeps = stacks.where(lambda stack: "clock_nanosleep" in stack)
         self.assert_share(sleeps.through("<module>", "forks"), sleeps, 1)
+
+    def test_children_in_their_parents_memory_have_the_frames_of_their_own_moment(self):
+        script = ("import subprocess, time\n"
+                  "def first(): [subprocess.run('/bin/true') for _ in range(40)]\n"
+                  "def second(): [subprocess.run('/bin/true') for _ in range(40)]\n"
+                  "time.sleep(1); first(); second(); time.sleep(1)\n")
+        path, _ = self.record("-F", 999, "--", PYTHONS["debian"], "-S", "-c", script)
+        children = folded(path, "--metric", "cpu").through("__x64_sys_execve_[k]").where(
+            lambda stack: "Popen._execute_child" in stack)
+        first, second = (children.through("<module>", name, "run") for name in ("first", "second"))
+        assert first and second and first + second == children
 
 
 @pytest.mark.long

@@ -1,6 +1,7 @@
 """Daemons and workloads that end with the test class that started them."""
 import http.client
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -19,9 +20,11 @@ def as_user(uid, *groups):
 
 
 def losses(answer):
-    """A report's losses, but for one that cannot be helped. On kernels as new as sched_exit_tp, a
-    hook is skipped while another user of it, or of a BPF map, has been preempted on that CPU."""
-    can_skip = b"sched_exit_tp\0" in Path("/sys/kernel/btf/vmlinux").read_bytes()
+    """A report's losses, but for one that cannot be helped. On kernels as new as sched_exit_tp,
+    and on real-time ones, a hook is skipped while another user of it, or of a BPF map, has been
+    preempted on that CPU."""
+    can_skip = ("PREEMPT_RT" in os.uname().version or
+                b"sched_exit_tp\0" in Path("/sys/kernel/btf/vmlinux").read_bytes())
     return {cause: count for cause, count in answer["quality"]["lost"].items()
             if count and not (can_skip and cause == "nested_hook")}
 

@@ -68,7 +68,10 @@ class TestToolchains(StackTest):
             sections = run("readelf", "-SW", native("chains") / program).stdout
             assert ".debug_aranges" not in sections
             lines = (ROOT / "tests/workloads/native" / source).read_text().splitlines()
-            path = report("rank", self.path, "--comm", program, "--metric", "cpu")["paths"][0]
+            # Not always the first: the guest's CPUs share a clock, so a busy one slows the other.
+            paths = report("rank", self.path, "--comm", program, "--metric", "cpu")["paths"]
+            path = next(path for path in paths if any(
+                frame["function"].endswith("sixty") for frame in path["frames"]))
             frames = {frame["function"].split("::")[-1]: frame for frame in path["frames"]}
             for caller, callee in [("outer", "inner"), ("inner", "sixty"), ("sixty", "spend")]:
                 assert frames[caller]["file"].endswith(source), frames[caller]

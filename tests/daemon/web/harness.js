@@ -84,6 +84,12 @@ async function open(url, parameters = {}, options = {}) {
   return page;
 }
 
+// A page that is open already lets its next requests pass a first route, so this waits until one is caught.
+async function beginRouting(page) {
+  await page.route("**/is-routed", (route) => route.fulfill({ status: 204 }));
+  while (await page.evaluate(async () => (await fetch("is-routed")).status !== 204));
+}
+
 const parameters = (page) => page.evaluate(() => Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
 
 async function press(page, name, role = "button") {
@@ -142,6 +148,6 @@ async function closePages() {
 }
 
 module.exports = {
-  BUILD, DWELL, OUT, PATIENCE_MS, ROOT, cells, cleanups, closePages, copiedLink, downloaded, dwell, formatted, newPage, open, parameters,
+  BUILD, DWELL, OUT, PATIENCE_MS, ROOT, beginRouting, cells, cleanups, closePages, copiedLink, downloaded, dwell, formatted, newPage, open, parameters,
   press, report, savedSvg, scratch, settled, test, tests, view,
 };

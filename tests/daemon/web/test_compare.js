@@ -5,7 +5,7 @@ const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");
 const { frames } = require("./checks.js");
-const { OUT, cells, dwell, formatted, open, parameters, press, report, savedSvg, scratch, settled, test, view } = require("./harness.js");
+const { OUT, beginRouting, cells, dwell, formatted, open, parameters, press, report, savedSvg, scratch, settled, test, view } = require("./harness.js");
 
 const RUNS = ["spread", "crowded"].map((name) => path.join(OUT, `${name}.dwell`));
 const MARKUP = "<img src=x onerror=alert(1)>";
@@ -183,6 +183,7 @@ test("compare: the flame graph colours just what the server calls significant", 
     const [all, ...others] = frames(await savedSvg(page, "Differential flame graph"));
     return others.filter(({ fill }) => fill !== all.fill).map(({ title }) => title.split(": ")[0]);
   };
+  await beginRouting(page);
   for (const name of ["work", "blur"]) {
     await page.route(`${url}/api/v1/diff?*`, async (route) => {
       const json = await (await route.fetch()).json();

@@ -4,7 +4,7 @@
 const assert = require("node:assert/strict");
 const path = require("node:path");
 const { FUNCTION, THREAD, captions, checkFlame, checkRanking, checkTimeline, checkTotal, drag, durations, frameOf, frames, middle, plot } = require("./checks.js");
-const { OUT, cells, dwell, formatted, open, parameters, press, report, savedSvg, settled, test, view } = require("./harness.js");
+const { OUT, beginRouting, cells, dwell, formatted, open, parameters, press, report, savedSvg, settled, test, view } = require("./harness.js");
 
 const KIOSK = path.join(OUT, "kiosk.dwell"), DEADLOCK = path.join(OUT, "deadlock.dwell");
 
@@ -282,6 +282,7 @@ test("nothing, a bad selection, a slow server and a lost one are each explained"
   await settled(page);
   assert.match(await page.getByRole("alert").textContent(), /"yesteryear" is not a time; use/);
 
+  await beginRouting(page);
   const held = new Promise((resolve) => page.route("**/api/v1/samples?*", resolve, { times: 1 }));
   await page.getByRole("button", { name: "Reset the selection" }).click();
   const route = await held;
@@ -296,6 +297,7 @@ test("nothing, a bad selection, a slow server and a lost one are each explained"
 test("samples that had to be merged give the same totals, and say so", async () => {
   const page = await kiosk({ view: "syscalls" }), tree = wholeTree();
   const all = await (await fetch(`${await view(KIOSK)}/api/v1/samples`)).json();
+  await beginRouting(page);
   await page.route("**/api/v1/samples?*", (route) => route.continue({ url: `${route.request().url()}&limit=${all.samples.weight.split(",").length - 1}` }));
   await page.keyboard.press("r");
   await press(page, "Profile", "link");

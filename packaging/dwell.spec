@@ -16,7 +16,7 @@ BuildRequires:  pkgconfig(libelf) pkgconfig(libdw) pkgconfig(libdebuginfod) pkgc
 BuildRequires:  pkgconfig(libprotobuf-c) pkgconfig(sqlite3) pkgconfig(jansson)
 BuildRequires:  pkgconfig(libzstd) pkgconfig(zlib) pkgconfig(liblzma) pkgconfig(libseccomp)
 BuildRequires:  pkgconfig(libmicrohttpd) pkgconfig(libsystemd)
-# These two are opened only when they are needed.
+# These are opened only when they are needed.
 Requires:       capstone libcurl.so.4()(64bit) libdebuginfod.so.1()(64bit) libmicrohttpd.so.12()(64bit)
 Recommends:     libpfm
 Requires(post): systemd

@@ -19,7 +19,6 @@ static void reader_clear(PprofReader *reader)
 	g_hash_table_unref(reader->functions);
 	g_hash_table_unref(reader->mappings);
 	g_hash_table_unref(reader->locations);
-	g_array_unref(reader->frames);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PprofReader, reader_clear)
 
@@ -244,17 +243,17 @@ static bool add_value(PprofReader *reader, const Pprof__Sample *in, size_t index
 static bool read_sample(PprofReader *reader, const Pprof__Sample *in, GError **err)
 {
 	Sample sample = { .flags = SAMPLE_SUM };
+	GArray *calls = reader->import->calls;
 	size_t depth = 0;
 
 	for (size_t i = 0; i < in->n_location_id && depth <= MAX_IMPORT_DEPTH; i++) {
 		const GArray *frames = g_hash_table_lookup(reader->locations,
 							   ID(in->location_id[i]));
 		for (guint at = 0; at < frames->len; at++, depth++)
-			*array_slot(reader->frames, uint32_t, depth) = g_array_index(frames,
-										     uint32_t, at);
+			*array_slot(calls, uint32_t, depth) = g_array_index(frames, uint32_t, at);
 	}
 	read_labels(reader, in, &sample);
-	if (!import_calls(reader->import, (uint32_t *)reader->frames->data, depth, &sample, err))
+	if (!import_calls(reader->import, (uint32_t *)calls->data, depth, &sample, err))
 		return false;
 	for (size_t i = 0; i < in->n_value; i++)
 		if (!add_value(reader, in, i, sample, err))
@@ -307,8 +306,7 @@ static bool read_profile(Import *import, const Pprof__Profile *in, GError **err)
 				       g_new0(uint32_t, in->n_string_table),
 				       idmap_new(NULL),
 				       idmap_new(g_free),
-				       idmap_new((GDestroyNotify)g_array_unref),
-				       array_new(uint32_t) };
+				       idmap_new((GDestroyNotify)g_array_unref) };
 
 	read_header(&reader);
 	if (!index_tables(&reader, err) || !check_samples(&reader, err) ||

@@ -18,7 +18,6 @@ typedef struct {
 	const Pprof__Profile *in;
 	uint32_t *strings, *names; // for each of its strings: as it is, and as a function's name
 	GHashTable *functions, *mappings, *locations; // by id
-	GArray *frames;
 	ValueColumn columns[MAX_METRICS];
 	bool has_bad_string;
 	uint32_t other_label;

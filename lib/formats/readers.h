@@ -24,7 +24,7 @@ struct Import {
 	uint64_t total, frames, text_bytes, paths;
 	GArray *first_paths;	// ImportPath, for each stack
 	GHashTable *more_paths; // those of further processes, by process and stack
-	GArray *calls;
+	GArray *calls;		// uint32_t: room for the frames of the stack at hand
 };
 
 Import import_begin(const char *name);

@@ -103,6 +103,13 @@ class TestOverhead(Benchmark):
         # Other work during the first bare run would otherwise count in dwell's favour.
         return watched / min(bare, measure(min(seconds / 5, CHUNK))) - 1 + rollups
 
+    def added_to(self, what, load, seconds):
+        measure = self.load(load)
+        return self.with_dwell(measure, self.bare(what, measure), seconds)
+
+    def check_load(self, what, load, seconds, most, form="{:+.2%}"):
+        self.aim(f"{what}, dwell", self.added_to(what, load, seconds), most, form)
+
     def test_a_context_switch_that_blocks(self):
         """Under SCHED_BATCH each one does, and so has a wake-up: the worst case."""
         what, measure = "pipe ping-pong, always blocking", self.load("switch")
@@ -112,9 +119,7 @@ class TestOverhead(Benchmark):
         self.show(f"{what}, dwell", f"{self.with_dwell(measure, bare, 2 * CHUNK):+.2%}")
 
     def test_a_context_switch(self):
-        what, measure = "pipe ping-pong", self.load("switch")
-        bare = self.bare(what, measure)
-        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 2 * CHUNK), 0.14, "{:+.2%}")
+        self.check_load("pipe ping-pong", "switch", 2 * CHUNK, 0.14)
 
     @pytest.mark.parametrize("load, names", [("switch", OFF_CPU), ("spin", ON_CPU)],
                              ids=["switch", "spin"])
@@ -123,9 +128,7 @@ class TestOverhead(Benchmark):
         self.with_peers(load, measure, self.bare(load, measure), names)
 
     def test_a_null_syscall(self):
-        what, measure = "null syscall", self.load("syscall")
-        bare = self.bare(what, measure)
-        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 6 * CHUNK), 0.003, "{:+.2%}")
+        self.check_load("null syscall", "syscall", 6 * CHUNK, 0.003)
 
     def test_exact_counts(self):
         what, measure = "null syscall", self.load("syscall")
@@ -135,19 +138,14 @@ class TestOverhead(Benchmark):
                  self.with_dwell(measure, bare, CHUNK, "--count-syscalls"), peer / 2, "{:+.2%}")
 
     def test_a_cpu_bound_program(self):
-        what, measure = "CPU-bound", self.load("spin")
-        bare = self.bare(what, measure)
-        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 12 * CHUNK), 0.0015, "{:+.3%}")
+        self.check_load("CPU-bound", "spin", 12 * CHUNK, 0.0015, "{:+.3%}")
 
     def test_forks(self):
-        what, measure = "fork and exit", self.load("fork")
-        bare = self.bare(what, measure)
-        self.aim(f"{what}, dwell", self.with_dwell(measure, bare, 2 * CHUNK), 0.05, "{:+.2%}")
+        self.check_load("fork and exit", "fork", 2 * CHUNK, 0.05)
 
     def test_mappings(self):
-        what, measure = "mmap among 60,000 mappings", self.load("mmap")
-        bare = self.bare(what, measure)
-        self.show(f"{what}, dwell", f"{self.with_dwell(measure, bare, CHUNK):+.2%}")
+        what = "mmap among 60,000 mappings"
+        self.show(f"{what}, dwell", f"{self.added_to(what, 'mmap', CHUNK):+.2%}")
 
     def start_redis(self):
         """Returns a function that gives a request's nanoseconds."""

@@ -16,22 +16,22 @@ void json_set_node(json_t *object, const Tree *tree, const Node *node)
 {
 	static const char *const keys[] = { "runs", "cut_runs", "total_ns", "own_ns",
 					    "longest_ns" };
+	const Timing *timing = node_timing(node);
 
 	json_set_states(object, node->state_ns);
-	json_object_set_new(object, "runs", json_count(node_timing(node)->runs));
-	json_object_set_new(object, "cut_runs", json_count(node_timing(node)->cut_runs));
-	json_object_set_new(object, "whole_runs", json_count(node_timing(node)->whole_runs));
-	json_object_set_new(object, "whole_ns", json_estimates(node_timing(node)->whole_ns));
+	json_object_set_new(object, "runs", json_count(timing->runs));
+	json_object_set_new(object, "cut_runs", json_count(timing->cut_runs));
+	json_object_set_new(object, "whole_runs", json_count(timing->whole_runs));
+	json_object_set_new(object, "whole_ns", json_estimates(timing->whole_ns));
 	json_object_set_new(object, "may_join_calls", json_boolean(node_may_join_calls(node)));
-	json_object_set_new(object, "total_ns", json_estimates(node_timing(node)->latency_ns));
-	json_object_set_new(object, "own_ns", json_estimates(node_timing(node)->own_latency_ns));
-	json_object_set_new(object, "longest_ns", json_estimates(node_timing(node)->longest_ns));
+	json_object_set_new(object, "total_ns", json_estimates(timing->latency_ns));
+	json_object_set_new(object, "own_ns", json_estimates(timing->own_latency_ns));
+	json_object_set_new(object, "longest_ns", json_estimates(timing->longest_ns));
 	json_object_set_new(object, "p50_ns", percentile_json(tree, node, 0.5));
 	json_object_set_new(object, "p90_ns", percentile_json(tree, node, 0.9));
 	json_object_set_new(object, "p99_ns", percentile_json(tree, node, 0.99));
 	// A rollup keeps no runs for minor functions.
-	for (size_t i = 0; !node_timing(node)->runs && node->depth > 1 && i < G_N_ELEMENTS(keys);
-	     i++)
+	for (size_t i = 0; !timing->runs && node->depth > 1 && i < G_N_ELEMENTS(keys); i++)
 		json_object_set_new(object, keys[i], json_null());
 }
 

@@ -38,8 +38,6 @@ PROTO_SOURCES = $(patsubst proto/%.proto,$(GEN)/%.pb-c.c,$(wildcard proto/*.prot
 OTHER_ARCH = $(filter-out $(ARCH),arm64 x86_64)
 LIB_SOURCES = $(filter-out lib/arch/$(OTHER_ARCH)/% %_$(OTHER_ARCH).c,$(wildcard lib/*/*.c lib/*/*/*.c))
 DAEMON_SOURCES = $(wildcard daemon/*.c daemon/*/*.c)
-# A zoom loads its own program, and only while it runs.
-BPF_SOURCES = $(filter-out bpf/zoom.bpf.c,$(wildcard bpf/*.bpf.c))
 GENERATED = $(PROTO_SOURCES) $(GEN)/syscalls_64.inc $(GEN)/syscalls_32.inc $(GEN)/idle_rules.inc \
 	$(GEN)/dwell.skel.h $(GEN)/zoom.skel.h $(GEN)/web_files.inc
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
@@ -79,20 +77,20 @@ $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),lib/report/web/web_file
 PROTO_USERS = $(shell grep -l 'pb-c\.h"' lib/*/*.[ch] lib/*/*/*.[ch] daemon/*/*.[ch])
 $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),$(wildcard $(addsuffix *.c,$(sort $(dir $(PROTO_USERS))))))): $(PROTO_SOURCES)
 
-$(BUILD)/bpf/%.o: bpf/%.c $(wildcard bpf/*.h bpf/*/*.h)
-	@echo "  BPF   $<"
+# Each object is compiled as one unit: before libbpf 1.5, files that call the same function of the
+# kernel cannot be linked. Linking the one drops its DWARF. A zoom loads its own, and only while it runs.
+$(BUILD)/bpf/dwell.o: $(filter-out bpf/zoom.bpf.c,$(wildcard bpf/*.bpf.c))
+$(BUILD)/bpf/zoom.o: bpf/zoom.bpf.c
+$(BUILD)/bpf/dwell.o $(BUILD)/bpf/zoom.o: $(wildcard bpf/*.h bpf/*/*.h)
+	@echo "  BPF   $(@F)"
 	@mkdir -p $(@D)
-	@$(CLANG) $(BPF_FLAGS) -c -o $@ $<
+	@printf '#include "%s"\n' $(sort $(notdir $(filter %.c,$^))) >$(@:.o=.c)
+	@$(CLANG) $(BPF_FLAGS) -c -o $(@:.o=.bpf.o) $(@:.o=.c)
+	@$(BPFTOOL) gen object $@ $(@:.o=.bpf.o)
 
-$(GEN)/dwell.skel.h: $(patsubst %.c,$(BUILD)/%.o,$(BPF_SOURCES))
+$(GEN)/%.skel.h: $(BUILD)/bpf/%.o
 	@mkdir -p $(@D)
-	@$(BPFTOOL) gen object $(BUILD)/bpf/dwell.o $^
-	@$(BPFTOOL) gen skeleton $(BUILD)/bpf/dwell.o name dwell_bpf >$@
-
-$(GEN)/zoom.skel.h: $(BUILD)/bpf/zoom.bpf.o
-	@mkdir -p $(@D)
-	@$(BPFTOOL) gen object $(BUILD)/bpf/zoom.o $<
-	@$(BPFTOOL) gen skeleton $(BUILD)/bpf/zoom.o name zoom_bpf >$@
+	@$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
 $(GEN)/%.pb-c.c: proto/%.proto
 	@mkdir -p $(@D)

@@ -4,7 +4,7 @@
 #include "maps.h"
 
 // 0 while nothing is counted. Calls that began before it were entered under an earlier attachment.
-__u64 counting_since_ns __weak;
+__u64 counting_since_ns;
 
 static __always_inline struct held_call *held_call(struct task_struct *task)
 {

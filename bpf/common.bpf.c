@@ -4,8 +4,6 @@
 #include "stack.h"
 #include "thread.h"
 
-struct hint wait_hints[HINTS];
-
 // The kernel's helper for this matches only a task's innermost namespace.
 __noinline int visible_number(__u64 pid_address)
 {
@@ -21,23 +19,37 @@ __noinline int visible_number(__u64 pid_address)
 	return 0;
 }
 
+static __always_inline const struct interpreter *interpreter_of(const struct event *e)
+{
+	const struct interpreter *interpreter =
+		bpf_task_storage_get(&interpreters, bpf_get_current_task_btf()->group_leader, 0, 0);
+
+	return interpreter && interpreter->process_id == e->who.process_id &&
+			       interpreter->exec_id == e->who.exec_id ?
+		       interpreter :
+		       NULL;
+}
+
 // To the verifier, any pointer that a global function gets may be NULL.
 __noinline int plan_stack(struct event *e, struct bounds *bounds)
 {
 	if (!e || !bounds || e->flags & EVENT_NO_USER)
-		return 0;
+		return false;
 	const struct interpreter *interpreter = interpreter_of(e);
 	if (interpreter)
 		find_lent_stack(interpreter, bounds->thread_pointer, &bounds->lent);
 	if (plan_regions(e->plan, bounds))
 		e->flags |= EVENT_CAPPED;
-	return 0;
+	return interpreter != NULL;
 }
 
-__noinline int list_heap_frames(const struct interpreter *interpreter, struct heap_stack *out,
-				const struct stack *stack)
+__noinline int list_heap_frames(struct stack_record *record, struct heap_stack *out)
 {
-	if (interpreter && out && stack)
-		walk_heap_stack(interpreter, out, stack);
+	const struct interpreter *interpreter = record ? interpreter_of(&record->event) : NULL;
+
+	if (!interpreter || !out)
+		return 0;
+	record->event.flags |= EVENT_HEAP_STACK;
+	walk_heap_stack(interpreter, out, &record->stack);
 	return 0;
 }

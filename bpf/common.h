@@ -2,9 +2,14 @@
 #pragma once
 #include "abi/records.h"
 
+struct stack_record {
+	struct event event;
+	struct stack stack;
+};
+
 // A struct pid's number in our pid namespace, or 0 if it is outside.
 int visible_number(__u64 pid_address);
-// Sets e's plan, and its flag if the limit cuts the stack.
+// Sets e's plan, and its flag if the limit cuts the stack. Returns whether it has an interpreter.
 int plan_stack(struct event *e, struct bounds *bounds);
-int list_heap_frames(const struct interpreter *interpreter, struct heap_stack *out,
-		     const struct stack *stack);
+// Those of the current thread's interpreter.
+int list_heap_frames(struct stack_record *record, struct heap_stack *out);

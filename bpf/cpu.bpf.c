@@ -21,7 +21,7 @@ static __noinline void send_idle_softirq(void *ctx, struct event *e, __u64 now, 
 	e->flags = EVENT_KERNEL_THREAD | EVENT_NO_USER | EVENT_SOFTIRQ;
 	e->syscall = -1;
 	e->weight_ns = tick_weight(gap_ns, 0);
-	if (!try_send_stack(ctx, e, NULL))
+	if (!try_send_stack(ctx, e, NULL, false))
 		count_drop(DROP_RING_FULL);
 }
 

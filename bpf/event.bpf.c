@@ -33,8 +33,7 @@ static __always_inline bool send_sample(void *ctx, struct event *e, struct threa
 	if (!budget_take_spare(e->head.time_ns))
 		return false;
 	read_bounds(&thread->bounds, bpf_get_current_task_btf(), thread, limit);
-	plan_stack(e, &thread->bounds);
-	if (try_send_stack(ctx, e, thread))
+	if (try_send_stack(ctx, e, thread, plan_stack(e, &thread->bounds)))
 		return true;
 	count_drop(DROP_RING_FULL);
 	return false;

@@ -8,7 +8,7 @@
 #define HINT_TID_MASK ((1 << HINT_TID_BITS) - 1)
 #define HINT_NS_SHIFT 10
 
-extern struct hint wait_hints[HINTS];
+struct hint wait_hints[HINTS];
 
 // Neighbouring tids get separate cache lines.
 static __always_inline struct hint *hint_of(__u32 tid)

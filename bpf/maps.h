@@ -1,11 +1,11 @@
-// State that the programs share. Every file defines it weakly; the linker keeps one copy.
+// State that the programs share.
 #pragma once
 #include "abi/records.h"
 #include "kernel.h"
 
-const volatile struct settings settings __weak = {};
+const volatile struct settings settings = {};
 
-char LICENSE[] SEC("license") __weak = "Dual MIT/GPL";
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 enum thread_flags {
 	THREAD_AT_LEAST = 1 << 0,  // the current wait began before we watched
@@ -66,7 +66,7 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
 	__type(value, struct thread);
-} threads SEC(".maps") __weak;
+} threads SEC(".maps");
 
 // User space creates the rings and gives this map their shape.
 struct {
@@ -74,27 +74,27 @@ struct {
 	__uint(max_entries, MAX_RINGS);
 	__uint(key_size, 4);
 	__uint(value_size, 4);
-} rings SEC(".maps") __weak;
+} rings SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct cpu_state);
-} cpus SEC(".maps") __weak;
+} cpus SEC(".maps");
 
 // User space sizes this and the next.
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, __u32);
 	__type(value, struct thresholds);
-} thresholds SEC(".maps") __weak;
+} thresholds SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__type(key, __u64);
 	__type(value, __u8);
-} idle_sites SEC(".maps") __weak;
+} idle_sites SEC(".maps");
 
 // On a process's first thread. The kernel frees it with that, so there is no limit and no eviction.
 struct {
@@ -102,7 +102,7 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
 	__type(value, struct interpreter);
-} interpreters SEC(".maps") __weak;
+} interpreters SEC(".maps");
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

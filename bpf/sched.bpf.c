@@ -239,7 +239,7 @@ static __always_inline __u64 recover_wakeup(const struct thread *thread, struct 
 	if (!bpf_core_field_exists(queue->rq) ||
 	    !bpf_core_field_exists(task->sched_info.last_queued) || !task->sched_info.last_queued)
 		return 0;
-	__u64 queued_ns = task->se.cfs_rq->rq->clock - task->sched_info.last_queued;
+	__u64 queued_ns = untrusted(task)->se.cfs_rq->rq->clock - task->sched_info.last_queued;
 	return queued_ns < elapsed(thread, now) ? now - queued_ns : thread->since_ns;
 }
 

@@ -97,11 +97,6 @@ static __always_inline void copy_region(struct copy *copy, __u64 offset,
 		bpf_loop(STACK_BYTES_MAX / PAGE_BYTES + 1, copy_page, copy, 0);
 }
 
-struct stack_record {
-	struct event event;
-	struct stack stack;
-};
-
 static __always_inline void fill_stack(void *ctx, struct stack *stack, const struct thread *thread)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -113,27 +108,23 @@ static __always_inline void fill_stack(void *ctx, struct stack *stack, const str
 	arch_copy_regs(stack->regs, user_regs(task));
 }
 
-static __always_inline void add_heap_stack(struct copy *copy, struct stack_record *record,
-					   const struct interpreter *interpreter)
+static __always_inline void add_heap_stack(struct copy *copy, struct stack_record *record)
 {
-	struct heap_stack *out = bpf_dynptr_data(&copy->to, record->event.head.size - sizeof(*out),
-						 sizeof(*out));
-
-	if (!out)
-		return;
-	list_heap_frames(interpreter, out, &record->stack);
-	record->event.flags |= EVENT_HEAP_STACK;
+	list_heap_frames(record,
+			 bpf_dynptr_data(&copy->to,
+					 record->event.head.size - sizeof(struct heap_stack),
+					 sizeof(struct heap_stack)));
 }
 
 // Sends e with the current thread's stack. If there is no room for that, returns false and
 // counts nothing. The last quarter of a ring is kept for events without stacks.
-static __noinline bool try_send_stack(void *ctx, struct event *e, const struct thread *thread)
+static __noinline bool try_send_stack(void *ctx, struct event *e, const struct thread *thread,
+				      bool has_interpreter)
 {
 	const struct region *regions = e->plan;
-	const struct interpreter *interpreter = interpreter_of(e);
 	__u64 first = region_room(&regions[0]);
 	__u64 size = sizeof(struct stack_record) + first + region_room(&regions[1]) +
-		     (interpreter ? sizeof(struct heap_stack) : 0);
+		     (has_interpreter ? sizeof(struct heap_stack) : 0);
 	void *ring = this_ring();
 	if (!ring)
 		return false;
@@ -159,8 +150,8 @@ static __noinline bool try_send_stack(void *ctx, struct event *e, const struct t
 		copy_waited(&record->stack.waited, SEARCH_AT_RESUME);
 	copy_region(&copy, sizeof(*record), &regions[0]);
 	copy_region(&copy, sizeof(*record) + first, &regions[1]);
-	if (interpreter)
-		add_heap_stack(&copy, record, interpreter);
+	if (has_interpreter)
+		add_heap_stack(&copy, record);
 	bpf_ringbuf_submit_dynptr(&copy.to, wakeup_flags(used, size));
 	return true;
 }
@@ -172,8 +163,8 @@ static __always_inline bool send_stack(void *ctx, struct event *e, struct thread
 	struct region *regions = e->plan;
 
 	read_bounds(&thread->bounds, bpf_get_current_task_btf(), thread, limit);
-	plan_stack(e, &thread->bounds);
-	if (!try_send_stack(ctx, e, thread)) {
+	bool has_interpreter = plan_stack(e, &thread->bounds);
+	if (!try_send_stack(ctx, e, thread, has_interpreter)) {
 		count_drop(DROP_RING_FULL);
 		return false;
 	}

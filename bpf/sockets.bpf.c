@@ -1,6 +1,6 @@
 // What one socket says: whether the thread waits for it, who asked, and who spoke last.
 #include "kernel_files.h"
-#include "maps.h"
+#include "kernel_read.h"
 #include "waited.h"
 
 #define MAX_WATCHERS 4
@@ -16,7 +16,7 @@ static __always_inline bool has_sleepers(struct eventpoll *epoll, __u64 queue_of
 	struct list_head *head = (void *)epoll + queue_offset +
 				 bpf_core_field_offset(((struct wait_queue_head *)0)->head);
 
-	return BPF_CORE_READ(head, next) != head;
+	return KERNEL_READ(head, next) != head;
 }
 
 // An entry is of a reading thread, of one in poll or select, or of an epoll set. That stays in the
@@ -25,18 +25,18 @@ __noinline int watcher_of(const struct search *search, __u64 link)
 {
 	struct wait_queue_entry *entry =
 		(void *)(link - bpf_core_field_offset(((struct wait_queue_entry *)0)->entry));
-	struct poll_wqueues *owner = BPF_CORE_READ(entry, private);
+	struct poll_wqueues *owner = KERNEL_READ(entry, private);
 
 	if (!search)
 		return WATCHED_BY_NOBODY;
 	if (owner)
 		return (__u64)owner == search->task ||
-				       (__u64)BPF_CORE_READ(owner, polling_task) == search->task ?
+				       (__u64)KERNEL_READ(owner, polling_task) == search->task ?
 			       WATCHED_BY_THREAD :
 			       WATCHED_BY_OTHERS;
 	struct eppoll_entry *hook = (void *)entry -
 				    bpf_core_field_offset(((struct eppoll_entry *)0)->wait);
-	struct eventpoll *epoll = BPF_CORE_READ(hook, base, ep);
+	struct eventpoll *epoll = KERNEL_READ(hook, base, ep);
 	if ((__u64)epoll == search->epoll)
 		return WATCHED_BY_THREAD;
 	return has_sleepers(epoll, bpf_core_field_offset(epoll->wq)) ||
@@ -48,12 +48,12 @@ __noinline int find_watchers(const struct search *search, __u64 socket, int if_c
 {
 	struct list_head *head =
 		(void *)(socket + bpf_core_field_offset(((struct socket *)0)->wq.wait.head));
-	struct list_head *link = BPF_CORE_READ(head, next);
+	struct list_head *link = KERNEL_READ(head, next);
 	int watchers = WATCHED_BY_NOBODY;
 
 	for (int i = 0; i < MAX_WATCHERS && link != head; i++) {
 		watchers |= watcher_of(search, (__u64)link);
-		link = BPF_CORE_READ(link, next);
+		link = KERNEL_READ(link, next);
 	}
 	watchers |= link != head ? if_crowded : 0;
 	return watchers & WATCHED_BY_THREAD ?: watchers;
@@ -72,8 +72,8 @@ static __always_inline bool peer_spoke_last(struct tcp_sock *tcp, const struct c
 {
 	if (c->received_ns != c->sent_ns)
 		return c->received_ns > c->sent_ns;
-	return BPF_CORE_READ(tcp, snd_una) == BPF_CORE_READ(tcp, write_seq) &&
-	       BPF_CORE_READ(tcp, snd_wl1) != BPF_CORE_READ(tcp, rcv_nxt);
+	return KERNEL_READ(tcp, snd_una) == KERNEL_READ(tcp, write_seq) &&
+	       KERNEL_READ(tcp, snd_wl1) != KERNEL_READ(tcp, rcv_nxt);
 }
 
 // Both ends agree on it. The server's address is left out, since NAT often changes that.
@@ -88,7 +88,7 @@ static __always_inline __u32 service_id(struct sock *sock, __u32 port)
 	__u64 net = 0;
 
 	if (bpf_core_field_exists(sock->__sk_common.skc_net.net))
-		net = (__u64)BPF_CORE_READ(sock, __sk_common.skc_net.net);
+		net = (__u64)KERNEL_READ(sock, __sk_common.skc_net.net);
 	return (net * 0x9e3779b97f4a7c15ULL) >> 49 << 16 | port;
 }
 
@@ -99,28 +99,28 @@ __noinline int read_tcp(struct connection *c, const struct search *search, __u64
 
 	if (!c || !search)
 		return 0;
-	__u32 own = BPF_CORE_READ(sock, __sk_common.skc_num);
-	__u32 other = __builtin_bswap16(BPF_CORE_READ(sock, __sk_common.skc_dport));
-	__u64 in = BPF_CORE_READ(tcp, data_segs_in), out = BPF_CORE_READ(tcp, data_segs_out);
-	__u32 state = BPF_CORE_READ(sock, __sk_common.skc_state);
+	__u32 own = KERNEL_READ(sock, __sk_common.skc_num);
+	__u32 other = __builtin_bswap16(KERNEL_READ(sock, __sk_common.skc_dport));
+	__u64 in = KERNEL_READ(tcp, data_segs_in), out = KERNEL_READ(tcp, data_segs_out);
+	__u32 state = KERNEL_READ(sock, __sk_common.skc_state);
 
-	c->sent_ns = ticks_to_ns(search, BPF_CORE_READ(tcp, lsndtime));
-	c->received_ns = ticks_to_ns(search, BPF_CORE_READ(tcp, inet_conn.icsk_ack.lrcvtime));
-	c->has_unread = BPF_CORE_READ(tcp, rcv_nxt) != BPF_CORE_READ(tcp, copied_seq);
-	c->flags = BPF_CORE_READ(tcp, write_seq) != BPF_CORE_READ(tcp, snd_nxt) ? WAITED_FULL : 0;
+	c->sent_ns = ticks_to_ns(search, KERNEL_READ(tcp, lsndtime));
+	c->received_ns = ticks_to_ns(search, KERNEL_READ(tcp, inet_conn.icsk_ack.lrcvtime));
+	c->has_unread = KERNEL_READ(tcp, rcv_nxt) != KERNEL_READ(tcp, copied_seq);
+	c->flags = KERNEL_READ(tcp, write_seq) != KERNEL_READ(tcp, snd_nxt) ? WAITED_FULL : 0;
 	// An accepted socket is a copy of its listener, backlog and all.
-	if (BPF_CORE_READ(sock, sk_max_ack_backlog)) {
+	if (KERNEL_READ(sock, sk_max_ack_backlog)) {
 		c->target = TARGET_CLIENT;
 		c->flags |= c->has_unread ? WAITED_ANSWERED : 0;
 		c->service = service_id(sock, own);
-		c->id = connection_id(BPF_CORE_READ(sock, __sk_common.skc_daddr), other, own);
+		c->id = connection_id(KERNEL_READ(sock, __sk_common.skc_daddr), other, own);
 		c->is_owed = in && in <= 2 * out + STREAM_SEGMENTS && peer_spoke_last(tcp, c) &&
 			     (state == TCP_ESTABLISHED || state == TCP_CLOSE_WAIT);
 		return 0;
 	}
 	c->target = TARGET_SERVER;
 	c->service = service_id(sock, other);
-	c->id = connection_id(BPF_CORE_READ(sock, __sk_common.skc_rcv_saddr), own, other);
+	c->id = connection_id(KERNEL_READ(sock, __sk_common.skc_rcv_saddr), own, other);
 	if (state == TCP_SYN_SENT) {
 		c->sent_ns = search->start_ns;
 		c->flags |= WAITED_ASKED;
@@ -140,16 +140,15 @@ __noinline int read_unix(struct connection *c, __u64 address)
 
 	if (!c || !bpf_core_type_exists(struct unix_sock))
 		return 0;
-	struct unix_sock *peer = (void *)BPF_CORE_READ(sock, peer);
-	bool is_named = BPF_CORE_READ(sock, addr), has_named_peer = BPF_CORE_READ(peer, addr);
+	struct unix_sock *peer = (void *)KERNEL_READ(sock, peer);
+	bool is_named = KERNEL_READ(sock, addr), has_named_peer = KERNEL_READ(peer, addr);
 
 	c->target = has_named_peer ? TARGET_SERVER : is_named ? TARGET_CLIENT : TARGET_PIPE;
 	c->id = has_named_peer ? (__u64)peer : address;
-	c->service = (__u64)(has_named_peer ? BPF_CORE_READ(peer, addr) :
-					      BPF_CORE_READ(sock, addr)) >>
+	c->service = (__u64)(has_named_peer ? KERNEL_READ(peer, addr) : KERNEL_READ(sock, addr)) >>
 			     3 |
 		     1u << 31;
-	c->has_unread = BPF_CORE_READ((struct sock *)address, sk_receive_queue.qlen) != 0;
+	c->has_unread = KERNEL_READ((struct sock *)address, sk_receive_queue.qlen) != 0;
 	c->is_owed = c->target == TARGET_CLIENT;
 	c->flags = WAITED_LOCAL | (c->has_unread ? WAITED_ANSWERED : 0);
 	return 0;
@@ -159,22 +158,22 @@ __noinline int read_unix(struct connection *c, __u64 address)
 __noinline int read_connection(struct connection *c, __u64 address)
 {
 	struct sock *sock = (void *)address;
-	__u32 family = BPF_CORE_READ(sock, __sk_common.skc_family);
+	__u32 family = KERNEL_READ(sock, __sk_common.skc_family);
 	bool is_inet = family == AF_INET || family == AF_INET6;
-	__u32 other = __builtin_bswap16(BPF_CORE_READ(sock, __sk_common.skc_dport));
+	__u32 other = __builtin_bswap16(KERNEL_READ(sock, __sk_common.skc_dport));
 
 	if (!c)
 		return 0;
 	*c = (struct connection){ .target = TARGET_DATAGRAM };
-	if (family == AF_UNIX && BPF_CORE_READ(sock, sk_type) != SOCK_DGRAM)
+	if (family == AF_UNIX && KERNEL_READ(sock, sk_type) != SOCK_DGRAM)
 		read_unix(c, address);
-	if (BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN) {
+	if (KERNEL_READ(sock, __sk_common.skc_state) == TCP_LISTEN) {
 		c->target = TARGET_LISTENER;
-		c->service = is_inet ? service_id(sock, BPF_CORE_READ(sock, __sk_common.skc_num)) :
+		c->service = is_inet ? service_id(sock, KERNEL_READ(sock, __sk_common.skc_num)) :
 				       c->service;
 	} else if (is_inet && other) {
 		c->target = TARGET_SERVER;
-		return BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP;
+		return KERNEL_READ(sock, sk_protocol) == IPPROTO_TCP;
 	}
 	return 0;
 }
@@ -269,8 +268,8 @@ __noinline int note_request(struct search *search, const struct connection *c, i
 
 __noinline int look_at_socket(struct search *search, __u64 file)
 {
-	__u64 socket = (__u64)BPF_CORE_READ((struct file *)file, private_data);
-	__u64 sock = (__u64)BPF_CORE_READ((struct socket *)socket, sk);
+	__u64 socket = (__u64)KERNEL_READ((struct file *)file, private_data);
+	__u64 sock = (__u64)KERNEL_READ((struct socket *)socket, sk);
 
 	if (!search || !sock)
 		return 0;

@@ -27,20 +27,24 @@ static __always_inline void rouse_reader(void)
 	bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
 }
 
-// So that a child has interpreted frames before user space has heard of it.
-static __always_inline void inherit_interpreter(struct task_struct *parent,
+// So that a child has interpreted frames before user space has heard of it. Returns whether the
+// parent has an interpreter.
+static __always_inline bool inherit_interpreter(struct task_struct *parent,
 						struct task_struct *child,
 						const struct thread *thread)
 {
 	struct interpreter *interpreter = bpf_task_storage_get(&interpreters, parent->group_leader,
 							       0, 0);
 
-	if (!interpreter || child->pid != child->tgid || interpreter->exec_id != thread->exec_id)
-		return;
+	if (!interpreter || interpreter->exec_id != thread->exec_id)
+		return false;
+	if (child->pid != child->tgid)
+		return true;
 	interpreter = bpf_task_storage_get(&interpreters, child, interpreter,
 					   BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (interpreter)
 		interpreter->process_id = thread->process_id;
+	return true;
 }
 
 // Runs in the parent, before the child can be scheduled. Not sched_process_fork, which misses the
@@ -62,12 +66,12 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	else if (spawner)
 		thread->stack_top = spawner->stack_top;
 	thread->parent_id = spawner ? spawner->id : task_id(parent);
-	if (child->pid == child->tgid && child->mm == parent->mm)
+	if (child->pid == child->tgid && BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm))
 		thread->memory_flag = EVENT_PARENTS_MEMORY;
 	thread->start_ns = now;
 	thread->flags = THREAD_FIRST_RUN | THREAD_NO_RESUME;
 	thread->queued_cpu = bpf_get_smp_processor_id();
-	inherit_interpreter(parent, child, thread);
+	bool has_interpreter = inherit_interpreter(parent, child, thread);
 	thread_begin(thread, SCHED_RUNNABLE, now);
 
 	struct event e;
@@ -79,7 +83,7 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	// The count stays exact even when the stack has to go.
 	if (!budget_take_spare(now) || !send_stack(ctx, &e, spawner, STACK_BYTES_MAX))
 		send_event(&e);
-	if (interpreter_of(&e))
+	if (has_interpreter)
 		rouse_reader();
 	return 0;
 }
@@ -139,7 +143,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	struct event e;
 	event_init(&e, task, thread, RECORD_EXEC, now);
 	totals_until(&e.totals, thread, now);
-	struct mm_struct *mm = task->mm;
+	struct mm_struct *mm = untrusted(task)->mm;
 	if (!settings.keep_argv || !mm || !send_argv(&e, mm))
 		send_event(&e);
 	rouse_reader();

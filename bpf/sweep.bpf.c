@@ -11,16 +11,11 @@
 bool sweep_ends_chunk;
 
 // Only the one reader of the iterator uses it.
-struct sweep_record {
-	struct event event;
-	struct stack stack;
-};
-
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct sweep_record);
+	__type(value, struct stack_record);
 } scratch SEC(".maps");
 
 struct ancestry {
@@ -141,7 +136,7 @@ static __always_inline bool worth_reporting(const struct event *e, const struct 
 }
 
 // Without the user stack's bytes: a helper reads those from outside.
-static __always_inline void add_stack(struct sweep_record *record, struct task_struct *task,
+static __always_inline void add_stack(struct stack_record *record, struct task_struct *task,
 				      const struct thread *thread)
 {
 	struct stack *stack = &record->stack;
@@ -169,7 +164,7 @@ static __always_inline bool has_nothing_new(struct task_struct *task, const stru
 	if (thread->swept_ns - thread->wait.start_ns < LONG_ASLEEP_NS)
 		return false;
 	return task->flags & PF_KTHREAD ||
-	       (task->pid != task->tgid && !task->group_leader->exit_state);
+	       (task->pid != task->tgid && !untrusted(task)->group_leader->exit_state);
 }
 
 SEC("iter/task")
@@ -177,7 +172,7 @@ int sweep(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
 	__u32 zero = 0;
-	struct sweep_record *record = bpf_map_lookup_elem(&scratch, &zero);
+	struct stack_record *record = bpf_map_lookup_elem(&scratch, &zero);
 	if (!task || !record)
 		return 0;
 	struct thread *thread = thread_find(task) ?: adopt(task);

@@ -3,6 +3,7 @@
 #include "arch.h"
 #include "cgroup.h"
 #include "common.h"
+#include "kernel_read.h"
 
 static __always_inline struct thread *thread_find(struct task_struct *task)
 {
@@ -72,8 +73,7 @@ static __always_inline struct thread *thread_get(struct task_struct *task)
 	return thread && thread->since_ns ? thread : NULL;
 }
 
-// For each pointer that is loaded directly from a task, the verifier searches all of the kernel's
-// types three times, on every path. So code that runs only for events reads them with a helper.
+// With a helper, for the reason given at untrusted().
 static __always_inline void describe_task(struct identity *who, struct task_struct *task)
 {
 	const struct cred *cred = BPF_CORE_READ(task, real_cred);
@@ -148,8 +148,7 @@ static __always_inline void totals_until(struct totals *to, const struct thread 
 static __always_inline void read_bounds(struct bounds *bounds, struct task_struct *task,
 					const struct thread *thread, __u64 limit)
 {
-	struct mm_struct *mm =
-		task->mm; // A helper would need more of the stack than Linux 6.1 has.
+	struct mm_struct *mm = untrusted(task)->mm;
 
 	bounds->sp = user_regs(task)->sp;
 	bounds->limit = limit < settings.stack_bytes ? limit : settings.stack_bytes;
@@ -163,19 +162,6 @@ static __always_inline void read_bounds(struct bounds *bounds, struct task_struc
 	bounds->task = user_regs(task)->regs[REG_TASK];
 #endif
 	bounds->watermark = thread->watermark;
-}
-
-static __always_inline const struct interpreter *interpreter_of(const struct event *e)
-{
-	const struct interpreter *interpreter =
-		bpf_task_storage_get(&interpreters, bpf_get_current_task_btf()->group_leader, 0, 0);
-
-	if (!interpreter || e->flags & EVENT_NO_USER)
-		return NULL;
-	return interpreter->process_id == e->who.process_id &&
-			       interpreter->exec_id == e->who.exec_id ?
-		       interpreter :
-		       NULL;
 }
 
 // A frame below the watermark has returned, even if the next stack shows its like again.

@@ -1,7 +1,7 @@
 // From a waiting thread's descriptors to the file, pipe or socket that it waits for.
 #include "waited.h"
 #include "kernel_files.h"
-#include "maps.h"
+#include "kernel_read.h"
 
 // Of a larger table, each wait looks at another part.
 #define MAX_SLOTS 512
@@ -10,16 +10,12 @@
 
 static __always_inline __u64 file_at(const struct search *search, __u64 slot)
 {
-	__u64 file = 0;
-
-	if (slot < search->slots)
-		bpf_probe_read_kernel(&file, sizeof(file), (void *)(search->table + 8 * slot));
-	return file;
+	return slot < search->slots ? kernel_number((void *)(search->table + 8 * slot), 8) : 0;
 }
 
 static __always_inline __u32 type_of(__u64 file)
 {
-	return BPF_CORE_READ((struct file *)file, f_inode, i_mode) & S_IFMT;
+	return KERNEL_READ((struct file *)file, f_inode, i_mode) & S_IFMT;
 }
 
 // The kernel's helper for paths is not allowed in these hooks.

@@ -31,7 +31,7 @@ struct {
 	__uint(max_entries, SEARCHES);
 	__type(key, __u32);
 	__type(value, struct search);
-} searches SEC(".maps") __weak;
+} searches SEC(".maps");
 
 // The global functions of waited.bpf.c, sockets.bpf.c and limits.bpf.c.
 int find_waited(struct search *search, const struct event *e, __u64 task, __u64 first_argument);

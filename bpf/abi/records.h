@@ -316,6 +316,7 @@ struct settings {
 	__u32 keep_argv;
 	__u32 syscall_stacks;
 	__u32 has_cgroup_v1;
+	__u32 can_cast; // the kernel has bpf_rdonly_cast
 	// From a CPU's run queue to its preempt count; 0 if unknown. Only x86-64 needs it.
 	__s64 preempt_count_offset;
 	__u8 first_arguments[SYSCALL_NUMBERS]; // first_argument, for each native syscall

@@ -2,12 +2,11 @@
 
 #include "abi/records.h"
 #include "base/intern.h"
-#include "capture/per_cpu.h"
+#include "capture/kernel_traits.h"
 #include "common/log.h"
 #include "proc/host.h"
 #include "proc/kernel_version.h"
 
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <linux/capability.h>
 #include <string.h>
@@ -15,7 +14,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
 // Debian's kernels know this level, at which perf events need CAP_SYS_ADMIN.
 #define PARANOID_ADMIN_ONLY 3
 
@@ -97,22 +95,17 @@ static void check_privileges(GArray *checks)
 		checks_add(checks, "privileges", CHECK_OK, "may trace every process");
 }
 
-static bool has_function(const struct btf *btf, const char *name)
-{
-	return btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) > 0;
-}
-
-static void check_features(GArray *checks, const struct btf *btf, const char *release)
+static void check_features(GArray *checks, const KernelTraits *kernel, const char *release)
 {
 	g_autofree char *lockdown = read_file("/sys/kernel/security/lockdown");
 
-	if (!btf)
+	if (!kernel->has_btf)
 		checks_add(
 			checks, "kernel", CHECK_FAILED,
 			"Linux %s offers no BTF type information at " BTF_PATH
 			"; boot a kernel of 6.1 or later built with CONFIG_DEBUG_INFO_BTF=y, and in a container mount /sys",
 			release);
-	else if (!has_function(btf, "bpf_ringbuf_reserve_dynptr") || !has_function(btf, "bpf_loop"))
+	else if (!kernel->has_needed_helpers)
 		checks_add(
 			checks, "kernel", CHECK_FAILED,
 			"Linux %s is too old: it lacks BPF dynamic pointers; upgrade to 6.1 or later",
@@ -126,14 +119,14 @@ static void check_features(GArray *checks, const struct btf *btf, const char *re
 }
 
 // The check that deadlocks exists only in kernels built with CONFIG_HARDENED_USERCOPY.
-static void check_freeze(GArray *checks, const struct btf *btf, const struct utsname *names,
+static void check_freeze(GArray *checks, const KernelTraits *kernel, const struct utsname *names,
 			 bool allowed)
 {
 	g_autofree char *signature = read_file("/proc/version_signature");
 	KernelVersion version = kernel_version(names->release, names->version, signature);
 
 	if (!kernel_freezes_on_stack_copy(version) ||
-	    (btf && !has_function(btf, "__check_object_size")))
+	    (kernel->has_btf && !kernel->has_hardened_usercopy))
 		return checks_add(checks, "safety", CHECK_OK, "no known kernel freeze applies");
 	checks_add(
 		checks, "safety", allowed ? CHECK_WARNING : CHECK_FAILED,
@@ -194,9 +187,9 @@ static void check_host(GArray *checks)
 			   host_cgroups_v1() ? 1 : 2);
 }
 
-static void check_interrupts(GArray *checks, const struct btf *btf)
+static void check_interrupts(GArray *checks, const KernelTraits *kernel)
 {
-	if (btf && !MACHINE_IS_ARM64 && !preempt_count_offset(btf))
+	if (kernel->has_btf && !MACHINE_IS_ARM64 && !kernel->preempt_count_offset)
 		checks_add(
 			checks, "wakers", CHECK_WARNING,
 			"this kernel's BTF lacks its per-CPU variables, so wakers and softirqs are unknown; build it with pahole 1.24 or later");
@@ -213,18 +206,17 @@ GArray *checks_run(const CaptureOptions *options)
 	struct utsname names;
 
 	libbpf_set_print(NULL);
-	struct btf *btf = btf__parse_raw(BTF_PATH);
+	const KernelTraits *kernel = kernel_traits();
 	uname(&names);
 	g_array_set_clear_func(checks, clear_check);
 	check_privileges(checks);
 	if (options->scope == SCOPE_HOST)
 		check_host(checks);
-	check_features(checks, btf, names.release);
-	check_freeze(checks, btf, &names, options->allow_unsafe_kernel);
+	check_features(checks, kernel, names.release);
+	check_freeze(checks, kernel, &names, options->allow_unsafe_kernel);
 	check_kernel_names(checks);
 	check_stacks(checks);
-	check_interrupts(checks, btf);
-	btf__free(btf);
+	check_interrupts(checks, kernel);
 	return checks;
 }
 

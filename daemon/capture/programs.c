@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "capture/per_cpu.h"
+#include "capture/kernel_traits.h"
 #include "classify/syscall_kinds.h"
 #include "ingest/syscall_names.h"
 #include "proc/host.h"
@@ -44,7 +44,6 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 {
 	uint64_t total_bytes = (uint64_t)options->buffer_mb << 20;
 	uint32_t rings = MIN((programs->cpu_count + CPUS_PER_RING - 1) / CPUS_PER_RING, MAX_RINGS);
-	g_autoptr(Btf) btf = btf__load_vmlinux_btf();
 	struct stat pid_ns = {};
 	struct timespec tick = { 1 };
 
@@ -67,7 +66,8 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 		.keep_argv = options->keep_argv,
 		.syscall_stacks = options->syscall_stacks,
 		.has_cgroup_v1 = host_cgroups_v1() != NULL,
-		.preempt_count_offset = btf ? preempt_count_offset(btf) : 0,
+		.can_cast = kernel_traits()->can_cast,
+		.preempt_count_offset = kernel_traits()->preempt_count_offset,
 	};
 	for (uint32_t number = 0; number < SYSCALL_NUMBERS; number++)
 		settings.first_arguments[number] =
@@ -172,15 +172,14 @@ static bool attach(Programs *programs, GError **err)
 	return true;
 }
 
-static Programs *start_with(const CaptureOptions *options, ResumeHook hook, bool has_tracepoint,
-			    GError **err)
+static Programs *start_with(const CaptureOptions *options, ResumeHook hook, GError **err)
 {
 	g_autoptr(Programs) programs = g_new0(Programs, 1);
 
 	memset(programs->ring_fds, -1, sizeof(programs->ring_fds));
 	programs->resume_hook = hook;
 	// That cannot be probed for, but came later than sched_exit_tp.
-	programs->may_be_preempted = has_tracepoint;
+	programs->may_be_preempted = kernel_traits()->has_exit_tracepoint;
 	programs->cpu_count = libbpf_num_possible_cpus();
 	if (programs->cpu_count < 1)
 		return fail_null(err, ERROR_FAILED,
@@ -197,13 +196,12 @@ Programs *programs_start(const CaptureOptions *options, GError **err)
 	g_autoptr(GError) first = NULL;
 
 	libbpf_set_print(print_if_debugging);
-	bool has_tracepoint = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
 	if (options->resume_hook)
-		return start_with(options, options->resume_hook, has_tracepoint, err);
-	for (ResumeHook hook = has_tracepoint ? RESUME_TRACEPOINT : RESUME_FEXIT;
+		return start_with(options, options->resume_hook, err);
+	for (ResumeHook hook = kernel_traits()->has_exit_tracepoint ? RESUME_TRACEPOINT :
+								      RESUME_FEXIT;
 	     hook <= RESUME_KPROBE; hook++) {
-		Programs *programs = start_with(options, hook, has_tracepoint,
-						first ? NULL : &first);
+		Programs *programs = start_with(options, hook, first ? NULL : &first);
 		if (programs)
 			return programs;
 	}

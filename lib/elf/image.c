@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/intern.h"
+#include "base/text.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -323,10 +324,25 @@ uint8_t *image_relocated_section(const Image *image, const char *name, size_t *s
 	return copy;
 }
 
+// libdw decompresses each section that it knows, unless that has no contents.
+static void hide_section(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header))
+		return;
+	header.sh_type = SHT_NOBITS;
+	gelf_update_shdr(section, &header);
+}
+
 Dwarf *image_dwarf(const Image *image)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
-		unpack_zstd(image, section);
+		if (text_matches_glob(".*debug_loc* .*debug_mac* .*debug_pub*",
+				      section_name(image, section)))
+			hide_section(section);
+		else
+			unpack_zstd(image, section);
 	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 }
 

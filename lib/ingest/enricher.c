@@ -429,8 +429,13 @@ static void on_clear(Enricher *enricher, struct process_record *clear)
 {
 	KnownProcess *known = g_hash_table_lookup(enricher->processes, ID(clear->pid));
 
-	if (!known && (enricher->options.whole_host || clear->pid == enricher->options.first_pid))
+	if (!known && enricher->options.whole_host)
 		known = add_known(enricher, clear->pid);
+	// A command's program and loader are mapped before its first event says where it runs.
+	if (!known && clear->pid == enricher->options.first_pid) {
+		known = add_known(enricher, clear->pid);
+		known->mount_ns = mount_namespace_of(getpid());
+	}
 	if (!known)
 		return record_free(&clear->head);
 	start_maps(known);

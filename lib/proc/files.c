@@ -113,11 +113,16 @@ static int open_through_proc(const MappedFile *file)
 	return -1;
 }
 
-static bool is_in_namespace(uint32_t pid, uint32_t mount_ns)
+uint32_t mount_namespace_of(uint32_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/ns/mnt", pid);
 	struct stat status;
-	return !stat(path, &status) && status.st_ino == mount_ns;
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+static bool is_in_namespace(uint32_t pid, uint32_t mount_ns)
+{
+	return mount_ns && mount_namespace_of(pid) == mount_ns;
 }
 
 // A time in the future is from before the clock was set back.

@@ -18,6 +18,8 @@ typedef struct {
 	const char *path;
 } MappedFile;
 
+// Its inode, or 0.
+uint32_t mount_namespace_of(uint32_t pid);
 // The very file that was mapped, or -1: never another one that has taken its name.
 int open_mapped(const MappedFile *file);
 

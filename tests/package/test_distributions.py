@@ -17,12 +17,13 @@ class TestDistributions(Case):
         found = run(ROOT / "scripts/find-bpftool", folder, env={"PATH": str(wrapper.parent)})
         assert found.stdout == f"{real}\n"
 
-    def test_the_programs_need_no_symbol_of_the_kernel(self):
-        """Its variables have none without CONFIG_KALLSYMS_ALL."""
+    def test_the_programs_need_no_variable_of_the_kernel(self):
+        """Those have no symbols without CONFIG_KALLSYMS_ALL."""
         for name in ("dwell.o", "zoom.o"):
             symbols = run("readelf", "--wide", "--symbols", BUILD / "bpf" / name).stdout
             assert "LICENSE" in symbols
-            assert [line for line in symbols.splitlines() if " UND " in line.rstrip()] == []
+            needed = {line.split()[-1] for line in symbols.splitlines() if " UND " in line.rstrip()}
+            assert needed <= {"bpf_rdonly_cast"}  # A function.
 
     @pytest.mark.long
     def test_it_compiles_with_the_glib_and_curl_of_rhel_9(self):

@@ -23,6 +23,13 @@ class TestRecord(LiveTest):
                  for thread in report("threads", path)["threads"]] ==
                 [("sh", 42), ("cat", 0), ("ls", 0), ("grep", 0)])
 
+    def test_a_command_that_is_gone_at_once_has_its_names(self):
+        """The guest's root is an overlay, as a container's is, so inodes prove nothing."""
+        path, _ = self.record("--", "true")
+        quality = report("top", path)["quality"]
+        assert quality["complete_stacks"] == 1, quality["notes"]
+        assert not [note for note in quality["notes"] if "could not be opened" in note]
+
     def test_under_sudo_the_command_and_the_file_are_the_callers(self):
         folder = self.scratch()
         rules = "/etc/sudoers.d/dwell-test"

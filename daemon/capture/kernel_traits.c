@@ -1,4 +1,10 @@
-#include "capture/per_cpu.h"
+#include "capture/kernel_traits.h"
+
+#include <bpf/btf.h>
+#include <glib.h>
+
+typedef struct btf Btf;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Btf, btf__free)
 
 // Within each CPU's area; -1 if there is no such variable.
 static int64_t variable_offset(const Btf *btf, const char *name)
@@ -32,7 +38,7 @@ static int64_t member_offset(const Btf *btf, int type_id, const char *name)
 	return -1;
 }
 
-int64_t preempt_count_offset(const Btf *btf)
+static int64_t preempt_count_offset(const Btf *btf)
 {
 	int64_t queue = variable_offset(btf, "runqueues"), hot = variable_offset(btf, "pcpu_hot");
 	int64_t member = member_offset(
@@ -41,4 +47,36 @@ int64_t preempt_count_offset(const Btf *btf)
 						  variable_offset(btf, "__preempt_count");
 
 	return queue >= 0 && count >= 0 ? count - queue : 0;
+}
+
+static bool has_function(const Btf *btf, const char *name)
+{
+	return btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) > 0;
+}
+
+static void *read_traits(void *traits)
+{
+	g_autoptr(Btf) btf = btf__parse_raw(BTF_PATH);
+
+	if (btf)
+		*(KernelTraits *)traits = (KernelTraits){
+			.has_btf = true,
+			.has_needed_helpers = has_function(btf, "bpf_ringbuf_reserve_dynptr") &&
+					      has_function(btf, "bpf_loop"),
+			.has_hardened_usercopy = has_function(btf, "__check_object_size"),
+			.has_exit_tracepoint = btf__find_by_name_kind(btf,
+								      "btf_trace_sched_exit_tp",
+								      BTF_KIND_TYPEDEF) > 0,
+			.can_cast = has_function(btf, "bpf_rdonly_cast"),
+			.preempt_count_offset = preempt_count_offset(btf),
+		};
+	return traits;
+}
+
+const KernelTraits *kernel_traits(void)
+{
+	static GOnce once = G_ONCE_INIT;
+	static KernelTraits traits;
+
+	return g_once(&once, read_traits, &traits);
 }

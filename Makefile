@@ -74,7 +74,7 @@ $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),$(wildcard daemon/captu
 $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),daemon/zoom/probes.c)): $(GEN)/zoom.skel.h
 $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),lib/classify/idle.c)): $(GEN)/idle_rules.inc
 $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),lib/report/web/web_files.c)): $(GEN)/web_files.inc
-PROTO_USERS = $(shell grep -l 'pb-c\.h"' lib/*/*.[ch] lib/*/*/*.[ch] daemon/*/*.[ch])
+PROTO_USERS := $(shell grep -l 'pb-c\.h"' lib/*/*.[ch] lib/*/*/*.[ch] daemon/*/*.[ch])
 $(foreach kind,obj asan tsan fuzz,$(call objects,$(kind),$(wildcard $(addsuffix *.c,$(sort $(dir $(PROTO_USERS))))))): $(PROTO_SOURCES)
 
 # Each object is compiled as one unit: before libbpf 1.5, files that call the same function of the
@@ -117,4 +117,8 @@ $(GEN)/web_files.inc: $(WEB_FILES) daemon/web
 
 include tests/tests.mk $(wildcard packaging/*.mk)
 
--include $(shell find $(BUILD)/obj $(BUILD)/asan $(BUILD)/tsan $(BUILD)/fuzz -name '*.d' 2>/dev/null)
+# `make` and `make run` only call make again, for the one program.
+DEPENDENT = $(if $(filter-out all run $(BUILD)/dwell,$(MAKECMDGOALS)),obj asan tsan fuzz,obj)
+ifneq ($(filter-out all run,$(MAKECMDGOALS)),)
+-include $(shell find $(DEPENDENT:%=$(BUILD)/%) -name '*.d' 2>/dev/null)
+endif

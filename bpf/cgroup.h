@@ -16,16 +16,16 @@ static __always_inline void *controller_state(struct css_set *set, __u64 control
 // second. The deeper cgroup is the one that says more.
 static __always_inline __u64 cgroup_id_of(struct task_struct *task)
 {
-	struct css_set *set = BPF_CORE_READ(task, cgroups);
-	struct cgroup *group = BPF_CORE_READ(set, dfl_cgrp);
+	struct css_set *set = task->cgroups;
+	struct cgroup *group = set->dfl_cgrp;
 
 	if (settings.has_cgroup_v1 &&
 	    bpf_core_enum_value_exists(enum cgroup_subsys_id, pids_cgrp_id)) {
 		struct cgroup_subsys_state *state = controller_state(
 			set, bpf_core_enum_value(enum cgroup_subsys_id, pids_cgrp_id));
 		struct cgroup *older = BPF_CORE_READ(state, cgroup);
-		if (BPF_CORE_READ(older, level) >= BPF_CORE_READ(group, level))
+		if (BPF_CORE_READ(older, level) >= group->level)
 			return BPF_CORE_READ(older, kn, id) | CGROUP_V1;
 	}
-	return BPF_CORE_READ(group, kn, id);
+	return group->kn->id;
 }

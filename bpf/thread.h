@@ -73,23 +73,21 @@ static __always_inline struct thread *thread_get(struct task_struct *task)
 	return thread && thread->since_ns ? thread : NULL;
 }
 
-// With a helper, for the reason given at untrusted().
 static __always_inline void describe_task(struct identity *who, struct task_struct *task)
 {
-	const struct cred *cred = BPF_CORE_READ(task, real_cred);
-	__u32 uid = BPF_CORE_READ(cred, euid.val), gid = BPF_CORE_READ(cred, egid.val);
+	const struct cred *cred = task->real_cred;
+	__u32 uid = cred->euid.val, gid = cred->egid.val;
 	// As for a debugger: a setuid or setgid program is not its user's to look into.
-	bool is_plain = BPF_CORE_READ(cred, uid.val) == uid &&
-			BPF_CORE_READ(cred, suid.val) == uid &&
-			BPF_CORE_READ(cred, gid.val) == gid && BPF_CORE_READ(cred, sgid.val) == gid;
+	bool is_plain = cred->uid.val == uid && cred->suid.val == uid && cred->gid.val == gid &&
+			cred->sgid.val == gid;
 
 	who->uid = uid;
 	who->owner = is_plain ? uid : 0;
 	who->exec_id = task->self_exec_id;
 	who->cgroup_id = cgroup_id_of(task);
-	who->mount_ns = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
+	who->mount_ns = task->nsproxy->mnt_ns->ns.inum;
 	bpf_probe_read_kernel(who->thread, NAME_BYTES, task->comm);
-	bpf_probe_read_kernel(who->comm, NAME_BYTES, BPF_CORE_READ(task, group_leader)->comm);
+	bpf_probe_read_kernel(who->comm, NAME_BYTES, task->group_leader->comm);
 }
 
 static __always_inline __u32 task_flags(struct task_struct *task, const struct thread *thread)
@@ -121,7 +119,7 @@ static __noinline void event_init(struct event *e, struct task_struct *task,
 	e->who.start_ns = thread->start_ns;
 	e->who.pid = thread->pid;
 	e->who.tid = thread->tid;
-	describe_task(&e->who, task);
+	describe_task(&e->who, untrusted(task));
 
 	e->flags = task_flags(task, thread) | thread->memory_flag;
 	e->syscall = e->flags & EVENT_KERNEL_THREAD ? -1 : arch_syscall(user_regs(task));

@@ -171,7 +171,7 @@ bench-web:
 
 ## Linters
 
-C_FILES = $(shell find bpf lib daemon docs tests -name '*.[ch]' -o -name '*.cc')
+C_FILES := $(shell find bpf lib daemon docs tests -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = .ci/run scripts/packages scripts/find-bpftool $(addprefix tests/,guest demo arm64/sysroot daemon/web/host \
 	workloads/linked/build workloads/split/build) \
 	$(addprefix packaging/,dwell.bash man-commands build-deb build-image debian/postrm)
@@ -223,7 +223,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 
 ## Programs that are made of dwell's own sources
 
-UNIT_TESTS = $(shell find tests -name 'test_*.c' | sort)
+UNIT_TESTS := $(shell find tests -name 'test_*.c' | sort)
 UNIT_SOURCES = $(wildcard tests/unit/*.c) $(UNIT_TESTS)
 LIBRARY = $(LIB_SOURCES) $(PROTO_SOURCES)
 ALL_BUT_MAIN = $(filter-out daemon/main.c,$(DAEMON_SOURCES)) $(LIBRARY)

@@ -41,7 +41,8 @@ typedef struct {
 	RunVisitor visit;
 	void *context;
 	uint32_t thread;
-	GArray *path;
+	GArray *path; // to leaf
+	uint32_t leaf;
 	// A stack without its root says nothing about the callers, so it closes none of their runs.
 	OpenRuns whole, rootless;
 	LastSeen *last_seen;  // for each node
@@ -235,7 +236,9 @@ static void add_event(Inference *inference, uint32_t index)
 	if (sample->flags & SAMPLE_LOST)
 		return cut_all(inference, 0);
 	inference->thread = sample->thread;
-	tree_path(inference->tree, inference->tree->sample_nodes[index], inference->path);
+	if (inference->leaf != inference->tree->sample_nodes[index])
+		tree_path(inference->tree, inference->leaf = inference->tree->sample_nodes[index],
+			  inference->path);
 	if (sample->flags & SAMPLE_INCOMPLETE) {
 		if (!(sample->flags & SAMPLE_CONTINUES))
 			close_leaf_end(inference, MAX(sample->time_ns, inference->whole.last_ns));
@@ -293,7 +296,7 @@ static void infer_runs(const Tree *tree, RunVisitor visit, void *context)
 	g_autoptr(GArray) rootless = array_new(OpenRun);
 	g_autofree LastSeen *last_seen = g_new0(LastSeen, tree->nodes->len);
 	g_autofree uint8_t *task_frames = g_malloc0(tree->profile->dict->frames.count);
-	Inference inference = { tree,	   visit,	 context,   0,		 path,
+	Inference inference = { tree,	   visit,	 context,   0,		 path, 0,
 				{ whole }, { rootless }, last_seen, task_frames, 1 };
 
 	array_each(const Event, event, events) {

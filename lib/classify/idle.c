@@ -174,6 +174,10 @@ struct IdleMatcher {
 	const IdleRules *rules;
 	Bits join, timer, gil, kernel;
 	GArray *path;
+	struct {
+		Bits bits;
+		size_t count, index;
+	} last; // many threads in a row wait alike
 
 	Dict *dict; // what the rest is about
 	Intern asked;
@@ -333,7 +337,10 @@ static size_t find_rule(IdleMatcher *matcher, Dict *dict, const Sample *sample, 
 		    (sample_is_join(dict, sample) ? matcher->join : 0) |
 		    (sample->flags & SAMPLE_TIMER ? matcher->timer : 0) |
 		    (thread->flags & THREAD_KERNEL ? matcher->kernel : 0);
-	return first_fit(matcher->rules, count, bits);
+	if (bits != matcher->last.bits || count != matcher->last.count)
+		matcher->last = (typeof(matcher->last)){ bits, count,
+							 first_fit(matcher->rules, count, bits) };
+	return matcher->last.index;
 }
 
 StackSays idle_matcher_ask(IdleMatcher *matcher, Dict *dict, const Sample *sample)

@@ -2,48 +2,14 @@
 
 #include "base/clock.h"
 #include "runtime/code_objects.h"
+#include "runtime/hotspot/code_cache.h"
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/hotspot/method.h"
 
 // About 3 MB. Then all are forgotten.
 #define MAX_BLOBS 16384
-#define MAX_HEAPS 8
-#define MAX_HOPS 4096
 #define MAX_HEADER_BYTES 512
 #define MAX_FRAME_WORDS (1 << 17)
-
-// A heap has a byte for each of its segments: 0 for a block's first, and otherwise how many to go
-// back.
-static uint64_t block_in_heap(const Jvm *jvm, uint64_t heap, uint64_t pc)
-{
-	enum { FREE = 0xff };
-	const JvmLayout *at = &jvm->at;
-	AddressRange memory = { remote_word(heap + at->heap_memory + at->space_low),
-				remote_word(heap + at->heap_memory + at->space_high) };
-
-	if (!range_has(memory, pc))
-		return 0;
-	uint64_t map = remote_word(heap + at->heap_map + at->space_low);
-	uint64_t bits = remote_number(heap + at->heap_segment_bits, 1) % 32;
-	uint64_t segment = (pc - memory.start) >> bits;
-	for (int hops = 0; hops < MAX_HOPS; hops++) {
-		uint64_t back = remote_number(map + segment, 1);
-		if (!back || back == FREE || back > segment)
-			return back ? 0 : memory.start + (segment << bits);
-		segment -= back;
-	}
-	return 0;
-}
-
-static uint64_t find_blob(const Jvm *jvm, uint64_t pc)
-{
-	uint64_t heaps = remote_word(jvm->at.code_heaps), block = 0;
-	uint64_t items = remote_word(heaps + jvm->at.list_items), count = remote_number(heaps, 4);
-
-	for (uint64_t i = 0; !block && i < MIN(count, MAX_HEAPS); i++)
-		block = block_in_heap(jvm, remote_word(items + 8 * i), pc);
-	return block ? block + jvm->at.block_bytes : 0;
-}
 
 // From Java 23 on, the points and scopes lie apart from the code, and from 25 on the methods too.
 static void take_compiled(const Jvm *jvm, Bytes header, Blob *blob)
@@ -119,30 +85,43 @@ static Blob *known_blob(const Jvm *jvm, uint64_t pc)
 
 // Before Java 20, code is freed between collections too. So one that has replaced another is sure
 // only from now on.
+static const Blob *add_blob(Jvm *jvm, uint64_t pc, bool replaces, int64_t now_ns)
+{
+	uint64_t start = code_cache_find(jvm, pc);
+	Blob blob, *kept;
+
+	if (!start || !read_blob(jvm, start, NULL, &blob) || !range_has(blob.whole, pc)) {
+		if (g_hash_table_size(jvm->cache.gaps) < MAX_BLOBS)
+			g_hash_table_add(jvm->cache.gaps, ID(pc));
+		return NULL;
+	}
+	if (g_tree_nnodes(jvm->blobs) >= MAX_BLOBS)
+		tree_clear(jvm->blobs);
+	jvm_read_era(jvm, &jvm->compiled);
+	blob.since_ns = replaces ? now_ns : jvm->compiled.since_ns;
+	blob.checked_ns = now_ns;
+	g_tree_insert(jvm->blobs, ID(start), kept = g_memdup2(&blob, sizeof(blob)));
+	return kept;
+}
+
 const Blob *blob_at(Jvm *jvm, uint64_t pc, int64_t time_ns)
 {
 	Blob *known = known_blob(jvm, pc), now;
 
+	if (known && known->checked_ns >= jvm->cache.since_ns)
+		known->checked_ns = MAX(known->checked_ns, jvm->updated_ns);
 	if (known && known->checked_ns >= time_ns)
 		return known;
+	if (!known && jvm->updated_ns >= time_ns && g_hash_table_contains(jvm->cache.gaps, ID(pc)))
+		return NULL;
 	int64_t now_ns = monotonic_ns();
 	if (known && read_blob(jvm, known->whole.start, known, &now) &&
 	    now.fingerprint == known->fingerprint) {
 		known->checked_ns = now_ns;
 		return known;
 	}
-	if (known)
-		g_tree_remove(jvm->blobs, ID(known->whole.start));
-	uint64_t start = find_blob(jvm, pc);
-	if (!start || !read_blob(jvm, start, NULL, &now) || !range_has(now.whole, pc))
-		return NULL;
-	if (g_tree_nnodes(jvm->blobs) >= MAX_BLOBS)
-		tree_clear(jvm->blobs);
-	jvm_read_era(jvm, &jvm->compiled);
-	now.since_ns = known ? now_ns : jvm->compiled.since_ns;
-	now.checked_ns = now_ns;
-	g_tree_insert(jvm->blobs, ID(start), known = g_memdup2(&now, sizeof(now)));
-	return known;
+	bool replaces = known && g_tree_remove(jvm->blobs, ID(known->whole.start));
+	return add_blob(jvm, pc, replaces, now_ns);
 }
 
 typedef struct {
@@ -151,7 +130,7 @@ typedef struct {
 } Point;
 
 // The first and the last only mark the ends, and have no scope.
-static Point find_point(const Blob *blob, uint64_t pc)
+static Point search_points(const Blob *blob, uint64_t pc)
 {
 	uint64_t low = 0, high = (blob->points.end - blob->points.start) / sizeof(Point);
 	Point point, before = {}, after = {};
@@ -170,6 +149,16 @@ static Point find_point(const Blob *blob, uint64_t pc)
 		}
 	}
 	return after.scope ? after : before;
+}
+
+// A read of a page costs little more than one of a point.
+static Point find_point(const Blob *blob, uint64_t pc)
+{
+	remote_forget_pages();
+	remote_use_pages(true);
+	Point point = search_points(blob, pc);
+	remote_use_pages(false);
+	return point;
 }
 
 uint64_t blob_next_point(const Blob *blob, uint64_t pc)

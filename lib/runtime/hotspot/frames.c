@@ -71,9 +71,10 @@ static uint64_t find_interpreted_frame(const Reading *reading, Place place)
 	if (MACHINE_IS_ARM64 && is_interpreted_frame(reading, place.fp, place.sp))
 		return place.fp;
 	for (uint64_t fp = place.sp - 8LL * FRAME_MONITORS;
-	     fp - place.sp < MAX_VARIABLE_BYTES && snapshot_word(reading->snapshot, fp, &word);
+	     fp - place.sp < MAX_VARIABLE_BYTES && snapshot_word(reading->snapshot, fp + 8, &word);
 	     fp += 8)
-		if (is_interpreted_frame(reading, fp, place.sp))
+		if (range_has(reading->jvm->code, word & ADDRESS_MASK) &&
+		    is_interpreted_frame(reading, fp, place.sp))
 			return fp;
 	return 0;
 }

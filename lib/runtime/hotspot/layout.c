@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "runtime/exports.h"
+#include "runtime/hotspot/code_cache.h"
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/hotspot/method.h"
 #include "runtime/hotspot/objects.h"
@@ -37,6 +38,7 @@ static int by_address(const void *a, const void *b, void *unused)
 void *hotspot_open(const struct interpreter *interpreter)
 {
 	Jvm jvm = { ((const JvmTables *)interpreter->layout)->version,
+		    .cache.gaps = idmap_new(NULL),
 		    .methods = idmap_new(java_method_free),
 		    .blobs = g_tree_new_full(by_address, NULL, NULL, g_free),
 		    .jars = idmap_new(g_free),
@@ -49,6 +51,7 @@ void hotspot_close(void *state)
 {
 	Jvm *jvm = state;
 
+	g_hash_table_unref(jvm->cache.gaps);
 	g_hash_table_unref(jvm->methods);
 	g_tree_unref(jvm->blobs);
 	g_hash_table_unref(jvm->jars);
@@ -103,8 +106,8 @@ static bool read_tables(const struct interpreter *interpreter, JvmLayout *layout
 	return layout->call_return && layout->thread_list && layout->compiled_bytes;
 }
 
-// They are those that jstat shows: of unloaded classes, and of major collections. Without them,
-// every collection ends an era.
+// They are those that jstat shows: of compilations, unloaded classes and major collections. Without
+// them, every collection ends an era.
 static void find_counters(Jvm *jvm)
 {
 	enum { USED = 8, FIRST = 24, LENGTH = 0, NAME = 4, VALUE = 16 };
@@ -120,6 +123,8 @@ static void find_counters(Jvm *jvm)
 		const char *name = bytes_string(all, at + bytes_u32(all, at + NAME)) ?: "";
 		uint64_t value = start + at + bytes_u32(all, at + VALUE);
 		bool is_unloads = !strcmp(name, "java.cls.unloadedClasses");
+		if (!strcmp(name, "sun.ci.totalCompiles"))
+			jvm->cache.compilations = value;
 		if (is_unloads)
 			jvm->classes.counters[0] = value;
 		if (count < ERA_COUNTERS &&
@@ -139,6 +144,7 @@ static bool find_code(Jvm *jvm)
 	jvm->call_return = jvm->interpreter.start ? remote_word(jvm->at.call_return) : 0;
 	jvm->code = (AddressRange){ remote_word(jvm->at.code_low), remote_word(jvm->at.code_high) };
 	find_counters(jvm);
+	code_cache_open(jvm);
 	return jvm->call_return;
 }
 
@@ -173,6 +179,7 @@ bool jvm_update(Subject *subject, int64_t time_ns)
 			       remote_number(jvm->queue + jvm->at.queue_bytes, 4);
 	jvm_read_era(jvm, &jvm->classes);
 	jvm_read_era(jvm, &jvm->compiled);
+	code_cache_update(jvm);
 	return true;
 }
 

@@ -11,6 +11,7 @@
 	X(code_high, "CodeCache::_high_bound") \
 	X(code_heaps, "CodeCache::_heaps") \
 	X(list_items, "GrowableArray<int>::_data") \
+	X(heap_bytes, "CodeHeap") \
 	X(heap_memory, "CodeHeap::_memory") \
 	X(heap_map, "CodeHeap::_segmap") \
 	X(heap_segment_bits, "CodeHeap::_log2_segment_size") \
@@ -119,6 +120,23 @@ typedef struct {
 	int64_t since_ns;		 // when that was first seen
 } Era;
 
+#define MAX_CODE_HEAPS 8
+
+typedef struct {
+	uint64_t address;
+	AddressRange memory;
+	uint64_t map, segment_bits;
+} CodeHeap;
+
+typedef struct {
+	CodeHeap heaps[MAX_CODE_HEAPS];
+	size_t heap_count;
+	uint64_t compilations; // the address of their counter, or 0
+	uint64_t digest;
+	int64_t since_ns; // no blob has come or gone from then until the JVM's updated_ns
+	GHashTable *gaps; // ID(pc) of those that no blob has held in that time
+} CodeCache;
+
 typedef struct {
 	uint32_t version; // 17
 	JvmLayout at;
@@ -128,6 +146,7 @@ typedef struct {
 	uint64_t call_return;		// where Java code that C has called returns to
 
 	Era classes, compiled;
+	CodeCache cache;
 	int64_t updated_ns;
 
 	GHashTable *methods; // ID(address) to JavaMethod
@@ -142,8 +161,8 @@ typedef struct {
 	} pointers;
 } Jvm;
 
-// Reads what it does not know yet, and the eras unless those have been read since time_ns. False
-// until the JVM has started.
+// Reads what it does not know yet, and the eras and the code cache unless those have been read
+// since time_ns. False until the JVM has started.
 bool jvm_update(Subject *subject, int64_t time_ns);
 // What has been read before this call has been at its address since since_ns.
 void jvm_read_era(Jvm *jvm, Era *era);

@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
 	RollupJob *job;
-	const Survey *surveys;
+	Survey *surveys;
 	Intern keys;
 	GArray *keyed, *others; // Row
 } Collector;
@@ -76,8 +76,6 @@ static void collect(void *context, uint32_t node, const Run *found)
 	const RollupJob *job = collector->job;
 	Run run = *found;
 
-	if (!collector->surveys[node].place)
-		return;
 	run.thread = job->threads[run.thread];
 	if (dict_thread(job->out->dict, run.thread)->flags & THREAD_MERGED)
 		run.flags &= ~(RUN_AT_START | RUN_AT_END);
@@ -93,6 +91,18 @@ static void collect(void *context, uint32_t node, const Run *found)
 	}
 	if (run.count)
 		add_to_histogram(collector, node, &run);
+}
+
+static void survey_and_collect(void *collector, uint32_t node, const Run *run)
+{
+	survey_run(((Collector *)collector)->surveys, node, run);
+	collect(collector, node, run);
+}
+
+static void collect_if_chosen(void *collector, uint32_t node, const Run *run)
+{
+	if (((Collector *)collector)->surveys[node].place)
+		collect(collector, node, run);
 }
 
 // Of equals, the caller comes first.
@@ -211,7 +221,8 @@ static void write_rows(RollupJob *job, GArray *rows, Survey *surveys)
 		if (row->node != node && job->out->runs->len >= RUN_ROWS * job->scale)
 			return;
 		node = row->node;
-		write_row(job, row);
+		if (surveys[node].place)
+			write_row(job, row);
 	}
 }
 
@@ -221,12 +232,19 @@ void rollup_runs(RollupJob *job)
 	g_autoptr(GArray) rows = array_new(Row);
 	g_autofree Survey *surveys = g_new0(Survey, job->tree->nodes->len);
 	Collector collector = { job, surveys, .keyed = keyed, .others = rows };
+	// A large tree's runs are inferred twice, so that only those of the chosen nodes take
+	// memory.
+	bool is_small = job->tree->nodes->len <= RUN_ROWS * job->scale;
 
-	runs_each(job->tree, survey_run, surveys);
+	intern_init(&collector.keys, sizeof(Key));
+	if (is_small)
+		runs_each(job->tree, survey_and_collect, &collector);
+	else
+		runs_each(job->tree, survey_run, surveys);
 	choose_episodes(job, surveys);
 	choose_nodes(job, surveys);
-	intern_init(&collector.keys, sizeof(Key));
-	runs_each(job->tree, collect, &collector);
+	if (!is_small)
+		runs_each(job->tree, collect_if_chosen, &collector);
 	intern_clear(&collector.keys);
 	write_rows(job, g_array_append_vals(rows, keyed->data, keyed->len), surveys);
 }

@@ -117,6 +117,7 @@ check-runtimes: $(RUNTIME_VERSIONS:%=$(CACHE)/%/done)
 conda_mysql = mysql-server=9.6 mysql-client=9.6
 conda_fleet = kubernetes-node=1.34 opentelemetry-proto=1.45
 conda_old-libraries = glib=2.68 libcurl=7.76
+conda_peers = py-spy=0.4
 conda_clients = helix=25.07 code-server=4.114 py-spy=0.4 llama.cpp=9222=cpu* gguf=0.17
 $(CACHE)/%/done: tests/tests.mk
 	@micromamba create -q -y -p $(@D) -c conda-forge $(patsubst %,'%',$(or $(conda_$*),$(subst -,=,$*))) >/dev/null
@@ -154,7 +155,7 @@ ON_THIS_KERNEL = $(if $(HERE),sudo $(1) env DWELL_TEST_GUEST=1)
 bench-overhead bench-runtimes: BENCH_PREFIX = $(call ON_THIS_KERNEL,taskset -c 0)
 bench-growth bench-host: BENCH_PREFIX = $(call ON_THIS_KERNEL)
 
-bench:
+bench: $(if $(shell command -v micromamba),$(CACHE)/peers/done)
 	@$(INSTALL_PACKAGES) bench servers hosts
 	@$(MAKE) -s $(JOBS) $(BENCH_PROGRAMS) $(BUILD)/hosts/Orders.class
 	@$(MAKE) -sk -j1 $(BENCH_PARTS)

@@ -358,7 +358,7 @@ static uint64_t *costs_of(const Profile *profile, Metric metric, bool show_idle)
 static Tree *build_nodes(const Profile *profile, bool show_idle, uint64_t *costs, bool with_lines)
 {
 	Tree *tree = g_new0(Tree, 1);
-	g_autoptr(GArray) contexts = array_new(Context);
+	g_autoptr(GArray) contexts = array_with_room(sizeof(Context), profile->dict->stacks.count);
 	g_autoptr(GArray) path = array_new(uint32_t);
 	g_autoptr(GArray) heaviest = array_new(uint64_t);
 	g_autofree uint32_t *first_contexts = g_new0(uint32_t, profile->dict->stacks.count);
@@ -369,7 +369,8 @@ static Tree *build_nodes(const Profile *profile, bool show_idle, uint64_t *costs
 	tree->profile = profile;
 	tree->sample_costs = costs;
 	tree->run_lengths = array_new(RunLengths);
-	tree->nodes = g_array_set_size(array_new(Node), 1);
+	tree->nodes = g_array_set_size(array_with_room(sizeof(Node), profile->dict->stacks.count),
+				       1);
 	tree->sample_nodes = g_new(uint32_t, profile->samples->len);
 	g_array_set_size(contexts, 1);
 	intern_init_tree(&builder.node_keys, 2 * sizeof(uint64_t));

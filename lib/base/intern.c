@@ -1,6 +1,11 @@
 #include "base/intern.h"
 
+#include <sys/mman.h>
+
 #define FIRST_SLOTS 64
+#define HUGE_PAGE_BYTES (2ul << 20)
+// malloc gives a larger block a mapping of its own, so no advice on it outlives it.
+#define MAX_HEAP_BLOCK_BYTES (32ul << 20)
 
 static uint32_t *find_slot(const Intern *table, const char *item)
 {
@@ -101,6 +106,17 @@ GHashTable *idmap_new(GDestroyNotify free_value)
 {
 	G_STATIC_ASSERT(sizeof(void *) == sizeof(uint64_t));
 	return g_hash_table_new_full(hash_id, NULL, NULL, free_value);
+}
+
+// Filling a large array spends most of its time on page faults, and huge pages have few.
+GArray *array_with_room(size_t element_size, size_t count)
+{
+	GArray *array = g_array_sized_new(FALSE, TRUE, element_size, count);
+	size_t bytes = element_size * count, skipped = -(uintptr_t)array->data % HUGE_PAGE_BYTES;
+
+	if (bytes > MAX_HEAP_BLOCK_BYTES)
+		madvise(array->data + skipped, bytes - skipped, MADV_HUGEPAGE);
+	return array;
 }
 
 size_t count_up_to(GArray *array, size_t key_offset, uint64_t key)

@@ -108,6 +108,9 @@ static inline void tree_clear(GTree *tree)
 #define array_slot(array, type, index) ((type *)array_grow_to(array, index) + (index))
 #define array_new(type) g_array_new(FALSE, TRUE, sizeof(type))
 
+// As array_new(), for one that may grow to about that count. Room that stays unused costs nothing.
+GArray *array_with_room(size_t element_size, size_t count);
+
 static inline void *array_grow_to(GArray *array, size_t index)
 {
 	if (index >= array->len)

@@ -55,9 +55,9 @@ class Benchmark(Figures, LiveTest):
             if path.exists():
                 path.read_bytes()
 
-    def load(self, *arguments):
+    def load(self, *arguments, program=LOADS):
         """Returns a function that runs it for some seconds, and gives a step's nanoseconds."""
-        process = self.start_ready(LOADS, *arguments)
+        process = self.start_ready(program, *arguments)
         self.add_cleanup(end, process)
 
         def measure(seconds):

@@ -5,13 +5,14 @@ import os
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
 from bench.live import LOADS, Benchmark
-from support.common import SECOND, read_until, run, wait_until
+from support.common import CACHE, ROOT, SECOND, read_until, run, wait_until
 from support.live import end
 from support.redis import CLI, PORT
 
@@ -33,6 +34,7 @@ PEERS = {
         ("bpftrace", "-e", "tracepoint:sched:sched_switch { @[kstack, ustack] = count(); } "
          'interval:s:1 /!@said/ { printf("ready\\n"); @said = 1; }'), "ready"),
 }
+PY_SPY, PYTHON_LOAD = CACHE / "peers/bin/py-spy", ROOT / "tests/bench/python_load.py"
 ON_CPU, OFF_CPU = list(PEERS)[:2], [name for name in list(PEERS)[2:] if "syscount" not in name]
 
 
@@ -139,6 +141,23 @@ class TestOverhead(Benchmark):
 
     def test_a_cpu_bound_program(self):
         self.check_load("CPU-bound", "spin", 12 * CHUNK, 0.0015, "{:+.3%}")
+
+    def test_a_python_program(self):
+        what, measure = "CPU-bound Python", self.load(PYTHON_LOAD, program=sys.executable)
+        added = self.with_dwell(measure, self.bare(what, measure), 2 * CHUNK)
+        self.show(f"{what}, dwell", f"{added:+.2%}")
+
+    @pytest.mark.skipif(not PY_SPY.exists(), reason="py-spy needs micromamba")
+    @pytest.mark.parametrize("options", ["", "--native"])
+    def test_py_spy(self, options):
+        what, measure = "CPU-bound Python", self.load(PYTHON_LOAD, program=sys.executable)
+        bare, pid = self.bare(what, measure), run("pgrep", "-nf", PYTHON_LOAD).stdout.strip()
+        spy = self.start(PY_SPY, "record", "-r", 49, *options.split(), "-o", "/dev/null", "-p", pid)
+        self.add_cleanup(end, spy)
+        read_until(spy.stdout, "Sampling process")
+        measure(2)
+        self.show(f"{what}, py-spy {options}", f"{measure(2) / bare - 1:+.2%}")
+        assert spy.poll() is None
 
     def test_forks(self):
         self.check_load("fork and exit", "fork", 2 * CHUNK, 0.05)

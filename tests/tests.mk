@@ -140,10 +140,15 @@ arm64:
 		RUSTC="$(RUSTC) --target aarch64-unknown-linux-gnu --sysroot $(ARM_ROOT)/usr -C linker=aarch64-linux-gnu-gcc" \
 		$(ARM_PROGRAMS)
 
-check-arm64: arm64
+# Debian 12's Node is too old, so this needs micromamba.
+$(ARM_ROOT)/usr/bin/node: | arm64
+	@micromamba create -q -y --platform linux-aarch64 -p $(ARM_ROOT)/opt/node -c conda-forge nodejs=22 >/dev/null
+	@ln -s ../../opt/node/bin/node $@
+
+check-arm64: arm64 $(ARM_ROOT)/usr/bin/node
 	@BUILD=$(ARM_BUILD) /usr/bin/python3 -m pytest -v --long --arm64=$(ARM_ROOT) --kernels=6.12 \
 		tests/bpf/test_accounting.py tests/lib/unwind/test_ends.py tests/daemon/zoom tests/arm64 \
-		tests/lib/runtime/hotspot/test_hotspot.py::TestCaptured
+		$(addsuffix ::TestCaptured,$(addprefix tests/lib/runtime/,hotspot/test_hotspot.py v8/test_v8.py))
 
 # make bench measures dwell beside its peers; docs/internals/performance.md has the results. With
 # HERE=1 it loads BPF programs into this machine's own kernel, through sudo, instead of a guest's.

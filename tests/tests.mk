@@ -140,12 +140,7 @@ arm64:
 		RUSTC="$(RUSTC) --target aarch64-unknown-linux-gnu --sysroot $(ARM_ROOT)/usr -C linker=aarch64-linux-gnu-gcc" \
 		$(ARM_PROGRAMS)
 
-# Debian 12's Node is too old, so this needs micromamba.
-$(ARM_ROOT)/usr/bin/node: | arm64
-	@micromamba create -q -y --platform linux-aarch64 -p $(ARM_ROOT)/opt/node -c conda-forge nodejs=22 >/dev/null
-	@ln -s ../../opt/node/bin/node $@
-
-check-arm64: arm64 $(ARM_ROOT)/usr/bin/node
+check-arm64: arm64
 	@BUILD=$(ARM_BUILD) /usr/bin/python3 -m pytest -v --long --arm64=$(ARM_ROOT) --kernels=6.12 \
 		tests/bpf/test_accounting.py tests/lib/unwind/test_ends.py tests/daemon/zoom tests/arm64 \
 		$(addsuffix ::TestCaptured,$(addprefix tests/lib/runtime/,hotspot/test_hotspot.py v8/test_v8.py))

@@ -28,10 +28,11 @@ class ServerTest(LiveTest):
     def assert_waits(self, function, verdict=DELAY):
         def found():
             threads = self.daemon.api(f"stuck?limit=200&comm={self.comm}")["threads"]
-            return [IDLE if thread["idle"] else "unclear" if thread["unclear"] else DELAY
-                    for thread in threads if function in functions(thread["stack"])]
+            return [thread for thread in threads if function in functions(thread["stack"])]
 
-        assert wait_until(found, f"a thread waits in {function}") == [verdict]
+        threads = wait_until(found, f"a thread waits in {function}")
+        assert [IDLE if thread["idle"] else "unclear" if thread["unclear"] else DELAY
+                for thread in threads] == [verdict], [thread.get("because") for thread in threads]
 
     def assert_quiet(self, selection, least_threads):
         """One thread that is wrongly shown would have the whole window."""

@@ -22,6 +22,6 @@ class Database:
         read_until(client.stdout, "ready")
 
     def test_a_server_without_queries_has_nothing_to_show(self):
-        """By its name it runs first, before any query is left waiting."""
+        """It runs first, before any query is left waiting."""
         self.connect("select 1")
         self.assert_quiet(f"comm={self.comm}", 6)

@@ -26,6 +26,13 @@ class Family(Database):
                    "create table dropped (i int); create table whole (i int) engine=MyISAM; "
                    "insert into whole values (1), (2)")
 
+    def test_a_replica_that_has_caught_up(self):
+        """Before any query is left waiting, whose thread this one could be taken for."""
+        self.start(self.log_reader, "--no-defaults", "-u", "root", "-h", "127.0.0.1", "-P",
+                   self.port, "--read-from-remote-server", "--raw", "--stop-never",
+                   "changes.000001", cwd=self.scratch())
+        self.assert_waits("mysql_binlog_send", IDLE)
+
     def test_row_lock(self):
         self.connect("begin; update d.updated set i = 2")
         self.connect("begin", "update d.updated set i = 3;")
@@ -41,12 +48,6 @@ class Family(Database):
         self.assert_waits("Item_func_sleep::val_int")
         self.connect("select 1", "update d.whole set i = 3;")
         self.assert_waits("mysql_lock_tables")
-
-    def test_replica_that_has_caught_up(self):
-        self.start(self.log_reader, "--no-defaults", "-u", "root", "-h", "127.0.0.1", "-P",
-                   self.port, "--read-from-remote-server", "--raw", "--stop-never",
-                   "changes.000001", cwd=self.scratch())
-        self.assert_waits("mysql_binlog_send", IDLE)
 
 
 class TestMySQL(Family, ServerTest):

@@ -128,6 +128,8 @@ Units *units_new(const Image *image, Dwarf *dwarf)
 		add_unit(&units, &die, g_hash_table_lookup(listed, ID(offset)));
 		g_hash_table_remove(listed, ID(offset));
 	}
+	if (released)
+		image_release_pages(image);
 	g_array_sort(units.ranges, by_start);
 	return g_memdup2(&units, sizeof(units));
 }

@@ -1,5 +1,4 @@
-"""Collects each test("name", ...) of a test_*.js. A file's tests share a Node and its browser.
-A line such as `// pytest: reads kiosk.dwell` gives them all a marker."""
+"""Collects each test("name", ...) of a test_*.js. A file's tests share a Node and its browser."""
 import json
 import os
 import re
@@ -7,6 +6,7 @@ import subprocess
 
 import pytest
 
+from plugins.markers import add_commented_markers
 from support.common import BUILD, OUT, ROOT
 
 
@@ -21,8 +21,7 @@ class BrowserTest(pytest.Item):
 class BrowserFile(pytest.File):
     def collect(self):
         text = self.path.read_text()
-        for name, *arguments in map(str.split, re.findall(r"^// pytest: (.*)", text, re.MULTILINE)):
-            self.add_marker(getattr(pytest.mark, name).with_args(*arguments))
+        add_commented_markers(self, text)
         names = re.findall(r'^test\("([^"\\]*)", ', text, re.MULTILINE)
         assert len(names) == len(re.findall(r"(?<![.\w])test\(", text)), "a name must be a literal"
         return [BrowserTest.from_parent(self, name=name) for name in names]

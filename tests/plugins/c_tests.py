@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from plugins.markers import add_commented_markers
 from support.common import BUILD, ROOT, run
 
 
@@ -20,7 +21,9 @@ class CTest(pytest.Item):
 
 class CFile(pytest.File):
     def collect(self):
-        for name in re.findall(r"^TEST\((\w+)\)", self.path.read_text(), re.MULTILINE):
+        text = self.path.read_text()
+        add_commented_markers(self, text)
+        for name in re.findall(r"^TEST\((\w+)\)", text, re.MULTILINE):
             yield CTest.from_parent(self, name=name)
 
 

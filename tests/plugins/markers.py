@@ -1,5 +1,6 @@
 """Gives the markers of pytest.ini their meaning: which tests run, and on what machine."""
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +49,13 @@ def files_of(item, marker):
     """What it `saves` or `reads`. A name can hold {kernel}."""
     return {OUT / name.format(kernel=kernel_of(item))
             for mark in item.iter_markers(marker) for name in mark.args}
+
+
+def add_commented_markers(node, text):
+    """In a file of C or JavaScript, a line such as `// pytest: reads kiosk.dwell` gives all its
+    tests a marker."""
+    for name, *arguments in map(str.split, re.findall(r"^// pytest: (.*)", text, re.MULTILINE)):
+        node.add_marker(getattr(pytest.mark, name).with_args(*arguments))
 
 
 def pytest_addoption(parser):

@@ -1,4 +1,6 @@
 // Code without unwind tables. The judges are objdump, and the tables of code that has them.
+//
+// pytest: slow
 #include "test.h"
 
 #include "arch/x86_64/decode.h"

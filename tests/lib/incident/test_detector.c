@@ -1,4 +1,6 @@
 // Faults are found with their edges, and what healthy services do is not.
+//
+// pytest: slow
 #include "made_up_host.h"
 
 #include "incident/detector.h"

@@ -1,3 +1,4 @@
+// pytest: slow
 #include "disk.h"
 #include "test.h"
 

@@ -1,4 +1,6 @@
 // What is left of a history or a recording whose file is damaged, removed or replaced.
+//
+// pytest: slow
 #include "disk.h"
 #include "test.h"
 

@@ -56,7 +56,7 @@ field-long:
 	@$(INSTALL_PACKAGES)
 	@$(MAKE) -s $(JOBS) $(BUILD)/dwell $(addprefix $(NATIVE)/,huge huge-zstd new brood rhythms) \
 		$(addprefix $(LANGUAGE_BUILD)/,$(filter %-plain,$(GO_PROGRAMS)))
-	@$(PYTEST) -v --long -m long tests/bpf tests/lib
+	@$(PYTEST) -v --long -m long tests/bpf $(addprefix tests/lib/,elf runtime/cpython runtime/go)
 
 soak:
 	@$(INSTALL_PACKAGES) bench

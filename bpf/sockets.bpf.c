@@ -287,6 +287,8 @@ __noinline int look_at_socket(struct search *search, __u64 file)
 		found->own_service = found->own_service ?: c->service;
 	} else if (c->is_owed) {
 		note_request(search, c, watchers);
+	} else if (c->target == TARGET_SERVER && c->id) {
+		found->upstream_id = c->id;
 	}
 	if (watchers != WATCHED_BY_THREAD || (search->direct && file != search->direct))
 		return 0;

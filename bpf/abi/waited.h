@@ -57,8 +57,9 @@ struct waited {
 	__u32 service, own_service; // that it waits for, and one that the process offers
 	__u64 id;		    // of the connection, or the inode of a pipe or a file
 	__u64 owed_id;
-	__u64 asked_ns; // when the server was last written to; 0 if unknown
-	__u64 owed_ns;	// when the oldest request came; 0 if unknown
+	__u64 upstream_id; // of one of the process's connections to a server, awaited or not
+	__u64 asked_ns;	   // when the server was last written to; 0 if unknown
+	__u64 owed_ns;	   // when the oldest request came; 0 if unknown
 	struct limit quota, memory;
 	__u32 device, holder_pid; // user space fills in the second
 	__u8 address[16];

@@ -59,9 +59,10 @@ WaitTarget *wait_target_new(const struct waited *waited)
 		append_path(name, waited);
 
 	WaitTarget *target = g_malloc(sizeof(*target) + name->len + 1);
-	*target = (WaitTarget){ { waited->id, waited->owed_id, (int64_t)waited->asked_ns,
-				  (int64_t)waited->owed_ns, waited->service, waited->own_service,
-				  waited->holder_pid, waited->flags },
+	*target = (WaitTarget){ { waited->id, waited->owed_id, waited->upstream_id,
+				  (int64_t)waited->asked_ns, (int64_t)waited->owed_ns,
+				  waited->service, waited->own_service, waited->holder_pid,
+				  waited->flags },
 				waited->quota,
 				waited->memory,
 				waited->target };

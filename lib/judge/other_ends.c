@@ -31,6 +31,10 @@ static void learn_ends(Judge *judge, const Wait *wait)
 		note_end(judge, facts->id, pid, tid);
 	if (sample->target == TARGET_SERVER)
 		note_end(judge, client_key(facts->id), pid, tid);
+	// A client can hold a connection and wait for something else. So can a child that inherited
+	// it.
+	if (facts->upstream_id && !recent_find(&judge->ends, client_key(facts->upstream_id)))
+		note_end(judge, client_key(facts->upstream_id), pid, tid);
 	if (wait_is_for_one_client(wait) && sample->peer.id && sample->peer.pid != pid &&
 	    wait_has(wait, WAITED_ANSWERED))
 		note_end(judge, client_key(facts->id), sample->peer.pid, sample->peer.tid);

@@ -5,7 +5,7 @@
 
 // The members are those of struct waited.
 typedef struct {
-	uint64_t id, owed_id;
+	uint64_t id, owed_id, upstream_id;
 	int64_t asked_ns, owed_ns;
 	uint32_t service, own_service;
 	uint32_t holder_pid;

@@ -153,7 +153,6 @@ class TestManyNaps(TimeTest):
 
 @pytest.mark.long
 @pytest.mark.cpus(8)
-@pytest.mark.real_clock
 class TestEightCores(TimeTest):
     def test_each_of_eight_full_cores_has_its_time(self):
         assert os.cpu_count() == 8

@@ -9,6 +9,7 @@ import pytest
 
 from eval.host import PROGRAMS, SOURCES, Host, mentions
 from support.common import OUT, run, wait_until
+from support.live import end
 
 long = pytest.mark.long
 
@@ -104,13 +105,18 @@ class TestFaults(Faults):
                 ["gunicorn", "postgres", "postgres", "python3"])
 
     @long
-    def test_stuck_follows_a_row_that_is_never_released(self):
+    @pytest.mark.parametrize("is_taken_unseen", [False, True])
+    def test_stuck_follows_a_row_that_is_never_released(self, is_taken_unseen):
         self.postgres()
         self.launch("sh", "-c", f"(echo 'BEGIN; UPDATE stock SET count = 2;'; cat) | {self.psql}")
         time.sleep(3)
+        daemon = self.daemon
+        if is_taken_unseen:
+            daemon = self.serve()
+            self.add_cleanup(end, daemon.process)
         self.launch("sh", "-c", f"{self.psql} -c 'UPDATE stock SET count = 3'")
         time.sleep(3)
-        victim, *_ = [each for each in self.daemon.api("stuck")["threads"]
+        victim, *_ = [each for each in daemon.api("stuck")["threads"]
                       if each["comm"] == "postgres"]
         assert [hop["process"] for hop in victim["chain"][:2]] == ["postgres", "psql"]
 

@@ -231,6 +231,6 @@ $(BUILD)/hosts/tickets: tests/workloads/hosts/tickets.rs
 $(BUILD)/hosts/gateway: tests/workloads/hosts/gateway.go
 	@CGO_ENABLED=0 $(GO_ENV) go build -o $@ $<
 $(BUILD)/hosts/Ledger.class: tests/workloads/hosts/Ledger.java
-	@javac --release 11 -Xlint:all -Werror -d $(@D) $<
+	@javac -Xlint:all -Werror -d $(@D) $<
 $(BUILD)/hosts/Orders.class: tests/workloads/hosts/Orders.java
 	@javac -cp /usr/share/java/tomcat10-embed-core.jar -d $(@D) $<

@@ -52,6 +52,8 @@
 // While tasks queue for a lock, its holder is in the code after it for at least this share of the
 // time. Code that is seldom busy cannot be what they wait for.
 #define MIN_HOLDER_SHARE 0.5
+// A helper is known by a result that it has handed to an event loop, which few samples show.
+#define HANDOVER_REACH_NS (5 * SECOND)
 // A victim stands for its cause unless that costs this many times as much.
 #define VICTIM_PREFERENCE 2
 // A healthy host has no path that takes this share of one thread's time,

@@ -4,7 +4,8 @@ const path = require("node:path");
 
 const { chromium } = require(path.resolve(process.env.BUILD ?? "build", "npm/node_modules/playwright-core"));
 
-const textOf = async (locator) => (await locator.first().innerText()).replaceAll("\u00a0", " ");
+// Not innerText, which is empty for an element that the editor has just replaced.
+const textOf = async (locator) => (await locator.first().textContent()).replaceAll("\u00a0", " ");
 
 async function look(page, url, place) {
   await page.goto(url);

@@ -7,6 +7,7 @@
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/hotspot/method.h"
 #include "runtime/hotspot/objects.h"
+#include "runtime/runtime_workers.h"
 #include "runtimes/dispatch.h"
 
 #define FIRST_VERSION 11
@@ -51,6 +52,7 @@ void hotspot_close(void *state)
 {
 	Jvm *jvm = state;
 
+	g_bytes_unref(jvm->tables);
 	g_hash_table_unref(jvm->cache.gaps);
 	g_hash_table_unref(jvm->methods);
 	g_tree_unref(jvm->blobs);
@@ -74,36 +76,77 @@ static void take_value(JvmLayout *layout, const char *name, uint64_t value)
 			*(uint64_t *)((char *)layout + wanted[i].member) = value;
 }
 
-// False while libjvm has not filled in its tables.
-static bool read_tables(const struct interpreter *interpreter, JvmLayout *layout)
+typedef struct {
+	uint64_t type, name, type_of_field;
+	uint32_t is_static, unused;
+	uint64_t offset, address;
+} FieldRow;
+
+typedef struct {
+	uint64_t name, super, kinds[2], size;
+} TypeRow;
+
+// Up to the row that starts with a zero.
+static void append_table(GByteArray *rows, uint64_t address, size_t row_bytes)
 {
-	struct {
-		uint64_t type, name, type_of_field;
-		uint32_t is_static, unused;
-		uint64_t offset, address;
-	} field;
-	struct {
-		uint64_t name, super, kinds[2], size;
-	} type;
-	char first[MAX_NAME_BYTES], second[MAX_NAME_BYTES];
-	uint64_t fields = remote_word(interpreter->root);
-	uint64_t types = remote_word(interpreter->root +
-				     ((const JvmTables *)interpreter->layout)->types_offset);
+	uint64_t row[sizeof(FieldRow) / 8];
 
 	for (size_t i = 0;
-	     i < MAX_TABLE_ROWS && remote_read(&field, sizeof(field), fields + i * sizeof(field)) &&
-	     field.type;
-	     i++) {
-		g_autofree char *name =
-			g_strconcat(remote_string(first, sizeof(first), field.type),
-				    "::", remote_string(second, sizeof(second), field.name), NULL);
-		take_value(layout, name, field.is_static ? field.address : field.offset);
-	}
-	for (size_t i = 0; i < MAX_TABLE_ROWS &&
-			   remote_read(&type, sizeof(type), types + i * sizeof(type)) && type.name;
+	     i < MAX_TABLE_ROWS && remote_read(row, row_bytes, address + i * row_bytes) && row[0];
 	     i++)
-		take_value(layout, remote_string(first, sizeof(first), type.name), type.size);
-	return layout->call_return && layout->thread_list && layout->compiled_bytes;
+		g_byte_array_append(rows, (const guint8 *)row, row_bytes);
+}
+
+// The rows of fields, and from *types_at on those of types.
+static GBytes *copy_tables(const struct interpreter *interpreter, size_t *types_at)
+{
+	GByteArray *rows = g_byte_array_new();
+
+	remote_forget_pages();
+	append_table(rows, remote_word(interpreter->root), sizeof(FieldRow));
+	*types_at = rows->len;
+	append_table(rows,
+		     remote_word(interpreter->root +
+				 ((const JvmTables *)interpreter->layout)->types_offset),
+		     sizeof(TypeRow));
+	return g_byte_array_free_to_bytes(rows);
+}
+
+static JvmLayout layout_of(Bytes rows, size_t types_at)
+{
+	char first[MAX_NAME_BYTES], second[MAX_NAME_BYTES];
+	JvmLayout layout = {};
+
+	for (size_t at = 0; at < types_at; at += sizeof(FieldRow)) {
+		const FieldRow *field = (const void *)(rows.data + at);
+		g_autofree char *name =
+			g_strconcat(remote_string(first, sizeof(first), field->type),
+				    "::", remote_string(second, sizeof(second), field->name), NULL);
+		take_value(&layout, name, field->is_static ? field->address : field->offset);
+	}
+	for (size_t at = types_at; at < rows.size; at += sizeof(TypeRow)) {
+		const TypeRow *type = (const void *)(rows.data + at);
+		take_value(&layout, remote_string(first, sizeof(first), type->name), type->size);
+	}
+	return layout;
+}
+
+// Returns whether they were as at the last call.
+static bool read_tables(Subject *subject)
+{
+	Jvm *jvm = subject->state;
+	size_t types_at;
+
+	remote_use_pages(true);
+	g_autoptr(GBytes) rows = copy_tables(&subject->interpreter, &types_at);
+	bool is_same = jvm->tables && g_bytes_equal(rows, jvm->tables);
+	if (!is_same) {
+		jvm->at = layout_of(bytes_in(rows), types_at);
+		g_bytes_unref(jvm->tables);
+		jvm->tables = g_steal_pointer(&rows);
+	}
+	remote_use_pages(false);
+	return is_same;
 }
 
 // They are those that jstat shows: of compilations, unloaded classes and major collections. Without
@@ -148,6 +191,14 @@ static bool find_code(Jvm *jvm)
 	return jvm->call_return;
 }
 
+// libjvm fills in its tables as it is loaded, and a row that it has not come to looks like any
+// other. So they count only if they are the same once the JVM is seen to run.
+static bool find_start(Subject *subject)
+{
+	read_tables(subject);
+	return find_code(subject->state) && read_tables(subject);
+}
+
 void jvm_read_era(Jvm *jvm, Era *era)
 {
 	uint64_t number = 0;
@@ -168,8 +219,8 @@ bool jvm_update(Subject *subject, int64_t time_ns)
 {
 	Jvm *jvm = subject->state;
 
-	jvm->has_layout = jvm->has_layout || read_tables(&subject->interpreter, &jvm->at);
-	if (!jvm->has_layout || (!jvm->call_return && !find_code(jvm)))
+	jvm->has_started = jvm->has_started || find_start(subject);
+	if (!jvm->has_started)
 		return false;
 	if (jvm->updated_ns >= time_ns)
 		return true;

@@ -140,7 +140,8 @@ typedef struct {
 typedef struct {
 	uint32_t version; // 17
 	JvmLayout at;
-	bool has_layout;
+	GBytes *tables; // from which that is
+	bool has_started;
 	AddressRange code, interpreter; // both empty until it has started
 	uint64_t queue;			// that holds the interpreter
 	uint64_t call_return;		// where Java code that C has called returns to

@@ -109,14 +109,19 @@ static bool is_commands(const Judge *judge, const JudgedTask *task)
 	       task->stack->code == CODE_PROGRAM;
 }
 
+static bool awaits_own_process(const Judge *judge, const JudgedTask *task)
+{
+	return task->sample->target == TARGET_SERVER &&
+	       task->sample->peer.pid == dict_thread(judge->chunk->dict, task->sample->thread)->pid;
+}
+
 // A library's reader is left having spoken last by each keep-alive of some protocols.
 static Reason decide_question(const Judge *judge, const JudgedTask *task)
 {
 	const TaskEvidence *evidence = task->evidence;
 	uint32_t pid = task->sample->peer.pid;
 
-	if (!(evidence->facts.flags & WAITED_ASKED) ||
-	    pid == dict_thread(judge->chunk->dict, task->sample->thread)->pid)
+	if (!(evidence->facts.flags & WAITED_ASKED) || awaits_own_process(judge, task))
 		return REASON_LISTENS;
 	if (pid &&
 	    most((double)idmap_get(judge->held, pid), (double)span_length(judge->chunk->window)))
@@ -140,6 +145,9 @@ static Reason decide(const Judge *judge, const JudgedTask *task)
 	if (task->evidence->facts.flags & WAITED_FULL)
 		return REASON_OUTPUT;
 	if (target == TARGET_LISTENER || target == TARGET_CLIENT)
+		return REASON_LISTENS;
+	// The request that its process owes can be the one that it has sent itself.
+	if (awaits_own_process(judge, task) && !task->evidence->has_client)
 		return REASON_LISTENS;
 	Reason reason = decide_request(task);
 	if (reason)

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from eval.host import PROGRAMS, SOURCES, Host, mentions, stop_family
-from support.common import BUILD, ROOT, free_port, report, run
+from support.common import BUILD, ROOT, free_port, report, run, wait_until
 
 LANGUAGES = ROOT / "tests/workloads/languages"
 
@@ -34,7 +34,8 @@ class Tasks(Host):
         """With idle connections, once what came before has drained."""
         for _ in range(20):
             self.cleanups.enter_context(socket.create_connection(("127.0.0.1", port)))
-        time.sleep(2)
+        # What a look found counts until the next, and a slow guest's looks are seconds apart.
+        wait_until(lambda: not self.daemon.api("rank?seconds=1")["task_total"], "it has drained")
         answer = self.ask(name, 3)
         assert (answer["task_total"], answer["all_clear"]) == (0, True), answer["verdict"]
 

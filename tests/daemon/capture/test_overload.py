@@ -45,7 +45,8 @@ class TestOverload(LiveTest):
         first = answer["paths"][0]
         assert "update_table" in functions(first["frames"])
         assert first["blocked_ns"] > 2 * SECOND
-        assert answer["quality"]["idle_hidden_ns"] > 400 * SECOND
+        assert not any(path["blocked_ns"] for path in answer["paths"]
+                       if "wait_for_jobs" in functions(path["frames"]))
 
         time.sleep(8)  # Until the pool's waits of that time have all ended.
         window = answer["window"]
@@ -56,3 +57,6 @@ class TestOverload(LiveTest):
         exact = sum(thread["blocked_ns"] for thread in daemon.api("threads?" + query)["threads"])
         assert (shown["states"]["blocked_ns"] ==
                 approx(exact, abs=4 * shown["paths"][0]["error"] / 1.96))
+        plain = daemon.api("rank?" + query)
+        assert (plain["quality"]["idle_hidden_ns"] ==
+                sum(shown["states"].values()) - sum(plain["states"].values()))

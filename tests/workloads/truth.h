@@ -61,11 +61,12 @@ static inline void print_truth(const char *function, Times start)
 		print_truth(#function, start); \
 	} while (0)
 
+// A guest's clock counts a nop like any instruction, but its emulator has nothing to do for one.
 INLINE void burn_on(clockid_t clock, int64_t ns)
 {
 	for (int64_t end = now_on(clock) + ns; now_on(clock) < end;)
-		for (volatile int i = 0; i < 20000; i++)
-			;
+		for (int i = 0; i < 1000; i++)
+			__asm__ volatile(".rept 120; nop; .endr");
 }
 
 // Uses that much CPU time.

@@ -1,5 +1,6 @@
 // Reading from bytes that someone else wrote. Whatever lies outside them reads as zero.
 #pragma once
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -8,6 +9,13 @@ typedef struct {
 	const uint8_t *data;
 	size_t size;
 } Bytes;
+
+#define BYTES_OF(pointer) ((Bytes){ (const uint8_t *)(pointer), sizeof(*(pointer)) })
+
+static inline Bytes bytes_in(GBytes *owner)
+{
+	return (Bytes){ g_bytes_get_data(owner, NULL), g_bytes_get_size(owner) };
+}
 
 static inline Bytes bytes_from(Bytes bytes, uint64_t offset)
 {

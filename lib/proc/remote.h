@@ -15,6 +15,13 @@ void remote_choose_file(int fd);
 // neighbouring objects that need not be fresh. remote_forget_pages() makes them fresh again.
 void remote_use_pages(bool is_on);
 void remote_forget_pages(void);
+
+static inline void remote_use_fresh_pages(void)
+{
+	remote_forget_pages();
+	remote_use_pages(true);
+}
+
 // For work that needs more reads.
 void remote_allow(int reads);
 

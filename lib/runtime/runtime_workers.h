@@ -40,12 +40,5 @@ uint32_t runtime_outer_tid(const RuntimeContext *context, uint32_t tid, uint32_t
 // Adds a decoded_record to the stream.
 void runtime_emit(const RuntimeContext *context, int type, uint64_t key, Bytes decoded);
 
-#define BYTES_OF(pointer) ((Bytes){ (const uint8_t *)(pointer), sizeof(*(pointer)) })
-
-static inline Bytes bytes_in(GBytes *owner)
-{
-	return (Bytes){ g_bytes_get_data(owner, NULL), g_bytes_get_size(owner) };
-}
-
 G_GNUC_NORETURN void runtime_helper_main(void);
 G_GNUC_NORETURN void runtime_decoder_main(void);

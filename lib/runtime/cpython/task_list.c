@@ -73,8 +73,7 @@ static bool read_set(TaskList *list, PythonObjects *objects, GArray *handles)
 	python_set_items(list->set, 4 * (size_t)MAX_TASKS, handles);
 	g_array_set_size(handles, MIN(handles->len, MAX_TASKS));
 	g_array_sort(handles, by_address);
-	remote_forget_pages();
-	remote_use_pages(true);
+	remote_use_fresh_pages();
 	array_each(uint64_t, handle, handles)
 		*handle = remote_word(*handle + WEAK_OBJECT);
 	remote_use_pages(false);
@@ -124,8 +123,7 @@ static void read_rings(TaskList *list, PythonObjects *objects, uint64_t state, G
 			find_ring(list, objects, state);
 		bool is_read = !list->list_at;
 		for (int tries = 0; !is_read && tries < MAX_TRIES; tries++) {
-			remote_forget_pages();
-			remote_use_pages(true);
+			remote_use_fresh_pages();
 			is_read = read_ring(state + list->list_at, list->node_at,
 					    g_array_set_size(handles, before));
 			remote_use_pages(false);

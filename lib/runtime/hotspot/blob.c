@@ -154,8 +154,7 @@ static Point search_points(const Blob *blob, uint64_t pc)
 // A read of a page costs little more than one of a point.
 static Point find_point(const Blob *blob, uint64_t pc)
 {
-	remote_forget_pages();
-	remote_use_pages(true);
+	remote_use_fresh_pages();
 	Point point = search_points(blob, pc);
 	remote_use_pages(false);
 	return point;

@@ -7,7 +7,6 @@
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/hotspot/method.h"
 #include "runtime/hotspot/objects.h"
-#include "runtime/runtime_workers.h"
 #include "runtimes/dispatch.h"
 
 #define FIRST_VERSION 11
@@ -102,7 +101,6 @@ static GBytes *copy_tables(const struct interpreter *interpreter, size_t *types_
 {
 	GByteArray *rows = g_byte_array_new();
 
-	remote_forget_pages();
 	append_table(rows, remote_word(interpreter->root), sizeof(FieldRow));
 	*types_at = rows->len;
 	append_table(rows,
@@ -137,7 +135,7 @@ static bool read_tables(Subject *subject)
 	Jvm *jvm = subject->state;
 	size_t types_at;
 
-	remote_use_pages(true);
+	remote_use_fresh_pages();
 	g_autoptr(GBytes) rows = copy_tables(&subject->interpreter, &types_at);
 	bool is_same = jvm->tables && g_bytes_equal(rows, jvm->tables);
 	if (!is_same) {
@@ -195,8 +193,14 @@ static bool find_code(Jvm *jvm)
 // other. So they count only if they are the same once the JVM is seen to run.
 static bool find_start(Subject *subject)
 {
+	Jvm *jvm = subject->state;
+
 	read_tables(subject);
-	return find_code(subject->state) && read_tables(subject);
+	if (!jvm->at.thread_list || !jvm->at.compiled_bytes || !find_code(jvm) ||
+	    !read_tables(subject))
+		return false;
+	g_clear_pointer(&jvm->tables, g_bytes_unref);
+	return true;
 }
 
 void jvm_read_era(Jvm *jvm, Era *era)

@@ -140,7 +140,7 @@ typedef struct {
 typedef struct {
 	uint32_t version; // 17
 	JvmLayout at;
-	GBytes *tables; // from which that is
+	GBytes *tables; // from which that is, until it has started
 	bool has_started;
 	AddressRange code, interpreter; // both empty until it has started
 	uint64_t queue;			// that holds the interpreter

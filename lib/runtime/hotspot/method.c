@@ -2,7 +2,6 @@
 
 #include "runtime/code_objects.h"
 #include "runtime/hotspot/objects.h"
-#include "runtime/runtime_workers.h"
 
 // About 8 MB. Then all are forgotten.
 #define MAX_METHODS 16384

@@ -13,7 +13,7 @@ static __always_inline void *controller_state(struct css_set *set, __u64 control
 }
 
 // Where both versions are mounted, older runtimes use only the first, and users' services only the
-// second. The deeper cgroup is the one that says more.
+// second. The deeper cgroup is the one that says more. It loads pointers, so pass untrusted(task).
 static __always_inline __u64 cgroup_id_of(struct task_struct *task)
 {
 	struct css_set *set = task->cgroups;

@@ -73,6 +73,7 @@ static __always_inline struct thread *thread_get(struct task_struct *task)
 	return thread && thread->since_ns ? thread : NULL;
 }
 
+// It loads pointers, so pass untrusted(task).
 static __always_inline void describe_task(struct identity *who, struct task_struct *task)
 {
 	const struct cred *cred = task->real_cred;

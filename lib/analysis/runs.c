@@ -236,9 +236,10 @@ static void add_event(Inference *inference, uint32_t index)
 	if (sample->flags & SAMPLE_LOST)
 		return cut_all(inference, 0);
 	inference->thread = sample->thread;
-	if (inference->leaf != inference->tree->sample_nodes[index])
-		tree_path(inference->tree, inference->leaf = inference->tree->sample_nodes[index],
-			  inference->path);
+	if (inference->leaf != inference->tree->sample_nodes[index]) {
+		inference->leaf = inference->tree->sample_nodes[index];
+		tree_path(inference->tree, inference->leaf, inference->path);
+	}
 	if (sample->flags & SAMPLE_INCOMPLETE) {
 		if (!(sample->flags & SAMPLE_CONTINUES))
 			close_leaf_end(inference, MAX(sample->time_ns, inference->whole.last_ns));

@@ -428,16 +428,14 @@ static void on_event(Enricher *enricher, struct event *event)
 static void on_clear(Enricher *enricher, struct process_record *clear)
 {
 	KnownProcess *known = g_hash_table_lookup(enricher->processes, ID(clear->pid));
+	bool is_command = clear->pid == enricher->options.first_pid;
 
-	if (!known && enricher->options.whole_host)
-		known = add_known(enricher, clear->pid);
-	// A command's program and loader are mapped before its first event says where it runs.
-	if (!known && clear->pid == enricher->options.first_pid) {
-		known = add_known(enricher, clear->pid);
-		known->mount_ns = mount_namespace_of(getpid());
-	}
-	if (!known)
+	if (!known && !is_command && !enricher->options.whole_host)
 		return record_free(&clear->head);
+	known = known ?: add_known(enricher, clear->pid);
+	// A command's program and loader are mapped before its first event says where it runs.
+	if (is_command && !known->mount_ns)
+		known->mount_ns = mount_namespace_of(getpid());
 	start_maps(known);
 	emit(enricher, clear);
 }

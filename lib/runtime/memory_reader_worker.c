@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define MEMORY_LIMIT (1ULL << 30)
+#define USUAL_FRAMES 128
 
 typedef struct {
 	Subject subject; // first, so that an answer can get at the rest
@@ -94,7 +95,7 @@ static void describe(Subject *subject, Bytes request, GByteArray *reply)
 
 static void read_frames(Subject *subject, Bytes request, GByteArray *reply)
 {
-	g_autoptr(GArray) frames = array_new(struct made_frame);
+	g_autoptr(GArray) frames = array_with_room(sizeof(struct made_frame), USUAL_FRAMES);
 	const struct event *event = (const void *)request.data;
 	Snapshot snapshot = event_snapshot(event);
 

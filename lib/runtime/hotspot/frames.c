@@ -24,7 +24,7 @@ typedef struct {
 	int64_t time_ns;  // what has been read since then was there
 	int64_t named_ns; // what has been there since then can be named
 	GArray *frames;
-	GHashTable *seen; // ID(sp) of those that return addresses have led to
+	Intern *seen; // the sp and the pc of those that return addresses have led to
 } Reading;
 
 typedef struct {
@@ -230,11 +230,19 @@ static bool read_leaf(const Reading *reading, Place place, struct made_frame *ma
 	return leave_stub(reading, place, made);
 }
 
+static bool is_new(const Reading *reading, Place place)
+{
+	uint64_t key[] = { place.sp, place.pc };
+	uint32_t count = reading->seen->count;
+
+	return intern_add_sized(reading->seen, key, sizeof(key)) == count;
+}
+
 // Until it comes to native code, or to frames that it has been through.
 static void follow(const Reading *reading, Place place, bool is_leaf)
 {
 	while (range_has(reading->jvm->code, place.pc) && reading->frames->len < MAX_MADE_FRAMES &&
-	       (is_leaf || g_hash_table_add(reading->seen, ID(hash_mix(place.sp) + place.pc)))) {
+	       (is_leaf || is_new(reading, place))) {
 		struct made_frame made = { .pc = place.pc, .sp = place.sp };
 		bool has_caller = is_leaf ? read_leaf(reading, place, &made) :
 					    read_caller(reading, place, &made);
@@ -274,7 +282,7 @@ static void follow_all(const Reading *reading, const Memory *memory)
 void hotspot_read_frames(Subject *subject, const struct event *event, const Snapshot *snapshot,
 			 GArray *frames)
 {
-	g_autoptr(GHashTable) seen = idmap_new(NULL);
+	Intern seen;
 	const uint64_t *regs = snapshot->regs;
 	int64_t time_ns = (int64_t)event->head.time_ns;
 	// A swept thread has been seen not to have run since.
@@ -284,10 +292,11 @@ void hotspot_read_frames(Subject *subject, const struct event *event, const Snap
 			    time_ns,
 			    event->head.type == RECORD_SWEEP ? INT64_MAX : time_ns,
 			    frames,
-			    seen };
+			    &seen };
 
 	if (!jvm_update(subject, time_ns))
 		return;
+	intern_init(&seen, 2 * sizeof(uint64_t));
 	follow(&reading, (Place){ regs[REG_PC], regs[REG_SP], regs[REG_FP] }, true);
 	if (MACHINE_IS_ARM64 && !range_has(reading.jvm->code, regs[REG_PC]))
 		follow(&reading,
@@ -295,6 +304,7 @@ void hotspot_read_frames(Subject *subject, const struct event *event, const Snap
 		       false);
 	follow_all(&reading, &snapshot->memory[0]);
 	follow_all(&reading, &snapshot->memory[1]);
+	intern_clear(&seen);
 	g_array_sort(frames, by_sp);
 }
 

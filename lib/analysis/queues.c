@@ -59,8 +59,15 @@ static guint first_ending_after(const GArray *waits, uint64_t thread, int64_t ti
 	return low;
 }
 
-// Only a wait's last part knows its waker. A waker that waited in some other function was doing its
-// own work, which is a finding by itself.
+// A waker that waited in some other function was doing its own work, which is a finding by itself.
+// Some programs have one function for all their waits, so the reason must be the same too.
+static bool is_in_same_line(const Wait *wait, const Wait *ahead)
+{
+	return ahead->process == wait->process && ahead->function == wait->function &&
+	       ahead->sample->reason == wait->sample->reason;
+}
+
+// Only a wait's last part knows its waker.
 static void add_overlaps(const GArray *waits, const Wait *wait, GHashTable *overlaps)
 {
 	uint64_t waker = wait->sample->peer.id;
@@ -70,8 +77,7 @@ static void add_overlaps(const GArray *waits, const Wait *wait, GHashTable *over
 		const Wait *ahead = &g_array_index(waits, Wait, i);
 		if (ahead->thread != waker || ahead->span.start_ns >= whole.end_ns)
 			return;
-		if (ahead->head != wait->head && ahead->process == wait->process &&
-		    ahead->function == wait->function)
+		if (ahead->head != wait->head && is_in_same_line(wait, ahead))
 			idmap_add(overlaps, (uint64_t)wait->head << 32 | ahead->head,
 				  span_length(span_clip(ahead->span, whole)));
 	}

@@ -69,7 +69,7 @@ static Story convoy(void)
 }
 
 // One thread waits for a row, and another for its turn to do so. A third works meanwhile.
-static json_t *rank_a_line(const char *first_waits_in, int first_ms)
+static json_t *rank_a_line(const char *first_waits_in, int first_ms, Reason first_reason)
 {
 	g_autofree char *first = g_strdup_printf("main update await_row %s libc`read",
 						 first_waits_in);
@@ -78,7 +78,8 @@ static json_t *rank_a_line(const char *first_waits_in, int first_ms)
 
 	work(&story, 150, "main render");
 	add_wait(story.profile, ahead, (100 - first_ms) * MILLISECOND, first_ms * MILLISECOND,
-		 "read", first);
+		 "read", first)
+		->reason = first_reason;
 	SamplePeer waker = peer(&story, "app", "main update pass_turn");
 	waker.id = dict_thread(story.profile->dict, ahead)->id;
 	add_wait(story.profile, add_thread(story.profile, "app", 8, 8), 10 * MILLISECOND,
@@ -90,7 +91,7 @@ static json_t *rank_a_line(const char *first_waits_in, int first_ms)
 
 TEST(a_wait_in_line_behind_another_adds_to_that_one)
 {
-	g_autoptr(json_t) report = rank_a_line("doze", 100);
+	g_autoptr(json_t) report = rank_a_line("doze", 100, REASON_NONE);
 	g_autofree char *text = text_of(&report_rank, report);
 
 	g_assert_cmpuint(json_array_size(json_object_get(report, "paths")), ==, 2);
@@ -102,11 +103,19 @@ TEST(a_wait_in_line_behind_another_adds_to_that_one)
 
 TEST(a_wait_stands_alone_if_its_waker_waited_elsewhere_or_briefly)
 {
-	g_autoptr(json_t) elsewhere = rank_a_line("fetch", 100);
-	g_autoptr(json_t) briefly = rank_a_line("doze", 50);
+	g_autoptr(json_t) elsewhere = rank_a_line("fetch", 100, REASON_NONE);
+	g_autoptr(json_t) briefly = rank_a_line("doze", 50, REASON_NONE);
 
 	assert_path(elsewhere, 3, "doze", 91);
 	assert_path(briefly, 2, "doze", 91);
+}
+
+// As in PostgreSQL, where a holder awaits its client in the function in which others await the row.
+TEST(a_wait_stands_alone_if_its_waker_waited_there_for_another_reason)
+{
+	g_autoptr(json_t) report = rank_a_line("doze", 100, REASON_WAITED_ON);
+
+	assert_path(report, 3, "doze", 91);
 }
 
 TEST(a_lock_wait_leads_to_its_holder_and_a_cpu_wait_to_its_rival)

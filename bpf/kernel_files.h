@@ -11,6 +11,7 @@
 #define TCP_SYN_SENT 2
 #define TCP_CLOSE_WAIT 8
 #define TCP_LISTEN 10
+#define O_NONBLOCK 04000
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
 #define S_IFREG 0100000
@@ -92,6 +93,8 @@ struct inode {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	unsigned int f_flags;
+	const struct cred *f_cred;
 	void *private_data;
 };
 

@@ -43,11 +43,15 @@ __noinline int watcher_of(const struct search *search, __u64 link)
 	       has_sleepers(epoll, bpf_core_field_offset(epoll->poll_wait));
 }
 
+static __always_inline struct list_head *queue_of(__u64 socket)
+{
+	return (void *)(socket + bpf_core_field_offset(((struct socket *)0)->wq.wait.head));
+}
+
 // A queue too long to walk is a listener's that many workers share, and the caller decides.
 __noinline int find_watchers(const struct search *search, __u64 socket, int if_crowded)
 {
-	struct list_head *head =
-		(void *)(socket + bpf_core_field_offset(((struct socket *)0)->wq.wait.head));
+	struct list_head *head = queue_of(socket);
 	struct list_head *link = KERNEL_READ(head, next);
 	int watchers = WATCHED_BY_NOBODY;
 
@@ -114,8 +118,9 @@ __noinline int read_tcp(struct connection *c, const struct search *search, __u64
 		c->flags |= c->has_unread ? WAITED_ANSWERED : 0;
 		c->service = service_id(sock, own);
 		c->id = connection_id(KERNEL_READ(sock, __sk_common.skc_daddr), other, own);
+		c->has_peer_closed = state == TCP_CLOSE_WAIT;
 		c->is_owed = in && in <= 2 * out + STREAM_SEGMENTS && peer_spoke_last(tcp, c) &&
-			     (state == TCP_ESTABLISHED || state == TCP_CLOSE_WAIT);
+			     (state == TCP_ESTABLISHED || c->has_peer_closed);
 		return 0;
 	}
 	c->target = TARGET_SERVER;
@@ -266,6 +271,20 @@ __noinline int note_request(struct search *search, const struct connection *c, i
 	return 0;
 }
 
+// A worker that an event loop has forked holds copies of the loop's sockets for good, also once the
+// client and the loop have let go. Such a file has the parent's credentials, which fork copies.
+__noinline int is_abandoned_copy(const struct search *search, __u64 address, __u64 socket)
+{
+	struct file *file = (void *)address;
+	struct list_head *head = queue_of(socket);
+
+	if (!search || !search->connection.has_peer_closed)
+		return 0;
+	struct task_struct *task = (void *)search->task;
+	return BPF_CORE_READ(head, next) == head && BPF_CORE_READ(file, f_flags) & O_NONBLOCK &&
+	       BPF_CORE_READ(file, f_cred) != BPF_CORE_READ(task, real_cred);
+}
+
 __noinline int look_at_socket(struct search *search, __u64 file)
 {
 	__u64 socket = (__u64)KERNEL_READ((struct file *)file, private_data);
@@ -285,7 +304,7 @@ __noinline int look_at_socket(struct search *search, __u64 file)
 	if (c->target == TARGET_LISTENER) {
 		found->flags |= WAITED_HAS_LISTENER;
 		found->own_service = found->own_service ?: c->service;
-	} else if (c->is_owed) {
+	} else if (c->is_owed && !is_abandoned_copy(search, file, socket)) {
 		note_request(search, c, watchers);
 	} else if (c->target == TARGET_SERVER && c->id) {
 		found->upstream_id = c->id;

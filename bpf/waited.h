@@ -8,7 +8,7 @@ struct connection {
 	__u64 id, sent_ns, received_ns;
 	__u32 target, service;
 	__u32 flags; // those of a waited's target
-	__u32 is_owed, has_unread;
+	__u32 is_owed, has_unread, has_peer_closed;
 };
 
 // Too large for BPF's stack, of which Linux 6.1 also gives each call at least 32 bytes.

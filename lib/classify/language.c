@@ -40,7 +40,7 @@ static Language language_of_name(const char *function)
 	return LANGUAGE_UNKNOWN;
 }
 
-static Language stated_language(const Dict *dict, const Frame *frame)
+Language stated_language(const Dict *dict, const Frame *frame)
 {
 	return frame->language ?: language_of_file(dict_string(dict, frame->file));
 }

@@ -16,6 +16,8 @@ void languages_free(Languages *languages);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Languages, languages_free)
 
 bool frame_may_be_in(Languages *languages, const Frame *frame, Language language);
+// By the frame alone: what it says, or else its file.
+Language stated_language(const Dict *dict, const Frame *frame);
 
 // By its ending. Unknown for assembly, or for a C++ header without one.
 Language language_of_file(const char *path);

@@ -78,6 +78,14 @@ static CodeKind code_kind_of_name(const Dict *dict, Languages *languages, const 
 	return is_dependency ? CODE_DEPENDENCY : CODE_PROGRAM;
 }
 
+CodeKind code_kind_of_script(const Dict *dict, const Frame *frame)
+{
+	g_autoptr(Languages) languages = languages_new(dict);
+
+	return stated_language(dict, frame) ? code_kind_of_name(dict, languages, frame) :
+					      CODE_RUNTIME;
+}
+
 static CodeKind code_kind_of_frame(Owners *owners, uint32_t index)
 {
 	const Dict *dict = owners->dict;

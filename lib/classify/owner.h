@@ -14,6 +14,9 @@ typedef enum {
 } CodeKind;
 
 CodeKind code_kind_of_module(const char *path);
+// For a script's frame, without a look at the rest of the dictionary. One that does not state its
+// language counts as the runtime's.
+CodeKind code_kind_of_script(const Dict *dict, const Frame *frame);
 
 // Whether the thread is dwell's own.
 bool thread_is_ours(const Dict *dict, uint32_t thread);

@@ -7,6 +7,7 @@
 typedef struct {
 	uint64_t function; // a hash; 0 until the stack has been looked at
 	uint64_t caller;   // likewise of the next such frame, or 0
+	uint64_t waiter;   // likewise of the script's own function; 0 until a wait has asked
 	uint32_t build;
 	uint32_t merit;
 } Own;
@@ -21,13 +22,15 @@ struct Reader {
 	Dict *dict;	 // what the rest is about
 	GArray *owns;	 // Own, for each stack
 	GArray *modules; // uint8_t CodeKind
+	GArray *scripts; // the same for each frame
 	GArray *threads; // KnownThread
 };
 
 Reader *reader_new(const IdleRules *rules)
 {
-	Reader reader = { idle_matcher_new(rules), NULL, array_new(Own), array_new(uint8_t),
-			  array_new(KnownThread) };
+	Reader reader = { idle_matcher_new(rules), NULL,
+			  array_new(Own),	   array_new(uint8_t),
+			  array_new(uint8_t),	   array_new(KnownThread) };
 	return g_memdup2(&reader, sizeof(reader));
 }
 
@@ -37,6 +40,7 @@ void reader_free(Reader *reader)
 	g_clear_pointer(&reader->dict, dict_unref);
 	g_array_unref(reader->owns);
 	g_array_unref(reader->modules);
+	g_array_unref(reader->scripts);
 	g_array_unref(reader->threads);
 	g_free(reader);
 }
@@ -49,6 +53,7 @@ static void use_dict(Reader *reader, Dict *dict)
 	reader->dict = dict_ref(dict);
 	g_array_set_size(reader->owns, 0);
 	g_array_set_size(reader->modules, 0);
+	g_array_set_size(reader->scripts, 0);
 	g_array_set_size(reader->threads, 0);
 }
 
@@ -99,6 +104,32 @@ static Own own_of(Reader *reader, uint32_t stack)
 			     g_str_hash(dict_string(dict, build_id)) :
 			     0;
 	return *own;
+}
+
+static bool is_own_script(Reader *reader, uint32_t index)
+{
+	const Frame *frame = dict_frame(reader->dict, index);
+
+	if (!(frame->flags & FRAME_MANAGED))
+		return false;
+	uint8_t *kind = array_slot(reader->scripts, uint8_t, index);
+	*kind = *kind ?: code_kind_of_script(reader->dict, frame);
+	return *kind == CODE_PROGRAM;
+}
+
+// A script's queues, semaphores and futures all wait in one function of its library. Its own
+// deepest function tells them apart.
+static uint64_t waiter_of(Reader *reader, uint32_t stack)
+{
+	const Dict *dict = reader->dict;
+	Own *own = array_slot(reader->owns, Own, stack);
+
+	if (own->waiter)
+		return own->waiter;
+	while (stack && !is_own_script(reader, dict_stack(dict, stack)->frame))
+		stack = dict_stack(dict, stack)->parent;
+	const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
+	return own->waiter = hash_text(0, dict_string(dict, frame->function)) ?: 1;
 }
 
 static uint64_t service_of(Reader *reader, uint32_t index)
@@ -183,6 +214,8 @@ static bool read_sample(Reader *reader, const Sample *sample, Reading *reading)
 	reading->ns = sample->weight;
 	reading->flags = flags_of(reader->dict, sample);
 	reading->place = hash_mix(own.function + reading->flags);
+	if (sample->kind == SAMPLE_BLOCKED)
+		reading->place = hash_mix(reading->place + waiter_of(reader, sample->stack));
 	reading->caller = own.caller && sample->kind == SAMPLE_CPU ?
 				  hash_mix(own.caller + (reading->flags | PLACE_CALLER)) :
 				  0;

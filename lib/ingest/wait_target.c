@@ -105,7 +105,8 @@ void wait_target_describe(const WaitTarget *target, Dict *dict, Sample *sample)
 	if (!target || !sample_is_blocked(sample))
 		return;
 	// A file that it waits for is the nearer cause, even in a cgroup that is short of memory.
-	if (target->memory.amount && !target->target)
+	// Any other descriptor is only that of the call on whose return it is held back.
+	if (target->memory.amount && target->target != TARGET_FILE)
 		return describe_memory(&target->memory, dict, sample);
 	sample->target = target->target;
 	sample->waiting_on = dict_add_string(dict, target->name);

@@ -62,10 +62,15 @@ static bool was_interrupted(const Judge *judge, const Wait *victim)
 		       victim->thread.id;
 }
 
+// Whoever lets a stopped thread go on has not held it up.
+static bool can_have_holder(const Judge *judge, const Wait *victim)
+{
+	return victim->form != FORM_STOPPED && !was_interrupted(judge, victim);
+}
+
 void holders_promote(const Judge *judge, const Wait *victim)
 {
-	for (int step = 0; victim && step < MAX_HOLDERS && !was_interrupted(judge, victim);
-	     step++) {
+	for (int step = 0; victim && step < MAX_HOLDERS && can_have_holder(judge, victim); step++) {
 		const Wait *next = promote_last_wait(judge, victim);
 		promote_sleeps(judge, victim);
 		victim = next;

@@ -105,6 +105,15 @@ TEST(a_holders_short_sleeps_are_delays_while_another_thread_waits)
 		     { 2, 300, 65, "nanosleep", "rest", 0, REASON_TIMER });
 }
 
+TEST(whoever_ends_a_stop_has_not_held_the_server_up)
+{
+	ASSERT_STORY(false,
+		     { 10, 0, 900, "epoll_wait",
+		       "main libc`epoll_wait k`get_signal k`do_signal_stop", 1,
+		       REASON_STOPPED_SERVER, WAITED_HAS_LISTENER },
+		     { 1, 0, 899, "nanosleep", "script pause", 0, REASON_TIMER });
+}
+
 TEST(a_datagram_is_an_answer_only_in_the_middle_of_a_request)
 {
 	ASSERT_STORY(false,

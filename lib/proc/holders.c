@@ -13,12 +13,6 @@
 #define MAX_LOCKS_BYTES (4 << 20)
 #define MINOR_BITS 20
 
-// By the wall's clock, a search on a starved host would end before it had begun.
-static int64_t used_ns(void)
-{
-	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
 // A descriptor's link has the rights with which it was opened. Without AT_STATX_DONT_SYNC, a look
 // at a file on a stalled server would hang.
 static bool is_end(const char *link, uint32_t device, uint64_t inode, mode_t rights)
@@ -38,7 +32,8 @@ static bool has_end(const char *pid, uint32_t device, uint64_t inode, mode_t rig
 	g_autofree char *path = g_build_filename("/proc", pid, "fd", NULL);
 	g_autoptr(GDir) links = g_dir_open(path, 0, NULL);
 
-	for (const char *name; links && used_ns() < until_ns && (name = g_dir_read_name(links));) {
+	for (const char *name;
+	     links && monotonic_ns() < until_ns && (name = g_dir_read_name(links));) {
 		g_autofree char *link = g_build_filename(path, name, NULL);
 		if (is_end(link, device, inode, rights))
 			return true;
@@ -51,12 +46,12 @@ uint32_t pipe_other_end(uint32_t device, uint64_t inode, bool wants_reader)
 {
 	g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
 	g_autoptr(GPtrArray) pids = g_ptr_array_new_with_free_func(g_free);
-	int64_t until_ns = used_ns() + MAX_SEARCH_NS;
+	int64_t until_ns = monotonic_ns() + MAX_SEARCH_NS;
 
 	for (const char *name; processes && (name = g_dir_read_name(processes));)
 		if (g_ascii_isdigit(*name))
 			g_ptr_array_add(pids, g_strdup(name));
-	for (guint i = pids->len; i-- > 0 && used_ns() < until_ns;)
+	for (guint i = pids->len; i-- > 0 && monotonic_ns() < until_ns;)
 		if (has_end(pids->pdata[i], device, inode, wants_reader ? S_IRUSR : S_IWUSR,
 			    until_ns))
 			return g_ascii_strtoull(pids->pdata[i], NULL, 10);

@@ -128,7 +128,7 @@ static uint64_t find_only_session(Chains *chains, const Sample *wait, Span span)
 	return only;
 }
 
-static bool awaits_unknown_holder(Chains *chains, const Sample *wait)
+static bool awaits_other_session(Chains *chains, const Sample *wait)
 {
 	const Thread *thread = dict_thread(chains->dict, wait->thread);
 
@@ -155,7 +155,7 @@ static void find_overlaps(Chains *chains, const Sample *wait, Span span, GArray 
 				   wait, span, overlaps);
 	else if (wait->peer.id || wait->peer.tid || wait->peer.pid)
 		timelines_of_peer(chains->timelines, wait->peer, span, overlaps);
-	else if (awaits_unknown_holder(chains, wait))
+	else if (awaits_other_session(chains, wait))
 		timelines_of_peer(chains->timelines,
 				  (SamplePeer){ find_only_session(chains, wait, span) }, span,
 				  overlaps);
@@ -231,7 +231,7 @@ static const Sample *find_end(Chains *chains, const Sample *sample, Span *span)
 typedef struct {
 	Chains *chains;
 	Chain *chain;
-	GHashTable *passed; // the open waits, for cycles
+	GHashTable *passed; // the waits that were never released, for cycles
 	GArray *overlaps;
 	const Sample *wait;
 	Span span;
@@ -278,6 +278,14 @@ static bool can_follow(const Walk *walk)
 		wait->peer.pid != dict_thread(walk->chains->dict, wait->thread)->pid);
 }
 
+// One that a signal or a timeout has cut short has its lock's holder, and no waker.
+static bool was_never_released(const Sample *wait)
+{
+	return wait->flags & SAMPLE_OPEN ||
+	       (wait->flags & SAMPLE_SPAN && !(wait->flags & SAMPLE_OTHER_END) && wait->peer.tid &&
+		!wait->peer.id);
+}
+
 // Returns whether the chain goes on.
 static bool take_step(Walk *walk, bool may_queue)
 {
@@ -293,7 +301,7 @@ static bool take_step(Walk *walk, bool may_queue)
 		return false;
 	Span whole;
 	const Sample *next = find_end(chains, overlap->sample, &whole);
-	if ((next->flags & SAMPLE_OPEN || next->kind == SAMPLE_TASK) &&
+	if ((was_never_released(next) || next->kind == SAMPLE_TASK) &&
 	    !g_hash_table_add(walk->passed, (void *)next)) {
 		// Tasks that keep changing places can be on both sides.
 		walk->chain->is_cycle = next->kind != SAMPLE_TASK ||
@@ -416,8 +424,19 @@ static Chain *take_best(Chains *chains, GPtrArray *found, uint64_t key)
 	return best;
 }
 
+// Any number can stand behind a holder that is not known, and they say nothing against the others.
+static bool awaits_unknown_holder(Chains *chains, const Sample *victim)
+{
+	Span whole;
+	const Sample *end = find_end(chains, victim, &whole);
+
+	return end->flags & SAMPLE_OPEN && wait_kinds_get(chains->kinds, end) == WAIT_LOCK &&
+	       !end->peer.pid && !end->peer.tid;
+}
+
 Chain *chain_find(Chains *chains, const GPtrArray *victims)
 {
+	guint tried = 0;
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)chain_free);
 	g_autoptr(GHashTable) counts = idmap_new(NULL);
 
@@ -425,10 +444,11 @@ Chain *chain_find(Chains *chains, const GPtrArray *victims)
 		Chain *chain = follow(chains, victims->pdata[i]);
 		if (chain)
 			g_ptr_array_add(found, chain);
+		tried += chain || !awaits_unknown_holder(chains, victims->pdata[i]);
 	}
 	for (guint i = 0; i < found->len; i++)
 		idmap_add(counts, furthest_key(chains, found, found->pdata[i]), 1);
-	if (!found->len || found->len < MIN_FOLLOWED_SHARE * victims->len)
+	if (!found->len || found->len < MIN_FOLLOWED_SHARE * tried)
 		return NULL;
 	g_autoptr(GList) keys = idmap_by_value(counts);
 	uint64_t key = GPOINTER_TO_SIZE(keys->data);

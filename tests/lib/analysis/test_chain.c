@@ -80,6 +80,46 @@ TEST(one_cause_is_one_finding_whose_chain_ends_at_it)
 	assert_contains(text, "batch 30 sleeps in reprice > call_api <- look here\n");
 }
 
+static json_t *rank_whole(Profile *profile)
+{
+	g_autoptr(Query) query = query_new();
+
+	profile->window = (Span){ 0, 4 * SECOND };
+	return report_build(&report_rank, profile, query);
+}
+
+TEST(a_deadlock_that_a_signal_has_ended_is_a_cycle)
+{
+	g_autoptr(Profile) profile = profile_new();
+
+	add_delay(profile, FRONT, 0, 3000, "futex", "main order libc`pthread_mutex_lock")
+		->peer.tid = DATABASE;
+	add_delay(profile, DATABASE, 0, 3000, "futex", "main refund libc`pthread_mutex_lock")
+		->peer.tid = FRONT;
+	g_autoptr(json_t) report = rank_whole(profile);
+
+	g_assert_cmpstr(field_text(row(report, "paths", 0), "chain_end"), ==, "cycle");
+}
+
+TEST(many_behind_an_unknown_holder_do_not_hide_what_that_waits_for)
+{
+	g_autoptr(Profile) profile = profile_new();
+
+	for (uint32_t tid = FRONT + 1; tid < FRONT + 9; tid++) {
+		Sample *waits = add_wait(profile, add_thread(profile, "front", FRONT, tid), 0,
+					 4 * SECOND, "futex", "main log libc`pthread_mutex_lock");
+		waits->flags |= SAMPLE_OPEN;
+		waits->reason = REASON_LOCK;
+	}
+	Sample *writes = add_delay(profile, FRONT, 0, 4000, "write", "main log libc`write");
+	writes->flags |= SAMPLE_OPEN | SAMPLE_OTHER_END;
+	writes->peer.pid = DATABASE;
+	add_delay(profile, DATABASE, 0, 4000, "nanosleep", "main rotate libc`nanosleep");
+	g_autoptr(json_t) report = rank_whole(profile);
+
+	assert_chain(report, "log > db 20 rotate");
+}
+
 TEST(a_selection_keeps_the_whole_chain_and_only_its_own_cost)
 {
 	static const char *const selections[][2] = { { "comm", "front" },

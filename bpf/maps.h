@@ -61,13 +61,6 @@ struct thread {
 	struct bounds bounds; // of the stack that is being sent
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct thread);
-} threads SEC(".maps");
-
 // User space creates the rings and gives this map their shape.
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);

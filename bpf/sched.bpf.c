@@ -146,6 +146,7 @@ static __noinline void send_exit(struct event *e, struct task_struct *task, stru
 		e->flags |= EVENT_LAST;
 	thread->since_ns = 0;
 	send_event(e);
+	thread_release(task);
 }
 
 // fexit/schedule does not run after preemption inside the kernel, so take that stack now.
@@ -170,7 +171,8 @@ static __always_inline bool is_throttled(struct task_struct *task)
 {
 	struct cfs_rq *queue = NULL;
 
-	return bpf_core_field_exists(queue->throttle_count) && task->se.cfs_rq->throttle_count;
+	return bpf_core_field_exists(queue->throttle_count) &&
+	       untrusted(task)->se.cfs_rq->throttle_count;
 }
 
 static __always_inline void begin_wait(struct thread *thread, __u32 state, __u32 flags, __u64 now)

@@ -29,12 +29,11 @@ static __always_inline void rouse_reader(void)
 
 // So that a child has interpreted frames before user space has heard of it. Returns whether the
 // parent has an interpreter.
-static __always_inline bool inherit_interpreter(struct task_struct *parent,
+static __always_inline bool inherit_interpreter(struct task_struct *leader,
 						struct task_struct *child,
 						const struct thread *thread)
 {
-	struct interpreter *interpreter = bpf_task_storage_get(&interpreters, parent->group_leader,
-							       0, 0);
+	struct interpreter *interpreter = bpf_task_storage_get(&interpreters, leader, 0, 0);
 
 	if (!interpreter || interpreter->exec_id != thread->exec_id)
 		return false;
@@ -52,7 +51,9 @@ static __always_inline bool inherit_interpreter(struct task_struct *parent,
 SEC("tp_btf/task_newtask")
 int BPF_PROG(on_fork, struct task_struct *child)
 {
-	struct task_struct *parent = bpf_get_current_task_btf();
+	struct task_struct *parent = bpf_get_current_task_btf(), *leader = parent->group_leader;
+
+	thread_release(child); // An earlier task at this address may have been adopted as it died.
 	struct thread *spawner = thread_get(parent);
 	if (!spawner && (settings.scope != SCOPE_HOST || !visible_tid(child)))
 		return 0;
@@ -71,7 +72,7 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	thread->start_ns = now;
 	thread->flags = THREAD_FIRST_RUN | THREAD_NO_RESUME;
 	thread->queued_cpu = bpf_get_smp_processor_id();
-	bool has_interpreter = inherit_interpreter(parent, child, thread);
+	bool has_interpreter = inherit_interpreter(leader, child, thread);
 	thread_begin(thread, SCHED_RUNNABLE, now);
 
 	struct event e;

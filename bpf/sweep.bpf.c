@@ -183,6 +183,8 @@ int sweep(struct bpf_iter__task *ctx)
 	event_init(e, task, thread, RECORD_SWEEP, 0);
 	__u32 state = read_totals(e, task, thread);
 	classify_wait(e, task, thread);
+	if (task->__state == TASK_DEAD) // Its slot may have gone to another thread meanwhile.
+		return 0;
 	if (!worth_reporting(e, thread, state)) {
 		bpf_seq_write(ctx->meta->seq, e, sizeof(*e));
 		return 0;

@@ -1,14 +1,10 @@
-// A thread's identity and storage.
+// A thread's identity and state.
 #pragma once
 #include "arch.h"
 #include "cgroup.h"
 #include "common.h"
 #include "kernel_read.h"
-
-static __always_inline struct thread *thread_find(struct task_struct *task)
-{
-	return bpf_task_storage_get(&threads, task, 0, 0);
-}
+#include "thread_table.h"
 
 // Needs no storage, so it can name a parent that is not in scope.
 static __always_inline __u64 task_id(struct task_struct *task)
@@ -29,12 +25,10 @@ static __always_inline void thread_read_pids(struct thread *thread, struct task_
 	thread->exec_id = task->self_exec_id;
 }
 
-// Never call this from a scheduler hook: before 6.4 it allocates, and under the run-queue
-// lock that can deadlock. The hooks ignore the thread until thread_begin().
+// Not for a scheduler hook. The hooks ignore the thread until thread_begin().
 static __always_inline struct thread *thread_create(struct task_struct *task)
 {
-	struct thread *thread = bpf_task_storage_get(&threads, task, 0,
-						     BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct thread *thread = thread_allocate(task);
 	if (!thread) {
 		count_drop(DROP_NO_STORAGE);
 		return NULL;

@@ -40,11 +40,17 @@ static __always_inline __u64 send_waking(void *ctx, struct event *e, struct thre
 	return send_stack(ctx, e, waker, LOCKED_STACK_BYTES) ? now : 0;
 }
 
+// In a frame of its own, since find_waker() has no stack to spare on Linux 6.1.
+static __noinline struct thread *look_up(struct task_struct *task)
+{
+	return thread_get(task);
+}
+
 // Runs in the waker. In a softirq the current thread may be the sender or a bystander, which only
 // its stack can tell.
 static __noinline void find_waker(void *ctx, struct task_struct *task)
 {
-	struct thread *sleeper = hint_is_too_short(task) ? NULL : thread_get(task);
+	struct thread *sleeper = hint_is_too_short(task) ? NULL : look_up(task);
 	if (!sleeper || sleeper->state != SCHED_BLOCKED)
 		return;
 	__u64 now = bpf_ktime_get_ns();
@@ -64,7 +70,7 @@ static __noinline void find_waker(void *ctx, struct task_struct *task)
 	sleeper->waker = (struct waker){ sleeper->wait.seq, .flags = EVENT_BY_INTERRUPT };
 	if (context & HARDIRQ_OR_NMI || !current->pid || (is_soft && current->flags & PF_KTHREAD))
 		return;
-	struct thread *waker = thread_get(current);
+	struct thread *waker = look_up(current);
 	if (!waker) {
 		sleeper->waker.flags = is_soft ? 0 : EVENT_BY_STRANGER;
 		return;

@@ -307,6 +307,7 @@ struct settings {
 	__u64 token_ns; // a CPU earns one capture in this time
 	__u64 ring_bytes;
 	__u32 ring_count;
+	__u32 thread_slots;
 	__u32 stack_bytes;
 	__u32 pid_ns; // inode
 	__u32 scope;

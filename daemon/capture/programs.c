@@ -19,6 +19,7 @@
 #define SYSCALL_ENTRIES_PER_CPU 512
 #define IDLE_SITES_PER_CPU 512
 #define RAISED_PROCESSES_PER_CPU 256
+#define THREAD_SLOTS_PER_CPU 128
 #define MIN_SIZED_CPUS 32
 
 const char *const resume_hook_names[] = { "auto", "sched_exit_tp", "fexit", "kprobe", NULL };
@@ -40,6 +41,11 @@ static bool refused(const char *what, int error, GError **err)
 		    remedy);
 }
 
+static uint32_t table_entries(uint32_t per_cpu)
+{
+	return per_cpu * MAX(sysconf(_SC_NPROCESSORS_ONLN), MIN_SIZED_CPUS);
+}
+
 static struct settings make_settings(const Programs *programs, const CaptureOptions *options)
 {
 	uint64_t total_bytes = (uint64_t)options->buffer_mb << 20;
@@ -57,6 +63,7 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 		.token_ns = MAX(SECOND / capture_hard_stop(options), 1),
 		.ring_bytes = 1ULL << (g_bit_storage(total_bytes / rings) - 1),
 		.ring_count = rings,
+		.thread_slots = table_entries(THREAD_SLOTS_PER_CPU),
 		.stack_bytes = options->stack_kb << 10,
 		.pid_ns = pid_ns.st_ino,
 		.scope = options->scope,
@@ -73,11 +80,6 @@ static struct settings make_settings(const Programs *programs, const CaptureOpti
 		settings.first_arguments[number] =
 			syscall_first_argument(syscall_name(number, false).s);
 	return settings;
-}
-
-static uint32_t table_entries(uint32_t per_cpu)
-{
-	return per_cpu * MAX(sysconf(_SC_NPROCESSORS_ONLN), MIN_SIZED_CPUS);
 }
 
 int programs_new_syscall_table(uint32_t entries)
@@ -108,6 +110,7 @@ static bool load(Programs *programs, const CaptureOptions *options, GError **err
 	bpf_program__set_autoload(bpf->progs.perf_sys_exit, programs->may_be_preempted);
 	bpf_program__set_autoload(bpf->progs.on_perf_event, options->event_count);
 	bpf_map__set_autocreate(bpf->maps.meters, options->event_count);
+	bpf_map__set_max_entries(bpf->maps.thread_slots, settings.thread_slots);
 	bpf_map__set_max_entries(bpf->maps.idle_sites, table_entries(IDLE_SITES_PER_CPU));
 	bpf_map__set_max_entries(bpf->maps.thresholds, table_entries(RAISED_PROCESSES_PER_CPU));
 	for (uint32_t i = 0; i < settings.ring_count; i++) {

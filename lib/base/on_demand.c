@@ -1,11 +1,12 @@
 #include "base/on_demand.h"
 
 #include <dlfcn.h>
+#include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-void *library_function(const char *library, const char *name)
+static void *look_up(const char *library, const char *name)
 {
 	void *handle = dlopen(library, RTLD_NOW | RTLD_NODELETE);
 	void *function = handle ? dlsym(handle, name) : NULL;
@@ -16,4 +17,11 @@ void *library_function(const char *library, const char *name)
 	}
 	dlclose(handle);
 	return function;
+}
+
+void *library_function(void **kept, const char *library, const char *name)
+{
+	if (g_once_init_enter(kept))
+		g_once_init_leave(kept, look_up(library, name));
+	return *kept;
 }

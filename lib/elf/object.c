@@ -88,6 +88,15 @@ Lines *object_lines(Object *object)
 	return object->lines;
 }
 
+void object_release_pages(const Object *object)
+{
+	const Image *files[] = { object->image, object->debug, object->supplement };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+		if (files[i])
+			image_release_pages(files[i]);
+}
+
 static bool wants_debug(const Object *object)
 {
 	GElf_Shdr header;

@@ -23,6 +23,9 @@ Lines *object_lines(Object *object);
 #define SYMBOL_IMAGES 3
 void object_symbol_images(Object *object, const Image *images[SYMBOL_IMAGES]);
 
+// Gives back the pages of its files that have been read, which would otherwise pile up.
+void object_release_pages(const Object *object);
+
 // The separate file that would tell more. Both are empty if there is no such file.
 typedef struct {
 	const char *build_id;

@@ -134,6 +134,7 @@ static GVariant *serve_places(GVariant *args, int fd, int *reply_fd)
 		add_rows(rows, texts, places,
 			 (PlaceRow){ enclosing.start, i, .is_merged = enclosing.is_merged });
 	}
+	object_release_pages(worker_object(id));
 	return place_rows_pack(rows, texts);
 }
 

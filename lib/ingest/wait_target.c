@@ -1,10 +1,8 @@
 #include "ingest/wait_target.h"
 
-#include "base/clock.h"
+#include "model/limit.h"
 
 #include <arpa/inet.h>
-#include <inttypes.h>
-#include <unistd.h>
 
 static void append_path(GString *name, const struct waited *waited)
 {
@@ -70,44 +68,12 @@ WaitTarget *wait_target_new(const struct waited *waited)
 	return target;
 }
 
-static void name_cgroup(Dict *dict, Sample *sample, uint64_t levels, const char *limit)
-{
-	g_autofree char *path = g_strdup(dict_label(dict, sample->thread, LABEL_CGROUP));
-
-	for (char *slash; levels && (slash = strrchr(path, '/')) && slash > path; levels--)
-		*slash = '\0';
-	sample->waiting_on = dict_add_string(dict, path);
-	sample->limit = dict_add_string(dict, limit);
-}
-
-// As the cgroup's own files have them.
-static void describe_quota(const struct limit *quota, Dict *dict, Sample *sample)
-{
-	g_autofree char *limit = g_strdup_printf("cpu.max %" PRIu64 " %" PRIu64,
-						 (uint64_t)(quota->amount / MICROSECOND),
-						 (uint64_t)(quota->period_ns / MICROSECOND));
-
-	name_cgroup(dict, sample, quota->levels, quota->amount ? limit : NULL);
-}
-
-static void describe_memory(const struct limit *memory, Dict *dict, Sample *sample)
-{
-	g_autofree char *limit = g_strdup_printf("memory.high %" PRIu64,
-						 (uint64_t)memory->amount * getpagesize());
-
-	name_cgroup(dict, sample, memory->levels, limit);
-}
-
 void wait_target_describe(const WaitTarget *target, Dict *dict, Sample *sample)
 {
 	if (sample->flags & SAMPLE_THROTTLED)
-		return describe_quota(target ? &target->quota : &(struct limit){}, dict, sample);
+		return sample_set_quota(sample, dict, target ? &target->quota : &(struct limit){});
 	if (!target || !sample_is_blocked(sample))
 		return;
-	// A file that it waits for is the nearer cause, even in a cgroup that is short of memory.
-	// Any other descriptor is only that of the call on whose return it is held back.
-	if (target->memory.amount && target->target != TARGET_FILE)
-		return describe_memory(&target->memory, dict, sample);
 	sample->target = target->target;
 	sample->waiting_on = dict_add_string(dict, target->name);
 }

@@ -27,9 +27,12 @@ static void add_evidence(Ingest *ingest, const WaitParts *wait)
 				  .has_facts = wait->target,
 				  .site = event->site,
 				  .start_ns = (int64_t)event->wait.start_ns,
-				  .end_ns = (int64_t)(event->wait.wake_ns ?: event->head.time_ns),
-				  .facts = wait->target ? wait->target->facts : (SocketFacts){} };
+				  .end_ns = (int64_t)(event->wait.wake_ns ?: event->head.time_ns) };
 
+	if (wait->target) {
+		evidence.facts = wait->target->facts;
+		evidence.memory = wait->target->memory;
+	}
 	g_array_append_val(ingest->batch->waits, evidence);
 }
 

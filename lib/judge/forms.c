@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "classify/owner.h"
 #include "classify/syscall_kinds.h"
+#include "model/limit.h"
 
 // A client waits for its answer within this time of asking.
 #define ASKED_JUST_NOW_NS (100 * MILLISECOND)
@@ -127,6 +128,40 @@ static bool is_in_request(const Wait *wait)
 			(owed_ns ?: wait->evidence->start_ns) - MADE_FOR_REQUEST_NS);
 }
 
+// A look can miss a request, so one that shows later must also have come later. A local socket does
+// not say when.
+static bool stay_goes_on(const Stay *stay, const Wait *wait)
+{
+	int64_t owed_ns = wait->evidence->facts.owed_ns;
+
+	return stay->site_key == wait->site_key &&
+	       wait->evidence->start_ns <= stay->span.end_ns + TICKS_NS &&
+	       (!owed_ns || (stay->owed_ns ? owed_ns == stay->owed_ns :
+					     owed_ns > stay->span.start_ns + TICKS_NS));
+}
+
+// A thread that awaits news, as for a replica, may wake now and then to say so. If it has done
+// nothing else since a time when no answer was owed, the request that has come since is another's.
+static bool was_there_first(const Wait *wait)
+{
+	Stay *stay = &wait->known->stay;
+	int64_t owed_ns = wait->evidence->facts.owed_ns;
+
+	if (wait->form != FORM_FUTEX || !wait->evidence->has_facts ||
+	    wait_has(wait, WAITED_ONLY_THREAD))
+		*stay = (Stay){};
+	else if (!wait_has(wait, WAITED_OWES))
+		*stay = (Stay){ wait->site_key, wait_span(wait) };
+	else if (stay_goes_on(stay, wait))
+		*stay = (Stay){ wait->site_key, span_join(stay->span, wait_span(wait)), owed_ns };
+	else
+		*stay = (Stay){};
+	bool was_first = stay->site_key;
+	if (!(wait->sample->flags & (SAMPLE_OPEN | SAMPLE_BY_INTERRUPT)))
+		*stay = (Stay){};
+	return was_first;
+}
+
 static void note_site(KnownThread *known, uint64_t site_key)
 {
 	int index = MIN(find_recent_site(known, site_key), RECENT_SITES - 1);
@@ -135,18 +170,32 @@ static void note_site(KnownThread *known, uint64_t site_key)
 	known->sites[0] = site_key;
 }
 
+// The limit holds a thread back as it returns from any call, whose descriptor then means nothing.
+// In the call itself, a file is the nearer cause.
+static void name_memory_limit(Judge *judge, const Wait *wait)
+{
+	const struct limit *memory = &wait->evidence->memory;
+
+	if ((memory->amount && wait->sample->target != TARGET_FILE) ||
+	    (wait->sample->flags & SAMPLE_UNINTERRUPTIBLE &&
+	     wait_kinds_get(judge->kinds, wait->sample) == WAIT_MEMORY))
+		sample_set_memory_limit(wait->sample, judge->dict, memory);
+}
+
 static Wait describe(Judge *judge, const WaitEvidence *evidence)
 {
 	Sample *sample = &g_array_index(judge->chunk->samples, Sample, evidence->sample);
 	Wait wait = { sample, evidence, *dict_thread(judge->dict, sample->thread) };
 	StackSays says = idle_matcher_ask(judge->matcher, judge->chunk->dict, sample);
 
+	name_memory_limit(judge, &wait);
 	find_site(judge, &wait);
 	wait.known = recent_get(&judge->threads, wait.thread.id);
 	wait.known->listens |= wait_has(&wait, WAITED_ON_LISTENER | WAITED_ON_CLIENT);
 	wait.parks = says == SAYS_MAYBE_IDLE;
 	wait.is_in_request = is_in_request(&wait);
 	wait.form = form_of(judge, &wait, says);
+	wait.is_in_request &= !was_there_first(&wait);
 	if (wait.form >= FORM_LISTEN)
 		note_site(wait.known, wait.site_key);
 	return wait;

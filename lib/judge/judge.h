@@ -12,6 +12,7 @@ Judge *judge_new(bool is_command);
 void judge_free(Judge *judge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Judge, judge_free)
 
-// Sets the reason of each sample that the evidence (WaitEvidence) is about, and the other end of
-// those that have no waker. Adds samples for the tasks (TaskEvidence). Chunks must come in order.
+// Sets the reason of each sample that the evidence (WaitEvidence) is about, the other end of
+// those that have no waker, and the memory limit of those that one held back. Adds samples for the
+// tasks (TaskEvidence). Chunks must come in order.
 void judge_chunk(Judge *judge, Profile *chunk, const GArray *evidence, GArray *tasks);

@@ -49,12 +49,21 @@ typedef struct TaskSite {
 #define AWAY_SITES 3
 #define RECENT_SITES 6
 
+// A thread's waits at one place, each begun as the last timed out, and the first before any
+// request.
+typedef struct {
+	uint64_t site_key; // 0 if its last wait was not one of those
+	Span span;
+	int64_t owed_ns; // of the request that has come since, or 0
+} Stay;
+
 typedef struct {
 	uint64_t sites[RECENT_SITES]; // where it has waited, the latest first
 	uint64_t home;		   // where it last got work, while it has not waited there in vain
 	uint64_t away[AWAY_SITES]; // where it has waited since
-	bool listens;		   // it has waited for a client
-	bool serves;		   // an event loop has answered a client with its result
+	Stay stay;
+	bool listens; // it has waited for a client
+	bool serves;  // an event loop has answered a client with its result
 } KnownThread;
 
 typedef struct {

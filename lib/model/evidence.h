@@ -20,6 +20,7 @@ typedef struct {
 	int64_t start_ns; // of the whole wait
 	int64_t end_ns;	  // of its blocked part, or of what has been seen of that
 	SocketFacts facts;
+	struct limit memory; // the memory.high that its cgroup had all but reached, or zeroes
 } WaitEvidence;
 
 #define MAX_HELD_LOCKS 2

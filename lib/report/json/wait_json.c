@@ -28,12 +28,9 @@ json_t *waiting_on_json(const Dict *dict, const Sample *sample, WaitKind kind)
 			!sample_was_interrupted(dict, sample);
 	SamplePeer peer = has_peer && (sample->peer.pid || sample->peer.tid) ? sample->peer :
 									       (SamplePeer){};
-	// A limit can hold a thread back as it returns from a call on a file, which is no cgroup.
-	uint32_t name = kind == WAIT_MEMORY && sample->target ? 0 : sample->waiting_on;
-
 	json_t *json = json_pack("{ss so ss? so so so so}", "kind", kind_name(sample, kind), "name",
-				 json_text(dict, name), "role", role_name(sample), "limit",
-				 json_text(dict, sample->limit), "process",
+				 json_text(dict, sample->waiting_on), "role", role_name(sample),
+				 "limit", json_text(dict, sample->limit), "process",
 				 json_text(dict, peer.name), "pid", json_id(peer.pid), "tid",
 				 json_id(peer.tid));
 	g_autoptr(GString) text = g_string_new(NULL);

@@ -19,6 +19,7 @@ typedef struct {
 	uint32_t flags;
 	enum target target;
 	uint32_t sample_flags;
+	int owed; // when the request came, if not as the wait began
 } Told;
 
 static uint32_t pid_of(uint32_t tid)
@@ -32,6 +33,7 @@ static void add_told(Profile *chunk, GArray *evidence, const Told *told)
 				     told->tid);
 	Span span = { START_NS + told->start * MILLISECOND,
 		      START_NS + (told->start + told->length) * MILLISECOND };
+	int64_t owed_ns = told->owed ? START_NS + told->owed * MILLISECOND : span.start_ns;
 	WaitEvidence known = { chunk->samples->len,
 			       false,
 			       true,
@@ -42,7 +44,7 @@ static void add_told(Profile *chunk, GArray *evidence, const Told *told)
 				 .owed_id = 200 + told->tid,
 				 .flags = told->flags,
 				 .asked_ns = told->flags & WAITED_ASKED ? span.start_ns : 0,
-				 .owed_ns = told->flags & WAITED_OWES ? span.start_ns : 0 } };
+				 .owed_ns = told->flags & WAITED_OWES ? owed_ns : 0 } };
 	Sample *sample = add_wait(chunk, thread, span.start_ns, span_length(span), told->syscall,
 				  told->stack);
 
@@ -217,4 +219,59 @@ TEST(a_session_that_awaits_its_client_is_not_idle_while_it_holds_a_lock)
 		     { 10, 0, 1980, "nanosleep", "main think", 0, REASON_WAITED_ON },
 		     { 3, 0, 2000, "read", "session", 0, REASON_LISTENS, WAITED_ON_CLIENT,
 		       TARGET_CLIENT, SAMPLE_OPEN });
+}
+
+TEST(a_thread_that_awaited_news_before_a_request_came_does_not_hold_it)
+{
+	enum { SERVES = OWES | WAITED_HAS_SENT };
+	static const char news[] = "session send_log libc`futex_wait";
+
+	ASSERT_STORY(false, { 1, 0, 100, "futex", news, 0, REASON_TIMER, WAITED_HAS_SENT },
+		     { 1, 101, 2000, "futex", news, 0, REASON_TIMER, SERVES, .owed = 150 },
+		     { 1, 2102, 2000, "futex", news, 0, REASON_TIMER, SERVES, .owed = 150 });
+	// It came later, a look missed the request, it was away, or each wait has a new request.
+	ASSERT_STORY(false,
+		     { 1, 200, 2000, "futex", news, 0, REASON_IN_REQUEST, SERVES, .owed = 150 });
+	ASSERT_STORY(false, { 1, 200, 100, "futex", news, 0, REASON_TIMER, WAITED_HAS_SENT },
+		     { 1, 301, 2000, "futex", news, 0, REASON_IN_REQUEST, SERVES, .owed = 150 });
+	ASSERT_STORY(false, { 1, 0, 100, "futex", news, 0, REASON_TIMER, WAITED_HAS_SENT },
+		     { 1, 200, 2000, "futex", news, 0, REASON_IN_REQUEST, SERVES, .owed = 150 });
+	ASSERT_STORY(false, { 1, 0, 100, "futex", news, 0, REASON_TIMER, WAITED_HAS_SENT },
+		     { 1, 101, 100, "futex", news, 0, REASON_TIMER, SERVES },
+		     { 1, 202, 2000, "futex", news, 0, REASON_IN_REQUEST, SERVES });
+}
+
+// What a wait in a call on /x names, in the cgroup /limited, whose memory.high is that many pages.
+static void assert_named(const char *stack, enum target target, uint64_t pages,
+			 const char *expected)
+{
+	g_autoptr(Judge) judge = judge_new(false);
+	g_autoptr(Profile) chunk = profile_new();
+	g_autoptr(GArray) evidence = array_new(WaitEvidence);
+	g_autoptr(GArray) tasks = array_new(TaskEvidence);
+	Dict *dict = chunk->dict;
+	Thread thread = { 1, .labels[LABEL_CGROUP] = dict_add_string(dict, "/limited") };
+	Sample *sample = add_wait(chunk, intern_add(&dict->threads, &thread), 0, 1, "read", stack);
+
+	sample->flags |= SAMPLE_UNINTERRUPTIBLE;
+	sample->target = target;
+	sample->waiting_on = dict_add_string(dict, "/x");
+	g_array_append_vals(evidence, &(WaitEvidence){ .has_facts = true, .memory.amount = pages },
+			    1);
+	judge_chunk(judge, chunk, evidence, tasks);
+	g_assert_cmpstr(dict_string(dict, sample->waiting_on), ==, expected);
+	g_assert_cmpint(!!sample->limit, ==, pages && g_str_equal(expected, "/limited"));
+}
+
+TEST(a_memory_limit_is_named_unless_the_wait_is_in_a_call_on_a_file)
+{
+	static const char held_back[] = "main k`mem_cgroup_handle_over_high";
+
+	for (enum target target = TARGET_NONE; target <= TARGET_EVENTS; target++) {
+		assert_named(held_back, target, 5120, "/limited");
+		assert_named(held_back, target, 0, "/limited");
+		assert_named("main k`io_schedule", target, 5120,
+			     target == TARGET_FILE ? "/x" : "/limited");
+		assert_named("main k`io_schedule", target, 0, "/x");
+	}
 }

@@ -307,6 +307,31 @@ uint64_t node_percentile(const Tree *tree, const Node *node, int estimate, doubl
 	return units <= bucket_start(1) ? 0 : units * LENGTH_UNIT_NS;
 }
 
+// A thread's first sample comes up to a period after the window's start, whenever the call began.
+static bool is_whole(const Profile *profile, const Run *run)
+{
+	int64_t unseen_ns = run->flags & RUN_AT_START ?
+				    IN_A_ROW_PERIODS * (int64_t)profile->period_ns :
+				    0;
+
+	return !(run->flags & RUN_CUT) &&
+	       (run->flags & RUN_SUM || run->start_ns > profile->window.start_ns + unseen_ns);
+}
+
+static void add_doubts(Timing *timing, const Run *run)
+{
+	uint64_t ns = run->count * run->ns[AGGRESSIVE];
+
+	if (!(run->flags & (RUN_MAY_BE_JOINED | RUN_IDLE))) {
+		timing->longest_call_ns = MAX(timing->longest_call_ns, run->ns[AGGRESSIVE]);
+	} else if (run->flags & (RUN_CUT | RUN_AT_START) && !(run->flags & RUN_IDLE)) {
+		timing->partial_ns += ns;
+		timing->longest_partial_ns = MAX(timing->longest_partial_ns, run->ns[CONSERVATIVE]);
+	} else {
+		timing->joined_ns += ns;
+	}
+}
+
 static void add_run(void *tree, uint32_t index, const Run *run)
 {
 	Timing *timing = node_own_timing(tree_node(tree, index));
@@ -314,15 +339,12 @@ static void add_run(void *tree, uint32_t index, const Run *run)
 
 	timing->cut_runs += cut;
 	timing->cut_ns += cut * run->ns[AGGRESSIVE];
-	if (!cut &&
-	    (run->flags & RUN_SUM || run->start_ns > ((Tree *)tree)->profile->window.start_ns)) {
+	if (is_whole(((Tree *)tree)->profile, run)) {
 		timing->whole_runs += run->count;
 		for (int estimate = 0; estimate < ESTIMATES; estimate++)
 			timing->whole_ns[estimate] += run->count * run->ns[estimate];
 	}
-	timing->joined_ns += run->flags & (RUN_MAY_BE_JOINED | RUN_IDLE) ?
-				     run->count * run->ns[AGGRESSIVE] :
-				     0;
+	add_doubts(timing, run);
 	tree_add_runs(tree, index, run->ns, run->count);
 }
 

@@ -11,9 +11,11 @@ typedef struct {
 	uint64_t longest_ns[ESTIMATES];
 	uint64_t cut_ns;			  // the part of the latency that is in cut runs
 	uint64_t whole_runs, whole_ns[ESTIMATES]; // those that were seen from start to end
-	uint64_t joined_ns; // the part of the latency that is in runs which may be several calls
-	double squared_latency; // aggressive, summed over runs
-	uint32_t lengths;	// in Tree.run_lengths; 0 while it has one run at most
+	uint64_t joined_ns;  // the part of the latency that is in runs which may be several calls
+	uint64_t partial_ns; // apart from that, the same for those that lack an end
+	uint64_t longest_partial_ns, longest_call_ns; // of those, and of the runs that are one call
+	double squared_latency;			      // aggressive, summed over runs
+	uint32_t lengths; // in Tree.run_lengths; 0 while it has one run at most
 } Timing;
 
 // Node 0 is the root, its children are processes by name, and below those come functions.
@@ -145,12 +147,15 @@ static inline bool node_returns(const Node *node)
 	return (double)timing->cut_ns < MAX_CUT_SHARE * (double)timing->latency_ns[AGGRESSIVE];
 }
 
-// Nor is a run that waits for work one call's latency.
+// Nor is a run that waits for work one call's latency. One that lacks an end may be a loop's,
+// unless single calls take as long.
 static inline bool node_may_join_calls(const Node *node)
 {
 	const Timing *timing = node_timing(node);
+	bool fits = MOST_OF_COST * (double)timing->longest_partial_ns <=
+		    (double)timing->longest_call_ns;
 
-	return (double)timing->joined_ns >
+	return (double)(timing->joined_ns + (fits ? 0 : timing->partial_ns)) >
 	       MAX_JOINED_SHARE * (double)timing->latency_ns[AGGRESSIVE];
 }
 

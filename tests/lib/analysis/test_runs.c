@@ -1,5 +1,5 @@
 // IntroPerf's runs, tree and ranking.
-#include "test.h"
+#include "story.h"
 
 #include "analysis/rank.h"
 
@@ -238,4 +238,38 @@ TEST(calls_of_two_tasks_on_one_thread_are_two_runs)
 	g_assert_cmpstr(node_name(tree, 3), ==, "main.handle");
 	g_assert_cmpuint(node_timing(tree_node(tree, 2))->runs, ==, 1);
 	g_assert_cmpuint(node_timing(tree_node(tree, 3))->runs, ==, 3);
+}
+
+// Calls of 200 ms with pauses of 10, in a window of a second that opens in a call of that length.
+static Story cut_calls(int first_ms)
+{
+	Story story = story_begin();
+
+	story.now_ns = MILLISECOND / 2;
+	work(&story, first_ms, "main job");
+	for (int left = 1000 - first_ms - 10; left > 0; left -= 210) {
+		block(&story, 10, "nanosleep", "main pause");
+		work(&story, MIN(left, 200), "main job");
+	}
+	return story;
+}
+
+TEST(calls_have_their_length_wherever_the_window_cuts_them)
+{
+	for (int first_ms = 1; first_ms <= 200; first_ms++) {
+		g_autoptr(Profile) profile = cut_calls(first_ms).profile;
+		g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
+		const Timing *timing = node_timing(find(tree, "main job"));
+		g_assert_false(node_may_join_calls(find(tree, "main job")));
+		g_assert_cmpint(timing->whole_ns[AGGRESSIVE] / timing->whole_runs, ==,
+				200 * MILLISECOND);
+	}
+}
+
+TEST(a_run_without_a_start_may_be_a_loop_if_no_call_is_as_long)
+{
+	g_autoptr(Profile) profile = cut_calls(500).profile;
+	g_autoptr(Tree) tree = tree_new(profile, METRIC_WALL, false);
+
+	g_assert_true(node_may_join_calls(find(tree, "main job")));
 }

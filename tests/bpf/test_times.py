@@ -33,20 +33,23 @@ class TimeTest(StackTest):
 
     def assert_true_to_its_clocks(self, truth, *groups):
         """The sum of each group of states, both as a total and as samples."""
-        name, query = truth["function"], f"since=5m&tid={truth['tid']}"
-        thread, = self.daemon.api("threads?" + query)["threads"]
+        name = truth["function"]
+        thread, = self.daemon.api(f"threads?since=5m&tid={truth['tid']}")["threads"]
         life_ns = instant_ns(thread["end"]) - instant_ns(thread["start"])
         assert sum(thread[state] for state in STATES) == approx(life_ns, abs=0.02 * life_ns), name
         for states in groups or zip(STATES):
             expected = sum(truth[state] for state in states)
             assert (sum(thread[state] for state in states) ==
                     approx(expected, abs=0.02 * life_ns)), (name, states)
-            sampled = sum(self.daemon.folded(f"{query}&metric={state.removesuffix('_ns')}")
-                          .through(name).total() for state in states)
-            period_ns = SECOND / self.frequency
-            assert sampled == approx(
-                expected, abs=4 * math.sqrt(max(expected, period_ns) * period_ns) +
-                0.02 * life_ns), (name, states)
+            self.assert_samples_match(truth, states, life_ns)
+
+    def assert_samples_match(self, truth, states, life_ns):
+        name, query = truth["function"], f"since=5m&tid={truth['tid']}"
+        expected, period_ns = sum(truth[state] for state in states), SECOND / self.frequency
+        sampled = sum(self.daemon.folded(f"{query}&metric={state.removesuffix('_ns')}")
+                      .through(name).total() for state in states)
+        assert sampled == approx(expected, abs=4 * math.sqrt(max(expected, period_ns) * period_ns) +
+                                 0.02 * life_ns), (name, states)
 
     def assert_naps_add_up(self, truth):
         """The kernel's clocks divide a wake-up differently, so only their sum is the judge."""
@@ -155,13 +158,19 @@ class TestManyNaps(TimeTest):
 @pytest.mark.cpus(8)
 class TestEightCores(TimeTest):
     def test_each_of_eight_full_cores_has_its_time(self):
+        """Eight CPUs share one instruction clock, so a thread's start and exit take tens of
+        milliseconds, which its own measuring leaves out. Totals are held to the whole life's."""
         assert os.cpu_count() == 8
         spinners = [self.start_ready("taskset", "-c", cpu, native("rhythms"), "full_load")
                     for cpu in range(8)]
         for spinner in spinners:
             self.go(spinner)
-        found = [truths(spinner.communicate()[0])["full_load"] for spinner in spinners]
+        found = [truths(spinner.stdout.read())["full_load"] for spinner in spinners]
+        usages = [os.wait4(spinner.pid, 0)[2] for spinner in spinners]
         self.daemon.now()
         assert sum(truth["cpu_ns"] for truth in found) > 16 * SECOND, found
-        for truth in found:
-            self.assert_true_to_its_clocks(truth, ["cpu_ns"])
+        for spinner, truth, usage in zip(spinners, found, usages):
+            threads = self.daemon.api(f"threads?since=5m&pid={spinner.pid}")["threads"]
+            assert sum(thread["cpu_ns"] for thread in threads) == approx(
+                (usage.ru_utime + usage.ru_stime) * SECOND, abs=0.02 * truth["wall_ns"])
+            self.assert_samples_match(truth, ["cpu_ns"], truth["wall_ns"])

@@ -45,7 +45,7 @@ int on_perf_event(void *ctx)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 index = bpf_get_attach_cookie(ctx);
 	struct meter *meter = bpf_map_lookup_elem(&meters, &index);
-	struct thread *thread = task->pid ? thread_get(task) : NULL;
+	struct thread *thread = thread_get(task);
 	struct event e;
 
 	if (!meter || !thread)

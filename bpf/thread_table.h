@@ -1,4 +1,4 @@
-// Where a thread's state is kept. The kernel's lookup of task storage would be a third of what a
+// Where a thread's state is kept. The kernel's lookup of task storage would be a fifth of what a
 // switch costs, so a thread takes the slot that its task's address leads to, if that is free. Only
 // the others get storage.
 #pragma once
@@ -39,7 +39,8 @@ static __always_inline struct thread *thread_find(struct task_struct *task)
 
 	if (slot && slot->task == (__u64)task)
 		return &slot->thread;
-	return bpf_task_storage_get(&threads, task, 0, 0);
+	// On most hosts, most switches are to or from the idle task, which never has any.
+	return task->pid ? bpf_task_storage_get(&threads, task, 0, 0) : NULL;
 }
 
 // All zeroes, or NULL if memory is short. Never call this from a scheduler hook: before 6.4 it

@@ -21,13 +21,15 @@ class TestHelix(ClientTest):
         wait_until(lambda: text not in self.tmux("capture-pane", "-p"), f"{text} is gone")
 
     def test_it_shows_the_finding_the_hint_and_the_hover(self):
-        config = self.home / ".config/helix"
+        config, log = self.home / ".config/helix", self.home / "helix.log"
         config.mkdir(parents=True)
         (config / "languages.toml").write_text(manuals("toml"))
-        self.tmux("new-session", "-d", "-x", 200, "-y", 60, "hx", f"fft/fft.c:{MIRROR_LINE}")
+        self.tmux("new-session", "-d", "-x", 200, "-y", 60, "hx", "-v", "--log", log,
+                  f"fft/fft.c:{MIRROR_LINE}")
         self.add_cleanup(self.tmux, "kill-server")
         self.line_with("●")
-        self.tmux("send-keys", "Space", "s")  # Only clangd lists symbols, so it has started too.
+        wait_until(lambda: re.search("clangd -> .*didOpen", log.read_text()), "clangd has started")
+        self.tmux("send-keys", "Space", "s")  # Only clangd lists symbols.
         self.line_with("function ")
         self.close("function ")
         self.tmux("send-keys", ":set lsp.display-inlay-hints true", "Enter")

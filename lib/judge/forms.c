@@ -11,6 +11,7 @@
 #define ASKED_JUST_NOW_NS (100 * MILLISECOND)
 // A thread for one connection can be made this long before the request comes.
 #define MADE_FOR_REQUEST_NS (100 * MILLISECOND)
+#define FIRST_WORK_NS (5 * SECOND)
 
 enum { STACK_SEEN = 1, STACK_HAS_SCRIPT = 2, STACK_IS_VAGUE = 4, STACK_FLAGS = 7 };
 
@@ -116,16 +117,24 @@ static Form form_of(Judge *judge, const Wait *wait, StackSays says)
 		       form_by_target(wait, syscall);
 }
 
+// A local socket does not say when the request came. A new thread may have worked on it for some
+// time before its first wait, and never had to wait for its client.
+static bool is_made_for_request(const Wait *wait)
+{
+	int64_t owed_ns = wait->evidence->facts.owed_ns, start_ns = wait->evidence->start_ns;
+	bool is_first = !wait->known->first_wait_ns || wait->known->first_wait_ns == start_ns;
+
+	if (owed_ns)
+		return wait->thread.start_ns >= owed_ns - MADE_FOR_REQUEST_NS;
+	return wait->thread.start_ns >= start_ns - (is_first ? FIRST_WORK_NS : MADE_FOR_REQUEST_NS);
+}
+
 // A process's timers and helpers wait while it owes answers too, but never speak to clients.
 static bool is_in_request(const Wait *wait)
 {
-	int64_t owed_ns = wait->evidence->facts.owed_ns;
-
 	return wait_has(wait, WAITED_OWES) &&
 	       (wait_has(wait, WAITED_ONLY_THREAD | WAITED_HAS_SENT) || wait->known->listens ||
-		wait->known->serves ||
-		wait->thread.start_ns >=
-			(owed_ns ?: wait->evidence->start_ns) - MADE_FOR_REQUEST_NS);
+		wait->known->serves || is_made_for_request(wait));
 }
 
 // A look can miss a request, so one that shows later must also have come later. A local socket does
@@ -162,12 +171,13 @@ static bool was_there_first(const Wait *wait)
 	return was_first;
 }
 
-static void note_site(KnownThread *known, uint64_t site_key)
+static void note_site(KnownThread *known, const Wait *wait)
 {
-	int index = MIN(find_recent_site(known, site_key), RECENT_SITES - 1);
+	int index = MIN(find_recent_site(known, wait->site_key), RECENT_SITES - 1);
 
-	memmove(known->sites + 1, known->sites, index * sizeof(site_key));
-	known->sites[0] = site_key;
+	memmove(known->sites + 1, known->sites, index * sizeof(*known->sites));
+	known->sites[0] = wait->site_key;
+	known->first_wait_ns = known->first_wait_ns ?: wait->evidence->start_ns;
 }
 
 // The limit holds a thread back as it returns from any call, whose descriptor then means nothing.
@@ -197,7 +207,7 @@ static Wait describe(Judge *judge, const WaitEvidence *evidence)
 	wait.form = form_of(judge, &wait, says);
 	wait.is_in_request &= !was_there_first(&wait);
 	if (wait.form >= FORM_LISTEN)
-		note_site(wait.known, wait.site_key);
+		note_site(wait.known, &wait);
 	return wait;
 }
 

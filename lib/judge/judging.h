@@ -61,6 +61,7 @@ typedef struct {
 	uint64_t sites[RECENT_SITES]; // where it has waited, the latest first
 	uint64_t home;		   // where it last got work, while it has not waited there in vain
 	uint64_t away[AWAY_SITES]; // where it has waited since
+	int64_t first_wait_ns;	   // the start of the first at any of those
 	Stay stay;
 	bool listens; // it has waited for a client
 	bool serves;  // an event loop has answered a client with its result

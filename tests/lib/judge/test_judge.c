@@ -6,6 +6,7 @@
 
 #define START_NS (100 * SECOND)
 #define OWES (WAITED_OWES | WAITED_HAS_LISTENER)
+#define LOCAL (-1)
 
 static const char take[] = "worker take libc`pthread_cond_wait";
 
@@ -19,7 +20,8 @@ typedef struct {
 	uint32_t flags;
 	enum target target;
 	uint32_t sample_flags;
-	int owed; // when the request came, if not as the wait began
+	int owed; // when the request came, if not as the wait began; or LOCAL
+	int born; // when the thread started, if in this story
 } Told;
 
 static uint32_t pid_of(uint32_t tid)
@@ -45,6 +47,13 @@ static void add_told(Profile *chunk, GArray *evidence, const Told *told)
 				 .flags = told->flags,
 				 .asked_ns = told->flags & WAITED_ASKED ? span.start_ns : 0,
 				 .owed_ns = told->flags & WAITED_OWES ? owed_ns : 0 } };
+	if (told->owed == LOCAL)
+		known.facts.owed_ns = 0;
+	if (told->born) {
+		Thread young = *dict_thread(chunk->dict, thread);
+		young.start_ns = START_NS + told->born * MILLISECOND;
+		thread = intern_add(&chunk->dict->threads, &young);
+	}
 	Sample *sample = add_wait(chunk, thread, span.start_ns, span_length(span), told->syscall,
 				  told->stack);
 
@@ -239,6 +248,21 @@ TEST(a_thread_that_awaited_news_before_a_request_came_does_not_hold_it)
 	ASSERT_STORY(false, { 1, 0, 100, "futex", news, 0, REASON_TIMER, WAITED_HAS_SENT },
 		     { 1, 101, 100, "futex", news, 0, REASON_TIMER, SERVES },
 		     { 1, 202, 2000, "futex", news, 0, REASON_IN_REQUEST, SERVES });
+}
+
+TEST(a_new_thread_holds_a_local_request_though_it_has_run_for_a_while)
+{
+	static const char lock[] = "session update libc`futex_wait",
+			  tick[] = "tick libc`futex_wait";
+
+	ASSERT_STORY(false,
+		     { 1, 1000, 3000, "futex", lock, 0, REASON_IN_REQUEST, OWES, 0, SAMPLE_OPEN,
+		       LOCAL, 1 },
+		     { 2, 1000, 3000, "futex", "old libc`futex_wait", 0, REASON_TIMER, OWES,
+		       .owed = LOCAL },
+		     { 3, 2, 900, "futex", tick, 0, REASON_TIMER, .born = 1 },
+		     { 3, 1000, 3900, "futex", tick, 0, REASON_TIMER, OWES, .owed = LOCAL,
+		       .born = 1 });
 }
 
 // What a wait in a call on /x names, in the cgroup /limited, whose memory.high is that many pages.

@@ -17,7 +17,7 @@ RELEASE_SECONDS = 15
 
 
 @pytest.mark.long
-@pytest.mark.real_clock
+@pytest.mark.instruction_clock(1)
 class TestFiles(LiveTest):
     def setup_method(self):
         self.daemon = self.serve("--listen", f"unix:{self.scratch()}/socket",

@@ -10,11 +10,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #define DEFAULT_CONFIG "/etc/dwell/dwell.conf"
 #define DEFAULT_STATE_DIR "/var/lib/dwell"
+#define LARGE_BLOCK_BYTES (512 << 10)
 
 typedef struct {
 	CaptureOptions capture;
@@ -151,6 +153,14 @@ static void warn(const char *message)
 	say("warning: %s", message);
 }
 
+// glibc would raise both limits to the size of the largest block freed so far. Each thread's arena
+// would then keep that much at its end, where malloc_trim() does not reach.
+static void give_back_freed_memory(void)
+{
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+	mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES);
+}
+
 static bool serve(const Settings *settings, HttpSetup *http, GError **err)
 {
 	g_autoptr(IdleRules) rules = idle_rules_load(settings->idle_rules, err);
@@ -162,6 +172,7 @@ static bool serve(const Settings *settings, HttpSetup *http, GError **err)
 
 	g_autoptr(GArray) isolated = cpus_isolated(CPU_FOLDER);
 	cpus_avoid(isolated);
+	give_back_freed_memory();
 	umask(0077); // History shows what every user's programs do.
 	auto_fd lock = lock_state_dir(settings->state_dir, err);
 	if (lock < 0)

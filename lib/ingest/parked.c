@@ -4,8 +4,6 @@
 
 #include "base/clock.h"
 
-#define MAX_OWN_REQUEST_NS (5 * SECOND)
-
 typedef struct {
 	TaskEvidence evidence;
 	const UnwoundStack *unwound;
@@ -104,21 +102,19 @@ static void set_look(TaskEvidence *evidence, const struct tasks_record *record)
 					UINT32_MAX);
 }
 
-// Of the process's oldest unanswered request, or 0. One that it has sent to itself, and left that
-// long, is only the last word of a handshake, as between a gRPC server and its own gateway.
-static uint64_t oldest_request_ns(const struct tasks_record *record)
+// Whether the process's oldest unanswered request is from one of its own tasks.
+static bool has_asked_itself(const struct tasks_record *record)
 {
 	const struct waited *all = &record->all_sockets, *sockets = record_task_sockets(record);
-	bool is_old = all->owed_ns && all->owed_ns + MAX_OWN_REQUEST_NS < record->head.time_ns;
 
-	for (uint32_t i = 0; is_old && i < record->socket_count; i++)
+	for (uint32_t i = 0; all->owed_ns && i < record->socket_count; i++)
 		if (sockets[i].target == TARGET_SERVER && sockets[i].id == all->owed_id)
-			return 0;
-	return all->owed_ns;
+			return true;
+	return false;
 }
 
 static TaskEvidence evidence_of(const struct tasks_record *record, const struct parked_task *task,
-				uint64_t owed_ns)
+				bool asked_itself)
 {
 	const struct waited *client = task->client ?
 					      &record_task_sockets(record)[task->client - 1] :
@@ -133,6 +129,7 @@ static TaskEvidence evidence_of(const struct tasks_record *record, const struct 
 		.tasks = task->tasks,
 		.is_followed = task->flags & TASK_FOLLOWED,
 		.has_client = has_client,
+		.owes_itself = asked_itself && !has_client,
 		.has_listener = record->all_sockets.flags & WAITED_HAS_LISTENER,
 		.id = task->id,
 		.awaited = task->awaited,
@@ -140,7 +137,7 @@ static TaskEvidence evidence_of(const struct tasks_record *record, const struct 
 		.held = { task->held[0], task->held[1] },
 		.since_ns = task->since_ns,
 		.born_ns = task->born_ns,
-		.owed_ns = (int64_t)(has_client ? client->owed_ns : owed_ns),
+		.owed_ns = (int64_t)(has_client ? client : &record->all_sockets)->owed_ns,
 	};
 
 	set_look(&evidence, record);
@@ -148,10 +145,10 @@ static TaskEvidence evidence_of(const struct tasks_record *record, const struct 
 }
 
 static void add_task(Parked *parked, const struct tasks_record *record,
-		     const struct parked_task *task, uint64_t owed_ns, WalkInputs inputs)
+		     const struct parked_task *task, bool asked_itself, WalkInputs inputs)
 {
 	void *key = ID(task->first_frame);
-	ParkedTask added = { evidence_of(record, task, owed_ns),
+	ParkedTask added = { evidence_of(record, task, asked_itself),
 			     g_hash_table_lookup(parked->stacks, key) };
 
 	if (!added.unwound)
@@ -188,9 +185,9 @@ void parked_replace(Ingest *ingest, const struct tasks_record *record)
 		return;
 	Parked parked = { record->who.id, look_ns, record->is_partial, array_new(ParkedTask),
 			  idmap_new((GDestroyNotify)unwound_free) };
-	uint64_t owed_ns = oldest_request_ns(record);
+	bool asked_itself = has_asked_itself(record);
 	for (uint32_t i = 0; i < record->task_count; i++)
-		add_task(&parked, record, &record_tasks(record)[i], owed_ns,
+		add_task(&parked, record, &record_tasks(record)[i], asked_itself,
 			 ingest_walk_inputs(ingest, process));
 	g_hash_table_insert(ingest->parked, ID(process->id), g_memdup2(&parked, sizeof(parked)));
 }

@@ -41,6 +41,14 @@ static bool serves_connection(Judge *judge, const JudgedTask *task)
 	       dict_frame(dict, task->stack->starter)->line >= *line;
 }
 
+// What a process has sent to itself, and left so long, is only the last word of a handshake, as
+// between a gRPC server and its own gateway.
+static void drop_handshake(TaskEvidence *evidence)
+{
+	if (evidence->owes_itself && evidence->look_ns - evidence->owed_ns > UNSEEN_WORK_NS)
+		evidence->owed_ns = 0;
+}
+
 // A wait that holds up a request began after that came. A library's helpers come and go with
 // requests too, and among quick requests any new task would seem to be made for one.
 static bool may_be_in_request(Judge *judge, const JudgedTask *task)
@@ -194,6 +202,7 @@ void tasks_decide(Judge *judge)
 		tasks[i] = (JudgedTask){ evidence, &evidence->sample,
 					 task_stacks_get(stacks, evidence->sample.stack),
 					 wait_kinds_get(kinds, &evidence->sample) };
+		drop_handshake(evidence);
 		learn_acceptor(judge, &tasks[i]);
 	}
 	for (size_t i = 0; i < count; i++)

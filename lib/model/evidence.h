@@ -39,5 +39,6 @@ typedef struct {
 	int64_t since_ns;	       // when it was first seen in this wait
 	int64_t born_ns;	       // and at all; 0 if it was there before that
 	int64_t owed_ns;   // of its client's unanswered request, or the process's oldest; or 0
+	bool owes_itself;  // that request is from its own process
 	SocketFacts facts; // of the socket that it waits on
 } TaskEvidence;

@@ -21,6 +21,7 @@ typedef struct {
 	int waited, lived, owed; // the last is 0 if nothing is
 	Reason expected;
 	enum target target;
+	bool owes_itself;
 } Told;
 
 static void add_told(Profile *chunk, GArray *tasks, const Told *told, int64_t look_ns)
@@ -40,6 +41,7 @@ static void add_told(Profile *chunk, GArray *tasks, const Told *told, int64_t lo
 			      1,
 			      true,
 			      .id = tasks->len + 1,
+			      .owes_itself = told->owes_itself,
 			      .since_ns = look_ns - told->waited * MILLISECOND,
 			      .born_ns = told->lived ? look_ns - told->lived * MILLISECOND : 0,
 			      .owed_ns = told->owed ? look_ns - told->owed * MILLISECOND : 0 };
@@ -88,6 +90,13 @@ TEST(a_connections_task_is_held_up_only_within_a_request)
 	ASSERT_LOOK(ACCEPTS, { handles, 100, 0, 0, REASON_NO_WORK });
 	ASSERT_LOOK(ACCEPTS, { handles, 900, 0, 300, REASON_NO_WORK });
 	ASSERT_LOOK(ACCEPTS, { handles, 8000, 0, 9000, REASON_LIKE_LONG_POLL });
+}
+
+TEST(a_request_to_itself_holds_a_process_up_for_only_a_while)
+{
+	ASSERT_LOOK(ACCEPTS, { handles, 100, 0, 300, REASON_IN_REQUEST, .owes_itself = true });
+	ASSERT_LOOK(ACCEPTS, { handles, 100, 0, 6000, REASON_IN_REQUEST });
+	ASSERT_LOOK(ACCEPTS, { handles, 100, 0, 6000, REASON_NO_WORK, .owes_itself = true });
 }
 
 TEST(what_a_server_starts_before_it_accepts_serves_no_connection)

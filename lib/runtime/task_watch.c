@@ -244,23 +244,31 @@ static void look_at(TaskWatch *watch, Watched *watched)
 	note_cost(watched, look.is_partial ? PARTIAL_COST_FACTOR * cost_ns : cost_ns);
 }
 
+static void add_cost(void *id, void *item, void *watch)
+{
+	const Watched *watched = item;
+
+	((TaskWatch *)watch)->cost_ns += watched->next_ns ? usual_cost_ns(watched) : 0;
+}
+
 int64_t task_watch_look(TaskWatch *watch)
 {
-	int64_t now_ns = monotonic_ns(), cost_ns = 0;
+	int64_t now_ns = monotonic_ns();
 	GHashTableIter at;
 	Watched *watched;
 
 	if (now_ns < watch->next_ns)
 		return watch->next_ns;
 	watch->next_ns = INT64_MAX;
+	// Before the looks, or a process that has ended since would lengthen their pauses.
+	watch->cost_ns = 0;
+	g_hash_table_foreach(watch->processes, add_cost, watch);
 	for (g_hash_table_iter_init(&at, watch->processes);
 	     g_hash_table_iter_next(&at, NULL, (void **)&watched);) {
 		if (watched->next_ns && watched->next_ns <= now_ns && !repeat_look(watch, watched))
 			look_at(watch, watched);
 		watch->next_ns = MIN(watch->next_ns, watched->next_ns ?: INT64_MAX);
-		cost_ns += watched->next_ns ? usual_cost_ns(watched) : 0;
 	}
-	watch->cost_ns = cost_ns;
 	return watch->next_ns;
 }
 

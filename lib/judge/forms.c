@@ -155,13 +155,12 @@ static bool was_there_first(const Wait *wait)
 {
 	Stay *stay = &wait->known->stay;
 	int64_t owed_ns = wait->evidence->facts.owed_ns;
+	bool may_await_news = wait->form == FORM_FUTEX && wait->evidence->has_facts &&
+			      !wait_has(wait, WAITED_ONLY_THREAD);
 
-	if (wait->form != FORM_FUTEX || !wait->evidence->has_facts ||
-	    wait_has(wait, WAITED_ONLY_THREAD))
-		*stay = (Stay){};
-	else if (!wait_has(wait, WAITED_OWES))
+	if (may_await_news && !wait_has(wait, WAITED_OWES))
 		*stay = (Stay){ wait->site_key, wait_span(wait) };
-	else if (stay_goes_on(stay, wait))
+	else if (may_await_news && stay_goes_on(stay, wait))
 		*stay = (Stay){ wait->site_key, span_join(stay->span, wait_span(wait)), owed_ns };
 	else
 		*stay = (Stay){};

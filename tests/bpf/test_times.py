@@ -90,18 +90,20 @@ class TestTimes(TimeTest):
         self.assert_naps_add_up(self.measure("tiny_naps", "churn")["tiny_naps"])
 
     def test_a_quota_makes_a_thread_runnable_and_never_blocked(self):
+        """The thread's own clocks leave out its start and exit, so the quota must spare those."""
         group = Path("/sys/fs/cgroup/fifth")
         (group.parent / "cgroup.subtree_control").write_text("+cpu")
         group.mkdir()
         self.add_cleanup(group.rmdir)
-        (group / "cpu.max").write_text("20000 100000")
         enter = ("sh", "-c", f'echo $$ >{group}/cgroup.procs && exec "$@"', "sh")
-        truth = self.measure("full_load", prefix=enter)["full_load"]
+        truth, = self.measure(
+            "load_under_quota", prefix=enter,
+            meanwhile=lambda: (group / "cpu.max").write_text("20000 100000")).values()
         thread, = self.daemon.api(f"threads?tid={truth['tid']}")["threads"]
         assert thread["runnable_ns"] > 0.75 * truth["wall_ns"]
         self.assert_true_to_its_clocks(truth, ["cpu_ns"], ["runnable_ns", "blocked_ns"])
         waits = self.daemon.folded(f"since=5m&metric=runnable&tid={truth['tid']}")
-        self.assert_share(waits.through("full_load", "[cpu quota]"), waits, 0.8)
+        self.assert_share(waits.through("load_under_quota", "[cpu quota]"), waits, 0.8)
 
     def test_a_neighbour_is_not_a_quota(self):
         truth = self.measure("full_load", "half_load", prefix=("taskset", "-c", 0))["full_load"]

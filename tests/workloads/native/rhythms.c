@@ -92,6 +92,18 @@ FRAME static void full_load(void)
 	burn_on(CLOCK_MONOTONIC, LENGTH_NS);
 }
 
+// Ends just after a quota has held it back, so that its exit is not held back too.
+FRAME static void load_under_quota(void)
+{
+	int64_t before_ns;
+
+	burn_on(CLOCK_MONOTONIC, LENGTH_NS);
+	do {
+		before_ns = now_on(CLOCK_MONOTONIC);
+		burn(MS);
+	} while (now_on(CLOCK_MONOTONIC) - before_ns < 50 * MS);
+}
+
 FRAME static void in_step(void)
 {
 	while (is_running()) {
@@ -116,6 +128,7 @@ static void *run(void *name)
 	IF_NAMED(light_load);
 	IF_NAMED(half_load);
 	IF_NAMED(full_load);
+	IF_NAMED(load_under_quota);
 	IF_NAMED(in_step);
 	return NULL;
 }

@@ -67,6 +67,10 @@ class Accounts:
                 most = expected + error + taken * (states == ("cpu_ns",))
                 assert least <= found <= most, (name, states)
 
+    def sample_ns(self, states):
+        """The most time that one sample of these states stands for."""
+        return self.period_ns
+
     def test_each_function_has_its_time_within_sampling_error(self):
         assert len(self.truths) == 9
         threads = {thread["tid"]: thread for thread in self.threads.values()}
@@ -74,8 +78,9 @@ class Accounts:
             found = {state: self.stacks[state].through(name).total() for state in STATES}
             for states in comparable_states(name):
                 expected = sum(truth[state] for state in states)
+                sample_ns = self.sample_ns(states)
                 # Four standard deviations of a count of samples, and the clocks' own error.
-                error = (4 * math.sqrt(max(expected, self.period_ns) * self.period_ns) +
+                error = (4 * math.sqrt(max(expected, sample_ns) * sample_ns) +
                          0.02 * self.lifetime_ns(threads[truth["tid"]]))
                 sampled = sum(found[state] for state in states)
                 assert sampled == approx(expected, abs=error), (name, states)
@@ -115,14 +120,14 @@ class TestRecordedWithKprobe(TestRecorded):
     options = ("--resume-hook", "kprobe", "-F", 199)
 
 
-@one_cpu
-class TestServed(Accounts, LiveTest):
+class ServedAccounts(Accounts):
     period_ns = SECOND / 49
+    options = ()
 
     @classmethod
     def setup_class(cls):
         process = cls.start_ready(workload("account"), SECONDS)
-        cls.daemon = cls.serve("--buffer-mb", 64)
+        cls.daemon = cls.serve("--buffer-mb", 64, *cls.options)
         cls.pid, cls.since = process.pid, cls.daemon.now()
         cls.go(process)
         output = read_until(process.stdout, "ready")
@@ -134,6 +139,27 @@ class TestServed(Accounts, LiveTest):
         cls.go(process)
         process.wait()
         cls.daemon.now()
+
+
+@one_cpu
+class TestServedWithinBudget(ServedAccounts, LiveTest):
+    options = ("--budget", 5000)
+
+    def test_waits_are_sampled_as_finely_as_the_cpu(self):
+        assert self.report["quality"]["wait_threshold_ns"] == approx(self.period_ns, rel=0.01)
+
+
+@one_cpu
+class TestServed(ServedAccounts, LiveTest):
+    """These threads wait more often than the default budget allows, so their waits are thinned."""
+
+    def sample_ns(self, states):
+        if states == ("cpu_ns",):
+            return self.period_ns
+        return self.report["quality"]["wait_threshold_ns"]
+
+    def test_waits_are_thinned_at_most_fourfold(self):
+        assert 1.9 < self.report["quality"]["wait_threshold_ns"] / self.period_ns < 4.1
 
     def totals(self, since, until):
         query = f"pid={self.pid}&since={since}&until={until}"

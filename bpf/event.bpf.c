@@ -26,7 +26,6 @@ static __always_inline __u64 events_due(struct meter *meter)
 	return count;
 }
 
-// Unlike send_stack(), this leaves the watermark to the samples that runs are inferred from.
 static __always_inline bool send_sample(void *ctx, struct event *e, struct thread *thread,
 					__u64 limit)
 {

@@ -97,6 +97,18 @@ static __always_inline void copy_region(struct copy *copy, __u64 offset,
 		bpf_loop(STACK_BYTES_MAX / PAGE_BYTES + 1, copy_page, copy, 0);
 }
 
+// A watermark goes with one stack only, or a call would seem to start twice. So it is taken before
+// the copying, which a tick can interrupt. No run is inferred from a perf event's samples.
+static __always_inline void take_watermark(struct stack *stack, const struct event *e,
+					   struct thread *thread)
+{
+	stack->watermark = (struct watermark){};
+	if (!thread || e->head.type == RECORD_EVENT)
+		return;
+	stack->watermark = thread->watermark;
+	thread->watermark = (struct watermark){};
+}
+
 static __always_inline void fill_stack(void *ctx, struct stack *stack, const struct thread *thread)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -118,7 +130,7 @@ static __always_inline void add_heap_stack(struct copy *copy, struct stack_recor
 
 // Sends e with the current thread's stack. If there is no room for that, returns false and
 // counts nothing. The last quarter of a ring is kept for events without stacks.
-static __noinline bool try_send_stack(void *ctx, struct event *e, const struct thread *thread,
+static __noinline bool try_send_stack(void *ctx, struct event *e, struct thread *thread,
 				      bool has_interpreter)
 {
 	const struct region *regions = e->plan;
@@ -139,6 +151,7 @@ static __noinline bool try_send_stack(void *ctx, struct event *e, const struct t
 		bpf_ringbuf_discard_dynptr(&copy.to, BPF_RB_NO_WAKEUP);
 		return false;
 	}
+	take_watermark(&record->stack, e, thread);
 	record->event = *e;
 	record->event.head.size = size;
 	record->event.flags |= EVENT_STACK;
@@ -169,7 +182,6 @@ static __always_inline bool send_stack(void *ctx, struct event *e, struct thread
 		return false;
 	}
 	thread->last_stack_ns = e->head.time_ns;
-	thread->watermark = (struct watermark){};
 
 	struct cpu_state *cpu = this_cpu();
 	if (cpu && (e->head.type == RECORD_WAIT || budget_debt_ns(e->head.time_ns) < BURST_NS / 2))

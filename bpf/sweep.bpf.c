@@ -144,6 +144,7 @@ static __always_inline void add_stack(struct stack_record *record, struct task_s
 
 	stack->kernel_depth = bytes > 0 ? (__u64)bytes / 8 : 0;
 	read_bounds(&stack->bounds, task, thread, STACK_BYTES_MAX);
+	stack->watermark = thread->watermark;
 	arch_copy_regs(stack->regs, user_regs(task));
 	__builtin_memset(stack->regions, 0, sizeof(stack->regions));
 	find_waited(search_in(SEARCH_IN_SWEEP), &record->event, address_of(task),

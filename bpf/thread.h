@@ -154,7 +154,6 @@ static __always_inline void read_bounds(struct bounds *bounds, struct task_struc
 #if MACHINE_IS_ARM64
 	bounds->task = user_regs(task)->regs[REG_TASK];
 #endif
-	bounds->watermark = thread->watermark;
 }
 
 // A frame below the watermark has returned, even if the next stack shows its like again.

@@ -181,7 +181,6 @@ struct bounds {
 	__u64 task;	   // REG_TASK
 	__u64 resume_link; // and that of the return address
 #endif
-	struct watermark watermark;
 };
 
 // The regions' bytes follow. In a ring each takes its region_room(), and after that only its
@@ -190,6 +189,7 @@ struct stack {
 	__u64 regs[REG_COUNT];
 	struct region regions[2];
 	struct bounds bounds;
+	struct watermark watermark;
 	__u8 code[CODE_BYTES]; // from the pc on, outside a syscall; it may be in no file
 	struct waited waited;
 	__u64 kernel_depth;

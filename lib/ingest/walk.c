@@ -273,7 +273,7 @@ UnwoundStack *walk_event(const struct event *event, WalkInputs inputs)
 		walk_user(unwound, event, &walk);
 	else if (event->flags & EVENT_THROTTLED)
 		unwound->user = user_stack_of_marker(builder, MARKER_QUOTA);
-	unwound->watermark = stack->bounds.watermark;
+	unwound->watermark = stack->watermark;
 	unwound->task_id = event_heap_stack(event) ? event_heap_stack(event)->task_id :
 						     stack->bounds.task_id;
 	unwound->target = event->flags & EVENT_WAITED ? wait_target_new(&stack->waited) : NULL;

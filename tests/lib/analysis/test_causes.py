@@ -65,6 +65,12 @@ class TestCauses(LiveTest):
         runs = {node["function"]: node["runs"] for node in report("tree", path, "--idle")["nodes"]}
         assert (runs["rest_twice"], runs["rest_thrice"]) == (60, 60)
 
+    def test_a_tick_while_a_waits_stack_is_copied_does_not_split_the_call(self):
+        path, _ = self.record("-F", 499, "--off-cpu-threshold", "2ms", "--",
+                              workload("pauses"), 200)
+        runs = {node["function"]: node["runs"] for node in report("tree", path, "--idle")["nodes"]}
+        assert runs["rest_deep"] == 200
+
     def test_a_runnable_thread_names_its_rival_to_those_who_may_see_it(self):
         hog = self.start("taskset", "-c", 0, "sha1sum", "/dev/zero")
         run(*as_user(ALICE), "taskset", "-c", 0, workload("burst"), 700)

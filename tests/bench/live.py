@@ -2,6 +2,7 @@
 import os
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from bench.figures import Figures
@@ -11,17 +12,30 @@ from support.live import LiveTest, end
 LOADS = BUILD / "bench/loads"
 
 
+def of_workers(daemon, read):
+    """What read() gives for each worker's pid. One without work ends, and may do so meanwhile."""
+    found = []
+    for pid in run("pgrep", "-P", daemon.process.pid, check=False).stdout.split():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            found.append(read(pid))
+    return found
+
+
+def heap_and_files(pid):
+    text = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    whole, heap = (1024 * int(re.search(rf"^{key}: *(\d+)", text, re.M)[1])
+                   for key in ("Pss", "Pss_Anon"))
+    return heap, whole - heap
+
+
 def memory_parts(daemon):
     """The daemon's and its workers' share of heap and mapped files, and its BPF maps. The rings
     are mapped, and so among the files."""
     pid = daemon.process.pid
     parts = Counter()
-    for process in [pid, *run("pgrep", "-P", pid, check=False).stdout.split()]:
-        text = Path(f"/proc/{process}/smaps_rollup").read_text()
-        whole, heap = (1024 * int(re.search(rf"^{key}: *(\d+)", text, re.M)[1])
-                       for key in ("Pss", "Pss_Anon"))
-        owner = "daemon's" if process == pid else "workers'"
-        parts.update({f"{owner} heap": heap, f"{owner} files": whole - heap})
+    parts["daemon's heap"], parts["daemon's files"] = heap_and_files(pid)
+    for heap, files in of_workers(daemon, heap_and_files):
+        parts.update({"workers' heap": heap, "workers' files": files})
     maps = {}
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
         try:
@@ -34,9 +48,10 @@ def memory_parts(daemon):
 
 
 def descriptors(daemon):
-    pid = daemon.process.pid
-    return sum(len(os.listdir(f"/proc/{each}/fd"))
-               for each in [pid, *run("pgrep", "-P", pid).stdout.split()])
+    def count(pid):
+        return len(os.listdir(f"/proc/{pid}/fd"))
+
+    return count(daemon.process.pid) + sum(of_workers(daemon, count))
 
 
 def memory_bytes(daemon):

@@ -157,10 +157,11 @@ bench-growth bench-host: BENCH_PREFIX = $(call ON_THIS_KERNEL)
 
 bench: $(if $(shell command -v micromamba),$(CACHE)/peers/done)
 	@$(INSTALL_PACKAGES) bench servers hosts
-	@$(MAKE) -s $(JOBS) $(BENCH_PROGRAMS) $(BUILD)/hosts/Orders.class
+	@$(MAKE) -s $(JOBS) $(BENCH_PROGRAMS)
 	@$(MAKE) -sk -j1 $(BENCH_PARTS)
 
 .PHONY: $(BENCH_PARTS)
+bench-runtimes: $(BUILD)/hosts/Orders.class
 $(BENCH_PARTS): bench-%: $(BENCH_PROGRAMS)
 	@mkdir -p $(BENCH_OUT)
 	@$(BENCH_PREFIX) OUT=$(BENCH_OUT) $(PYTEST) -sq --long tests/bench/test_$*.py

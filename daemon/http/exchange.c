@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "http/connections.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #define MAX_NOTE_HEADERS 16
@@ -181,6 +182,9 @@ static enum MHD_Result finish(Exchange *exchange, struct MHD_Connection *http)
 	if (!exchange->is_too_large || too_large(exchange->route, &error))
 		exchange->route->answer(request, &answer, &error);
 	request_end_computing(request);
+	// Making an answer takes many small blocks, whose pages would stay with their arena.
+	if (request->has_place)
+		malloc_trim(0);
 	return respond(http, exchange->route, &answer, error);
 }
 

@@ -51,7 +51,9 @@ def descriptors(daemon):
     def count(pid):
         return len(os.listdir(f"/proc/{pid}/fd"))
 
-    return count(daemon.process.pid) + sum(of_workers(daemon, count))
+    workers = of_workers(daemon, count)
+    assert workers
+    return count(daemon.process.pid) + sum(workers)
 
 
 def memory_bytes(daemon):

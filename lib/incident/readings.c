@@ -1,16 +1,9 @@
 #include "incident/readings.h"
 
 #include "classify/owner.h"
+#include "classify/quick_owner.h"
 #include "incident/episode.h"
 #include "model/wait.h"
-
-typedef struct {
-	uint64_t function; // a hash; 0 until the stack has been looked at
-	uint64_t caller;   // likewise of the next such frame, or 0
-	uint64_t waiter;   // likewise of the script's own function; 0 until a wait has asked
-	uint32_t build;
-	uint32_t merit;
-} Own;
 
 typedef struct {
 	bool is_known;
@@ -19,28 +12,25 @@ typedef struct {
 
 struct Reader {
 	IdleMatcher *matcher;
-	Dict *dict;	 // what the rest is about
-	GArray *owns;	 // Own, for each stack
-	GArray *modules; // uint8_t CodeKind
-	GArray *scripts; // the same for each frame
+	Dict *dict; // what the rest is about
+	QuickOwners *owners;
+	GArray *hashes;	 // uint32_t for each string, or 0
 	GArray *threads; // KnownThread
 };
 
 Reader *reader_new(const IdleRules *rules)
 {
-	Reader reader = { idle_matcher_new(rules), NULL,
-			  array_new(Own),	   array_new(uint8_t),
-			  array_new(uint8_t),	   array_new(KnownThread) };
+	Reader reader = { idle_matcher_new(rules), .hashes = array_new(uint32_t),
+			  .threads = array_new(KnownThread) };
 	return g_memdup2(&reader, sizeof(reader));
 }
 
 void reader_free(Reader *reader)
 {
 	idle_matcher_free(reader->matcher);
+	g_clear_pointer(&reader->owners, quick_owners_free);
 	g_clear_pointer(&reader->dict, dict_unref);
-	g_array_unref(reader->owns);
-	g_array_unref(reader->modules);
-	g_array_unref(reader->scripts);
+	g_array_unref(reader->hashes);
 	g_array_unref(reader->threads);
 	g_free(reader);
 }
@@ -49,11 +39,11 @@ static void use_dict(Reader *reader, Dict *dict)
 {
 	if (dict == reader->dict)
 		return;
+	g_clear_pointer(&reader->owners, quick_owners_free);
 	g_clear_pointer(&reader->dict, dict_unref);
 	reader->dict = dict_ref(dict);
-	g_array_set_size(reader->owns, 0);
-	g_array_set_size(reader->modules, 0);
-	g_array_set_size(reader->scripts, 0);
+	reader->owners = quick_owners_new(dict);
+	g_array_set_size(reader->hashes, 0);
 	g_array_set_size(reader->threads, 0);
 }
 
@@ -62,74 +52,21 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 	return hash_mix(hash + g_str_hash(text) + 1);
 }
 
-// By modules alone, since classify/owner.h would cost more than all the rest of watching. An offset
-// changes with each build, so it counts for least.
-static uint32_t merit_of(Reader *reader, const Frame *frame)
+static uint32_t hash_string(Reader *reader, uint32_t string)
 {
-	const Dict *dict = reader->dict;
+	uint32_t *hash = array_slot(reader->hashes, uint32_t, string);
 
-	if (frame->flags & (FRAME_KERNEL | FRAME_MARKER | FRAME_UNNAMED))
-		return 0;
-	if (frame->flags & FRAME_MANAGED)
-		return CODE_KINDS;
-	uint8_t *kind = array_slot(reader->modules, uint8_t, frame->module);
-	return *kind = *kind ?:
-			       code_kind_of_module(
-				       dict_string(dict, dict_module(dict, frame->module)->path));
+	return *hash = *hash ?: g_str_hash(dict_string(reader->dict, string));
 }
 
-// The deepest of the frames that are most the program's own.
-static Own own_of(Reader *reader, uint32_t stack)
+static uint64_t hash_function(Reader *reader, uint32_t function)
 {
-	const Dict *dict = reader->dict;
-	Own *own = array_slot(reader->owns, Own, stack);
-	const Frame *best = NULL, *caller = NULL;
-
-	if (own->function)
-		return *own;
-	for (uint32_t at = stack; at; at = dict_stack(dict, at)->parent) {
-		const Frame *frame = dict_frame(dict, dict_stack(dict, at)->frame);
-		uint32_t merit = merit_of(reader, frame);
-		if (merit > own->merit)
-			best = frame, caller = NULL;
-		else if (best && !caller && merit == own->merit &&
-			 frame->function != best->function)
-			caller = frame;
-		own->merit = MAX(own->merit, merit);
-	}
-	uint32_t build_id = best ? dict_module(dict, best->module)->build_id : 0;
-	own->function = hash_text(0, dict_string(dict, best ? best->function : 0)) ?: 1;
-	own->caller = caller ? hash_text(0, dict_string(dict, caller->function)) : 0;
-	own->build = build_id && own->merit == CODE_PROGRAM ?
-			     g_str_hash(dict_string(dict, build_id)) :
-			     0;
-	return *own;
+	return hash_mix(hash_string(reader, function) + 1ULL);
 }
 
-static bool is_own_script(Reader *reader, uint32_t index)
+static uint32_t build_of(Reader *reader, OwnPlace own)
 {
-	const Frame *frame = dict_frame(reader->dict, index);
-
-	if (!(frame->flags & FRAME_MANAGED))
-		return false;
-	uint8_t *kind = array_slot(reader->scripts, uint8_t, index);
-	*kind = *kind ?: code_kind_of_script(reader->dict, frame);
-	return *kind == CODE_PROGRAM;
-}
-
-// A script's queues, semaphores and futures all wait in one function of its library. Its own
-// deepest function tells them apart.
-static uint64_t waiter_of(Reader *reader, uint32_t stack)
-{
-	const Dict *dict = reader->dict;
-	Own *own = array_slot(reader->owns, Own, stack);
-
-	if (own->waiter)
-		return own->waiter;
-	while (stack && !is_own_script(reader, dict_stack(dict, stack)->frame))
-		stack = dict_stack(dict, stack)->parent;
-	const Frame *frame = dict_frame(dict, dict_stack(dict, stack)->frame);
-	return own->waiter = hash_text(0, dict_string(dict, frame->function)) ?: 1;
+	return own.build_id ? hash_string(reader, own.build_id) : 0;
 }
 
 static uint64_t service_of(Reader *reader, uint32_t index)
@@ -196,8 +133,25 @@ static bool read_tasks(Reader *reader, const Sample *sample, Reading *reading)
 		reading->place = hash_text(
 			reading->place,
 			dict_string(dict, dict_frame(dict, dict_stack(dict, at)->frame)->function));
-	reading->build = own_of(reader, sample->stack).build;
+	reading->build = build_of(reader, quick_owners_place(reader->owners, sample->stack));
 	return true;
+}
+
+static void read_place(Reader *reader, const Sample *sample, Reading *reading)
+{
+	OwnPlace own = quick_owners_place(reader->owners, sample->stack);
+
+	reading->place = hash_mix(hash_function(reader, own.function) + reading->flags);
+	reading->build = build_of(reader, own);
+	if (sample->kind == SAMPLE_CPU && own.caller)
+		reading->caller = hash_mix(hash_function(reader, own.caller) +
+					   (reading->flags | PLACE_CALLER));
+	if (sample->kind != SAMPLE_BLOCKED)
+		return;
+	// A script's queues, semaphores and futures all wait in one function of its library. Its
+	// own deepest function tells them apart.
+	uint32_t script = quick_owners_script(reader->owners, sample->stack);
+	reading->place = hash_mix(reading->place + hash_function(reader, script));
 }
 
 static bool read_sample(Reader *reader, const Sample *sample, Reading *reading)
@@ -210,16 +164,11 @@ static bool read_sample(Reader *reader, const Sample *sample, Reading *reading)
 	if (sample->kind > SAMPLE_BLOCKED || sample->flags & SAMPLE_LOST ||
 	    (sample->kind == SAMPLE_BLOCKED && sample->reason >= REASON_FIRST_UNCLEAR))
 		return false;
-	Own own = sample->kind == SAMPLE_RUNNABLE ? (Own){} : own_of(reader, sample->stack);
 	reading->ns = sample->weight;
 	reading->flags = flags_of(reader->dict, sample);
-	reading->place = hash_mix(own.function + reading->flags);
-	if (sample->kind == SAMPLE_BLOCKED)
-		reading->place = hash_mix(reading->place + waiter_of(reader, sample->stack));
-	reading->caller = own.caller && sample->kind == SAMPLE_CPU ?
-				  hash_mix(own.caller + (reading->flags | PLACE_CALLER)) :
-				  0;
-	reading->build = own.build;
+	reading->place = hash_mix(reading->flags);
+	if (sample->kind != SAMPLE_RUNNABLE)
+		read_place(reader, sample, reading);
 	return true;
 }
 

@@ -281,9 +281,7 @@ static bool can_follow(const Walk *walk)
 // One that a signal or a timeout has cut short has its lock's holder, and no waker.
 static bool was_never_released(const Sample *wait)
 {
-	return wait->flags & SAMPLE_OPEN ||
-	       (wait->flags & SAMPLE_SPAN && !(wait->flags & SAMPLE_OTHER_END) && wait->peer.tid &&
-		!wait->peer.id);
+	return wait->flags & SAMPLE_OPEN || (wait->flags & SAMPLE_SPAN && sample_lock_holder(wait));
 }
 
 // Returns whether the chain goes on.

@@ -60,10 +60,7 @@ static GArray *find_waiters(const Profile *profile, int64_t time_ns)
 			.sample = sample,
 			.thread = thread,
 			.age_ns = sample->waited_ns + (time_ns - sample->time_ns),
-			// The last part of a wait has its waker in the same field.
-			.owner_tid = sample->peer.id || sample->flags & SAMPLE_OTHER_END ?
-					     0 :
-					     sample->peer.tid,
+			.owner_tid = sample_lock_holder(sample),
 			.is_idle = sample->flags & SAMPLE_IDLE,
 			.group_key = (uint64_t)thread->labels[LABEL_COMM] << 34 |
 				     (uint64_t)sample->stack << 2 |

@@ -256,9 +256,10 @@ $(addprefix $(BUILD)/,tests/tap tests/huge eval/runs bench/speed):
 
 # Only these guide the fuzzer. What they call comes as it is in the program.
 FUZZED = tests/fuzz/fuzz.c lib/unwind/unwind.c $(addprefix lib/runtime/,go/gotab.c jit/parse.c \
-		jit/leaf_$(ARCH).c cpython/line_table.c cpython/code_object.c code_map.c code_objects.c) \
-	lib/elf/scan_$(ARCH).c $(wildcard lib/arch/$(ARCH)/decode.c) lib/elf/image.c \
-	$(wildcard $(addprefix lib/formats/,*_read.c perf_*.c perf.c build.c capacity.c detect.c foreign.c import_names.c open.c)) \
+		cpython/line_table.c cpython/code_object.c code_map.c code_objects.c) \
+	lib/elf/scan_$(ARCH).c lib/elf/leaf_$(ARCH).c $(wildcard lib/arch/$(ARCH)/decode.c) lib/elf/image.c \
+	$(wildcard $(addprefix lib/formats/,*_read.c perf_*.c import_*.c)) lib/formats/pprof_values.c lib/formats/readers.c \
+	lib/convert/foreign.c lib/convert/import_parse.c \
 	$(addprefix lib/sourcecode/,outline.c describe.c) lib/classify/frame_names.c lib/base/intern.c lib/base/text.c
 $(BUILD)/fuzz/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)

@@ -167,10 +167,19 @@ static bool open_in_worker(ObjectReader *reader, Binary *binary)
 	return g_hash_table_contains(reader->open, ID(binary->id));
 }
 
+static bool waits_to_start(const ObjectReader *reader)
+{
+	return reader->start_error && monotonic_ns() < reader->retry_ns;
+}
+
 GVariant *object_reader_call_plain(ObjectReader *reader, Call call, int64_t *avoid_until_ns)
 {
-	GVariant *reply = worker_call_unless_hung(reader->worker, call, NULL, avoid_until_ns);
+	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
 
+	if (waits_to_start(reader))
+		return NULL;
+	worker_check(reader->worker);
+	GVariant *reply = worker_call_unless_hung(reader->worker, call, NULL, avoid_until_ns);
 	forget_if_restarted(reader);
 	return reply;
 }
@@ -180,7 +189,7 @@ GVariant *object_reader_call(ObjectReader *reader, Binary *binary, Call call)
 	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
 
 	if (!object_reader_may_succeed(reader, binary) || note_if_stalled(reader, binary) ||
-	    (reader->start_error && monotonic_ns() < reader->retry_ns))
+	    waits_to_start(reader))
 		return NULL;
 	worker_check(reader->worker);
 	forget_if_restarted(reader);

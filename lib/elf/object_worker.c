@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/intern.h"
 #include "base/sandbox.h"
+#include "elf/leaf.h"
 #include "elf/place_rows.h"
 
 #include <malloc.h>
@@ -106,6 +107,13 @@ static GVariant *serve_landing(GVariant *args, int fd, int *reply_fd)
 	return g_variant_new_byte(object_landing(worker_object(id), offset));
 }
 
+static GVariant *serve_leaf(GVariant *args, int fd, int *reply_fd)
+{
+	Leaf leaf = leaf_read((Bytes){ g_variant_get_data(args), g_variant_get_size(args) });
+
+	return bytes_value(&leaf, sizeof(leaf));
+}
+
 static void add_rows(GArray *rows, GByteArray *texts, const GArray *places, PlaceRow row)
 {
 	array_each(const SourcePlace, place, places) {
@@ -162,6 +170,7 @@ void object_worker_main(OpenCodeTable *open_table, const Handler *more, size_t c
 		[OBJECT_ADD_SPLIT] = { "(tt)", serve_add_split },
 		[OBJECT_RULE] = { "(tt)", serve_rule },
 		[OBJECT_LANDING] = { "(tt)", serve_landing },
+		[OBJECT_LEAF] = { "ay", serve_leaf },
 		[OBJECT_PLACES] = { "(tat)", serve_places },
 		[OBJECT_CALLED_PLACES] = { "(ttt)", serve_called_places },
 	};

@@ -22,6 +22,8 @@ typedef enum {
 	OBJECT_RULE,
 	// (id, offset) -> a Landing
 	OBJECT_LANDING,
+	// the code from a thread's pc on, which is in no file -> the bytes of a Leaf
+	OBJECT_LEAF,
 	// (id, offsets) -> as place_rows_pack()
 	OBJECT_PLACES,
 	// (id, offset in merged code, that of its caller) -> the same, or no rows

@@ -12,6 +12,8 @@
 #define MAX_RULES 8000
 #define MAX_LANDINGS 50000
 #define RECENT_SITES 4096
+// 1 MB more. These start anew by themselves, since a JIT never stops making code.
+#define MAX_LEAVES 2048
 
 typedef struct {
 	uint64_t binary_id, offset;
@@ -28,6 +30,11 @@ typedef struct {
 	uint32_t answer;
 } RecentAnswer;
 
+typedef struct {
+	Leaf leaf;
+	bool is_known;
+} LeafAnswer;
+
 struct RuleCache {
 	ObjectReader *reader;
 	Intern sites, rules;
@@ -35,6 +42,9 @@ struct RuleCache {
 	GTree *spans;
 	Intern landing_sites;
 	GArray *landings; // for each of those: 0 if not asked yet, else 1 + its Landing
+	Intern leaf_codes;
+	GArray *leaves; // a LeafAnswer for each of those
+	int64_t avoid_until_ns;
 	RecentAnswer recent[RECENT_SITES]; // by hash; each frame of each sample asks
 };
 
@@ -72,6 +82,8 @@ RuleCache *rule_cache_new(Binaries *binaries)
 
 	rules->reader = object_reader_new(binaries, "rules", NULL, NULL);
 	start_cache(rules);
+	intern_init(&rules->leaf_codes, CODE_BYTES);
+	rules->leaves = array_new(LeafAnswer);
 	return rules;
 }
 
@@ -79,6 +91,8 @@ void rule_cache_free(RuleCache *rules)
 {
 	object_reader_free(rules->reader);
 	clear_cache(rules);
+	intern_clear(&rules->leaf_codes);
+	g_array_unref(rules->leaves);
 	g_free(rules);
 }
 
@@ -162,6 +176,32 @@ Landing rule_cache_landing(RuleCache *rules, Binary *binary, uint64_t offset)
 		*answer = reply ? 1 + MIN(g_variant_get_byte(reply), LANDING_OTHER) : 0;
 	}
 	return *answer ? *answer - 1 : LANDING_AFTER_CALL;
+}
+
+static bool ask_leaf(RuleCache *rules, const uint8_t code[CODE_BYTES], Leaf *leaf)
+{
+	Call call = { OBJECT_LEAF, bytes_value(code, CODE_BYTES), -1, "ay" };
+	g_autoptr(GVariant) reply = object_reader_call_plain(rules->reader, call,
+							     &rules->avoid_until_ns);
+
+	if (!reply || g_variant_get_size(reply) != sizeof(*leaf))
+		return false;
+	g_variant_store(reply, leaf);
+	return leaf->kind <= LEAF_FRAMELESS && rule_is_valid(&leaf->rule);
+}
+
+const Leaf *rule_cache_leaf(RuleCache *rules, const uint8_t code[CODE_BYTES])
+{
+	if (rules->leaf_codes.count >= MAX_LEAVES) {
+		intern_clear(&rules->leaf_codes);
+		intern_init(&rules->leaf_codes, CODE_BYTES);
+		g_array_set_size(rules->leaves, 0);
+	}
+	uint32_t index = intern_add(&rules->leaf_codes, code);
+	LeafAnswer *answer = array_slot(rules->leaves, LeafAnswer, index);
+
+	answer->is_known = answer->is_known || ask_leaf(rules, code, &answer->leaf);
+	return answer->is_known ? &answer->leaf : NULL;
 }
 
 void rule_cache_tidy(RuleCache *rules)

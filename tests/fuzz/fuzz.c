@@ -1,13 +1,13 @@
 // libFuzzer's entry for the parsers that we wrote. An input's first byte chooses one.
 #include "base/text.h"
 #include "convert/import.h"
+#include "elf/leaf.h"
 #include "elf/lines.h"
 #include "elf/scan.h"
 #include "proc/remote.h"
 #include "runtime/code_map.h"
 #include "runtime/code_objects.h"
 #include "runtime/go/gotab.h"
-#include "runtime/jit/leaf.h"
 #include "runtime/jit/parse.h"
 #include "sourcecode/describe.h"
 #include "unwind/unwind.h"
@@ -123,7 +123,7 @@ static void fuzz_jit(Bytes bytes, JitFormat format)
 
 static void fuzz_jit_code(Bytes bytes)
 {
-	Leaf leaf = jit_leaf_read(bytes);
+	Leaf leaf = leaf_read(bytes);
 
 	g_assert_true(rule_is_valid(&leaf.rule));
 }

@@ -1,5 +1,4 @@
 #include "runtime/jit/jit.h"
-#include "runtime/jit/leaf.h"
 #include "runtime/rule_query.h"
 
 // Whether a rule of a Leaf without a frame finds a return address.
@@ -10,7 +9,8 @@ static bool leads_to_code(const RuleQuery *query, const Rule *rule)
 	uint64_t pc;
 
 	if (!saved->in_memory)
-		return address_space_find(query->space, (regs[saved->base] & ADDRESS_MASK) - 1);
+		return saved->base < REG_COUNT &&
+		       address_space_find(query->space, (regs[saved->base] & ADDRESS_MASK) - 1);
 	return rule_query_return(query, regs[REG_SP] + rule->cfa[0].number + saved->offset, &pc);
 }
 
@@ -18,8 +18,11 @@ static bool leads_to_code(const RuleQuery *query, const Rule *rule)
 // counts only together with a sign in the code.
 static const Rule *leaf_rule(RuleQuery *query, uint64_t pc)
 {
-	Leaf leaf = jit_leaf_read((Bytes){ event_stack(query->event)->code, CODE_BYTES });
+	const Leaf *read = rule_cache_leaf(query->rules, event_stack(query->event)->code);
+	if (!read)
+		return NULL;
 
+	Leaf leaf = *read;
 	if (leaf.kind != LEAF_FRAMELESS && query->code_map &&
 	    code_map_starts_at(query->code_map, pc))
 		leaf = (Leaf){ LEAF_TAIL_CALL, rule_plain(REG_SP, CALL_BYTES) };

@@ -1,4 +1,4 @@
-#include "runtime/jit/leaf.h"
+#include "elf/leaf.h"
 
 #include "arch/x86_64/decode.h"
 
@@ -170,7 +170,7 @@ static Leaf follow_path(Scan *scan, Path path)
 	return (Leaf){ LEAF_UNKNOWN, rule_plain(REG_SP, CALL_BYTES) };
 }
 
-Leaf jit_leaf_read(Bytes code)
+Leaf leaf_read(Bytes code)
 {
 	Scan scan = { { code.data, MIN(code.size, CODE_BYTES) } };
 	Leaf best = follow_path(&scan, (Path){ .popped = NONE, .pushed = NONE });

@@ -1,4 +1,4 @@
-#include "runtime/jit/leaf.h"
+#include "elf/leaf.h"
 
 #include "arch/arm64/words.h"
 
@@ -17,7 +17,7 @@ static bool sets_frame_pointer(uint32_t word)
 }
 
 // Without a frame the return address is in its register. Branches are not taken.
-Leaf jit_leaf_read(Bytes code)
+Leaf leaf_read(Bytes code)
 {
 	Leaf leaf = { LEAF_UNKNOWN, rule_plain(REG_SP, 0) };
 

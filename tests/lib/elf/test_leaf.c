@@ -1,7 +1,7 @@
 // Where a JIT's code keeps its return address, at each instruction of its ways in and out.
 #include "test.h"
 
-#include "runtime/jit/leaf.h"
+#include "elf/rule_cache.h"
 
 #if !MACHINE_IS_ARM64
 #define CODE(text)                                        \
@@ -59,7 +59,7 @@ TEST(the_next_instructions_tell_whether_there_is_a_frame)
 	};
 
 	each(one, cases) {
-		g_autofree char *found = describe_leaf(jit_leaf_read(one->code));
+		g_autofree char *found = describe_leaf(leaf_read(one->code));
 		g_assert_cmpstr(found, ==, one->expected);
 	}
 }
@@ -73,7 +73,29 @@ TEST(any_bytes_give_a_rule_that_can_be_followed)
 	for (int round = 0; round < 20000; round++) {
 		for (size_t i = 0; i < sizeof(code); i++)
 			code[i] = g_rand_int(random);
-		Leaf leaf = jit_leaf_read((Bytes){ code, round % (sizeof(code) + 1) });
+		Leaf leaf = leaf_read((Bytes){ code, round % (sizeof(code) + 1) });
 		g_assert_true(rule_is_valid(&leaf.rule));
+	}
+}
+
+// More codes than the cache keeps, each asked for again later.
+TEST(the_worker_gives_each_code_its_own_answer)
+{
+	enum { CODES = 3000 };
+	g_autoptr(GRand) random = seeded_random();
+	g_autoptr(Binaries) binaries = binaries_new();
+	g_autoptr(RuleCache) rules = rule_cache_new(binaries);
+	g_autofree uint8_t *codes = g_malloc0((size_t)CODES * CODE_BYTES);
+
+	for (size_t i = CODE_BYTES; i < (size_t)CODES * CODE_BYTES; i++)
+		codes[i] = g_rand_int(random);
+	for (size_t round = 0; round < 2 * CODES; round++) {
+		size_t back = round % 2 ? g_rand_int_range(random, 0, (int)round / 2 + 1) : 0;
+		const uint8_t *code = codes + (round / 2 - back) * CODE_BYTES;
+		Leaf expected = leaf_read((Bytes){ code, CODE_BYTES });
+		const Leaf *found = rule_cache_leaf(rules, code);
+		g_assert_nonnull(found);
+		g_assert_cmpint(found->kind, ==, expected.kind);
+		g_assert_cmpmem(&found->rule, sizeof(Rule), &expected.rule, sizeof(Rule));
 	}
 }

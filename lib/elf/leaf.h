@@ -19,5 +19,6 @@ typedef struct {
 		   // frame
 } Leaf;
 
-// code starts at the thread's pc, and may end anywhere.
-Leaf jit_leaf_read(Bytes code);
+// code starts at the thread's pc, and may end anywhere. It is another user's, so the daemon goes
+// through rule_cache_leaf().
+Leaf leaf_read(Bytes code);

@@ -1,6 +1,8 @@
 // The call hierarchy, costliest first.
 #include "lsp/features.h"
 
+#include "classify/namesakes.h"
+
 #include <string.h>
 
 #define SYMBOL_FUNCTION 12
@@ -75,7 +77,7 @@ static GArray *gather(Workspace *workspace, const GArray *calls, Document *docum
 
 	array_each(const ListedCall, call, calls) {
 		Document *where = document ?: document_of(workspace, call->place.file);
-		uint64_t key = function_key(dict, dict_frame(dict, call->place.frame));
+		uint64_t key = function_key(dict, call->place.frame);
 		if (!idmap_get(places, key)) {
 			g_array_append_val(neighbours,
 					   ((Neighbour){ &call->place, 0, json_array() }));

@@ -9,7 +9,7 @@ import { hash, instant, parseInstant } from "./format.js";
  * @typedef {object} Func
  * @property {number} id unique within one bundle
  * @property {string} name
- * @property {string} module
+ * @property {string} module its home()
  * @property {"code" | "kernel" | "managed" | "marker" | "process"} kind
  * @property {number} hash the same in any bundle
  */
@@ -20,6 +20,9 @@ const [KERNEL, INLINED, MARKER, MANAGED] = [1, 2, 8, 16];
 
 /** What makes two functions the same. @param {string} name @param {string | null} module null for a process */
 export const identity = (name, module) => `${module ?? "\0"}\0${name}`;
+
+/** A function's module, or its source if another has its name. @param {Frame} frame */
+export const home = (frame) => frame.defined_in ?? frame.module ?? "";
 
 /** Each column comes as one string of numbers. An exported page's answer may be done already. @param {import("./types.js").SamplesReport} report */
 export function unpacked(report) {
@@ -107,8 +110,8 @@ export class Bundle {
 
   /** @param {number} frame */
   functionOf(frame) {
-    const { function: name, module, flags } = this.report.frames;
-    return this.frameFunctions[frame] ??= this.intern(this.strings[name[frame]], this.strings[module[frame]],
+    const { function: name, module, defined_in: source, flags } = this.report.frames;
+    return this.frameFunctions[frame] ??= this.intern(this.strings[name[frame]], this.strings[source[frame] || module[frame]],
       flags[frame] & MARKER ? "marker" : flags[frame] & KERNEL ? "kernel" : flags[frame] & MANAGED ? "managed" : "code");
   }
 
@@ -119,11 +122,11 @@ export class Bundle {
 
   /** @param {number} index @returns {Frame} */
   frame(index) {
-    const { function: name, module, file, line, flags } = this.report.frames;
+    const { function: name, module, file, line, defined_in: source, flags } = this.report.frames;
     return {
       function: this.strings[name[index]], module: this.strings[module[index]] || null,
       file: this.strings[file[index]] || null, line: line[index] || null, kernel: !!(flags[index] & KERNEL),
-      inlined: !!(flags[index] & INLINED), managed: !!(flags[index] & MANAGED),
+      inlined: !!(flags[index] & INLINED), managed: !!(flags[index] & MANAGED), defined_in: this.strings[source[index]] || undefined,
     };
   }
 

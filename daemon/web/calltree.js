@@ -1,5 +1,5 @@
 // Trees of calls from samples: top-down, bottom-up, in time order, and flat.
-import { identity } from "./bundle.js";
+import { home, identity } from "./bundle.js";
 import { hash } from "./format.js";
 
 /** @typedef {import("./bundle.js").Bundle} Bundle */
@@ -21,7 +21,7 @@ export const functionKey = (func) => func.hash.toString(36);
  * @param {string} process @param {import("./types.js").Frame[]} frames
  */
 export function pathParameters(process, frames) {
-  const hashes = frames.map((frame) => hash(identity(frame.function, frame.module ?? "")));
+  const hashes = frames.map((frame) => hash(identity(frame.function, home(frame))));
   if (process) hashes.unshift(hash(identity(process, null)));
   return { frame: hashes.map(keyStep).join(""), function: hashes.at(-1)?.toString(36) };
 }

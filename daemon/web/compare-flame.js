@@ -18,22 +18,23 @@ import { colour, mix } from "./theme.js";
 
 /**
  * The server has compared every call path. This finds a node's row in that, or -1 for the stacks
- * that were folded for drawing. It matches by name, so that two builds compare.
+ * that were folded for drawing. It matches by name, or for namesakes as the server says.
  * @param {import("./compare-runs.js").Contexts} contexts @param {CallNode[]} trees
  */
-function matchPaths({ parent, name }, trees) {
+function matchPaths({ parent, name, matches }, trees) {
   const rows = new Map(parent.map((above, row) => [row && `${above} ${name[row]}`, row]));
   /** @type {Map<CallNode | null, number>} */
   const found = new Map();
   // A process has no name there if each side has only one. One that never had a name has no node here.
   const nameless = rows.get("0 ");
-  /** @param {CallNode} node */
-  function match({ func, parent: caller }) {
+  /** @param {CallNode} node @param {number} side */
+  function match({ func, parent: caller }, side) {
     if (!caller) return 0;
     if (func.kind === "process") return rows.get(`0 ${func.name}`) ?? nameless;
-    return rows.get(`${caller.parent ? found.get(caller) : nameless} ${func.name}`);
+    const named = Object.hasOwn(matches[side], func.module) ? matches[side][func.module] : undefined;
+    return rows.get(`${caller.parent ? found.get(caller) : nameless} ${named && Object.hasOwn(named, func.name) ? named[func.name] : func.name}`);
   }
-  for (const tree of trees) walk(tree, (node) => { found.set(node, match(node) ?? -1); });
+  trees.forEach((tree, side) => walk(tree, (node) => { found.set(node, match(node, side) ?? -1); }));
   return (/** @type {CallNode} */ node) => found.get(node) ?? -1;
 }
 

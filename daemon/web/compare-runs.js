@@ -11,7 +11,8 @@ import { barNotes, noteList } from "./summary.js";
 /** @typedef {{name: string, unit: string, event: string | null, period: number | null}} Metric */
 /** @typedef {"noise" | "small" | "minor" | null} Reason why a change does not count; null if it does */
 /** @typedef {{baseline: number, cost: number, change: number, noise: number, reason: Reason, significant: boolean}} Change */
-/** @typedef {{parent: number[], name: string[], baseline: number[], cost: number[], noise: number[], reason: Reason[]}} Contexts */
+/** @typedef {{parent: number[], name: string[], baseline: number[], cost: number[], noise: number[], reason: Reason[],
+ *   matches: Record<string, Record<string, string> | undefined>[]}} Contexts */
 /** @typedef {import("./types.js").Frame & {own: Change, total: Change}} FunctionChange */
 /**
  * @typedef {Report & {change: Change | null, functions: FunctionChange[], contexts: Contexts, verdict: string | null,

@@ -1,5 +1,5 @@
 // Runs and their lengths. The server infers them, and tells of the costliest contexts.
-import { identity } from "./bundle.js";
+import { home, identity } from "./bundle.js";
 
 /** @typedef {import("./types.js").TreeRow} TreeRow */
 
@@ -7,7 +7,7 @@ import { identity } from "./bundle.js";
 const indexes = new WeakMap();
 
 /** @param {import("./types.js").TreeReport} report */
-const index = ({ nodes }) => new Map(nodes.map((row) => [`${row.parent_id} ${row.parent_id ? identity(row.function, row.module ?? "") : row.process}`, row]));
+const index = ({ nodes }) => new Map(nodes.map((row) => [`${row.parent_id} ${row.parent_id ? identity(row.function, home(row)) : row.process}`, row]));
 
 /**
  * @param {import("./views.js").Context} context

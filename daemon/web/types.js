@@ -6,7 +6,7 @@
 /** @typedef {{start: string, end: string}} Span */
 /**
  * @typedef {{function: string, module: string | null, file: string | null, line: number | null,
- *   kernel?: boolean, inlined?: boolean, managed?: boolean}} Frame
+ *   defined_in?: string, kernel?: boolean, inlined?: boolean, managed?: boolean}} Frame
  * @typedef {{runs: number | null, cut_runs: number | null, total_ns: Estimates | null,
  *   may_join_calls?: boolean, whole_runs?: number, whole_ns?: Estimates,
  *   longest_ns: Estimates | null, p50_ns: Estimates | null, p99_ns: Estimates | null}} Latency

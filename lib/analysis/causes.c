@@ -1,5 +1,6 @@
 #include "analysis/causes.h"
 
+#include "classify/namesakes.h"
 #include "classify/owner.h"
 
 // One finding's, while its samples are added.
@@ -24,7 +25,7 @@ static void add_party(Finder *finder, GArray *parties, GHashTable *places, const
 	const Dict *dict = finder->profile->dict;
 	uint32_t own = owners_find_own(finder->owners, sample->peer.stack);
 	uint64_t key = (uint64_t)sample->peer.name << 32 |
-		       dict_frame(dict, dict_stack(dict, own)->frame)->function;
+		       function_number(dict, dict_stack(dict, own)->frame);
 
 	if (!idmap_get(places, key))
 		idmap_add(places, key, parties->len + 1);

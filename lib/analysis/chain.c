@@ -4,6 +4,7 @@
 #include "analysis/task_blockers.h"
 #include "analysis/thresholds.h"
 #include "analysis/timelines.h"
+#include "classify/namesakes.h"
 #include "classify/owner.h"
 
 #define MAX_HOPS 8
@@ -55,7 +56,7 @@ static uint32_t own_part(Chains *chains, uint32_t stack)
 
 static uint32_t function_of(const Dict *dict, uint32_t stack)
 {
-	return dict_frame(dict, dict_stack(dict, stack)->frame)->function;
+	return function_number(dict, dict_stack(dict, stack)->frame);
 }
 
 static uint64_t program_of(const Dict *dict, const Sample *sample)

@@ -6,7 +6,7 @@ struct Comparison {
 	Tree *trees[SIDES];
 	double scales[SIDES];
 	Dict *names;
-	DictMap *name_maps[SIDES];
+	uint32_t *matches[SIDES]; // for each frame, one of names
 	GArray *pairs;
 	LeastChange least;
 	uint32_t *pair_of[SIDES]; // for each node
@@ -39,8 +39,9 @@ static uint32_t name_of(const Comparison *comparison, int side, uint32_t index)
 	const Tree *tree = comparison->trees[side];
 	const Node *node = tree_node(tree, index);
 
-	return dictmap_string(comparison->name_maps[side],
-			      node->depth == 1 ? node->process : tree_frame(tree, index)->function);
+	return node->depth == 1 ? dict_add_string(comparison->names,
+						  dict_string(tree->profile->dict, node->process)) :
+				  comparison->matches[side][node->frame];
 }
 
 static bool has_one_process(const Tree *tree)
@@ -57,7 +58,6 @@ static void add_side(Comparison *comparison, Intern *keys, int side)
 			      has_one_process(comparison->trees[AFTER]);
 	uint32_t *pair_of = comparison->pair_of[side] = g_new0(uint32_t, tree->nodes->len);
 
-	comparison->name_maps[side] = dictmap_new(tree->profile->dict, comparison->names, 0);
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		const Node *node = tree_node(tree, i);
 		uint32_t name = is_one_program && node->depth == 1 ? 0 :
@@ -80,6 +80,8 @@ Comparison *comparison_new(Tree *before, Tree *after, double scale, LeastChange 
 					   sizeof(Comparison));
 	Intern keys;
 
+	match_functions((const Dict *[]){ before->profile->dict, after->profile->dict },
+			comparison->names, comparison->matches);
 	intern_init_tree(&keys, 2 * sizeof(uint32_t));
 	g_array_append_vals(comparison->pairs, &(ContextChange){ .name = "" }, 1);
 	for (int side = 0; side < SIDES; side++)
@@ -98,7 +100,7 @@ void comparison_free(Comparison *comparison)
 	dict_unref(comparison->names);
 	g_array_unref(comparison->pairs);
 	for (int side = 0; side < SIDES; side++) {
-		dictmap_free(comparison->name_maps[side]);
+		g_free(comparison->matches[side]);
 		g_free(comparison->pair_of[side]);
 	}
 	g_free(comparison);
@@ -117,6 +119,11 @@ LeastChange comparison_least(const Comparison *comparison)
 const GArray *comparison_contexts(const Comparison *comparison)
 {
 	return comparison->pairs;
+}
+
+const char *comparison_name(const Comparison *comparison, int side, uint32_t frame)
+{
+	return dict_string(comparison->names, comparison->matches[side][frame]);
 }
 
 double change_noise(Change change)

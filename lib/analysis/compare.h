@@ -1,8 +1,7 @@
-// Two trees side by side. Functions are matched by name, so that two builds compare.
+// Two trees side by side. function_match.h says which functions match.
 #pragma once
+#include "analysis/function_match.h"
 #include "analysis/tree.h"
-
-enum { BEFORE, AFTER, SIDES };
 
 // On the scale of the side after.
 typedef struct {
@@ -44,11 +43,14 @@ Significance comparison_judge(const Comparison *comparison, Change change);
 // children.
 typedef struct {
 	uint32_t parent;
-	const char *name; // borrowed; "" for the root, and for a process if each side has only one
+	// Borrowed. "" for the root, and for a process if each side has only one.
+	const char *name;
 	Change own, total;
 } ContextChange;
 
 const GArray *comparison_contexts(const Comparison *comparison);
+// The name that contexts have for that side's frame. Borrowed.
+const char *comparison_name(const Comparison *comparison, int side, uint32_t frame);
 
 typedef struct {
 	int side;	// whose dictionary has the frame

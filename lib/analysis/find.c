@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "classify/frame_names.h"
+#include "classify/namesakes.h"
 
 #include <string.h>
 
@@ -16,9 +17,17 @@ static uint8_t judge(const char *name, const char *wanted)
 					  NO_MATCH;
 }
 
-static const char *module_of(const Dict *dict, const Frame *frame)
+static bool is_path(const char *path, const char *wanted)
 {
-	return dict_string(dict, dict_module(dict, frame->module)->path);
+	return !strcmp(wanted, path) || !strcmp(wanted, text_basename(path));
+}
+
+static bool is_in_module(const Dict *dict, uint32_t frame, const char *module)
+{
+	g_autofree char *home = frame_home(dict, frame);
+	uint32_t path = dict_module(dict, dict_frame(dict, frame)->module)->path;
+
+	return is_path(home, module) || is_path(dict_string(dict, path), module);
 }
 
 static uint32_t find_function(const Tree *tree, const char *function, const char *module)
@@ -31,13 +40,12 @@ static uint32_t find_function(const Tree *tree, const char *function, const char
 	for (guint i = 1; i < tree->nodes->len; i++) {
 		const Node *node = tree_node(tree, i);
 		const Frame *frame = tree_frame(tree, i);
-		const char *path = module_of(dict, frame);
-		if (node->depth < 2 || !node->cost ||
-		    (module && strcmp(module, path) != 0 &&
-		     strcmp(module, text_basename(path)) != 0))
+		if (node->depth < 2 || !node->cost)
 			continue;
 		uint8_t *match = &matches[frame->function];
 		*match = *match ?: judge(dict_string(dict, frame->function), function);
+		if (*match == NO_MATCH || (module && !is_in_module(dict, node->frame, module)))
+			continue;
 		if (*match > best_match ||
 		    (best && *match == best_match && node->cost > tree_node(tree, best)->cost)) {
 			best = i;
@@ -69,7 +77,8 @@ static uint32_t step_of(const Tree *tree, uint32_t index)
 	const Node *node = tree_node(tree, index);
 	const Frame *frame = tree_frame(tree, index);
 	bool is_process = node->depth == 1;
-	uint32_t hash = is_process ? hash_unit(seed, 0) : hash_text(seed, module_of(dict, frame));
+	g_autofree char *home = frame_home(dict, node->frame);
+	uint32_t hash = is_process ? hash_unit(seed, 0) : hash_text(seed, home);
 
 	return hash_text(hash_unit(hash, 0),
 			 dict_string(dict, is_process ? node->process : frame->function)) %

@@ -1,6 +1,7 @@
 #include "analysis/queues.h"
 
 #include "analysis/thresholds.h"
+#include "classify/namesakes.h"
 #include "classify/owner.h"
 
 typedef struct {
@@ -36,7 +37,7 @@ static GArray *list_waits(const Tree *tree, const uint32_t *heads)
 			      { sample->time_ns, sample_end(sample) },
 			      heads[tree->sample_nodes[i]],
 			      tree_node(tree, tree->sample_nodes[i])->process,
-			      dict_frame(dict, dict_stack(dict, own)->frame)->function,
+			      function_number(dict, dict_stack(dict, own)->frame),
 			      sample };
 		g_array_append_val(waits, wait);
 	}

@@ -1,6 +1,7 @@
 #include "analysis/tree.h"
 
 #include "analysis/runs.h"
+#include "classify/namesakes.h"
 
 // A stack within a process. Several belong to one node when they differ only in lines.
 typedef struct {
@@ -21,18 +22,12 @@ typedef struct {
 	bool costs_nothing; // so sums, which have no runs either, need no nodes
 } Builder;
 
-uint64_t function_key(const Dict *dict, const Frame *frame)
-{
-	return (uint64_t)dict_module(dict, frame->module)->path << 32 | frame->function;
-}
-
 uint32_t node_function(const Tree *tree, uint32_t index, Intern *keys)
 {
 	const Node *node = tree_node(tree, index);
 	uint64_t key[] = { MIN(node->depth, 2),
-			   node->depth == 1 ?
-				   node->process :
-				   function_key(tree->profile->dict, tree_frame(tree, index)) };
+			   node->depth == 1 ? node->process :
+					      function_key(tree->profile->dict, node->frame) };
 
 	return intern_add(keys, key);
 }
@@ -78,8 +73,7 @@ static uint64_t context_key(uint32_t process, uint32_t stack)
 static uint32_t add_context(Builder *builder, uint32_t parent, uint32_t process, uint32_t stack)
 {
 	uint32_t frame = dict_stack(builder->dict, stack)->frame;
-	uint64_t key = stack ? function_key(builder->dict, dict_frame(builder->dict, frame)) :
-			       process;
+	uint64_t key = stack ? function_key(builder->dict, frame) : process;
 	Context context = { .parent = parent,
 			    .node = find_node(builder, context_at(builder, parent)->node, key,
 					      process, stack),
@@ -474,8 +468,7 @@ static uint32_t *number_functions(const Dict *dict)
 
 	intern_init(&keys, sizeof(uint64_t));
 	for (uint32_t i = 0; i < dict->frames.count; i++)
-		numbers[i] = intern_add(&keys,
-					&(uint64_t){ function_key(dict, dict_frame(dict, i)) });
+		numbers[i] = intern_add(&keys, &(uint64_t){ function_key(dict, i) });
 	intern_clear(&keys);
 	return numbers;
 }
@@ -513,10 +506,9 @@ uint32_t tree_find(const Tree *tree, uint32_t process, uint32_t stack)
 		at = tree_node(tree, at)->next_sibling;
 	dict_stack_frames(dict, stack, frames);
 	for (guint i = 0; at && i < frames->len; i++) {
-		uint64_t key = function_key(dict,
-					    dict_frame(dict, g_array_index(frames, uint32_t, i)));
+		uint64_t key = function_key(dict, g_array_index(frames, uint32_t, i));
 		at = tree_node(tree, at)->first_child;
-		while (at && function_key(dict, tree_frame(tree, at)) != key)
+		while (at && function_key(dict, tree_node(tree, at)->frame) != key)
 			at = tree_node(tree, at)->next_sibling;
 	}
 	return at;

@@ -113,10 +113,7 @@ void tree_add_up_costs(Tree *tree);
 void tree_add_runs(Tree *tree, uint32_t index, const uint64_t ns[ESTIMATES], uint64_t count);
 uint64_t node_percentile(const Tree *tree, const Node *node, int estimate, double share);
 
-// Equal for frames of one function, whatever their lines.
-uint64_t function_key(const Dict *dict, const Frame *frame);
-
-// The same for a node's function, or for a process: its number among keys, whose items are two
+// Equal for nodes of one function, or of one process: its number among keys, whose items are two
 // words.
 uint32_t node_function(const Tree *tree, uint32_t index, Intern *keys);
 // The name of that function or process, never empty. Borrowed.

@@ -1,5 +1,7 @@
 #include "analysis/tree_views.h"
 
+#include "classify/namesakes.h"
+
 // Turning deep recursion upside down multiplies nodes.
 #define MAX_INVERTED_NODES 1000000
 
@@ -28,8 +30,7 @@ static uint32_t inverted_child(Tree *inverted, Intern *keys, uint32_t parent, ui
 			       uint32_t frame)
 {
 	const Dict *dict = inverted->profile->dict;
-	uint64_t key[] = { (uint64_t)(process + 1) << 32 | parent,
-			   function_key(dict, dict_frame(dict, frame)) };
+	uint64_t key[] = { (uint64_t)(process + 1) << 32 | parent, function_key(dict, frame) };
 	uint32_t index = keys->count < MAX_INVERTED_NODES ? intern_add(keys, key) :
 							    intern_find(keys, key);
 
@@ -114,7 +115,7 @@ GArray *tree_functions(const Tree *tree)
 		const Node *node = tree_node(tree, i);
 		if (node->depth < 2 || !node->cost)
 			continue;
-		uint64_t key = function_key(tree->profile->dict, tree_frame(tree, i));
+		uint64_t key = function_key(tree->profile->dict, node->frame);
 		if (!idmap_get(index, key))
 			idmap_add(index, key, rows->len + 1);
 		FunctionCost *row = array_slot(rows, FunctionCost, idmap_get(index, key) - 1);

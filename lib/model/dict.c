@@ -22,6 +22,7 @@ Dict *dict_new(void)
 	intern_init(&dict->frames, sizeof(Frame));
 	intern_init_tree(&dict->stacks, sizeof(Stack));
 	intern_init(&dict->threads, sizeof(Thread));
+	dict->definitions = array_new(uint32_t);
 	return dict;
 }
 
@@ -41,6 +42,7 @@ static void dict_clear(void *item)
 	intern_clear(&dict->frames);
 	intern_clear(&dict->stacks);
 	intern_clear(&dict->threads);
+	g_array_unref(dict->definitions);
 }
 
 void dict_unref(Dict *dict)
@@ -170,7 +172,7 @@ uint32_t dictmap_string(DictMap *map, uint32_t string)
 	return map->strings[string];
 }
 
-static uint32_t map_frame(DictMap *map, uint32_t index)
+uint32_t dictmap_frame(DictMap *map, uint32_t index)
 {
 	if (map->frames[index])
 		return map->frames[index];
@@ -193,7 +195,7 @@ uint32_t dictmap_stack(DictMap *map, uint32_t stack)
 		uint32_t at = g_array_index(map->path, uint32_t, i);
 		const Stack *old = dict_stack(map->from, at);
 		map->stacks[at] = stacks_add(&map->to->stacks, map->stacks[old->parent],
-					     map_frame(map, old->frame));
+					     dictmap_frame(map, old->frame));
 	}
 	return map->stacks[stack];
 }

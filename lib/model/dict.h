@@ -121,6 +121,7 @@ typedef struct {
 	GStringChunk *text;
 	size_t text_bytes;
 	Intern modules, frames, stacks, threads;
+	GArray *definitions; // uint32_t for each frame, once classify/namesakes.h has been asked
 } Dict;
 
 Dict *dict_new(void);
@@ -194,5 +195,6 @@ void dictmap_follow(DictMap *map);
 void dictmap_drop_offsets(DictMap *map);
 
 uint32_t dictmap_string(DictMap *map, uint32_t string);
+uint32_t dictmap_frame(DictMap *map, uint32_t frame);
 uint32_t dictmap_stack(DictMap *map, uint32_t stack);
 uint32_t dictmap_thread(DictMap *map, uint32_t thread);

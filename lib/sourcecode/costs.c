@@ -1,5 +1,7 @@
 #include "sourcecode/costs.h"
 
+#include "classify/namesakes.h"
+
 // Lines or functions, while they are summed.
 typedef struct {
 	GArray *rows;
@@ -40,7 +42,7 @@ static uint32_t row_of(const Counter *counter, Sums *sums, uint32_t index)
 {
 	const Frame *frame = dict_frame(counter->dict, index);
 	uint64_t line = sums == &counter->lines && counter->files[index] ? frame->line : 0;
-	uint64_t key[] = { line ? 0 : function_key(counter->dict, frame) + 1,
+	uint64_t key[] = { line ? 0 : function_key(counter->dict, index) + 1,
 			   line << 32 | counter->files[index] };
 
 	return sums->of_frame[index] = sums->of_frame[index] ?: intern_add(&sums->keys, key);

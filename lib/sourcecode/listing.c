@@ -1,6 +1,7 @@
 #include "sourcecode/listing.h"
 
 #include "base/text.h"
+#include "classify/namesakes.h"
 #include "classify/system_code.h"
 
 #include <string.h>
@@ -36,7 +37,7 @@ static uint32_t *united_files(const Dict *dict, SourceMap *map, uint32_t frame)
 
 static bool is_subject(const Lister *lister, const CodeCost *row)
 {
-	return function_key(lister->dict, dict_frame(lister->dict, row->frame)) == lister->subject;
+	return function_key(lister->dict, row->frame) == lister->subject;
 }
 
 // Functions that name no file have nothing to do with each other.
@@ -107,8 +108,7 @@ Listing *listing_new(const Tree *tree, SourceMap *map, uint32_t frame, uint32_t 
 	const Dict *dict = tree->profile->dict;
 	g_autofree uint32_t *files = united_files(dict, map, frame);
 	g_autoptr(CodeCosts) costs = code_costs_new(tree, files, node);
-	Lister lister = { dict, map, costs, files[frame],
-			  function_key(dict, dict_frame(dict, frame)) };
+	Lister lister = { dict, map, costs, files[frame], function_key(dict, frame) };
 	const SourceFile *source = source_map_find(map, frame);
 	const char *text = source && source->outline ? source->outline->text : NULL;
 	Listing listing = { .file = files[frame],
@@ -162,7 +162,7 @@ void listing_crop_to_subject(Listing *listing, const Dict *dict)
 				    subject.definition.last);
 	array_each(const CodeCost, row, listing->lines) {
 		const Frame *frame = dict_frame(dict, row->frame);
-		if (frame->function != dict_frame(dict, subject.frame)->function)
+		if (function_number(dict, row->frame) != function_number(dict, subject.frame))
 			continue;
 		first = MIN(first, frame->line);
 		last = frame->line;

@@ -17,6 +17,9 @@ static Frame parse_frame(Dict *dict, char *word)
 	char *file = strchr(word, '|');
 	if (file)
 		*file++ = '\0';
+	char *start = file ? strchr(file, '#') : NULL;
+	if (start)
+		*start++ = '\0';
 	char *tick = strchr(word, '`'), *name = tick ? tick + 1 : word, *colon = strrchr(name, ':');
 	Frame frame = { .flags = g_str_has_prefix(word, "k`") ? FRAME_KERNEL : 0 };
 	g_autofree char *given = tick && *word == '/' ? g_strndup(word, tick - word) : NULL;
@@ -31,6 +34,7 @@ static Frame parse_frame(Dict *dict, char *word)
 		*colon = '\0';
 		frame.line = g_ascii_strtoull(colon + 1, NULL, 10);
 	}
+	frame.start_line = start ? g_ascii_strtoull(start, NULL, 10) : 0;
 	frame.file = tick ? 0 : dict_add_string(dict, file ?: "/src/app.c");
 	frame.function = dict_add_string(dict, name);
 	frame.module = intern_add(&dict->modules, &module);

@@ -41,7 +41,8 @@ uint32_t add_thread(Profile *profile, const char *comm, uint32_t pid, uint32_t t
 
 // Frames are separated by spaces, outermost first: "main parse:12 libc`read k`vfs_read". A name
 // in brackets is a marker. Without a module, a frame is in the program itself. A module can be a
-// path, and a source file can follow: "/lib/x.so`f", "f|/srv/a.py".
+// path, and a source file can follow, with the function's first line: "/lib/x.so`f",
+// "f|/srv/a.py#10".
 uint32_t add_stack(Profile *profile, const char *frames);
 
 // Borrowed until the next sample is added.

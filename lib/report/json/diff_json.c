@@ -2,6 +2,7 @@
 #include "report/json/builders.h"
 
 #include "analysis/diff.h"
+#include "classify/namesakes.h"
 
 #include <math.h>
 
@@ -97,6 +98,37 @@ static json_t *contexts_json(const Comparison *comparison)
 	return columns;
 }
 
+// For the web UI: by home and name, what contexts call the functions that their names do not match.
+static json_t *matches_json(const Comparison *comparison, int side, const Dict *dict)
+{
+	json_t *homes = json_object();
+
+	for (uint32_t i = 1; i < dict->frames.count; i++) {
+		const char *name = dict_string(dict, dict_frame(dict, i)->function);
+		const char *match = comparison_name(comparison, side, i);
+		if (!strcmp(name, match))
+			continue;
+		g_autofree char *home = frame_home(dict, i);
+		if (!json_object_get(homes, home))
+			json_object_set_new(homes, home, json_object());
+		json_object_set_new(json_object_get(homes, home), name, json_string(match));
+	}
+	return homes;
+}
+
+static void add_contexts(json_t *report, const Diff *diff)
+{
+	const Comparison *comparison = diff->baseline->comparison;
+	json_t *contexts = contexts_json(comparison);
+
+	json_object_set_new(
+		contexts, "matches",
+		json_pack("[oo]",
+			  matches_json(comparison, BEFORE, diff->baseline->tree->profile->dict),
+			  matches_json(comparison, AFTER, diff->tree->profile->dict)));
+	json_object_set_new(report, "contexts", contexts);
+}
+
 static void add_total(json_t *report, const Comparison *comparison)
 {
 	g_autofree char *verdict = total_change_text(report, comparison);
@@ -152,7 +184,7 @@ void diff_build(json_t *report, Profile *profile, const Query *query, size_t lim
 	add_total(report, comparison);
 	json_set_rows(report, "functions", functions_json(diff, limit), diff->functions->len);
 	if (query->contexts)
-		json_object_set_new(report, "contexts", contexts_json(comparison));
+		add_contexts(report, diff);
 	json_object_set_new(report, "worse", findings_json(diff->worse));
 	json_object_set_new(report, "better", findings_json(diff->better));
 	json_object_set_new(report, "growth", json_real(diff->growth));

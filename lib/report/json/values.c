@@ -1,5 +1,6 @@
 #include "report/json/values.h"
 
+#include "classify/namesakes.h"
 #include "model/scale.h"
 #include "report/json/import_gaps.h"
 
@@ -52,11 +53,14 @@ json_t *json_losses(const uint64_t lost[LOSS_COUNT])
 json_t *json_frame(const Dict *dict, uint32_t index)
 {
 	const Frame *frame = dict_frame(dict, index);
+	g_autofree char *defined_in = frame_defined_in(dict, index);
 	json_t *json = json_pack("{ss so so so}", "function", dict_string(dict, frame->function),
 				 "module", json_text(dict, dict_module(dict, frame->module)->path),
 				 "file", json_text(dict, frame->file), "line",
 				 json_id(frame->line));
 
+	if (defined_in)
+		json_object_set_new(json, "defined_in", json_string(defined_in));
 	if (frame->flags & FRAME_KERNEL)
 		json_object_set_new(json, "kernel", json_true());
 	if (frame->flags & FRAME_MANAGED)

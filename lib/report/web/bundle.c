@@ -1,6 +1,7 @@
 #include "report/web/bundle.h"
 
 #include "classify/library.h"
+#include "classify/namesakes.h"
 #include "model/origin.h"
 #include "report/report.h"
 #include "report/web/rows.h"
@@ -194,18 +195,42 @@ static json_t *threads_json(const Dict *dict)
 	return table_json(table);
 }
 
-static void add_dict(json_t *report, const Dict *dict)
+// For each frame of used, its frame_defined_in() as a string there. It is asked of the whole
+// profile, as the other reports do, so that their links lead to these frames. Caller frees.
+static uint32_t *add_definitions(Dict *used, const Dict *whole)
 {
+	g_autoptr(Dict) common = dict_new();
+	g_autoptr(DictMap) from_whole = dictmap_new(whole, common, 0);
+	g_autoptr(DictMap) from_used = dictmap_new(used, common, 0);
+	g_autoptr(GHashTable) namesakes = idmap_new(NULL);
+	uint32_t *strings = g_new0(uint32_t, used->frames.count);
+
+	dictmap_drop_offsets(from_whole);
+	dictmap_drop_offsets(from_used);
+	for (uint32_t i = 1; i < whole->frames.count; i++)
+		if (frame_has_namesake(whole, i))
+			g_hash_table_insert(namesakes, ID(dictmap_frame(from_whole, i)), ID(i));
+	for (uint32_t i = 1; g_hash_table_size(namesakes) && i < used->frames.count; i++) {
+		g_autofree char *text =
+			frame_defined_in(whole, idmap_get(namesakes, dictmap_frame(from_used, i)));
+		strings[i] = dict_add_string(used, text);
+	}
+	return strings;
+}
+
+static void add_dict(json_t *report, Dict *dict, const Dict *whole)
+{
+	g_autofree uint32_t *defined_in = add_definitions(dict, whole);
 	json_t *strings = json_array();
 	Table stacks = TABLE("parent", "frame");
-	Table frames = TABLE("function", "module", "file", "line", "flags");
+	Table frames = TABLE("function", "module", "file", "line", "flags", "defined_in");
 
 	for (guint i = 0; i < dict->strings->len; i++)
 		json_array_append_new(strings, json_string(dict_string(dict, i)));
 	for (uint32_t i = 0; i < dict->frames.count; i++) {
 		const Frame *frame = dict_frame(dict, i);
 		TABLE_ADD(frames, frame->function, dict_module(dict, frame->module)->path,
-			  frame->file, frame->line, frame->flags);
+			  frame->file, frame->line, frame->flags, defined_in[i]);
 	}
 	for (uint32_t i = 0; i < dict->stacks.count; i++)
 		TABLE_ADD(stacks, dict_stack(dict, i)->parent, dict_stack(dict, i)->frame);
@@ -275,7 +300,7 @@ static void build(json_t *report, Profile *profile, const Query *query, size_t l
 						    json_null()));
 	json_object_set_new(report, "has_times", json_boolean(profile_has_times(profile)));
 	json_object_set_new(report, "c_libraries", c_libraries_json(profile->dict));
-	add_dict(report, used);
+	add_dict(report, used, profile->dict);
 	intern_clear(&facts);
 }
 

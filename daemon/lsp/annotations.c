@@ -1,6 +1,8 @@
 // Lenses on functions, hints on lines, and hovers on both. All of it is plain text.
 #include "lsp/features.h"
 
+#include "classify/namesakes.h"
+
 #define HOT_SHARE 0.01
 #define SHOWN_CALLS 5
 #define MAX_NAME_WIDTH 80
@@ -32,13 +34,14 @@ static const CodeCost *cost_at(const Workspace *workspace, const Listing *listin
 
 const ListedFunction *function_at(const Workspace *workspace, const Listing *listing, int64_t line)
 {
+	const Dict *dict = workspace->profile->dict;
 	const CodeCost *row = cost_at(workspace, listing, line);
 	const ListedFunction *around = NULL;
 
 	array_each(const ListedFunction, function, listing->functions) {
 		const Definition *at = &function->place.definition;
-		if (row && workspace_frame(workspace, function->place.frame)->function ==
-				   workspace_frame(workspace, row->frame)->function)
+		if (row && function_number(dict, function->place.frame) ==
+				   function_number(dict, row->frame))
 			return function;
 		if (line && line >= at->first && line <= at->last &&
 		    (!around || at->line > around->place.definition.line))

@@ -80,8 +80,7 @@ Comparison *comparison_new(Tree *before, Tree *after, double scale, LeastChange 
 					   sizeof(Comparison));
 	Intern keys;
 
-	match_functions((const Dict *[]){ before->profile->dict, after->profile->dict },
-			comparison->names, comparison->matches);
+	match_functions(comparison->trees, comparison->names, comparison->matches);
 	intern_init_tree(&keys, 2 * sizeof(uint32_t));
 	g_array_append_vals(comparison->pairs, &(ContextChange){ .name = "" }, 1);
 	for (int side = 0; side < SIDES; side++)

@@ -1,17 +1,25 @@
 #include "analysis/function_match.h"
 
+#include "analysis/thresholds.h"
 #include "classify/namesakes.h"
 
-// One function on one side.
+#include <math.h>
+
+#define MAX_PATH_PARTS 16
+#define BOTH_SIDES (1U << BEFORE | 1U << AFTER)
+
+// On one side, a function that its name alone does not match.
 typedef struct {
 	int side;
 	const Frame *definition; // NULL if its source is unknown
 	char **path;
-	uint32_t match;
+	bool is_closure;
+	double cost, variance;	     // with its callees
+	uint32_t file, place, match; // among the names; a place is a file and a line
 } Namesake;
 
 typedef struct {
-	const Dict *const *dicts;
+	Tree *const *trees;
 	Dict *names;
 	uint32_t **matches;
 	GHashTable *groups;	   // ID(name) to a GPtrArray of Namesake
@@ -25,138 +33,199 @@ static void namesake_free(void *namesake)
 }
 
 // Caller frees.
-static char *label_of(const Namesake *namesake, guint parts, bool with_line)
+static char *path_end(const Namesake *namesake, guint parts)
 {
 	guint length = g_strv_length(namesake->path);
-	g_autofree char *end = g_strjoinv("/", namesake->path + length - MIN(parts, length));
 
-	return g_strdup_printf("%s:%u", end, with_line ? namesake->definition->start_line : 0);
+	return g_strjoinv("/", namesake->path + length - MIN(parts, length));
 }
 
-// Caller frees.
-static GHashTable *labels_of(const GPtrArray *group, int side, guint parts, bool with_line)
+static guint count_ends(const GPtrArray *group, int side, guint parts)
 {
-	GHashTable *labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) ends = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	for (guint i = 0; i < group->len; i++)
 		if (((const Namesake *)group->pdata[i])->side == side)
-			g_hash_table_add(labels, label_of(group->pdata[i], parts, with_line));
-	return labels;
+			g_hash_table_add(ends, path_end(group->pdata[i], parts));
+	return g_hash_table_size(ends);
 }
 
 // Two checkouts or releases differ at the start of their paths.
 static guint parts_to_tell_apart(const GPtrArray *group)
 {
-	enum { MAX_PARTS = 16 };
 	guint parts = 1;
 
-	for (int side = 0; side < SIDES; side++) {
-		g_autoptr(GHashTable) whole = labels_of(group, side, MAX_PARTS, false);
-		for (;; parts++) {
-			g_autoptr(GHashTable) ends = labels_of(group, side, parts, false);
-			if (g_hash_table_size(ends) == g_hash_table_size(whole))
-				break;
-		}
-	}
+	for (int side = 0; side < SIDES; side++)
+		for (guint all = count_ends(group, side, MAX_PATH_PARTS);
+		     count_ends(group, side, parts) < all;)
+			parts++;
 	return parts;
 }
 
-static gboolean is_missing(void *label, void *unused, void *labels)
+static void add_places(const GPtrArray *group, Dict *names, uint32_t name)
 {
-	return !g_hash_table_contains(labels, label);
+	guint parts = parts_to_tell_apart(group);
+
+	for (guint i = 0; i < group->len; i++) {
+		Namesake *namesake = group->pdata[i];
+		g_autofree char *end = path_end(namesake, parts);
+		g_autofree char *file = g_strconcat(dict_string(names, name), "\x1f", end, NULL);
+		g_autofree char *place = g_strdup_printf("%s\x1f%u", file,
+							 namesake->definition->start_line);
+		namesake->file = dict_add_string(names, file);
+		namesake->place = dict_add_string(names, place);
+	}
 }
 
-// An edit moves closures, which then match only as all those of their file.
-static bool have_same_lines(const GPtrArray *group, guint parts)
+static void add_side(GHashTable *sides, uint32_t key, int side)
 {
-	g_autoptr(GHashTable) before = labels_of(group, BEFORE, parts, true);
-	g_autoptr(GHashTable) after = labels_of(group, AFTER, parts, true);
-
-	return !g_hash_table_find(before, is_missing, after) ||
-	       !g_hash_table_find(after, is_missing, before);
+	g_hash_table_insert(sides, ID(key), ID(idmap_get(sides, key) | 1U << side));
 }
 
-static void match_group(void *name, void *item, void *names)
+// Whether a comparison would report it, if the other side lacked it.
+static bool is_notable(const Matcher *matcher, const Namesake *namesake)
 {
+	double total = (double)tree_node(matcher->trees[namesake->side], 0)->cost;
+
+	return namesake->cost > NOISE_DEVIATIONS * sqrt(namesake->variance) &&
+	       namesake->cost > MIN_CHANGE_OF_TOTAL * total;
+}
+
+// From a file to a bit for each side that has a notable function at a line where the other has
+// none. Caller frees.
+static GHashTable *find_lone_sides(const Matcher *matcher, const GPtrArray *group)
+{
+	g_autoptr(GHashTable) places = idmap_new(NULL);
+	GHashTable *files = idmap_new(NULL);
+
+	for (guint i = 0; i < group->len; i++) {
+		const Namesake *one = group->pdata[i];
+		add_side(places, one->place, one->side);
+	}
+	for (guint i = 0; i < group->len; i++) {
+		const Namesake *one = group->pdata[i];
+		if (idmap_get(places, one->place) != BOTH_SIDES && is_notable(matcher, one))
+			add_side(files, one->file, one->side);
+	}
+	return files;
+}
+
+// Where a notable closure has gone and another has come, an edit has moved them.
+static bool keeps_line(GHashTable *lone_sides, const Namesake *namesake)
+{
+	return namesake->is_closure && idmap_get(lone_sides, namesake->file) != BOTH_SIDES;
+}
+
+static void match_group(void *name, void *item, void *context)
+{
+	const Matcher *matcher = context;
 	const GPtrArray *group = item;
 
 	// As when only one side has debug data.
 	for (guint i = 0; i < group->len; i++)
 		if (!((const Namesake *)group->pdata[i])->definition)
 			return;
-	guint parts = parts_to_tell_apart(group);
-	bool with_line = have_same_lines(group, parts);
+	add_places(group, matcher->names, GPOINTER_TO_UINT(name));
+	g_autoptr(GHashTable) lone_sides = find_lone_sides(matcher, group);
 	for (guint i = 0; i < group->len; i++) {
-		Namesake *namesake = group->pdata[i];
-		g_autofree char *label = label_of(namesake, parts, with_line);
-		g_autofree char *text = g_strconcat(dict_string(names, GPOINTER_TO_UINT(name)),
-						    MATCH_SEPARATOR, label, NULL);
-		namesake->match = dict_add_string(names, text);
+		Namesake *one = group->pdata[i];
+		one->match = keeps_line(lone_sides, one) ? one->place : one->file;
 	}
 }
 
 static void match_names(Matcher *matcher, int side)
 {
-	const Dict *dict = matcher->dicts[side];
+	const Dict *dict = matcher->trees[side]->profile->dict;
 	g_autoptr(DictMap) map = dictmap_new(dict, matcher->names, 0);
 	uint32_t *matches = matcher->matches[side] = g_new0(uint32_t, dict->frames.count);
 
 	for (uint32_t i = 1; i < dict->frames.count; i++) {
-		matches[i] = dictmap_string(map, dict_frame(dict, i)->function);
-		if (frame_has_namesake(dict, i) &&
+		g_autofree char *lineless = frame_name_without_line(dict, i);
+		matches[i] = lineless ? dict_add_string(matcher->names, lineless) :
+					dictmap_string(map, dict_frame(dict, i)->function);
+		if ((lineless || frame_has_namesake(dict, i)) &&
 		    !g_hash_table_contains(matcher->groups, ID(matches[i])))
 			g_hash_table_insert(matcher->groups, ID(matches[i]), g_ptr_array_new());
 	}
 }
 
+static Namesake *namesake_of(const Matcher *matcher, int side, uint32_t frame)
+{
+	return g_hash_table_lookup(matcher->by_key[side],
+				   ID(function_key(matcher->trees[side]->profile->dict, frame)));
+}
+
+static void add_namesake(Matcher *matcher, int side, uint32_t frame, GPtrArray *group)
+{
+	const Dict *dict = matcher->trees[side]->profile->dict;
+	Namesake *namesake = namesake_of(matcher, side, frame);
+
+	if (!namesake) {
+		namesake = g_memdup2(&(Namesake){ side }, sizeof(Namesake));
+		g_hash_table_insert(matcher->by_key[side], ID(function_key(dict, frame)), namesake);
+		g_ptr_array_add(group, namesake);
+	}
+	if (namesake->definition || !frame_definition(dict, frame))
+		return;
+	namesake->definition = dict_frame(dict, frame_definition(dict, frame));
+	namesake->is_closure = frame_is_closure(dict, frame);
+	namesake->path = path_without_versions(dict_string(dict, namesake->definition->file));
+}
+
 static void list_namesakes(Matcher *matcher, int side)
 {
-	const Dict *dict = matcher->dicts[side];
+	const Tree *tree = matcher->trees[side];
 
-	for (uint32_t i = 1; i < dict->frames.count; i++) {
+	for (uint32_t i = 1; i < tree->profile->dict->frames.count; i++) {
 		GPtrArray *group = g_hash_table_lookup(matcher->groups,
 						       ID(matcher->matches[side][i]));
-		void *key = ID(function_key(dict, i));
-		if (!group)
+		if (group)
+			add_namesake(matcher, side, i, group);
+	}
+}
+
+static void add_costs(Matcher *matcher, int side)
+{
+	const Tree *tree = matcher->trees[side];
+	g_autofree double *variances = g_new0(double, tree->nodes->len);
+
+	for (guint i = tree->nodes->len; i-- > 1;) {
+		const Node *node = tree_node(tree, i);
+		Namesake *namesake = namesake_of(matcher, side, node->frame);
+		variances[i] += node->own_variance + node->own_run_variance;
+		variances[node->parent] += variances[i];
+		if (!namesake)
 			continue;
-		Namesake *namesake = g_hash_table_lookup(matcher->by_key[side], key);
-		if (!namesake) {
-			namesake = g_memdup2(&(Namesake){ side }, sizeof(Namesake));
-			g_hash_table_insert(matcher->by_key[side], key, namesake);
-			g_ptr_array_add(group, namesake);
-		}
-		if (namesake->definition || !frame_definition(dict, i))
-			continue;
-		namesake->definition = dict_frame(dict, frame_definition(dict, i));
-		namesake->path =
-			path_without_versions(dict_string(dict, namesake->definition->file));
+		namesake->cost += (double)node->cost;
+		namesake->variance += variances[i];
 	}
 }
 
 static void take_matches(Matcher *matcher, int side)
 {
-	const Dict *dict = matcher->dicts[side];
-
-	for (uint32_t i = 1; i < dict->frames.count; i++) {
-		const Namesake *namesake = g_hash_table_lookup(matcher->by_key[side],
-							       ID(function_key(dict, i)));
+	for (uint32_t i = 1; i < matcher->trees[side]->profile->dict->frames.count; i++) {
+		const Namesake *namesake = namesake_of(matcher, side, i);
 		if (namesake && namesake->match)
 			matcher->matches[side][i] = namesake->match;
 	}
 }
 
-void match_functions(const Dict *const dicts[SIDES], Dict *names, uint32_t *matches[SIDES])
+void match_functions(Tree *const trees[SIDES], Dict *names, uint32_t *matches[SIDES])
 {
 	g_autoptr(GHashTable) groups = idmap_new((GDestroyNotify)g_ptr_array_unref);
 	g_autoptr(GHashTable) before = idmap_new(namesake_free);
 	g_autoptr(GHashTable) after = idmap_new(namesake_free);
-	Matcher matcher = { dicts, names, matches, groups, { before, after } };
+	Matcher matcher = { trees, names, matches, groups, { before, after } };
 
 	for (int side = 0; side < SIDES; side++)
 		match_names(&matcher, side);
-	for (int side = 0; side < SIDES; side++)
+	if (!g_hash_table_size(groups))
+		return;
+	for (int side = 0; side < SIDES; side++) {
 		list_namesakes(&matcher, side);
-	g_hash_table_foreach(groups, match_group, names);
+		add_costs(&matcher, side);
+	}
+	g_hash_table_foreach(groups, match_group, &matcher);
 	for (int side = 0; side < SIDES; side++)
 		take_matches(&matcher, side);
 }

@@ -225,6 +225,13 @@ uint64_t function_key(const Dict *dict, uint32_t frame)
 	       function_number(dict, frame);
 }
 
+bool frame_is_closure(const Dict *dict, uint32_t index)
+{
+	const Frame *frame = dict_frame(dict, index);
+
+	return is_script(frame) && frame->start_line && is_anonymous(dict, frame);
+}
+
 char *frame_defined_in(const Dict *dict, uint32_t frame)
 {
 	if (!frame_has_namesake(dict, frame))
@@ -232,7 +239,7 @@ char *frame_defined_in(const Dict *dict, uint32_t frame)
 	const Frame *definition = dict_frame(dict, frame_definition(dict, frame));
 	const char *file = dict_string(dict, definition->file);
 
-	return is_script(definition) && definition->start_line && is_anonymous(dict, definition) ?
+	return frame_is_closure(dict, frame) ?
 		       g_strdup_printf("%s:%u", file, definition->start_line) :
 		       g_strdup(file);
 }
@@ -242,4 +249,16 @@ char *frame_home(const Dict *dict, uint32_t frame)
 	const Module *module = dict_module(dict, dict_frame(dict, frame)->module);
 
 	return frame_defined_in(dict, frame) ?: g_strdup(dict_string(dict, module->path));
+}
+
+char *frame_name_without_line(const Dict *dict, uint32_t index)
+{
+	const Frame *frame = dict_frame(dict, index);
+	const char *name = dict_string(dict, frame->function), *colon = strrchr(name, ':');
+	char *end;
+
+	if (!is_script(frame) || !frame->file || !frame->start_line || !colon ||
+	    g_ascii_strtoull(colon + 1, &end, 10) != frame->start_line)
+		return NULL;
+	return g_strdup_printf("%.*s%s", (int)(colon - name), name, end);
 }

@@ -30,7 +30,7 @@ static Frame parse_frame(Dict *dict, char *word)
 
 	frame.flags |= strstr(name, "+0x") ? FRAME_UNNAMED : 0;
 	frame.flags |= file && g_str_has_suffix(file, ".py") ? FRAME_MANAGED : 0;
-	if (colon && g_ascii_isdigit(colon[1])) {
+	if (colon && colon[1] && !colon[1 + strspn(colon + 1, G_CSET_DIGITS)]) {
 		*colon = '\0';
 		frame.line = g_ascii_strtoull(colon + 1, NULL, 10);
 	}

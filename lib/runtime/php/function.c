@@ -44,8 +44,8 @@ static bool is_same(const struct php_layout *layout, struct heap_stack *room,
 	       php_fingerprint(layout, room) == frame->fingerprint;
 }
 
-// Functions are told apart by name, so those without one get their place, as closures do from PHP
-// 8.4 on. Caller frees.
+// Many formats keep only a function's name, so those without one get their place, as closures do
+// from PHP 8.4 on. Caller frees.
 static char *full_name(const char *class, const char *name, const char *file, uint32_t line)
 {
 	if (!*name)

@@ -135,6 +135,11 @@ TEST(code_that_only_moved_or_lost_its_debug_data_has_not_changed)
 		{ { "<lambda>:3|/a.py#3", "<lambda>:8|/a.py#8" },
 		  { "<lambda>:8|/a.py#8", "<lambda>:13|/a.py#13" } },
 		{ { "run:12|/a.c#10", "/srv/app`run" }, { "run:25|/b.c#20", "/srv/app`run" } },
+		{ { "{closure:a:3}|/a.py#3", "{closure:a:5}|/a.py#5" },
+		  { "{closure:a:8}|/a.py#8", "{closure:a:10}|/a.py#10" } },
+		{ { "{closure:a:3}|/a.py#3", "{closure:a:3}|/a.py#3" },
+		  { "{closure:a:8}|/a.py#8", "{closure:a:10}|/a.py#10" } },
+		{ { "f:3|/a.py#1", "f:5|/a.py#3" }, { "f:3|/b.py#1", "f:3|/b.py#1" } },
 		{ { "f|/r/41/a.py", "f|/r/42/a.py" }, { "f|/r/41/b.py", "f|/r/42/b.py" } },
 	};
 
@@ -146,4 +151,18 @@ TEST(code_that_only_moved_or_lost_its_debug_data_has_not_changed)
 		g_assert_null(row(diff, "worse", 0));
 		g_assert_null(row(diff, "better", 0));
 	}
+}
+
+TEST(closures_that_only_one_side_sampled_do_not_hide_which_one_grew)
+{
+	Story before = service("{closure:a:3}|/a.py#3", 1000, "{closure:a:8}|/a.py#8", 100);
+	Story after = service("{closure:a:3}|/a.py#3", 1000, "{closure:a:8}|/a.py#8", 600);
+
+	for (int line = 100; line < 140; line++) {
+		g_autofree char *rare = g_strdup_printf("main {closure:a:%d}|/a.py#%d", line, line);
+		work(line % 2 ? &before : &after, 3, rare);
+	}
+	g_autoptr(json_t) rank = tell_beside(&after, &before, &report_rank, "normalize=none");
+	assert_path(rank, 1, "{closure:a:8}", 500);
+	g_assert_null(row(rank, "paths", 1));
 }

@@ -25,6 +25,10 @@ typedef struct {
 	uint64_t longest_ns;
 	uint32_t thread;
 	uint32_t place; // among the nodes that may get rows, from 1
+	// Threads that get rows of their own. Runs come mostly in the order of those ids, and any
+	// others are not counted.
+	uint32_t threads;
+	uint64_t last_thread_id;
 } Survey;
 
 typedef struct {
@@ -34,10 +38,22 @@ typedef struct {
 	GArray *keyed, *others; // Row
 } Collector;
 
-static void survey_run(void *surveys, uint32_t node, const Run *run)
+static void count_thread(const RollupJob *job, Survey *survey, const Run *run)
 {
-	Survey *survey = (Survey *)surveys + node;
+	const Thread *thread = dict_thread(job->out->dict, job->threads[run->thread]);
 
+	if (!run->count || thread->flags & THREAD_MERGED || thread->id <= survey->last_thread_id)
+		return;
+	survey->threads++;
+	survey->last_thread_id = thread->id;
+}
+
+static void survey_run(void *context, uint32_t node, const Run *run)
+{
+	Collector *collector = context;
+	Survey *survey = &collector->surveys[node];
+
+	count_thread(collector->job, survey, run);
 	survey->count += run->count;
 	survey->total_ns += run->count * run->ns[CONSERVATIVE];
 	if (run->flags & (RUN_SUM | RUN_IDLE | RUN_AT_START | RUN_CUT) ||
@@ -95,7 +111,7 @@ static void collect(void *context, uint32_t node, const Run *found)
 
 static void survey_and_collect(void *collector, uint32_t node, const Run *run)
 {
-	survey_run(((Collector *)collector)->surveys, node, run);
+	survey_run(collector, node, run);
 	collect(collector, node, run);
 }
 
@@ -176,7 +192,7 @@ static int by_merit(const void *left, const void *right, void *context)
 	return COMPARE(merits[b], merits[a]) ?: COMPARE(a, b);
 }
 
-// Each takes a row at least, so the runs of the rest need not be collected.
+// Each takes a row for each of its threads at least, so the runs of the rest need not be collected.
 static void choose_nodes(const RollupJob *job, Survey *surveys)
 {
 	g_autofree double *merits = find_merits(job);
@@ -186,8 +202,11 @@ static void choose_nodes(const RollupJob *job, Survey *surveys)
 		if (surveys[i].count && merits[i] > 0)
 			g_array_append_val(nodes, i);
 	g_array_sort_with_data(nodes, by_merit, merits);
-	for (uint32_t i = 0; i < MIN(nodes->len, RUN_ROWS * job->scale); i++)
-		surveys[g_array_index(nodes, uint32_t, i)].place = i + 1;
+	for (size_t i = 0, rows = 0; i < nodes->len && rows < RUN_ROWS * job->scale; i++) {
+		Survey *survey = &surveys[g_array_index(nodes, uint32_t, i)];
+		survey->place = i + 1;
+		rows += MAX(survey->threads, 1);
+	}
 }
 
 static int by_place(const void *left, const void *right, void *context)
@@ -232,15 +251,16 @@ void rollup_runs(RollupJob *job)
 	g_autoptr(GArray) rows = array_new(Row);
 	g_autofree Survey *surveys = g_new0(Survey, job->tree->nodes->len);
 	Collector collector = { job, surveys, .keyed = keyed, .others = rows };
-	// A large tree's runs are inferred twice, so that only those of the chosen nodes take
-	// memory.
-	bool is_small = job->tree->nodes->len <= RUN_ROWS * job->scale;
+	// With many nodes or threads, runs are inferred twice, so that only those of the chosen
+	// nodes take memory.
+	bool is_small = MAX(job->tree->nodes->len, job->out->dict->threads.count) <=
+			RUN_ROWS * job->scale;
 
 	intern_init(&collector.keys, sizeof(Key));
 	if (is_small)
 		runs_each(job->tree, survey_and_collect, &collector);
 	else
-		runs_each(job->tree, survey_run, surveys);
+		runs_each(job->tree, survey_run, &collector);
 	choose_episodes(job, surveys);
 	choose_nodes(job, surveys);
 	if (!is_small)

@@ -3,6 +3,7 @@
 
 #include "report/report.h"
 #include "store/history/history.h"
+#include "store/rollup/rollup.h"
 
 #include <glib/gstdio.h>
 
@@ -237,4 +238,34 @@ TEST(adjacent_windows_of_a_rollup_add_up)
 			   &parts, NULL);
 		g_assert_cmpuint(parts, ==, whole);
 	}
+}
+
+static uint64_t stored_runs(const Profile *profile, const char *stack)
+{
+	uint64_t count = 0;
+
+	array_each(const StoredRun, stored, profile->runs) {
+		g_autofree char *text = stack_text(profile->dict, stored->run.stack);
+		count += strcmp(text, stack) == 0 ? stored->run.count : 0;
+	}
+	return count;
+}
+
+// The second function passes the limit on rows, which leaves none for the third.
+TEST(with_many_threads_a_function_has_all_its_runs_or_none)
+{
+	g_autoptr(Profile) profile = profile_new();
+
+	for (uint32_t tid = 1; tid <= 4500; tid++) {
+		uint32_t thread = add_thread(profile, "pool", 1, tid);
+		Account account = { .span = { 0, MINUTE }, .thread = thread };
+		const char *stack = tid <= 2000 ? "first" : tid <= 3500 ? "second" : "third";
+		g_array_append_val(profile->accounts, account);
+		add_wait(profile, thread, SECOND, SECOND, "read", stack);
+	}
+	profile->window = (Span){ 0, MINUTE };
+	g_autoptr(Profile) minute = rollup(profile, 1);
+	g_assert_cmpuint(stored_runs(minute, "first"), ==, 2000);
+	g_assert_cmpuint(stored_runs(minute, "second"), ==, 1500);
+	g_assert_cmpuint(stored_runs(minute, "third"), ==, 0);
 }

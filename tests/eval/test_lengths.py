@@ -1,5 +1,6 @@
 """The lengths of runs that `rank` prints, beside the programs' own clocks."""
 import re
+import shutil
 import statistics
 import sys
 
@@ -17,8 +18,10 @@ LENGTH = r"(at least )?([\d.]+)(?:-([\d.]+))? (us|ms|s)( on average)?"
 @pytest.mark.long
 class TestLengths(Host):
     def clock(self, name):
+        """In the guest's memory: a call prints its length itself, which must take no time."""
         self.name = f"length-{name}"
-        file = open(ANSWERS / f"{self.name}.clock", "w")
+        self.truth = self.scratch() / f"{self.name}.clock"
+        file = open(self.truth, "w")
         self.add_cleanup(file.close)
         return file
 
@@ -29,7 +32,8 @@ class TestLengths(Host):
         first, = report("rank", *rank)["paths"]
         assert first["frames"][first["culprit"]]["function"] == function
         text = dwell("rank", *rank).stdout
-        truth = [int(line) for line in (ANSWERS / f"{self.name}.clock").read_text().split()]
+        truth = [int(line) for line in self.truth.read_text().split()]
+        shutil.copy(self.truth, ANSWERS)
         lengths = re.findall(LENGTH, "".join(re.findall(r"^ +runs .*", text, re.M)))
         for is_cut, low, high, unit, is_mean in lengths:
             own = statistics.mean(truth) if is_mean else max(truth)

@@ -270,7 +270,8 @@ $(BUILD)/tests/fuzz: $(call objects,fuzz,$(FUZZED)) \
 	@mkdir -p $(@D)
 	@$(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIB_LIBS)
 
-LOCK_CALLS = g_mutex_lock g_mutex_trylock g_mutex_unlock g_cond_wait g_cond_wait_until
+LOCK_CALLS = g_mutex_lock g_mutex_trylock g_mutex_unlock g_cond_wait g_cond_wait_until g_async_queue_push \
+	g_async_queue_timeout_pop g_thread_pool_new g_thread_pool_push g_atomic_rc_box_release_full
 $(BUILD)/tsan/%.o: INCLUDES += -iquote daemon
 $(BUILD)/tsan/%.o: %.c | $(GENERATED)
 	@echo "  TSAN  $<"

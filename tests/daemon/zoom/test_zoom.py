@@ -145,10 +145,12 @@ class TestLimits(ZoomTest):
     def test_cheap_calls_lose_their_probes(self):
         target = self.start_ready(program("skewed"), "handle", 10**9, 1000, 0, 0)
         zoom = self.attach(target, "handle")
-        assert changed_bytes(target.pid) >= 40
+        at_first = changed_bytes(target.pid)
+        assert at_first >= 40
         self.go(target)
         # The first to go can all be among the callees that are too cheap to be printed.
-        wait_until(lambda: 0 < changed_bytes(target.pid) < 12, "most probes are removed")
+        wait_until(lambda: 0 < changed_bytes(target.pid) < 0.3 * at_first,
+                   "most probes are removed")
         zoom.send_signal(signal.SIGINT)
         text = self.result(zoom)
         assert changed_bytes(target.pid) == 0

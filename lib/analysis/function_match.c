@@ -110,10 +110,25 @@ static GHashTable *find_lone_sides(const Matcher *matcher, const GPtrArray *grou
 	return files;
 }
 
-// Where a notable closure has gone and another has come, an edit has moved them.
-static bool keeps_line(GHashTable *lone_sides, const Namesake *namesake)
+// An edit keeps the order of closures, and both sides have sampled the notable ones. Unless their
+// numbers differ, that order matches them.
+static uint32_t match_in_order(Dict *names, const GPtrArray *moved, const Namesake *closure)
 {
-	return namesake->is_closure && idmap_get(lone_sides, namesake->file) != BOTH_SIDES;
+	guint counts[SIDES] = {}, earlier = 0;
+
+	for (guint i = 0; i < moved->len; i++) {
+		const Namesake *other = moved->pdata[i];
+		if (other->file != closure->file)
+			continue;
+		counts[other->side]++;
+		earlier += other->side == closure->side &&
+			   other->definition->start_line < closure->definition->start_line;
+	}
+	if (counts[BEFORE] != counts[AFTER])
+		return closure->file;
+	g_autofree char *text = g_strdup_printf("%s\x1f#%u", dict_string(names, closure->file),
+						earlier);
+	return dict_add_string(names, text);
 }
 
 static void match_group(void *name, void *item, void *context)
@@ -127,10 +142,18 @@ static void match_group(void *name, void *item, void *context)
 			return;
 	add_places(group, matcher->names, GPOINTER_TO_UINT(name));
 	g_autoptr(GHashTable) lone_sides = find_lone_sides(matcher, group);
+	g_autoptr(GPtrArray) moved = g_ptr_array_new();
 	for (guint i = 0; i < group->len; i++) {
 		Namesake *one = group->pdata[i];
-		one->match = keeps_line(lone_sides, one) ? one->place : one->file;
+		// Where a notable closure has gone and another has come, an edit has moved them.
+		bool has_moved = idmap_get(lone_sides, one->file) == BOTH_SIDES;
+		one->match = one->is_closure && !has_moved ? one->place : one->file;
+		if (one->is_closure && has_moved && is_notable(matcher, one))
+			g_ptr_array_add(moved, one);
 	}
+	for (guint i = 0; i < moved->len; i++)
+		((Namesake *)moved->pdata[i])->match = match_in_order(matcher->names, moved,
+								      moved->pdata[i]);
 }
 
 static void match_names(Matcher *matcher, int side)

@@ -1,6 +1,6 @@
 // Which function of one tree is which of another. They match by name, so that two builds compare.
 // Namesakes match by as much of their paths' ends as tells them apart, and the closures of a file
-// by their lines, unless an edit has moved those.
+// by their lines, or by their order if an edit has moved those.
 #pragma once
 #include "analysis/tree.h"
 

@@ -153,6 +153,16 @@ TEST(code_that_only_moved_or_lost_its_debug_data_has_not_changed)
 	}
 }
 
+TEST(of_closures_that_moved_the_one_that_grew_is_named)
+{
+	Story before = service("{closure:a:3}|/a.py#3", 1000, "{closure:a:8}|/a.py#8", 100);
+	Story after = service("{closure:a:8}|/a.py#8", 1000, "{closure:a:13}|/a.py#13", 600);
+	g_autoptr(json_t) rank = tell_beside(&after, &before, &report_rank, "normalize=none");
+
+	assert_path(rank, 1, "{closure:a:13}", 500);
+	g_assert_null(row(rank, "paths", 1));
+}
+
 TEST(closures_that_only_one_side_sampled_do_not_hide_which_one_grew)
 {
 	Story before = service("{closure:a:3}|/a.py#3", 1000, "{closure:a:8}|/a.py#8", 100);

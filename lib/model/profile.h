@@ -242,7 +242,6 @@ static inline bool sample_is_blocked(const Sample *sample)
 	return sample->kind == SAMPLE_BLOCKED || sample->kind == SAMPLE_TASK;
 }
 
-// STATE_COUNT for a sample that is no time.
 // The tid that held its lock while the wait was under way, or 0. A waker, which the last part of a
 // wait has in the same field, has an id too.
 static inline uint32_t sample_lock_holder(const Sample *sample)
@@ -250,6 +249,7 @@ static inline uint32_t sample_lock_holder(const Sample *sample)
 	return sample->peer.id || sample->flags & SAMPLE_OTHER_END ? 0 : sample->peer.tid;
 }
 
+// STATE_COUNT for a sample that is no time.
 static inline ThreadState sample_state(const Sample *sample)
 {
 	return sample->kind == SAMPLE_TASK ? STATE_BLOCKED : MIN(sample->kind, STATE_COUNT);

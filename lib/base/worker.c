@@ -18,6 +18,8 @@
 #define MAX_MESSAGE_BYTES (64u << 20)
 // Loading the program is not the request's fault, and is slow on a starved host.
 #define START_TIMEOUT_NS (30 * SECOND)
+// A worker that cannot start is not tried again for every sample.
+#define START_RETRY_NS (5 * SECOND)
 // Ends a worker that loops after the daemon has been killed.
 #define ORPHAN_SECONDS 120
 #define NEVER INT64_MAX
@@ -32,6 +34,8 @@ struct Worker {
 	pid_t pid;
 	uint64_t generation;
 	bool was_blocked;
+	int start_error; // an errno, which stands until retry_ns
+	int64_t retry_ns;
 	GArray *unreaped;
 };
 
@@ -259,26 +263,33 @@ static int spawn_apart(void *worker, int socket)
 	return error;
 }
 
-bool worker_start(Worker *worker, GError **err)
+// Returns an errno, or 0.
+static int start(Worker *worker)
 {
-	if (worker->pid)
-		return true;
 	int pair[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
-		return fail(err, ERROR_UNAVAILABLE, "cannot start the %s worker: %s", worker->role,
-			    g_strerror(errno));
 
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
+		return errno;
 	int error = spawn_apart(worker, pair[1]);
 	close(pair[1]);
 	worker->socket = pair[0];
 	auto_fd unwanted = -1;
 	char hello;
 	if (!error && receive_all(pair[0], &hello, 1, &unwanted, monotonic_ns() + START_TIMEOUT_NS))
-		return true;
+		return 0;
 	error = error ?: errno;
 	stop(worker);
-	return fail(err, ERROR_UNAVAILABLE, "cannot start the %s worker: %s", worker->role,
-		    g_strerror(error));
+	return error;
+}
+
+bool worker_start(Worker *worker, GError **err)
+{
+	if (!worker->pid && monotonic_ns() >= worker->retry_ns) {
+		worker->start_error = start(worker);
+		worker->retry_ns = worker->start_error ? monotonic_ns() + START_RETRY_NS : 0;
+	}
+	return worker->pid || fail(err, ERROR_UNAVAILABLE, "cannot start the %s worker: %s",
+				   worker->role, g_strerror(worker->start_error));
 }
 
 void worker_check(Worker *worker)

@@ -14,7 +14,8 @@ Worker *worker_new(const char *role, int timeout_ms);
 void worker_free(Worker *worker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 
-// Optional: spares the first call the wait.
+// Optional: spares the first call the wait. After a failure, this and every call fail at once for a
+// few seconds.
 bool worker_start(Worker *worker, GError **err);
 
 typedef struct {

@@ -9,8 +9,6 @@
 #define MAX_OPEN 64
 #define IDLE_NS (60 * SECOND)
 #define MAX_FAILED 4096
-// A worker that cannot start says nothing about the file, but is not tried for every sample.
-#define START_RETRY_NS (5 * SECOND)
 
 // A file gets a second try without its DWARF, and no third.
 typedef struct {
@@ -27,8 +25,7 @@ struct ObjectReader {
 	GHashTable *open;    // ID(id) to ID(when it was last used)
 	GHashTable *failed;
 	Stalls *stalls;
-	char *start_error;
-	int64_t retry_ns;
+	char *start_error; // it says nothing about any file
 	OnOpen *on_open;
 	void *context;
 };
@@ -109,7 +106,6 @@ static GVariant *call_about(ObjectReader *reader, const Binary *binary, Call cal
 		return reply;
 	if (error->code == ERROR_UNAVAILABLE) {
 		reader->start_error = g_strdup(error->message);
-		reader->retry_ns = monotonic_ns() + START_RETRY_NS;
 	} else if (worker_was_blocked(reader->worker)) {
 		stalls_add(reader->stalls, binary->identity.device);
 		note_if_stalled(reader, binary);
@@ -167,19 +163,10 @@ static bool open_in_worker(ObjectReader *reader, Binary *binary)
 	return g_hash_table_contains(reader->open, ID(binary->id));
 }
 
-static bool waits_to_start(const ObjectReader *reader)
-{
-	return reader->start_error && monotonic_ns() < reader->retry_ns;
-}
-
 GVariant *object_reader_call_plain(ObjectReader *reader, Call call, int64_t *avoid_until_ns)
 {
-	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
-
-	if (waits_to_start(reader))
-		return NULL;
-	worker_check(reader->worker);
 	GVariant *reply = worker_call_unless_hung(reader->worker, call, NULL, avoid_until_ns);
+
 	forget_if_restarted(reader);
 	return reply;
 }
@@ -188,8 +175,7 @@ GVariant *object_reader_call(ObjectReader *reader, Binary *binary, Call call)
 {
 	g_autoptr(GVariant) args = g_variant_ref_sink(call.args);
 
-	if (!object_reader_may_succeed(reader, binary) || note_if_stalled(reader, binary) ||
-	    waits_to_start(reader))
+	if (!object_reader_may_succeed(reader, binary) || note_if_stalled(reader, binary))
 		return NULL;
 	worker_check(reader->worker);
 	forget_if_restarted(reader);

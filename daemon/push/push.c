@@ -123,9 +123,12 @@ static bool skip_gap(Pusher *pusher, GError **err)
 {
 	int64_t from_ns = pusher->cursor.next.unix_ns, data_ns;
 
-	if (!store_own_next(pusher->store, from_ns, &data_ns, err))
+	if (!store_own_next(pusher->store, from_ns, &data_ns, err) ||
+	    !bookmark_follow(pusher->store, &pusher->cursor.next, err))
 		return false;
-	return data_ns < from_ns + pusher->cursor.length_ns || jump_to(pusher, data_ns, 0, err);
+	// If history was dated anew meanwhile, what looks like a gap is the step of the clock.
+	return pusher->cursor.next.unix_ns != from_ns ||
+	       data_ns < from_ns + pusher->cursor.length_ns || jump_to(pusher, data_ns, 0, err);
 }
 
 // Brings the cursor to the first window that can still be sent.

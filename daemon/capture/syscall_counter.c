@@ -90,21 +90,19 @@ static struct calls_record *calls_of(const struct syscall_entry *entry, Span spa
 	return calls;
 }
 
+// The kernel skips the hooks on our CPU while it takes entries out for us, and newer ones can
+// preempt us meanwhile. A batch would stretch that time over every empty bucket, which finding a
+// key does not.
 static void empty_table(int table, Span span, GPtrArray *records)
 {
-	enum { BATCH = 128 };
-	g_autofree struct syscall_entry *values = g_new(struct syscall_entry, BATCH);
-	uint64_t keys[BATCH];
-	uint32_t position = 0;
+	struct syscall_entry entry;
+	uint64_t next;
 
-	for (bool more = true; more;) {
-		uint32_t count = BATCH;
-		more = !bpf_map_lookup_and_delete_batch(table, &position, &position, keys, values,
-							&count, NULL);
-		if (!more && errno != ENOENT)
-			return;
-		for (uint32_t i = 0; i < count; i++)
-			g_ptr_array_add(records, calls_of(&values[i], span));
+	for (bool more = !bpf_map_get_next_key(table, NULL, &next); more;) {
+		uint64_t key = next;
+		more = !bpf_map_get_next_key(table, &key, &next);
+		if (!bpf_map_lookup_and_delete_elem(table, &key, &entry))
+			g_ptr_array_add(records, calls_of(&entry, span));
 	}
 }
 

@@ -204,10 +204,11 @@ class Counts:
 
     def test_latency_and_the_calling_code(self):
         row, = [row for row in self.syscalls["syscalls"] if row["name"] == "clock_nanosleep"]
-        assert 300 * MS <= row["total_ns"] <= self.truth["wall_ns"], row
+        # The test above holds the count to ten, less those that are reported as lost.
+        assert row["count"] * 30 * MS <= row["total_ns"] <= self.truth["wall_ns"], row
         # A bucket spans at most half of its lower bound.
         assert 20 * MS <= row["p50_ns"] <= row["p99_ns"] <= row["max_ns"], row
-        assert sum(bucket["count"] for bucket in row["histogram"]) == 10
+        assert sum(bucket["count"] for bucket in row["histogram"]) == row["count"]
         assert "sleep_ten_times" in functions(row["callers"][0]["frames"])
 
     def test_spawn_counts_are_exact_by_stack(self):

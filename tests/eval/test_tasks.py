@@ -11,6 +11,9 @@ from eval.host import PROGRAMS, SOURCES, Host, mentions, stop_family
 from support.common import BUILD, ROOT, free_port, report, run, wait_until
 
 LANGUAGES = ROOT / "tests/workloads/languages"
+# About ten looks, which in this slow guest are 0.7 s apart for Go and 2 s for Python. A look can
+# fall into a lock's handover, and then finds no holder.
+GO_SECONDS, PYTHON_SECONDS = 8, 20
 
 
 def culprit(finding):
@@ -24,7 +27,8 @@ class Tasks(Host):
 
     def check(self, name, port, path, victim, *cause):
         load = self.load(port, path)
-        first = self.ask(name, 4)["paths"][0]
+        seconds = PYTHON_SECONDS if self.server.args[0] == sys.executable else GO_SECONDS
+        first = self.ask(name, seconds)["paths"][0]
         stop_family(load)
         assert (first["task"], culprit(first)) == (True, victim)
         assert set(cause) <= mentions(first)
@@ -73,7 +77,8 @@ class TestTimes(Host):
         truth = json.loads(done.stdout)
         totals = {row["function"]: row["total"]
                   for row in report("top", path, "--metric", "task", "--idle")["functions"]}
-        # A look each 0.1 s finds each of eight tasks in a function by chance.
+        # Each of 80 looks finds each of eight tasks in a function by chance. In a guest Python's
+        # looks come less often and less evenly than Go's, so that program runs three times as long.
         whole, draws = sum(truth.values()), 8 * 80
         for name, ns in truth.items():
             deviation = (ns * (whole - ns) / draws) ** 0.5

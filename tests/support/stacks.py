@@ -57,17 +57,17 @@ class StackTest(LiveTest):
         """With the buffers that `record` has, which outlast a slow spell of the guest."""
         return super().serve("-F", cls.frequency, "--buffer-mb", 64, *options, **more)
 
-    def watch(self, selection, samples, *names):
+    def watch(self, selection, samples, *names, until=bool):
         """Returns a query for a window from now on. It is as long as it takes this guest to give
-        that many samples on the CPU, and one through each of the names."""
+        that many samples on the CPU, one through each of the names, and what `until` asks of it."""
         since = self.daemon.now()
 
         def is_enough():
-            until = self.daemon.api("labels?seconds=1&pid=1")["window"]["end"]
-            query = f"{selection}&since={since}&until={until}"
+            now = self.daemon.api("labels?seconds=1&pid=1")["window"]["end"]
+            query = f"{selection}&since={since}&until={now}"
             return (self.daemon.api("labels?metric=cpu&" + query)["quality"]["samples"] >= samples
                     and all(map(self.daemon.folded(query + "&metric=cpu").through, names))
-                    and query)
+                    and until(query) and query)
 
         return wait_until(is_enough, f"there are {samples} samples, also in {names}", seconds=240)
 

@@ -52,13 +52,13 @@ async function shownWindow(page) {
 
 // A window that has just ended still gains the waits that were young at its end. It never loses any, so
 // a page that was loaded between two equal answers must equal them. Returns that answer.
-async function loadSettled(page, link, ask) {
+async function loadSettled(page, link, ask, gist = ({ total }) => total) {
   for (let tries = 0; tries < 10; tries++) {
     const before = ask();
     await page.goto(link);
     await page.reload();
     await settled(page);
-    if (ask().total === before.total) return before;
+    if (gist(ask()) === gist(before)) return before;
   }
   throw new Error("the window keeps changing");
 }
@@ -103,7 +103,8 @@ test("a daemon counts syscalls when the page asks it to", async () => {
   const url = await daemon(), page = await open(url, { view: "syscalls", paused: 1 });
   await press(page, "Count the next 10 s");
   await page.getByText("Counted exactly").waitFor();
-  const { since, until } = await parameters(page), { syscalls } = report("syscalls", url, "--since", since, "--until", until);
+  const { since, until } = await parameters(page), ask = () => report("syscalls", url, "--since", since, "--until", until);
+  const { syscalls } = await loadSettled(page, page.url(), ask, (answer) => answer.syscalls.map(({ name }) => name).join());
   const counts = await formatted(page, "count", syscalls.map(({ count }) => count));
   assert(syscalls.find(({ name }) => name === "execve").count > 0);
   assert.deepEqual((await cells(page, "Syscalls")).map((row) => row.slice(0, 2)), syscalls.map(({ name }, i) => [name, counts[i]]));

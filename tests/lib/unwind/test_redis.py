@@ -54,7 +54,9 @@ class TestRedis(RedisTest):
         client = self.start("sh", "-c", "while sleep 0.5; do printf 'KEYS *\\r\\nQUIT\\r\\n' | "
                             f"socat -t 60 -b 1000000 - TCP:127.0.0.1:{PORT}; done",
                             stdout=subprocess.DEVNULL)
-        answer = report("rank", self.daemon.url, "--comm", "redis-server", "--seconds", 10)
+        # One callee has three fifths of it, and with two thirds would be the culprit. That is two
+        # standard errors away after 10 s, and four after 30.
+        answer = report("rank", self.daemon.url, "--comm", "redis-server", "--seconds", 30)
         end(client)
         first = answer["paths"][0]
         assert "keysCommand" in functions(first["frames"])

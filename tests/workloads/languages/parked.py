@@ -84,7 +84,7 @@ async def fetch_user():
 
 
 async def timed(clocks):
-    end = time.monotonic() + 8
+    end = time.monotonic() + 24
     while time.monotonic() < end:
         for fetch in (fetch_prices, fetch_stock, fetch_user):
             start = time.monotonic_ns()

@@ -104,9 +104,10 @@ FRAME static void load_under_quota(void)
 	} while (now_on(CLOCK_MONOTONIC) - before_ns < 50 * MS);
 }
 
+// Its samples are not independent, so it needs more of them than the others.
 FRAME static void in_step(void)
 {
-	while (is_running()) {
+	while (now_on(CLOCK_MONOTONIC) < end_ns + 4 * LENGTH_NS) {
 		int64_t ns = (now_on(CLOCK_MONOTONIC) / SAMPLE_PERIOD_NS + 1) * SAMPLE_PERIOD_NS;
 		struct timespec next = { ns / (1000 * MS), ns % (1000 * MS) };
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);

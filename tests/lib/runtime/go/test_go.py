@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support.common import BUILD, ROOT, folded, functions, has_chain, length_ns
+from support.common import BUILD, ROOT, Stacks, folded, functions, has_chain, length_ns
 from support.live import end
 from support.stacks import StackTest, is_marked
 
@@ -19,6 +19,12 @@ class GoTest(StackTest):
     def setup_class(cls):
         cls.daemon = cls.serve()
 
+    def nodes(self, query):
+        return self.daemon.api(f"tree?metric=cpu&limit=100000&{query}")["nodes"]
+
+    def is_in_vdso(self, query):
+        return "[vdso]" in [node["module"] for node in self.nodes(query)]
+
     def check(self, program):
         """Returns its stacks on and off the CPU, and the window that they are from."""
         path = BUILD / "field/languages" / program
@@ -27,7 +33,7 @@ class GoTest(StackTest):
         service = self.start_ready(path)
         self.add_cleanup(end, service)
         # A signal that lands in systemstack cuts the stack. Enough samples tell its share from 1%.
-        query = self.watch(f"pid={service.pid}", 900, *LEAVES)
+        query = self.watch(f"pid={service.pid}", 900, *LEAVES, until=self.is_in_vdso)
         end(service)
         cpu, blocked = (self.daemon.folded(f"{query}&metric={name}") for name in ("cpu", "blocked"))
         for stacks in (cpu, blocked):
@@ -39,11 +45,9 @@ class GoTest(StackTest):
         # A traceback is made on the thread's own stack, and so is the call of the vDSO.
         tracing = cpu.through("runtime.Stack.func1")
         self.assert_share(tracing.through("main.traceSelf", "runtime.systemstack"), tracing, 0.98)
-        nodes = self.daemon.api(f"tree?metric=cpu&limit=100000&{query}")["nodes"]
-        assert "[vdso]" in [node["module"] for node in nodes]
 
         assert any(has_chain(stack, "main.checksum", "main.mix") for stack in cpu)
-        inlined = max((node for node in nodes if node["function"] == "main.mix"),
+        inlined = max((node for node in self.nodes(query) if node["function"] == "main.mix"),
                       key=lambda node: node["cost"])
         assert (inlined["file"], inlined["inlined"]) == (str(SOURCE), True)
         assert "the inlined line" in SOURCE.read_text().splitlines()[inlined["line"] - 1]
@@ -86,7 +90,8 @@ class TestCallbacks(StackTest):
         # A signal's handler is on a third stack, and two are copied. Go sends one at our very rate.
         path, _ = self.record("-F", 99, "--", "env", "GODEBUG=asyncpreemptoff=1",
                               BUILD / "field/languages" / program)
-        stacks = folded(path)
+        # Of a wait for a CPU only 32 KiB may be copied, and these stacks are larger.
+        stacks = Stacks(folded(path, "--metric", "cpu") + folded(path, "--metric", "blocked"))
         down = ("call_down", "main.Down")
         for leaf, callers in (("main.work", ("main.main", *down, *down)),
                               ("work_in_c", ("main.main", *down, *down)),

@@ -77,7 +77,9 @@ class TestHistory(Case):
         folder = self.scratch() / "state"
         daemon = Receiver(self, folder)
         daemon.take(RECORDING)
+        daemon.process.send_signal(signal.SIGSTOP)  # or it may write there before the folder goes
         shutil.rmtree(folder)
+        daemon.process.send_signal(signal.SIGCONT)
         read_until(daemon.process.stderr, "its history was copied to")
         assert "another dwell is using it" in dwell(
             "serve", "--no-capture", "--listen", "127.0.0.1:0", "--state-dir", folder,

@@ -38,6 +38,20 @@ static __always_inline bool send_sample(void *ctx, struct event *e, struct threa
 	return false;
 }
 
+// The kernel does not count the times that it skips a perf event's program, but the event's own
+// count shows them. That starts anew when a CPU has been offline.
+static __always_inline void count_skipped(void *ctx, struct meter *meter)
+{
+	struct bpf_perf_event_value value;
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || bpf_perf_prog_read_value(ctx, &value, sizeof(value)))
+		return;
+	if (value.counter > meter->seen + 1)
+		__sync_fetch_and_add(&cpu->skipped_events, value.counter - meter->seen - 1);
+	meter->seen = value.counter;
+}
+
 SEC("perf_event")
 int on_perf_event(void *ctx)
 {
@@ -47,6 +61,8 @@ int on_perf_event(void *ctx)
 	struct thread *thread = thread_get(task);
 	struct event e;
 
+	if (meter && meter->sees_each)
+		count_skipped(ctx, meter);
 	if (!meter || !thread)
 		return 0;
 	__u64 count = events_due(meter);

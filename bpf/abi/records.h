@@ -112,6 +112,7 @@ struct meter {
 	__u64 period;
 	__u64 count, due; // events since the last sample, and until the next
 	__u64 unsent, reported_ns;
+	__u64 seen; // the event's own count, when we last ran
 	__u32 metric;
 	__u16 sees_each;    // the kernel reports every event, not one in each period
 	__u16 in_scheduler; // with the run-queue lock held
@@ -285,6 +286,7 @@ struct hint {
 
 struct cpu_state {
 	__u64 drops[DROP_COUNT];
+	__u64 skipped_events; // of `record -e`
 	__u64 spent_until_ns; // the token bucket
 	__u64 tick_ns;
 	__u64 stolen_ns;      // how much of the CPU's stolen time has been put down to ticks

@@ -227,9 +227,11 @@ void programs_read_losses(const Programs *programs, uint64_t lost[LOSS_COUNT])
 	uint32_t zero = 0;
 
 	bpf_map_lookup_elem(bpf_map__fd(programs->bpf->maps.cpus), &zero, cpus);
-	for (int cpu = 0; cpu < programs->cpu_count; cpu++)
+	for (int cpu = 0; cpu < programs->cpu_count; cpu++) {
 		for (int cause = 0; cause < DROP_COUNT; cause++)
 			lost[cause] += cpus[cpu].drops[cause];
+		lost[LOSS_NESTED_HOOK] += cpus[cpu].skipped_events;
+	}
 
 	bpf_object__for_each_program(program, programs->bpf->obj) {
 		struct bpf_prog_info info = {};

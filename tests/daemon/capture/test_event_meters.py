@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from support.common import MS, OUT, dwell, folded, report, wait_until, workload
-from support.live import LiveTest
+from support.live import LiveTest, losses
 
 CPUS = 2
 
@@ -49,6 +49,9 @@ class TestCounts(LiveTest):
         assert (self.stacks("cpu-migrations").through("main", "hop").total() ==
                 self.truth["migrations"])
 
+    def test_nothing_is_reported_as_lost(self):
+        assert losses(report("top", self.path, "--metric", "faults")) == {}
+
     def test_a_longer_period_keeps_the_total(self):
         short = self.stacks("faults").total() - self.stacks("some faults").total()
         assert short in range(30 * CPUS)
@@ -73,6 +76,16 @@ class TestCounts(LiveTest):
         answer = report("tree", self.path, "--idle")
         assert [node["runs"] for node in answer["nodes"] if node["function"] == "take_naps"] == [1]
         assert answer["quality"]["wait_threshold_ns"] == MS // 5
+
+
+@pytest.mark.each_kernel
+class TestSkipped(LiveTest):
+    def test_each_event_is_counted_or_reported_as_lost(self):
+        self.start("taskset", "-c", 1, "sh", "-c", "while :; do :; done")
+        path, done = self.record("-e", "cs,1", "--", "taskset", "-c", 1, workload("map_reader"))
+        answer, switches = report("top", path, "--metric", "cs"), int(done.stdout)
+        assert switches > 0
+        assert answer["total"] + answer["quality"]["lost"]["nested_hook"] >= switches
 
 
 @pytest.mark.saves("spread.dwell", "crowded.dwell")

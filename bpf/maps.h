@@ -56,7 +56,8 @@ struct thread {
 	// Kept here because a dying task loses its pids before its last switch.
 	__u64 id, process_id, parent_id, start_ns;
 	__u32 pid, tid;
-	__u32 memory_flag;    // EVENT_PARENTS_MEMORY, or 0
+	__u32 memory_flag; // EVENT_PARENTS_MEMORY, or 0
+	__u32 is_sending;
 	__u64 stack_top;      // as given to clone
 	struct bounds bounds; // of the stack that is being sent
 };

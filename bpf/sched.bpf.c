@@ -379,12 +379,15 @@ static __noinline void send_resumed_wait(void *ctx)
 		return;
 	if (!budget_take(e.head.time_ns))
 		return lose_wait(&e, thread);
+	set_sending(thread, true);
+	e.head.time_ns = bpf_ktime_get_ns();
 	find_waited(search_in(SEARCH_AT_RESUME), &e, bpf_get_current_task(),
 		    arch_first_argument(user_regs(task)));
 	e.flags |= EVENT_WAITED;
 	__u64 limit = settings.resume_locked ? LOCKED_STACK_BYTES : STACK_BYTES_MAX;
 	if (!send_stack(ctx, &e, thread, limit))
 		lose_wait(&e, thread);
+	set_sending(thread, false);
 }
 
 static __always_inline int resume(void *ctx)

@@ -97,13 +97,22 @@ static __always_inline void copy_region(struct copy *copy, __u64 offset,
 		bpf_loop(STACK_BYTES_MAX / PAGE_BYTES + 1, copy_page, copy, 0);
 }
 
-// A watermark goes with one stack only, or a call would seem to start twice. So it is taken before
-// the copying, which a tick can interrupt. No run is inferred from a perf event's samples.
+// Set from before an event is dated until its stack is sent, in a hook that a tick can interrupt.
+static __always_inline void set_sending(struct thread *thread, bool is_sending)
+{
+	fence();
+	thread->is_sending = is_sending;
+	fence();
+}
+
+// A watermark goes with one stack only, the earliest, or a call would seem to start twice. No run
+// is inferred from a perf event's samples.
 static __always_inline void take_watermark(struct stack *stack, const struct event *e,
 					   struct thread *thread)
 {
 	stack->watermark = (struct watermark){};
-	if (!thread || e->head.type == RECORD_EVENT)
+	if (!thread || e->head.type == RECORD_EVENT ||
+	    (e->head.type == RECORD_CPU && thread->is_sending))
 		return;
 	stack->watermark = thread->watermark;
 	thread->watermark = (struct watermark){};

@@ -61,6 +61,8 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	if (!thread)
 		return 0;
 
+	if (spawner)
+		set_sending(spawner, true);
 	__u64 now = bpf_ktime_get_ns(), sp = user_regs(child)->sp;
 	if (sp != user_regs(parent)->sp)
 		thread->stack_top = sp;
@@ -84,6 +86,7 @@ int BPF_PROG(on_fork, struct task_struct *child)
 	// The count stays exact even when the stack has to go.
 	if (!budget_take_spare(now) || !send_stack(ctx, &e, spawner, STACK_BYTES_MAX))
 		send_event(&e);
+	set_sending(spawner, false);
 	if (has_interpreter)
 		rouse_reader();
 	return 0;

@@ -135,6 +135,13 @@ static __always_inline bool worth_reporting(const struct event *e, const struct 
 	return age >= e->threshold_ns;
 }
 
+// A thread can resume on another CPU while we look at it. Its watermark is then of a later time.
+static __always_inline bool is_still_in(const struct wait *wait, const struct thread *thread)
+{
+	fence();
+	return thread->state != SCHED_RUNNING && thread->wait.seq == wait->seq;
+}
+
 // Without the user stack's bytes: a helper reads those from outside.
 static __always_inline void add_stack(struct stack_record *record, struct task_struct *task,
 				      const struct thread *thread)
@@ -145,6 +152,8 @@ static __always_inline void add_stack(struct stack_record *record, struct task_s
 	stack->kernel_depth = bytes > 0 ? (__u64)bytes / 8 : 0;
 	read_bounds(&stack->bounds, task, thread, STACK_BYTES_MAX);
 	stack->watermark = thread->watermark;
+	if (!is_still_in(&record->event.wait, thread))
+		stack->watermark = (struct watermark){};
 	arch_copy_regs(stack->regs, user_regs(task));
 	__builtin_memset(stack->regions, 0, sizeof(stack->regions));
 	find_waited(search_in(SEARCH_IN_SWEEP), &record->event, address_of(task),
@@ -203,7 +212,7 @@ int sweep(struct bpf_iter__task *ctx)
 	}
 	// When its buffer is full, the kernel runs us again for the same task.
 	if (!failed) {
-		if (thread->swept_seq != e->wait.seq)
+		if (thread->swept_seq != e->wait.seq && is_still_in(&e->wait, thread))
 			thread->watermark = (struct watermark){};
 		thread->swept_seq = e->wait.seq;
 		thread->swept_ns = e->head.time_ns;

@@ -61,8 +61,10 @@ static __always_inline void send_syscall_stack(void *ctx, struct task_struct *ta
 
 	if (budget_debt_ns(now) > BURST_NS / 4 || !budget_take(now))
 		return;
-	event_init(&e, task, thread, RECORD_SYSCALL, now);
+	set_sending(thread, true);
+	event_init(&e, task, thread, RECORD_SYSCALL, bpf_ktime_get_ns());
 	send_stack(ctx, &e, thread, STACK_BYTES_MAX);
+	set_sending(thread, false);
 }
 
 static __always_inline void enter_syscall(void *ctx, const struct pt_regs *regs, long number)

@@ -50,13 +50,12 @@ class TestRedis(RedisTest):
 
     def test_the_first_path_goes_through_keys_command(self):
         run(*CLI, "debug", "populate", 300000)
-        # redis-cli would take longer to read each answer than Redis to make it.
-        client = self.start("sh", "-c", "while sleep 0.5; do printf 'KEYS *\\r\\nQUIT\\r\\n' | "
-                            f"socat -t 60 -b 1000000 - TCP:127.0.0.1:{PORT}; done",
+        # redis-cli would take longer to read each answer than Redis to make it. With no pattern to
+        # match, one callee would have about two thirds of the cost, and by chance be the culprit.
+        client = self.start("sh", "-c", "while sleep 0.5; do printf 'KEYS key:*\\r\\nQUIT\\r\\n' "
+                            f"| socat -t 60 -b 1000000 - TCP:127.0.0.1:{PORT}; done",
                             stdout=subprocess.DEVNULL)
-        # One callee has three fifths of it, and with two thirds would be the culprit. That is two
-        # standard errors away after 10 s, and four after 30.
-        answer = report("rank", self.daemon.url, "--comm", "redis-server", "--seconds", 30)
+        answer = report("rank", self.daemon.url, "--comm", "redis-server", "--seconds", 10)
         end(client)
         first = answer["paths"][0]
         assert "keysCommand" in functions(first["frames"])

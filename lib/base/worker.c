@@ -34,7 +34,7 @@ struct Worker {
 	pid_t pid;
 	uint64_t generation;
 	bool was_blocked;
-	int start_error; // an errno, which stands until retry_ns
+	char *start_error; // it stands until retry_ns
 	int64_t retry_ns;
 	GArray *unreaped;
 };
@@ -195,6 +195,7 @@ void worker_free(Worker *worker)
 		reap(worker);
 	}
 	g_array_unref(worker->unreaped);
+	g_free(worker->start_error);
 	g_free(worker->role);
 	g_free(worker);
 }
@@ -285,11 +286,19 @@ static int start(Worker *worker)
 bool worker_start(Worker *worker, GError **err)
 {
 	if (!worker->pid && monotonic_ns() >= worker->retry_ns) {
-		worker->start_error = start(worker);
-		worker->retry_ns = worker->start_error ? monotonic_ns() + START_RETRY_NS : 0;
+		int error = start(worker);
+		g_free(worker->start_error);
+		worker->start_error = error ? g_strdup_printf("cannot start the %s worker: %s",
+							      worker->role, g_strerror(error)) :
+					      NULL;
+		worker->retry_ns = error ? monotonic_ns() + START_RETRY_NS : 0;
 	}
-	return worker->pid || fail(err, ERROR_UNAVAILABLE, "cannot start the %s worker: %s",
-				   worker->role, g_strerror(worker->start_error));
+	return worker->pid || fail(err, ERROR_UNAVAILABLE, "%s", worker->start_error);
+}
+
+const char *worker_start_error(const Worker *worker)
+{
+	return worker->start_error;
 }
 
 void worker_check(Worker *worker)

@@ -17,6 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 // Optional: spares the first call the wait. After a failure, this and every call fail at once for a
 // few seconds.
 bool worker_start(Worker *worker, GError **err);
+// Why the last start failed, or NULL. Borrowed until the next call.
+const char *worker_start_error(const Worker *worker);
 
 typedef struct {
 	uint32_t op;

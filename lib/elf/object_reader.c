@@ -25,7 +25,6 @@ struct ObjectReader {
 	GHashTable *open;    // ID(id) to ID(when it was last used)
 	GHashTable *failed;
 	Stalls *stalls;
-	char *start_error; // it says nothing about any file
 	OnOpen *on_open;
 	void *context;
 };
@@ -57,7 +56,6 @@ void object_reader_free(ObjectReader *reader)
 	g_hash_table_unref(reader->open);
 	g_hash_table_unref(reader->failed);
 	stalls_free(reader->stalls);
-	g_free(reader->start_error);
 	g_free(reader);
 }
 
@@ -99,14 +97,12 @@ static GVariant *call_about(ObjectReader *reader, const Binary *binary, Call cal
 	GVariant *reply = worker_call(reader->worker, call, NULL, &error);
 
 	forget_if_restarted(reader);
-	g_clear_pointer(&reader->start_error, g_free);
 	if (reply && !failure_count(reader, binary))
 		g_hash_table_remove(reader->failed, ID(binary->id));
-	if (reply)
+	// A worker that cannot start says nothing about any file.
+	if (reply || error->code == ERROR_UNAVAILABLE)
 		return reply;
-	if (error->code == ERROR_UNAVAILABLE) {
-		reader->start_error = g_strdup(error->message);
-	} else if (worker_was_blocked(reader->worker)) {
+	if (worker_was_blocked(reader->worker)) {
 		stalls_add(reader->stalls, binary->identity.device);
 		note_if_stalled(reader, binary);
 	} else {
@@ -196,7 +192,7 @@ const char *object_reader_problem(const ObjectReader *reader, const Binary *bina
 
 	if (binary->fd < 0)
 		return "it could not be opened";
-	return failures ? failures->reason : reader->start_error;
+	return failures ? failures->reason : worker_start_error(reader->worker);
 }
 
 bool object_reader_may_succeed(const ObjectReader *reader, const Binary *binary)

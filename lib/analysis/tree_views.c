@@ -79,23 +79,41 @@ static int by_cost(const void *left, const void *right, void *tree)
 	return COMPARE(tree_node(tree, b)->cost, tree_node(tree, a)->cost) ?: COMPARE(a, b);
 }
 
+// Returns the cost of the costliest one that was dropped, or 0.
+static uint64_t keep_costliest(Tree *tree, GArray *order, size_t limit)
+{
+	g_array_sort_with_data(order, by_cost, tree);
+	if (order->len <= limit)
+		return 0;
+	uint64_t dropped = tree_node(tree, g_array_index(order, uint32_t, limit))->cost;
+	g_array_set_size(order, limit);
+	return dropped;
+}
+
+// Sorts only the nodes that can still be among those kept, which are few of a million.
 size_t tree_prune(Tree *tree, size_t limit)
 {
 	g_autoptr(GArray) order = array_new(uint32_t);
+	uint64_t dropped = 0;
+	size_t with_cost = 0;
 
 	for (uint32_t i = 0; i < tree->nodes->len; i++) {
-		tree_node(tree, i)->first_child = 0;
-		if (i && tree_node(tree, i)->cost)
+		Node *node = tree_node(tree, i);
+		node->first_child = 0;
+		with_cost += i && node->cost;
+		if (i && node->cost > dropped)
 			g_array_append_val(order, i);
+		if (order->len / 2 > limit)
+			dropped = keep_costliest(tree, order, limit);
 	}
-	g_array_sort_with_data(order, by_cost, tree);
-	for (size_t i = MIN(order->len, limit); i-- > 0;) {
+	keep_costliest(tree, order, limit);
+	for (size_t i = order->len; i-- > 0;) {
 		uint32_t index = g_array_index(order, uint32_t, i);
 		Node *node = tree_node(tree, index), *parent = tree_node(tree, node->parent);
 		node->next_sibling = parent->first_child;
 		parent->first_child = index;
 	}
-	return order->len - MIN(order->len, limit);
+	return with_cost - order->len;
 }
 
 static int by_own(const void *left, const void *right)

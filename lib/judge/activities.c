@@ -141,6 +141,13 @@ Doings activities_during(const Judge *judge, uint64_t thread, const Wait *wait)
 	return doings;
 }
 
+// A wake-up is dated when it reaches the sleeper's CPU, by when the waker can be in its next wait.
+static bool began_at_wake_up(const Activity *activity, int64_t woken_ns, double brief_ns)
+{
+	return (double)(woken_ns - activity->span.start_ns) <
+	       MIN(brief_ns, (double)(activity->span.end_ns - woken_ns));
+}
+
 const Activity *activities_last_wait(const Judge *judge, uint64_t thread, const Wait *wait)
 {
 	const Activity *all = (const Activity *)judge->activities->data;
@@ -148,8 +155,10 @@ const Activity *activities_last_wait(const Judge *judge, uint64_t thread, const 
 	double brief_ns = BRIEF_SHARE * (double)MIN(span_length(wait_span(wait)), SECOND);
 
 	for (guint i = end; i-- > 0 && all[i].thread == thread && end - i <= MAX_ACTIVITIES;)
-		if (all[i].site_key && (all[i].site_key == wait->site_key ||
-					(double)span_length(all[i].span) > brief_ns))
+		if (all[i].site_key &&
+		    !began_at_wake_up(&all[i], wait->evidence->end_ns, brief_ns) &&
+		    (all[i].site_key == wait->site_key ||
+		     (double)span_length(all[i].span) > brief_ns))
 			return &all[i];
 	return NULL;
 }

@@ -230,6 +230,20 @@ TEST(a_session_that_awaits_its_client_is_not_idle_while_it_holds_a_lock)
 		       TARGET_CLIENT, SAMPLE_OPEN });
 }
 
+TEST(a_holder_can_wait_again_before_the_thread_that_it_woke_is_seen_to_wake)
+{
+	ASSERT_STORY(false,
+		     { 1, 0, 2000, "futex", "update libc`pthread_mutex_lock", 2, REASON_LOCK },
+		     { 2, 0, 1990, "read", "session", 10, REASON_WAITED_ON, WAITED_ON_CLIENT,
+		       TARGET_CLIENT },
+		     { 2, 1999, 500, "read", "session", 10, REASON_LISTENS, WAITED_ON_CLIENT,
+		       TARGET_CLIENT });
+	ASSERT_STORY(false,
+		     { 1, 0, 2000, "futex", "update libc`pthread_mutex_lock", 2, REASON_LOCK },
+		     { 2, 0, 1990, "nanosleep", "update think", 0, REASON_WAITED_ON },
+		     { 2, 1999, 500, "futex", "update libc`pthread_mutex_lock", 1, REASON_LOCK });
+}
+
 TEST(a_thread_that_awaited_news_before_a_request_came_does_not_hold_it)
 {
 	enum { SERVES = OWES | WAITED_HAS_SENT };

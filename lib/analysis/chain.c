@@ -371,13 +371,22 @@ static uint64_t end_key(Chains *chains, const Chain *chain)
 	return doing_of(chains, chain_end(chain)->sample);
 }
 
+// Its waker is known, but not what that did.
+static bool is_mostly_before(Span window, const Sample *wait)
+{
+	Span span = whole_span(wait);
+
+	return wait->peer.id && wait->flags & SAMPLE_SPAN &&
+	       window.start_ns - span.start_ns > span.end_ns - window.start_ns;
+}
+
 // A wait that is still open at the window's end has no waker yet, but others at its place had one.
 static bool is_unfinished(Chains *chains, const Chain *chain)
 {
 	const Sample *end = chain_end(chain)->sample;
 
-	return end->flags & SAMPLE_OPEN && !chain->is_cycle && !chain->is_unseen &&
-	       leads_on(chains, end);
+	return (end->flags & SAMPLE_OPEN || is_mostly_before(chains->window, end)) &&
+	       !chain->is_cycle && !chain->is_unseen && leads_on(chains, end);
 }
 
 static bool passes(Chains *chains, const Chain *chain, uint64_t doing)

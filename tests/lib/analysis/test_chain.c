@@ -120,6 +120,33 @@ TEST(many_behind_an_unknown_holder_do_not_hide_what_that_waits_for)
 	assert_chain(report, "log > db 20 rotate");
 }
 
+// Returns the database's wait.
+static Sample *add_request(Profile *profile, int64_t start_ms, int64_t length_ms)
+{
+	set_waker(profile,
+		  add_delay(profile, FRONT, start_ms, length_ms, "read", "main reserve libc`read"),
+		  DATABASE, "db");
+	Sample *waits = add_delay(profile, DATABASE, start_ms, length_ms - 10, "read",
+				  "main update libc`read");
+
+	set_waker(profile, waits, BATCH, "batch");
+	return waits;
+}
+
+TEST(a_wait_whose_cause_lies_before_the_window_leaves_the_chain_to_later_ones)
+{
+	g_autoptr(Profile) profile = profile_new();
+	Sample *early = add_request(profile, 0, 2000);
+
+	early->flags |= SAMPLE_CONTINUES;
+	early->waited_ns = 3 * SECOND;
+	add_request(profile, 2500, 1500);
+	add_delay(profile, BATCH, 2500, 1480, "nanosleep", "main reprice call_api libc`nanosleep");
+	g_autoptr(json_t) report = rank_whole(profile);
+
+	assert_chain(report, "reserve > db 20 update > batch 30 call_api");
+}
+
 TEST(a_selection_keeps_the_whole_chain_and_only_its_own_cost)
 {
 	static const char *const selections[][2] = { { "comm", "front" },

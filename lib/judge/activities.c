@@ -9,6 +9,8 @@
 // The latest ones speak for a long wait.
 #define MAX_ACTIVITIES 256
 #define BRIEF_SHARE 0.1
+// An event loop that rests for more of a wait has put the request aside.
+#define MAX_PEER_REST 0.1
 
 static Act act_by_form(const Wait *wait)
 {
@@ -139,6 +141,14 @@ Doings activities_during(const Judge *judge, uint64_t thread, const Wait *wait)
 	for (Act act = 0; act < ACTS; act++)
 		doings.shares[act] /= (double)MAX(span_length(span), 1);
 	return doings;
+}
+
+bool doings_are_busy(const Doings *doings)
+{
+	const double *did = doings->shares;
+
+	return most(did[ACT_WORK], 1) || (most(did[ACT_WORK] + did[ACT_RUN], 1) &&
+					  did[ACT_LISTEN] + did[ACT_SESSION] < MAX_PEER_REST);
 }
 
 // A wake-up is dated when it reaches the sleeper's CPU, by when the waker can be in its next wait.

@@ -10,8 +10,6 @@
 #define FELLOW_SHARE 0.9
 // A fellow that runs for less of a wait only passes a wake-up on.
 #define MIN_FELLOW_RUN 0.05
-// An event loop that rests for more of a wait has put the request aside.
-#define MAX_PEER_REST 0.1
 // Long polls time out after a second or more.
 #define LONG_POLL_NS (900 * MILLISECOND)
 #define LATE_ANSWER_FACTOR 4
@@ -196,11 +194,9 @@ static PeerState peer_state(const Judge *judge, const Wait *wait)
 	if (!thread)
 		return wait->evidence->facts.asked_ns ? process_state(judge, pid) : PEER_RESTS;
 	Doings doings = activities_during(judge, thread, wait);
-	const double *did = doings.shares;
-	if (most(did[ACT_WORK], 1) || (most(did[ACT_WORK] + did[ACT_RUN], 1) &&
-				       did[ACT_LISTEN] + did[ACT_SESSION] < MAX_PEER_REST))
+	if (doings_are_busy(&doings))
 		return PEER_BUSY;
-	return most(did[ACT_LONG_POLL], 1) ? PEER_POLLS : state_of_tasks(judge, pid);
+	return most(doings.shares[ACT_LONG_POLL], 1) ? PEER_POLLS : state_of_tasks(judge, pid);
 }
 
 // Some protocols end an exchange with a word that needs no answer. So where nobody is seen working

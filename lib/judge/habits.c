@@ -62,7 +62,10 @@ static bool add_waker(Judge *judge, const Wait *wait)
 	bool is_fed = work + (waker && waker->listens ? 0 : did[ACT_RUN]) < 0.5;
 	site->fed += is_fed;
 	site->by_busy += !is_fed;
-	return is_fed || (did[ACT_SLEEP] >= 0.5 && wait->form != FORM_ASK);
+	// An answer that is late because its server was busy is no news.
+	if (wait->form == FORM_ASK)
+		return is_fed && !(wait_has_asked(wait) && doings_are_busy(&doings));
+	return is_fed || did[ACT_SLEEP] >= 0.5;
 }
 
 static void come_home(Judge *judge, KnownThread *known)

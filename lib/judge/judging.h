@@ -183,6 +183,8 @@ void activities_revise(Judge *judge);
 void activities_age(Judge *judge);
 // What the thread did in the time of a wait.
 Doings activities_during(const Judge *judge, uint64_t thread, const Wait *wait);
+// Whether a server that did that was at work on what was asked of it, or on what came before.
+bool doings_are_busy(const Doings *doings);
 // The thread's latest wait before this one ended, or NULL. Brief ones, such as for the disk just
 // before a lock is released, are passed over unless they are at this one's place.
 const Activity *activities_last_wait(const Judge *judge, uint64_t thread, const Wait *wait);

@@ -14,8 +14,8 @@ static const char take[] = "worker take libc`pthread_cond_wait";
 typedef struct {
 	uint32_t tid;
 	int start, length;
-	const char *syscall, *stack;
-	uint32_t waker; // its tid; 0 for a timer
+	const char *syscall, *stack; // without a syscall, it runs
+	uint32_t waker;		     // its tid; 0 for a timer
 	Reason expected;
 	uint32_t flags;
 	enum target target;
@@ -35,6 +35,10 @@ static void add_told(Profile *chunk, GArray *evidence, const Told *told)
 				     told->tid);
 	Span span = { START_NS + told->start * MILLISECOND,
 		      START_NS + (told->start + told->length) * MILLISECOND };
+	if (!told->syscall)
+		return (void)add_sample(chunk, thread, SAMPLE_CPU,
+					span.start_ns + span_length(span) / 2, span_length(span),
+					told->stack);
 	int64_t owed_ns = told->owed ? START_NS + told->owed * MILLISECOND : span.start_ns;
 	WaitEvidence known = { chunk->samples->len,
 			       false,
@@ -187,6 +191,27 @@ TEST(a_client_that_polls_is_idle_in_its_pauses)
 		     { 10, 1002, 997, "epoll_wait", "main", 0, REASON_LISTENS, WAITED_ON_LISTENER,
 		       TARGET_LISTENER },
 		     { 1, 1998, 3, "read", "ask", 10, REASON_UNSEEN_WORK, ASKED, TARGET_SERVER });
+}
+
+TEST(a_late_answer_is_new_work_only_if_the_server_has_rested_meanwhile)
+{
+	enum { ASKED = WAITED_ASKED | WAITED_ANSWERED };
+
+	ASSERT_STORY(false,
+		     { 10, 0, 100, "epoll_wait", "main", 0, REASON_LISTENS, WAITED_ON_LISTENER,
+		       TARGET_LISTENER },
+		     { 10, 1000, 900, NULL, "main script" },
+		     { 1, 1000, 900, "read", "ask", 10, REASON_BUSY_PEER, ASKED, TARGET_SERVER },
+		     { 1, 1901, 100, "nanosleep", "pause", 0, REASON_TIMER },
+		     { 10, 2002, 900, NULL, "main script" },
+		     { 1, 2002, 900, "read", "ask", 10, REASON_BUSY_PEER, ASKED, TARGET_SERVER });
+	ASSERT_STORY(
+		false,
+		{ 10, 0, 2901, "epoll_wait", "main", 0, REASON_LISTENS, WAITED_ON_LISTENER,
+		  TARGET_LISTENER },
+		{ 1, 1000, 900, "read", "take", 10, REASON_RESTING_PEER, ASKED, TARGET_SERVER },
+		{ 1, 1901, 100, "nanosleep", "work", 0, REASON_AWAY },
+		{ 1, 2002, 900, "read", "take", 10, REASON_RESTING_PEER, ASKED, TARGET_SERVER });
 }
 
 TEST(an_event_loop_is_held_up_only_while_it_owes_and_awaits)
